@@ -1,0 +1,82 @@
+/// Devices: GPUs and the emulator.
+#ifndef KJIT_DEVICE_H
+#define KJIT_DEVICE_H
+
+#include <kjit/status.h>
+
+#include <stddef.h>
+#include <stdint.h>
+
+typedef struct kjit_device kjit_device;
+
+/// A queue of work on a device. NULL is the default stream.
+typedef struct kjit_stream kjit_stream;
+
+typedef enum kjit_device_kind {
+    /// What the variable KJIT_DEVICE says (an ordinal, `emulator` or `auto`), or else GPU 0.
+    /// Where `.ordinal` or `.context` is set, a GPU.
+    KJIT_DEVICE_DEFAULT = 0,
+    KJIT_DEVICE_GPU = 1,
+    KJIT_DEVICE_EMULATOR = 2, ///< Interprets PTX on the CPU, and checks every access.
+    KJIT_DEVICE_AUTO = 3,     ///< A GPU if there is one; else the emulator, with a warning.
+} kjit_device_kind;
+
+typedef struct kjit_device_desc {
+    kjit_device_kind kind;
+    int ordinal;   ///< Which GPU, counted as the driver does.
+    void *context; ///< A CUcontext to borrow, which must outlive the handle. Default: the primary context.
+    /// The compute capability that the emulator presents, such as "sm_80".
+    /// Default: KJIT_EMULATOR_ARCH, or else sm_90.
+    const char *emulator_arch;
+    /// Instructions that one warp may run on the emulator before its kernel counts as hung.
+    /// Default: KJIT_EMULATOR_STEPS, or else a limit that ends an empty loop within seconds.
+    uint64_t emulator_steps;
+    kjit_log_level log;
+    int reserved; ///< Leave zero.
+} kjit_device_desc;
+
+/// The library owns these, and may add members at the end.
+typedef struct kjit_device_info {
+    kjit_device_kind kind; ///< KJIT_DEVICE_GPU or KJIT_DEVICE_EMULATOR.
+    int ordinal;
+    char name[256];
+    char arch[16];      ///< Such as "sm_90".
+    int major, minor;   ///< The compute capability.
+    int driver_version; ///< The newest CUDA that the driver runs: 13000 is 13.0. 0 for the emulator.
+    int multiprocessors;
+    int warp_size;
+    int max_block_threads;
+    int64_t max_block[3];
+    int64_t max_grid[3];
+    size_t max_shared_bytes; ///< Static plus dynamic, for one block.
+    size_t memory_bytes;
+} kjit_device_info;
+
+/// Counts the GPUs. With no driver or no GPU, `*count` is 0 and the error says what is missing.
+KJIT_API kjit_status kjit_device_count(int *count);
+
+/// Describes a GPU without making a context on it. `*info` lasts as long as the library.
+KJIT_API kjit_status kjit_device_query(int ordinal, const kjit_device_info **info);
+
+KJIT_API kjit_status kjit_device_open_sized(const kjit_device_desc *desc, size_t desc_size,
+                                            kjit_device **out);
+
+/// Opens a device. `desc` may be NULL. Any number of handles may be open, on one GPU too, and each
+/// owns only what was made through it.
+static inline kjit_status kjit_device_open(const kjit_device_desc *desc, kjit_device **out) {
+    return kjit_device_open_sized(desc, sizeof *desc, out);
+}
+
+/// Waits for the device, then frees the handle and all that it owns. NULL is harmless.
+KJIT_API void kjit_device_close(kjit_device *device);
+
+/// Describes an open device. Valid until it is closed.
+KJIT_API const kjit_device_info *kjit_device_describe(const kjit_device *device);
+
+/// The device's CUcontext, or NULL for the emulator.
+KJIT_API void *kjit_device_native(const kjit_device *device);
+
+/// Waits for all work on the device. A kernel's fault shows here, as KJIT_ERROR_CONTEXT_LOST.
+KJIT_API kjit_status kjit_synchronize(kjit_device *device);
+
+#endif

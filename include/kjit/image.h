@@ -1,0 +1,109 @@
+/// Describing a module, and what compiling it yields. Nothing here needs a device.
+#ifndef KJIT_IMAGE_H
+#define KJIT_IMAGE_H
+
+#include <kjit/status.h>
+#include <kjit/type.h>
+
+#include <stddef.h>
+
+/// A header held in memory. `#include "name"` and `#include <name>` find it before any file.
+typedef struct kjit_header {
+    const char *name;
+    const char *code;
+} kjit_header;
+
+/// One more part of a module, linked with its source: CUDA source, PTX, a cubin or a fatbin.
+typedef struct kjit_link_input {
+    const char *name; ///< For `.data`: a file name, whose ending (.cu, .ptx, .cubin, .fatbin) gives the kind.
+    const void *data;
+    size_t size;      ///< Of `.data`. 0 for NUL-terminated text.
+    const char *path; ///< A file, in place of the three above.
+} kjit_link_input;
+
+/// A setting that an environment variable can turn on, and that code can force either way.
+typedef enum kjit_switch { KJIT_DEFAULT = 0, KJIT_ON = 1, KJIT_OFF = 2 } kjit_switch;
+
+typedef struct kjit_module_desc {
+    const char *name; ///< For messages and the cache. Default: the file's stem, or "module".
+    const char *code; ///< The source. It searches no folder for headers that `.options` does not give.
+    const char *path; ///< A source file, in place of `.code`. It searches its own folder first.
+    /// Options as NVRTC or nvcc takes them, one argument a string. Ends with NULL.
+    const char *const *options;
+    /// Template kernels to instantiate, such as "fill<float, 4>". Ends with NULL.
+    const char *const *instantiate;
+    const char *arch; ///< Such as "sm_90a". Default: an `-arch` option, or else the device's.
+    /// Default: KJIT_CACHE_DIR, or else $XDG_CACHE_HOME/kjit, or else ~/.cache/kjit.
+    const char *cache_dir;
+    const kjit_header *headers;  ///< Ends with a zeroed element.
+    const kjit_link_input *link; ///< Ends with a zeroed element.
+    /// Read-only caches to search, joined by colons. Default: KJIT_CACHE_PATH. "" for none.
+    const char *cache_path;
+    /// The toolkit to compile with. Default: KJIT_CUDA_HOME, or else the first of the usual places.
+    const char *cuda_home;
+    uint64_t cache_max_bytes; ///< The cap on `.cache_dir`. Default: KJIT_CACHE_MAX_SIZE, or else 1 GiB.
+    kjit_switch no_cache;     ///< Neither read nor write any cache. Default: KJIT_NO_CACHE=1.
+    kjit_switch no_compile;   ///< A miss is an error that explains itself. Default: KJIT_NO_COMPILE=1.
+    kjit_log_level log;
+    int reserved; ///< Leave zero.
+} kjit_module_desc;
+
+/// All that one compile yields, for one architecture. It never changes.
+typedef struct kjit_image kjit_image;
+
+typedef enum kjit_origin {
+    KJIT_ORIGIN_BUILT = 1,  ///< Compiled just now.
+    KJIT_ORIGIN_CACHED = 2, ///< Found in a cache.
+    KJIT_ORIGIN_SAVED = 3,  ///< Read from a saved or embedded module.
+} kjit_origin;
+
+/// The image owns this, as it does the two structs below. Members may be added at the end of each.
+typedef struct kjit_image_info {
+    const char *name;
+    const char *arch;
+    const char *log;   ///< What the compiler said, also after a hit. "" if nothing.
+    const char *ptx;   ///< NUL-terminated. "" where linking left none.
+    const void *cubin; ///< NULL for a compute_XX architecture.
+    size_t cubin_size;
+    size_t kernel_count;
+    size_t global_count;
+    kjit_origin origin;
+} kjit_image_info;
+
+typedef struct kjit_kernel_info {
+    const char *name;      ///< As in the source: "img::blur", "fill<float, 4>".
+    const char *symbol;    ///< As in the PTX.
+    const char *signature; ///< "scale(float *, float, int)".
+    size_t param_count;
+    const kjit_type *param_types;
+    const char *const *param_spellings; ///< Each type as C++ writes it: "const float *".
+    uint32_t registers;                 ///< For one thread. This and the next two are 0 with no cubin.
+    uint32_t shared_bytes;              ///< Static shared memory, for one block.
+    uint32_t local_bytes;               ///< For one thread.
+} kjit_kernel_info;
+
+/// A `__device__` or `__constant__` variable.
+typedef struct kjit_global_info {
+    const char *name;   ///< As in the source.
+    const char *symbol; ///< As in the PTX.
+    size_t size;
+} kjit_global_info;
+
+KJIT_API kjit_status kjit_image_build_sized(const kjit_module_desc *desc, size_t desc_size, kjit_image **out);
+
+/// Fetches an image from the cache, or compiles and stores it. `desc` must name an architecture.
+/// Free the result with kjit_image_free.
+static inline kjit_status kjit_image_build(const kjit_module_desc *desc, kjit_image **out) {
+    return kjit_image_build_sized(desc, sizeof *desc, out);
+}
+
+/// NULL is harmless. Modules that were loaded from the image stay loaded.
+KJIT_API void kjit_image_free(kjit_image *image);
+
+KJIT_API const kjit_image_info *kjit_image_describe(const kjit_image *image);
+
+/// These return NULL past the last one.
+KJIT_API const kjit_kernel_info *kjit_image_kernel(const kjit_image *image, size_t index);
+KJIT_API const kjit_global_info *kjit_image_global(const kjit_image *image, size_t index);
+
+#endif

@@ -1,0 +1,17 @@
+/// kjit: compiles CUDA C at run time, caches it, and launches its kernels with checked arguments.
+///
+/// This header brings in the whole API. What holds for all of it:
+///  - Whatever can fail returns a kjit_status, and kjit_last_error() says why.
+///  - Any call may be made from any thread, except on a handle that another thread is releasing.
+///  - The calling thread's current CUDA context is left as it was found.
+///  - In an options struct zero means the default, and the struct need not outlive the call. Functions
+///    that end in `_sized` take the struct's size, so that it can grow. Other languages call those.
+#ifndef KJIT_KJIT_H
+#define KJIT_KJIT_H
+
+#include <kjit/device.h>
+#include <kjit/image.h>
+#include <kjit/status.h>
+#include <kjit/type.h>
+
+#endif

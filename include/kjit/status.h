@@ -1,0 +1,64 @@
+/// Errors, the log and the version.
+#ifndef KJIT_STATUS_H
+#define KJIT_STATUS_H
+
+#include <stdio.h>
+#include <stdlib.h>
+
+#define KJIT_VERSION "0.1.0"
+
+#ifdef __cplusplus
+#define KJIT_API extern "C" __attribute__((visibility("default")))
+#else
+#define KJIT_API __attribute__((visibility("default")))
+#endif
+
+typedef enum kjit_status {
+    KJIT_OK = 0,
+    KJIT_ERROR_UNAVAILABLE = 1,   ///< No driver, GPU or toolkit, or no code that this device can run.
+    KJIT_ERROR_COMPILE = 2,       ///< The source does not compile or link. The message holds the whole log.
+    KJIT_ERROR_NOT_FOUND = 3,     ///< No such file, kernel, global or stored module.
+    KJIT_ERROR_ARGUMENT = 4,      ///< The call was wrong. Nothing was done.
+    KJIT_ERROR_RESOURCES = 5,     ///< The launch asks for more than the device or the kernel allows.
+    KJIT_ERROR_OUT_OF_MEMORY = 6, ///< On the host or the device.
+    KJIT_ERROR_CONTEXT_LOST = 7,  ///< A kernel faulted. All that is left is to close the device.
+    KJIT_ERROR_UNSUPPORTED = 8,   ///< This device cannot do it, though another might.
+    KJIT_ERROR_FILE = 9,          ///< A file cannot be read or written, or is damaged.
+    KJIT_ERROR_DRIVER = 10,       ///< Any other failure of an NVIDIA library. The message names it.
+} kjit_status;
+
+/// Says why this thread's latest failed call failed. Never NULL. Valid until the thread's next kjit call.
+KJIT_API const char *kjit_last_error(void);
+
+/// A few fixed words for `status`, such as "bad argument".
+KJIT_API const char *kjit_status_name(kjit_status status);
+
+/// The version of the library in use. KJIT_VERSION is that of the headers.
+KJIT_API const char *kjit_version(void);
+
+/// Prints the error and exits with 1 if `call` fails. Nothing else in kjit ends the process.
+#define KJIT_CHECK(call) kjit_check_((call), __FILE__, __LINE__)
+
+static inline void kjit_check_(kjit_status status, const char *file, int line) {
+    if (status == KJIT_OK) return;
+    fprintf(stderr, "%s:%d: %s\n", file, line, kjit_last_error());
+    exit(1);
+}
+
+/// How much is logged. A module's `.log` wins over its device's, and that over the variable KJIT_LOG
+/// (`off`, `warning`, `info` or `debug`). With none of them, warnings are logged.
+typedef enum kjit_log_level {
+    KJIT_LOG_DEFAULT = 0,
+    KJIT_LOG_OFF = 1,
+    KJIT_LOG_WARNING = 2, ///< Trouble that cost something but failed nothing.
+    KJIT_LOG_INFO = 3,    ///< One line a load: a hit, or why it missed.
+    KJIT_LOG_DEBUG = 4,
+} kjit_log_level;
+
+/// Takes one message, with no final newline, on the thread that logged it. It must not call kjit.
+typedef void (*kjit_log_callback)(kjit_log_level level, const char *message, void *user);
+
+/// Sends the whole process's log to `callback`, one call at a time. NULL sends it to stderr again.
+KJIT_API void kjit_set_log_callback(kjit_log_callback callback, void *user);
+
+#endif

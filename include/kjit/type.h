@@ -1,0 +1,47 @@
+/// What kjit knows of a type: enough to check an argument against a kernel's parameter.
+#ifndef KJIT_TYPE_H
+#define KJIT_TYPE_H
+
+#include <stddef.h>
+#include <stdint.h>
+
+typedef enum kjit_kind {
+    KJIT_KIND_VOID = 0, ///< As a pointee, matches anything. Functions and incomplete types count as void.
+    KJIT_KIND_BOOL = 1,
+    KJIT_KIND_CHAR = 2, ///< Plain `char`. As a pointee, matches a byte of either sign.
+    KJIT_KIND_SIGNED = 3,
+    KJIT_KIND_UNSIGNED = 4,
+    KJIT_KIND_FLOAT = 5, ///< IEEE floating point. Of size 2, it is `_Float16` or `__half`.
+    KJIT_KIND_BFLOAT16 = 6,
+    KJIT_KIND_POINTER = 7, ///< A reference parameter is a pointer too.
+    KJIT_KIND_STRUCT = 8,  ///< Also a union, a class, a complex number, and an array as a pointee.
+    KJIT_KIND_EMPTY = 9,   ///< A class with no data, or KJIT_EMPTY.
+    KJIT_KIND_RAW = 10,    ///< An argument of which only the size is checked.
+} kjit_kind;
+
+enum {
+    KJIT_TYPE_CONST = 1,     ///< The pointee is const.
+    KJIT_TYPE_ENUM = 2,      ///< The integer, or the integer pointee, is an enum.
+    KJIT_TYPE_REFERENCE = 4, ///< The pointer is a reference, so it is never null.
+    KJIT_TYPE_FUNCTION = 8,  ///< The pointee is a function.
+    KJIT_TYPE_NULL = 16,     ///< The integer may be C++'s NULL, and passes for a pointer if it is 0.
+};
+
+typedef struct kjit_type {
+    uint8_t kind;         ///< A kjit_kind.
+    uint8_t pointee_kind; ///< A kjit_kind, for a pointer.
+    uint16_t flags;       ///< KJIT_TYPE_ flags.
+    uint32_t size;
+    uint64_t pointee_size; ///< 0 where the pointee is void.
+} kjit_type;
+
+#ifdef __cplusplus
+#include <kjit/detail/type_of.hpp>
+#else
+#include <kjit/detail/type_of.h>
+#endif
+
+/// The kjit_type of an expression, which is not evaluated. An array counts as a pointer.
+#define KJIT_TYPE_OF(x) KJIT_TYPE_OF_(x)
+
+#endif

@@ -1,0 +1,35 @@
+# Both are single headers that are compiled in, so users of kjit need neither.
+find_path(KJIT_XXHASH_INCLUDE_DIR xxhash.h)
+find_path(KJIT_JSMN_INCLUDE_DIR jsmn.h)
+if(NOT KJIT_XXHASH_INCLUDE_DIR OR NOT KJIT_JSMN_INCLUDE_DIR)
+    message(FATAL_ERROR "kjit needs xxhash.h and jsmn.h. On Debian or Ubuntu: apt install libxxhash-dev libjsmn-dev")
+endif()
+
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.c)
+add_library(kjit_objects OBJECT ${sources})
+set_target_properties(kjit_objects PROPERTIES POSITION_INDEPENDENT_CODE ON C_VISIBILITY_PRESET hidden)
+target_include_directories(kjit_objects PRIVATE ${PROJECT_SOURCE_DIR}/include ${CMAKE_CURRENT_SOURCE_DIR})
+target_include_directories(kjit_objects SYSTEM PRIVATE ${KJIT_XXHASH_INCLUDE_DIR} ${KJIT_JSMN_INCLUDE_DIR})
+kjit_strict(kjit_objects)
+
+# A folder that needs more than its .c files compiled says so in a build.cmake.
+file(GLOB_RECURSE folder_rules CONFIGURE_DEPENDS */build.cmake)
+foreach(rules IN LISTS folder_rules)
+    include(${rules})
+endforeach()
+
+add_library(kjit SHARED $<TARGET_OBJECTS:kjit_objects>)
+add_library(kjit_static STATIC $<TARGET_OBJECTS:kjit_objects>)
+set_target_properties(kjit PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION 0)
+set_target_properties(kjit_static PROPERTIES OUTPUT_NAME kjit)
+foreach(library kjit kjit_static)
+    add_library(kjit::${library} ALIAS ${library})
+    target_include_directories(${library} INTERFACE $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>
+                                                    $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
+    target_link_libraries(${library} PRIVATE Threads::Threads ${CMAKE_DL_LIBS} m)
+endforeach()
+
+# For the command and the tests, which see the library's own headers too.
+add_library(kjit_internal INTERFACE)
+target_include_directories(kjit_internal INTERFACE ${CMAKE_CURRENT_SOURCE_DIR})
+target_link_libraries(kjit_internal INTERFACE kjit_static)

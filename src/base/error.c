@@ -1,0 +1,77 @@
+#include "base/error.h"
+
+#include <pthread.h>
+#include <stdarg.h>
+#include <stdbool.h>
+#include <string.h>
+
+// Most messages fit the fixed buffer, so that running out of memory can be reported. A compile log
+// goes on the heap, and is cut short only if that fails.
+static _Thread_local char short_message[512];
+static _Thread_local bool message_is_long;
+
+static pthread_once_t key_once = PTHREAD_ONCE_INIT;
+static pthread_key_t long_message_key;
+static bool have_key;
+
+static void make_key(void) {
+    // The destructor is libc's, so it outlives a plugin that holds this library.
+    have_key = pthread_key_create(&long_message_key, free) == 0;
+}
+
+__attribute__((destructor)) static void drop_key(void) {
+    if (!have_key) return;
+    have_key = false;
+    free(pthread_getspecific(long_message_key));
+    pthread_key_delete(long_message_key);
+}
+
+static bool keep_long_message(size_t size, const char *format, va_list args) KJIT_PRINTF(2, 0);
+static bool keep_long_message(size_t size, const char *format, va_list args) {
+    pthread_once(&key_once, make_key);
+    char *text = have_key ? malloc(size) : NULL;
+    if (!text) return false;
+    vsnprintf(text, size, format, args);
+    char *old = pthread_getspecific(long_message_key);
+    bool kept = pthread_setspecific(long_message_key, text) == 0;
+    free(kept ? old : text);
+    return kept;
+}
+
+void kjit_set_error(const char *format, ...) {
+    // Formatted aside, since an argument may be the current message.
+    char text[sizeof short_message] = "";
+    va_list args;
+    va_start(args, format);
+    int length = vsnprintf(text, sizeof text, format, args);
+    va_end(args);
+    va_start(args, format);
+    message_is_long = length >= (int)sizeof text && keep_long_message((size_t)length + 1, format, args);
+    va_end(args);
+    memcpy(short_message, text, sizeof text);
+}
+
+const char *kjit_last_error(void) {
+    return message_is_long && have_key ? pthread_getspecific(long_message_key) : short_message;
+}
+
+const char *kjit_status_name(kjit_status status) {
+    switch (status) {
+    case KJIT_OK: return "ok";
+    case KJIT_ERROR_UNAVAILABLE: return "unavailable";
+    case KJIT_ERROR_COMPILE: return "compile error";
+    case KJIT_ERROR_NOT_FOUND: return "not found";
+    case KJIT_ERROR_ARGUMENT: return "bad argument";
+    case KJIT_ERROR_RESOURCES: return "too many resources";
+    case KJIT_ERROR_OUT_OF_MEMORY: return "out of memory";
+    case KJIT_ERROR_CONTEXT_LOST: return "context lost";
+    case KJIT_ERROR_UNSUPPORTED: return "unsupported";
+    case KJIT_ERROR_FILE: return "file error";
+    case KJIT_ERROR_DRIVER: return "driver error";
+    }
+    return "unknown status";
+}
+
+const char *kjit_version(void) {
+    return KJIT_VERSION;
+}

@@ -1,0 +1,28 @@
+// Sets the calling thread's error message.
+#ifndef KJIT_BASE_ERROR_H
+#define KJIT_BASE_ERROR_H
+
+#include <kjit/status.h>
+
+#define KJIT_PRINTF(format_at, first_at) __attribute__((format(printf, format_at, first_at)))
+
+// The arguments may include kjit_last_error(), to add to the message below.
+void kjit_set_error(const char *format, ...) KJIT_PRINTF(1, 2) __attribute__((cold));
+
+// Macros, so that the compiler and the analyzer see which status comes back.
+#define FAIL(status, ...) (kjit_set_error(__VA_ARGS__), (status))
+#define FAIL_NO_MEMORY() FAIL(KJIT_ERROR_OUT_OF_MEMORY, "out of host memory")
+
+#define TRY(call)                                       \
+    do {                                                \
+        kjit_status try_status_ = (call);               \
+        if (try_status_ != KJIT_OK) return try_status_; \
+    } while (0)
+
+// Refuses a null argument of a public function by name.
+#define REQUIRE(pointer)                                                                        \
+    do {                                                                                        \
+        if (!(pointer)) return FAIL(KJIT_ERROR_ARGUMENT, "%s: %s is NULL", __func__, #pointer); \
+    } while (0)
+
+#endif

@@ -1,0 +1,78 @@
+#include "base/file.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <limits.h>
+#include <string.h>
+#include <sys/random.h>
+#include <unistd.h>
+
+static kjit_status fail_errno(const char *verb, const char *path) {
+    kjit_status status = errno == ENOENT || errno == ENOTDIR ? KJIT_ERROR_NOT_FOUND : KJIT_ERROR_FILE;
+    return FAIL(status, "cannot %s %s: %s", verb, path, strerror(errno));
+}
+
+static const char *kind_of(mode_t mode) {
+    if (S_ISDIR(mode)) return "a folder";
+    return S_ISFIFO(mode) ? "a pipe" : "a device";
+}
+
+static kjit_status read_open(struct arena *arena, int fd, const char *path, size_t limit, struct bytes *out,
+                             struct stat *info) {
+    if (fstat(fd, info) != 0) return fail_errno("read", path);
+    if (!S_ISREG(info->st_mode))
+        return FAIL(KJIT_ERROR_FILE, "cannot read %s: it is %s, not a file", path, kind_of(info->st_mode));
+    size_t size = (size_t)info->st_size, done = 0;
+    if (size > limit)
+        return FAIL(KJIT_ERROR_FILE, "cannot read %s: its %zu bytes are over the limit of %zu MiB", path,
+                    size, limit >> 20);
+    char *data = kjit_arena_alloc(arena, size + 1, 1);
+    if (!data) return FAIL_NO_MEMORY();
+    // Asking for one byte more shows a file that grew.
+    for (;;) {
+        ssize_t got = read(fd, data + done, size + 1 - done);
+        if (got < 0 && errno == EINTR) continue;
+        if (got < 0) return fail_errno("read", path);
+        done += (size_t)got;
+        if (got == 0 || done >= size) break;
+    }
+    if (done != size)
+        return FAIL(KJIT_ERROR_FILE, "cannot read %s: its size changed while it was read", path);
+    *out = (struct bytes){data, size};
+    return KJIT_OK;
+}
+
+kjit_status kjit_file_read(struct arena *arena, int dir, const char *path, size_t limit, struct bytes *out,
+                           struct stat *info) {
+    struct stat unwanted;
+    int fd = openat(dir, path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
+    if (fd < 0) return fail_errno("read", path);
+    kjit_status status = read_open(arena, fd, path, limit, out, info ? info : &unwanted);
+    close(fd);
+    return status;
+}
+
+static kjit_status write_all(int fd, const char *path, struct bytes contents) {
+    for (size_t done = 0; done < contents.size;) {
+        ssize_t put = write(fd, contents.data + done, contents.size - done);
+        if (put < 0 && errno != EINTR) return fail_errno("write", path);
+        if (put > 0) done += (size_t)put;
+    }
+    return KJIT_OK;
+}
+
+kjit_status kjit_file_replace(int dir, const char *path, struct bytes contents, mode_t mode) {
+    // Random, since process ids repeat across the hosts and containers that share a folder.
+    uint64_t unique;
+    char temporary[PATH_MAX + 32];
+    if (getrandom(&unique, sizeof unique, 0) != sizeof unique) return fail_errno("write", path);
+    snprintf(temporary, sizeof temporary, "%s" FILE_TEMPORARY_MARK "%016" PRIx64, path, unique);
+    int fd = openat(dir, temporary, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, mode);
+    if (fd < 0) return fail_errno("write", path);
+    kjit_status status = write_all(fd, path, contents);
+    // NFS reports a full disk only at the close.
+    if (close(fd) != 0 && status == KJIT_OK) status = fail_errno("write", path);
+    if (status == KJIT_OK && renameat(dir, temporary, dir, path) != 0) status = fail_errno("write", path);
+    if (status != KJIT_OK) unlinkat(dir, temporary, 0);
+    return status;
+}

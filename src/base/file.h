@@ -1,0 +1,23 @@
+// Reads and writes whole files. A relative `path` starts at the open folder `dir`, or AT_FDCWD.
+#ifndef KJIT_BASE_FILE_H
+#define KJIT_BASE_FILE_H
+
+#include "base/arena.h"
+
+#include <fcntl.h>
+#include <sys/stat.h>
+
+// The most that kjit takes as one source or header.
+#define MAX_SOURCE_BYTES ((size_t)64 << 20)
+
+// Reads a regular file of at most `limit` bytes, and never waits on a pipe. A missing file is
+// KJIT_ERROR_NOT_FOUND. `info`, which may be NULL, gets the file's state from before the read.
+kjit_status kjit_file_read(struct arena *arena, int dir, const char *path, size_t limit, struct bytes *out,
+                           struct stat *info);
+
+// Writes under a unique name beside `path` and renames, so a reader sees all of it or the old file.
+// The unique name is `path`, FILE_TEMPORARY_MARK and 16 hexadecimal digits.
+#define FILE_TEMPORARY_MARK ".tmp-"
+kjit_status kjit_file_replace(int dir, const char *path, struct bytes contents, mode_t mode);
+
+#endif

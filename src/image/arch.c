@@ -1,0 +1,36 @@
+#include "image/arch.h"
+
+#include "base/error.h"
+
+#include <string.h>
+
+kjit_status kjit_arch_parse(const char *text, struct arch *out) {
+    bool ptx_only = strncmp(text, "compute_", 8) == 0;
+    const char *number = ptx_only ? text + 8 : strncmp(text, "sm_", 3) == 0 ? text + 3 : "";
+    size_t digits = strspn(number, "0123456789");
+    const char *suffix = number + digits;
+    if (digits < 2 || digits > 3 || *number == '0' || (*suffix && (!strchr("af", *suffix) || suffix[1])))
+        return FAIL(KJIT_ERROR_ARGUMENT,
+                    "\"%s\" is not an architecture; write it like sm_90, sm_90a or compute_80", text);
+    int value = (int)strtol(number, NULL, 10);
+    *out = (struct arch){value / 10, value % 10, *suffix, ptx_only};
+    return KJIT_OK;
+}
+
+void kjit_arch_text(struct arch arch, char text[ARCH_TEXT_SIZE]) {
+    snprintf(text, ARCH_TEXT_SIZE, "%s_%u%u%.1s", arch.ptx_only ? "compute" : "sm",
+             (unsigned)arch.major % 100, (unsigned)arch.minor % 10, &arch.suffix);
+}
+
+static bool in_family(struct arch code, struct arch device) {
+    if (code.major != device.major) return false;
+    return code.suffix == 'a' ? device.minor == code.minor : device.minor >= code.minor;
+}
+
+bool kjit_arch_cubin_runs_on(struct arch code, struct arch device) {
+    return !code.ptx_only && in_family(code, device);
+}
+
+bool kjit_arch_ptx_runs_on(struct arch code, struct arch device) {
+    return in_family(code, device) || (!code.suffix && device.major > code.major);
+}

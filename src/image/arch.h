@@ -1,0 +1,23 @@
+// GPU architectures, and which code runs on which.
+#ifndef KJIT_IMAGE_ARCH_H
+#define KJIT_IMAGE_ARCH_H
+
+#include <kjit/status.h>
+
+#include <stdbool.h>
+
+struct arch {
+    int major, minor; // 0 for no architecture.
+    char suffix;      // 'a' for that one chip, 'f' for its family, or 0.
+    bool ptx_only;    // compute_XX.
+};
+
+enum { ARCH_TEXT_SIZE = 16 };
+
+kjit_status kjit_arch_parse(const char *text, struct arch *out);
+void kjit_arch_text(struct arch arch, char text[ARCH_TEXT_SIZE]);
+
+bool kjit_arch_cubin_runs_on(struct arch code, struct arch device);
+bool kjit_arch_ptx_runs_on(struct arch code, struct arch device);
+
+#endif

@@ -1,0 +1,47 @@
+#include "image/image.h"
+
+kjit_status kjit_image_create(kjit_image **out) {
+    struct arena arena = {0};
+    kjit_image *image = kjit_arena_alloc(&arena, 1, sizeof *image);
+    if (!image) return FAIL_NO_MEMORY();
+    image->arena = arena;
+    atomic_init(&image->references, 1);
+    *out = image;
+    return KJIT_OK;
+}
+
+void kjit_image_seal(kjit_image *image, kjit_origin origin) {
+    kjit_arch_text(image->arch, image->arch_text);
+    image->info = (kjit_image_info){
+        .name = image->recipe.name,
+        .arch = image->arch_text,
+        .log = image->log ? image->log : "",
+        .ptx = image->ptx.size ? image->ptx.data : "",
+        .cubin = image->cubin.size ? image->cubin.data : NULL,
+        .cubin_size = image->cubin.size,
+        .kernel_count = image->kernels.count,
+        .global_count = image->globals.count,
+        .origin = origin,
+    };
+}
+
+kjit_image *kjit_image_retain(kjit_image *image) {
+    atomic_fetch_add(&image->references, 1);
+    return image;
+}
+
+void kjit_image_free(kjit_image *image) {
+    if (image && atomic_fetch_sub(&image->references, 1) == 1) kjit_arena_free(&image->arena);
+}
+
+const kjit_image_info *kjit_image_describe(const kjit_image *image) {
+    return image ? &image->info : NULL;
+}
+
+const kjit_kernel_info *kjit_image_kernel(const kjit_image *image, size_t index) {
+    return image && index < image->kernels.count ? &image->kernels.items[index] : NULL;
+}
+
+const kjit_global_info *kjit_image_global(const kjit_image *image, size_t index) {
+    return image && index < image->globals.count ? &image->globals.items[index] : NULL;
+}

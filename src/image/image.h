@@ -1,0 +1,65 @@
+// An image is all that a compile yields. It is a plain value: with it nothing needs NVRTC again.
+#ifndef KJIT_IMAGE_IMAGE_H
+#define KJIT_IMAGE_IMAGE_H
+
+#include "base/hash.h"
+#include "image/arch.h"
+#include "image/recipe.h"
+#include "image/stamp.h"
+
+#include <kjit/image.h>
+
+#include <stdatomic.h>
+
+enum input_base {
+    INPUT_USER,     // Under the recipe's root number `root`.
+    INPUT_TOOLKIT,  // Under the toolchain's include folder number `root`.
+    INPUT_ABSOLUTE, // Named by an absolute path.
+};
+
+// One place where the compiler looked, or might have looked, for a header.
+struct input {
+    enum input_base base;
+    uint32_t root;
+    const char *path;     // From the root, as spelled: it may hold "..".
+    bool present;         // False for a search in vain. A folder counts as absent.
+    struct digest digest; // Of the file's bytes as they are on disk.
+    struct stamp stamp;
+    struct bytes contents; // Kept for all but the toolkit's files, so the recipe can be built without them.
+};
+
+// What would compile a recipe here. Found without loading NVRTC.
+struct toolchain {
+    const char *version;        // For people, such as "NVRTC 13.0".
+    struct digest compiler;     // The compiler's and linker's builds, and variables that steer them.
+    struct digest additions;    // Whatever kjit adds: stand-in headers, options, its way of compiling.
+    string_vector include_dirs; // Not stored.
+};
+
+struct kjit_image {
+    struct arena arena; // Owns the image and all that it points to.
+    atomic_size_t references;
+    kjit_image_info info; // A view of the rest, for users. Filled by kjit_image_seal.
+    char arch_text[ARCH_TEXT_SIZE];
+
+    struct recipe recipe;
+    struct arch arch;
+    struct toolchain toolchain;
+    VECTOR(struct input) inputs;
+    const char *uncacheable; // Why `inputs` may not be the whole truth, or NULL. Such an image is not cached.
+
+    struct bytes ptx, cubin; // Either may be empty.
+    const char *log;
+    VECTOR(kjit_kernel_info) kernels;
+    VECTOR(kjit_global_info) globals;
+};
+
+// Makes an empty image with one reference, which kjit_image_free drops.
+kjit_status kjit_image_create(kjit_image **out);
+
+// Ends the making of an image. It must not change afterwards.
+void kjit_image_seal(kjit_image *image, kjit_origin origin);
+
+kjit_image *kjit_image_retain(kjit_image *image);
+
+#endif

@@ -1,0 +1,32 @@
+// A recipe is all that the user asked for, in canonical form. Its memory is its maker's arena's.
+#ifndef KJIT_IMAGE_RECIPE_H
+#define KJIT_IMAGE_RECIPE_H
+
+#include "base/arena.h"
+
+struct named_bytes {
+    const char *name;
+    struct bytes contents;
+};
+
+// Folders that the user's headers are searched in. They are known by number, and their paths stay out
+// of the key, so that a cache survives a move.
+//   0      the source's own folder; "" for a string, where every search is in vain
+//   1...   each other folder that the recipe names, in order: -I, and those of linked source files
+enum { ROOT_SOURCE = 0 };
+
+struct recipe {
+    // The key is the checksum of these.
+    const char *name;
+    const char *file_name; // With no folder. For a string, the name and ".cu".
+    struct bytes source;
+    string_vector options;     // As NVRTC takes them, less the architecture. Folders are root numbers.
+    string_vector instantiate; // Evenly spaced, sorted, and each once.
+    VECTOR(struct named_bytes) headers; // In memory, sorted by name.
+    VECTOR(struct named_bytes) link;    // In order. A name has no folder, and its ending gives the kind.
+
+    // Stored, so that the recipe can be built again, but not in the key.
+    string_vector roots; // Absolute paths.
+};
+
+#endif

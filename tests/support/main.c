@@ -1,0 +1,100 @@
+// Runs the suites that registered themselves, or another program, on the host or on a device.
+#include "support/test.h"
+
+#include <ftw.h>
+#include <getopt.h>
+#include <sys/stat.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+enum { MAX_TESTS = 4096, SKIPPED = 77, TIMEOUT_SECONDS = 300 };
+
+static const char usage[] = "usage: kjit-tests --on host|emulator|gpu [SUITE-PREFIX [TEST]]\n"
+                            "       kjit-tests --on emulator|gpu --exec PROGRAM [ARGUMENT...]\n";
+
+static struct registered {
+    const char *suite;
+    const TTest *test;
+    int places, count;
+} tests[MAX_TESTS];
+static size_t test_count;
+
+void test_register(const char *suite, const TTest *test, int places, int count) {
+    if (test_count == MAX_TESTS) abort();
+    tests[test_count++] = (struct registered){suite, test, places, count};
+}
+
+// Asked in a child, since a process forked after the driver has started cannot use it.
+static bool have_gpu(void) {
+    pid_t child = fork();
+    if (child == 0) {
+        int count;
+        if (kjit_device_count(&count) == KJIT_OK) _exit(0);
+        fprintf(stderr, "%s\n", kjit_last_error());
+        _exit(1);
+    }
+    int status;
+    return waitpid(child, &status, 0) == child && status == 0;
+}
+
+static int remove_one(const char *path, const struct stat *info, int type, struct FTW *walk) {
+    (void)info, (void)type, (void)walk;
+    remove(path);
+    return 0;
+}
+
+static int run_suites(int place, const char *prefix, const char *name) {
+    static const char *const settings[] = {
+        "XDG_CACHE_HOME", "KJIT_CACHE_PATH",    "KJIT_CACHE_MAX_SIZE", "KJIT_LOG",
+        "KJIT_NO_CACHE",  "KJIT_EMULATOR_ARCH", "KJIT_EMULATOR_STEPS", "KJIT_NO_COMPILE"};
+    for (size_t i = 0; i < sizeof settings / sizeof *settings; i++) unsetenv(settings[i]);
+    umask(022);
+    char folder[] = "/tmp/kjit-tests-XXXXXX";
+    if (!mkdtemp(folder)) return perror(folder), 1;
+    setenv("KJIT_TESTS_FOLDER", folder, 1);
+
+    Suite *suite = suite_create(prefix);
+    for (const struct registered *t = tests; t < tests + test_count; t++) {
+        if (!(t->places & place) || strncmp(t->suite, prefix, strlen(prefix)) != 0) continue;
+        if (name && strcmp(name, t->test->name) != 0) continue;
+        TCase *group = tcase_create(t->suite);
+        tcase_set_timeout(group, TIMEOUT_SECONDS);
+        tcase_add_checked_fixture(group, test_begin, test_end);
+        tcase_add_loop_test(group, t->test, 0, t->count);
+        suite_add_tcase(suite, group);
+    }
+    SRunner *runner = srunner_create(suite);
+    srunner_run_all(runner, CK_ENV);
+    bool passed = srunner_ntests_run(runner) > 0 && srunner_ntests_failed(runner) == 0;
+    srunner_free(runner);
+    nftw(folder, remove_one, 16, FTW_DEPTH | FTW_PHYS);
+    return passed ? 0 : 1;
+}
+
+int main(int argc, char **argv) {
+    static const struct option options[] = {
+        {"on", required_argument, NULL, 'o'}, {"exec", no_argument, NULL, 'x'}, {0}};
+    const char *on = "";
+    bool exec = false;
+    for (int option; (option = getopt_long(argc, argv, "+", options, NULL)) != -1;) {
+        if (option == '?') return fputs(usage, stderr), 2;
+        if (option == 'o') on = optarg;
+        if (option == 'x') exec = true;
+    }
+    int place = !strcmp(on, "host")       ? ON_HOST
+                : !strcmp(on, "emulator") ? ON_EMULATOR
+                : !strcmp(on, "gpu")      ? ON_GPU
+                                          : 0;
+    if (!place || (exec && optind == argc)) return fputs(usage, stderr), 2;
+    if (place == ON_GPU && !have_gpu()) {
+        const char *required = getenv("KJIT_REQUIRE_GPU");
+        return required && strcmp(required, "1") == 0 ? 1 : SKIPPED;
+    }
+    setenv("KJIT_DEVICE", place == ON_GPU ? "0" : "emulator", 1);
+    if (!exec)
+        return run_suites(place, optind < argc ? argv[optind] : "",
+                          optind + 1 < argc ? argv[optind + 1] : NULL);
+    execvp(argv[optind], argv + optind);
+    perror(argv[optind]);
+    return 1;
+}
