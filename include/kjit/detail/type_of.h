@@ -14,13 +14,15 @@
 #define KJIT_AS_POINTER_(v) __builtin_choose_expr(KJIT_IS_POINTER_(v), v, (void *)0)
 #define KJIT_IS_VOID_(p) __builtin_types_compatible_p(__typeof__(*(p)), void)
 
+// __float128 counts as a struct: kind and size could not tell it from long double.
 // clang-format off
 #define KJIT_KIND_OF_(v) _Generic(v,                                                            \
     _Bool: KJIT_KIND_BOOL,                                                                      \
+    long double: KJIT_KIND_FLOAT,                                                               \
     char: KJIT_KIND_CHAR,                                                                       \
     default: KJIT_IS_INTEGER_(v) ? ((KJIT_AS_INTEGER_(v))-1 < 1 ? KJIT_KIND_SIGNED : KJIT_KIND_UNSIGNED) \
            : KJIT_IS_POINTER_(v) ? KJIT_KIND_POINTER                                            \
-           : __builtin_classify_type(v) == 8 ? KJIT_KIND_FLOAT : KJIT_KIND_STRUCT)
+           : __builtin_classify_type(v) == 8 && sizeof(v) <= 8 ? KJIT_KIND_FLOAT : KJIT_KIND_STRUCT)
 // clang-format on
 
 // Each step is named by a typedef, so that `x` is spelled out once. Nothing is read through the

@@ -25,13 +25,13 @@ template <class T> constexpr kjit_kind kind_of() {
         return std::is_empty_v<T> ? KJIT_KIND_EMPTY : KJIT_KIND_STRUCT;
     } else if constexpr (std::is_same_v<T, bool> || std::is_same_v<T, char>) {
         return std::is_same_v<T, bool> ? KJIT_KIND_BOOL : KJIT_KIND_CHAR;
-    } else if constexpr (std::is_same_v<T, __half>) {
+    } else if constexpr (std::is_same_v<T, __half> || std::is_same_v<T, long double>) {
         return KJIT_KIND_FLOAT;
     } else {
         // The builtin also knows __int128 and _Float16, which strict C++17's traits do not.
         constexpr int type_class = std::is_array_v<T> ? 0 : __builtin_classify_type(*(T *)nullptr);
         if constexpr (type_class == 1) return T(-1) < T(1) ? KJIT_KIND_SIGNED : KJIT_KIND_UNSIGNED;
-        return type_class == 8 ? KJIT_KIND_FLOAT : KJIT_KIND_STRUCT;
+        return type_class == 8 && sizeof(T) <= 8 ? KJIT_KIND_FLOAT : KJIT_KIND_STRUCT;
     }
 }
 
