@@ -11,6 +11,8 @@
 
 #include <kjit/device.h>
 #include <kjit/image.h>
+#include <kjit/launch.h>
+#include <kjit/module.h>
 #include <kjit/status.h>
 #include <kjit/type.h>
 

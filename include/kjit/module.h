@@ -1,0 +1,88 @@
+/// Modules: compiled source on a device, with its kernels and variables.
+#ifndef KJIT_MODULE_H
+#define KJIT_MODULE_H
+
+#include <kjit/device.h>
+#include <kjit/image.h>
+
+#include <stdbool.h>
+
+typedef struct kjit_module kjit_module;
+
+/// One kernel of a module. The module owns it, and it stays valid across a reload.
+typedef struct kjit_kernel kjit_kernel;
+
+KJIT_API kjit_status kjit_module_load_or_build_sized(kjit_device *device, const kjit_module_desc *desc,
+                                                     size_t desc_size, kjit_module **out);
+
+/// Loads the module that `desc` describes, compiling it only if no cache has a valid entry.
+/// The device owns the module. Each call gives a module of its own, with its own variables.
+static inline kjit_status module_load_or_build(kjit_device *device, const kjit_module_desc *desc,
+                                               kjit_module **out) {
+    return kjit_module_load_or_build_sized(device, desc, sizeof *desc, out);
+}
+
+/// Loads an image that was built or opened before. The caller may free the image at once.
+KJIT_API kjit_status kjit_module_load(kjit_device *device, kjit_image *image, kjit_module **out);
+
+/// Waits for the module's kernels, and frees it. NULL is harmless. Closing the device does this too.
+KJIT_API void kjit_module_unload(kjit_module *module);
+
+/// The module's kernels, signatures, PTX, compile log and origin. Valid until the module is unloaded.
+KJIT_API const kjit_image *kjit_module_image(const kjit_module *module);
+
+/// The module's CUmodule, or NULL on the emulator.
+KJIT_API void *kjit_module_native(const kjit_module *module);
+
+/// Finds a kernel by its name in the source ("blur", "img::blur"), by its signature where it is
+/// overloaded ("add(float *, int)"), or by its PTX symbol. Spaces do not matter. A template that the
+/// module lacks ("fill<float, 4>") is instantiated now, through the cache.
+KJIT_API kjit_status kjit_module_kernel(kjit_module *module, const char *name, kjit_kernel **out);
+
+/// What the device says of a kernel. The module owns it, and members may be added at the end.
+typedef struct kjit_kernel_attributes {
+    const kjit_kernel_info *info; ///< Its name and signature.
+    void *native;                 ///< Its CUfunction, or NULL on the emulator.
+    int max_block_threads;
+    int registers;                   ///< For one thread.
+    size_t local_bytes;              ///< For one thread.
+    size_t shared_bytes;             ///< Static shared memory, for one block.
+    size_t max_dynamic_shared_bytes; ///< The most that a launch's `.shared_bytes` may be.
+    size_t constant_bytes;
+    int64_t cluster[3]; ///< The cluster shape that the source fixes, or zeros.
+} kjit_kernel_attributes;
+
+/// Fails only where a reload has taken the kernel away.
+KJIT_API kjit_status kjit_kernel_describe(kjit_kernel *kernel, const kjit_kernel_attributes **out);
+
+/// How many blocks of this size, with this much dynamic shared memory, one multiprocessor holds at once.
+KJIT_API kjit_status kjit_kernel_occupancy(kjit_kernel *kernel, int block_threads, size_t shared_bytes,
+                                           int *blocks);
+
+/// Copies `count` elements from host memory into the `__device__` or `__constant__` variable `name`.
+/// They must fill it exactly. Like kjit_copy, it works on the default stream and waits.
+#define kjit_global_write(module, name, from, count) \
+    kjit_global_write_elements(module, name, KJIT_WHOLE, from, (size_t)(count), sizeof *(from))
+
+/// The same, out of the variable.
+#define kjit_global_read(module, name, to, count) \
+    kjit_global_read_elements(module, name, KJIT_WHOLE, to, (size_t)(count), sizeof *(to))
+
+/// These copy a part of the variable, from its element `first` on.
+#define kjit_global_write_at(module, name, first, from, count) \
+    kjit_global_write_elements(module, name, (int64_t)(first), from, (size_t)(count), sizeof *(from))
+#define kjit_global_read_at(module, name, first, to, count) \
+    kjit_global_read_elements(module, name, (int64_t)(first), to, (size_t)(count), sizeof *(to))
+
+/// For `first`: the elements must fill the variable.
+#define KJIT_WHOLE INT64_MIN
+
+KJIT_API kjit_status kjit_global_write_elements(kjit_module *module, const char *name, int64_t first,
+                                                const void *from, size_t count, size_t element_size);
+KJIT_API kjit_status kjit_global_read_elements(kjit_module *module, const char *name, int64_t first, void *to,
+                                               size_t count, size_t element_size);
+
+/// A variable's address on the device, and its size in bytes. `size` may be NULL.
+KJIT_API kjit_status kjit_global_address(kjit_module *module, const char *name, void **address, size_t *size);
+
+#endif
