@@ -97,6 +97,20 @@ static inline kjit_status kjit_image_build(const kjit_module_desc *desc, kjit_im
     return kjit_image_build_sized(desc, sizeof *desc, out);
 }
 
+/// Writes an image to a file, which this and every later release of kjit can open. The file holds the
+/// source and the user's headers too. A reader sees the whole new file or the old one.
+KJIT_API kjit_status kjit_image_save(const kjit_image *image, const char *path);
+
+/// The same bytes in memory. Release `*data` with free().
+KJIT_API kjit_status kjit_image_save_bytes(const kjit_image *image, void **data, size_t *size);
+
+/// Opens a saved image, or a cache's entry, with no toolkit. Damage is KJIT_ERROR_FILE. The image is
+/// taken as it is: it is not compared with any source. Free the result with kjit_image_free.
+KJIT_API kjit_status kjit_image_open(const char *path, kjit_image **out);
+
+/// The same from memory, touching no file. `data` needs no alignment, and need not outlive the call.
+KJIT_API kjit_status kjit_image_open_bytes(const void *data, size_t size, kjit_image **out);
+
 /// NULL is harmless. Modules that were loaded from the image stay loaded.
 KJIT_API void kjit_image_free(kjit_image *image);
 

@@ -3,6 +3,8 @@
 #define KJIT_IMAGE_RECIPE_H
 
 #include "base/arena.h"
+#include "base/hash.h"
+#include "image/stamp.h"
 
 struct named_bytes {
     const char *name;
@@ -14,6 +16,13 @@ struct named_bytes {
 //   0      the source's own folder; "" for a string, where every search is in vain
 //   1...   each other folder that the recipe names, in order: -I, and those of linked source files
 enum { ROOT_SOURCE = 0 };
+
+// A file that the source or a linked part was read from, as it was on disk.
+struct recipe_file {
+    const char *path; // Absolute.
+    struct digest digest;
+    struct stamp stamp;
+};
 
 struct recipe {
     // The key is the checksum of these.
@@ -27,6 +36,15 @@ struct recipe {
 
     // Stored, so that the recipe can be built again, but not in the key.
     string_vector roots; // Absolute paths.
+
+    // Not stored. Tells whether the recipe would be the same if it were made again.
+    VECTOR(struct recipe_file) files;
 };
+
+// A deep copy.
+kjit_status kjit_recipe_copy(struct arena *arena, const struct recipe *from, struct recipe *to);
+
+// Gives `to` a copy of the roots and files of `from`: the same recipe, perhaps in another place.
+kjit_status kjit_recipe_relocate(struct arena *arena, const struct recipe *from, struct recipe *to);
 
 #endif

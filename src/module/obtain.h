@@ -2,24 +2,48 @@
 #ifndef KJIT_MODULE_OBTAIN_H
 #define KJIT_MODULE_OBTAIN_H
 
-#include "image/image.h"
+#include "cache/folder.h"
 
 // What is wanted, and where to look for it. Its memory is its maker's arena's.
 struct order {
     struct recipe recipe;
-    struct arch arch;   // What to compile for.
-    struct arch device; // What will run it, where `arch` was left to the device; else zero.
+    struct arch arch; // What to compile for.
+    // What will run it, where `arch` was left to the device; else zero. With `ptx_only` it runs no cubin.
+    struct arch device;
+    // If set, the user's headers are the ones stored in this image, not those on disk. It is borrowed.
+    const kjit_image *headers_from;
     // As kjit_module_desc has them, with the environment and the defaults applied.
-    const char *cache_dir, *cache_path, *cuda_home;
+    struct cache_folder cache;
+    string_vector cache_path;
+    const char *cuda_home;
     uint64_t cache_max_bytes;
     bool no_cache, no_compile;
     kjit_log_level log;
+    bool rebuild;     // Compile and store without looking, as when the driver has refused a stored image.
+    int lock_wait_ms; // How long to wait for another builder before compiling alone.
 };
 
 // `device` is zero where there is none. Nothing in `order` points into `desc`.
 kjit_status kjit_order_make(struct arena *arena, const kjit_module_desc *desc, struct arch device,
                             struct order *order);
 
+// Orders what `image` was built from, with the headers that it holds, for `settings->arch` or else
+// `device`. Of `settings`, only that and the cache, toolkit and log members count. `image` must outlive
+// the order.
+kjit_status kjit_order_from_image(struct arena *arena, const kjit_module_desc *settings,
+                                  const kjit_image *image, struct arch device, struct order *order);
+
 kjit_status kjit_obtain(const struct order *order, kjit_image **out);
+
+struct obtain_report {
+    const char *missed;   // Why no stored image served, such as "gauss.cuh changed". NULL for a hit.
+    const char *unstored; // Why what was built is not in the cache, or NULL. It is not logged as well.
+    const char *path;     // Of the entry that was found or stored, or NULL.
+};
+
+// kjit_obtain, with a report in `arena`. With a NULL `out` it is a dry run: it compiles and writes nothing,
+// and a miss is not an error.
+kjit_status kjit_obtain_reporting(struct arena *arena, const struct order *order,
+                                  struct obtain_report *report, kjit_image **out);
 
 #endif
