@@ -1,0 +1,18 @@
+// Every family of instructions, in the order in which they are searched and listed.
+#ifndef KJIT_EMULATOR_FAMILIES_H
+#define KJIT_EMULATOR_FAMILIES_H
+
+#include "device/emulator/instruction.h"
+
+// clang-format off
+#define FAMILIES(X) \
+    X(integer) \
+    /* Arithmetic above, all else below. */
+
+// clang-format on
+
+#define X(name) extern const struct family kjit_emu_##name;
+FAMILIES(X)
+#undef X
+
+#endif

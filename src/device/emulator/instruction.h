@@ -1,0 +1,159 @@
+// A decoded instruction, and the tables that say how each is written and what it does.
+#ifndef KJIT_EMULATOR_INSTRUCTION_H
+#define KJIT_EMULATOR_INSTRUCTION_H
+
+#include "base/buffer.h"
+
+#include <stdint.h>
+
+enum { LANES = 32, MAX_OPERANDS = 10, MAX_TYPES = 3 };
+#define ALL_LANES UINT32_MAX
+
+// Name, bits, and kind: untyped 'b', unsigned 'u', signed 's', floating 'f' or predicate 'p'.
+// clang-format off
+#define PTX_TYPES(X)                                                                                   \
+    X(pred, 1, 'p') X(b8, 8, 'b') X(b16, 16, 'b') X(b32, 32, 'b') X(b64, 64, 'b') X(b128, 128, 'b')    \
+    X(u8, 8, 'u') X(u16, 16, 'u') X(u32, 32, 'u') X(u64, 64, 'u') X(u16x2, 32, 'u')                    \
+    X(s8, 8, 's') X(s16, 16, 's') X(s32, 32, 's') X(s64, 64, 's') X(s16x2, 32, 's')                    \
+    X(f16, 16, 'f') X(f16x2, 32, 'f') X(bf16, 16, 'f') X(bf16x2, 32, 'f') X(tf32, 32, 'f')             \
+    X(f32, 32, 'f') X(f64, 64, 'f') X(e4m3x2, 16, 'f') X(e5m2x2, 16, 'f')
+
+// The modifiers that some instruction asks about. A form may accept others, which then have no effect.
+#define PTX_WORDS(X)                                                                                   \
+    X(rn) X(rz) X(rm) X(rp) X(rna) X(rni) X(rzi) X(rmi) X(rpi) X(ftz) X(sat) X(satfinite) X(relu)      \
+    X(approx) X(full) X(NaN) X(xorsign) X(abs) X(lo) X(hi) X(wide) X(cc) X(wrap) X(clamp) X(l) X(r)    \
+    X(eq) X(ne) X(lt) X(le) X(gt) X(ge) X(ls) X(hs) X(equ) X(neu) X(ltu) X(leu) X(gtu) X(geu) X(num)   \
+    X(nan) X(and) X(or) X(xor) X(shiftamt) X(f4e) X(b4e) X(rc8) X(ecl) X(ecr) X(rc16) X(finite)        \
+    X(infinite) X(number) X(notanumber) X(normal) X(subnormal)                                         \
+    X(global) X(shared) X(local) X(const) X(param) X(to) X(v2) X(v4) X(v8) X(volatile) X(relaxed)      \
+    X(acquire) X(release) X(acq_rel) X(cg) X(cv) X(add) X(inc) X(dec) X(min) X(max) X(exch) X(cas)     \
+    X(up) X(down) X(bfly) X(all) X(any) X(uni) X(ballot) X(popc) X(arrive) X(red) X(aligned)           \
+    X(parity) X(noinc)
+
+enum ptx_type {
+    TYPE_none,
+#define X(name, bits, kind) TYPE_##name,
+    PTX_TYPES(X)
+#undef X
+    TYPE_COUNT
+};
+
+enum ptx_word {
+#define X(name) WORD_##name,
+    PTX_WORDS(X)
+#undef X
+    WORD_COUNT
+};
+// clang-format on
+
+struct type_info {
+    const char *name;
+    unsigned bits;
+    char kind;
+};
+
+extern const struct type_info kjit_emu_types[TYPE_COUNT];
+
+// What arithmetic sees of a warp. A row holds one value for each lane, 64 bits wide whatever its type.
+// The bits above a value's type mean nothing, so a reader drops them. A predicate is bit 0.
+struct rows {
+    uint64_t *banks[2]; // Registers and constants.
+    uint32_t carry;     // The carry flag of each lane.
+};
+
+struct instruction;
+
+// Acts for the lanes whose bits are set in `lanes`, which is never 0.
+typedef void instruction_run(struct rows *rows, const struct instruction *in, uint32_t lanes);
+
+struct instruction {
+    instruction_run *run;
+    uint32_t operands[MAX_OPERANDS]; // Rows, in the order written. A vector has one for each element.
+    uint32_t guard;
+    uint8_t operand_count;
+    uint8_t types[MAX_TYPES]; // In the order written.
+    bool guarded, guard_negated;
+    bool ends_run;       // Lanes may part or meet after it.
+    bool narrow_address; // Its address is in a 32-bit register.
+    uint32_t detail;     // Whatever its form's `prepare` worked out.
+    uint32_t place;      // In the source, as an index into its program's places.
+    uint32_t rank;       // Of lanes that have parted, those at the lowest rank run first.
+    uint64_t words[(WORD_COUNT + 63) / 64];
+    uint64_t offset;   // Added to its address; or a branch's target.
+    const void *extra; // What a call, a branch table or a refusal needs.
+};
+
+#define HAS(in, word) ((bool)((in)->words[WORD_##word / 64] >> (WORD_##word % 64) & 1))
+
+// One way to write an instruction. The first form that fits is taken.
+struct form {
+    // The name, then groups of modifiers, which may be written in any order: "add rn|rz? sat? f32".
+    // Exactly one of each group is needed, or at most one where the group ends in '?'.
+    const char *syntax;
+    // A letter for each operand. Those after a '?' may be left out.
+    //   d        a destination           D  "d" or "d|p", which always takes two rows
+    //   0, 1, 2  a source of that one of the instruction's types
+    //   u        an integer source       p  a predicate source, which may be negated
+    //   w, v     a destination or source of type 0, or a vector of them in braces
+    //   a        an address in brackets  l  a label
+    const char *operands;
+    instruction_run *run;
+    // Optional. Runs once, after decoding, and may set `detail` or pick a quicker `run`. False refuses it.
+    bool (*prepare)(struct instruction *in);
+};
+
+struct family {
+    const char *title; // For the manual.
+    const struct form *forms;
+    size_t count;
+};
+
+#define FAMILY(name, title, forms) const struct family kjit_emu_##name = {title, forms, COUNT_OF(forms)}
+
+static inline uint64_t *row_of(const struct rows *rows, uint32_t operand) {
+    return rows->banks[operand & 1] + (operand & ~1U);
+}
+
+#define ROW(index) row_of(rows, in->operands[index])
+
+#define EACH_LANE(lane, lanes)                                                          \
+    for (uint32_t lane##_left = (lanes), lane; /* NOLINT(bugprone-macro-parentheses) */ \
+         lane##_left && ((lane) = (uint32_t)__builtin_ctz(lane##_left), true);          \
+         lane##_left &= lane##_left - 1)
+
+// Defines an instruction_run that sets operand 0 to an expression of `in` and of `a`, `b`, `c` and `d`:
+// operands 1 to 4, cast to `type`.
+#define LANEWISE(name, type, ...)                                                                      \
+    static inline uint64_t name##_lane(const struct instruction *in, type a, type b, type c, type d) { \
+        (void)in, (void)a, (void)b, (void)c, (void)d;                                                  \
+        return (uint64_t)(__VA_ARGS__);                                                                \
+    }                                                                                                  \
+    static void name(struct rows *rows, const struct instruction *in, uint32_t lanes) {                \
+        uint64_t *to = ROW(0);                                                                         \
+        const uint64_t *a = ROW(1), *b = ROW(2), *c = ROW(3), *d = ROW(4);                             \
+        EACH_LANE(i, lanes) to[i] = name##_lane(in, (type)a[i], (type)b[i], (type)c[i], (type)d[i]);   \
+    }
+
+static inline unsigned type_bits(unsigned type) {
+    return kjit_emu_types[type].bits;
+}
+
+static inline bool type_is_signed(unsigned type) {
+    return kjit_emu_types[type].kind == 's';
+}
+
+// The low bits of `value` that `type` holds, extended to 64 as its sign asks.
+static inline uint64_t extend(uint64_t value, unsigned type) {
+    unsigned unused = (64 - type_bits(type)) & 63;
+    return type_is_signed(type) ? (uint64_t)((int64_t)(value << unused) >> unused)
+                                : value << unused >> unused;
+}
+
+// Finds the forms for `opcode`, such as "add.rn.f32", one a call: `*cursor` starts at 0. Sets the types and
+// words of `in`. NULL after the last.
+const struct form *kjit_emu_next_form(struct bytes opcode, size_t *cursor, struct instruction *in);
+
+// Writes every form as the manual lists them.
+void kjit_emu_list_forms(struct buffer *out);
+
+#endif
