@@ -183,7 +183,8 @@ static kjit_status front_end_options(struct parser *parser, const char *value) {
                         parser->argument, word);
         if (known == 0 && !strchr(word, '=') && i + 1 < words.count)
             word = kjit_arena_format(parser->arena, "%s=%s", word, words.items[++i]);
-        TRY(word ? add_flag(parser, "-Xcudafe=", word) : FAIL_NO_MEMORY());
+        if (!word) return FAIL_NO_MEMORY();
+        TRY(add_flag(parser, "-Xcudafe=", word));
     }
     return KJIT_OK;
 }
