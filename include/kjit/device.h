@@ -70,6 +70,11 @@ static inline kjit_status kjit_device_open(const kjit_device_desc *desc, kjit_de
 /// Waits for the device, then frees the handle and all that it owns. NULL is harmless.
 KJIT_API void kjit_device_close(kjit_device *device);
 
+/// Waits, then frees all that the handle owns: memory, modules, streams, events, graphs, matrices and
+/// generators. Their handles are then invalid, and the device's is as good as new. It touches nothing of
+/// other handles or libraries, so it cannot bring back a lost context.
+KJIT_API kjit_status kjit_device_reset(kjit_device *device);
+
 /// Describes an open device. Valid until it is closed.
 KJIT_API const kjit_device_info *kjit_device_describe(const kjit_device *device);
 

@@ -10,10 +10,13 @@
 #define KJIT_KJIT_H
 
 #include <kjit/device.h>
+#include <kjit/graph.h>
 #include <kjit/image.h>
 #include <kjit/launch.h>
+#include <kjit/memory.h>
 #include <kjit/module.h>
 #include <kjit/status.h>
+#include <kjit/stream.h>
 #include <kjit/type.h>
 
 #endif

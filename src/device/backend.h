@@ -2,7 +2,8 @@
 //
 // The layers above check arguments and track ownership; a back end only acts. Any call may come from any
 // thread. `self` is what the back end's open function gave. Streams, events, modules and graphs are the
-// back end's own handles, which for CUDA are the driver's. A NULL stream is the default stream.
+// back end's own handles, which for CUDA are the driver's. A NULL stream is the default stream,
+// whose work waits for, and holds up, that of the streams made here.
 #ifndef KJIT_DEVICE_BACKEND_H
 #define KJIT_DEVICE_BACKEND_H
 
@@ -55,6 +56,8 @@ struct copy {
 struct backend {
     void (*close)(void *self);
     kjit_status (*synchronize)(void *self);
+    // Calls `work` with the CUDA context current, for NVIDIA's libraries. NULL where there is no context.
+    kjit_status (*in_context)(void *self, kjit_status (*work)(void *), void *argument);
 
     // The image outlives the module. Unloading waits for the module's kernels.
     kjit_status (*load)(void *self, const kjit_image *image, void **module);
@@ -71,6 +74,7 @@ struct backend {
     // `size` is never 0. `stream` matters only for MEMORY_POOLED.
     kjit_status (*alloc)(void *self, enum memory_kind kind, size_t size, void *stream, void **out);
     kjit_status (*free)(void *self, enum memory_kind kind, void *address, void *stream);
+    void (*trim)(void *self); // Waits, and gives back what the pool keeps. May be NULL.
     kjit_status (*memory_info)(void *self, size_t *free_bytes, size_t *total_bytes);
     kjit_status (*locate)(void *self, const void *address, struct location *out);
     // These two only queue the work.

@@ -1,16 +1,153 @@
+// Opens and closes devices, and keeps the list of what each owns.
 #include "device/device.h"
 
-kjit_status kjit_device_count(int *count) {
-    REQUIRE(count);
-    *count = 0;
-    return FAIL(KJIT_ERROR_UNAVAILABLE, "this build of kjit has no device");
+#include "base/log.h"
+#include "base/settings.h"
+
+#include <limits.h>
+#include <string.h>
+
+static kjit_status read_variable(kjit_device_desc *desc) {
+    const char *text = kjit_env("KJIT_DEVICE");
+    desc->kind = KJIT_DEVICE_GPU;
+    if (!text) return KJIT_OK;
+    char *end;
+    long ordinal = strtol(text, &end, 10);
+    if (strcmp(text, "emulator") == 0)
+        desc->kind = KJIT_DEVICE_EMULATOR;
+    else if (strcmp(text, "auto") == 0)
+        desc->kind = KJIT_DEVICE_AUTO;
+    else if (*text >= '0' && *text <= '9' && !*end && ordinal <= INT_MAX)
+        desc->ordinal = (int)ordinal;
+    else
+        return FAIL(KJIT_ERROR_ARGUMENT, "KJIT_DEVICE is \"%s\"; it must be a GPU's number, emulator or auto",
+                    text);
+    return KJIT_OK;
+}
+
+static kjit_status settle(kjit_device_desc *desc) {
+    kjit_log_level level;
+    TRY(kjit_log_resolve(desc->log, &level));
+    if ((unsigned)desc->kind > KJIT_DEVICE_AUTO)
+        return FAIL(KJIT_ERROR_ARGUMENT, ".kind is %d, which is no kjit_device_kind", (int)desc->kind);
+    if (desc->reserved) return FAIL(KJIT_ERROR_ARGUMENT, ".reserved must be zero");
+    bool names_gpu = desc->ordinal || desc->context;
+    if (desc->kind == KJIT_DEVICE_EMULATOR && names_gpu)
+        return FAIL(KJIT_ERROR_ARGUMENT, "the emulator takes no .ordinal or .context");
+    if (desc->kind != KJIT_DEVICE_DEFAULT) return KJIT_OK;
+    if (!names_gpu) return read_variable(desc);
+    desc->kind = KJIT_DEVICE_GPU;
+    return KJIT_OK;
+}
+
+static kjit_status open_backend(kjit_device_desc *desc, struct opened_backend *out) {
+    if (desc->kind == KJIT_DEVICE_EMULATOR) return kjit_emulator_open(desc, out);
+    // Only the lack of any GPU leads to the emulator. One that is busy or full is the user's to hear about.
+    int count;
+    if (desc->kind == KJIT_DEVICE_GPU || desc->context || kjit_device_count(&count) == KJIT_OK)
+        return kjit_cuda_open(desc, out);
+    kjit_log(desc->log, KJIT_LOG_WARNING, "kernels run on the emulator, because %s", kjit_last_error());
+    desc->ordinal = 0;
+    return kjit_emulator_open(desc, out);
 }
 
 kjit_status kjit_device_open_sized(const kjit_device_desc *desc, size_t desc_size, kjit_device **out) {
-    (void)desc, (void)desc_size, (void)out;
-    return FAIL(KJIT_ERROR_UNAVAILABLE, "this build of kjit has no device");
+    REQUIRE(out);
+    *out = NULL;
+    kjit_device_desc settled;
+    TRY(kjit_copy_options("kjit_device_desc", &settled, sizeof settled, desc, desc_size));
+    TRY(settle(&settled));
+    struct opened_backend opened = {0};
+    TRY(open_backend(&settled, &opened));
+    kjit_device *device = malloc(sizeof *device);
+    if (!device) {
+        opened.backend->close(opened.self);
+        return FAIL_NO_MEMORY();
+    }
+    *device = (kjit_device){.backend = opened.backend,
+                            .self = opened.self,
+                            .context = opened.context,
+                            .info = opened.info,
+                            .log = settled.log,
+                            .lock = PTHREAD_MUTEX_INITIALIZER};
+    *out = device;
+    return KJIT_OK;
+}
+
+void kjit_device_own(kjit_device *device, struct resource *resource, void (*release)(struct resource *)) {
+    pthread_mutex_lock(&device->lock);
+    *resource = (struct resource){.older = device->resources, .release = release};
+    if (resource->older) resource->older->newer = resource;
+    device->resources = resource;
+    pthread_mutex_unlock(&device->lock);
+}
+
+static void unlink_resource(kjit_device *device, struct resource *resource) {
+    if (resource->older) resource->older->newer = resource->newer;
+    *(resource->newer ? &resource->newer->older : &device->resources) = resource->older;
+}
+
+void kjit_device_disown(kjit_device *device, struct resource *resource) {
+    pthread_mutex_lock(&device->lock);
+    unlink_resource(device, resource);
+    pthread_mutex_unlock(&device->lock);
+}
+
+void kjit_device_release(kjit_device *device, struct resource *resource) {
+    kjit_device_disown(device, resource);
+    resource->release(resource);
+}
+
+void kjit_device_release_each(kjit_device *device, bool (*chosen)(const struct resource *)) {
+    struct resource *taken = NULL;
+    pthread_mutex_lock(&device->lock);
+    for (struct resource *resource = device->resources, *older; resource; resource = older) {
+        older = resource->older;
+        if (!chosen(resource)) continue;
+        unlink_resource(device, resource);
+        resource->older = taken;
+        taken = resource;
+    }
+    pthread_mutex_unlock(&device->lock);
+    for (struct resource *next; taken; taken = next) {
+        next = taken->older;
+        taken->release(taken);
+    }
+}
+
+kjit_status kjit_device_reset(kjit_device *device) {
+    REQUIRE(device);
+    kjit_recording_drop_all(device);
+    TRY(kjit_device_not_recording(device, "reset the device"));
+    kjit_status status = device->backend->synchronize(device->self);
+    // One at a time, since releasing one may release another.
+    while (device->resources) kjit_device_release(device, device->resources);
+    if (device->backend->trim) device->backend->trim(device->self);
+    return status;
 }
 
 void kjit_device_close(kjit_device *device) {
-    (void)device;
+    if (!device) return;
+    kjit_recording_drop_all(device);
+    // A fault that no call has reported would otherwise pass in silence.
+    if (device->backend->synchronize(device->self) != KJIT_OK)
+        kjit_log(device->log, KJIT_LOG_WARNING, "closing %s: %s", device->info.name, kjit_last_error());
+    while (device->resources) kjit_device_release(device, device->resources);
+    device->backend->close(device->self);
+    pthread_mutex_destroy(&device->lock);
+    free(device);
+}
+
+const kjit_device_info *kjit_device_describe(const kjit_device *device) {
+    return device ? &device->info : NULL;
+}
+
+void *kjit_device_native(const kjit_device *device) {
+    return device ? device->context : NULL;
+}
+
+kjit_status kjit_synchronize(kjit_device *device) {
+    REQUIRE(device);
+    TRY(kjit_device_not_recording(device, "wait for the device"));
+    return device->backend->synchronize(device->self);
 }

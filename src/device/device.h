@@ -3,6 +3,7 @@
 #define KJIT_DEVICE_DEVICE_H
 
 #include "device/backend.h"
+#include "device/recording.h"
 
 #include <pthread.h>
 
@@ -18,9 +19,9 @@ struct kjit_device {
     void *context;
     kjit_device_info info;
     kjit_log_level log;
-    pthread_mutex_t lock; // Guards `resources`.
-    struct resource *resources;
-    struct allocations *allocations;
+    pthread_mutex_t lock;            // Guards `resources`.
+    struct resource *resources;      // The newest.
+    struct shipped *_Atomic shipped; // The modules that ops/ has loaded.
 };
 
 struct kjit_stream {
@@ -28,6 +29,7 @@ struct kjit_stream {
     kjit_device *device;
     void *handle;
     bool borrowed;
+    struct kjit_graph *_Atomic recording; // What its work goes into, or NULL where its work runs.
 };
 
 void kjit_device_own(kjit_device *device, struct resource *resource, void (*release)(struct resource *));
@@ -35,14 +37,25 @@ void kjit_device_own(kjit_device *device, struct resource *resource, void (*rele
 // Takes the resource off the device's list, and releases it.
 void kjit_device_release(kjit_device *device, struct resource *resource);
 
-// The back end's handle for `stream`, which may be NULL. Refuses a stream of another device.
+// Only takes it off the list.
+void kjit_device_disown(kjit_device *device, struct resource *resource);
+
+// Releases each resource for which `chosen` is true. `chosen` is called under the device's lock.
+void kjit_device_release_each(kjit_device *device, bool (*chosen)(const struct resource *));
+
+// The back end's handle for `stream`, which may be NULL. Refuses a stream of another device, and the default
+// stream during a recording.
 static inline kjit_status kjit_device_stream(const kjit_device *device, const kjit_stream *stream,
                                              void **handle) {
     if (stream && stream->device != device)
         return FAIL(KJIT_ERROR_ARGUMENT, "the stream is another device's");
     *handle = stream ? stream->handle : NULL;
-    return KJIT_OK;
+    return stream ? KJIT_OK : kjit_device_not_recording(device, "use the default stream");
 }
+
+// The same for what a graph cannot hold. `action` completes "cannot ...".
+kjit_status kjit_device_running_stream(const kjit_device *device, const kjit_stream *stream,
+                                       const char *action, void **handle);
 
 // Whether kernels can reach `address`. Looks in the device's live allocations, where one past the end
 // counts, and only then asks the back end. On each launch's path, so it allocates nothing.

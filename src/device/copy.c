@@ -1,0 +1,176 @@
+// Copies and zeroes.
+#include "device/span.h"
+
+#include <string.h>
+
+// Where work goes, once it is checked.
+struct queue {
+    kjit_device *device;
+    kjit_stream *stream;
+    void *handle;
+    bool wait;
+};
+
+static kjit_status open_queue(struct queue *queue) {
+    if (!queue->wait) return kjit_device_stream(queue->device, queue->stream, &queue->handle);
+    if (!queue->stream) TRY(kjit_device_not_recording(queue->device, "copy or zero without _async"));
+    return kjit_device_running_stream(queue->device, queue->stream, "wait", &queue->handle);
+}
+
+static kjit_status wait_for(const struct queue *queue) {
+    return queue->device->backend->stream_wait(queue->device->self, queue->handle);
+}
+
+static bool is_recording(const struct queue *queue) {
+    return queue->stream && queue->stream->recording;
+}
+
+// From the first row's start to the last row's end.
+static kjit_status extent(size_t pitch, const struct copy *copy, size_t *bytes) {
+    TRY(kjit_byte_count(copy->rows - 1, pitch, bytes));
+    return kjit_byte_count(*bytes + copy->width, 1, bytes);
+}
+
+// Rows may interleave, as do those of two tiles of one image.
+static bool rows_overlap(const struct copy *copy) {
+    const char *to = copy->to, *from = copy->from;
+    for (size_t i = 0, j = 0; i < copy->rows && j < copy->rows;) {
+        const char *a = to + i * copy->to_pitch, *b = from + j * copy->from_pitch;
+        if (kjit_spans_overlap(a, copy->width, b, copy->width)) return true;
+        ++*((uintptr_t)a < (uintptr_t)b ? &i : &j);
+    }
+    return false;
+}
+
+static kjit_status copy_and_wait(kjit_device *device, const struct copy *copy) {
+    TRY(device->backend->copy(device->self, copy, NULL));
+    return device->backend->stream_wait(device->self, NULL);
+}
+
+// Between a GPU and the emulator, neither of which can read the other's memory.
+static kjit_status copy_through_host(kjit_device *writer, kjit_device *reader, const struct copy *copy) {
+    char *staged = malloc(copy->width * copy->rows);
+    if (!staged) return FAIL_NO_MEMORY();
+    struct copy in = *copy, out = *copy;
+    out.from = in.to = staged;
+    out.from_pitch = in.to_pitch = copy->width;
+    kjit_status status = copy_and_wait(reader, &in);
+    if (status == KJIT_OK) status = copy_and_wait(writer, &out);
+    free(staged);
+    return status;
+}
+
+static bool needs_other_backend(const kjit_device *device, struct span span) {
+    return span.owner && span.on_device && span.owner->backend != device->backend;
+}
+
+// A waiting copy sees the earlier work of whichever device owns the memory.
+static kjit_status wait_for_owner(const kjit_device *device, struct span span) {
+    return span.owner && span.owner != device ? kjit_synchronize(span.owner) : KJIT_OK;
+}
+
+static kjit_status record_side(kjit_stream *stream, const void *address, struct span span, const char *role) {
+    // A graph would keep a pointer into the stack or the heap, with no way to tell when it dangles.
+    if (span.on_device ? needs_other_backend(stream->device, span) : !span.reachable)
+        return FAIL(KJIT_ERROR_ARGUMENT,
+                    "cannot record the copy: %s must be this kind of device's memory, or pinned memory "
+                    "from kjit_alloc_pinned",
+                    role);
+    return kjit_recording_needs_memory(stream, address);
+}
+
+static kjit_status submit(const struct queue *queue, const struct copy *copy, struct span to,
+                          struct span from) {
+    kjit_device *device = queue->device;
+    if (is_recording(queue)) {
+        TRY(record_side(queue->stream, copy->to, to, "the destination"));
+        TRY(record_side(queue->stream, copy->from, from, "the source"));
+    }
+    bool staged = needs_other_backend(device, to) || needs_other_backend(device, from);
+    if (queue->wait || staged) {
+        TRY(wait_for_owner(device, to));
+        TRY(wait_for_owner(device, from));
+    }
+    if (staged) {
+        TRY(kjit_synchronize(device));
+        return copy_through_host(to.owner ? to.owner : device, from.owner ? from.owner : device, copy);
+    }
+    TRY(device->backend->copy(device->self, copy, queue->handle));
+    return queue->wait ? wait_for(queue) : KJIT_OK;
+}
+
+static kjit_status check_and_submit(const struct queue *queue, const struct copy *copy) {
+    size_t to_size, from_size;
+    struct span to, from;
+    TRY(extent(copy->to_pitch, copy, &to_size));
+    TRY(extent(copy->from_pitch, copy, &from_size));
+    TRY(kjit_span_find(queue->device, copy->to, to_size, "the destination", &to));
+    TRY(kjit_span_find(queue->device, copy->from, from_size, "the source", &from));
+    if (kjit_spans_overlap(copy->to, to_size, copy->from, from_size) && rows_overlap(copy))
+        return FAIL(KJIT_ERROR_ARGUMENT, "the source and the destination overlap");
+    return submit(queue, copy, to, from);
+}
+
+kjit_status kjit_memory_copy_2d(kjit_device *device, kjit_pointer to, size_t to_pitch, kjit_pointer from,
+                                size_t from_pitch, size_t width, size_t rows, kjit_stream *stream,
+                                bool wait) {
+    REQUIRE(device);
+    struct queue queue = {device, stream, NULL, wait};
+    size_t element_size;
+    TRY(kjit_pointers_check_copy(to, from, &element_size));
+    TRY(open_queue(&queue));
+    if (width == 0 || rows == 0) return KJIT_OK;
+    struct copy copy = {.to = (void *)to.address, .from = from.address, .rows = rows};
+    TRY(kjit_byte_count(width, element_size, &copy.width));
+    if (rows > 1) {
+        if (to_pitch < width || from_pitch < width)
+            return FAIL(KJIT_ERROR_ARGUMENT, "the %s's pitch, %zu, is less than the width, %zu",
+                        to_pitch < width ? "destination" : "source", to_pitch < width ? to_pitch : from_pitch,
+                        width);
+        TRY(kjit_byte_count(to_pitch, element_size, &copy.to_pitch));
+        TRY(kjit_byte_count(from_pitch, element_size, &copy.from_pitch));
+    }
+    return check_and_submit(&queue, &copy);
+}
+
+kjit_status kjit_memory_copy(kjit_device *device, kjit_pointer to, kjit_pointer from, size_t count,
+                             kjit_stream *stream, bool wait) {
+    REQUIRE(device);
+    return kjit_memory_copy_2d(device, to, count, from, count, count, 1, stream, wait);
+}
+
+kjit_status kjit_memory_upload(kjit_device *device, void **out, kjit_type type, kjit_pointer from,
+                               size_t count) {
+    REQUIRE(out);
+    memset(out, 0, sizeof *out);
+    REQUIRE(device);
+    type.flags &= (uint16_t)~KJIT_TYPE_CONST; // It may be const from here on.
+    size_t element_size;
+    TRY(kjit_pointers_check_copy((kjit_pointer){NULL, type}, from, &element_size));
+    TRY(kjit_device_not_recording(device, "upload"));
+    size_t size;
+    TRY(kjit_byte_count(count, element_size, &size));
+    void *memory;
+    TRY(kjit_memory_alloc(device, &memory, (kjit_type){0}, size, KJIT_MEMORY_DEVICE, NULL));
+    kjit_status status = kjit_memory_copy(device, (kjit_pointer){memory, type}, from, count, NULL, true);
+    if (status != KJIT_OK)
+        kjit_memory_release_held(device, &memory);
+    else
+        memcpy(out, &memory, sizeof memory);
+    return status;
+}
+
+kjit_status kjit_memory_zero(kjit_device *device, kjit_pointer to, size_t count, kjit_stream *stream,
+                             bool wait) {
+    REQUIRE(device);
+    struct queue queue = {device, stream, NULL, wait};
+    size_t size;
+    TRY(kjit_pointer_check_writable(to));
+    TRY(kjit_byte_count(count, kjit_element_size(to.type), &size));
+    TRY(open_queue(&queue));
+    if (size == 0) return KJIT_OK;
+    TRY(kjit_span_check_elements(device, to.address, size, 1, "the destination"));
+    if (is_recording(&queue)) TRY(kjit_recording_needs_memory(stream, to.address));
+    TRY(device->backend->zero(device->self, (void *)to.address, size, queue.handle));
+    return wait ? wait_for(&queue) : KJIT_OK;
+}

@@ -1,0 +1,113 @@
+// Memory on a GPU.
+#include "base/arena.h"
+#include "device/cuda/gpu.h"
+
+enum { POOL_PINNED = 1, POOL_ON_DEVICE = 1, POOL_RELEASE_THRESHOLD = 4 };
+enum { HOST_ALLOC_PORTABLE = 1, HOST_ALLOC_MAPPED = 2 };
+enum { TYPE_DEVICE = 2, TYPE_UNIFIED = 4 };
+enum { POINTER_TYPE = 2, POINTER_ON_DEVICE = 3, POINTER_MANAGED = 8, POINTER_START = 11, POINTER_SIZE = 12 };
+
+// The pool is our own, so that neither its setting nor its trimming touches another library's memory.
+static kjit_status make_pool(struct gpu *gpu) {
+    if (gpu->pool) return KJIT_OK;
+    struct cu_pool_props props = {
+        .allocation_type = POOL_PINNED, .location_type = POOL_ON_DEVICE, .location = gpu->ordinal};
+    void *pool;
+    TRY(DRIVER(cuMemPoolCreate, &pool, &props));
+    uint64_t keep = UINT64_MAX; // By default a pool gives all back at each wait.
+    kjit_status status = DRIVER(cuMemPoolSetAttribute, pool, POOL_RELEASE_THRESHOLD, &keep);
+    if (status == KJIT_OK)
+        gpu->pool = pool;
+    else
+        kjit_driver.cuMemPoolDestroy(pool);
+    return status;
+}
+
+static kjit_status alloc_pooled(struct gpu *gpu, size_t size, void *stream, void **out) {
+    if (!gpu->pool) {
+        pthread_mutex_lock(&gpu->lock);
+        kjit_status status = make_pool(gpu);
+        pthread_mutex_unlock(&gpu->lock);
+        TRY(status);
+    }
+    return DRIVER(cuMemAllocFromPoolAsync, out, size, gpu->pool, stream);
+}
+
+static kjit_status alloc(void *self, enum memory_kind kind, size_t size, void *stream, void **out) {
+    RETURN_IN_CONTEXT(self, kind == MEMORY_POOLED ? alloc_pooled(self, size, stream, out)
+                            : kind == MEMORY_PINNED
+                                ? DRIVER(cuMemHostAlloc, out, size, HOST_ALLOC_PORTABLE | HOST_ALLOC_MAPPED)
+                                : DRIVER(cuMemAlloc, out, size));
+}
+
+static kjit_status free_memory(void *self, enum memory_kind kind, void *address, void *stream) {
+    RETURN_IN_CONTEXT(self, kind == MEMORY_POOLED   ? DRIVER(cuMemFreeAsync, address, stream)
+                            : kind == MEMORY_PINNED ? DRIVER(cuMemFreeHost, address)
+                                                    : DRIVER(cuMemFree, address));
+}
+
+static int wait_and_trim(void *pool) {
+    kjit_driver.cuCtxSynchronize(); // A pool keeps what was freed until the host has seen that happen.
+    return kjit_driver.cuMemPoolTrimTo(pool, 0);
+}
+
+static void trim(void *self) {
+    struct gpu *gpu = self;
+    if (gpu->pool) kjit_gpu_destroy(gpu, wait_and_trim, gpu->pool);
+}
+
+static kjit_status memory_info(void *self, size_t *free_bytes, size_t *total_bytes) {
+    RETURN_IN_CONTEXT(self, DRIVER(cuMemGetInfo, free_bytes, total_bytes));
+}
+
+// For an address that it does not know, the driver succeeds and gives zeros.
+static kjit_status ask_driver(const struct gpu *gpu, const void *address, struct location *out) {
+    unsigned type = 0, managed = 0;
+    const void *on_device = NULL;
+    *out = (struct location){0};
+    int attributes[] = {POINTER_TYPE, POINTER_ON_DEVICE, POINTER_MANAGED, POINTER_START, POINTER_SIZE};
+    void *values[] = {&type, &on_device, &managed, &out->start, &out->size};
+    TRY(DRIVER(cuPointerGetAttributes, COUNT_OF(attributes), attributes, values, address));
+    if (!type) *out = (struct location){0};
+    out->reachable = type ? on_device == address : gpu->shares_page_tables;
+    out->on_device = type == TYPE_DEVICE && !managed;
+    return KJIT_OK;
+}
+
+static kjit_status locate(void *self, const void *address, struct location *out) {
+    RETURN_IN_CONTEXT(self, ask_driver(self, address, out));
+}
+
+static kjit_status copy_rows(const struct copy *copy, void *stream) {
+    struct cu_copy_2d whole = {
+        .from = {.memory_type = TYPE_UNIFIED, .device = copy->from, .pitch = copy->from_pitch},
+        .to = {.memory_type = TYPE_UNIFIED, .device = copy->to, .pitch = copy->to_pitch},
+        .width = copy->width,
+        .height = copy->rows,
+    };
+    if (copy->rows > 1 && copy->to_pitch <= INT32_MAX && copy->from_pitch <= INT32_MAX)
+        return DRIVER(cuMemcpy2DAsync, &whole, stream);
+    // The driver takes no pitch over 2 GiB, and such rows are few.
+    for (size_t row = 0; row < copy->rows; row++)
+        TRY(DRIVER(cuMemcpyAsync, (char *)copy->to + row * copy->to_pitch,
+                   (const char *)copy->from + row * copy->from_pitch, copy->width, stream));
+    return KJIT_OK;
+}
+
+static kjit_status copy_memory(void *self, const struct copy *copy, void *stream) {
+    RETURN_IN_CONTEXT(self, copy_rows(copy, stream));
+}
+
+static kjit_status zero(void *self, void *address, size_t size, void *stream) {
+    RETURN_IN_CONTEXT(self, DRIVER(cuMemsetD8Async, address, 0, size, stream));
+}
+
+void kjit_gpu_add_memory(struct backend *backend) {
+    backend->alloc = alloc;
+    backend->free = free_memory;
+    backend->trim = trim;
+    backend->memory_info = memory_info;
+    backend->locate = locate;
+    backend->copy = copy_memory;
+    backend->zero = zero;
+}

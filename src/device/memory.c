@@ -1,0 +1,200 @@
+// Allocates and frees.
+#include "device/memory.h"
+
+#include "device/allocations.h"
+
+#include <string.h>
+
+struct block {
+    struct resource resource;
+    struct allocation allocation;
+    void **holder; // May be NULL.
+};
+
+static struct block *block_of(struct allocation *allocation) {
+    return (struct block *)((char *)allocation - offsetof(struct block, allocation));
+}
+
+// The caller's variable is a `float *` or the like, which must not be accessed as a `void *`.
+static void *read_variable(void *const *variable) {
+    void *value;
+    memcpy(&value, variable, sizeof value);
+    return value;
+}
+
+static void write_variable(void **variable, void *value) {
+    memcpy(variable, &value, sizeof value);
+}
+
+kjit_status kjit_byte_count(size_t count, size_t element_size, size_t *bytes) {
+    if (!__builtin_mul_overflow(count, element_size, bytes) && *bytes <= PTRDIFF_MAX) return KJIT_OK;
+    return FAIL(KJIT_ERROR_ARGUMENT, "a count of %zu overflows with %zu-byte elements%s", count, element_size,
+                count > PTRDIFF_MAX ? "; is it negative?" : "");
+}
+
+// `block` is on no list. Where it was not `in_table`, its memory is no longer ours to free.
+static kjit_status destroy(struct block *block, bool in_table, void *stream) {
+    struct allocation allocation = block->allocation;
+    if (block->holder) *block->holder = NULL;
+    free(block);
+    if (!in_table) return KJIT_OK;
+    kjit_graphs_lose_memory((void *)allocation.start);
+    return allocation.device->backend->free(allocation.device->self, allocation.kind,
+                                            (void *)allocation.start, stream);
+}
+
+static void release_block(struct resource *resource) {
+    struct block *block = (struct block *)resource;
+    (void)destroy(block, kjit_allocations_remove(&block->allocation), NULL);
+}
+
+static kjit_status out_of_memory(kjit_device *device, enum memory_kind kind, size_t size) {
+    const double mebibyte = 1 << 20;
+    size_t free_bytes, total_bytes;
+    if (kind == MEMORY_PINNED)
+        return FAIL(KJIT_ERROR_OUT_OF_MEMORY, "out of pinned host memory: asked for %zu bytes (%.1f MiB)",
+                    size, (double)size / mebibyte);
+    if (device->backend->memory_info(device->self, &free_bytes, &total_bytes) != KJIT_OK)
+        free_bytes = total_bytes = 0;
+    return FAIL(KJIT_ERROR_OUT_OF_MEMORY,
+                "out of memory on %s: asked for %zu bytes (%.1f MiB), and %.1f of %.1f MiB are free",
+                device->info.name, size, (double)size / mebibyte, (double)free_bytes / mebibyte,
+                (double)total_bytes / mebibyte);
+}
+
+static kjit_status obtain(kjit_device *device, enum memory_kind kind, size_t size, void *stream, void **out) {
+    const struct backend *backend = device->backend;
+    // A pool would take all that is free before it gave up on such a request.
+    if (kind != MEMORY_PINNED && size > device->info.memory_bytes) return out_of_memory(device, kind, size);
+    kjit_status status = backend->alloc(device->self, kind, size, stream, out);
+    if (status == KJIT_ERROR_OUT_OF_MEMORY && backend->trim &&
+        kjit_device_not_recording(device, "wait") == KJIT_OK) {
+        backend->trim(device->self);
+        status = backend->alloc(device->self, kind, size, stream, out);
+    }
+    return status == KJIT_ERROR_OUT_OF_MEMORY ? out_of_memory(device, kind, size) : status;
+}
+
+static kjit_status allocate(kjit_device *device, enum memory_kind kind, size_t size, void *stream, void **out,
+                            bool held) {
+    struct block *block = malloc(sizeof *block);
+    if (!block) return FAIL_NO_MEMORY();
+    void *address = NULL;
+    kjit_status status = obtain(device, kind, size, stream, &address);
+    if (status == KJIT_OK) {
+        *block = (struct block){.allocation = {(uintptr_t)address, size, device, kind},
+                                .holder = held ? out : NULL};
+        status = kjit_allocations_add(&block->allocation);
+        if (status != KJIT_OK) (void)device->backend->free(device->self, kind, address, stream);
+    }
+    if (status != KJIT_OK) {
+        free(block);
+        return status;
+    }
+    kjit_device_own(device, &block->resource, release_block);
+    write_variable(out, address);
+    return KJIT_OK;
+}
+
+kjit_status kjit_memory_alloc(kjit_device *device, void **out, kjit_type type, size_t count,
+                              kjit_memory_kind kind, kjit_stream *stream) {
+    static const enum memory_kind kinds[] = {[KJIT_MEMORY_DEVICE] = MEMORY_DEVICE,
+                                             [KJIT_MEMORY_POOLED] = MEMORY_POOLED,
+                                             [KJIT_MEMORY_PINNED] = MEMORY_PINNED};
+    REQUIRE(out);
+    write_variable(out, NULL);
+    REQUIRE(device);
+    if ((unsigned)kind >= COUNT_OF(kinds))
+        return FAIL(KJIT_ERROR_ARGUMENT, "%d is no kjit_memory_kind", (int)kind);
+    void *handle = NULL;
+    if (kind == KJIT_MEMORY_POOLED)
+        TRY(kjit_device_running_stream(device, stream, "allocate from the pool", &handle));
+    else if (stream)
+        return FAIL(KJIT_ERROR_ARGUMENT, "only pooled memory is allocated on a stream");
+    size_t size;
+    TRY(kjit_byte_count(count, kjit_element_size(type), &size));
+    return size ? allocate(device, kinds[kind], size, handle, out, false) : KJIT_OK;
+}
+
+kjit_status kjit_memory_alloc_held(kjit_device *device, size_t size, void **holder) {
+    return allocate(device, MEMORY_DEVICE, size, NULL, holder, true);
+}
+
+void kjit_memory_release_held(kjit_device *device, void **holder) {
+    struct allocation *allocation = *holder ? kjit_allocations_take(*holder) : NULL;
+    if (!allocation) return;
+    kjit_device_disown(device, &block_of(allocation)->resource);
+    (void)destroy(block_of(allocation), true, NULL);
+}
+
+static kjit_status refuse_unknown(const void *address) {
+    return FAIL(KJIT_ERROR_ARGUMENT, "cannot free %p: it is already freed, or kjit did not allocate it",
+                address);
+}
+
+static kjit_status check_free(const kjit_device *device, const void *address, bool wait) {
+    struct allocation found;
+    if (!kjit_allocations_find(address, &found)) return refuse_unknown(address);
+    if (found.start != (uintptr_t)address)
+        return FAIL(KJIT_ERROR_ARGUMENT,
+                    "cannot free %p: it is not the start of an allocation, but %zu bytes into one", address,
+                    (size_t)((uintptr_t)address - found.start));
+    if (found.device != device)
+        return FAIL(KJIT_ERROR_ARGUMENT, "cannot free %p: it is another device's", address);
+    if (!wait && found.kind != MEMORY_POOLED)
+        return FAIL(KJIT_ERROR_ARGUMENT,
+                    "cannot free %p on a stream: it is not from kjit_alloc_async; use kjit_free", address);
+    return KJIT_OK;
+}
+
+kjit_status kjit_memory_free(kjit_device *device, void **pointer, kjit_stream *stream, bool wait) {
+    REQUIRE(device);
+    REQUIRE(pointer);
+    void *address = read_variable(pointer), *handle;
+    if (!address) return KJIT_OK;
+    TRY(check_free(device, address, wait));
+    if (wait) TRY(kjit_device_not_recording(device, "free memory"));
+    TRY(kjit_device_running_stream(device, stream, "free memory", &handle));
+    // The memory goes even where the wait reports a fault.
+    kjit_status waited = wait ? device->backend->synchronize(device->self) : KJIT_OK;
+    struct allocation *allocation = kjit_allocations_take(address);
+    if (!allocation) return refuse_unknown(address);
+    write_variable(pointer, NULL);
+    kjit_device_disown(device, &block_of(allocation)->resource);
+    kjit_status freed = destroy(block_of(allocation), true, handle);
+    return waited != KJIT_OK ? waited : freed;
+}
+
+static bool is_pinned(const struct resource *resource) {
+    return resource->release == release_block &&
+           ((const struct block *)resource)->allocation.kind == MEMORY_PINNED;
+}
+
+static bool is_on_device(const struct resource *resource) {
+    return resource->release == release_block && !is_pinned(resource);
+}
+
+static kjit_status free_each(kjit_device *device, bool (*chosen)(const struct resource *)) {
+    TRY(kjit_device_not_recording(device, "free memory"));
+    kjit_status status = device->backend->synchronize(device->self);
+    kjit_device_release_each(device, chosen);
+    if (chosen == is_on_device && device->backend->trim) device->backend->trim(device->self);
+    return status;
+}
+
+kjit_status kjit_free_all(kjit_device *device) {
+    REQUIRE(device);
+    return free_each(device, is_on_device);
+}
+
+kjit_status kjit_free_all_pinned(kjit_device *device) {
+    REQUIRE(device);
+    return free_each(device, is_pinned);
+}
+
+kjit_status kjit_memory_info(kjit_device *device, size_t *free_bytes, size_t *total_bytes) {
+    REQUIRE(device);
+    size_t unwanted;
+    return device->backend->memory_info(device->self, free_bytes ? free_bytes : &unwanted,
+                                        total_bytes ? total_bytes : &unwanted);
+}

@@ -1,0 +1,22 @@
+// Allocation, for the layers above.
+#ifndef KJIT_DEVICE_MEMORY_H
+#define KJIT_DEVICE_MEMORY_H
+
+#include "device/device.h"
+
+#include <kjit/memory.h>
+
+static inline size_t kjit_element_size(kjit_type pointer) {
+    return pointer.pointee_size ? pointer.pointee_size : 1;
+}
+
+// Multiplies, and refuses a product that no object can have.
+kjit_status kjit_byte_count(size_t count, size_t element_size, size_t *bytes);
+
+// Allocates device memory. `*holder` points to it, and is set to NULL however it comes to be freed.
+kjit_status kjit_memory_alloc_held(kjit_device *device, size_t size, void **holder);
+
+// Frees it during the release of its holder, whatever state the device is in.
+void kjit_memory_release_held(kjit_device *device, void **holder);
+
+#endif

@@ -1,0 +1,168 @@
+// Streams and events.
+#include "device/device.h"
+
+#include <kjit/stream.h>
+
+struct kjit_event {
+    struct resource resource;
+    kjit_device *device;
+    void *handle;
+    atomic_bool recorded;
+};
+
+kjit_status kjit_device_running_stream(const kjit_device *device, const kjit_stream *stream,
+                                       const char *action, void **handle) {
+    TRY(kjit_device_stream(device, stream, handle));
+    if (!stream || !stream->recording) return KJIT_OK;
+    return FAIL(KJIT_ERROR_ARGUMENT,
+                "cannot %s on a stream that is recording a graph; call kjit_graph_end first", action);
+}
+
+static void release_stream(struct resource *resource) {
+    kjit_stream *stream = (kjit_stream *)resource;
+    kjit_recording_drop(stream);
+    if (!stream->borrowed) stream->device->backend->stream_destroy(stream->device->self, stream->handle);
+    free(stream);
+}
+
+static kjit_status make_stream(kjit_device *device, bool borrowed, void *native, kjit_stream **out) {
+    kjit_stream *stream = malloc(sizeof *stream);
+    if (!stream) return FAIL_NO_MEMORY();
+    *stream = (kjit_stream){.device = device, .handle = native, .borrowed = borrowed};
+    kjit_status status = borrowed ? KJIT_OK : device->backend->stream_create(device->self, &stream->handle);
+    if (status != KJIT_OK) {
+        free(stream);
+        return status;
+    }
+    kjit_device_own(device, &stream->resource, release_stream);
+    *out = stream;
+    return KJIT_OK;
+}
+
+kjit_status kjit_stream_create(kjit_device *device, kjit_stream **out) {
+    REQUIRE(out);
+    *out = NULL;
+    REQUIRE(device);
+    return make_stream(device, false, NULL, out);
+}
+
+kjit_status kjit_stream_borrow(kjit_device *device, void *native, kjit_stream **out) {
+    REQUIRE(out);
+    *out = NULL;
+    REQUIRE(device);
+    if (!native) return KJIT_OK; // CUDA's default stream is ours.
+    if (!device->context)
+        return FAIL(KJIT_ERROR_UNSUPPORTED, "the emulator cannot run work on a CUDA stream");
+    return make_stream(device, true, native, out);
+}
+
+void *kjit_stream_native(const kjit_stream *stream) {
+    return stream && stream->device->context ? stream->handle : NULL;
+}
+
+void kjit_stream_destroy(kjit_stream *stream) {
+    if (stream) kjit_device_release(stream->device, &stream->resource);
+}
+
+kjit_status kjit_stream_wait(kjit_device *device, kjit_stream *stream) {
+    REQUIRE(device);
+    void *handle;
+    TRY(kjit_device_running_stream(device, stream, "wait", &handle));
+    return device->backend->stream_wait(device->self, handle);
+}
+
+kjit_status kjit_stream_query(kjit_device *device, kjit_stream *stream, bool *done) {
+    REQUIRE(done);
+    *done = false;
+    REQUIRE(device);
+    void *handle;
+    TRY(kjit_device_running_stream(device, stream, "ask about the work", &handle));
+    return device->backend->stream_query(device->self, handle, done);
+}
+
+kjit_status kjit_stream_after_event(kjit_device *device, kjit_stream *stream, kjit_event *event) {
+    REQUIRE(device);
+    REQUIRE(event);
+    void *handle;
+    TRY(kjit_device_running_stream(device, stream, "wait for other work", &handle));
+    if (!event->recorded) return KJIT_OK;
+    // Only the host can order a GPU and the emulator.
+    if (event->device != device && !(event->device->context && device->context))
+        return kjit_event_wait(event);
+    return device->backend->stream_after(device->self, handle, event->handle);
+}
+
+kjit_status kjit_stream_after(kjit_device *device, kjit_stream *stream, kjit_stream *earlier) {
+    REQUIRE(device);
+    kjit_event *event;
+    TRY(kjit_event_create(earlier ? earlier->device : device, &event));
+    kjit_status status = kjit_event_record(event, earlier);
+    if (status == KJIT_OK) status = kjit_stream_after_event(device, stream, event);
+    kjit_event_destroy(event);
+    return status;
+}
+
+static void release_event(struct resource *resource) {
+    kjit_event *event = (kjit_event *)resource;
+    event->device->backend->event_destroy(event->device->self, event->handle);
+    free(event);
+}
+
+kjit_status kjit_event_create(kjit_device *device, kjit_event **out) {
+    REQUIRE(out);
+    *out = NULL;
+    REQUIRE(device);
+    kjit_event *event = malloc(sizeof *event);
+    if (!event) return FAIL_NO_MEMORY();
+    *event = (kjit_event){.device = device};
+    kjit_status status = device->backend->event_create(device->self, &event->handle);
+    if (status != KJIT_OK) {
+        free(event);
+        return status;
+    }
+    kjit_device_own(device, &event->resource, release_event);
+    *out = event;
+    return KJIT_OK;
+}
+
+void kjit_event_destroy(kjit_event *event) {
+    if (event) kjit_device_release(event->device, &event->resource);
+}
+
+kjit_status kjit_event_record(kjit_event *event, kjit_stream *stream) {
+    REQUIRE(event);
+    kjit_device *device = event->device;
+    void *handle;
+    TRY(kjit_device_running_stream(device, stream, "place an event", &handle));
+    TRY(device->backend->event_record(device->self, event->handle, handle));
+    event->recorded = true;
+    return KJIT_OK;
+}
+
+kjit_status kjit_event_wait(kjit_event *event) {
+    REQUIRE(event);
+    return event->recorded ? event->device->backend->event_wait(event->device->self, event->handle) : KJIT_OK;
+}
+
+kjit_status kjit_event_query(kjit_event *event, bool *done) {
+    REQUIRE(done);
+    *done = false;
+    REQUIRE(event);
+    if (event->recorded) return event->device->backend->event_query(event->device->self, event->handle, done);
+    *done = true;
+    return KJIT_OK;
+}
+
+kjit_status kjit_event_elapsed(kjit_event *start, kjit_event *end, double *seconds) {
+    REQUIRE(seconds);
+    *seconds = 0;
+    REQUIRE(start);
+    REQUIRE(end);
+    if (start->device != end->device) return FAIL(KJIT_ERROR_ARGUMENT, "the events are of different devices");
+    if (!start->recorded || !end->recorded)
+        return FAIL(KJIT_ERROR_ARGUMENT, "the %s event was never recorded",
+                    start->recorded ? "end" : "start");
+    TRY(kjit_event_wait(start));
+    TRY(kjit_event_wait(end));
+    return start->device->backend->event_elapsed(start->device->self, start->handle, end->handle, seconds);
+}
