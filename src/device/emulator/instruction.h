@@ -24,7 +24,7 @@ enum { LANES = 32, MAX_OPERANDS = 10, MAX_TYPES = 3 };
     X(approx) X(full) X(NaN) X(xorsign) X(abs) X(lo) X(hi) X(wide) X(cc) X(wrap) X(clamp) X(l) X(r)    \
     X(eq) X(ne) X(lt) X(le) X(gt) X(ge) X(ls) X(hs) X(equ) X(neu) X(ltu) X(leu) X(gtu) X(geu) X(num)   \
     X(nan) X(and) X(or) X(xor) X(shiftamt) X(f4e) X(b4e) X(rc8) X(ecl) X(ecr) X(rc16) X(finite)        \
-    X(infinite) X(number) X(notanumber) X(normal) X(subnormal)                                         \
+    X(infinite) X(number) X(notanumber) X(normal) X(subnormal) X(s2) X(u2) X(s4) X(u4)                 \
     X(global) X(shared) X(local) X(const) X(param) X(to) X(v2) X(v4) X(v8) X(volatile) X(relaxed)      \
     X(acquire) X(release) X(acq_rel) X(cg) X(cv) X(add) X(inc) X(dec) X(min) X(max) X(exch) X(cas)     \
     X(up) X(down) X(bfly) X(all) X(any) X(uni) X(ballot) X(popc) X(arrive) X(red) X(aligned)           \
@@ -140,6 +140,10 @@ static inline unsigned type_bits(unsigned type) {
 
 static inline bool type_is_signed(unsigned type) {
     return kjit_emu_types[type].kind == 's';
+}
+
+static inline bool type_is_float(unsigned type) {
+    return kjit_emu_types[type].kind == 'f';
 }
 
 // The low bits of `value` that `type` holds, extended to 64 as its sign asks.

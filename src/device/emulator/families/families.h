@@ -6,7 +6,7 @@
 
 // clang-format off
 #define FAMILIES(X) \
-    X(integer) \
+    X(integer) X(bits) X(packed) X(floating) X(half) X(approximate) X(compare) X(convert) \
     /* Arithmetic above, all else below. */
 
 // clang-format on

@@ -1,4 +1,4 @@
-// Everyday integer arithmetic, logic, comparison and selection.
+// Integer arithmetic and logic.
 #include "device/emulator/families/families.h"
 
 // The low bits of these do not depend on the type.
@@ -11,7 +11,6 @@ LANEWISE(bit_and, uint64_t, (a & b))
 LANEWISE(bit_or, uint64_t, a | b)
 LANEWISE(bit_xor, uint64_t, a ^ b)
 LANEWISE(bit_not, uint64_t, ~a)
-LANEWISE(choose, uint64_t, c & 1 ? a : b)
 LANEWISE(shift_left, uint64_t, (uint32_t)b < 64 ? a << (uint32_t)b : 0)
 
 #define A extend(a, in->types[0])
@@ -50,52 +49,54 @@ LANEWISE(minimum, uint64_t, less(A, B, in->types[0]) ? a : b)
 LANEWISE(maximum, uint64_t, less(A, B, in->types[0]) ? b : a)
 LANEWISE(shift_right, uint64_t, shifted_right(A, (uint32_t)b, in->types[0]))
 LANEWISE(logical_not, uint64_t, A == 0)
-LANEWISE(resize, uint64_t, extend(extend(a, in->types[1]), in->types[0]))
 
-enum { LESS = 1, EQUAL = 2, GREATER = 4 };
-
-static bool prepare_compare(struct instruction *in) {
-    bool or_equal = HAS(in, eq) || HAS(in, le) || HAS(in, ge) || HAS(in, ls) || HAS(in, hs);
-    bool below = HAS(in, ne) || HAS(in, lt) || HAS(in, le) || HAS(in, lo) || HAS(in, ls);
-    bool above = HAS(in, ne) || HAS(in, gt) || HAS(in, ge) || HAS(in, hi) || HAS(in, hs);
-    in->detail = (below ? LESS : 0U) | (or_equal ? EQUAL : 0U) | (above ? GREATER : 0U);
-    return true;
+static uint64_t saturated(int64_t value) {
+    return (uint64_t)(value < INT32_MIN ? INT32_MIN : value > INT32_MAX ? INT32_MAX : value);
 }
 
-static uint64_t holds(const struct instruction *in, uint64_t a, uint64_t b, unsigned type) {
-    // Moved to the top, with the sign flipped, every type compares as unsigned.
-    unsigned unused = 64 - type_bits(type);
-    uint64_t flip = (uint64_t)type_is_signed(type) << 63;
-    a = a << unused ^ flip, b = b << unused ^ flip;
-    return in->detail >> ((a >= b) + (a > b)) & 1;
+static uint64_t product_24(const struct instruction *in, uint64_t a, uint64_t b) {
+    uint64_t sign = type_is_signed(in->types[0]) ? 0x800000 : 0;
+    uint64_t product = (((a & 0xffffff) ^ sign) - sign) * (((b & 0xffffff) ^ sign) - sign);
+    return HAS(in, hi) ? product >> 16 : product;
 }
 
-static uint64_t joined(const struct instruction *in, uint64_t truth, uint64_t with) {
-    return (HAS(in, and)   ? truth & with
-            : HAS(in, or)  ? truth | with
-            : HAS(in, xor) ? truth ^ with
-                           : truth) &
-           1;
+LANEWISE(multiply_24, uint64_t, product_24(in, a, b))
+LANEWISE(multiply_add_24, uint64_t, product_24(in, a, b) + c)
+LANEWISE(multiply_add_24_saturating, uint64_t, saturated((int64_t)(int32_t)product_24(in, a, b) + (int32_t)c))
+LANEWISE(multiply_add_saturating, uint64_t,
+         saturated((int64_t)(int32_t)high_half(A, B, TYPE_s32) + (int32_t)c))
+LANEWISE(add_distance, uint64_t, (less(A, B, in->types[0]) ? b - a : a - b) + c)
+
+// The flag is an adder's carry, so after a subtraction it is set where there was no borrow.
+static uint64_t add_with_flag(struct rows *rows, const struct instruction *in, uint32_t lane, uint64_t a,
+                              uint64_t b, bool carry) {
+    uint64_t mask = UINT64_MAX >> (64 - type_bits(in->types[0])), sum = (a + b + carry) & mask;
+    uint32_t out = carry ? sum <= (a & mask) : sum < (a & mask);
+    if (HAS(in, cc)) rows->carry = (rows->carry & ~(1U << lane)) | out << lane;
+    return sum;
 }
 
-static void set_predicate(struct rows *rows, const struct instruction *in, uint32_t lanes) {
-    uint64_t *p = ROW(0), *q = ROW(1);
-    const uint64_t *a = ROW(2), *b = ROW(3), *c = ROW(4);
-    const struct instruction copy = *in; // So that the stores below cannot seem to change it.
-    EACH_LANE(i, lanes) {
-        uint64_t truth = holds(&copy, a[i], b[i], copy.types[0]), with = c[i];
-        q[i] = joined(&copy, !truth, with);
-        p[i] = joined(&copy, truth, with);
+#define CHAINED(name, left, right, carry)                                               \
+    static void name(struct rows *rows, const struct instruction *in, uint32_t lanes) { \
+        EACH_LANE(i, lanes) {                                                           \
+            uint64_t a = ROW(1)[i], b = ROW(2)[i];                                      \
+            ROW(0)[i] = add_with_flag(rows, in, i, left, right, carry);                 \
+        }                                                                               \
     }
-}
 
-LANEWISE(set_value, uint64_t,
-         joined(in, holds(in, a, b, in->types[1]), c) * (in->types[0] == TYPE_f32 ? 0x3f800000 : UINT32_MAX))
+#define FLAG (rows->carry >> i & 1)
+#define PRODUCT (HAS(in, hi) ? high_half(A, B, in->types[0]) : a * b)
+
+CHAINED(add_first, a, b, false)
+CHAINED(add_next, a, b, FLAG)
+CHAINED(subtract_first, a, ~b, true)
+CHAINED(subtract_next, a, ~b, FLAG)
+CHAINED(multiply_add_first, PRODUCT, ROW(3)[i], false)
+CHAINED(multiply_add_next, PRODUCT, ROW(3)[i], FLAG)
 
 #define INTEGERS "u16|u32|u64|s16|s32|s64"
+#define WORDS "u32|u64|s32|s64"
 #define BITS "b16|b32|b64"
-#define ANY_WIDTH "u8|s8|" INTEGERS
-#define COMPARISON "eq|ne|lt|le|gt|ge|lo|ls|hi|hs and|or|xor?"
 
 static const struct form forms[] = {
     {"add " INTEGERS, "d00", add, NULL},
@@ -106,6 +107,17 @@ static const struct form forms[] = {
     {"mad lo " INTEGERS, "d000", multiply_add_low, NULL},
     {"mad hi " INTEGERS, "d000", multiply_add_high, NULL},
     {"mad wide u16|u32|s16|s32", "d00u", multiply_add_wide, NULL},
+    {"mad hi sat s32", "d000", multiply_add_saturating, NULL},
+    {"mul24 lo|hi u32|s32", "d00", multiply_24, NULL},
+    {"mad24 lo|hi u32|s32", "d000", multiply_add_24, NULL},
+    {"mad24 hi sat s32", "d000", multiply_add_24_saturating, NULL},
+    {"sad " INTEGERS, "d000", add_distance, NULL},
+    {"add cc " WORDS, "d00", add_first, NULL},
+    {"addc cc? " WORDS, "d00", add_next, NULL},
+    {"sub cc " WORDS, "d00", subtract_first, NULL},
+    {"subc cc? " WORDS, "d00", subtract_next, NULL},
+    {"mad lo|hi cc " WORDS, "d000", multiply_add_first, NULL},
+    {"madc lo|hi cc? " WORDS, "d000", multiply_add_next, NULL},
     {"div " INTEGERS, "d00", divide, NULL},
     {"rem " INTEGERS, "d00", modulo, NULL},
     {"abs s16|s32|s64", "d0", absolute, NULL},
@@ -119,10 +131,6 @@ static const struct form forms[] = {
     {"cnot " BITS, "d0", logical_not, NULL},
     {"shl " BITS, "d0u", shift_left, NULL},
     {"shr " BITS "|" INTEGERS, "d0u", shift_right, NULL},
-    {"cvt " ANY_WIDTH " " ANY_WIDTH, "d1", resize, NULL},
-    {"setp " COMPARISON " " BITS "|" INTEGERS, "D00?p", set_predicate, prepare_compare},
-    {"set " COMPARISON " u32|s32|f32 " BITS "|" INTEGERS, "d11?p", set_value, prepare_compare},
-    {"selp " BITS "|" INTEGERS "|f32|f64", "d00p", choose, NULL},
 };
 
 FAMILY(integer, "Integers and predicates", forms);

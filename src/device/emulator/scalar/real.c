@@ -61,8 +61,7 @@ uint64_t kjit_real_encode(enum float_format format, struct real value, unsigned 
     uint64_t magnitude = value.kind == REAL_FINITE ? encode_magnitude(layout, value, mode)
                          : value.kind == REAL_ZERO ? 0
                                                    : layout.infinity;
-    uint64_t limit = mode & FLOAT_UNIT ? (uint64_t)layout.bias << layout.fraction_bits
-                                       : layout.infinity - !!(mode & FLOAT_FINITE);
+    uint64_t limit = mode & FLOAT_UNIT ? float_one(format) : layout.infinity - !!(mode & FLOAT_FINITE);
     return (value.negative ? layout.sign : 0) | (magnitude < limit ? magnitude : limit);
 }
 

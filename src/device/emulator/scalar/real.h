@@ -42,6 +42,26 @@ static inline struct float_layout float_layout(enum float_format format) {
     return layouts[format];
 }
 
+static inline uint64_t float_one(enum float_format format) {
+    return (uint64_t)float_layout(format).bias << float_layout(format).fraction_bits;
+}
+
+// These three take the formats that have an infinity, and ignore the bits above the format's own.
+static inline bool float_is_nan(enum float_format format, uint64_t bits) {
+    return (bits & (float_layout(format).sign - 1)) > float_layout(format).infinity;
+}
+
+static inline uint64_t float_flushed(enum float_format format, uint64_t bits, unsigned mode) {
+    struct float_layout layout = float_layout(format);
+    return bits & (mode & FLOAT_FLUSH && !(bits & layout.infinity) ? layout.sign : 2 * layout.sign - 1);
+}
+
+// Orders numbers as integers. Both zeros are 0.
+static inline int64_t float_rank(enum float_format format, uint64_t bits) {
+    int64_t magnitude = (int64_t)(bits & (float_layout(format).sign - 1));
+    return bits & float_layout(format).sign ? -magnitude : magnitude;
+}
+
 enum real_kind { REAL_ZERO, REAL_FINITE, REAL_INFINITE, REAL_NAN };
 
 // A finite value is significand * 2^exponent, with the significand's top bit set. An inexact one has

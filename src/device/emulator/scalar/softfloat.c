@@ -89,7 +89,7 @@ static uint64_t finish(enum float_format format, struct real result, unsigned mo
     const uint64_t operands[] = {first, second, third}, quiet = (uint64_t)1 << 51;
     struct float_layout layout = float_layout(format);
     for (int i = 0; i < 3; i++)
-        if ((operands[i] & ~layout.sign) > layout.infinity) return operands[i] | quiet;
+        if (float_is_nan(format, operands[i])) return operands[i] | quiet;
     return layout.sign | layout.infinity | quiet;
 }
 
@@ -125,4 +125,13 @@ uint64_t kjit_float_div(enum float_format format, uint64_t a, uint64_t b, unsign
 
 uint64_t kjit_float_sqrt(enum float_format format, uint64_t a, unsigned mode) {
     return finish(format, root(kjit_real_decode(format, a, mode)), mode, a, 0, 0);
+}
+
+uint64_t kjit_float_extreme(enum float_format format, uint64_t a, uint64_t b, bool greatest, unsigned mode) {
+    a = float_flushed(format, a, mode), b = float_flushed(format, b, mode);
+    if (float_is_nan(format, a)) return float_is_nan(format, b) ? finish(format, invalid, 0, b, a, 0) : b;
+    if (float_is_nan(format, b)) return a;
+    int64_t x = float_rank(format, a), y = float_rank(format, b);
+    if (x == y) return greatest ? a & b : a | b;
+    return (x > y) == greatest ? a : b;
 }

@@ -11,4 +11,7 @@ uint64_t kjit_float_fma(enum float_format format, uint64_t a, uint64_t b, uint64
 uint64_t kjit_float_div(enum float_format format, uint64_t a, uint64_t b, unsigned mode);
 uint64_t kjit_float_sqrt(enum float_format format, uint64_t a, unsigned mode);
 
+// The lesser or the greater, where -0 is less than +0 and a number wins over NaN.
+uint64_t kjit_float_extreme(enum float_format format, uint64_t a, uint64_t b, bool greatest, unsigned mode);
+
 #endif
