@@ -3,7 +3,7 @@
 #ifndef KJIT_CACHE_UPKEEP_H
 #define KJIT_CACHE_UPKEEP_H
 
-#include "cache/folder.h"
+#include "cache/layout.h"
 
 // Appends every entry, sorted by path. No entry is read.
 kjit_status kjit_cache_list(struct arena *arena, const struct cache_folder *folder, entry_vector *out);
@@ -25,5 +25,8 @@ struct prune_result {
 // past a file that cannot be removed, and then fails.
 kjit_status kjit_cache_prune(const struct cache_folder *folder, uint64_t max_bytes, time_t used_since,
                              struct prune_result *result);
+
+// The same, in a folder that is already open.
+kjit_status kjit_cache_sweep(int root, uint64_t max_bytes, time_t used_since, struct prune_result *result);
 
 #endif

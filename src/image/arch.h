@@ -17,6 +17,10 @@ enum { ARCH_TEXT_SIZE = 16 };
 kjit_status kjit_arch_parse(const char *text, struct arch *out);
 void kjit_arch_text(struct arch arch, char text[ARCH_TEXT_SIZE]);
 
+static inline bool kjit_arch_equal(struct arch a, struct arch b) {
+    return a.major == b.major && a.minor == b.minor && a.suffix == b.suffix && a.ptx_only == b.ptx_only;
+}
+
 bool kjit_arch_cubin_runs_on(struct arch code, struct arch device);
 bool kjit_arch_ptx_runs_on(struct arch code, struct arch device);
 

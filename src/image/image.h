@@ -52,6 +52,7 @@ struct kjit_image {
     const char *log;
     VECTOR(kjit_kernel_info) kernels;
     VECTOR(kjit_global_info) globals;
+    string_vector instantiated; // The symbol that each of `recipe.instantiate` lowered to.
 };
 
 // Makes an empty image with one reference, which kjit_image_free drops.

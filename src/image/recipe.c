@@ -44,5 +44,6 @@ kjit_status kjit_recipe_copy(struct arena *arena, const struct recipe *from, str
               own_strings(arena, &to->instantiate) && OWN_ITEMS(arena, &to->headers) &&
               own_named(arena, to->headers.items, to->headers.count) && OWN_ITEMS(arena, &to->link) &&
               own_named(arena, to->link.items, to->link.count);
-    return ok ? kjit_recipe_relocate(arena, from, to) : FAIL_NO_MEMORY();
+    if (!ok) return FAIL_NO_MEMORY();
+    return kjit_recipe_relocate(arena, from, to);
 }

@@ -3,6 +3,7 @@
 #define KJIT_MODULE_OBTAIN_H
 
 #include "cache/folder.h"
+#include "image/image.h"
 
 // What is wanted, and where to look for it. Its memory is its maker's arena's.
 struct order {

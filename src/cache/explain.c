@@ -1,0 +1,140 @@
+// Says how a recipe that is not in the cache differs from one that is.
+#include "cache/cache.h"
+
+#include "base/buffer.h"
+#include "image/format.h"
+
+#include <string.h>
+#include <unistd.h>
+
+// How many of the newest recipes with the same name are compared.
+enum { RELATIVES = 8 };
+
+struct differences {
+    struct buffer text;
+    int count;
+};
+
+#define NOTE(found, ...)                                             \
+    (kjit_buffer_text(&(found)->text, (found)->count++ ? "; " : ""), \
+     kjit_buffer_format(&(found)->text, __VA_ARGS__))
+
+static bool same_bytes(struct bytes a, struct bytes b) {
+    return a.size == b.size && (a.size == 0 || memcmp(a.data, b.data, a.size) == 0);
+}
+
+// The first string of `list` that `other` lacks, or NULL.
+static const char *first_missing(const string_vector *list, const string_vector *other) {
+    for (size_t i = 0; i < list->count; i++) {
+        size_t j = 0;
+        // Starts at the same index, where a list that changed little has it.
+        while (j < other->count && strcmp(list->items[i], other->items[(i + j) % other->count]) != 0) j++;
+        if (j == other->count) return list->items[i];
+    }
+    return NULL;
+}
+
+static void compare_strings(const char *noun, const string_vector *now, const string_vector *then,
+                            struct differences *found) {
+    const char *added = first_missing(now, then), *removed = first_missing(then, now);
+    bool same = now->count == then->count;
+    for (size_t i = 0; same && i < now->count; i++) same = strcmp(now->items[i], then->items[i]) == 0;
+    if (added && removed)
+        NOTE(found, "%s %s was %s", noun, added, removed);
+    else if (added || removed)
+        NOTE(found, "%s %s was %s", noun, added ? added : removed, added ? "added" : "removed");
+    else if (!same)
+        NOTE(found, "the order of the %ss changed", noun);
+}
+
+static void compare_parts(const char *noun, const struct named_bytes *now, size_t now_count,
+                          const struct named_bytes *then, size_t then_count, struct differences *found) {
+    size_t i = 0;
+    while (i < now_count && i < then_count && strcmp(now[i].name, then[i].name) == 0 &&
+           same_bytes(now[i].contents, then[i].contents))
+        i++;
+    if (i == now_count && i == then_count) return;
+    if (now_count > then_count)
+        NOTE(found, "%s %s was added", noun, now[i].name);
+    else if (now_count < then_count)
+        NOTE(found, "%s %s was removed", noun, then[i].name);
+    else if (strcmp(now[i].name, then[i].name) == 0)
+        NOTE(found, "%s %s changed", noun, now[i].name);
+    else
+        NOTE(found, "%s %s was %s", noun, now[i].name, then[i].name);
+}
+
+static struct differences compare_recipes(const struct recipe *now, const struct recipe *then) {
+    struct differences found = {0};
+    if (strcmp(now->name, then->name) != 0) return found;
+    if (strcmp(now->file_name, then->file_name) != 0)
+        NOTE(&found, "%s was %s", now->file_name, then->file_name);
+    if (!same_bytes(now->source, then->source)) NOTE(&found, "%s changed", now->file_name);
+    compare_strings("option", &now->options, &then->options, &found);
+    compare_strings("instantiation", &now->instantiate, &then->instantiate, &found);
+    compare_parts("header", now->headers.items, now->headers.count, then->headers.items, then->headers.count,
+                  &found);
+    compare_parts("linked part", now->link.items, now->link.count, then->link.items, then->link.count,
+                  &found);
+    return found;
+}
+
+static void name_other_archs(struct query *query, const entry_vector *files) {
+    struct buffer text = {0};
+    char arch[ARCH_TEXT_SIZE];
+    for (size_t i = 0; i < files->count; i++) {
+        const struct cache_entry *file = &files->items[i];
+        bool skip = file->kind != CACHE_ENTRY || kjit_arch_equal(file->arch, query->arch);
+        for (size_t j = 0; j < i && !skip; j++)
+            skip = files->items[j].kind == CACHE_ENTRY && kjit_arch_equal(files->items[j].arch, file->arch);
+        kjit_arch_text(file->arch, arch);
+        if (!skip) kjit_buffer_format(&text, "%s%s", text.size ? ", " : "", arch);
+    }
+    kjit_arch_text(query->arch, arch);
+    if (text.size)
+        query->missed = kjit_arena_format(query->arena, "it is cached for %s, not %s", text.data, arch);
+    kjit_buffer_free(&text);
+}
+
+static void name_nearest_relative(struct query *query, int root, const entry_vector *files) {
+    struct differences nearest = {0};
+    for (size_t i = 0, compared = 0; i < files->count && compared < RELATIVES && nearest.count != 1; i++) {
+        kjit_image *image;
+        if (files->items[i].kind != CACHE_ENTRY) continue;
+        compared++;
+        if (kjit_image_read(root, files->items[i].path, &(struct image_source){0}, &image) != KJIT_OK)
+            continue;
+        struct differences found = compare_recipes(query->recipe, &image->recipe);
+        bool nearer = found.count && (!nearest.count || found.count < nearest.count);
+        kjit_buffer_free(nearer ? &nearest.text : &found.text);
+        if (nearer) nearest = found;
+        kjit_image_free(image);
+    }
+    if (nearest.text.size) query->missed = kjit_arena_string(query->arena, nearest.text.data);
+    kjit_buffer_free(&nearest.text);
+}
+
+static kjit_status explain(struct query *query, int root) {
+    entry_vector files = {0};
+    TRY(kjit_shelf_files(query->arena, root, query->shelf.path, &files));
+    kjit_entries_sort(&files);
+    name_other_archs(query, &files);
+    if (query->missed) return KJIT_OK;
+
+    string_vector shelves = {0};
+    files.count = 0;
+    TRY(kjit_group_shelves(query->arena, root, query->shelf.group, &shelves));
+    for (size_t i = 0; i < shelves.count; i++)
+        TRY(kjit_shelf_files(query->arena, root, shelves.items[i], &files));
+    for (size_t i = 0; i < files.count; i++) kjit_entry_stat(root, &files.items[i]);
+    kjit_entries_sort(&files);
+    name_nearest_relative(query, root, &files);
+    return KJIT_OK;
+}
+
+void kjit_cache_explain(struct query *query, const struct cache_folder *folder) {
+    struct cache_root root;
+    if (query->missed || kjit_cache_open(folder, false, &root) != KJIT_OK) return;
+    explain(query, root.fd);
+    close(root.fd);
+}

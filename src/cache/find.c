@@ -1,0 +1,138 @@
+// Decides which stored image, if any, may serve.
+#include "cache/cache.h"
+
+#include "cache/inputs.h"
+#include "image/sections.h"
+
+#include <fcntl.h>
+#include <string.h>
+#include <unistd.h>
+
+enum { FIT_PTX = 10000, FIT_CUBIN = 20000, MARK_INTERVAL_SECONDS = 60 };
+
+// Keeps the first reason, which is about the likeliest entry.
+#define MISS(query, ...)                                                      \
+    do {                                                                      \
+        if ((query)->explain && !(query)->missed)                             \
+            (query)->missed = kjit_arena_format((query)->arena, __VA_ARGS__); \
+    } while (0)
+
+kjit_status kjit_query_prepare(struct query *query) {
+    struct digest key;
+    TRY(kjit_recipe_key(query->recipe, &key));
+    query->shelf = kjit_shelf_of(query->recipe->name, key);
+    return KJIT_OK;
+}
+
+// 0 where the code will not do. Any cubin beats PTX, and within each the newer architecture wins.
+static int fit_of(struct arch code, struct arch wanted, struct arch device) {
+    if (kjit_arch_equal(code, wanted)) return FIT_EXACT;
+    if (!device.major) return 0;
+    int newness = 3 * (10 * code.major + code.minor) + (code.suffix == 'a' ? 2 : code.suffix == 'f');
+    if (!device.ptx_only && kjit_arch_cubin_runs_on(code, device)) return FIT_CUBIN + newness;
+    return kjit_arch_ptx_runs_on(code, device) ? FIT_PTX + newness : 0;
+}
+
+static bool same_toolchain(struct query *query, const struct toolchain *then, const struct toolchain *now) {
+    if (kjit_digest_equal(then->compiler, now->compiler)) {
+        if (kjit_digest_equal(then->additions, now->additions)) return true;
+        MISS(query, "kjit's own headers or options changed");
+    } else if (strcmp(then->version, now->version) == 0) {
+        MISS(query, "compiler changed");
+    } else {
+        MISS(query, "compiler changed: %s was %s", now->version, then->version);
+    }
+    return false;
+}
+
+static bool same_inputs(struct query *query, const kjit_image *image, const struct toolchain *toolchain) {
+    static const char *const words[] = {
+        [INPUT_EDITED] = "changed",
+        [INPUT_DELETED] = "is gone",
+        [INPUT_APPEARED] = "is new",
+        [INPUT_UNREADABLE] = "cannot be read",
+    };
+    struct input_places places = {&query->recipe->roots, toolchain ? &toolchain->include_dirs : NULL,
+                                  query->headers_from};
+    const struct input *input;
+    enum input_change change = kjit_inputs_compare(image, &places, &input);
+    if (change == INPUT_SAME) return true;
+    // A header that shadows another has the same name, so only its folder tells which one is meant.
+    const char *folder =
+        change == INPUT_APPEARED && input->base == INPUT_USER ? places.roots->items[input->root] : "";
+    MISS(query, "%s%s %s%s%s", input->base == INPUT_TOOLKIT ? "the toolkit's " : "", input->path,
+         words[change], *folder ? " in " : "", folder);
+    return false;
+}
+
+static void mark_use(int root, const char *path, const struct stat *info) {
+    time_t now = time(NULL);
+    if (info->st_mtime < now - MARK_INTERVAL_SECONDS) utimensat(root, path, NULL, 0);
+}
+
+static void consider(struct query *query, const struct search *search, int root,
+                     const struct cache_entry *entry, int fit) {
+    struct image_source source;
+    kjit_image *image;
+    if (kjit_entry_read(root, entry, &source, &image) != KJIT_OK) {
+        MISS(query, "%s", kjit_last_error());
+        // A builder may just have put a good entry in its place. Removing that only costs a compile.
+        if (source.damaged && search->maintain) unlinkat(root, entry->path, 0);
+        return;
+    }
+    bool valid = (fit >= FIT_CUBIN || image->ptx.size) &&
+                 (!search->toolchain || same_toolchain(query, &image->toolchain, search->toolchain)) &&
+                 same_inputs(query, image, search->toolchain) &&
+                 kjit_recipe_relocate(&image->arena, query->recipe, &image->recipe) == KJIT_OK;
+    if (!valid) {
+        kjit_image_free(image);
+        return;
+    }
+    if (search->maintain) mark_use(root, entry->path, &source.info);
+    kjit_image_seal(image, KJIT_ORIGIN_CACHED);
+    kjit_image_free(query->image);
+    query->image = image;
+    query->fit = fit;
+    if (query->explain)
+        query->path = kjit_arena_format(query->arena, "%s/%s", search->folder.path, entry->path);
+}
+
+static void search_shelf(struct query *query, const struct search *search, int root) {
+    entry_vector files = {0};
+    if (kjit_shelf_files(query->arena, root, query->shelf.path, &files) != KJIT_OK) {
+        MISS(query, "%s", kjit_last_error());
+        return;
+    }
+    size_t count = 0;
+    for (size_t i = 0; i < files.count; i++)
+        if (files.items[i].kind == CACHE_ENTRY && fit_of(files.items[i].arch, query->arch, search->device))
+            files.items[count++] = files.items[i];
+    files.count = count;
+    for (size_t i = 0; count > 1 && i < count; i++) kjit_entry_stat(root, &files.items[i]);
+    kjit_entries_sort(&files);
+
+    // The best fit first, and among equals the most recently used.
+    for (;;) {
+        struct cache_entry *best = NULL;
+        int best_fit = query->fit;
+        for (size_t i = 0; i < count; i++) {
+            int fit = files.items[i].path ? fit_of(files.items[i].arch, query->arch, search->device) : 0;
+            if (fit > best_fit) best = &files.items[i], best_fit = fit;
+        }
+        if (!best) return;
+        consider(query, search, root, best, best_fit);
+        best->path = NULL;
+    }
+}
+
+void kjit_cache_find(struct query *query, const struct search *search) {
+    if (query->fit == FIT_EXACT) return;
+    struct cache_root root;
+    kjit_status status = kjit_cache_open(&search->folder, false, &root);
+    if (status == KJIT_OK) {
+        search_shelf(query, search, root.fd);
+        close(root.fd);
+    } else if (status != KJIT_ERROR_NOT_FOUND && search->folder.path) {
+        MISS(query, "%s", kjit_last_error());
+    }
+}

@@ -1,0 +1,124 @@
+#include "cache/inputs.h"
+
+#include "base/file.h"
+#include "base/map.h"
+
+#include <errno.h>
+#include <string.h>
+#include <unistd.h>
+
+static bool means_absent(int error) {
+    return error == ENOENT || error == ENOTDIR || error == ENAMETOOLONG;
+}
+
+static enum input_change compare_to_nothing(const struct input *input) {
+    return input->present ? INPUT_DELETED : INPUT_SAME;
+}
+
+static enum input_change compare_contents(int dir, const struct input *input) {
+    struct arena arena = {0};
+    struct bytes contents;
+    enum input_change change = INPUT_UNREADABLE;
+    if (kjit_file_read(&arena, dir, input->path, MAX_SOURCE_BYTES, &contents, NULL) == KJIT_OK)
+        change = kjit_digest_equal(kjit_digest(contents.data, contents.size), input->digest) ? INPUT_SAME
+                                                                                             : INPUT_EDITED;
+    kjit_arena_free(&arena);
+    return change;
+}
+
+static enum input_change compare_file(int dir, const struct input *input) {
+    struct stat info;
+    if (fstatat(dir, input->path, &info, 0) != 0)
+        return means_absent(errno) ? compare_to_nothing(input) : INPUT_UNREADABLE;
+    if (S_ISDIR(info.st_mode)) return compare_to_nothing(input);
+    if (!input->present) return INPUT_APPEARED;
+    return kjit_stamp_holds(&input->stamp, &info) ? INPUT_SAME : compare_contents(dir, input);
+}
+
+// Compares the inputs under one root, whose path is `folder`. It is opened once, so that the kernel does
+// not walk that path again for each of them.
+static enum input_change compare_root(const kjit_image *image, enum input_base base, size_t root,
+                                      const char *folder, const struct input **which) {
+    enum input_change change = INPUT_SAME;
+    bool missing = folder && !*folder;
+    int dir = AT_FDCWD;
+    for (size_t i = 0; i < image->inputs.count && change == INPUT_SAME; i++) {
+        const struct input *input = &image->inputs.items[i];
+        if (input->base != base || (folder && input->root != root)) continue;
+        *which = input;
+        if (folder && !missing && dir == AT_FDCWD) {
+            dir = openat(AT_FDCWD, folder, O_PATH | O_DIRECTORY | O_CLOEXEC);
+            missing = dir < 0;
+            if (missing && !means_absent(errno)) return INPUT_UNREADABLE;
+        }
+        change = missing ? compare_to_nothing(input) : compare_file(dir, input);
+    }
+    if (dir >= 0) close(dir);
+    return change;
+}
+
+static enum input_change compare_roots(const kjit_image *image, enum input_base base,
+                                       const string_vector *roots, const struct input **which) {
+    for (size_t i = 0; i < image->inputs.count; i++) {
+        *which = &image->inputs.items[i];
+        if ((*which)->base == base && (*which)->root >= roots->count) return INPUT_UNREADABLE;
+    }
+    enum input_change change = INPUT_SAME;
+    for (size_t root = 0; root < roots->count && change == INPUT_SAME; root++)
+        change = compare_root(image, base, root, roots->items[root], which);
+    return change;
+}
+
+static const char *place_of(struct arena *arena, const struct input *input) {
+    return kjit_arena_format(arena, "%d %u %s", (int)input->base, input->root, input->path);
+}
+
+static enum input_change compare_stored(struct arena *arena, const kjit_image *image,
+                                        const kjit_image *stored, const struct input **which) {
+    struct map headers = {0};
+    for (size_t i = 0; i < stored->inputs.count; i++) {
+        struct input *header = &stored->inputs.items[i];
+        if (header->base == INPUT_TOOLKIT || !header->present) continue;
+        *which = header;
+        const char *place = place_of(arena, header);
+        if (!place || !kjit_map_put(arena, &headers, place, strlen(place), header)) return INPUT_UNREADABLE;
+    }
+    for (size_t i = 0; i < image->inputs.count; i++) {
+        const struct input *input = *which = &image->inputs.items[i];
+        if (input->base == INPUT_TOOLKIT) continue;
+        const char *place = place_of(arena, input);
+        if (!place) return INPUT_UNREADABLE;
+        const struct input *header = kjit_map_get(&headers, place, strlen(place));
+        if (input->present != (header != NULL)) return header ? INPUT_APPEARED : INPUT_DELETED;
+        if (header && !kjit_digest_equal(header->digest, input->digest)) return INPUT_EDITED;
+    }
+    return INPUT_SAME;
+}
+
+enum input_change kjit_inputs_compare(const kjit_image *image, const struct input_places *places,
+                                      const struct input **which) {
+    // The user's come first: they are few, and far likelier to differ.
+    enum input_change change;
+    if (places->headers_from) {
+        struct arena arena = {0};
+        change = compare_stored(&arena, image, places->headers_from, which);
+        kjit_arena_free(&arena);
+    } else {
+        change = compare_roots(image, INPUT_USER, places->roots, which);
+        if (change == INPUT_SAME) change = compare_root(image, INPUT_ABSOLUTE, 0, NULL, which);
+    }
+    if (change != INPUT_SAME || !places->toolkit_dirs) return change;
+    return compare_roots(image, INPUT_TOOLKIT, places->toolkit_dirs, which);
+}
+
+bool kjit_image_outdated(const kjit_image *image) {
+    for (size_t i = 0; i < image->recipe.files.count; i++) {
+        const struct recipe_file *file = &image->recipe.files.items[i];
+        struct input input = {
+            .path = file->path, .present = true, .digest = file->digest, .stamp = file->stamp};
+        if (compare_file(AT_FDCWD, &input) != INPUT_SAME) return true;
+    }
+    const struct input *which;
+    return kjit_inputs_compare(image, &(struct input_places){.roots = &image->recipe.roots}, &which) !=
+           INPUT_SAME;
+}

@@ -1,0 +1,147 @@
+#include "cache/upkeep.h"
+
+#include "image/format.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <string.h>
+#include <sys/file.h>
+#include <unistd.h>
+
+// No write takes this long, so a temporary file this old is dead whatever the locks say.
+enum { ABANDONED_SECONDS = 3600 };
+
+// Appends kjit's files shelf by shelf. It goes on past a folder that it cannot list, which in a shared
+// cache may be someone's own.
+static kjit_status gather(struct arena *arena, int root, string_vector *shelves, entry_vector *files) {
+    string_vector groups = {0};
+    TRY(kjit_cache_groups(arena, root, &groups));
+    for (size_t i = 0; i < groups.count; i++)
+        if (kjit_group_shelves(arena, root, groups.items[i], shelves) == KJIT_ERROR_OUT_OF_MEMORY)
+            return KJIT_ERROR_OUT_OF_MEMORY;
+    size_t count = files->count;
+    for (size_t i = 0; i < shelves->count; i++)
+        if (kjit_shelf_files(arena, root, shelves->items[i], files) == KJIT_ERROR_OUT_OF_MEMORY)
+            return KJIT_ERROR_OUT_OF_MEMORY;
+    for (size_t i = count; i < files->count; i++)
+        if (kjit_entry_stat(root, &files->items[i])) files->items[count++] = files->items[i];
+    files->count = count;
+    return KJIT_OK;
+}
+
+static int compare_paths(const void *a, const void *b) {
+    return strcmp(((const struct cache_entry *)a)->path, ((const struct cache_entry *)b)->path);
+}
+
+kjit_status kjit_cache_list(struct arena *arena, const struct cache_folder *folder, entry_vector *out) {
+    struct cache_root root;
+    kjit_status status = kjit_cache_open(folder, false, &root);
+    if (status != KJIT_OK) return status == KJIT_ERROR_NOT_FOUND ? KJIT_OK : status;
+    entry_vector files = {0};
+    status = gather(arena, root.fd, &(string_vector){0}, &files);
+    close(root.fd);
+    TRY(status);
+    if (files.count) qsort(files.items, files.count, sizeof *files.items, compare_paths);
+    for (size_t i = 0; i < files.count; i++)
+        if (files.items[i].kind == CACHE_ENTRY && !PUSH(arena, out, files.items[i])) return FAIL_NO_MEMORY();
+    return KJIT_OK;
+}
+
+kjit_status kjit_cache_verify(const struct cache_folder *folder, const struct cache_entry *entry,
+                              kjit_image **out, bool *damaged) {
+    struct cache_root root;
+    struct image_source source;
+    *damaged = false;
+    TRY(kjit_cache_open(folder, false, &root));
+    kjit_status status = kjit_entry_read(root.fd, entry, &source, out);
+    close(root.fd);
+    *damaged = source.damaged;
+    if (status == KJIT_OK) kjit_image_seal(*out, KJIT_ORIGIN_CACHED);
+    return status;
+}
+
+static kjit_status remove_file(int root, const char *path) {
+    if (unlinkat(root, path, 0) == 0 || errno == ENOENT) return KJIT_OK;
+    return FAIL(KJIT_ERROR_FILE, "cannot remove %s: %s", path, strerror(errno));
+}
+
+kjit_status kjit_cache_remove(const struct cache_folder *folder, const struct cache_entry *entry) {
+    struct cache_root root;
+    char shelf[CACHE_PATH_SIZE];
+    TRY(kjit_cache_open(folder, false, &root));
+    kjit_status status = remove_file(root.fd, entry->path);
+    snprintf(shelf, sizeof shelf, "%.*s", (int)(strrchr(entry->path, '/') - entry->path), entry->path);
+    kjit_shelf_drop(root.fd, shelf);
+    close(root.fd);
+    return status;
+}
+
+// Removes a lock's file unless a builder holds it. True if it is gone.
+static bool remove_free_lock(int root, const char *path) {
+    int fd = openat(root, path, O_RDWR | O_NOFOLLOW | O_CLOEXEC);
+    if (fd < 0) return errno == ENOENT;
+    // A builder that has opened it and not yet locked it will find it gone, and make another.
+    bool removed = flock(fd, LOCK_EX | LOCK_NB) == 0 && unlinkat(root, path, 0) == 0;
+    close(fd);
+    return removed;
+}
+
+static void remove_leftover(int root, const struct cache_entry *file) {
+    char lock[CACHE_PATH_SIZE];
+    struct shelf shelf = {0};
+    memcpy(shelf.path, file->path, (size_t)(strrchr(file->path, '/') - file->path));
+    kjit_lock_path(&shelf, file->arch, lock);
+    bool dead = remove_free_lock(root, lock) || file->used.tv_sec < time(NULL) - ABANDONED_SECONDS;
+    if (dead && file->kind == CACHE_TEMPORARY) unlinkat(root, file->path, 0);
+}
+
+static kjit_status sweep(struct arena *arena, int root, uint64_t max_bytes, time_t used_since,
+                         struct prune_result *result) {
+    string_vector shelves = {0};
+    entry_vector files = {0};
+    TRY(gather(arena, root, &shelves, &files));
+    kjit_entries_sort(&files);
+    kjit_status status = KJIT_OK;
+    bool full = max_bytes == 0;
+    for (size_t i = 0; i < files.count; i++) {
+        const struct cache_entry *file = &files.items[i];
+        if (file->kind != CACHE_ENTRY) {
+            remove_leftover(root, file);
+            continue;
+        }
+        // An entry that could never fit does not push out those behind it.
+        bool oversized = file->size > max_bytes;
+        full = full || (!oversized && result->kept_bytes + file->size > max_bytes);
+        bool unwanted = full || oversized || (used_since && file->used.tv_sec < used_since);
+        // A reader that has it open keeps its bytes.
+        if (unwanted && remove_file(root, file->path) == KJIT_OK) {
+            result->removed++;
+            result->removed_bytes += file->size;
+            continue;
+        }
+        if (unwanted) status = KJIT_ERROR_FILE;
+        result->kept++;
+        result->kept_bytes += file->size;
+    }
+    for (size_t i = 0; i < shelves.count; i++) kjit_shelf_drop(root, shelves.items[i]);
+    if (result->kept == 0) unlinkat(root, TALLY_FILE, 0);
+    return status;
+}
+
+kjit_status kjit_cache_sweep(int root, uint64_t max_bytes, time_t used_since, struct prune_result *result) {
+    struct arena arena = {0};
+    kjit_status status = sweep(&arena, root, max_bytes, used_since, result);
+    kjit_arena_free(&arena);
+    return status;
+}
+
+kjit_status kjit_cache_prune(const struct cache_folder *folder, uint64_t max_bytes, time_t used_since,
+                             struct prune_result *result) {
+    struct cache_root root;
+    *result = (struct prune_result){0};
+    kjit_status status = kjit_cache_open(folder, false, &root);
+    if (status != KJIT_OK) return status == KJIT_ERROR_NOT_FOUND ? KJIT_OK : status;
+    status = kjit_cache_sweep(root.fd, max_bytes, used_since, result);
+    close(root.fd);
+    return status;
+}

@@ -1,0 +1,150 @@
+// Every later release must read what this one wrote. So add a member only at the end of a record or
+// section, and read it only if bytes are left; or add a section.
+#include "image/sections.h"
+
+static void code_named_bytes(struct codec *codec, void *item) {
+    struct named_bytes *named = item;
+    kjit_code_string(codec, &named->name);
+    kjit_code_bytes(codec, &named->contents);
+}
+
+static void code_key_members(struct codec *codec, struct recipe *recipe) {
+    kjit_code_string(codec, &recipe->name);
+    kjit_code_string(codec, &recipe->file_name);
+    kjit_code_bytes(codec, &recipe->source);
+    kjit_code_strings(codec, &recipe->options);
+    kjit_code_strings(codec, &recipe->instantiate);
+    CODE_LIST(codec, &recipe->headers, code_named_bytes);
+    CODE_LIST(codec, &recipe->link, code_named_bytes);
+}
+
+static void code_recipe(struct codec *codec, kjit_image *image) {
+    code_key_members(codec, &image->recipe);
+}
+
+static void code_roots(struct codec *codec, kjit_image *image) {
+    kjit_code_strings(codec, &image->recipe.roots);
+    kjit_codec_require(codec, image->recipe.roots.count > ROOT_SOURCE);
+}
+
+static void code_target(struct codec *codec, kjit_image *image) {
+    char text[ARCH_TEXT_SIZE];
+    kjit_arch_text(image->arch, text);
+    const char *arch = text;
+    kjit_code_string(codec, &arch);
+    if (kjit_codec_reading(codec)) kjit_codec_require(codec, kjit_arch_parse(arch, &image->arch) == KJIT_OK);
+    kjit_code_string(codec, &image->toolchain.version);
+    kjit_code_digest(codec, &image->toolchain.compiler);
+    kjit_code_digest(codec, &image->toolchain.additions);
+}
+
+static void code_input(struct codec *codec, void *item) {
+    struct input *input = item;
+    CODE_NUMBER(codec, input->base, 1);
+    kjit_codec_require(codec, input->base <= INPUT_ABSOLUTE);
+    CODE_NUMBER(codec, input->root, 4);
+    kjit_code_string(codec, &input->path);
+    CODE_NUMBER(codec, input->present, 1);
+    if (!input->present) return;
+    kjit_code_digest(codec, &input->digest);
+    kjit_code_bytes(codec, &input->contents);
+}
+
+static void code_inputs(struct codec *codec, kjit_image *image) {
+    CODE_LIST(codec, &image->inputs, code_input);
+    for (size_t i = 0; i < image->inputs.count; i++) {
+        const struct input *input = &image->inputs.items[i];
+        kjit_codec_require(codec, input->base != INPUT_USER || input->root < image->recipe.roots.count);
+    }
+}
+
+static void code_type(struct codec *codec, void *item) {
+    kjit_type *type = item;
+    CODE_NUMBER(codec, type->kind, 1);
+    CODE_NUMBER(codec, type->pointee_kind, 1);
+    CODE_NUMBER(codec, type->flags, 2);
+    CODE_NUMBER(codec, type->size, 4);
+    CODE_NUMBER(codec, type->pointee_size, 8);
+    kjit_codec_require(codec, type->kind <= KJIT_KIND_RAW && type->pointee_kind <= KJIT_KIND_RAW);
+}
+
+static void code_kernel(struct codec *codec, void *item) {
+    kjit_kernel_info *kernel = item;
+    kjit_code_string(codec, &kernel->name);
+    kjit_code_string(codec, &kernel->symbol);
+    kjit_code_string(codec, &kernel->signature);
+    kjit_code_list(codec, &kernel->param_types, &kernel->param_count, sizeof(kjit_type), code_type);
+    string_vector spellings = {.items = (const char **)kernel->param_spellings};
+    if (spellings.items) spellings.count = kernel->param_count;
+    kjit_code_strings(codec, &spellings);
+    kjit_codec_require(codec, spellings.count == kernel->param_count);
+    if (kjit_codec_reading(codec)) kernel->param_spellings = spellings.items;
+    CODE_NUMBER(codec, kernel->registers, 4);
+    CODE_NUMBER(codec, kernel->shared_bytes, 4);
+    CODE_NUMBER(codec, kernel->local_bytes, 4);
+}
+
+static void code_global(struct codec *codec, void *item) {
+    kjit_global_info *global = item;
+    kjit_code_string(codec, &global->name);
+    kjit_code_string(codec, &global->symbol);
+    CODE_NUMBER(codec, global->size, 8);
+}
+
+static void code_symbols(struct codec *codec, kjit_image *image) {
+    CODE_LIST(codec, &image->kernels, code_kernel);
+    CODE_LIST(codec, &image->globals, code_global);
+    kjit_code_strings(codec, &image->instantiated);
+    kjit_codec_require(codec, image->instantiated.count == image->recipe.instantiate.count);
+}
+
+static void code_code(struct codec *codec, kjit_image *image) {
+    // A section's body starts 4 bytes short of a multiple of 8, so the cubin, an ELF file, is aligned.
+    kjit_code_bytes(codec, &image->cubin);
+    kjit_code_bytes(codec, &image->ptx);
+}
+
+static void code_notes(struct codec *codec, kjit_image *image) {
+    kjit_code_string(codec, &image->log);
+    kjit_code_string(codec, &image->uncacheable);
+    if (kjit_codec_reading(codec) && !*image->uncacheable) image->uncacheable = NULL;
+}
+
+static void code_stamps(struct codec *codec, kjit_image *image) {
+    for (size_t i = 0; i < image->inputs.count && !codec->malformed; i++) {
+        if (!image->inputs.items[i].present) continue;
+        struct stamp *stamp = &image->inputs.items[i].stamp;
+        CODE_NUMBER(codec, stamp->device, 8);
+        CODE_NUMBER(codec, stamp->inode, 8);
+        CODE_NUMBER(codec, stamp->size, 8);
+        CODE_NUMBER(codec, stamp->modified_ns, 8);
+        CODE_NUMBER(codec, stamp->changed_ns, 8);
+    }
+}
+
+const struct section kjit_sections[] = {
+    {"RCPE", code_recipe, false}, {"ROOT", code_roots, false},   {"TRGT", code_target, false},
+    {"INPT", code_inputs, false}, {"SYMB", code_symbols, false}, {"CODE", code_code, false},
+    {"NOTE", code_notes, false},  {"stmp", code_stamps, true},
+};
+const size_t kjit_section_count = COUNT_OF(kjit_sections);
+
+static kjit_status digest_written(struct codec *codec, struct digest *out) {
+    bool failed = codec->out.failed;
+    *out = kjit_digest(codec->out.data, codec->out.size);
+    kjit_buffer_free(&codec->out);
+    return failed ? FAIL_NO_MEMORY() : KJIT_OK;
+}
+
+kjit_status kjit_recipe_key(const struct recipe *recipe, struct digest *key) {
+    struct codec codec = {0};
+    code_key_members(&codec, (struct recipe *)recipe);
+    return digest_written(&codec, key);
+}
+
+kjit_status kjit_image_state(const kjit_image *image, struct digest *state) {
+    struct codec codec = {0};
+    code_target(&codec, (kjit_image *)image);
+    code_inputs(&codec, (kjit_image *)image);
+    return digest_written(&codec, state);
+}
