@@ -1,2 +1,2 @@
-// NVRTC itself defines assert, and heeds -DNDEBUG.
 #pragma once
+#include <cassert>

@@ -1,0 +1,48 @@
+// What several standard headers share. NVRTC itself has std::move, std::forward and std::initializer_list.
+#pragma once
+#include <cstddef>
+
+namespace __kjit {
+struct __less {
+    template <class _Tp, class _Up>
+    __device__ constexpr bool operator()(const _Tp &__a, const _Up &__b) const { return __a < __b; }
+};
+struct __equal {
+    template <class _Tp, class _Up>
+    __device__ constexpr bool operator()(const _Tp &__a, const _Up &__b) const { return __a == __b; }
+};
+struct __plus {
+    template <class _Tp, class _Up>
+    __device__ constexpr auto operator()(const _Tp &__a, const _Up &__b) const { return __a + __b; }
+};
+}
+
+// The unused pack lets libcu++'s function of the same name win, where lookup finds both.
+namespace std {
+template <class _Tp, class... _None> __device__ constexpr void swap(_Tp &__a, _Tp &__b, _None...) {
+    _Tp __held = static_cast<_Tp &&>(__a);
+    __a = static_cast<_Tp &&>(__b);
+    __b = static_cast<_Tp &&>(__held);
+}
+template <class _Tp, size_t _Size> __device__ constexpr void swap(_Tp (&__a)[_Size], _Tp (&__b)[_Size]) {
+    for (size_t __i = 0; __i < _Size; __i++) swap(__a[__i], __b[__i]);
+}
+
+template <class _Tp> __device__ constexpr _Tp *addressof(_Tp &__x) { return __builtin_addressof(__x); }
+
+template <class _Tp, size_t _Size, class... _None>
+__device__ constexpr _Tp *begin(_Tp (&__a)[_Size], _None...) { return __a; }
+template <class _Tp, size_t _Size, class... _None>
+__device__ constexpr _Tp *end(_Tp (&__a)[_Size], _None...) { return __a + _Size; }
+template <class _Tp, size_t _Size, class... _None>
+__device__ constexpr _Tp *data(_Tp (&__a)[_Size], _None...) { return __a; }
+template <class _Tp, size_t _Size, class... _None>
+__device__ constexpr size_t size(const _Tp (&)[_Size], _None...) { return _Size; }
+
+#define __KJIT_MEMBER(name)                   \
+    template <class _Range, class... _None>   \
+    __device__ constexpr auto name(_Range &&__r, _None...) -> decltype(__r.name()) { return __r.name(); }
+__KJIT_MEMBER(begin) __KJIT_MEMBER(end) __KJIT_MEMBER(cbegin) __KJIT_MEMBER(cend)
+__KJIT_MEMBER(data) __KJIT_MEMBER(size) __KJIT_MEMBER(empty)
+#undef __KJIT_MEMBER
+}

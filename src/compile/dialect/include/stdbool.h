@@ -1,0 +1,2 @@
+// What C gets from this header, C++ has as keywords.
+#pragma once
