@@ -37,6 +37,9 @@ typedef struct kjit_module_desc {
     const char *cache_dir;
     const kjit_header *headers;  ///< Ends with a zeroed element.
     const kjit_link_input *link; ///< Ends with a zeroed element.
+    /// C++ that is compiled after the source, such as static_asserts on what the host relies on. A reload
+    /// keeps it. `kjit header` uses it to pin the layouts of structs.
+    const char *assertions;
     /// Read-only caches to search, joined by colons. Default: KJIT_CACHE_PATH. "" for none.
     const char *cache_path;
     /// The toolkit to compile with. Default: KJIT_CUDA_HOME, or else the first of the usual places.

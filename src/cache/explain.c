@@ -34,15 +34,37 @@ static const char *first_missing(const string_vector *list, const string_vector 
     return NULL;
 }
 
+// An option as people write it: `flag`, and then `value`. Any other string stays as it is.
+struct spelling {
+    const char *flag, *value;
+};
+
+static struct spelling spell(const char *text) {
+    static const struct spelling names[] = {{"-D", "--define-macro="},
+                                            {"-U", "--undefine-macro="},
+                                            {"-I", "--include-path="},
+                                            {"-include ", "--pre-include="}};
+    for (size_t i = 0; text && i < COUNT_OF(names); i++) {
+        size_t size = strlen(names[i].value);
+        if (strncmp(text, names[i].value, size) != 0) continue;
+        // A folder is known only by its number, which means nothing to the user.
+        const char *value = text + size + strspn(text + size, "0123456789");
+        return (struct spelling){names[i].flag, value + (*value == ':')};
+    }
+    return (struct spelling){"", text};
+}
+
 static void compare_strings(const char *noun, const string_vector *now, const string_vector *then,
                             struct differences *found) {
-    const char *added = first_missing(now, then), *removed = first_missing(then, now);
+    struct spelling added = spell(first_missing(now, then)), removed = spell(first_missing(then, now));
     bool same = now->count == then->count;
     for (size_t i = 0; same && i < now->count; i++) same = strcmp(now->items[i], then->items[i]) == 0;
-    if (added && removed)
-        NOTE(found, "%s %s was %s", noun, added, removed);
-    else if (added || removed)
-        NOTE(found, "%s %s was %s", noun, added ? added : removed, added ? "added" : "removed");
+    if (added.value && removed.value)
+        NOTE(found, "%s %s%s was %s%s", noun, added.flag, added.value, removed.flag, removed.value);
+    else if (added.value)
+        NOTE(found, "%s %s%s was added", noun, added.flag, added.value);
+    else if (removed.value)
+        NOTE(found, "%s %s%s was removed", noun, removed.flag, removed.value);
     else if (!same)
         NOTE(found, "the order of the %ss changed", noun);
 }
@@ -70,6 +92,7 @@ static struct differences compare_recipes(const struct recipe *now, const struct
     if (strcmp(now->file_name, then->file_name) != 0)
         NOTE(&found, "%s was %s", now->file_name, then->file_name);
     if (!same_bytes(now->source, then->source)) NOTE(&found, "%s changed", now->file_name);
+    if (!same_bytes(now->assertions, then->assertions)) NOTE(&found, "the assertions changed");
     compare_strings("option", &now->options, &then->options, &found);
     compare_strings("instantiation", &now->instantiate, &then->instantiate, &found);
     compare_parts("header", now->headers.items, now->headers.count, then->headers.items, then->headers.count,

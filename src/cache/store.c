@@ -8,6 +8,7 @@
 
 #include <inttypes.h>
 #include <string.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
 enum {
@@ -72,6 +73,10 @@ static kjit_status store_bytes(const struct claim *claim, const char *path, stru
     if (contents.size > max_bytes)
         return FAIL(KJIT_ERROR_FILE, "its %zu bytes are over the cache's cap of %" PRIu64, contents.size,
                     max_bytes);
+    // Writing past this limit would end the process with a signal.
+    struct rlimit limit;
+    if (getrlimit(RLIMIT_FSIZE, &limit) == 0 && contents.size > limit.rlim_cur)
+        return FAIL(KJIT_ERROR_FILE, "its %zu bytes are over the limit on files (ulimit -f)", contents.size);
     // Room is made first, so the sweep never takes the new entry, and counts one that dies half written.
     if (add_to_tally(&claim->root, contents.size, max_bytes)) {
         uint64_t free_bytes = max_bytes / SWEEP_SHARE + contents.size;

@@ -40,10 +40,10 @@ kjit_status kjit_recipe_relocate(struct arena *arena, const struct recipe *from,
 kjit_status kjit_recipe_copy(struct arena *arena, const struct recipe *from, struct recipe *to) {
     *to = *from;
     bool ok = own_string(arena, &to->name) && own_string(arena, &to->file_name) &&
-              own_bytes(arena, &to->source) && own_strings(arena, &to->options) &&
-              own_strings(arena, &to->instantiate) && OWN_ITEMS(arena, &to->headers) &&
-              own_named(arena, to->headers.items, to->headers.count) && OWN_ITEMS(arena, &to->link) &&
-              own_named(arena, to->link.items, to->link.count);
+              own_bytes(arena, &to->source) && own_bytes(arena, &to->assertions) &&
+              own_strings(arena, &to->options) && own_strings(arena, &to->instantiate) &&
+              OWN_ITEMS(arena, &to->headers) && own_named(arena, to->headers.items, to->headers.count) &&
+              OWN_ITEMS(arena, &to->link) && own_named(arena, to->link.items, to->link.count);
     if (!ok) return FAIL_NO_MEMORY();
     return kjit_recipe_relocate(arena, from, to);
 }

@@ -33,6 +33,7 @@ struct recipe {
     string_vector instantiate; // Evenly spaced, sorted, and each once.
     VECTOR(struct named_bytes) headers; // In memory, sorted by name.
     VECTOR(struct named_bytes) link;    // In order. A name has no folder, and its ending gives the kind.
+    struct bytes assertions;            // Compiled after the source. May be zero.
 
     // Stored, so that the recipe can be built again, but not in the key.
     string_vector roots; // Absolute paths.

@@ -16,6 +16,7 @@ static void code_key_members(struct codec *codec, struct recipe *recipe) {
     kjit_code_strings(codec, &recipe->instantiate);
     CODE_LIST(codec, &recipe->headers, code_named_bytes);
     CODE_LIST(codec, &recipe->link, code_named_bytes);
+    kjit_code_bytes(codec, &recipe->assertions);
 }
 
 static void code_recipe(struct codec *codec, kjit_image *image) {
