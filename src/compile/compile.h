@@ -12,12 +12,30 @@ kjit_status kjit_recipe_make(struct arena *arena, const kjit_module_desc *desc, 
 // Adds a template instantiation to a recipe, or to a shallow copy of one, in canonical form.
 kjit_status kjit_recipe_instantiate(struct arena *arena, struct recipe *recipe, const char *name);
 
+// Spaces a C++ name evenly, as a recipe's instantiations are: "fill<unsigned int, 4>".
+kjit_status kjit_name_canonical(struct arena *arena, const char *name, const char **out);
+
 // An installed CUDA toolkit. It lasts as long as the library.
 struct toolkit;
 
 // Finds the toolkit without loading NVRTC. `home` is `.cuda_home`, or NULL to search. With none, fails
 // with KJIT_ERROR_UNAVAILABLE and says where it looked.
 kjit_status kjit_toolkit_find(const char *home, const struct toolkit **out);
+
+struct toolkit_info {
+    const char *version; // Such as "NVRTC 13.0".
+    const char *home;
+    const char *nvrtc;  // The library's path.
+    const char *linker; // nvJitLink's, or NULL.
+    string_vector include_dirs;
+};
+
+const struct toolkit_info *kjit_toolkit_describe(const struct toolkit *toolkit);
+
+// What to give dlopen for another of the toolkit's libraries: its path, or else `soname`, for the loader
+// to find. `wheel` is its folder among NVIDIA's wheels, such as "curand". `toolkit` may be NULL.
+kjit_status kjit_toolkit_library(struct arena *arena, const struct toolkit *toolkit, const char *wheel,
+                                 const char *soname, const char **out);
 
 // Identifies what would compile `recipe`, without loading NVRTC. With a NULL `toolkit` it gives only
 // `additions`.

@@ -1,0 +1,119 @@
+#include "compile/nvrtc.h"
+
+#include "base/buffer.h"
+#include "base/library.h"
+
+typedef struct nvrtc_program *program;
+enum { NVRTC_OK = 0, NVRTC_OUT_OF_MEMORY = 1, NVRTC_BAD_OPTION = 5, NVRTC_COMPILATION = 6 };
+
+#define NVRTC_FUNCTIONS(X)                                                                                 \
+    X(const char *, GetErrorString, int)                                                                   \
+    X(int, GetNumSupportedArchs, int *)                                                                    \
+    X(int, GetSupportedArchs, int *)                                                                       \
+    X(int, CreateProgram, program *, const char *, const char *, int, const char *const *, const char *const *) \
+    X(int, DestroyProgram, program *)                                                                      \
+    X(int, AddNameExpression, program, const char *)                                                       \
+    X(int, CompileProgram, program, int, const char *const *)                                              \
+    X(int, GetLoweredName, program, const char *, const char **)                                           \
+    X(int, GetProgramLogSize, program, size_t *)                                                           \
+    X(int, GetProgramLog, program, char *)                                                                 \
+    X(int, GetPTXSize, program, size_t *)                                                                  \
+    X(int, GetPTX, program, char *)                                                                        \
+    X(int, GetCUBINSize, program, size_t *)                                                                \
+    X(int, GetCUBIN, program, char *)                                                                      \
+    X(int, GetLTOIRSize, program, size_t *)                                                                \
+    X(int, GetLTOIR, program, char *)
+
+struct nvrtc {
+#define X(result, name, ...) result (*name)(__VA_ARGS__);
+    NVRTC_FUNCTIONS(X)
+#undef X
+};
+
+// The loader keeps the library, so this is quick after the first time.
+static kjit_status load(const struct toolkit *toolkit, struct nvrtc *api) {
+    static const struct library_symbol SYMBOLS[] = {
+#define X(result, name, ...) {"nvrtc" #name, offsetof(struct nvrtc, name), false},
+        NVRTC_FUNCTIONS(X)
+#undef X
+    };
+    // NVRTC asks for its built-ins by soname alone, which finds them only once they are loaded.
+    kjit_status status = toolkit->builtins ? kjit_library_load(toolkit->builtins, NULL, 0, NULL) : KJIT_OK;
+    if (status == KJIT_OK) status = kjit_library_load(toolkit->info.nvrtc, SYMBOLS, COUNT_OF(SYMBOLS), api);
+    if (status == KJIT_OK) return KJIT_OK;
+    return FAIL(status, "cannot load NVRTC from the toolkit in %s: %s", toolkit->info.home, kjit_last_error());
+}
+
+static kjit_status check(const struct nvrtc *api, int code, const char *log) {
+    if (code == NVRTC_OK) return KJIT_OK;
+    return FAIL(code == NVRTC_OUT_OF_MEMORY ? KJIT_ERROR_OUT_OF_MEMORY : KJIT_ERROR_DRIVER,
+                "NVRTC failed with %s%s%s", api->GetErrorString(code), *log ? ": " : "", log);
+}
+
+static kjit_status fetch(struct arena *arena, const struct nvrtc *api, program from,
+                         int (*get_size)(program, size_t *), int (*get)(program, char *), struct bytes *out) {
+    size_t size = 0;
+    TRY(check(api, get_size(from, &size), ""));
+    char *data = kjit_arena_alloc(arena, size + 1, 1);
+    if (!data) return FAIL_NO_MEMORY();
+    *out = (struct bytes){data, size};
+    return size ? check(api, get(from, data), "") : KJIT_OK;
+}
+
+static kjit_status compile(struct arena *arena, const struct nvrtc *api, program made,
+                           const struct nvrtc_job *job, struct nvrtc_result *out) {
+    for (size_t i = 0; i < job->expressions.count; i++)
+        TRY(check(api, api->AddNameExpression(made, job->expressions.items[i]), ""));
+    int code = api->CompileProgram(made, (int)job->options.count, job->options.items);
+    struct bytes log;
+    TRY(fetch(arena, api, made, api->GetProgramLogSize, api->GetProgramLog, &log));
+    *out = (struct nvrtc_result){
+        .compiled = code == NVRTC_OK, .bad_option = code == NVRTC_BAD_OPTION, .log = log.data};
+    if (code == NVRTC_COMPILATION || code == NVRTC_BAD_OPTION) return KJIT_OK;
+    TRY(check(api, code, log.data));
+    TRY(fetch(arena, api, made, api->GetPTXSize, api->GetPTX, &out->ptx));
+    if (out->ptx.size) out->ptx.size--; // NVRTC counts the NUL.
+    TRY(fetch(arena, api, made, api->GetCUBINSize, api->GetCUBIN, &out->cubin));
+    TRY(fetch(arena, api, made, api->GetLTOIRSize, api->GetLTOIR, &out->lto_ir));
+    out->symbols = kjit_arena_alloc(arena, job->expressions.count, sizeof *out->symbols);
+    if (!out->symbols) return FAIL_NO_MEMORY();
+    for (size_t i = 0; i < job->expressions.count; i++) {
+        const char *symbol = "";
+        TRY(check(api, api->GetLoweredName(made, job->expressions.items[i], &symbol), ""));
+        if (!(out->symbols[i] = kjit_arena_string(arena, symbol))) return FAIL_NO_MEMORY();
+    }
+    return KJIT_OK;
+}
+
+kjit_status kjit_nvrtc_run(struct arena *arena, const struct toolkit *toolkit, const struct nvrtc_job *job,
+                           struct nvrtc_result *out) {
+    struct nvrtc api;
+    program made;
+    TRY(load(toolkit, &api));
+    TRY(check(&api,
+              api.CreateProgram(&made, job->source, job->name, (int)job->header_names.count,
+                                job->header_texts.items, job->header_names.items),
+              ""));
+    kjit_status status = compile(arena, &api, made, job, out);
+    api.DestroyProgram(&made);
+    return status;
+}
+
+kjit_status kjit_nvrtc_check_arch(const struct toolkit *toolkit, struct arch arch) {
+    struct nvrtc api;
+    int count = 0, supported[128];
+    TRY(load(toolkit, &api));
+    TRY(check(&api, api.GetNumSupportedArchs(&count), ""));
+    if (count > (int)COUNT_OF(supported)) return KJIT_OK;
+    TRY(check(&api, api.GetSupportedArchs(supported), ""));
+    for (int i = 0; i < count; i++)
+        if (supported[i] == arch.major * 10 + arch.minor) return KJIT_OK;
+    char text[ARCH_TEXT_SIZE];
+    struct buffer list = {0};
+    kjit_arch_text(arch, text);
+    for (int i = 0; i < count; i++) kjit_buffer_format(&list, " sm_%d", supported[i]);
+    kjit_set_error("%s in %s cannot compile for %s; it knows%s", toolkit->info.version, toolkit->info.home,
+                   text, kjit_buffer_string(&list));
+    kjit_buffer_free(&list);
+    return KJIT_ERROR_UNAVAILABLE;
+}

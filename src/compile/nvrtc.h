@@ -1,0 +1,33 @@
+// Runs NVRTC once.
+#ifndef KJIT_COMPILE_NVRTC_H
+#define KJIT_COMPILE_NVRTC_H
+
+#include "compile/toolkit.h"
+
+struct nvrtc_job {
+    const char *name, *source;
+    string_vector options;
+    string_vector header_names, header_texts;
+    string_vector expressions; // Addresses whose symbols are wanted.
+};
+
+struct nvrtc_result {
+    bool compiled; // If not, there is only the log.
+    bool bad_option;
+    const char *log;
+    struct bytes ptx, cubin, lto_ir;
+    const char **symbols; // One for each expression.
+};
+
+// Source that does not compile is no failure here. The caller needs a large stack.
+kjit_status kjit_nvrtc_run(struct arena *arena, const struct toolkit *toolkit, const struct nvrtc_job *job,
+                           struct nvrtc_result *out);
+
+// Refuses an architecture that this NVRTC cannot compile for, and lists those that it can.
+kjit_status kjit_nvrtc_check_arch(const struct toolkit *toolkit, struct arch arch);
+
+static inline bool kjit_nvrtc_since(const struct toolkit *toolkit, int major, int minor) {
+    return toolkit->major > major || (toolkit->major == major && toolkit->minor >= minor);
+}
+
+#endif

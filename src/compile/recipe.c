@@ -1,0 +1,234 @@
+#include "compile/compile.h"
+
+#include "base/buffer.h"
+#include "base/file.h"
+#include "compile/parts.h"
+#include "compile/options.h"
+#include "compile/text.h"
+
+#include <ctype.h>
+#include <errno.h>
+#include <limits.h>
+#include <string.h>
+#include <unistd.h>
+
+// Libraries of device code are far larger than any source.
+#define MAX_LINK_BYTES ((size_t)1 << 30)
+
+static kjit_status add(struct arena *arena, string_vector *list, const char *text) {
+    return text && PUSH(arena, list, text) ? KJIT_OK : FAIL_NO_MEMORY();
+}
+
+static const char *file_name_of(const char *path) {
+    const char *slash = strrchr(path, '/');
+    return slash ? slash + 1 : path;
+}
+
+// Links stay as they are, since one may be pointed elsewhere later.
+static kjit_status make_absolute(struct arena *arena, const char *path, const char **out) {
+    char cwd[PATH_MAX] = "";
+    if (*path != '/' && !getcwd(cwd, sizeof cwd))
+        return FAIL(KJIT_ERROR_FILE, "cannot find %s: the working directory: %s", path, strerror(errno));
+    struct buffer text = {0};
+    kjit_buffer_text(&text, strcmp(cwd, "/") == 0 ? "" : cwd);
+    for (size_t size; *path; path += size + (path[size] == '/')) {
+        size = strcspn(path, "/");
+        if (size > 1 || (size == 1 && *path != '.')) kjit_buffer_format(&text, "/%.*s", (int)size, path);
+    }
+    if (!text.size) kjit_buffer_text(&text, "/");
+    struct bytes made;
+    TRY(kjit_buffer_finish(&text, arena, &made));
+    *out = made.data;
+    return KJIT_OK;
+}
+
+// Adds the folder of the file at `path` as the next root, or an empty root for NULL.
+static kjit_status add_root_of(struct arena *arena, struct recipe *recipe, const char *path) {
+    if (!path) return add(arena, &recipe->roots, "");
+    TRY(make_absolute(arena, path, &path));
+    size_t size = (size_t)(file_name_of(path) - path);
+    return add(arena, &recipe->roots, kjit_arena_copy(arena, path, size > 1 ? size - 1 : size));
+}
+
+static kjit_status read_file(struct arena *arena, struct recipe *recipe, const char *path, size_t limit,
+                             struct bytes *out) {
+    struct stat info;
+    TRY(kjit_file_read(arena, AT_FDCWD, path, limit, out, &info));
+    struct recipe_file file = {.digest = kjit_digest(out->data, out->size), .stamp = kjit_stamp_take(&info)};
+    TRY(make_absolute(arena, path, &file.path));
+    return PUSH(arena, &recipe->files, file) ? KJIT_OK : FAIL_NO_MEMORY();
+}
+
+// A `size` of 0 stands for NUL-terminated text.
+static kjit_status copy_data(struct arena *arena, const char *name, const void *data, size_t size,
+                             size_t limit, struct bytes *out) {
+    if (!size) size = strnlen(data, limit + 1);
+    if (size > limit) return FAIL(KJIT_ERROR_ARGUMENT, "%s is over the limit of %zu MiB", name, limit >> 20);
+    *out = (struct bytes){kjit_arena_copy(arena, data, size), size};
+    return out->data ? KJIT_OK : FAIL_NO_MEMORY();
+}
+
+static kjit_status take_names(struct arena *arena, const kjit_module_desc *desc, struct recipe *recipe) {
+    const char *file = desc->path ? file_name_of(desc->path) : "module";
+    const char *dot = strrchr(file, '.');
+    if (desc->name && *desc->name)
+        recipe->name = kjit_arena_string(arena, desc->name);
+    else
+        recipe->name = kjit_arena_copy(arena, file, dot && dot != file ? (size_t)(dot - file) : strlen(file));
+    if (!recipe->name) return FAIL_NO_MEMORY();
+    char *file_name =
+        desc->path ? kjit_arena_string(arena, file) : kjit_arena_format(arena, "%s.cu", recipe->name);
+    if (!file_name) return FAIL_NO_MEMORY();
+    for (char *slash = file_name; (slash = strchr(slash, '/'));) *slash = '_';
+    recipe->file_name = file_name;
+    return KJIT_OK;
+}
+
+static kjit_status take_source(struct arena *arena, const kjit_module_desc *desc, struct recipe *recipe) {
+    if (!desc->code == !desc->path)
+        return FAIL(KJIT_ERROR_ARGUMENT, "a module needs either .code or .path, but has %s",
+                    desc->code ? "both" : "neither");
+    struct bytes raw;
+    TRY(take_names(arena, desc, recipe));
+    TRY(desc->path ? read_file(arena, recipe, desc->path, MAX_SOURCE_BYTES, &raw)
+                   : copy_data(arena, recipe->file_name, desc->code, 0, MAX_SOURCE_BYTES, &raw));
+    TRY(kjit_text_clean(arena, desc->path ? desc->path : recipe->file_name, raw, &recipe->source));
+    return add_root_of(arena, recipe, desc->path);
+}
+
+static int compare_names(const void *a, const void *b) {
+    return strcmp(((const struct named_bytes *)a)->name, ((const struct named_bytes *)b)->name);
+}
+
+static kjit_status take_headers(struct arena *arena, const kjit_header *header, struct recipe *recipe) {
+    for (size_t i = 1; header && (header->name || header->code); header++, i++) {
+        if (!header->name || !*header->name || !header->code)
+            return FAIL(KJIT_ERROR_ARGUMENT, "header %zu of module %s has no .%s", i, recipe->name,
+                        header->code ? "name" : "code");
+        struct named_bytes taken = {.name = kjit_arena_string(arena, header->name)};
+        TRY(copy_data(arena, header->name, header->code, 0, MAX_SOURCE_BYTES, &taken.contents));
+        TRY(kjit_text_clean(arena, header->name, taken.contents, &taken.contents));
+        if (!taken.name || !PUSH(arena, &recipe->headers, taken)) return FAIL_NO_MEMORY();
+    }
+    struct named_bytes *headers = recipe->headers.items;
+    if (headers) qsort(headers, recipe->headers.count, sizeof *headers, compare_names);
+    for (size_t i = 1; headers && i < recipe->headers.count; i++)
+        if (compare_names(&headers[i - 1], &headers[i]) == 0)
+            return FAIL(KJIT_ERROR_ARGUMENT, "module %s has two headers named %s", recipe->name,
+                        headers[i].name);
+    return KJIT_OK;
+}
+
+// As with nvcc, a file of that name in the working directory comes before the search path.
+static kjit_status take_pre_include(struct arena *arena, const char *name, struct recipe *recipe) {
+    struct stat info;
+    struct named_bytes key = {.name = name};
+    bool in_memory = recipe->headers.count &&
+                     bsearch(&key, recipe->headers.items, recipe->headers.count, sizeof key, compare_names);
+    if (in_memory || stat(name, &info) != 0 || S_ISDIR(info.st_mode))
+        return add(arena, &recipe->options, kjit_arena_format(arena, OPTION_PRE_INCLUDE ":%s", name));
+    TRY(add(arena, &recipe->options,
+            kjit_arena_format(arena, OPTION_PRE_INCLUDE "%zu:%s", recipe->roots.count, file_name_of(name))));
+    return add_root_of(arena, recipe, name);
+}
+
+static kjit_status take_options(struct arena *arena, const kjit_module_desc *desc, struct recipe *recipe,
+                                struct arch *arch) {
+    struct options options;
+    TRY(kjit_options_parse(arena, desc->options, &options));
+    recipe->options = options.flags;
+    for (size_t i = 0; i < options.include_dirs.count; i++) {
+        const char *folder;
+        TRY(make_absolute(arena, options.include_dirs.items[i], &folder));
+        TRY(add(arena, &recipe->options,
+                kjit_arena_format(arena, OPTION_INCLUDE_PATH "%zu", recipe->roots.count)));
+        TRY(add(arena, &recipe->roots, folder));
+    }
+    for (size_t i = 0; i < options.pre_includes.count; i++)
+        TRY(take_pre_include(arena, options.pre_includes.items[i], recipe));
+    const char *named = desc->arch && *desc->arch ? desc->arch : options.arch;
+    *arch = (struct arch){0};
+    return named ? kjit_arch_parse(named, arch) : KJIT_OK;
+}
+
+static kjit_status take_part(struct arena *arena, const kjit_link_input *input, struct recipe *recipe) {
+    const char *name = input->path ? input->path : input->name;
+    if (!name || !input->path == !input->data)
+        return FAIL(KJIT_ERROR_ARGUMENT, "link input %zu of module %s needs either .path, or .name and .data",
+                    recipe->link.count + 1, recipe->name);
+    enum part_kind kind = kjit_part_kind(name);
+    if (kind == PART_UNKNOWN)
+        return FAIL(KJIT_ERROR_ARGUMENT, "cannot link %s: the name must end in " PART_ENDINGS, name);
+    bool is_text = kind == PART_SOURCE || kind == PART_PTX;
+    if (!is_text && input->data && !input->size)
+        return FAIL(KJIT_ERROR_ARGUMENT, "link input %s is binary, so it needs a .size", name);
+    size_t limit = kind == PART_SOURCE ? MAX_SOURCE_BYTES : MAX_LINK_BYTES;
+    struct named_bytes part = {.name = kjit_arena_string(arena, file_name_of(name))};
+    TRY(input->path ? read_file(arena, recipe, name, limit, &part.contents)
+                    : copy_data(arena, name, input->data, input->size, limit, &part.contents));
+    // NVRTC's own size for PTX counts the final NUL, and programs save it so.
+    if (is_text && part.contents.size && !part.contents.data[part.contents.size - 1]) part.contents.size--;
+    if (is_text) TRY(kjit_text_clean(arena, name, part.contents, &part.contents));
+    if (!part.name || !PUSH(arena, &recipe->link, part)) return FAIL_NO_MEMORY();
+    return kind == PART_SOURCE ? add_root_of(arena, recipe, input->path) : KJIT_OK;
+}
+
+static kjit_status add_instantiation(struct arena *arena, struct recipe *recipe, const char *name) {
+    TRY(kjit_name_canonical(arena, name, &name));
+    name += *name == '&';
+    if (!*name) return FAIL(KJIT_ERROR_ARGUMENT, "module %s: an instantiation is empty", recipe->name);
+    string_vector *list = &recipe->instantiate;
+    size_t at = list->count;
+    while (at && strcmp(list->items[at - 1], name) > 0) at--;
+    if (at && strcmp(list->items[at - 1], name) == 0) return KJIT_OK;
+    TRY(add(arena, list, name));
+    memmove(list->items + at + 1, list->items + at, (list->count - 1 - at) * sizeof *list->items);
+    list->items[at] = name;
+    return KJIT_OK;
+}
+
+kjit_status kjit_recipe_make(struct arena *arena, const kjit_module_desc *desc, struct recipe *recipe,
+                             struct arch *arch) {
+    *recipe = (struct recipe){0};
+    TRY(take_source(arena, desc, recipe));
+    TRY(take_headers(arena, desc->headers, recipe));
+    TRY(take_options(arena, desc, recipe, arch));
+    for (const kjit_link_input *in = desc->link; in && (in->name || in->data || in->path); in++)
+        TRY(take_part(arena, in, recipe));
+    for (const char *const *name = desc->instantiate; name && *name; name++)
+        TRY(add_instantiation(arena, recipe, *name));
+    return KJIT_OK;
+}
+
+static bool in_word(char c) {
+    return isalnum((unsigned char)c) || c == '_' || c == '$' || (unsigned char)c >= 0x80;
+}
+
+kjit_status kjit_name_canonical(struct arena *arena, const char *name, const char **out) {
+    struct buffer text = {0};
+    bool spaced = false, quoted = false;
+    char last = '\0';
+    for (const char *at = name; *at; at++) {
+        if (isspace((unsigned char)*at) && !(quoted && *at == ' ')) {
+            spaced = true;
+            continue;
+        }
+        // Two signs in a row would join into another operator.
+        bool would_join = (in_word(last) && in_word(*at)) || (last == *at && strchr("+-&", last));
+        if (!quoted && (last == ',' || (spaced && would_join))) kjit_buffer_text(&text, " ");
+        if (*at == '\'' && (quoted ? last != '\\' : !in_word(last))) quoted = !quoted;
+        kjit_buffer_add(&text, at, 1);
+        last = *at;
+        spaced = false;
+    }
+    struct bytes made;
+    TRY(kjit_buffer_finish(&text, arena, &made));
+    *out = made.data;
+    return KJIT_OK;
+}
+
+kjit_status kjit_recipe_instantiate(struct arena *arena, struct recipe *recipe, const char *name) {
+    // With no room left the array is copied, so a recipe that shares it does not see the change.
+    recipe->instantiate.capacity = recipe->instantiate.count;
+    return add_instantiation(arena, recipe, name);
+}
