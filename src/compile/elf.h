@@ -4,6 +4,7 @@
 
 #include "base/hash.h"
 #include "base/map.h"
+#include "compile/ptx.h"
 #include "image/arch.h"
 
 // Tells one build of the library at `path` from any other, reading only its first pages. False if there
@@ -15,7 +16,7 @@ struct cubin_symbol {
     bool is_kernel; // Else a `__device__` or `__constant__` variable.
     size_t size;    // Of a variable.
     uint32_t registers, shared_bytes, local_bytes;
-    VECTOR(uint32_t) param_sizes;
+    size_vector param_sizes;
 };
 
 struct cubin_symbols {

@@ -5,6 +5,7 @@
 #include "compile/parts.h"
 #include "compile/options.h"
 #include "compile/text.h"
+#include "compile/tokens.h"
 
 #include <ctype.h>
 #include <errno.h>
@@ -200,10 +201,6 @@ kjit_status kjit_recipe_make(struct arena *arena, const kjit_module_desc *desc, 
     return KJIT_OK;
 }
 
-static bool in_word(char c) {
-    return isalnum((unsigned char)c) || c == '_' || c == '$' || (unsigned char)c >= 0x80;
-}
-
 kjit_status kjit_name_canonical(struct arena *arena, const char *name, const char **out) {
     struct buffer text = {0};
     bool spaced = false, quoted = false;
@@ -214,9 +211,9 @@ kjit_status kjit_name_canonical(struct arena *arena, const char *name, const cha
             continue;
         }
         // Two signs in a row would join into another operator.
-        bool would_join = (in_word(last) && in_word(*at)) || (last == *at && strchr("+-&", last));
+        bool would_join = (kjit_in_word(last) && kjit_in_word(*at)) || (last == *at && strchr("+-&", last));
         if (!quoted && (last == ',' || (spaced && would_join))) kjit_buffer_text(&text, " ");
-        if (*at == '\'' && (quoted ? last != '\\' : !in_word(last))) quoted = !quoted;
+        if (*at == '\'' && (quoted ? last != '\\' : !kjit_in_word(last))) quoted = !quoted;
         kjit_buffer_add(&text, at, 1);
         last = *at;
         spaced = false;

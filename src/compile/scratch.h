@@ -1,0 +1,16 @@
+// A private temporary folder, made on first need. A zeroed one has not been made.
+#ifndef KJIT_COMPILE_SCRATCH_H
+#define KJIT_COMPILE_SCRATCH_H
+
+#include "base/arena.h"
+
+struct scratch {
+    const char *path;
+};
+
+// Fails with KJIT_ERROR_FILE where no temporary folder can be written.
+kjit_status kjit_scratch_make(struct arena *arena, struct scratch *scratch);
+
+void kjit_scratch_remove(struct scratch *scratch);
+
+#endif
