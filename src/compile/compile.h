@@ -12,6 +12,9 @@ kjit_status kjit_recipe_make(struct arena *arena, const kjit_module_desc *desc, 
 // Adds a template instantiation to a recipe, or to a shallow copy of one, in canonical form.
 kjit_status kjit_recipe_instantiate(struct arena *arena, struct recipe *recipe, const char *name);
 
+// The same recipe, with the files that it was made from read again.
+kjit_status kjit_recipe_reread(struct arena *arena, const struct recipe *old, struct recipe *out);
+
 // Spaces a C++ name evenly, as a recipe's instantiations are: "fill<unsigned int, 4>".
 kjit_status kjit_name_canonical(struct arena *arena, const char *name, const char **out);
 
@@ -53,5 +56,8 @@ struct compile_request {
 
 // Gives a sealed image, which holds its own copy of the recipe.
 kjit_status kjit_compile(const struct compile_request *request, kjit_image **out);
+
+// Gives an image with no code: only the recipe, and the inputs that a scan finds. Loads no NVRTC.
+kjit_status kjit_compile_inputs(const struct compile_request *request, kjit_image **out);
 
 #endif

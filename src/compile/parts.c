@@ -1,8 +1,27 @@
 #include "compile/parts.h"
 
-#include "base/arena.h"
+#include "compile/tokens.h"
 
-#include <string.h>
+const char *kjit_recipe_option(const struct recipe *recipe, const char *start) {
+    for (size_t i = recipe->options.count; i--;)
+        if (kjit_starts_with(recipe->options.items[i], start)) return recipe->options.items[i];
+    return NULL;
+}
+
+bool kjit_recipe_links(const struct recipe *recipe) {
+    return recipe->link.count || kjit_recipe_option(recipe, OPTION_RELOCATABLE) ||
+           kjit_recipe_option(recipe, OPTION_LTO) || kjit_recipe_option(recipe, "--device-c");
+}
+
+bool kjit_option_is_kjits(const char *option) {
+    static const char *const STARTS[] = {
+        OPTION_INCLUDE_PATH, OPTION_PRE_INCLUDE,           OPTION_LINE_INFO, OPTION_LTO,      "--device-c",
+        "--device-w",        "--relocatable-device-code=", "--no-cache",     "--frandom-seed",
+    };
+    for (size_t i = 0; i < COUNT_OF(STARTS); i++)
+        if (kjit_starts_with(option, STARTS[i])) return true;
+    return false;
+}
 
 enum part_kind kjit_part_kind(const char *name) {
     static const char *const ENDINGS[] = {

@@ -152,6 +152,21 @@ static kjit_status take_options(struct arena *arena, const kjit_module_desc *des
     return named ? kjit_arch_parse(named, arch) : KJIT_OK;
 }
 
+static bool is_text(enum part_kind kind) {
+    return kind == PART_SOURCE || kind == PART_PTX;
+}
+
+static size_t limit_of(const char *name) {
+    return kjit_part_kind(name) == PART_SOURCE ? MAX_SOURCE_BYTES : MAX_LINK_BYTES;
+}
+
+static kjit_status clean_part(struct arena *arena, const char *name, struct bytes *contents) {
+    if (!is_text(kjit_part_kind(name))) return KJIT_OK;
+    // NVRTC's own size for PTX counts the final NUL, and programs save it so.
+    if (contents->size && !contents->data[contents->size - 1]) contents->size--;
+    return kjit_text_clean(arena, name, *contents, contents);
+}
+
 static kjit_status take_part(struct arena *arena, const kjit_link_input *input, struct recipe *recipe) {
     const char *name = input->path ? input->path : input->name;
     if (!name || !input->path == !input->data)
@@ -160,16 +175,13 @@ static kjit_status take_part(struct arena *arena, const kjit_link_input *input, 
     enum part_kind kind = kjit_part_kind(name);
     if (kind == PART_UNKNOWN)
         return FAIL(KJIT_ERROR_ARGUMENT, "cannot link %s: the name must end in " PART_ENDINGS, name);
-    bool is_text = kind == PART_SOURCE || kind == PART_PTX;
-    if (!is_text && input->data && !input->size)
+    if (!is_text(kind) && input->data && !input->size)
         return FAIL(KJIT_ERROR_ARGUMENT, "link input %s is binary, so it needs a .size", name);
-    size_t limit = kind == PART_SOURCE ? MAX_SOURCE_BYTES : MAX_LINK_BYTES;
+    size_t limit = limit_of(name);
     struct named_bytes part = {.name = kjit_arena_string(arena, file_name_of(name))};
     TRY(input->path ? read_file(arena, recipe, name, limit, &part.contents)
                     : copy_data(arena, name, input->data, input->size, limit, &part.contents));
-    // NVRTC's own size for PTX counts the final NUL, and programs save it so.
-    if (is_text && part.contents.size && !part.contents.data[part.contents.size - 1]) part.contents.size--;
-    if (is_text) TRY(kjit_text_clean(arena, name, part.contents, &part.contents));
+    TRY(clean_part(arena, name, &part.contents));
     if (!part.name || !PUSH(arena, &recipe->link, part)) return FAIL_NO_MEMORY();
     return kind == PART_SOURCE ? add_root_of(arena, recipe, input->path) : KJIT_OK;
 }
@@ -198,6 +210,27 @@ kjit_status kjit_recipe_make(struct arena *arena, const kjit_module_desc *desc, 
         TRY(take_part(arena, in, recipe));
     for (const char *const *name = desc->instantiate; name && *name; name++)
         TRY(add_instantiation(arena, recipe, *name));
+    return KJIT_OK;
+}
+
+kjit_status kjit_recipe_reread(struct arena *arena, const struct recipe *old, struct recipe *out) {
+    TRY(kjit_recipe_copy(arena, old, out));
+    out->files.count = 0;
+    size_t next = 0;
+    if (old->files.count && *old->roots.items[ROOT_SOURCE]) {
+        const char *path = old->files.items[next++].path;
+        TRY(read_file(arena, out, path, MAX_SOURCE_BYTES, &out->source));
+        TRY(kjit_text_clean(arena, path, out->source, &out->source));
+    }
+    // The parts that came from files are in the same order as the files.
+    for (size_t i = 0; i < out->link.count && next < old->files.count; i++) {
+        struct named_bytes *part = &out->link.items[i];
+        const char *path = old->files.items[next].path;
+        if (strcmp(file_name_of(path), part->name) != 0) continue;
+        TRY(read_file(arena, out, path, limit_of(path), &part->contents));
+        TRY(clean_part(arena, path, &part->contents));
+        next++;
+    }
     return KJIT_OK;
 }
 

@@ -1,0 +1,142 @@
+#include "compile/symbols.h"
+
+#include "compile/names.h"
+#include "compile/signatures.h"
+#include "compile/tokens.h"
+
+struct listing {
+    struct arena *arena;
+    kjit_image *image;
+    struct map source_by_symbol;
+    struct translation *main;
+    VECTOR(struct kernel) kernels;
+};
+
+// Not a string literal, a virtual table, or a constant of the compiler or of NVIDIA's libraries.
+static bool holds_users_state(const char *symbol, const char *name) {
+    static const char *const THEIRS[] = {"__", "cuda::", "thrust::", "cub::", "std::", "nv::", "cooperative_groups::"};
+    for (size_t i = 0; i < COUNT_OF(THEIRS); i++)
+        if (kjit_starts_with(name, THEIRS[i])) return false;
+    return *symbol && *symbol != '$' && *symbol != '.' && !kjit_starts_with(symbol, "_ZT");
+}
+
+static kjit_status add_global(struct listing *listing, const struct cubin_symbol *code) {
+    struct arena *arena = &listing->image->arena;
+    const char *name;
+    TRY(kjit_demangle(listing->arena, code->name, &name));
+    if (!holds_users_state(code->name, name)) return KJIT_OK;
+    kjit_global_info global = {.symbol = kjit_arena_string(arena, code->name), .size = code->size};
+    TRY(kjit_name_canonical(arena, name, &global.name));
+    return global.symbol && PUSH(arena, &listing->image->globals, global) ? KJIT_OK : FAIL_NO_MEMORY();
+}
+
+static kjit_status add_symbol(struct listing *listing, const struct cubin_symbol *code) {
+    if (!code->is_kernel) return add_global(listing, code);
+    struct translation *source = kjit_map_get(&listing->source_by_symbol, code->name, strlen(code->name));
+    // The main source may declare a kernel that was compiled elsewhere, or the types that it takes.
+    struct kernel kernel = {.code = *code, .source = source ? source : listing->main};
+    return PUSH(listing->arena, &listing->kernels, kernel) ? KJIT_OK : FAIL_NO_MEMORY();
+}
+
+// The PTX gives the order of the source. The cubin has the last word on what exists.
+static kjit_status add_symbols(struct listing *listing) {
+    const kjit_image *image = listing->image;
+    struct cubin_symbols cubin = {0};
+    ptx_items items = {0};
+    if (image->cubin.size) TRY(kjit_cubin_read(listing->arena, image->cubin, image->arch, &cubin));
+    if (!image->ptx.size) {
+        for (size_t i = 0; i < cubin.all.count; i++) TRY(add_symbol(listing, cubin.all.items[i]));
+        return KJIT_OK;
+    }
+    TRY(kjit_ptx_read(listing->arena, image->ptx, &items));
+    for (const struct ptx_item *item = items.items; item && item < items.items + items.count; item++) {
+        bool is_kernel = item->kind == PTX_KERNEL && item->head_size;
+        if (!is_kernel && (item->kind != PTX_VARIABLE || item->is_shared || item->linkage == PTX_EXTERN)) continue;
+        const struct cubin_symbol *built = kjit_map_get(&cubin.by_name, item->name.data, item->name.size);
+        if (image->cubin.size && !built) continue;
+        struct cubin_symbol code = built ? *built : (struct cubin_symbol){.is_kernel = is_kernel, .size = item->size};
+        code.param_sizes = item->param_sizes;
+        if (!(code.name = kjit_arena_copy(listing->arena, item->name.data, item->name.size))) return FAIL_NO_MEMORY();
+        TRY(add_symbol(listing, &code));
+    }
+    return KJIT_OK;
+}
+
+static kjit_status index_source(struct listing *listing, struct translation *source) {
+    ptx_items items = {0};
+    TRY(kjit_ptx_read(listing->arena, source->result.ptx, &items));
+    for (size_t i = 0; i < items.count; i++) {
+        struct bytes name = items.items[i].name;
+        if (items.items[i].kind == PTX_KERNEL && items.items[i].head_size &&
+            !kjit_map_put(listing->arena, &listing->source_by_symbol, name.data, name.size, source))
+            return FAIL_NO_MEMORY();
+    }
+    return KJIT_OK;
+}
+
+static kjit_status add_kernel(kjit_image *image, const struct kernel *kernel) {
+    struct arena *arena = &image->arena;
+    size_t count = kernel->code.param_sizes.count;
+    kjit_type *types = kjit_arena_alloc(arena, count, sizeof *types);
+    const char **spellings = kjit_arena_alloc(arena, count, sizeof *spellings);
+    if (!types || !spellings) return FAIL_NO_MEMORY();
+    for (size_t i = 0; i < count; i++) {
+        const struct question *answer = kernel->answer;
+        uint32_t size = kernel->code.param_sizes.items[i];
+        types[i] = answer ? answer->types.items[i] : (kjit_type){.kind = KJIT_KIND_RAW, .size = size};
+        spellings[i] = answer ? kjit_arena_string(arena, answer->spellings[i]) : kjit_arena_format(arena, "%u bytes", size);
+        if (!spellings[i]) return FAIL_NO_MEMORY();
+    }
+    struct buffer text = {0};
+    struct bytes signature;
+    kjit_buffer_format(&text, "%s(", kernel->name);
+    for (size_t i = 0; i < count; i++) kjit_buffer_format(&text, "%s%s", i ? ", " : "", spellings[i]);
+    kjit_buffer_text(&text, ")");
+    TRY(kjit_buffer_finish(&text, arena, &signature));
+    kjit_kernel_info info = {
+        .name = kjit_arena_string(arena, kernel->name),
+        .symbol = kjit_arena_string(arena, kernel->code.name),
+        .signature = signature.data,
+        .param_count = count,
+        .param_types = types,
+        .param_spellings = spellings,
+        .registers = kernel->code.registers,
+        .shared_bytes = kernel->code.shared_bytes,
+        .local_bytes = kernel->code.local_bytes,
+    };
+    return info.name && info.symbol && PUSH(arena, &image->kernels, info) ? KJIT_OK : FAIL_NO_MEMORY();
+}
+
+static void explain_no_kernel(const struct translation *main, struct buffer *log) {
+    const struct guesses *guesses = &main->guesses;
+    kjit_buffer_format(log, "%s: warning: there is no kernel", main->source.name);
+    if (guesses->templates.count)
+        kjit_buffer_format(log, " yet: %s is a template, and nothing instantiates it. Launch it by a name such as "
+                                "\"%s<float>\", or give that name in .instantiate.\n",
+                           guesses->templates.items[0], guesses->templates.items[0]);
+    else if (guesses->kernels.count)
+        kjit_buffer_format(log, ": %s is only declared, or an #if leaves it out.\n", guesses->kernels.items[0].name);
+    else
+        kjit_buffer_text(log, ": no function is marked __global__.\n");
+}
+
+kjit_status kjit_symbols_list(kjit_image *image, struct translation *sources, size_t count, struct buffer *log) {
+    struct listing listing = {.arena = sources->arena, .image = image, .main = sources};
+    for (size_t i = 1; i < count; i++) TRY(index_source(&listing, &sources[i]));
+    TRY(add_symbols(&listing));
+    TRY(kjit_signatures_find(listing.arena, listing.kernels.items, listing.kernels.count, sources, count));
+    for (size_t i = 0; i < listing.kernels.count; i++) {
+        const struct kernel *kernel = &listing.kernels.items[i];
+        TRY(add_kernel(image, kernel));
+        if (!kernel->answer)
+            kjit_buffer_format(log, "%s: warning: only the sizes of the arguments of %s can be checked, since the "
+                                    "source has no declaration of it that can be named from outside.\n",
+                               kernel->source->source.name, kernel->name);
+    }
+    if (!listing.kernels.count) explain_no_kernel(sources, log);
+    for (size_t i = 0; i < sources->instantiate.count; i++) {
+        const char *symbol = kjit_arena_string(&image->arena, sources->result.symbols[i]);
+        if (!symbol || !PUSH(&image->arena, &image->instantiated, symbol)) return FAIL_NO_MEMORY();
+    }
+    return KJIT_OK;
+}
