@@ -1,0 +1,204 @@
+#include "module/obtain.h"
+
+#include "base/log.h"
+#include "cache/cache.h"
+#include "compile/compile.h"
+
+// How often to queue for the lock. Builders that leave nothing of use, because the source does not compile
+// or their headers differ, would otherwise make all who wait take turns.
+enum { LOCK_ROUNDS = 3 };
+
+static const char NOT_CACHED[] = "it is not in the cache";
+
+struct job {
+    const struct order *order;
+    struct query query;
+    const struct toolkit *toolkit; // NULL where there is none.
+    struct toolchain toolchain;
+    struct search own; // The writable cache.
+    bool dry_run;
+    const char *unstored;
+};
+
+static void search_shipped(struct job *job) {
+    const struct order *order = job->order;
+    for (size_t i = 0; i < order->cache_path.count; i++)
+        kjit_cache_find(&job->query,
+                        &(struct search){.folder.path = order->cache_path.items[i], .device = order->device});
+}
+
+static kjit_status search_own(struct job *job) {
+    const struct order *order = job->order;
+    kjit_status status = kjit_toolkit_find(order->cuda_home, &job->toolkit);
+    if (status == KJIT_ERROR_UNAVAILABLE)
+        job->toolkit = NULL;
+    else
+        TRY(status);
+    if (job->toolkit) TRY(kjit_toolchain_of(job->toolkit, &order->recipe, &job->toolchain));
+    job->own = (struct search){
+        .folder = order->cache,
+        .toolchain = job->toolkit ? &job->toolchain : NULL,
+        .maintain = !job->dry_run,
+    };
+    // While a compile is possible, a hit has to be what it would give.
+    if (!job->toolkit || order->no_compile) job->own.device = order->device;
+    if (!order->rebuild) kjit_cache_find(&job->query, &job->own);
+    return KJIT_OK;
+}
+
+static void explain_miss(struct job *job) {
+    const struct order *order = job->order;
+    struct query *query = &job->query;
+    if (order->no_cache) query->missed = "the cache is turned off";
+    if (order->rebuild) query->missed = "the stored code was refused";
+    if (query->explain) kjit_cache_explain(query, &order->cache);
+    for (size_t i = 0; query->explain && i < order->cache_path.count; i++)
+        kjit_cache_explain(query, &(struct cache_folder){.path = order->cache_path.items[i]});
+    if (!query->missed) query->missed = NOT_CACHED;
+}
+
+static kjit_status search(struct job *job) {
+    if (job->order->no_cache) return KJIT_OK;
+    TRY(kjit_query_prepare(&job->query));
+    if (!job->order->rebuild) search_shipped(job);
+    if (job->query.fit == FIT_EXACT) return KJIT_OK;
+    return search_own(job);
+}
+
+// For a miss that cannot be mended by compiling.
+static kjit_status refuse(struct job *job, kjit_status status, const char *obstacle) {
+    const struct order *order = job->order;
+    struct buffer places = {0};
+    char arch[ARCH_TEXT_SIZE];
+    kjit_arch_text(order->arch, arch);
+    for (size_t i = 0; !order->no_cache && i <= order->cache_path.count; i++) {
+        const char *path = i < order->cache_path.count ? order->cache_path.items[i] : order->cache.path;
+        if (path) kjit_buffer_format(&places, "%s%s", places.size ? ", " : " (looked in ", path);
+    }
+    kjit_set_error("module %s has to be compiled for %s, since %s%s%s, but %s", order->recipe.name, arch,
+                   job->query.missed, kjit_buffer_string(&places), places.size ? ")" : "", obstacle);
+    kjit_buffer_free(&places);
+    return status;
+}
+
+static kjit_status compile(struct job *job) {
+    const struct order *order = job->order;
+    const char *missed = job->query.missed;
+    bool first = missed == NOT_CACHED || order->no_cache;
+    kjit_log(order->log, KJIT_LOG_INFO, "%s %s: %s", first ? "building" : "rebuilding", order->recipe.name,
+             missed);
+    struct compile_request request = {
+        .toolkit = job->toolkit,
+        .recipe = &order->recipe,
+        .arch = order->arch,
+        .headers_from = order->headers_from,
+        .log = order->log,
+    };
+    return kjit_compile(&request, &job->query.image);
+}
+
+static void note_unstored(struct job *job, const char *folder, const char *why) {
+    job->unstored = folder ? kjit_arena_format(job->query.arena, "in %s: %s", folder, why)
+                           : kjit_arena_string(job->query.arena, why);
+    if (!job->unstored) job->unstored = "out of host memory";
+}
+
+static kjit_status compile_and_store(struct job *job, struct claim *claim) {
+    const struct order *order = job->order;
+    struct query *query = &job->query;
+    int wait_ms = order->lock_wait_ms;
+    enum turn turn = TURN_FINISHED;
+    for (int round = 0; round < LOCK_ROUNDS && turn == TURN_FINISHED; round++) {
+        turn = kjit_claim_wait(claim, &wait_ms);
+        // Look again: another process may have built it since we looked.
+        if (!order->rebuild) kjit_cache_find(query, &job->own);
+        if (query->image) return KJIT_OK;
+    }
+    TRY(compile(job));
+    // The caller gets this image, and not the file read back: NFS may not show that yet.
+    char path[CACHE_PATH_SIZE];
+    if (query->image->uncacheable)
+        note_unstored(job, NULL, query->image->uncacheable);
+    else if (kjit_claim_store(claim, query->image, order->cache_max_bytes, path) != KJIT_OK)
+        note_unstored(job, order->cache.path, kjit_last_error());
+    else if (query->explain)
+        query->path = kjit_arena_format(query->arena, "%s/%s", order->cache.path, path);
+    return KJIT_OK;
+}
+
+static kjit_status build(struct job *job) {
+    const struct order *order = job->order;
+    if (order->no_compile)
+        return refuse(job, KJIT_ERROR_NOT_FOUND, "compiling is turned off (KJIT_NO_COMPILE or .no_compile)");
+    kjit_status status = job->toolkit ? KJIT_OK : kjit_toolkit_find(order->cuda_home, &job->toolkit);
+    if (status == KJIT_ERROR_UNAVAILABLE) return refuse(job, status, kjit_last_error());
+    TRY(status);
+    if (order->no_cache) return compile(job);
+    struct claim claim;
+    if (kjit_claim_begin(&job->query, &order->cache, &claim) != KJIT_OK) {
+        note_unstored(job, NULL, kjit_last_error());
+        return compile(job);
+    }
+    status = compile_and_store(job, &claim);
+    kjit_claim_end(&claim);
+    return status;
+}
+
+static kjit_status run(struct job *job) {
+    struct query *query = &job->query;
+    TRY(search(job));
+    // With no compiler the reason goes into an error, so it is wanted after all.
+    if (!query->image && !query->explain && !job->order->no_cache &&
+        (job->order->no_compile || !job->toolkit)) {
+        query->explain = true;
+        TRY(search(job));
+    }
+    if (!query->image) {
+        explain_miss(job);
+        if (job->dry_run) return KJIT_OK;
+        TRY(build(job));
+    }
+    const kjit_image_info *info = &query->image->info;
+    if (info->origin == KJIT_ORIGIN_CACHED) {
+        query->missed = NULL;
+        kjit_log(job->order->log, KJIT_LOG_INFO, "found %s for %s in %s", info->name, info->arch,
+                 query->path ? query->path : "the cache");
+    }
+    return KJIT_OK;
+}
+
+static kjit_status obtain(struct arena *arena, const struct order *order, bool explain,
+                          struct obtain_report *report, kjit_image **out) {
+    struct job job = {
+        .order = order,
+        .query = {.arena = arena,
+                  .recipe = &order->recipe,
+                  .arch = order->arch,
+                  .headers_from = order->headers_from,
+                  .explain = explain},
+        .dry_run = !out,
+    };
+    kjit_status status = run(&job);
+    *report = (struct obtain_report){job.query.missed, job.unstored, job.query.path};
+    if (status == KJIT_OK && out)
+        *out = job.query.image;
+    else
+        kjit_image_free(job.query.image);
+    return status;
+}
+
+kjit_status kjit_obtain_reporting(struct arena *arena, const struct order *order,
+                                  struct obtain_report *report, kjit_image **out) {
+    return obtain(arena, order, true, report, out);
+}
+
+kjit_status kjit_obtain(const struct order *order, kjit_image **out) {
+    struct arena arena = {0};
+    struct obtain_report report;
+    kjit_status status = obtain(&arena, order, kjit_log_wanted(order->log, KJIT_LOG_INFO), &report, out);
+    if (status == KJIT_OK && report.unstored)
+        kjit_log(order->log, KJIT_LOG_WARNING, "module %s is not cached: %s", order->recipe.name,
+                 report.unstored);
+    kjit_arena_free(&arena);
+    return status;
+}

@@ -1,0 +1,81 @@
+// Settles what a caller asked for against the environment and the defaults.
+#include "module/obtain.h"
+
+#include "base/log.h"
+#include "base/settings.h"
+#include "compile/compile.h"
+
+#include <string.h>
+
+// Longer than nearly any compile, and short enough that a stopped builder is not taken for a hang.
+enum { LOCK_WAIT_MS = 30000 };
+
+static kjit_status settle_switch(const char *member, kjit_switch set, const char *variable, bool *on) {
+    if (set > KJIT_OFF) return FAIL(KJIT_ERROR_ARGUMENT, "%s is %d, no kjit_switch", member, (int)set);
+    const char *value = set == KJIT_DEFAULT ? kjit_env(variable) : NULL;
+    *on = value ? strcmp(value, "1") == 0 : set == KJIT_ON;
+    if (!value || *on || strcmp(value, "0") == 0) return KJIT_OK;
+    return FAIL(KJIT_ERROR_ARGUMENT, "%s is \"%s\"; use 1 or 0", variable, value);
+}
+
+static kjit_status split_cache_path(struct arena *arena, const char *list, string_vector *out) {
+    if (!list) list = kjit_env("KJIT_CACHE_PATH");
+    // Unlike in PATH, an empty part is not the working directory: a cache holds code that will run.
+    while (list && *(list += strspn(list, ":"))) {
+        size_t size = strcspn(list, ":");
+        const char *folder;
+        TRY(kjit_cache_anchor(arena, list, size, &folder));
+        if (!PUSH(arena, out, folder)) return FAIL_NO_MEMORY();
+        list += size;
+    }
+    return KJIT_OK;
+}
+
+static kjit_status settle(struct arena *arena, const kjit_module_desc *desc, struct arch device,
+                          struct order *order) {
+    if (desc->reserved)
+        return FAIL(KJIT_ERROR_ARGUMENT,
+                    "kjit_module_desc sets a member that kjit %s does not have; use a newer kjit",
+                    KJIT_VERSION);
+    if (!order->arch.major) order->arch = order->device = device;
+    if (!order->arch.major)
+        return FAIL(KJIT_ERROR_ARGUMENT, "module %s has no device to take its architecture from; set .arch",
+                    order->recipe.name);
+    order->lock_wait_ms = LOCK_WAIT_MS;
+    if (desc->cuda_home && !(order->cuda_home = kjit_arena_string(arena, desc->cuda_home)))
+        return FAIL_NO_MEMORY();
+    TRY(kjit_log_resolve(desc->log, &order->log));
+    TRY(settle_switch(".no_cache", desc->no_cache, "KJIT_NO_CACHE", &order->no_cache));
+    TRY(settle_switch(".no_compile", desc->no_compile, "KJIT_NO_COMPILE", &order->no_compile));
+    TRY(kjit_cache_max_bytes(desc->cache_max_bytes, &order->cache_max_bytes));
+    TRY(kjit_cache_folder(arena, desc->cache_dir, &order->cache));
+    return split_cache_path(arena, desc->cache_path, &order->cache_path);
+}
+
+kjit_status kjit_order_make(struct arena *arena, const kjit_module_desc *desc, struct arch device,
+                            struct order *order) {
+    *order = (struct order){0};
+    TRY(kjit_recipe_make(arena, desc, &order->recipe, &order->arch));
+    return settle(arena, desc, device, order);
+}
+
+kjit_status kjit_order_from_image(struct arena *arena, const kjit_module_desc *settings,
+                                  const kjit_image *image, struct arch device, struct order *order) {
+    *order = (struct order){.recipe = image->recipe, .headers_from = image};
+    if (settings->arch) TRY(kjit_arch_parse(settings->arch, &order->arch));
+    return settle(arena, settings, device, order);
+}
+
+kjit_status kjit_image_build_sized(const kjit_module_desc *desc, size_t desc_size, kjit_image **out) {
+    REQUIRE(out);
+    *out = NULL;
+    REQUIRE(desc);
+    kjit_module_desc ours;
+    TRY(kjit_copy_options("kjit_module_desc", &ours, sizeof ours, desc, desc_size));
+    struct arena arena = {0};
+    struct order order;
+    kjit_status status = kjit_order_make(&arena, &ours, (struct arch){0}, &order);
+    if (status == KJIT_OK) status = kjit_obtain(&order, out);
+    kjit_arena_free(&arena);
+    return status;
+}
