@@ -25,12 +25,14 @@ struct build {
 static kjit_status scan_sources(struct build *build) {
     const struct recipe *recipe = build->request->recipe;
     size_t linked = 0;
-    for (size_t i = 0; i < recipe->link.count; i++) linked += kjit_part_kind(recipe->link.items[i].name) == PART_SOURCE;
+    for (size_t i = 0; i < recipe->link.count; i++)
+        linked += kjit_part_kind(recipe->link.items[i].name) == PART_SOURCE;
     build->sources = kjit_arena_alloc(&build->arena, 1 + linked, sizeof *build->sources);
     if (!build->sources) return FAIL_NO_MEMORY();
     TRY(kjit_places_begin(&build->places, &build->arena, build->request));
-    TRY(kjit_translation_begin(&build->places, &build->scratch, (struct named_bytes){recipe->file_name, recipe->source},
-                               ROOT_SOURCE, &build->sources[build->source_count++]));
+    TRY(kjit_translation_begin(&build->places, &build->scratch,
+                               (struct named_bytes){recipe->file_name, recipe->source}, ROOT_SOURCE,
+                               &build->sources[build->source_count++]));
     uint32_t root = (uint32_t)(recipe->roots.count - linked);
     for (size_t i = 0; i < recipe->link.count; i++)
         if (kjit_part_kind(recipe->link.items[i].name) == PART_SOURCE)
@@ -64,7 +66,8 @@ static kjit_status link_parts(struct build *build, struct bytes *ptx, struct byt
     struct translation *source = build->sources;
     const char *binary = NULL, *log;
     for (size_t i = 0; i < count; i++) {
-        struct named_bytes part = i ? recipe->link.items[i - 1] : (struct named_bytes){.name = recipe->file_name};
+        struct named_bytes part =
+            i ? recipe->link.items[i - 1] : (struct named_bytes){.name = recipe->file_name};
         enum part_kind kind = i ? kjit_part_kind(part.name) : PART_SOURCE;
         inputs[i] = (struct link_input){kind, part.name, part.contents};
         modules[i] = kind == PART_SOURCE ? source->result.ptx : part.contents;
@@ -76,8 +79,10 @@ static kjit_status link_parts(struct build *build, struct bytes *ptx, struct byt
     arch.ptx_only = false;
     kjit_arch_text(arch, target);
     if (binary && build->request->arch.ptx_only)
-        return FAIL(KJIT_ERROR_UNSUPPORTED, "module %s links %s, which is not PTX, so it can be built only for a real GPU, such as %s",
-                    recipe->name, binary, target);
+        return FAIL(
+            KJIT_ERROR_UNSUPPORTED,
+            "module %s links %s, which is not PTX, so it can be built only for a real GPU, such as %s",
+            recipe->name, binary, target);
     TRY(kjit_link(&build->arena, build->request, inputs, count, cubin, &log));
     kjit_buffer_text(&build->log, log);
     if (build->request->arch.ptx_only) *cubin = (struct bytes){0};
@@ -167,12 +172,14 @@ static kjit_status compile_on_large_stack(struct build *build) {
         if ((code = pthread_create(&thread, &attributes, compile_thread, build)) == 0) break;
     }
     pthread_attr_destroy(&attributes);
-    if (code != 0) return FAIL(KJIT_ERROR_OUT_OF_MEMORY, "cannot start a thread to compile on: %s", strerror(code));
+    if (code != 0)
+        return FAIL(KJIT_ERROR_OUT_OF_MEMORY, "cannot start a thread to compile on: %s", strerror(code));
     pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
     pthread_join(thread, NULL);
     pthread_setcancelstate(cancel_state, NULL);
     if (build->status == KJIT_OK) return KJIT_OK;
-    return build->error ? FAIL(build->status, "%s", build->error) : FAIL_NO_MEMORY();
+    if (!build->error) return FAIL_NO_MEMORY();
+    return FAIL(build->status, "%s", build->error);
 }
 
 static kjit_status list_inputs(struct build *build) {

@@ -41,10 +41,11 @@ static kjit_status read_namespace(struct walk *walk) {
     const struct scope *outer = current(walk);
     if (!kjit_token_is(token, "{") || outer->depth == DEEPEST_NAMESPACE) return KJIT_OK;
     walk->lexer = ahead;
-    return enter(walk, (struct scope){
-                           kjit_arena_format(walk->arena, "%s%.*s%s", outer->prefix, size, first.text, size ? "::" : ""),
-                           kjit_arena_format(walk->arena, "%snamespace %.*s { ", outer->opening, size, first.text),
-                           outer->depth + 1});
+    return enter(walk, (struct scope){kjit_arena_format(walk->arena, "%s%.*s%s", outer->prefix, size,
+                                                        first.text, size ? "::" : ""),
+                                      kjit_arena_format(walk->arena, "%snamespace %.*s { ", outer->opening,
+                                                        size, first.text),
+                                      outer->depth + 1});
 }
 
 static kjit_status read_directive(struct walk *walk) {
@@ -57,8 +58,9 @@ static kjit_status read_directive(struct walk *walk) {
     if (!kjit_token_is(word, "define") || inside.at == inside.end || *inside.at == '(' ||
         !memmem(line.data, line.size, MARK, strlen(MARK)))
         return KJIT_OK;
-    return kjit_map_put(walk->arena, &walk->out->global_macros, name.text, name.size, walk->out) ? KJIT_OK
-                                                                                                 : FAIL_NO_MEMORY();
+    return kjit_map_put(walk->arena, &walk->out->global_macros, name.text, name.size, walk->out)
+               ? KJIT_OK
+               : FAIL_NO_MEMORY();
 }
 
 // The name is the last word before a bracket that is not an attribute's.
@@ -94,16 +96,19 @@ static kjit_status read_kernel(struct walk *walk) {
     if (!found.size) return KJIT_OK;
     struct guess guess = {current(walk), kjit_arena_copy(walk->arena, found.data, found.size)};
     if (!guess.name) return FAIL_NO_MEMORY();
-    if (walk->declaration == TEMPLATE) return PUSH(walk->arena, &walk->out->templates, guess.name) ? KJIT_OK : FAIL_NO_MEMORY();
+    if (walk->declaration == TEMPLATE)
+        return PUSH(walk->arena, &walk->out->templates, guess.name) ? KJIT_OK : FAIL_NO_MEMORY();
     // A wrong guess with template arguments fails the compile.
     bool has_arguments = strchr(guess.name, '<');
-    if (has_arguments != (walk->declaration == EXPLICIT) || (has_arguments && walk->conditions)) return KJIT_OK;
+    if (has_arguments != (walk->declaration == EXPLICIT) || (has_arguments && walk->conditions))
+        return KJIT_OK;
     return PUSH(walk->arena, &walk->out->kernels, guess) ? KJIT_OK : FAIL_NO_MEMORY();
 }
 
 static void read_template(struct walk *walk) {
     struct lexer ahead = walk->lexer;
-    bool has_params = kjit_token_is(kjit_token_skip_lines(&ahead), "<") && !kjit_token_is(kjit_token_next(&ahead), ">");
+    bool has_params =
+        kjit_token_is(kjit_token_skip_lines(&ahead), "<") && !kjit_token_is(kjit_token_next(&ahead), ">");
     if (walk->declaration == PLAIN) walk->declaration = has_params ? TEMPLATE : EXPLICIT;
 }
 

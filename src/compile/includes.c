@@ -28,7 +28,8 @@ static kjit_status enqueue(struct includes *includes, struct file *file, struct 
         for (size_t i = 0; i < file->scan.macros.count; i++) {
             const struct macro *macro = &file->scan.macros.items[i];
             TRY(kjit_macros_add(arena, &includes->macros, macro));
-            if (file->is_users && macro->body.size && *macro->body.data == '/') includes->names_absolute = true;
+            if (file->is_users && macro->body.size && *macro->body.data == '/')
+                includes->names_absolute = true;
         }
     }
     origin.file = file;
@@ -80,8 +81,8 @@ static kjit_status try_place(struct includes *includes, enum input_base base, ui
 static kjit_status search_users(struct includes *includes, const struct origin *from, struct search search,
                                 const char *name, struct place **found) {
     if (search.quoted && from->has_folder) {
-        const char *path =
-            kjit_arena_format(includes->places->arena, "%.*s%s", (int)from->folder.size, from->folder.data, name);
+        const char *path = kjit_arena_format(includes->places->arena, "%.*s%s", (int)from->folder.size,
+                                             from->folder.data, name);
         TRY(try_place(includes, from->base, from->root, path, found));
     }
     for (size_t i = 0; i < includes->path.count && (!*found || search.exhaustive); i++)
@@ -93,7 +94,8 @@ static kjit_status search_users(struct includes *includes, const struct origin *
 static kjit_status resolve(struct includes *includes, const struct origin *from, struct search search,
                            struct found *found) {
     struct arena *arena = includes->places->arena;
-    struct memory_header *memory = kjit_map_get(&includes->memory_by_name, search.name.data, search.name.size);
+    struct memory_header *memory =
+        kjit_map_get(&includes->memory_by_name, search.name.data, search.name.size);
     *found = (struct found){memory ? memory->name : NULL, false};
     if (memory && !memory->is_builtin) return visit_memory(includes, memory);
     const char *name = kjit_arena_copy(arena, search.name.data, search.name.size);
@@ -122,8 +124,9 @@ static kjit_status follow(struct includes *includes, const struct origin *from,
     struct search search = {.quoted = operand.size && *operand.data == '"'};
     struct found found;
     if (!kjit_header_name(operand, &search.name)) return KJIT_OK;
-    search.exhaustive = reference->next || (reference->through.size && memmem(reference->through.data,
-                                            reference->through.size, NEXT, strlen(NEXT)));
+    search.exhaustive =
+        reference->next || (reference->through.size &&
+                            memmem(reference->through.data, reference->through.size, NEXT, strlen(NEXT)));
     if (!reference->in_macro || !search.quoted) return resolve(includes, from, search, &found);
     for (size_t i = 0; i < includes->followed; i++) {
         struct origin user = includes->queue.items[i];
@@ -149,9 +152,9 @@ static kjit_status note_unexplained(struct includes *includes, const struct defe
     const struct origin *at = &site->origin;
     struct bytes operand = site->reference->operand;
     if (site->reference->through.size)
-        return kjit_places_distrust(includes->places,
-                                    kjit_arena_format(arena, "%s tests for a header whose name is computed: %.*s",
-                                                      at->file->name, (int)operand.size, operand.data));
+        return kjit_places_distrust(
+            includes->places, kjit_arena_format(arena, "%s tests for a header whose name is computed: %.*s",
+                                                at->file->name, (int)operand.size, operand.data));
     if (memmem(operand.data, operand.size, "(/", 2)) includes->names_absolute = true;
     char *key = kjit_arena_format(arena, "%d %d %u %.*s", at->has_folder, (int)at->base, at->root,
                                   (int)at->folder.size, at->has_folder ? at->folder.data : "");
@@ -171,9 +174,11 @@ static kjit_status follow_deferred(struct includes *includes, struct deferred si
     // it cannot be.
     struct token first = kjit_token_peek(kjit_lexer(reference->operand));
     bool complete = !reference->in_function_macro || first.size == reference->operand.size;
-    TRY(kjit_macros_expand(includes->places->arena, &includes->macros, reference->operand, &texts, &complete));
+    TRY(kjit_macros_expand(includes->places->arena, &includes->macros, reference->operand, &texts,
+                           &complete));
     for (size_t i = 0; i < texts.count; i++)
-        TRY(follow(includes, &site.origin, reference, (struct bytes){texts.items[i], strlen(texts.items[i])}));
+        TRY(follow(includes, &site.origin, reference,
+                   (struct bytes){texts.items[i], strlen(texts.items[i])}));
     return complete ? KJIT_OK : note_unexplained(includes, &site);
 }
 

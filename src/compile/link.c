@@ -7,16 +7,16 @@
 typedef struct nvjitlink_handle *handle;
 enum { LINK_OK = 0 };
 
-#define NVJITLINK_FUNCTIONS(X)                                      \
-    X(Create, handle *, uint32_t, const char *const *)              \
-    X(Destroy, handle *)                                            \
-    X(AddData, handle, int, const void *, size_t, const char *)     \
-    X(Complete, handle)                                             \
-    X(GetLinkedCubinSize, handle, size_t *)                         \
-    X(GetLinkedCubin, handle, char *)                               \
-    X(GetErrorLogSize, handle, size_t *)                            \
-    X(GetErrorLog, handle, char *)                                  \
-    X(GetInfoLogSize, handle, size_t *)                             \
+#define NVJITLINK_FUNCTIONS(X)                                  \
+    X(Create, handle *, uint32_t, const char *const *)          \
+    X(Destroy, handle *)                                        \
+    X(AddData, handle, int, const void *, size_t, const char *) \
+    X(Complete, handle)                                         \
+    X(GetLinkedCubinSize, handle, size_t *)                     \
+    X(GetLinkedCubin, handle, char *)                           \
+    X(GetErrorLogSize, handle, size_t *)                        \
+    X(GetErrorLog, handle, char *)                              \
+    X(GetInfoLogSize, handle, size_t *)                         \
     X(GetInfoLog, handle, char *)
 
 struct nvjitlink {
@@ -38,12 +38,14 @@ static kjit_status load(const struct toolkit *toolkit, struct nvjitlink *api) {
         symbols[i].name = names[i];
     }
     if (toolkit->info.linker) return kjit_library_load(toolkit->info.linker, symbols, COUNT_OF(symbols), api);
-    return FAIL(KJIT_ERROR_UNAVAILABLE,
-                "linking needs libnvJitLink.so.%d, which is not in %s; install nvJitLink of the same release as %s",
-                toolkit->major, toolkit->library_dir, toolkit->info.version);
+    return FAIL(
+        KJIT_ERROR_UNAVAILABLE,
+        "linking needs libnvJitLink.so.%d, which is not in %s; install nvJitLink of the same release as %s",
+        toolkit->major, toolkit->library_dir, toolkit->info.version);
 }
 
-static kjit_status make_options(struct arena *arena, const struct compile_request *request, string_vector *out) {
+static kjit_status make_options(struct arena *arena, const struct compile_request *request,
+                                string_vector *out) {
     // What the linker needs for the parts that it compiles itself.
     static const struct {
         const char *ours, *theirs;
@@ -81,12 +83,14 @@ static kjit_status fetch(struct arena *arena, handle from, int (*get_size)(handl
     return KJIT_OK;
 }
 
-static kjit_status run(struct arena *arena, const struct nvjitlink *api, handle linker, const struct recipe *recipe,
-                       const struct link_input *inputs, size_t count, struct bytes *cubin, const char **log) {
+static kjit_status run(struct arena *arena, const struct nvjitlink *api, handle linker,
+                       const struct recipe *recipe, const struct link_input *inputs, size_t count,
+                       struct bytes *cubin, const char **log) {
     int code = LINK_OK;
     const char *refused = NULL;
     for (const struct link_input *in = inputs; in < inputs + count && !refused; in++) {
-        code = api->AddData(linker, in->kind, in->contents.data, in->contents.size + (in->kind == PART_PTX), in->name);
+        code = api->AddData(linker, in->kind, in->contents.data, in->contents.size + (in->kind == PART_PTX),
+                            in->name);
         if (code != LINK_OK) refused = in->name;
     }
     if (code == LINK_OK) code = api->Complete(linker);
@@ -101,23 +105,29 @@ static kjit_status run(struct arena *arena, const struct nvjitlink *api, handle 
     if (cubin->size && !kjit_starts_with(errors.data, "error")) return KJIT_OK;
     const char *advice = "";
     if (refused)
-        advice = kjit_arena_format(arena, "The linker refuses %s (nvJitLink error %d). It must be relocatable code "
-                                          "(nvcc -rdc=true) for this architecture.", refused, code);
+        advice = kjit_arena_format(arena,
+                                   "The linker refuses %s (nvJitLink error %d). It must be relocatable code "
+                                   "(nvcc -rdc=true) for this architecture.",
+                                   refused, code);
     else if (!**log)
         advice = kjit_arena_format(arena, "The linker failed with nvJitLink error %d.", code);
-    return advice ? kjit_fail_compile(recipe, *log, advice) : FAIL_NO_MEMORY();
+    if (!advice) return FAIL_NO_MEMORY();
+    return kjit_fail_compile(recipe, *log, advice);
 }
 
-kjit_status kjit_link(struct arena *arena, const struct compile_request *request, const struct link_input *inputs,
-                      size_t count, struct bytes *cubin, const char **log) {
+kjit_status kjit_link(struct arena *arena, const struct compile_request *request,
+                      const struct link_input *inputs, size_t count, struct bytes *cubin, const char **log) {
     struct nvjitlink api;
     string_vector options = {0};
     handle linker = NULL;
     TRY(load(request->toolkit, &api));
     TRY(make_options(arena, request, &options));
     int code = api.Create(&linker, (uint32_t)options.count, options.items);
-    kjit_status status = code == LINK_OK ? run(arena, &api, linker, request->recipe, inputs, count, cubin, log)
-                                         : FAIL(KJIT_ERROR_DRIVER, "nvJitLinkCreate failed with error %d", code);
+    kjit_status status;
+    if (code == LINK_OK)
+        status = run(arena, &api, linker, request->recipe, inputs, count, cubin, log);
+    else
+        status = FAIL(KJIT_ERROR_DRIVER, "nvJitLinkCreate failed with error %d", code);
     if (linker) api.Destroy(&linker);
     return status;
 }

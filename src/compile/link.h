@@ -12,7 +12,7 @@ struct link_input {
 };
 
 // Gives the cubin, and what the linker said. Fails with the whole log.
-kjit_status kjit_link(struct arena *arena, const struct compile_request *request, const struct link_input *inputs,
-                      size_t count, struct bytes *cubin, const char **log);
+kjit_status kjit_link(struct arena *arena, const struct compile_request *request,
+                      const struct link_input *inputs, size_t count, struct bytes *cubin, const char **log);
 
 #endif

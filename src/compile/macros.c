@@ -70,8 +70,10 @@ static kjit_status expand(struct expansion *x, const char *text, size_t done, in
         for (int before = (int)(word.text - text); it && x->steps <= MOST_STEPS; it = it->next) {
             struct bytes body = it->macro->body;
             if (it->macro->takes_arguments) continue;
-            TRY(expand(x, kjit_arena_format(x->arena, "%.*s%.*s%s", before, text, (int)body.size, body.data, lexer.at),
-                       (size_t)before, depth + 1));
+            TRY(expand(
+                x,
+                kjit_arena_format(x->arena, "%.*s%.*s%s", before, text, (int)body.size, body.data, lexer.at),
+                (size_t)before, depth + 1));
         }
     }
     return PUSH(x->arena, x->out, text) ? KJIT_OK : FAIL_NO_MEMORY();

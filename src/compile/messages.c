@@ -76,7 +76,8 @@ static kjit_status write_line(struct arena *arena, struct buffer *text, struct b
     for (const char *quote; *line.data != ' ' && (quote = memmem(at, (size_t)(end - at), "'_Z", 3));) {
         size_t size = strcspn(quote + 1, "'\n");
         const char *name = kjit_arena_copy(arena, quote + 1, size);
-        TRY(name ? kjit_demangle(arena, name, &name) : FAIL_NO_MEMORY());
+        if (!name) return FAIL_NO_MEMORY();
+        TRY(kjit_demangle(arena, name, &name));
         kjit_buffer_format(text, "%.*s'%s", (int)(quote - at), at, name);
         at = quote + 1 + size;
     }
@@ -109,7 +110,8 @@ static const char *hint_for(const char *log) {
 kjit_status kjit_fail_compile(const struct recipe *recipe, const char *log, const char *advice) {
     struct arena arena = {0};
     const char *text = kjit_arena_format(&arena, "%s%s%s", log, hint_for(log), advice);
-    kjit_status status = text ? kjit_log_present(&arena, &text) : FAIL_NO_MEMORY();
+    if (!text) return FAIL_NO_MEMORY();
+    kjit_status status = kjit_log_present(&arena, &text);
     if (status == KJIT_OK) {
         size_t size = strlen(text);
         while (size && text[size - 1] == '\n') size--;

@@ -32,7 +32,8 @@ kjit_status kjit_demangle(struct arena *arena, const char *symbol, const char **
     if (mangled) symbol = mangled + 1;
     if (!kjit_starts_with(symbol, "_Z")) return KJIT_OK;
     if (kjit_library_load("libstdc++.so.6", SYMBOLS, COUNT_OF(SYMBOLS), (void *)&demangle) != KJIT_OK)
-        return FAIL(KJIT_ERROR_UNAVAILABLE, "compiling needs libstdc++, to read C++ names: %s", kjit_last_error());
+        return FAIL(KJIT_ERROR_UNAVAILABLE, "compiling needs libstdc++, to read C++ names: %s",
+                    kjit_last_error());
     int code = 0;
     char *text = demangle(symbol, NULL, NULL, &code);
     if (!text) return code == -1 ? FAIL_NO_MEMORY() : KJIT_OK;
@@ -58,7 +59,8 @@ void kjit_function_split(const char *demangled, struct bytes *name, struct bytes
         if (!depth) *params = (struct bytes){demangled + open + 1, size - open - 2};
     }
     size_t start = open;
-    for (int depth = 0; start && (depth || demangled[start - 1] != ' ');) depth += nesting(demangled[--start]);
+    for (int depth = 0; start && (depth || demangled[start - 1] != ' ');)
+        depth += nesting(demangled[--start]);
     *name = (struct bytes){demangled + start, open - start};
 }
 
@@ -91,8 +93,8 @@ kjit_status kjit_type_respell(struct arena *arena, const char *demangled, const 
     bool is_volatile = take_suffix(demangled, &size, " volatile");
     bool is_const = take_suffix(demangled, &size, " const");
     struct buffer text = {0};
-    kjit_buffer_format(&text, "%s%s%.*s%s", is_const ? "const " : "", is_volatile ? "volatile " : "", (int)size,
-                       demangled, *rest ? " " : "");
+    kjit_buffer_format(&text, "%s%s%.*s%s", is_const ? "const " : "", is_volatile ? "volatile " : "",
+                       (int)size, demangled, *rest ? " " : "");
     for (const char *at = rest; *at; at++) {
         if (*at == ' ' && at > rest && (at[-1] == '*' || at[1] == '[')) continue;
         if ((*at == '*' || *at == '&') && at > rest && kjit_in_word(at[-1])) kjit_buffer_text(&text, " ");

@@ -6,22 +6,23 @@
 typedef struct nvrtc_program *program;
 enum { NVRTC_OK = 0, NVRTC_OUT_OF_MEMORY = 1, NVRTC_BAD_OPTION = 5, NVRTC_COMPILATION = 6 };
 
-#define NVRTC_FUNCTIONS(X)                                                                                 \
-    X(const char *, GetErrorString, int)                                                                   \
-    X(int, GetNumSupportedArchs, int *)                                                                    \
-    X(int, GetSupportedArchs, int *)                                                                       \
-    X(int, CreateProgram, program *, const char *, const char *, int, const char *const *, const char *const *) \
-    X(int, DestroyProgram, program *)                                                                      \
-    X(int, AddNameExpression, program, const char *)                                                       \
-    X(int, CompileProgram, program, int, const char *const *)                                              \
-    X(int, GetLoweredName, program, const char *, const char **)                                           \
-    X(int, GetProgramLogSize, program, size_t *)                                                           \
-    X(int, GetProgramLog, program, char *)                                                                 \
-    X(int, GetPTXSize, program, size_t *)                                                                  \
-    X(int, GetPTX, program, char *)                                                                        \
-    X(int, GetCUBINSize, program, size_t *)                                                                \
-    X(int, GetCUBIN, program, char *)                                                                      \
-    X(int, GetLTOIRSize, program, size_t *)                                                                \
+#define NVRTC_FUNCTIONS(X)                                                                 \
+    X(const char *, GetErrorString, int)                                                   \
+    X(int, GetNumSupportedArchs, int *)                                                    \
+    X(int, GetSupportedArchs, int *)                                                       \
+    X(int, CreateProgram, program *, const char *, const char *, int, const char *const *, \
+      const char *const *)                                                                 \
+    X(int, DestroyProgram, program *)                                                      \
+    X(int, AddNameExpression, program, const char *)                                       \
+    X(int, CompileProgram, program, int, const char *const *)                              \
+    X(int, GetLoweredName, program, const char *, const char **)                           \
+    X(int, GetProgramLogSize, program, size_t *)                                           \
+    X(int, GetProgramLog, program, char *)                                                 \
+    X(int, GetPTXSize, program, size_t *)                                                  \
+    X(int, GetPTX, program, char *)                                                        \
+    X(int, GetCUBINSize, program, size_t *)                                                \
+    X(int, GetCUBIN, program, char *)                                                      \
+    X(int, GetLTOIRSize, program, size_t *)                                                \
     X(int, GetLTOIR, program, char *)
 
 struct nvrtc {
@@ -41,7 +42,8 @@ static kjit_status load(const struct toolkit *toolkit, struct nvrtc *api) {
     kjit_status status = toolkit->builtins ? kjit_library_load(toolkit->builtins, NULL, 0, NULL) : KJIT_OK;
     if (status == KJIT_OK) status = kjit_library_load(toolkit->info.nvrtc, SYMBOLS, COUNT_OF(SYMBOLS), api);
     if (status == KJIT_OK) return KJIT_OK;
-    return FAIL(status, "cannot load NVRTC from the toolkit in %s: %s", toolkit->info.home, kjit_last_error());
+    return FAIL(status, "cannot load NVRTC from the toolkit in %s: %s", toolkit->info.home,
+                kjit_last_error());
 }
 
 static kjit_status check(const struct nvrtc *api, int code, const char *log) {

@@ -20,7 +20,8 @@ kjit_status kjit_places_distrust(struct places *places, const char *reason) {
 
 const char *kjit_places_root(const struct places *places, enum input_base base, uint32_t root) {
     if (base == INPUT_ABSOLUTE) return "";
-    if (base == INPUT_TOOLKIT) return kjit_toolkit_describe(places->request->toolkit)->include_dirs.items[root];
+    if (base == INPUT_TOOLKIT)
+        return kjit_toolkit_describe(places->request->toolkit)->include_dirs.items[root];
     const string_vector *roots = &places->request->recipe->roots;
     if (root < roots->count && *roots->items[root]) return roots->items[root];
     return root == ROOT_SOURCE ? NOWHERE : kjit_arena_format(places->arena, NOWHERE "/%u", root);
@@ -152,12 +153,13 @@ static kjit_status read_place(struct places *places, struct place *place) {
     char identity[IDENTITY_SIZE];
     identify(&place->state, identity);
     if (take_known_file(places, place, identity)) return KJIT_OK;
-    kjit_status status =
-        kjit_file_read(places->arena, AT_FDCWD, place->path, MAX_SOURCE_BYTES, &input->contents, &place->state);
+    kjit_status status = kjit_file_read(places->arena, AT_FDCWD, place->path, MAX_SOURCE_BYTES,
+                                        &input->contents, &place->state);
     if (status == KJIT_ERROR_OUT_OF_MEMORY) return status;
     input->present = status == KJIT_OK;
     if (input->present) input->stamp = kjit_stamp_take(&place->state);
-    if (!input->present) TRY(kjit_places_distrust(places, kjit_arena_string(places->arena, kjit_last_error())));
+    if (!input->present)
+        TRY(kjit_places_distrust(places, kjit_arena_string(places->arena, kjit_last_error())));
     return add_file(places, place, identity);
 }
 
@@ -199,10 +201,12 @@ static kjit_status take_stored(struct places *places, const struct input *stored
     place->input.present = true;
     place->input.contents = (struct bytes){
         kjit_arena_copy(places->arena, stored->contents.data, stored->contents.size), stored->contents.size};
-    return place->input.contents.data ? add_file(places, place, identity) : FAIL_NO_MEMORY();
+    if (!place->input.contents.data) return FAIL_NO_MEMORY();
+    return add_file(places, place, identity);
 }
 
-kjit_status kjit_places_begin(struct places *places, struct arena *arena, const struct compile_request *request) {
+kjit_status kjit_places_begin(struct places *places, struct arena *arena,
+                              const struct compile_request *request) {
     *places = (struct places){.arena = arena, .request = request};
     const kjit_image *from = request->headers_from;
     for (size_t i = 0; from && i < from->inputs.count; i++)

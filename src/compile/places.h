@@ -39,7 +39,8 @@ struct places {
 };
 
 // With `headers_from`, this takes in the stored files, and none of the user's is read from disk.
-kjit_status kjit_places_begin(struct places *places, struct arena *arena, const struct compile_request *request);
+kjit_status kjit_places_begin(struct places *places, struct arena *arena,
+                              const struct compile_request *request);
 
 // The absolute path of a root, or NULL when memory runs out.
 const char *kjit_places_root(const struct places *places, enum input_base base, uint32_t root);

@@ -29,7 +29,8 @@ static void write_question(struct buffer *text, const struct question *question,
     if (question->kind == ASK_PARAMS)
         kjit_buffer_format(text, "typedef void (*" PROBE_NAME "%zu)(%s);", index, name);
     else
-        kjit_buffer_format(text, "typedef decltype(::" PROBE_NAME "::__of(&%s, 0)) " PROBE_NAME "%zu;", name, index);
+        kjit_buffer_format(text, "typedef decltype(::" PROBE_NAME "::__of(&%s, 0)) " PROBE_NAME "%zu;", name,
+                           index);
     for (size_t depth = scope ? scope->depth : 0; depth; depth--) kjit_buffer_text(text, "}");
     kjit_buffer_text(text, "\n");
     if (question->kind == ASK_NAME) kjit_buffer_format(text, "#pragma pop_macro(\"%s\")\n", name);
@@ -40,7 +41,8 @@ static void write_type(struct buffer *text, const questions *asked, size_t index
     if (question->withdrawn)
         kjit_buffer_text(text, " int");
     else
-        kjit_buffer_format(text, " ::%s" PROBE_NAME "%zu", question->scope ? question->scope->prefix : "", index);
+        kjit_buffer_format(text, " ::%s" PROBE_NAME "%zu", question->scope ? question->scope->prefix : "",
+                           index);
 }
 
 static kjit_status add_expression(struct arena *arena, struct buffer *text, struct nvrtc_job *job) {
@@ -55,7 +57,8 @@ kjit_status kjit_probe_ask(struct arena *arena, const questions *asked, struct n
     struct buffer text = {0};
     struct bytes source;
     // The second newline is for a source that ends in a backslash.
-    kjit_buffer_format(&text, "%s\n\n#line 1 \"" PROBE_NAME "\"\n%s", job->source, kjit_probe_texts[0].contents.data);
+    kjit_buffer_format(&text, "%s\n\n#line 1 \"" PROBE_NAME "\"\n%s", job->source,
+                       kjit_probe_texts[0].contents.data);
     for (size_t i = 0; i < asked->count; i++) write_question(&text, &asked->items[i], i);
     for (size_t i = 0; i < asked->count; i++) {
         kjit_buffer_format(&text, "#line %zu\ntypedef " PROBE_NAME "::__describe<%zu,", FIRST_LINE + i, i);
@@ -101,7 +104,8 @@ static kjit_status spell(struct arena *arena, const char *function, struct quest
     string_vector params = {0};
     kjit_function_split(function, &name, &list);
     TRY(kjit_list_split(arena, list, &params));
-    const char **spellings = question->spellings = kjit_arena_alloc(arena, question->types.count, sizeof *spellings);
+    const char **spellings = question->spellings =
+        kjit_arena_alloc(arena, question->types.count, sizeof *spellings);
     if (!spellings) return FAIL_NO_MEMORY();
     for (size_t i = 0; i < question->types.count; i++) {
         if (params.count == question->types.count)
@@ -121,7 +125,8 @@ kjit_status kjit_probe_read(struct arena *arena, const char *const *symbols, que
         string_vector functions = {0};
         TRY(kjit_demangle(arena, *symbols++, &text));
         const char *open = strchr(text, '<');
-        if (open && open[1]) TRY(kjit_list_split(arena, (struct bytes){open + 1, strlen(open) - 2}, &functions));
+        if (open && open[1])
+            TRY(kjit_list_split(arena, (struct bytes){open + 1, strlen(open) - 2}, &functions));
         for (size_t i = 0; i < together && first + i < asked->count; i++)
             TRY(spell(arena, i < functions.count ? functions.items[i] : "", &asked->items[first + i]));
     }

@@ -56,9 +56,11 @@ static void write_text(struct join *join, const struct part *part, struct bytes 
     const char *done = text.data;
     struct token last = {0};
     for (struct token token; (token = kjit_token_next(&lexer)).kind != TOKEN_END; last = token) {
-        bool is_file = token.kind == TOKEN_NUMBER &&
-                       (kjit_token_is(last, "loc") || kjit_token_is(last, "file") || kjit_token_is(last, "inlined_at"));
-        bool is_renamed = token.kind == TOKEN_WORD && !kjit_token_is(last, ".") && !kjit_token_is(last, "%") &&
+        bool is_file =
+            token.kind == TOKEN_NUMBER &&
+            (kjit_token_is(last, "loc") || kjit_token_is(last, "file") || kjit_token_is(last, "inlined_at"));
+        bool is_renamed = token.kind == TOKEN_WORD && !kjit_token_is(last, ".") &&
+                          !kjit_token_is(last, "%") &&
                           (kjit_starts_with(token.text, "$L__info_string") ||
                            kjit_map_get(&part->renamed, token.text, token.size));
         if (!is_file && !is_renamed) continue;
@@ -74,11 +76,13 @@ static void write_text(struct join *join, const struct part *part, struct bytes 
 // PTX wants each name declared before it is used.
 enum round { PROTOTYPES, VARIABLES, BODIES, LINE_TABLES, ROUND_COUNT };
 
-static void write_item(struct join *join, const struct part *part, const struct ptx_item *item, enum round round) {
+static void write_item(struct join *join, const struct part *part, const struct ptx_item *item,
+                       enum round round) {
     if (!is_named(item)) {
         struct token name = {TOKEN_WORD, item->name.data, item->name.size};
         // The other debugging sections hold offsets that joining would spoil.
-        bool wanted = item->kind == PTX_FILE || (item->kind == PTX_SECTION && kjit_token_is(name, "debug_str"));
+        bool wanted =
+            item->kind == PTX_FILE || (item->kind == PTX_SECTION && kjit_token_is(name, "debug_str"));
         if (round == LINE_TABLES && wanted) write_text(join, part, item->text, "\n");
         return;
     }
@@ -121,6 +125,7 @@ kjit_status kjit_ptx_join(struct arena *arena, const struct bytes *modules, size
                        join.version.data, target);
     for (enum round round = PROTOTYPES; round < ROUND_COUNT; round++)
         for (const struct part *part = join.parts; part < join.parts + count; part++)
-            for (size_t i = 0; i < part->items.count; i++) write_item(&join, part, &part->items.items[i], round);
+            for (size_t i = 0; i < part->items.count; i++)
+                write_item(&join, part, &part->items.items[i], round);
     return kjit_buffer_finish(&join.text, arena, out);
 }

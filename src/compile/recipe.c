@@ -2,8 +2,8 @@
 
 #include "base/buffer.h"
 #include "base/file.h"
-#include "compile/parts.h"
 #include "compile/options.h"
+#include "compile/parts.h"
 #include "compile/text.h"
 #include "compile/tokens.h"
 
@@ -206,6 +206,8 @@ kjit_status kjit_recipe_make(struct arena *arena, const kjit_module_desc *desc, 
     TRY(take_source(arena, desc, recipe));
     TRY(take_headers(arena, desc->headers, recipe));
     TRY(take_options(arena, desc, recipe, arch));
+    if (desc->assertions)
+        TRY(copy_data(arena, ".assertions", desc->assertions, 0, MAX_SOURCE_BYTES, &recipe->assertions));
     for (const kjit_link_input *in = desc->link; in && (in->name || in->data || in->path); in++)
         TRY(take_part(arena, in, recipe));
     for (const char *const *name = desc->instantiate; name && *name; name++)

@@ -19,7 +19,8 @@ static void note_clock(struct scan *scan, struct token token) {
 static kjit_status scan_include(struct arena *arena, struct lexer *lexer, bool next, struct scan *scan) {
     struct reference reference = {.next = next};
     // In a header's name, "//" and "/*" start no comment.
-    const char *start = kjit_token_peek(*lexer).text, *end = memchr(start, '\n', (size_t)(lexer->end - start));
+    const char *start = kjit_token_peek(*lexer).text,
+               *end = memchr(start, '\n', (size_t)(lexer->end - start));
     struct bytes name;
     if (kjit_header_name((struct bytes){start, (size_t)((end ? end : lexer->end) - start)}, &name)) {
         reference.operand = (struct bytes){start, name.size + 2};
@@ -31,7 +32,8 @@ static kjit_status scan_include(struct arena *arena, struct lexer *lexer, bool n
 }
 
 // Any macro may stand for __has_include, and which ones do is known only once all files are scanned.
-static kjit_status scan_calls(struct arena *arena, struct bytes line, struct reference like, struct scan *scan) {
+static kjit_status scan_calls(struct arena *arena, struct bytes line, struct reference like,
+                              struct scan *scan) {
     enum { LONGEST_OPERAND = 4096 }; // Keeps nested calls linear.
     struct lexer lexer = kjit_lexer(line);
     for (struct token token, last = {0}; (token = kjit_token_next(&lexer)).kind != TOKEN_END; last = token) {

@@ -40,17 +40,21 @@ static bool accept(struct kernel *kernel, const struct question *question) {
 }
 
 static kjit_status whole_name(struct arena *arena, const struct question *question, const char **out) {
-    const char *text = kjit_arena_format(arena, "%s%s", question->scope ? question->scope->prefix : "", question->text);
-    return text ? kjit_name_canonical(arena, text, out) : FAIL_NO_MEMORY();
+    const char *text =
+        kjit_arena_format(arena, "%s%s", question->scope ? question->scope->prefix : "", question->text);
+    if (!text) return FAIL_NO_MEMORY();
+    return kjit_name_canonical(arena, text, out);
 }
 
-static kjit_status match_guess(struct kernels *all, const struct translation *source, const struct question *guess) {
+static kjit_status match_guess(struct kernels *all, const struct translation *source,
+                               const struct question *guess) {
     const char *name;
     TRY(whole_name(all->arena, guess, &name));
     struct kernel *kernel = kjit_map_get(&all->by_name, name, strlen(name));
     // The symbol of an `extern "C"` kernel does not tell its namespace.
     if (!kernel) kernel = kjit_map_get(&all->by_symbol, guess->text, strlen(guess->text));
-    if (kernel && kernel->source == source && !kernel->overloaded && accept(kernel, guess)) kernel->name = name;
+    if (kernel && kernel->source == source && !kernel->overloaded && accept(kernel, guess))
+        kernel->name = name;
     return KJIT_OK;
 }
 
@@ -71,23 +75,28 @@ struct inquiry {
     VECTOR(struct kernel *) about;
 };
 
-static kjit_status ask(struct arena *arena, struct inquiry *inquiry, struct kernel *kernel, struct question question) {
-    return PUSH(arena, &inquiry->asked, question) && PUSH(arena, &inquiry->about, kernel) ? KJIT_OK : FAIL_NO_MEMORY();
+static kjit_status ask(struct arena *arena, struct inquiry *inquiry, struct kernel *kernel,
+                       struct question question) {
+    return PUSH(arena, &inquiry->asked, question) && PUSH(arena, &inquiry->about, kernel) ? KJIT_OK
+                                                                                          : FAIL_NO_MEMORY();
 }
 
 // A template's parameters may be spelled in terms that only its own declaration has, so its name is tried
 // too. Of an overloaded name, only the parameters say which kernel is meant.
-static kjit_status ask_about(struct arena *arena, struct inquiry *inquiry, struct kernel *kernel, bool last_resort) {
+static kjit_status ask_about(struct arena *arena, struct inquiry *inquiry, struct kernel *kernel,
+                             bool last_resort) {
     if (kernel->params) {
         bool by_name = !kernel->overloaded && !last_resort;
         return ask(arena, inquiry, kernel,
-                   (struct question){by_name ? ASK_EXPRESSION : ASK_PARAMS, .text = by_name ? kernel->name : kernel->params});
+                   (struct question){by_name ? ASK_EXPRESSION : ASK_PARAMS,
+                                     .text = by_name ? kernel->name : kernel->params});
     }
     if (strcmp(kernel->name, kernel->code.name) != 0)
         return ask(arena, inquiry, kernel, (struct question){ASK_EXPRESSION, .text = kernel->name});
     const struct guesses *guesses = &kernel->source->guesses;
     for (size_t i = 0; i < guesses->scopes.count && i < MOST_SCOPES; i++)
-        TRY(ask(arena, inquiry, kernel, (struct question){ASK_NAME, guesses->scopes.items[i], .text = kernel->name}));
+        TRY(ask(arena, inquiry, kernel,
+                (struct question){ASK_NAME, guesses->scopes.items[i], .text = kernel->name}));
     return KJIT_OK;
 }
 

@@ -18,7 +18,8 @@ static struct arena *arena_of(const struct stage *stage) {
 const char *kjit_stage_mark(const struct stage *stage, const struct file *file, size_t line) {
     struct buffer text = {0};
     struct bytes mark;
-    kjit_buffer_format(&text, "#line %zu \"%s", line, *file->name == '/' || !file->is_users ? "" : stage->shown);
+    kjit_buffer_format(&text, "#line %zu \"%s", line,
+                       *file->name == '/' || !file->is_users ? "" : stage->shown);
     for (const char *at = file->name; *at; at++)
         kjit_buffer_format(&text, *at == '\n' ? "\\n" : *at == '"' || *at == '\\' ? "\\%c" : "%c", *at);
     kjit_buffer_text(&text, "\"\n");
@@ -30,8 +31,10 @@ static const char *marked_text(const struct stage *stage, const struct file *fil
     return mark ? kjit_arena_format(arena_of(stage), "%s%s", mark, kjit_file_compiled(file).data) : NULL;
 }
 
-static kjit_status add_header(struct arena *arena, struct nvrtc_job *job, const char *name, const char *text) {
-    bool added = name && text && PUSH(arena, &job->header_names, name) && PUSH(arena, &job->header_texts, text);
+static kjit_status add_header(struct arena *arena, struct nvrtc_job *job, const char *name,
+                              const char *text) {
+    bool added =
+        name && text && PUSH(arena, &job->header_names, name) && PUSH(arena, &job->header_texts, text);
     return added ? KJIT_OK : FAIL_NO_MEMORY();
 }
 
@@ -40,8 +43,8 @@ static kjit_status add_forward(struct arena *arena, struct nvrtc_job *job, const
     return add_header(arena, job, name, kjit_arena_format(arena, "#include \"%s\"\n", to));
 }
 
-static kjit_status add_option(struct arena *arena, struct nvrtc_job *job, const char *flag, const char *folder,
-                              const char *path) {
+static kjit_status add_option(struct arena *arena, struct nvrtc_job *job, const char *flag,
+                              const char *folder, const char *path) {
     const char *option = path ? kjit_arena_format(arena, "%s%s%s", flag, folder, path) : NULL;
     return option && PUSH(arena, &job->options, option) ? KJIT_OK : FAIL_NO_MEMORY();
 }
@@ -87,7 +90,8 @@ static kjit_status copy_files(struct stage *stage, struct nvrtc_job *job) {
     TRY(make_folders(stage, job->name, &unused));
     for (size_t i = 0; i < includes->places->all.count; i++) {
         const struct place *place = includes->places->all.items[i];
-        if (place->file && place->input.base != INPUT_TOOLKIT) TRY(copy_file(stage, place->file, place->path));
+        if (place->file && place->input.base != INPUT_TOOLKIT)
+            TRY(copy_file(stage, place->file, place->path));
     }
     struct map forwarded = {0};
     for (size_t i = 0; i < includes->absolute.count; i++) {
@@ -107,7 +111,8 @@ static bool needs_copies(const struct stage *stage) {
     if (includes->places->request->headers_from)
         for (size_t i = 0; i < includes->places->all.count; i++) {
             const struct place *place = includes->places->all.items[i];
-            if (place->input.base != INPUT_TOOLKIT && (place->file || !kjit_starts_with(place->path, NOWHERE)))
+            if (place->input.base != INPUT_TOOLKIT &&
+                (place->file || !kjit_starts_with(place->path, NOWHERE)))
                 return true;
         }
     for (size_t i = 0; i < includes->files.count; i++)
@@ -117,13 +122,14 @@ static bool needs_copies(const struct stage *stage) {
     return includes->places->request->headers_from && includes->unexplained.count;
 }
 
-static kjit_status add_memory_header(const struct stage *stage, const struct memory_header *header, size_t index,
-                                     struct nvrtc_job *job) {
+static kjit_status add_memory_header(const struct stage *stage, const struct memory_header *header,
+                                     size_t index, struct nvrtc_job *job) {
     struct arena *arena = arena_of(stage);
     if (header->is_builtin && !header->file) return KJIT_OK;
     if (header->is_builtin && header->shadowed) {
         const char *path = kjit_arena_format(arena, BUILTIN_COPIES "/%s", header->name);
-        return path ? copy_file(stage, header->file, path) : FAIL_NO_MEMORY();
+        if (!path) return FAIL_NO_MEMORY();
+        return copy_file(stage, header->file, path);
     }
     if (header->is_builtin || !header->file) return add_header(arena, job, header->name, header->text.data);
     if (!header->file->scan.references.count && !*stage->shown)
@@ -142,7 +148,8 @@ static kjit_status add_search_path(const struct stage *stage, struct nvrtc_job *
                        kjit_places_root(includes->places, INPUT_USER, includes->path.items[i])));
     if (*stage->copies) TRY(add_option(arena, job, OPTION_INCLUDE_PATH, stage->copies, BUILTIN_COPIES));
     const string_vector *folders = &includes->places->request->toolkit->info.include_dirs;
-    for (size_t i = 0; i < folders->count; i++) TRY(add_option(arena, job, OPTION_INCLUDE_PATH, "", folders->items[i]));
+    for (size_t i = 0; i < folders->count; i++)
+        TRY(add_option(arena, job, OPTION_INCLUDE_PATH, "", folders->items[i]));
     return KJIT_OK;
 }
 

@@ -14,7 +14,8 @@ struct listing {
 
 // Not a string literal, a virtual table, or a constant of the compiler or of NVIDIA's libraries.
 static bool holds_users_state(const char *symbol, const char *name) {
-    static const char *const THEIRS[] = {"__", "cuda::", "thrust::", "cub::", "std::", "nv::", "cooperative_groups::"};
+    static const char *const THEIRS[] = {
+        "__", "cuda::", "thrust::", "cub::", "std::", "nv::", "cooperative_groups::"};
     for (size_t i = 0; i < COUNT_OF(THEIRS); i++)
         if (kjit_starts_with(name, THEIRS[i])) return false;
     return *symbol && *symbol != '$' && *symbol != '.' && !kjit_starts_with(symbol, "_ZT");
@@ -51,12 +52,15 @@ static kjit_status add_symbols(struct listing *listing) {
     TRY(kjit_ptx_read(listing->arena, image->ptx, &items));
     for (const struct ptx_item *item = items.items; item && item < items.items + items.count; item++) {
         bool is_kernel = item->kind == PTX_KERNEL && item->head_size;
-        if (!is_kernel && (item->kind != PTX_VARIABLE || item->is_shared || item->linkage == PTX_EXTERN)) continue;
+        if (!is_kernel && (item->kind != PTX_VARIABLE || item->is_shared || item->linkage == PTX_EXTERN))
+            continue;
         const struct cubin_symbol *built = kjit_map_get(&cubin.by_name, item->name.data, item->name.size);
         if (image->cubin.size && !built) continue;
-        struct cubin_symbol code = built ? *built : (struct cubin_symbol){.is_kernel = is_kernel, .size = item->size};
+        struct cubin_symbol code =
+            built ? *built : (struct cubin_symbol){.is_kernel = is_kernel, .size = item->size};
         code.param_sizes = item->param_sizes;
-        if (!(code.name = kjit_arena_copy(listing->arena, item->name.data, item->name.size))) return FAIL_NO_MEMORY();
+        if (!(code.name = kjit_arena_copy(listing->arena, item->name.data, item->name.size)))
+            return FAIL_NO_MEMORY();
         TRY(add_symbol(listing, &code));
     }
     return KJIT_OK;
@@ -84,7 +88,8 @@ static kjit_status add_kernel(kjit_image *image, const struct kernel *kernel) {
         const struct question *answer = kernel->answer;
         uint32_t size = kernel->code.param_sizes.items[i];
         types[i] = answer ? answer->types.items[i] : (kjit_type){.kind = KJIT_KIND_RAW, .size = size};
-        spellings[i] = answer ? kjit_arena_string(arena, answer->spellings[i]) : kjit_arena_format(arena, "%u bytes", size);
+        spellings[i] = answer ? kjit_arena_string(arena, answer->spellings[i])
+                              : kjit_arena_format(arena, "%u bytes", size);
         if (!spellings[i]) return FAIL_NO_MEMORY();
     }
     struct buffer text = {0};
@@ -111,16 +116,19 @@ static void explain_no_kernel(const struct translation *main, struct buffer *log
     const struct guesses *guesses = &main->guesses;
     kjit_buffer_format(log, "%s: warning: there is no kernel", main->source.name);
     if (guesses->templates.count)
-        kjit_buffer_format(log, " yet: %s is a template, and nothing instantiates it. Launch it by a name such as "
-                                "\"%s<float>\", or give that name in .instantiate.\n",
+        kjit_buffer_format(log,
+                           " yet: %s is a template, and nothing instantiates it. Launch it by a name such as "
+                           "\"%s<float>\", or give that name in .instantiate.\n",
                            guesses->templates.items[0], guesses->templates.items[0]);
     else if (guesses->kernels.count)
-        kjit_buffer_format(log, ": %s is only declared, or an #if leaves it out.\n", guesses->kernels.items[0].name);
+        kjit_buffer_format(log, ": %s is only declared, or an #if leaves it out.\n",
+                           guesses->kernels.items[0].name);
     else
         kjit_buffer_text(log, ": no function is marked __global__.\n");
 }
 
-kjit_status kjit_symbols_list(kjit_image *image, struct translation *sources, size_t count, struct buffer *log) {
+kjit_status kjit_symbols_list(kjit_image *image, struct translation *sources, size_t count,
+                              struct buffer *log) {
     struct listing listing = {.arena = sources->arena, .image = image, .main = sources};
     for (size_t i = 1; i < count; i++) TRY(index_source(&listing, &sources[i]));
     TRY(add_symbols(&listing));
@@ -129,8 +137,9 @@ kjit_status kjit_symbols_list(kjit_image *image, struct translation *sources, si
         const struct kernel *kernel = &listing.kernels.items[i];
         TRY(add_kernel(image, kernel));
         if (!kernel->answer)
-            kjit_buffer_format(log, "%s: warning: only the sizes of the arguments of %s can be checked, since the "
-                                    "source has no declaration of it that can be named from outside.\n",
+            kjit_buffer_format(log,
+                               "%s: warning: only the sizes of the arguments of %s can be checked, since the "
+                               "source has no declaration of it that can be named from outside.\n",
                                kernel->source->source.name, kernel->name);
     }
     if (!listing.kernels.count) explain_no_kernel(sources, log);

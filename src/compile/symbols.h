@@ -7,6 +7,7 @@
 
 // Fills the kernels and globals of an image that has its code, from the sources that it was made of, the
 // main one first. Warnings go to `log`.
-kjit_status kjit_symbols_list(kjit_image *image, struct translation *sources, size_t count, struct buffer *log);
+kjit_status kjit_symbols_list(kjit_image *image, struct translation *sources, size_t count,
+                              struct buffer *log);
 
 #endif

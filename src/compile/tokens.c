@@ -48,7 +48,8 @@ static const char *skip_raw_string(const char *quote, const char *end) {
 }
 
 static const char *skip_number(const char *at, const char *end) {
-    while (at < end && (kjit_in_word(*at) || *at == '.' || (*at == '\'' && end - at > 1 && kjit_in_word(at[1]))))
+    while (at < end &&
+           (kjit_in_word(*at) || *at == '.' || (*at == '\'' && end - at > 1 && kjit_in_word(at[1]))))
         at++;
     return at;
 }

@@ -169,8 +169,8 @@ static kjit_status look_in(const char *place, const struct toolkit **out) {
 #define WANTED "no CUDA toolkit (libnvrtc.so.12 or later)"
 
 static kjit_status search(const struct toolkit **out) {
-    static const char *const PLACES[] = {"$CUDA_HOME", "$CUDA_PATH", "$CONDA_PREFIX", "/usr/local/cuda",
-                                         "/opt/cuda",  "$VIRTUAL_ENV", "/usr",        "/usr/local"};
+    static const char *const PLACES[] = {"$CUDA_HOME", "$CUDA_PATH",   "$CONDA_PREFIX", "/usr/local/cuda",
+                                         "/opt/cuda",  "$VIRTUAL_ENV", "/usr",          "/usr/local"};
     for (size_t i = 0; i < COUNT_OF(PLACES) && !*out; i++) {
         const char *place = *PLACES[i] == '$' ? kjit_env(PLACES[i] + 1) : PLACES[i];
         if (place) TRY(look_in(place, out));

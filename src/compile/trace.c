@@ -24,7 +24,8 @@ static const char *unescape(struct arena *arena, struct bytes json, const jsmnto
     char *text = kjit_arena_copy(arena, json.data + token->start, (size_t)(token->end - token->start));
     if (!text) return NULL;
     char *out = text;
-    for (const char *at = text; *at; at++) *out++ = *at == '\\' && at[1] && strchr("\"\\/", at[1]) ? *++at : *at;
+    for (const char *at = text; *at; at++)
+        *out++ = *at == '\\' && at[1] && strchr("\"\\/", at[1]) ? *++at : *at;
     *out = '\0';
     return text;
 }
@@ -123,7 +124,8 @@ static kjit_status learn_from_log(struct includes *includes, const char *log) {
     if (!name) return KJIT_OK;
     name += strlen(MISSING);
     name = kjit_arena_copy(includes->places->arena, name, strcspn(name, "\"\n"));
-    return name ? kjit_includes_suggest(includes, name) : FAIL_NO_MEMORY();
+    if (!name) return FAIL_NO_MEMORY();
+    return kjit_includes_suggest(includes, name);
 }
 
 // The files that are known so far, by each path, and the names that only look like files.
@@ -141,7 +143,8 @@ static kjit_status index_known(const struct includes *includes, struct map *know
 }
 
 static bool is_known(const struct includes *includes, const struct map *known, const char *path) {
-    if (*path != '/' || kjit_starts_with(path, NOWHERE "/") || kjit_map_get(known, path, strlen(path))) return true;
+    if (*path != '/' || kjit_starts_with(path, NOWHERE "/") || kjit_map_get(known, path, strlen(path)))
+        return true;
     const struct file *file = kjit_places_file_at(includes->places, path);
     return file && file->visits;
 }
@@ -167,7 +170,9 @@ kjit_status kjit_trace_learn(struct includes *includes, const struct trace *trac
         bool found = is_known(includes, &known, path);
         if (*path == '/' && (!found || includes->names_absolute)) TRY(kjit_includes_suggest(includes, path));
         if (!found && !is_known(includes, &known, path))
-            TRY(kjit_places_distrust(places, kjit_arena_format(places->arena, "the compiler read %s, which is not there now", path)));
+            TRY(kjit_places_distrust(
+                places,
+                kjit_arena_format(places->arena, "the compiler read %s, which is not there now", path)));
     }
     TRY(kjit_includes_settle(includes));
     if (works || !result->compiled) return KJIT_OK;

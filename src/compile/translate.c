@@ -21,7 +21,8 @@ static kjit_status add_options(const struct translation *t, enum product product
         const char *option = recipe->options.items[i];
         if (!kjit_option_is_kjits(option)) TRY(add(t->arena, options, option));
     }
-    for (size_t i = 0; i < t->attempt.options.count; i++) TRY(add(t->arena, options, t->attempt.options.items[i]));
+    for (size_t i = 0; i < t->attempt.options.count; i++)
+        TRY(add(t->arena, options, t->attempt.options.items[i]));
     // It costs nothing, and lets one cache entry serve the emulator and the sanitizer too.
     if (!kjit_recipe_option(recipe, OPTION_DEBUG)) TRY(add(t->arena, options, OPTION_LINE_INFO));
     if (kjit_recipe_links(recipe)) TRY(add(t->arena, options, OPTION_RELOCATABLE));
@@ -44,8 +45,15 @@ static kjit_status make_job(struct translation *t, enum product product, const q
     *job = (struct nvrtc_job){0};
     TRY(add_options(t, product, &job->options));
     TRY(kjit_stage(&t->stage, t->attempt.prelude, job));
-    const char *mark = strcmp(job->name, t->source.name) == 0 ? "" : kjit_stage_mark(&t->stage, &t->source, 1);
-    job->source = mark ? kjit_arena_format(t->arena, "%s%s", mark, kjit_file_compiled(&t->source).data) : NULL;
+    const char *mark =
+        strcmp(job->name, t->source.name) == 0 ? "" : kjit_stage_mark(&t->stage, &t->source, 1);
+    if (!mark) return FAIL_NO_MEMORY();
+    const char *assertions =
+        t->includes.source.root == ROOT_SOURCE ? t->request->recipe->assertions.data : NULL;
+    bool asserts = assertions && *assertions;
+    job->source =
+        kjit_arena_format(t->arena, "%s%s%s%s", mark, kjit_file_compiled(&t->source).data,
+                          asserts ? "\n\n#line 1 \"<assertions>\"\n" : "", asserts ? assertions : "");
     if (!job->source) return FAIL_NO_MEMORY();
     for (size_t i = 0; i < t->instantiate.count; i++)
         TRY(add(t->arena, &job->expressions, kjit_arena_format(t->arena, "&%s", t->instantiate.items[i])));
@@ -56,7 +64,8 @@ static kjit_status make_job(struct translation *t, enum product product, const q
 static bool found_too_late(const struct translation *t, size_t known, const struct nvrtc_result *result) {
     for (size_t i = known; i < t->includes.files.count; i++) {
         const struct file *file = t->includes.files.items[i];
-        bool settled = file->first && file->first->input.base == INPUT_TOOLKIT && file->first->input.stamp.changed_ns;
+        bool settled =
+            file->first && file->first->input.base == INPUT_TOOLKIT && file->first->input.stamp.changed_ns;
         if (!settled || !result->compiled) return true;
     }
     return false;
@@ -74,21 +83,24 @@ static kjit_status run_once(struct translation *t, enum product product, const q
     return status;
 }
 
-static kjit_status run(struct translation *t, enum product product, questions *asked, struct nvrtc_result *out) {
+static kjit_status run(struct translation *t, enum product product, questions *asked,
+                       struct nvrtc_result *out) {
     size_t known;
     do {
         known = t->includes.files.count;
         TRY(run_once(t, product, asked, out));
     } while (found_too_late(t, known, out));
     if (out->bad_option)
-        return FAIL(KJIT_ERROR_ARGUMENT, "%s refuses an option of module %s: %s", t->request->toolkit->info.version,
-                    t->request->recipe->name, out->log);
-    return out->compiled && asked ? kjit_probe_read(t->arena, out->symbols + t->instantiate.count, asked) : KJIT_OK;
+        return FAIL(KJIT_ERROR_ARGUMENT, "%s refuses an option of module %s: %s",
+                    t->request->toolkit->info.version, t->request->recipe->name, out->log);
+    return out->compiled && asked ? kjit_probe_read(t->arena, out->symbols + t->instantiate.count, asked)
+                                  : KJIT_OK;
 }
 
 static kjit_status adopt_attempt(struct translation *t) {
     for (size_t i = 0; i < t->files.count; i++)
-        if (t->attempt.texts[i].data != t->files.items[i]->text.data) t->files.items[i]->compiled = t->attempt.texts[i];
+        if (t->attempt.texts[i].data != t->files.items[i]->text.data)
+            t->files.items[i]->compiled = t->attempt.texts[i];
     if (t->attempt.prelude) TRY(kjit_includes_add_text(&t->includes, t->attempt.prelude));
     TRY(kjit_includes_add_options(&t->includes, t->attempt.options));
     return kjit_includes_settle(&t->includes);
@@ -137,11 +149,13 @@ static kjit_status make_questions(struct translation *t) {
     }
     for (size_t i = 0; i < t->guesses.kernels.count; i++) {
         struct guess guess = t->guesses.kernels.items[i];
-        struct question question = {strchr(guess.name, '<') ? ASK_EXPRESSION : ASK_NAME, guess.scope, .text = guess.name};
+        struct question question = {strchr(guess.name, '<') ? ASK_EXPRESSION : ASK_NAME, guess.scope,
+                                    .text = guess.name};
         const char *whole = kjit_arena_format(t->arena, "%s%s", guess.scope->prefix, guess.name);
         if (!whole) return FAIL_NO_MEMORY();
         if (kjit_map_get(&instantiated, whole, strlen(whole))) continue;
-        if (!PUSH(t->arena, &t->asked, question) || !kjit_map_put(t->arena, &instantiated, whole, strlen(whole), t))
+        if (!PUSH(t->arena, &t->asked, question) ||
+            !kjit_map_put(t->arena, &instantiated, whole, strlen(whole), t))
             return FAIL_NO_MEMORY();
     }
     return KJIT_OK;

@@ -7,7 +7,7 @@
 #include "compile/stage.h"
 
 enum product {
-    PRODUCT_PROGRAM,     // PTX, and a cubin for a real architecture.
+    PRODUCT_PROGRAM, // PTX, and a cubin for a real architecture.
     PRODUCT_LTO_IR,
     PRODUCT_ANSWERS, // Only what the probe tells.
 };
