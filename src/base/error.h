@@ -10,7 +10,7 @@
 void kjit_set_error(const char *format, ...) KJIT_PRINTF(1, 2) __attribute__((cold));
 
 // Macros, so that the compiler and the analyzer see which status comes back.
-#define FAIL(status, ...) (kjit_set_error(__VA_ARGS__), (status))
+#define FAIL(status, ...) (kjit_set_error(__VA_ARGS__), (kjit_status)(status))
 #define FAIL_NO_MEMORY() FAIL(KJIT_ERROR_OUT_OF_MEMORY, "out of host memory")
 
 #define TRY(call)                                       \
