@@ -23,9 +23,10 @@ static inline kjit_status module_load_or_build(kjit_device *device, const kjit_m
 }
 
 /// Loads an image that was built or opened before. The caller may free the image at once.
-KJIT_API kjit_status kjit_module_load(kjit_device *device, kjit_image *image, kjit_module **out);
+KJIT_API kjit_status kjit_module_load(kjit_device *device, const kjit_image *image, kjit_module **out);
 
 /// Waits for the module's kernels, and frees it. NULL is harmless. Closing the device does this too.
+/// While a graph is being recorded it does nothing, and leaves the module to the device.
 KJIT_API void kjit_module_unload(kjit_module *module);
 
 /// The module's kernels, signatures, PTX, compile log and origin. Valid until the module is unloaded.
@@ -33,6 +34,16 @@ KJIT_API const kjit_image *kjit_module_image(const kjit_module *module);
 
 /// The module's CUmodule, or NULL on the emulator.
 KJIT_API void *kjit_module_native(const kjit_module *module);
+
+/// Whether the module's source file, a file linked with it, or a header of the caller's that it reads has
+/// changed since it was loaded, or since the last reload was tried. It costs a stat for each such file.
+KJIT_API bool kjit_module_changed(kjit_module *module);
+
+/// Builds the module from its files as they are now, and swaps the new code in. If that fails, the old
+/// code stays. Kernel handles stay valid, and other threads may launch meanwhile. A variable that
+/// kjit_global_write has set keeps its value if it keeps its size; the others start afresh, and all move.
+/// The old code is freed with the module, since a recorded graph goes on running it.
+KJIT_API kjit_status kjit_module_reload(kjit_module *module);
 
 /// Finds a kernel by its name in the source ("blur", "img::blur"), by its signature where it is
 /// overloaded ("add(float *, int)"), or by its PTX symbol. Spaces do not matter. A template that the

@@ -1,0 +1,118 @@
+#include "launch/arguments.h"
+
+#include "base/types.h"
+#include "device/device.h"
+
+#include <string.h>
+
+// One argument and the parameter that it is for.
+struct slot {
+    const kjit_kernel_info *kernel;
+    size_t index;
+    const kjit_arg *arg;
+    kjit_type param;
+};
+
+// Stands for an empty class, which alignment can make as large as all the parameters may be.
+static unsigned char zeros[32768];
+
+// `advice` follows the signature.
+static kjit_status refuse(const struct slot *slot, const char *argument, const char *advice) {
+    const kjit_kernel_info *kernel = slot->kernel;
+    return FAIL(KJIT_ERROR_ARGUMENT, "%s: argument %zu is %s, but the kernel takes %s (%s)%s", kernel->name,
+                slot->index + 1, argument, kernel->param_spellings[slot->index], kernel->signature, advice);
+}
+
+__attribute__((cold)) static kjit_status refuse_type(const struct slot *slot) {
+    kjit_type arg = slot->arg->type, param = slot->param;
+    char advice[64] = "";
+    // A struct's name does not tell its size.
+    if (arg.kind == KJIT_KIND_POINTER && param.pointee_kind == KJIT_KIND_STRUCT)
+        snprintf(advice, sizeof advice, "; what that points to has %zu bytes", (size_t)param.pointee_size);
+    else if (param.kind == KJIT_KIND_STRUCT || arg.kind == KJIT_KIND_RAW)
+        snprintf(advice, sizeof advice, "; that has %u bytes", param.size);
+    else if (param.kind == KJIT_KIND_EMPTY)
+        snprintf(advice, sizeof advice, "; pass KJIT_EMPTY for it");
+    else if (param.kind == KJIT_KIND_POINTER && arg.kind == KJIT_KIND_UNSIGNED && arg.size == 8)
+        snprintf(advice, sizeof advice, "; pass a CUdeviceptr as KJIT_RAW(address)");
+    return refuse(slot, kjit_type_spell(arg).text, advice);
+}
+
+__attribute__((cold)) static kjit_status refuse_address(const struct slot *slot, const void *address) {
+    return FAIL(KJIT_ERROR_ARGUMENT,
+                "%s: argument %zu is %p, which the device cannot reach (%s); it is host memory, freed, or "
+                "another device's. Use kjit_alloc and kjit_copy",
+                slot->kernel->name, slot->index + 1, address, slot->kernel->signature);
+}
+
+static kjit_status check_pointer(kjit_device *device, const struct slot *slot) {
+    kjit_type arg = slot->arg->type, param = slot->param;
+    if (arg.size != sizeof(void *) || (arg.flags & KJIT_TYPE_FUNCTION)) return refuse_type(slot);
+    if (!kjit_pointees_agree(arg, param)) return refuse_type(slot);
+    // A device function's address is in no allocation. It comes from a variable, as a `void *`.
+    if (param.flags & KJIT_TYPE_FUNCTION)
+        return arg.pointee_kind == KJIT_KIND_VOID ? KJIT_OK : refuse_type(slot);
+    if (arg.flags & ~param.flags & KJIT_TYPE_CONST)
+        return refuse(slot, kjit_type_spell(arg).text, "; that would drop const");
+    const void *address;
+    memcpy(&address, slot->arg->value, sizeof address);
+    if (!address) return param.flags & KJIT_TYPE_REFERENCE ? refuse(slot, "NULL", "") : KJIT_OK;
+    bool reachable;
+    TRY(kjit_device_reaches(device, address, &reachable));
+    return reachable ? KJIT_OK : refuse_address(slot, address);
+}
+
+static bool is_cxx_null(const struct slot *slot) {
+    return (slot->arg->type.flags & KJIT_TYPE_NULL) && !(slot->param.flags & KJIT_TYPE_REFERENCE) &&
+           slot->arg->type.size == sizeof(void *) && memcmp(slot->arg->value, zeros, sizeof(void *)) == 0;
+}
+
+// Whether the argument's bytes are the parameter's.
+static bool passes_as_it_is(kjit_type arg, kjit_type param) {
+    if (arg.size != param.size) return false;
+    if (param.kind == KJIT_KIND_RAW) return true; // The compiler could not name its type.
+    // No 16-byte float of the host's is known to be the device's.
+    if (arg.kind == param.kind) return arg.kind != KJIT_KIND_FLOAT || arg.size <= 8;
+    if (arg.kind != KJIT_KIND_STRUCT) return arg.kind == KJIT_KIND_RAW;
+    // C holds these in a struct.
+    return param.kind == KJIT_KIND_EMPTY || param.kind == KJIT_KIND_BFLOAT16 ||
+           (param.kind == KJIT_KIND_FLOAT && (param.size == 2 || param.size == 16));
+}
+
+static kjit_status pack(kjit_device *device, const struct slot *slot, const void **param,
+                        struct number *converted) {
+    const kjit_arg *arg = slot->arg;
+    *param = arg->value;
+    if (arg->type.kind == KJIT_KIND_EMPTY && slot->param.kind == KJIT_KIND_EMPTY &&
+        slot->param.size <= sizeof zeros) {
+        *param = zeros;
+        return KJIT_OK;
+    }
+    if (!arg->value) return refuse(slot, "a kjit_arg whose .value is NULL", "");
+    if (slot->param.kind == KJIT_KIND_POINTER) {
+        if (arg->type.kind == KJIT_KIND_POINTER) return check_pointer(device, slot);
+        if (is_cxx_null(slot)) return KJIT_OK;
+    }
+    if (passes_as_it_is(arg->type, slot->param)) return KJIT_OK;
+    *param = converted;
+    switch (kjit_number_convert(arg, slot->param, converted)) {
+    case CONVERTED: return KJIT_OK;
+    case OUT_OF_RANGE: return refuse(slot, kjit_number_spell(arg).text, "; it does not fit");
+    default: return refuse_type(slot);
+    }
+}
+
+kjit_status kjit_check_count(const kjit_kernel_info *kernel, size_t count) {
+    if (count == kernel->param_count) return KJIT_OK;
+    return FAIL(KJIT_ERROR_ARGUMENT, "%s: %zu argument%s given, but the kernel takes %zu (%s)", kernel->name,
+                count, count == 1 ? "" : "s", kernel->param_count, kernel->signature);
+}
+
+kjit_status kjit_pack_arguments(kjit_device *device, const kjit_kernel_info *kernel, const kjit_arg *args,
+                                const void **params, struct number *converted) {
+    for (size_t i = 0; i < kernel->param_count; i++) {
+        const struct slot slot = {kernel, i, &args[i], kernel->param_types[i]};
+        TRY(pack(device, &slot, &params[i], &converted[i]));
+    }
+    return KJIT_OK;
+}

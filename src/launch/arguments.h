@@ -1,0 +1,14 @@
+// Checks a launch's arguments against a kernel's signature.
+#ifndef KJIT_LAUNCH_ARGUMENTS_H
+#define KJIT_LAUNCH_ARGUMENTS_H
+
+#include "launch/number.h"
+
+kjit_status kjit_check_count(const kjit_kernel_info *kernel, size_t count);
+
+// Points `params[i]` at argument i, or at `converted[i]` where it had to be converted.
+// Each array has an element for each of the kernel's parameters.
+kjit_status kjit_pack_arguments(kjit_device *device, const kjit_kernel_info *kernel, const kjit_arg *args,
+                                const void **params, struct number *converted);
+
+#endif

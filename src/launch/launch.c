@@ -1,0 +1,80 @@
+#include "base/settings.h"
+#include "launch/arguments.h"
+#include "launch/shape.h"
+
+#include <string.h>
+
+// A launch with no more arguments than this allocates nothing.
+enum { STACK_ARGUMENTS = 64 };
+
+// A graph refuses to replay once the code or the memory that it was checked with is gone.
+static kjit_status note_needs(kjit_stream *stream, const struct binding *binding, void *const *params) {
+    const kjit_kernel_info *kernel = binding->attributes.info;
+    for (size_t i = 0; i < kernel->param_count; i++) {
+        if (kernel->param_types[i].kind != KJIT_KIND_POINTER) continue;
+        const void *address;
+        memcpy(&address, params[i], sizeof address);
+        if (address) TRY(kjit_recording_needs_memory(stream, address));
+    }
+    return kjit_recording_needs_module(stream, binding->module_handle);
+}
+
+static kjit_status send(kjit_device *device, struct binding *binding, const kjit_config *config,
+                        size_t config_size, void *const *params) {
+    kjit_config resized;
+    if (config_size != sizeof *config) {
+        TRY(kjit_copy_options("kjit_config", &resized, sizeof resized, config, config_size));
+        config = &resized;
+    }
+    struct launch launch;
+    TRY(kjit_shape(device, binding, config, &launch));
+    if (launch.grid[0] == 0) return KJIT_OK;
+    if (config->stream && config->stream->recording) TRY(note_needs(config->stream, binding, params));
+    // The driver's prototype lacks the const, but it only reads them.
+    return device->backend->launch(device->self, &binding->function, &launch, (void **)params);
+}
+
+kjit_status kjit_launch_kernel_args_sized(kjit_kernel *kernel, const kjit_config *config, size_t config_size,
+                                          const kjit_arg *args, size_t count) {
+    REQUIRE(kernel);
+    REQUIRE(config);
+    if (count) REQUIRE(args);
+    struct binding *binding;
+    TRY(kjit_kernel_binding(kernel, &binding));
+    TRY(kjit_check_count(binding->attributes.info, count));
+
+    const void *few_params[STACK_ARGUMENTS], **params = few_params;
+    struct number few_numbers[STACK_ARGUMENTS], *numbers = few_numbers;
+    if (count > STACK_ARGUMENTS) {
+        numbers = malloc(count * (sizeof *numbers + sizeof *params));
+        if (!numbers) return FAIL_NO_MEMORY();
+        params = (const void **)(numbers + count);
+    }
+    kjit_device *device = kernel->module->device;
+    kjit_status status = kjit_pack_arguments(device, binding->attributes.info, args, params, numbers);
+    if (status == KJIT_OK) status = send(device, binding, config, config_size, (void *const *)params);
+    if (numbers != few_numbers) free(numbers);
+    return status;
+}
+
+kjit_status kjit_launch_args_sized(kjit_module *module, const char *name, const kjit_config *config,
+                                   size_t config_size, const kjit_arg *args, size_t count) {
+    kjit_kernel *kernel;
+    TRY(kjit_module_kernel(module, name, &kernel));
+    return kjit_launch_kernel_args_sized(kernel, config, config_size, args, count);
+}
+
+kjit_status kjit_launch_kernel_params_sized(kjit_kernel *kernel, const kjit_config *config,
+                                            size_t config_size, void *const *params, size_t count) {
+    REQUIRE(kernel);
+    REQUIRE(config);
+    if (count) REQUIRE(params);
+    struct binding *binding;
+    TRY(kjit_kernel_binding(kernel, &binding));
+    TRY(kjit_check_count(binding->attributes.info, count));
+    for (size_t i = 0; i < count; i++)
+        if (!params[i])
+            return FAIL(KJIT_ERROR_ARGUMENT, "%s: params[%zu] is NULL; it must point to the argument",
+                        kernel->name, i);
+    return send(kernel->module->device, binding, config, config_size, params);
+}

@@ -1,0 +1,130 @@
+#include "launch/number.h"
+
+#include <limits.h>
+#include <math.h>
+#include <string.h>
+
+_Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__,
+               "integers are widened and cut by their first bytes");
+
+__extension__ typedef unsigned __int128 wide;
+
+struct integer {
+    bool negative;
+    wide magnitude;
+};
+
+// The two 16-bit formats, which C cannot convert to.
+struct short_format {
+    int fraction_bits, bias;
+};
+
+static struct short_format short_format_of(kjit_kind kind) {
+    return kind == KJIT_KIND_BFLOAT16 ? (struct short_format){7, 127} : (struct short_format){10, 15};
+}
+
+static bool is_integer(kjit_type type) {
+    bool whole_size = type.size && type.size <= sizeof(wide) && (type.size & (type.size - 1)) == 0;
+    return type.kind >= KJIT_KIND_BOOL && type.kind <= KJIT_KIND_UNSIGNED && whole_size;
+}
+
+static bool is_real(kjit_type type) {
+    if (type.kind == KJIT_KIND_BFLOAT16) return type.size == 2;
+    return type.kind == KJIT_KIND_FLOAT &&
+           (type.size == 2 || type.size == 4 || type.size == 8 || type.size == sizeof(long double));
+}
+
+static bool is_signed(kjit_type type) {
+    return type.kind == KJIT_KIND_SIGNED || (type.kind == KJIT_KIND_CHAR && CHAR_MIN < 0);
+}
+
+static wide all_ones(uint32_t size) {
+    return ~(wide)0 >> (8 * (sizeof(wide) - size));
+}
+
+static struct integer read_integer(const kjit_arg *arg) {
+    wide bits = 0;
+    memcpy(&bits, arg->value, arg->type.size);
+    bool negative = is_signed(arg->type) && bits > all_ones(arg->type.size) / 2;
+    return (struct integer){negative, negative ? -bits & all_ones(arg->type.size) : bits};
+}
+
+static enum conversion write_integer(struct integer value, kjit_type to, struct number *out) {
+    wide most = to.kind == KJIT_KIND_BOOL ? 1 : all_ones(to.size);
+    if (is_signed(to)) most = most / 2 + value.negative;
+    if (value.magnitude > most || (value.negative && !is_signed(to))) return OUT_OF_RANGE;
+    wide bits = value.negative ? -value.magnitude : value.magnitude;
+    memcpy(out->bytes, &bits, sizeof bits);
+    return CONVERTED;
+}
+
+static long double decode_short(uint16_t bits, struct short_format format) {
+    int one = 1 << format.fraction_bits, fraction = bits & (one - 1), exponent = (bits & 0x7fff) / one;
+    long double magnitude = exponent == 2 * format.bias + 1 ? (fraction ? NAN : INFINITY)
+                            : exponent ? ldexpl(one + fraction, exponent - format.bias - format.fraction_bits)
+                                       : ldexpl(fraction, 1 - format.bias - format.fraction_bits);
+    return bits & 0x8000 ? -magnitude : magnitude;
+}
+
+static uint16_t encode_short(long double value, struct short_format format) {
+    if (isnan(value)) return 0x7fff;
+    int lowest = 1 - format.bias, exponent = value == 0 ? lowest : ilogbl(value);
+    if (exponent < lowest) exponent = lowest;
+    long bits = (2L * format.bias + 1) << format.fraction_bits;
+    // The significand's leading 1 adds itself to the exponent, and so does a carry from the rounding.
+    if (exponent <= format.bias)
+        bits = ((long)(exponent - lowest) << format.fraction_bits) +
+               labs(lrintl(ldexpl(value, format.fraction_bits - exponent)));
+    return (uint16_t)(bits | (signbit(value) ? 0x8000 : 0));
+}
+
+union real {
+    uint16_t bits;
+    float single;
+    double twice;
+    long double extended;
+};
+
+// A long double holds any of the others, and any 64-bit integer, so a value is rounded only once.
+static long double read_real(const kjit_arg *arg) {
+    if (is_integer(arg->type)) {
+        struct integer value = read_integer(arg);
+        return value.negative ? -(long double)value.magnitude : (long double)value.magnitude;
+    }
+    union real real;
+    switch (arg->type.size) {
+    case 2: return memcpy(&real, arg->value, 2), decode_short(real.bits, short_format_of(arg->type.kind));
+    case 4: return memcpy(&real, arg->value, 4), real.single;
+    case 8: return memcpy(&real, arg->value, 8), real.twice;
+    default: return memcpy(&real, arg->value, sizeof real), real.extended;
+    }
+}
+
+static enum conversion write_real(long double value, kjit_type to, struct number *out) {
+    union real real = {.twice = 0};
+    bool infinite;
+    switch (to.size) {
+    case 2:
+        real.bits = encode_short(value, short_format_of(to.kind));
+        infinite = isinf(decode_short(real.bits, short_format_of(to.kind)));
+        break;
+    case 4: infinite = isinf(real.single = (float)value); break;
+    case 8: infinite = isinf(real.twice = (double)value); break;
+    default: return NOT_CONVERTIBLE;
+    }
+    memcpy(out->bytes, &real, sizeof(double));
+    return infinite && !isinf(value) ? OUT_OF_RANGE : CONVERTED;
+}
+
+enum conversion kjit_number_convert(const kjit_arg *arg, kjit_type to, struct number *out) {
+    if (is_integer(to) && is_integer(arg->type)) return write_integer(read_integer(arg), to, out);
+    if (is_real(to) && (is_real(arg->type) || is_integer(arg->type)))
+        return write_real(read_real(arg), to, out);
+    return NOT_CONVERTIBLE;
+}
+
+struct number_spelling kjit_number_spell(const kjit_arg *arg) {
+    struct number_spelling out;
+    snprintf(out.text, sizeof out.text, "%.*Lg", is_integer(arg->type) ? 20 : 9, read_real(arg));
+    return out;
+}

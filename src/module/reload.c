@@ -1,0 +1,61 @@
+// Swaps in a module's edited source.
+#include "cache/inputs.h"
+#include "compile/compile.h"
+#include "module/global.h"
+
+bool kjit_module_changed(kjit_module *module) {
+    if (!module) return false;
+    pthread_mutex_lock(&module->lock);
+    // A module that came from an image has its headers with it, and no files.
+    bool changed = !module->order.headers_from &&
+                   kjit_image_outdated(module->failed ? module->failed : module->main->image);
+    pthread_mutex_unlock(&module->lock);
+    return changed;
+}
+
+// Notes what a compile would read, so that after a failure only a further edit counts as a change.
+static kjit_status watch_inputs(const struct order *order, kjit_image **out) {
+    struct compile_request request = {.recipe = &order->recipe, .arch = order->arch, .log = order->log};
+    TRY(kjit_toolkit_find(order->cuda_home, &request.toolkit));
+    return kjit_compile_inputs(&request, out);
+}
+
+static kjit_status reload(struct arena *scratch, kjit_module *module, kjit_image **inputs) {
+    if (module->order.headers_from)
+        return FAIL(KJIT_ERROR_ARGUMENT, "module %s was loaded from an image, so it has no files to reload",
+                    module->order.recipe.name);
+    TRY(kjit_device_not_recording(module->device, "reload a module"));
+    struct recipe fresh, kept;
+    TRY(kjit_recipe_reread(scratch, &module->order.recipe, &fresh));
+    struct order order = module->order;
+    order.recipe = fresh;
+    // They are built now, so that a template that no longer compiles fails the reload and not a launch.
+    TRY(kjit_module_add_late_names(scratch, module, &order.recipe));
+    // Without them a failure only costs needless reloads.
+    if (watch_inputs(&order, inputs) != KJIT_OK) *inputs = NULL;
+    TRY(kjit_module_obtain_part(module, &order));
+    kjit_status status = kjit_recipe_copy(&module->arena, &fresh, &kept);
+    if (status != KJIT_OK) {
+        kjit_module_drop_part(module);
+        return status;
+    }
+    TRY(kjit_module_swap_carrying(module, CARRY_HOST_WRITTEN));
+    module->order.recipe = kept;
+    module->address_given = false;
+    return KJIT_OK;
+}
+
+kjit_status kjit_module_reload(kjit_module *module) {
+    REQUIRE(module);
+    struct arena scratch = {0};
+    kjit_image *inputs = NULL;
+    pthread_mutex_lock(&module->lock);
+    kjit_status status = reload(&scratch, module, &inputs);
+    kjit_image_free(module->failed);
+    // Only an edit can mend a compile error. Anything else may pass, so it still counts as changed.
+    module->failed = status == KJIT_ERROR_COMPILE ? inputs : NULL;
+    if (!module->failed) kjit_image_free(inputs);
+    pthread_mutex_unlock(&module->lock);
+    kjit_arena_free(&scratch);
+    return status;
+}
