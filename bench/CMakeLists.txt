@@ -1,10 +1,16 @@
-# Each .c file here is one benchmark.
-file(GLOB programs CONFIGURE_DEPENDS *.c)
-foreach(program IN LISTS programs)
-    cmake_path(GET program STEM name)
-    add_executable(bench_${name} ${program})
+function(kjit_benchmark source folder)
+    cmake_path(GET source STEM name)
+    add_executable(bench_${name} ${source})
     set_target_properties(bench_${name} PROPERTIES OUTPUT_NAME ${name}
-                          RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bench/bin)
+                          RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}/${folder})
     target_link_libraries(bench_${name} PRIVATE kjit::kjit m Threads::Threads ${CMAKE_DL_LIBS})
     kjit_strict(bench_${name})
+endfunction()
+
+# Each .c file here is one benchmark, and run.py runs them all.
+file(GLOB programs CONFIGURE_DEPENDS *.c)
+foreach(program IN LISTS programs)
+    kjit_benchmark(${program} bin)
 endforeach()
+
+kjit_benchmark(peers/first_load.c peers)

@@ -1,0 +1,133 @@
+#!/usr/bin/env python3
+"""Measures kjit beside the bare driver and NVRTC, and beside CuPy and cuda.core where they are installed.
+
+Rows that need a GPU are left out without one. Figures are medians, with the quartiles in brackets.
+"""
+
+import argparse
+import os
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Callable, Sequence
+from functools import partial
+from pathlib import Path
+
+BENCH = Path(__file__).resolve().parent
+NEEDS_GPU = 77
+Command = Sequence[str | Path]
+
+
+def output(command: Command) -> str:
+    return subprocess.run(command, check=True, stdout=subprocess.PIPE, text=True).stdout
+
+
+def installed(module: str) -> bool:
+    return subprocess.run([sys.executable, "-c", f"import {module}"], check=False, capture_output=True).returncode == 0
+
+
+def spread(samples: Sequence[float], scale: float = 1) -> str:
+    low, median, high = (value * scale for value in statistics.quantiles(samples, method="inclusive"))
+    return f"{median:.3g} ({low:.3g} to {high:.3g})"
+
+
+def peer_command(peer: str, source: Path, scratch: Path) -> Command:
+    return [sys.executable, BENCH / "peers/peer.py", peer, source, scratch / "peer-cache"]
+
+
+def first_load(build: Path, scratch: Path, rounds: int) -> None:
+    """Each sample is a new process. The contestants take turns."""
+    sampler = build / "bench/peers/first_load"
+    peers = [peer for peer in ("cupy", "cuda.core") if installed(peer)]
+    for name in ("small", "cub"):
+        source, cubin = BENCH / f"peers/{name}.cu", scratch / f"{name}.cubin"
+        saved = subprocess.run([sampler, "save", source, cubin], check=False)
+        if saved.returncode == NEEDS_GPU:
+            print("needs a GPU")
+            return
+        saved.check_returncode()
+        commands: dict[str, Command] = {"bare": [sampler, "bare", cubin], "kjit": [sampler, "kjit", source]}
+        # cuda.core refuses to cache a compile that has an include path.
+        commands |= {
+            peer: peer_command(peer, source, scratch) for peer in peers if (name, peer) != ("cub", "cuda.core")
+        }
+        samples: dict[str, list[list[float]]] = {who: [] for who in commands}
+        for _ in range(1 + rounds):
+            for who, command in commands.items():
+                samples[who].append([float(field) for field in output(command).split()])
+        # The first round fills the peers' caches.
+        load = {who: [sample[0] for sample in taken[1:]] for who, taken in samples.items()}
+        whole = {who: [sample[-1] for sample in taken[1:]] for who, taken in samples.items()}
+        ratio = statistics.median(load["kjit"]) / statistics.median(load["bare"])
+        print(
+            f"{name}, load: kjit {spread(load['kjit'], 1e3)} ms, bare {spread(load['bare'], 1e3)} ms, ratio {ratio:.2f}"
+        )
+        for who, times in whole.items():
+            ratio = statistics.median(times) / statistics.median(whole["kjit"])
+            print(f"{name}, load and find the kernel, {who}: {spread(times, 1e3)} ms, {ratio:.2f} times kjit's")
+    for peer in peers:
+        seconds = float(output([*peer_command(peer, BENCH / "peers/small.cu", scratch), "--launch"]))
+        print(f"launch, {peer}: {seconds * 1e6:.2f} us")
+
+
+def parallel_build(build: Path, scratch: Path) -> None:
+    modules, jobs = 32, min(8, len(os.sched_getaffinity(0)))
+    sources = scratch / "modules"
+    sources.mkdir()
+    for i in range(modules):
+        (sources / f"m{i}.cu").write_text(
+            "#include <cuda_fp16.h>\n"
+            f"__global__ void k{i}(__half *o, double *x) {{ *o = pow(sin(*x), lgamma(x[{i}])); }}\n"
+        )
+
+    def seconds(count: int) -> float:
+        cache = tempfile.mkdtemp(dir=scratch)
+        start = time.perf_counter()
+        output([build / "bin/kjit", "build", sources, "--arch", "sm_90", "--cache-dir", cache, "-j", str(count)])
+        return time.perf_counter() - start
+
+    pairs = [(seconds(1), seconds(jobs)) for _ in range(3)]
+    print(f"{modules} modules with -j 1: {spread([one for one, _ in pairs])} s")
+    print(f"with -j {jobs}: {spread([one / many for one, many in pairs])} times as fast")
+
+
+def run_program(program: Path) -> None:
+    result = subprocess.run([program], check=False)
+    if result.returncode == NEEDS_GPU:
+        print("needs a GPU")
+    else:
+        result.check_returncode()
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("names", nargs="*", help="the benchmarks to run (default: all)")
+    parser.add_argument("--build", type=Path, default=BENCH.parent / "build/release", help="the build folder")
+    parser.add_argument("--rounds", type=int, default=9, help="samples of each first load (default: 9)")
+    options = parser.parse_args()
+    build = options.build.resolve()
+    if not (build / "bench/bin").is_dir():
+        parser.error(f"{build} has no benchmarks; run tools/setup.sh demo, or give --build")
+    if options.rounds < 2:
+        parser.error("--rounds must be 2 or more")
+
+    with tempfile.TemporaryDirectory() as folder:
+        scratch = Path(folder)
+        benchmarks: dict[str, Callable[[], None]] = {
+            "first_load": partial(first_load, build, scratch, options.rounds),
+            "parallel_build": partial(parallel_build, build, scratch),
+        }
+        benchmarks |= {path.name: partial(run_program, path) for path in sorted((build / "bench/bin").iterdir())}
+        if unknown := set(options.names) - set(benchmarks):
+            parser.error(f"no benchmark {', '.join(sorted(unknown))}; there are {', '.join(benchmarks)}")
+        # The driver's cache is NVRTC's too.
+        os.environ.update(CUDA_CACHE_DISABLE="1", KJIT_CACHE_DIR=f"{scratch}/kjit", CUPY_CACHE_DIR=f"{scratch}/cupy")
+        for name in options.names or benchmarks:
+            print(f"\n== {name}", flush=True)
+            benchmarks[name]()
+
+
+if __name__ == "__main__":
+    main()
