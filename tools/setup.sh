@@ -1,0 +1,117 @@
+#!/usr/bin/env bash
+# Takes a fresh Debian or Ubuntu machine to a running example or a passing test suite.
+set -euo pipefail
+cd "$(dirname "$0")/.."
+
+usage="usage: tools/setup.sh demo|test [CMAKE-OPTION...]
+       tools/setup.sh packages PACKAGE...
+
+  demo      builds kjit and runs the main example twice: a compile, then a cache hit
+  test      builds kjit and runs the tests; with KJIT_REQUIRE_GPU=1, a missing GPU is a failure
+  packages  installs those of these Debian packages that are missing
+
+Missing packages are named, then installed with apt-get. With no CUDA toolkit, NVIDIA's wheels
+are put in build/cuda."
+
+build_packages=(build-essential cmake ninja-build pkg-config libxxhash-dev libjsmn-dev libjansson-dev)
+test_packages=(check git file clang)
+wheels=$PWD/build/cuda
+
+say() {
+    printf '\n== %s\n' "$*"
+}
+
+install_packages() {
+    if ! command -v apt-get >/dev/null; then
+        say "This is not Debian or Ubuntu, so nothing is installed. Its equivalents of these are needed: $*"
+        return
+    fi
+    local package missing=() as_root=()
+    for package; do
+        [[ $(dpkg-query -W -f '${db:Status-Status}' "$package" 2>/dev/null) == installed* ]] || missing+=("$package")
+    done
+    ((${#missing[@]})) || return 0
+    ((EUID == 0)) || as_root=(sudo)
+    say "Installing with ${as_root[*]:+sudo }apt-get: ${missing[*]}"
+    "${as_root[@]}" apt-get update -qq
+    "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive apt-get install -qq --no-install-recommends "${missing[@]}" >/dev/null
+}
+
+build() {
+    local preset=$1
+    shift
+    say "Building in build/$preset"
+    cmake --preset "$preset" --log-level=WARNING "$@" >/dev/null
+    cmake --build --preset "$preset"
+}
+
+# Whether the kjit command at $1 finds a compiler, and the headers that the tests and examples use.
+has_toolkit() {
+    local probe=build/probe
+    mkdir -p $probe
+    printf '%s\n' '#if !__has_include(<cuda_fp16.h>) || !__has_include(<curand_kernel.h>) || !__has_include(<cuda/std/limits>)' \
+        '#error the toolkit lacks headers' '#endif' '__global__ void probe() {}' >$probe/probe.cu
+    rm -rf $probe/cache
+    "$1" build $probe/probe.cu --arch sm_80 --cache-dir $probe/cache >$probe/log 2>&1
+}
+
+# One release of each package: headers from mixed releases do not work together.
+wheel_requirement() {
+    local driver
+    driver=$(cat /sys/module/nvidia/version 2>/dev/null || true)
+    if [[ -n $driver && ${driver%%.*} -lt 580 ]]; then
+        echo 'cuda-toolkit[nvrtc,cudart,nvcc,cccl,curand,nvjitlink]==12.9.1'
+    else
+        echo 'cuda-toolkit[nvrtc,cudart,crt,cccl,curand,nvjitlink]==13.0.2'
+    fi
+}
+
+provide_toolkit() {
+    has_toolkit "$1" && return
+    if [[ -n ${KJIT_CUDA_HOME:-} ]]; then
+        cat build/probe/log >&2
+        echo "KJIT_CUDA_HOME names no usable toolkit. Correct it, or unset it to have one installed." >&2
+        exit 1
+    fi
+    if [[ ! -d $wheels ]]; then
+        say "No whole CUDA toolkit was found. Installing NVIDIA's wheels (about 200 MB) in build/cuda"
+        python3 -m pip --version >/dev/null 2>&1 || install_packages python3-pip ca-certificates
+        rm -rf "$wheels.partial"
+        python3 -m pip install --quiet --only-binary :all: --target "$wheels.partial" "$(wheel_requirement)"
+        mv "$wheels.partial" "$wheels"
+    fi
+    export KJIT_CUDA_HOME=$wheels
+    say "Using the toolkit in build/cuda. For your own programs: export KJIT_CUDA_HOME='$wheels'"
+    has_toolkit "$1" || { cat build/probe/log >&2; exit 1; }
+}
+
+demo() {
+    install_packages "${build_packages[@]}"
+    build release "$@"
+    provide_toolkit build/release/bin/kjit
+    export KJIT_CACHE_DIR=$PWD/cache KJIT_DEVICE=${KJIT_DEVICE:-auto} KJIT_LOG=info
+    build/release/bin/kjit cache clear >/dev/null
+    say "First run of examples/scale.c: the kernel is compiled"
+    build/release/examples/bin/scale
+    say "Second run: it is loaded from the cache"
+    build/release/examples/bin/scale
+}
+
+run_tests() {
+    install_packages "${build_packages[@]}" "${test_packages[@]}"
+    build test "$@"
+    provide_toolkit build/test/bin/kjit
+    say "Testing"
+    ctest --preset test -j "$(nproc)"
+}
+
+case ${1:-} in
+demo) demo "${@:2}" ;;
+test) run_tests "${@:2}" ;;
+packages) install_packages "${@:2}" ;;
+-h | --help) echo "$usage" ;;
+*)
+    echo "$usage" >&2
+    exit 2
+    ;;
+esac
