@@ -73,17 +73,17 @@ KJIT_API kjit_status kjit_kernel_occupancy(kjit_kernel *kernel, int block_thread
 /// Copies `count` elements from host memory into the `__device__` or `__constant__` variable `name`.
 /// They must fill it exactly. Like kjit_copy, it works on the default stream and waits.
 #define kjit_global_write(module, name, from, count) \
-    kjit_global_write_elements(module, name, KJIT_WHOLE, from, (size_t)(count), sizeof *(from))
+    kjit_global_write_elements(module, name, KJIT_WHOLE, from, count, sizeof *(from))
 
 /// The same, out of the variable.
 #define kjit_global_read(module, name, to, count) \
-    kjit_global_read_elements(module, name, KJIT_WHOLE, to, (size_t)(count), sizeof *(to))
+    kjit_global_read_elements(module, name, KJIT_WHOLE, to, count, sizeof *(to))
 
 /// These copy a part of the variable, from its element `first` on.
 #define kjit_global_write_at(module, name, first, from, count) \
-    kjit_global_write_elements(module, name, (int64_t)(first), from, (size_t)(count), sizeof *(from))
+    kjit_global_write_elements(module, name, (int64_t)(first), from, count, sizeof *(from))
 #define kjit_global_read_at(module, name, first, to, count) \
-    kjit_global_read_elements(module, name, (int64_t)(first), to, (size_t)(count), sizeof *(to))
+    kjit_global_read_elements(module, name, (int64_t)(first), to, count, sizeof *(to))
 
 /// For `first`: the elements must fill the variable.
 #define KJIT_WHOLE INT64_MIN
