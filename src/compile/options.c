@@ -10,6 +10,7 @@ struct parser {
     struct options *out;
     string_vector system_dirs;
     const char *argument; // The one being read, for messages.
+    bool took_next;       // Its value is the next argument.
     bool any_arch;        // -arch=native or the like.
 };
 
@@ -143,7 +144,7 @@ static kjit_status set_standard(struct parser *parser, const char *value) {
 }
 
 static kjit_status drop(struct parser *parser, const char *value) {
-    bool joined = !value || strstr(parser->argument, value);
+    bool joined = !parser->took_next;
     return add(
         parser, &parser->out->dropped,
         kjit_arena_format(parser->arena, "%s%s%s", parser->argument, joined ? "" : " ", joined ? "" : value));
@@ -257,11 +258,13 @@ static kjit_status read_option(struct parser *parser, const char *const **cursor
     if (flag->action == FLAG_REFUSE)
         return FAIL(KJIT_ERROR_ARGUMENT, "option %s is not supported: %s", argument, flag->text);
     TRY(refuse_several(argument, flag, value));
+    parser->took_next = false;
     if (needs_value(flag) && !value) {
         // The host's -Werror has no value, and nvcc's has.
         if (flag->action == FLAG_WARNINGS_AS_ERRORS && (!(*cursor)[1] || (*cursor)[1][0] == '-'))
-            return drop(parser, NULL);
+            return drop(parser, "");
         if ((*cursor)[1]) value = *++*cursor;
+        parser->took_next = true;
     }
     if (needs_value(flag) && (!value || !*value))
         return FAIL(KJIT_ERROR_ARGUMENT, "option %s needs a value", argument);

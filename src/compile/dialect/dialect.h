@@ -10,7 +10,7 @@
 extern const struct named_bytes kjit_builtin_headers[];
 extern const size_t kjit_builtin_headers_count;
 
-// Of the built-in headers and of the code that makes attempts. Known at build time.
+// Of all of src/compile, the built-in headers included. Known at build time.
 struct digest kjit_dialect_digest(void);
 
 // One way to compile a translation unit. All of its memory is the arena's.

@@ -1,8 +1,8 @@
-# Writes kjit_dialect_digest, a checksum of this folder, so that no load has to compute it.
-file(GLOB_RECURSE names RELATIVE ${CMAKE_CURRENT_LIST_DIR} ${CMAKE_CURRENT_LIST_DIR}/*)
+# Writes kjit_dialect_digest, a checksum of the files in FOLDER, so that no load has to compute it.
+file(GLOB_RECURSE names RELATIVE ${FOLDER} ${FOLDER}/*)
 set(listing "")
 foreach(name IN LISTS names)
-    file(SHA256 ${CMAKE_CURRENT_LIST_DIR}/${name} sum)
+    file(SHA256 ${FOLDER}/${name} sum)
     string(APPEND listing "${sum} ${name}\n")
 endforeach()
 string(SHA256 sum "${listing}")

@@ -1,0 +1,79 @@
+#include "compile/dialect/program.h"
+
+#include "base/buffer.h"
+
+#define FENCE "between `#ifndef __CUDACC_RTC__` and `#endif`"
+#define TEXT(bytes) (int)(bytes).size, (bytes).data
+
+// Notes the ignored function or variable called `name`, if there is one.
+static bool note_host_name(const struct program *program, struct bytes name, struct buffer *advice) {
+    for (const struct source_file *file = program->files; file < program->files + program->file_count;
+         file++) {
+        for (size_t i = 0; i < file->declarations.count; i++) {
+            const struct declaration *found = file->declarations.items[i];
+            for (size_t k = 0; found->fate == FATE_HOST && k < found->names.count; k++) {
+                if (!same_text(found->names.items[k]->text, name)) continue;
+                kjit_buffer_format(
+                    advice,
+                    "%s:%u: note: \"%.*s\" is host code, which a kernel cannot use; mark it __device__\n",
+                    file->given->name, found->names.items[k]->line, TEXT(name));
+                return true;
+            }
+        }
+    }
+    return false;
+}
+
+// Whether the line names something in namespace std that no stand-in has.
+static bool blames_std(const struct program *program, const struct compile_error *error) {
+    if (error->in_std) return true;
+    const struct source_file *file = kjit_program_file(program, error->file);
+    for (size_t i = 0; file && error->subject.size == 0 && i < file->outline.code.count; i++)
+        if (file->outline.code.items[i].line == error->line && word_is(&file->outline.code.items[i], "std"))
+            return true;
+    return false;
+}
+
+static kjit_status advise(const struct program *program, const error_vector *errors, struct buffer *advice) {
+    struct map noted = {0};
+    bool certain = false, possible = false;
+    for (const struct compile_error *error = errors->items; error && error < errors->items + errors->count;
+         error++) {
+        if (error->kind == ERROR_MISSING_HEADER)
+            kjit_buffer_format(advice,
+                               "note: give the folder of \"%.*s\" with -I; if only host code needs it, put "
+                               "the #include " FENCE "\n",
+                               TEXT(error->subject));
+        if (kjit_is_unmarked_kernel(program, error))
+            kjit_buffer_format(advice,
+                               "%.*s:%u: note: this function uses threadIdx, but is marked neither "
+                               "__global__ nor __device__\n",
+                               TEXT(error->file), error->line);
+        certain |= error->kind == ERROR_HOST_CODE;
+        if (error->kind != ERROR_UNDEFINED) continue;
+        certain |= blames_std(program, error);
+        possible |= program->has_host_code;
+        if (error->subject.size > 0 && !names_has(&noted, error->subject)) {
+            TRY(names_add(program->arena, &noted, error->subject));
+            certain |= note_host_name(program, error->subject, advice);
+        }
+    }
+    if (certain)
+        kjit_buffer_text(advice,
+                         "note: host code is the cause, and kjit could not set it aside. Put it " FENCE
+                         ", and keep it out of what the kernels use\n");
+    else if (possible)
+        kjit_buffer_text(advice, "note: kjit ignored this file's host code. If an error above is about a "
+                                 "name that only the host has, put its use " FENCE "\n");
+    return KJIT_OK;
+}
+
+kjit_status kjit_advise(const struct program *program, const error_vector *errors, const char **out) {
+    struct buffer advice = {0};
+    struct bytes text;
+    kjit_status status = advise(program, errors, &advice);
+    if (status == KJIT_OK) status = kjit_buffer_finish(&advice, program->arena, &text);
+    if (status == KJIT_OK) *out = text.data;
+    kjit_buffer_free(&advice);
+    return status;
+}

@@ -1,0 +1,100 @@
+// Corrects the sorting of declarations by what the compiler says of the result.
+#include "compile/dialect/program.h"
+
+struct inquiry {
+    struct program *program;
+    const struct compile_error *error;
+    bool by_name; // The error's subject stands on its line, and so tells declarations on one line apart.
+    bool *learned;
+};
+
+static bool holds_subject(const struct compile_error *error, const struct word *from,
+                          const struct word *last) {
+    for (const struct word *word = from; word <= last && word->line <= error->line; word++)
+        if (word->line == error->line && same_text(word->text, error->subject)) return true;
+    return false;
+}
+
+static bool is_involved(const struct inquiry *inquiry, const struct declaration *declaration) {
+    const struct compile_error *error = inquiry->error;
+    if (declaration->fate == FATE_HOST || declaration->fate == FATE_UNUSED) return false;
+    if (error->line < declaration->first->line || error->line > declaration->last->line) return false;
+    return !inquiry->by_name || holds_subject(error, declaration->first, declaration->last);
+}
+
+// Whatever goes must be missed if it is needed. A field, or a specialization that is wrong inside, would
+// not be: the kernel would build and compute something else.
+static bool can_go(const struct inquiry *inquiry, const struct declaration *declaration, bool in_member) {
+    const struct compile_error *error = inquiry->error;
+    if (declaration->failed || declaration->kind == DECLARES_FIELD || declaration->kind == DECLARES_OTHER)
+        return false;
+    if (declaration->marks & MARK_DEVICE)
+        return declaration->kind == DECLARES_FUNCTION && declaration->marks & MARK_HOST && error->in_std &&
+               declaration->name && !declaration->specializes;
+    if (error->kind == ERROR_HOST_CODE)
+        return !in_member && declaration->kind != DECLARES_TYPE &&
+               !kjit_is_unmarked_kernel(inquiry->program, error);
+    if (declaration->kind == DECLARES_FUNCTION && declaration->body && declaration->fate == FATE_KEPT)
+        return false;
+    return !declaration->specializes || !declaration->body ||
+           (!in_member && error->line <= declaration->body->line && declaration->kind == DECLARES_TYPE);
+}
+
+static kjit_status want(const struct inquiry *inquiry, struct bytes name) {
+    struct program *program = inquiry->program;
+    if (names_has(&program->wanted, name)) return KJIT_OK;
+    *inquiry->learned = true;
+    char *copy = kjit_arena_copy(program->arena, name.data, name.size); // The log does not last.
+    if (!copy) return FAIL_NO_MEMORY();
+    return names_add(program->arena, &program->wanted, (struct bytes){copy, name.size});
+}
+
+static kjit_status want_missing(const struct inquiry *inquiry, const struct declaration *declaration) {
+    const struct compile_error *error = inquiry->error;
+    if (error->kind != ERROR_UNDEFINED) return KJIT_OK;
+    if (error->subject.size > 0) return want(inquiry, error->subject);
+    if (!declaration) return KJIT_OK;
+    for (const struct word *word = declaration->first; word <= declaration->last; word++) {
+        if (word->line != error->line || word->kind != WORD_NAME) continue;
+        TRY(want(inquiry, word->text));
+        // A macro may paste together any name at all.
+        if (kjit_word_marks(&inquiry->program->macros, word) & MARK_PASTES && !inquiry->program->wants_all)
+            inquiry->program->wants_all = *inquiry->learned = true;
+    }
+    return KJIT_OK;
+}
+
+// Settles the matter in the innermost declaration that can go, or says in `*open` that none could.
+static void blame_within(const struct inquiry *inquiry, struct declaration *declaration, bool *open) {
+    bool in_member = false, member_open = false, device_code = false;
+    for (size_t i = 0; i < declaration->members.count; i++) {
+        struct declaration *member = declaration->members.items[i];
+        if (!is_involved(inquiry, member)) continue;
+        in_member = true;
+        device_code |= member->marks & MARK_DEVICE;
+        blame_within(inquiry, member, &member_open);
+    }
+    if (in_member && !member_open) return;
+    if (device_code || !can_go(inquiry, declaration, in_member))
+        *open = true;
+    else
+        declaration->failing = *inquiry->learned = true;
+}
+
+kjit_status kjit_blame(struct program *program, const struct compile_error *error, bool *learned) {
+    if (!program->has_host_code || (error->kind != ERROR_UNDEFINED && error->kind != ERROR_HOST_CODE))
+        return KJIT_OK;
+    struct inquiry inquiry = {program, error, false, learned};
+    const struct source_file *file = kjit_program_file(program, error->file);
+    if (!file || file->declarations.count == 0) return want_missing(&inquiry, NULL);
+    const struct words *code = &file->outline.code;
+    inquiry.by_name = holds_subject(error, code->items, code->items + code->count - 1);
+    for (size_t i = 0; i < file->declarations.count; i++) {
+        struct declaration *declaration = file->declarations.items[i];
+        bool open = false;
+        if (declaration->parent || !is_involved(&inquiry, declaration)) continue;
+        blame_within(&inquiry, declaration, &open);
+        if (open) TRY(want_missing(&inquiry, declaration));
+    }
+    return KJIT_OK;
+}

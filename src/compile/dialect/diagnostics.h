@@ -1,0 +1,30 @@
+// Reads the errors out of NVRTC's log.
+#ifndef KJIT_COMPILE_DIALECT_DIAGNOSTICS_H
+#define KJIT_COMPILE_DIALECT_DIAGNOSTICS_H
+
+#include "base/arena.h"
+
+#include <stdint.h>
+
+enum error_kind {
+    ERROR_OTHER,
+    ERROR_HOST_CODE,      // A function or variable is not marked for the device.
+    ERROR_MISSING_HEADER, // `subject` is its name.
+    ERROR_UNDEFINED,      // `subject` is the name, where the compiler gives it.
+    ERROR_OVERLOAD,       // No overload of `subject` fits, or several do.
+    ERROR_REDECLARED,     // The type `subject`.
+    ERROR_INT128,
+};
+
+struct compile_error {
+    enum error_kind kind;
+    struct bytes file, subject; // In the log.
+    uint32_t line;
+    bool in_std; // `subject` was looked for in namespace std.
+};
+
+typedef VECTOR(struct compile_error) error_vector;
+
+kjit_status kjit_read_errors(struct arena *arena, const char *log, error_vector *out);
+
+#endif
