@@ -1,8 +1,6 @@
 // Copies and zeroes.
 #include "device/span.h"
 
-#include <string.h>
-
 // Where work goes, once it is checked.
 struct queue {
     kjit_device *device;
@@ -142,7 +140,7 @@ kjit_status kjit_memory_copy(kjit_device *device, kjit_pointer to, kjit_pointer 
 kjit_status kjit_memory_upload(kjit_device *device, void **out, kjit_type type, kjit_pointer from,
                                size_t count) {
     REQUIRE(out);
-    memset(out, 0, sizeof *out);
+    kjit_variable_write(out, NULL);
     REQUIRE(device);
     type.flags &= (uint16_t)~KJIT_TYPE_CONST; // It may be const from here on.
     size_t element_size;
@@ -156,7 +154,7 @@ kjit_status kjit_memory_upload(kjit_device *device, void **out, kjit_type type, 
     if (status != KJIT_OK)
         kjit_memory_release_held(device, &memory);
     else
-        memcpy(out, &memory, sizeof memory);
+        kjit_variable_write(out, memory);
     return status;
 }
 

@@ -98,6 +98,10 @@ void kjit_device_release(kjit_device *device, struct resource *resource) {
     resource->release(resource);
 }
 
+void kjit_device_release_waiting(kjit_device *device, struct resource *resource) {
+    if (kjit_device_not_recording(device, "wait") == KJIT_OK) kjit_device_release(device, resource);
+}
+
 void kjit_device_release_each(kjit_device *device, bool (*chosen)(const struct resource *)) {
     struct resource *taken = NULL;
     pthread_mutex_lock(&device->lock);
@@ -122,6 +126,7 @@ kjit_status kjit_device_reset(kjit_device *device) {
     kjit_status status = device->backend->synchronize(device->self);
     // One at a time, since releasing one may release another.
     while (device->resources) kjit_device_release(device, device->resources);
+    device->signal_module = NULL;
     if (device->backend->trim) device->backend->trim(device->self);
     return status;
 }

@@ -19,9 +19,9 @@ struct kjit_device {
     void *context;
     kjit_device_info info;
     kjit_log_level log;
-    pthread_mutex_t lock;            // Guards `resources`.
-    struct resource *resources;      // The newest.
-    struct shipped *_Atomic shipped; // The modules that ops/ has loaded.
+    pthread_mutex_t lock;                      // Guards `resources`.
+    struct resource *resources;                // The newest.
+    struct kjit_module *_Atomic signal_module; // One of `resources`, loaded by ops/ on first need.
 };
 
 struct kjit_stream {
@@ -36,6 +36,9 @@ void kjit_device_own(kjit_device *device, struct resource *resource, void (*rele
 
 // Takes the resource off the device's list, and releases it.
 void kjit_device_release(kjit_device *device, struct resource *resource);
+
+// The same where releasing waits for the device. During a recording, the resource is left to the next reset.
+void kjit_device_release_waiting(kjit_device *device, struct resource *resource);
 
 // Only takes it off the list.
 void kjit_device_disown(kjit_device *device, struct resource *resource);

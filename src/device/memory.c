@@ -3,8 +3,6 @@
 
 #include "device/allocations.h"
 
-#include <string.h>
-
 struct block {
     struct resource resource;
     struct allocation allocation;
@@ -13,17 +11,6 @@ struct block {
 
 static struct block *block_of(struct allocation *allocation) {
     return (struct block *)((char *)allocation - offsetof(struct block, allocation));
-}
-
-// The caller's variable is a `float *` or the like, which must not be accessed as a `void *`.
-static void *read_variable(void *const *variable) {
-    void *value;
-    memcpy(&value, variable, sizeof value);
-    return value;
-}
-
-static void write_variable(void **variable, void *value) {
-    memcpy(variable, &value, sizeof value);
 }
 
 kjit_status kjit_byte_count(size_t count, size_t element_size, size_t *bytes) {
@@ -92,7 +79,7 @@ static kjit_status allocate(kjit_device *device, enum memory_kind kind, size_t s
         return status;
     }
     kjit_device_own(device, &block->resource, release_block);
-    write_variable(out, address);
+    kjit_variable_write(out, address);
     return KJIT_OK;
 }
 
@@ -102,7 +89,7 @@ kjit_status kjit_memory_alloc(kjit_device *device, void **out, kjit_type type, s
                                              [KJIT_MEMORY_POOLED] = MEMORY_POOLED,
                                              [KJIT_MEMORY_PINNED] = MEMORY_PINNED};
     REQUIRE(out);
-    write_variable(out, NULL);
+    kjit_variable_write(out, NULL);
     REQUIRE(device);
     if ((unsigned)kind >= COUNT_OF(kinds))
         return FAIL(KJIT_ERROR_ARGUMENT, "%d is no kjit_memory_kind", (int)kind);
@@ -150,7 +137,7 @@ static kjit_status check_free(const kjit_device *device, const void *address, bo
 kjit_status kjit_memory_free(kjit_device *device, void **pointer, kjit_stream *stream, bool wait) {
     REQUIRE(device);
     REQUIRE(pointer);
-    void *address = read_variable(pointer), *handle;
+    void *address = kjit_variable_read(pointer), *handle;
     if (!address) return KJIT_OK;
     TRY(check_free(device, address, wait));
     if (wait) TRY(kjit_device_not_recording(device, "free memory"));
@@ -159,7 +146,7 @@ kjit_status kjit_memory_free(kjit_device *device, void **pointer, kjit_stream *s
     kjit_status waited = wait ? device->backend->synchronize(device->self) : KJIT_OK;
     struct allocation *allocation = kjit_allocations_take(address);
     if (!allocation) return refuse_unknown(address);
-    write_variable(pointer, NULL);
+    kjit_variable_write(pointer, NULL);
     kjit_device_disown(device, &block_of(allocation)->resource);
     kjit_status freed = destroy(block_of(allocation), true, handle);
     return waited != KJIT_OK ? waited : freed;

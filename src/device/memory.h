@@ -6,6 +6,19 @@
 
 #include <kjit/memory.h>
 
+#include <string.h>
+
+// The caller's variable is a `float *` or the like, which must not be accessed as a `void *`.
+static inline void *kjit_variable_read(void *const *variable) {
+    void *value;
+    memcpy(&value, variable, sizeof value);
+    return value;
+}
+
+static inline void kjit_variable_write(void **variable, void *value) {
+    memcpy(variable, &value, sizeof value);
+}
+
 static inline size_t kjit_element_size(kjit_type pointer) {
     return pointer.pointee_size ? pointer.pointee_size : 1;
 }

@@ -1,0 +1,183 @@
+#include "device/cuda/fake_driver.h"
+
+#include "support/test.h"
+
+#include <sys/mman.h>
+
+enum { MAX_BLOCKS = 64 };
+
+struct fake fake;
+
+static struct block {
+    char *start;
+    size_t size;
+    unsigned type;
+    void *context;
+} blocks[MAX_BLOCKS];
+
+void *fake_context(int ordinal) {
+    static char contexts[2];
+    return &contexts[ordinal];
+}
+
+static void trace(const char *name) {
+    size_t used = strlen(fake.trace);
+    if (used > sizeof fake.trace - 100) used = 0;
+    snprintf(fake.trace + used, sizeof fake.trace - used, "%s ", name);
+}
+
+static int note(const char *name) {
+    trace(name);
+    bool fails = ++fake.calls == fake.failing_call || (fake.failing && strcmp(name, fake.failing) == 0);
+    if (fails && fake.failing_once) fake.failing = NULL;
+    return fails ? fake.failure : 0;
+}
+
+static int note_in_context(const char *name) {
+    if (!fake.current) test_fail(__FILE__, __LINE__, "%s was called with no current context", name);
+    return note(name);
+}
+
+static void *make(void) {
+    fake.live++;
+    return malloc(1);
+}
+
+// Like the driver's, this gives the handle back even where it reports an earlier failure.
+static int give_back(const char *name, void *handle) {
+    fake.live--;
+    free(handle);
+    return note_in_context(name);
+}
+
+static int allocate(void **out, size_t size, unsigned type) {
+    if (size > fake.free_bytes) return CU_OUT_OF_MEMORY;
+    struct block *block = blocks;
+    while (block->start) ck_assert_ptr_ne(++block, blocks + MAX_BLOCKS);
+    *out = mmap(NULL, size + 1, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    *block = (struct block){*out, size, type, fake.current};
+    fake.live++;
+    return 0;
+}
+
+static struct block *find(const char *address) {
+    for (struct block *block = blocks; block < blocks + MAX_BLOCKS; block++)
+        if ((uintptr_t)address - (uintptr_t)block->start < block->size) return block;
+    return NULL;
+}
+
+static int deallocate(const char *name, void *address) {
+    struct block *block = find(address);
+    ck_assert_ptr_nonnull(block);
+    munmap(address, block->size + 1);
+    *block = (struct block){0};
+    return give_back(name, NULL);
+}
+
+static void describe_pointer(unsigned count, const int *attributes, void **values, const void *address) {
+    const struct block *block = find(address);
+    for (unsigned i = 0; block && i < count; i++) {
+        if (attributes[i] == 2) *(unsigned *)values[i] = block->type;
+        if (attributes[i] == 3 && (block->type == 1 || block->context == fake.current))
+            *(const void **)values[i] = address;
+        if (attributes[i] == 11) *(void **)values[i] = block->start;
+        if (attributes[i] == 12) *(size_t *)values[i] = block->size;
+    }
+}
+
+static int device_attribute(int attribute) {
+    static const int values[128] = {
+        [1] = 1024,  [2] = 1024, [3] = 1024, [4] = 64, [5] = INT32_MAX, [6] = 65535,
+        [7] = 65535, [10] = 32,  [16] = 4,   [75] = 9, [97] = 227 << 10};
+    return values[attribute];
+}
+
+static int load_module(void **module, const char *code, unsigned option_count, void **values) {
+    if (strstr(code, "bad")) {
+        if (option_count) snprintf(values[0], (size_t)values[1], "line 3: no such instruction");
+        return option_count ? 218 : 200;
+    }
+    fake.loaded = code;
+    *module = make();
+    return 0;
+}
+
+static void copy_2d(const struct cu_copy_2d *copy) {
+    for (size_t row = 0; row < copy->height; row++)
+        memcpy((char *)copy->to.device + row * copy->to.pitch,
+               (const char *)copy->from.device + row * copy->from.pitch, copy->width);
+}
+
+#pragma GCC diagnostic ignored "-Wunused-parameter"
+
+// clang-format off
+#define FAKE(check, name, params, ...) \
+    static int name params { int failed = check(#name); if (failed) return failed; __VA_ARGS__; return 0; }
+#define ANYWHERE(...) FAKE(note, __VA_ARGS__)
+#define IN_CONTEXT(...) FAKE(note_in_context, __VA_ARGS__)
+#define DESTROYS(name) static int name(void *handle) { return give_back(#name, handle); }
+
+static int cuGetErrorName(int code, const char **name) { *name = code < 999 ? "CUDA_ERROR_FAKE" : NULL; return 0; }
+static int cuGetErrorString(int code, const char **text) { *text = code < 999 ? "made to fail" : NULL; return 0; }
+static int cuCtxGetCurrent(void **context) { trace("get"); *context = fake.current; return 0; }
+static int cuCtxSetCurrent(void *context) { trace("set"); fake.current = context; return 0; }
+static int cuDevicePrimaryCtxRelease(int gpu) { fake.live--; return 0; }
+static int cuMemFree(void *address) { return deallocate("cuMemFree", address); }
+static int cuMemFreeHost(void *address) { return deallocate("cuMemFreeHost", address); }
+static int cuMemFreeAsync(void *address, void *stream) { return deallocate("cuMemFreeAsync", address); }
+
+ANYWHERE(cuDriverGetVersion, (int *version), *version = fake.version)
+ANYWHERE(cuInit, (unsigned flags), return fake.gpu_count ? 0 : 100)
+ANYWHERE(cuDeviceGetCount, (int *count), *count = fake.gpu_count)
+ANYWHERE(cuDeviceGetName, (char *name, int size, int gpu), snprintf(name, size, "Fake GPU %d", gpu))
+ANYWHERE(cuDeviceGetAttribute, (int *value, int attribute, int gpu), *value = device_attribute(attribute))
+ANYWHERE(cuDeviceTotalMem, (size_t *bytes, int gpu), *bytes = 1 << 30)
+ANYWHERE(cuDevicePrimaryCtxRetain, (void **context, int gpu), *context = fake_context(gpu), fake.live++)
+IN_CONTEXT(cuCtxGetDevice, (int *gpu), *gpu = fake.current == fake_context(1))
+IN_CONTEXT(cuCtxSynchronize, (void), )
+IN_CONTEXT(cuModuleLoadDataEx, (void **module, const void *code, unsigned n, int *options, void **values), return load_module(module, code, n, values))
+IN_CONTEXT(cuModuleGetFunction, (void **function, void *module, const char *name), *function = module)
+IN_CONTEXT(cuModuleGetGlobal, (void **address, size_t *size, void *module, const char *name), *address = module)
+IN_CONTEXT(cuFuncGetAttribute, (int *value, int attribute, void *f), *value = attribute == 0 ? 1024 : attribute == 8 ? 48 << 10 : 0)
+IN_CONTEXT(cuFuncSetAttribute, (void *f, int attribute, int value), if (attribute == 8) fake.dynamic_shared_limit = value)
+IN_CONTEXT(cuLaunchKernel, (void *f, unsigned gx, unsigned gy, unsigned gz, unsigned bx, unsigned by, unsigned bz, unsigned shared, void *stream, void **params, void **extra), )
+IN_CONTEXT(cuLaunchKernelEx, (const struct cu_launch_config *config, void *f, void **params, void **extra), memcpy(fake.attributes, config->attributes, config->attribute_count * sizeof *config->attributes))
+IN_CONTEXT(cuOccupancyMaxActiveBlocksPerMultiprocessor, (int *count, void *f, int threads, size_t shared), *count = 2048 / threads)
+IN_CONTEXT(cuMemAlloc, (void **out, size_t size), return allocate(out, size, 2))
+IN_CONTEXT(cuMemHostAlloc, (void **out, size_t size, unsigned flags), return allocate(out, size, 1))
+IN_CONTEXT(cuMemAllocFromPoolAsync, (void **out, size_t size, void *pool, void *stream), return allocate(out, size, 2))
+IN_CONTEXT(cuMemPoolCreate, (void **pool, const struct cu_pool_props *props), *pool = make())
+IN_CONTEXT(cuMemPoolSetAttribute, (void *pool, int attribute, void *value), )
+IN_CONTEXT(cuMemPoolTrimTo, (void *pool, size_t keep), )
+IN_CONTEXT(cuMemGetInfo, (size_t *free_bytes, size_t *total), *free_bytes = fake.free_bytes, *total = 1 << 30)
+IN_CONTEXT(cuPointerGetAttributes, (unsigned n, int *attributes, void **values, const void *address), describe_pointer(n, attributes, values, address))
+IN_CONTEXT(cuMemcpyAsync, (void *to, const void *from, size_t size, void *stream), memcpy(to, from, size))
+IN_CONTEXT(cuMemcpy2DAsync, (const struct cu_copy_2d *copy, void *stream), copy_2d(copy))
+IN_CONTEXT(cuMemsetD8Async, (void *to, unsigned char value, size_t size, void *stream), memset(to, value, size))
+IN_CONTEXT(cuStreamCreate, (void **stream, unsigned flags), *stream = make())
+IN_CONTEXT(cuStreamSynchronize, (void *stream), )
+IN_CONTEXT(cuStreamQuery, (void *stream), )
+IN_CONTEXT(cuStreamWaitEvent, (void *stream, void *event, unsigned flags), )
+IN_CONTEXT(cuEventCreate, (void **event, unsigned flags), *event = make())
+IN_CONTEXT(cuEventRecord, (void *event, void *stream), )
+IN_CONTEXT(cuEventSynchronize, (void *event), )
+IN_CONTEXT(cuEventQuery, (void *event), )
+IN_CONTEXT(cuEventElapsedTime, (float *milliseconds, void *start, void *end), *milliseconds = 250)
+IN_CONTEXT(cuStreamBeginCapture, (void *stream, int mode), )
+IN_CONTEXT(cuStreamEndCapture, (void *stream, void **graph), *graph = make())
+IN_CONTEXT(cuGraphInstantiateWithFlags, (void **ready, void *graph, unsigned long long flags), *ready = make())
+IN_CONTEXT(cuGraphLaunch, (void *graph, void *stream), )
+DESTROYS(cuModuleUnload)
+DESTROYS(cuMemPoolDestroy)
+DESTROYS(cuStreamDestroy)
+DESTROYS(cuEventDestroy)
+DESTROYS(cuGraphDestroy)
+DESTROYS(cuGraphExecDestroy)
+
+void fake_install(void) {
+    fake = (struct fake){.version = 13000, .gpu_count = 2, .free_bytes = 64 << 20};
+#define X(name, ...) kjit_driver.name = name;
+    DRIVER_FUNCTIONS(X)
+#undef X
+}
+// clang-format on

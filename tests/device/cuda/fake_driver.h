@@ -1,0 +1,35 @@
+// A substitute for the CUDA driver, with two GPUs of compute capability 9.0. It runs no kernel.
+#ifndef KJIT_TESTS_FAKE_DRIVER_H
+#define KJIT_TESTS_FAKE_DRIVER_H
+
+#include "device/cuda/driver.h"
+
+#include <stdbool.h>
+
+struct fake {
+    int version, gpu_count;
+    size_t free_bytes;
+
+    // Calls of `failing`, or else the call numbered `failing_call`, return `failure`.
+    const char *failing;
+    int failing_call, failure;
+    bool failing_once;
+
+    int calls;
+    char trace[4096]; // The names of the latest calls, each followed by a space.
+    int live;         // Handles, allocations and retained contexts that have not been given back.
+    void *current;    // The context.
+
+    const char *loaded; // What the latest module was loaded from.
+    int dynamic_shared_limit;
+    struct cu_launch_attribute attributes[2]; // Of the latest launch.
+};
+
+extern struct fake fake;
+
+void fake_install(void);
+
+// The primary context of a GPU.
+void *fake_context(int ordinal);
+
+#endif
