@@ -10,8 +10,8 @@ typedef struct kjit_graph kjit_graph;
 /// Arguments are recorded by value, and host memory in a copy must be pinned. `stream` cannot be NULL.
 ///
 /// Until the end, these are refused, on any thread, and the recording goes on unharmed: a call that waits
-/// for the device or this stream, frees or unloads; work on the default stream; and events, pooled memory,
-/// random numbers and replays on this stream.
+/// for the device or this stream, frees or unloads; work on the default stream; random numbers; and
+/// events, pooled memory and replays on this stream.
 KJIT_API kjit_status kjit_graph_begin(kjit_stream *stream);
 
 /// Ends the recording, also when it fails. The device owns the graph, which outlives the stream.

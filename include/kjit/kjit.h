@@ -13,8 +13,11 @@
 #include <kjit/graph.h>
 #include <kjit/image.h>
 #include <kjit/launch.h>
+#include <kjit/matrix.h>
 #include <kjit/memory.h>
 #include <kjit/module.h>
+#include <kjit/random.h>
+#include <kjit/signal.h>
 #include <kjit/status.h>
 #include <kjit/stream.h>
 #include <kjit/type.h>

@@ -1,0 +1,57 @@
+#include "ops/curand.h"
+
+#include "base/library.h"
+#include "compile/compile.h"
+
+#include <pthread.h>
+
+struct curand kjit_curand;
+
+static const struct library_symbol symbols[] = {
+#define X(name, ...) {#name, offsetof(struct curand, name), false},
+    CURAND_FUNCTIONS(X)
+#undef X
+};
+
+static kjit_status load(struct arena *arena, const char *cuda_home) {
+    // With no toolkit the loader may still find the library, unless the user named one.
+    const struct toolkit *toolkit = NULL;
+    kjit_status found = kjit_toolkit_find(cuda_home, &toolkit);
+    if (found != KJIT_OK && (cuda_home || found != KJIT_ERROR_UNAVAILABLE)) return found;
+    const char *path;
+    TRY(kjit_toolkit_library(arena, found == KJIT_OK ? toolkit : NULL, "curand", "libcurand.so.10", &path));
+    if (kjit_library_load(path, symbols, COUNT_OF(symbols), &kjit_curand) == KJIT_OK) return KJIT_OK;
+    return FAIL(KJIT_ERROR_UNAVAILABLE,
+                "random numbers need cuRAND, which is not in the CUDA toolkit or on the loader's path: %s. "
+                "Install it "
+                "(the package libcurand or the wheel nvidia-curand), or set KJIT_CUDA_HOME",
+                kjit_last_error());
+}
+
+kjit_status kjit_curand_load(const char *cuda_home) {
+    static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+    static bool loaded;
+    struct arena arena = {0};
+    pthread_mutex_lock(&lock);
+    kjit_status status = loaded ? KJIT_OK : load(&arena, cuda_home);
+    loaded = status == KJIT_OK;
+    pthread_mutex_unlock(&lock);
+    kjit_arena_free(&arena);
+    return status;
+}
+
+kjit_status kjit_curand_check(int code, const char *function) {
+    switch (code) {
+    case 0: return KJIT_OK;
+    case 102: return FAIL(KJIT_ERROR_OUT_OF_MEMORY, "%s: out of memory for the generator", function);
+    case 104: return FAIL(KJIT_ERROR_ARGUMENT, "%s: a value is out of range", function);
+    case 202:
+        return FAIL(KJIT_ERROR_DRIVER, "%s: earlier work on the GPU failed; kjit_synchronize says how",
+                    function);
+    case 203:
+    case 204:
+        return FAIL(KJIT_ERROR_UNAVAILABLE, "%s: this cuRAND does not work with this GPU or driver (%d)",
+                    function, code);
+    default: return FAIL(KJIT_ERROR_DRIVER, "%s: cuRAND's error %d", function, code);
+    }
+}
