@@ -148,6 +148,7 @@ static kjit_status compile(struct build *build) {
         TRY(kjit_places_distrust(&build->places, "the toolkit was replaced while this program ran"));
     if (appended && (strstr(appended, "-I") || strstr(appended, "-include") || strstr(appended, "-D")))
         TRY(kjit_places_distrust(&build->places, "NVRTC_APPEND_FLAGS may name headers"));
+    kjit_recipe_show(build->request->recipe);
     TRY(make_code(build));
     TRY(confirm_inputs(build));
     return keep_inputs(build);

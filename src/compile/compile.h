@@ -15,6 +15,10 @@ kjit_status kjit_recipe_instantiate(struct arena *arena, struct recipe *recipe, 
 // The same recipe, with the files that it was made from read again.
 kjit_status kjit_recipe_reread(struct arena *arena, const struct recipe *old, struct recipe *out);
 
+// With -lineinfo or -G, puts the recipe's texts in the files where debuggers will look for them. Trouble
+// with that is ignored.
+void kjit_recipe_show(const struct recipe *recipe);
+
 // Spaces a C++ name evenly, as a recipe's instantiations are: "fill<unsigned int, 4>".
 kjit_status kjit_name_canonical(struct arena *arena, const char *name, const char **out);
 

@@ -19,50 +19,79 @@ struct search {
     bool exhaustive; // Goes on past a find, since #include_next may start anywhere.
 };
 
-static kjit_status enqueue(struct includes *includes, struct file *file, struct origin origin) {
+struct visits {
+    const void *key;
+    unsigned count;
+};
+
+// Counts a visit to a file or a place. `*before` gets the number of earlier ones.
+static kjit_status count_visit(struct includes *includes, const void *key, unsigned *before) {
+    struct arena *arena = includes->places->arena;
+    struct visits *visits = kjit_map_get(&includes->visits, (const char *)&key, sizeof key);
+    if (!visits) {
+        if (!(visits = kjit_arena_alloc(arena, 1, sizeof *visits))) return FAIL_NO_MEMORY();
+        visits->key = key;
+        if (!kjit_map_put(arena, &includes->visits, (const char *)&visits->key, sizeof key, visits))
+            return FAIL_NO_MEMORY();
+    }
+    *before = visits->count++;
+    return KJIT_OK;
+}
+
+static kjit_status take_in(struct includes *includes, struct file *file) {
     struct arena *arena = includes->places->arena;
     if (!file->scanned) TRY(kjit_scan(arena, file->text, &file->scan));
     file->scanned = true;
-    if (!file->visits++) {
-        if (!PUSH(arena, &includes->files, file)) return FAIL_NO_MEMORY();
-        for (size_t i = 0; i < file->scan.macros.count; i++) {
-            const struct macro *macro = &file->scan.macros.items[i];
-            TRY(kjit_macros_add(arena, &includes->macros, macro));
-            if (file->is_users && macro->body.size && *macro->body.data == '/')
-                includes->names_absolute = true;
-        }
+    if (!PUSH(arena, &includes->files, file)) return FAIL_NO_MEMORY();
+    if (!file->first) includes->seen = kjit_digest_more(includes->seen, file->text);
+    if (!file->is_users) includes->library_bytes += file->text.size;
+    if (file->scan.poses_as_host) includes->poses_as_host = true;
+    for (size_t i = 0; i < file->scan.macros.count; i++) {
+        const struct macro *macro = &file->scan.macros.items[i];
+        TRY(kjit_macros_add(arena, &includes->macros, macro));
+        if (file->is_users && macro->body.size && *macro->body.data == '/') includes->names_absolute = true;
     }
-    origin.file = file;
-    if (!PUSH(arena, &includes->queue, origin)) return FAIL_NO_MEMORY();
     if (!file->scan.clock) return KJIT_OK;
     return kjit_places_distrust(includes->places,
                                 kjit_arena_format(arena, "%s uses %s", file->name, file->scan.clock));
 }
 
-static kjit_status enqueue_text(struct includes *includes, struct file like, struct file **out) {
+static kjit_status enqueue(struct includes *includes, struct file *file, struct origin origin) {
+    struct arena *arena = includes->places->arena;
+    unsigned before;
+    TRY(count_visit(includes, file, &before));
+    if (before >= MOST_VISITS)
+        return kjit_places_distrust(includes->places,
+                                    kjit_arena_format(arena, "%s is included by too many paths", file->name));
+    if (!before) TRY(take_in(includes, file));
+    origin.file = file;
+    return PUSH(arena, &includes->queue, origin) ? KJIT_OK : FAIL_NO_MEMORY();
+}
+
+static kjit_status enqueue_text(struct includes *includes, struct file like, struct origin origin,
+                                struct file **out) {
     *out = kjit_arena_alloc(includes->places->arena, 1, sizeof **out);
     if (!*out) return FAIL_NO_MEMORY();
     **out = like;
-    return enqueue(includes, *out, (struct origin){0});
+    return enqueue(includes, *out, origin);
 }
 
 static kjit_status visit_memory(struct includes *includes, struct memory_header *header) {
     struct file like = {.name = header->name, .text = header->text, .is_users = !header->is_builtin};
-    return header->file ? KJIT_OK : enqueue_text(includes, like, &header->file);
+    return header->file ? KJIT_OK : enqueue_text(includes, like, (struct origin){0}, &header->file);
 }
 
 static kjit_status visit(struct includes *includes, struct place *place) {
-    if (place->visited) return KJIT_OK;
+    unsigned before;
+    TRY(count_visit(includes, place, &before));
+    if (before) return KJIT_OK;
+    includes->seen = kjit_digest_more(includes->seen, (struct bytes){place->path, strlen(place->path)});
+    includes->seen = kjit_digest_more(
+        includes->seen, (struct bytes){(const char *)&place->input.digest, sizeof place->input.digest});
     struct place *shortest;
     TRY(kjit_places_shorten(includes->places, place, &shortest));
-    bool known = shortest->visited;
-    place->visited = shortest->visited = true;
-    if (known) return KJIT_OK;
-    if (place->file->visits >= MOST_VISITS)
-        return kjit_places_distrust(includes->places,
-                                    kjit_arena_format(includes->places->arena,
-                                                      "%s is included by too many paths", place->file->name));
-    const struct input *at = &shortest->input;
+    if (shortest != place) return visit(includes, shortest);
+    const struct input *at = &place->input;
     const char *slash = strrchr(at->path, '/');
     struct bytes folder = {at->path, slash ? (size_t)(slash + 1 - at->path) : 0};
     return enqueue(includes, place->file, (struct origin){at->base, at->root, folder, true, NULL});
@@ -106,7 +135,7 @@ static kjit_status resolve(struct includes *includes, const struct origin *from,
         if (place && !PUSH(arena, &includes->absolute, place)) return FAIL_NO_MEMORY();
     } else if (*name) {
         // A toolkit in /usr/include has the host's standard headers beside its own.
-        if (memory && from->base == INPUT_TOOLKIT) search.quoted = false;
+        if (memory && from->base == INPUT_TOOLKIT && !from->folder.size) search.quoted = false;
         TRY(search_users(includes, from, search, name, &place));
         if (memory && place) memory->shadowed = true;
         if (memory && (!place || search.exhaustive)) return visit_memory(includes, memory);
@@ -139,7 +168,7 @@ static kjit_status follow_file(struct includes *includes, struct origin from) {
     for (size_t i = 0; i < from.file->scan.references.count; i++) {
         const struct reference *reference = &from.file->scan.references.items[i];
         struct bytes name;
-        if (!reference->through.size && kjit_header_name(reference->operand, &name))
+        if (!reference->through.size && !reference->host_only && kjit_header_name(reference->operand, &name))
             TRY(follow(includes, &from, reference, reference->operand));
         else if (!PUSH(includes->places->arena, &includes->deferred, (struct deferred){from, reference}))
             return FAIL_NO_MEMORY();
@@ -167,6 +196,7 @@ static kjit_status note_unexplained(struct includes *includes, const struct defe
 
 static kjit_status follow_deferred(struct includes *includes, struct deferred site) {
     const struct reference *reference = site.reference;
+    if (reference->host_only && !includes->poses_as_host) return KJIT_OK;
     if (reference->through.size && !kjit_macros_test_for_header(&includes->macros, reference->through))
         return KJIT_OK;
     string_vector texts = {0};
@@ -205,21 +235,29 @@ kjit_status kjit_includes_suggest(struct includes *includes, const char *name) {
 
 kjit_status kjit_includes_add_text(struct includes *includes, const char *text) {
     struct file *file;
-    return enqueue_text(includes, (struct file){.name = "kjit", .text = {text, strlen(text)}}, &file);
+    return enqueue_text(includes, (struct file){.name = "kjit", .text = {text, strlen(text)}},
+                        (struct origin){0}, &file);
+}
+
+kjit_status kjit_includes_add_source(struct includes *includes, struct bytes text) {
+    struct file like = {.name = includes->source.file->name, .text = text, .is_users = true}, *file;
+    return enqueue_text(includes, like, includes->source, &file);
 }
 
 kjit_status kjit_includes_add_options(struct includes *includes, string_vector options) {
-    static const char DEFINE[] = "--define-macro=";
+    static const char DEFINE[] = "--define-macro=", UNDEFINE[] = "--undefine-macro=";
     struct buffer lines = {0};
     for (size_t i = 0; i < options.count; i++) {
+        if (kjit_starts_with(options.items[i], UNDEFINE))
+            kjit_buffer_format(&lines, "#undef %s\n", options.items[i] + strlen(UNDEFINE));
         if (!kjit_starts_with(options.items[i], DEFINE)) continue;
         const char *name = options.items[i] + strlen(DEFINE), *value = strchrnul(name, '=');
-        kjit_buffer_format(&lines, "#define %.*s %s\n", (int)(value - name), name, *value ? value + 1 : "1");
+        kjit_buffer_format(&lines, "#define %.*s %s \n", (int)(value - name), name, *value ? value + 1 : "1");
         if (*value && value[1] == '/') includes->names_absolute = true;
     }
     struct file like = {.name = "a -D option"}, *file;
     TRY(kjit_buffer_finish(&lines, includes->places->arena, &like.text));
-    return enqueue_text(includes, like, &file);
+    return enqueue_text(includes, like, (struct origin){0}, &file);
 }
 
 static kjit_status add_memory(struct includes *includes, const struct named_bytes *headers, size_t count,

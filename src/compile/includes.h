@@ -39,6 +39,12 @@ struct includes {
     VECTOR(struct file *) files;           // The source first.
     struct origin source;
 
+    size_t library_bytes; // Of the files that are not the user's.
+    struct digest seen;   // Of every text and every place, in the order met.
+
+    struct map
+        visits; // For each file, a count of the places that it was followed from. For each place, a mark.
+    bool poses_as_host;
     struct macros macros;
     VECTOR(struct origin) queue;
     size_t followed;
@@ -54,6 +60,9 @@ kjit_status kjit_includes_begin(struct includes *includes, struct places *places
 
 // Follows more text that the compiler will see, which stands in no folder.
 kjit_status kjit_includes_add_text(struct includes *includes, const char *text);
+
+// The same for text that stands where the source does.
+kjit_status kjit_includes_add_source(struct includes *includes, struct bytes text);
 
 // The same for the macros that options define.
 kjit_status kjit_includes_add_options(struct includes *includes, string_vector options);

@@ -17,7 +17,6 @@ struct file {
     bool scanned;
     struct scan scan;
     const struct place *first; // NULL for a text in memory.
-    unsigned visits;           // How many places its includes have been followed from.
 };
 
 struct place {
@@ -25,7 +24,6 @@ struct place {
     const char *path;  // Absolute.
     struct file *file; // NULL if there is none.
     struct stat state;
-    bool visited;
 };
 
 struct places {
@@ -61,6 +59,11 @@ kjit_status kjit_places_distrust(struct places *places, const char *reason);
 // After a compile: distrusts the inputs if any has changed since it was looked at. `*stirred` says that a
 // folder has, so that a header may have come and gone.
 kjit_status kjit_places_confirm(struct places *places, bool *stirred);
+
+static inline struct digest kjit_digest_more(struct digest so_far, struct bytes more) {
+    struct digest both[] = {so_far, kjit_digest(more.data, more.size)};
+    return kjit_digest(both, sizeof both);
+}
 
 // Drops each "." and "x/.." from `path`, in place.
 void kjit_path_shorten(char *path);

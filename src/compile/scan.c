@@ -1,6 +1,6 @@
 #include "compile/scan.h"
 
-#include "compile/tokens.h"
+#include "compile/conditions.h"
 
 bool kjit_header_name(struct bytes operand, struct bytes *name) {
     if (operand.size < 2 || (*operand.data != '"' && *operand.data != '<')) return false;
@@ -16,8 +16,8 @@ static void note_clock(struct scan *scan, struct token token) {
         if (kjit_token_is(token, CLOCKS[i])) scan->clock = CLOCKS[i];
 }
 
-static kjit_status scan_include(struct arena *arena, struct lexer *lexer, bool next, struct scan *scan) {
-    struct reference reference = {.next = next};
+static kjit_status scan_include(struct arena *arena, struct lexer *lexer, struct reference reference,
+                                struct scan *scan) {
     // In a header's name, "//" and "/*" start no comment.
     const char *start = kjit_token_peek(*lexer).text,
                *end = memchr(start, '\n', (size_t)(lexer->end - start));
@@ -48,8 +48,8 @@ static kjit_status scan_calls(struct arena *arena, struct bytes line, struct ref
     return KJIT_OK;
 }
 
-static kjit_status scan_define(struct arena *arena, struct lexer *lexer, struct scan *scan) {
-    struct bytes line = kjit_token_rest_of_line(lexer);
+static kjit_status scan_define(struct arena *arena, struct bytes line, struct reference like,
+                               struct scan *scan) {
     struct lexer inside = kjit_lexer(line);
     struct token name = kjit_token_next(&inside);
     struct macro macro = {.name = {name.text, name.size},
@@ -60,12 +60,13 @@ static kjit_status scan_define(struct arena *arena, struct lexer *lexer, struct 
     }
     macro.body = kjit_token_rest_of_line(&inside);
     if (!PUSH(arena, &scan->macros, macro)) return FAIL_NO_MEMORY();
-    struct reference like = {.in_macro = true, .in_function_macro = macro.takes_arguments};
+    like.in_macro = true;
+    like.in_function_macro = macro.takes_arguments;
     return scan_calls(arena, macro.body, like, scan);
 }
 
-static kjit_status scan_line_mark(struct arena *arena, struct lexer *lexer, struct scan *scan) {
-    struct lexer inside = kjit_lexer(kjit_token_rest_of_line(lexer));
+static kjit_status scan_line_mark(struct arena *arena, struct bytes line, struct scan *scan) {
+    struct lexer inside = kjit_lexer(line);
     for (struct token token; (token = kjit_token_next(&inside)).kind != TOKEN_END;) {
         struct bytes name;
         if (!kjit_header_name((struct bytes){token.text, token.size}, &name)) continue;
@@ -75,16 +76,33 @@ static kjit_status scan_line_mark(struct arena *arena, struct lexer *lexer, stru
     return KJIT_OK;
 }
 
-static kjit_status scan_directive(struct arena *arena, struct lexer *lexer, struct scan *scan) {
+static kjit_status scan_directive(struct arena *arena, struct lexer *lexer, struct conditions *conditions,
+                                  struct scan *scan) {
     if (kjit_token_peek(*lexer).kind <= TOKEN_NEWLINE) return KJIT_OK;
     struct token name = kjit_token_next(lexer);
-    if (kjit_token_is(name, "include")) return scan_include(arena, lexer, false, scan);
-    if (kjit_token_is(name, "include_next")) return scan_include(arena, lexer, true, scan);
-    if (kjit_token_is(name, "define")) return scan_define(arena, lexer, scan);
-    if (kjit_token_is(name, "if") || kjit_token_is(name, "elif"))
-        return scan_calls(arena, kjit_token_rest_of_line(lexer), (struct reference){0}, scan);
-    if (kjit_token_is(name, "line") || name.kind == TOKEN_NUMBER) return scan_line_mark(arena, lexer, scan);
-    return KJIT_OK;
+    struct reference like = {.next = kjit_token_is(name, "include_next"), .host_only = conditions->dead_from};
+    if (like.next || kjit_token_is(name, "include")) return scan_include(arena, lexer, like, scan);
+    struct bytes line = kjit_token_rest_of_line(lexer);
+    if (kjit_token_is(name, "define")) return scan_define(arena, line, like, scan);
+    if (kjit_token_is(name, "line") || name.kind == TOKEN_NUMBER) return scan_line_mark(arena, line, scan);
+    if (kjit_token_is(name, "undef") && kjit_conditions_rely_on(kjit_token_peek(kjit_lexer(line))))
+        scan->poses_as_host = true;
+    // An #elif is evaluated although the branch before it is skipped.
+    like.host_only = conditions->dead_from && conditions->dead_from < conditions->depth;
+    kjit_conditions_follow(conditions, name, line);
+    return scan_calls(arena, line, like, scan);
+}
+
+// Most of a file is plain code, in which only comments, literals and the clock macros matter.
+static void skip_plain_code(struct lexer *lexer) {
+    const char *at = lexer->at;
+    while (at < lexer->end && *at != '\n' && *at != '/' && *at != '"' && *at != '\'' &&
+           !(*at == '_' && lexer->end - at > 2 && (at[2] == 'T' || at[2] == 'D')))
+        at++;
+    // A quote may belong to the word or number before it.
+    if (at < lexer->end && *at != '\n')
+        while (at > lexer->at && (kjit_in_word(at[-1]) || at[-1] == '.')) at--;
+    lexer->at = at;
 }
 
 // Takes the rest of a '#' that is spelled as a digraph or a trigraph.
@@ -102,11 +120,14 @@ static bool opens_directive(struct lexer *lexer, struct token token) {
 kjit_status kjit_scan(struct arena *arena, struct bytes text, struct scan *out) {
     TRY(kjit_join_lines(arena, text, &text));
     struct lexer lexer = kjit_lexer(text);
+    struct conditions conditions = {0};
     bool starts_line = true;
     for (struct token token; (token = kjit_token_next(&lexer)).kind != TOKEN_END;) {
-        if (starts_line && opens_directive(&lexer, token)) TRY(scan_directive(arena, &lexer, out));
+        if (starts_line && opens_directive(&lexer, token))
+            TRY(scan_directive(arena, &lexer, &conditions, out));
         note_clock(out, token);
         starts_line = token.kind == TOKEN_NEWLINE;
+        if (!starts_line) skip_plain_code(&lexer);
     }
     return KJIT_OK;
 }

@@ -1,5 +1,5 @@
-// Finds what in a file can make the compiler depend on something else. It heeds no #if, so it may find
-// too much.
+// Finds what in a file can make the compiler depend on something else. It can decide few #ifs, so it may
+// find too much.
 #ifndef KJIT_COMPILE_SCAN_H
 #define KJIT_COMPILE_SCAN_H
 
@@ -12,6 +12,7 @@ struct reference {
     bool next;            // #include_next.
     bool in_macro;        // It is looked up from wherever the macro is used.
     bool in_function_macro;
+    bool host_only; // In a branch that NVRTC skips.
 };
 
 struct macro {
@@ -23,6 +24,7 @@ struct scan {
     VECTOR(struct reference) references;
     VECTOR(struct macro) macros;
     string_vector line_names; // What #line calls the file. The compiler's trace takes these for headers.
+    bool poses_as_host;       // It undefines a macro that `host_only` relies on.
     const char *clock;        // "__TIME__" or its like, if the file names one.
 };
 

@@ -5,6 +5,7 @@
 #include <errno.h>
 #include <ftw.h>
 #include <string.h>
+#include <sys/resource.h>
 
 kjit_status kjit_scratch_make(struct arena *arena, struct scratch *scratch) {
     const char *parents[] = {kjit_env("TMPDIR"), "/tmp", "/dev/shm"};
@@ -18,6 +19,11 @@ kjit_status kjit_scratch_make(struct arena *arena, struct scratch *scratch) {
     if (scratch->path) return KJIT_OK;
     return FAIL(KJIT_ERROR_FILE, "cannot make a temporary folder in TMPDIR, /tmp or /dev/shm: %s",
                 strerror(errno));
+}
+
+bool kjit_scratch_is_unlimited(void) {
+    struct rlimit file_size;
+    return getrlimit(RLIMIT_FSIZE, &file_size) == 0 && file_size.rlim_cur == RLIM_INFINITY;
 }
 
 static int remove_entry(const char *path, const struct stat *info, int type, struct FTW *walk) {

@@ -11,6 +11,9 @@ struct scratch {
 // Fails with KJIT_ERROR_FILE where no temporary folder can be written.
 kjit_status kjit_scratch_make(struct arena *arena, struct scratch *scratch);
 
+// False under `ulimit -f`, where a file that NVRTC writes could end the process.
+bool kjit_scratch_is_unlimited(void);
+
 void kjit_scratch_remove(struct scratch *scratch);
 
 #endif

@@ -1,8 +1,11 @@
 #include "compile/tokens.h"
 
 static const char *find_or_end(const char *at, const char *end, const char *what, size_t size) {
-    const char *found = memmem(at, (size_t)(end - at), what, size);
-    return found ? found : end;
+    // For so short a text, this is several times faster than memmem.
+    for (const char *last = at + size - 1;
+         last < end && (last = memchr(last, what[size - 1], (size_t)(end - last))); last++)
+        if (memcmp(last + 1 - size, what, size) == 0) return last + 1 - size;
+    return end;
 }
 
 static const char *skip_blanks(const char *at, const char *end) {
@@ -101,14 +104,19 @@ struct bytes kjit_token_group(struct lexer *lexer, char open, char close) {
     }
 }
 
+static const char *find_splice(const char *at, const char *end) {
+    while ((at = memchr(at, '\\', (size_t)(end - at))) && end - at > 1 && at[1] != '\n') at++;
+    return at && end - at > 1 ? at : end;
+}
+
 kjit_status kjit_join_lines(struct arena *arena, struct bytes text, struct bytes *out) {
-    const char *at = text.data, *end = at + text.size, *splice = find_or_end(at, end, "\\\n", 2);
+    const char *at = text.data, *end = at + text.size, *splice = find_splice(at, end);
     *out = text;
     if (splice == end) return KJIT_OK;
     char *joined = kjit_arena_alloc(arena, text.size + 1, 1);
     if (!joined) return FAIL_NO_MEMORY();
     size_t size = 0;
-    for (;; at = splice + 2, splice = find_or_end(at, end, "\\\n", 2)) {
+    for (;; at = splice + 2, splice = find_splice(at, end)) {
         memcpy(joined + size, at, (size_t)(splice - at));
         size += (size_t)(splice - at);
         if (splice == end) break;

@@ -5,7 +5,7 @@
 
 #include <limits.h>
 #include <sys/mman.h>
-#include <sys/resource.h>
+
 #include <unistd.h>
 
 #define JSMN_STATIC
@@ -56,10 +56,10 @@ kjit_status kjit_trace_parse(struct arena *arena, struct bytes json, string_vect
 kjit_status kjit_trace_start(const struct includes *includes, struct scratch *scratch, struct nvrtc_job *job,
                              struct trace *trace) {
     struct arena *arena = includes->places->arena;
-    struct rlimit file_size;
+
     trace->fd = -1;
     if (!includes->unexplained.count || !kjit_nvrtc_since(includes->places->request->toolkit, 13, 0) ||
-        getrlimit(RLIMIT_FSIZE, &file_size) != 0 || file_size.rlim_cur != RLIM_INFINITY)
+        !kjit_scratch_is_unlimited())
         return KJIT_OK;
     kjit_status status = kjit_scratch_make(arena, scratch);
     if (status != KJIT_OK) return status == KJIT_ERROR_FILE ? KJIT_OK : status;
@@ -146,7 +146,7 @@ static bool is_known(const struct includes *includes, const struct map *known, c
     if (*path != '/' || kjit_starts_with(path, NOWHERE "/") || kjit_map_get(known, path, strlen(path)))
         return true;
     const struct file *file = kjit_places_file_at(includes->places, path);
-    return file && file->visits;
+    return file && file->scanned;
 }
 
 kjit_status kjit_trace_learn(struct includes *includes, const struct trace *trace, const char *copies,

@@ -1,5 +1,6 @@
 #include "compile/translate.h"
 
+#include "base/log.h"
 #include "compile/messages.h"
 #include "compile/parts.h"
 #include "compile/tokens.h"
@@ -35,26 +36,36 @@ static kjit_status add_options(const struct translation *t, enum product product
     // NVRTC's own cache calls cuInit, after which a forked child cannot use CUDA.
     TRY(add(t->arena, options, "--no-cache"));
     // Without a seed, private names hold the process id. Each part needs its own.
-    struct bytes text = t->source.text;
-    uint32_t seed = (uint32_t)kjit_hash(text.data, text.size) / 2;
+    const char *name = recipe->name;
+    uint32_t seed = (uint32_t)kjit_hash(name, strlen(name)) / 4 + t->includes.source.root;
     return add(t->arena, options, kjit_arena_format(t->arena, "--frandom-seed=%u", seed));
 }
 
-static kjit_status make_job(struct translation *t, enum product product, const questions *asked,
-                            struct nvrtc_job *job) {
-    *job = (struct nvrtc_job){0};
-    TRY(add_options(t, product, &job->options));
-    TRY(kjit_stage(&t->stage, t->attempt.prelude, job));
-    const char *mark =
-        strcmp(job->name, t->source.name) == 0 ? "" : kjit_stage_mark(&t->stage, &t->source, 1);
+static kjit_status make_source(const struct translation *t, const struct pch *pch, struct nvrtc_job *job) {
+    const char *text = kjit_file_compiled(&t->source).data, *stop = "";
+    struct preamble preamble = pch->action == PCH_NONE ? (struct preamble){0} : t->preamble;
+    if (preamble.size) stop = "#pragma nv_hdrstop\n";
+    const char *mark = kjit_stage_mark(&t->stage, &t->source, preamble.lines + 1);
     if (!mark) return FAIL_NO_MEMORY();
     const char *assertions =
         t->includes.source.root == ROOT_SOURCE ? t->request->recipe->assertions.data : NULL;
     bool asserts = assertions && *assertions;
-    job->source =
-        kjit_arena_format(t->arena, "%s%s%s%s", mark, kjit_file_compiled(&t->source).data,
-                          asserts ? "\n\n#line 1 \"<assertions>\"\n" : "", asserts ? assertions : "");
-    if (!job->source) return FAIL_NO_MEMORY();
+    job->source = kjit_arena_format(t->arena, "%.*s%s%s%s%s%s", (int)preamble.size, text, stop, mark,
+                                    text + preamble.size, asserts ? "\n\n#line 1 \"<assertions>\"\n" : "",
+                                    asserts ? assertions : "");
+    return job->source ? KJIT_OK : FAIL_NO_MEMORY();
+}
+
+// The caller ends `pch` and `trace`, whether or not this succeeds.
+static kjit_status make_job(struct translation *t, enum product product, const questions *asked,
+                            struct nvrtc_job *job, struct pch *pch, struct trace *trace) {
+    TRY(add_options(t, product, &job->options));
+    TRY(kjit_stage(&t->stage, t->attempt.prelude, job));
+    // A trace lists no header that is inside a precompiled one.
+    if (!t->includes.unexplained.count)
+        TRY(kjit_pch_start(&t->stage, &t->preamble, t->recurs && product == PRODUCT_PROGRAM, job, pch));
+    TRY(kjit_trace_start(&t->includes, t->stage.scratch, job, trace));
+    TRY(make_source(t, pch, job));
     for (size_t i = 0; i < t->instantiate.count; i++)
         TRY(add(t->arena, &job->expressions, kjit_arena_format(t->arena, "&%s", t->instantiate.items[i])));
     return asked ? kjit_probe_ask(t->arena, asked, job) : KJIT_OK;
@@ -72,24 +83,27 @@ static bool found_too_late(const struct translation *t, size_t known, const stru
 }
 
 static kjit_status run_once(struct translation *t, enum product product, const questions *asked,
-                            struct nvrtc_result *out) {
-    struct nvrtc_job job;
-    struct trace trace;
-    TRY(make_job(t, product, asked, &job));
-    kjit_status status = kjit_trace_start(&t->includes, t->stage.scratch, &job, &trace);
+                            struct nvrtc_result *out, bool *again) {
+    struct nvrtc_job job = {0};
+    struct pch pch = {.fd = -1};
+    struct trace trace = {-1};
+    size_t known = t->includes.files.count;
+    kjit_status status = make_job(t, product, asked, &job, &pch, &trace);
     if (status == KJIT_OK) status = kjit_nvrtc_run(t->arena, t->request->toolkit, &job, out);
     if (status == KJIT_OK) status = kjit_trace_learn(&t->includes, &trace, t->stage.copies, out);
+    if (status == KJIT_OK) status = kjit_pch_finish(&t->stage, &pch, out, again);
     kjit_trace_end(&trace);
-    return status;
+    kjit_pch_end(&pch);
+    if (status != KJIT_OK) return status;
+    if (*again) t->preamble = (struct preamble){0};
+    *again = *again || found_too_late(t, known, out);
+    kjit_log(t->request->log, KJIT_LOG_DEBUG, "%s: ran NVRTC", t->source.name);
+    return KJIT_OK;
 }
 
 static kjit_status run(struct translation *t, enum product product, questions *asked,
                        struct nvrtc_result *out) {
-    size_t known;
-    do {
-        known = t->includes.files.count;
-        TRY(run_once(t, product, asked, out));
-    } while (found_too_late(t, known, out));
+    for (bool again = true; again;) TRY(run_once(t, product, asked, out, &again));
     if (out->bad_option)
         return FAIL(KJIT_ERROR_ARGUMENT, "%s refuses an option of module %s: %s",
                     t->request->toolkit->info.version, t->request->recipe->name, out->log);
@@ -97,13 +111,17 @@ static kjit_status run(struct translation *t, enum product product, questions *a
                                   : KJIT_OK;
 }
 
-static kjit_status adopt_attempt(struct translation *t) {
+static kjit_status adopt_attempt(struct translation *t, bool is_first) {
     for (size_t i = 0; i < t->files.count; i++)
         if (t->attempt.texts[i].data != t->files.items[i]->text.data)
             t->files.items[i]->compiled = t->attempt.texts[i];
     if (t->attempt.prelude) TRY(kjit_includes_add_text(&t->includes, t->attempt.prelude));
     TRY(kjit_includes_add_options(&t->includes, t->attempt.options));
-    return kjit_includes_settle(&t->includes);
+    TRY(kjit_includes_settle(&t->includes));
+    TRY(kjit_preamble_find(&t->includes, t->attempt.prelude, &t->preamble));
+    bool recurs = kjit_preamble_recurs(&t->preamble, t->request->recipe->name, t->request->arch);
+    if (is_first) t->recurs = recurs;
+    return KJIT_OK;
 }
 
 static kjit_status first_attempt(struct translation *t) {
@@ -116,7 +134,7 @@ static kjit_status first_attempt(struct translation *t) {
     }
     t->unit = (struct unit){texts.items, texts.count, t->request->recipe->options, t->instantiate};
     TRY(kjit_attempt_first(t->arena, &t->unit, &t->attempt));
-    return adopt_attempt(t);
+    return adopt_attempt(t, true);
 }
 
 kjit_status kjit_translation_begin(struct places *places, struct scratch *scratch, struct named_bytes source,
@@ -126,8 +144,9 @@ kjit_status kjit_translation_begin(struct places *places, struct scratch *scratc
         .arena = places->arena,
         .request = places->request,
         .source = {.name = source.name, .text = source.contents, .is_users = true},
-        .stage = {.includes = &t->includes, .scratch = scratch, .copies = "", .shown = ""},
+        .stage = {.includes = &t->includes, .scratch = scratch, .copies = ""},
     };
+    kjit_shown_folder(recipe, t->stage.shown);
     if (root == ROOT_SOURCE) t->instantiate = recipe->instantiate;
     if (root < recipe->roots.count && *recipe->roots.items[root])
         t->source.name = kjit_arena_format(t->arena, "%s/%s", recipe->roots.items[root], source.name);
@@ -174,7 +193,7 @@ kjit_status kjit_translate(struct translation *t) {
         if (t->result.compiled) return KJIT_OK;
         TRY(kjit_attempt_next(&t->attempt, t->result.log, &again, &advice));
         if (!again) return kjit_fail_compile(t->request->recipe, t->result.log, advice);
-        TRY(adopt_attempt(t));
+        TRY(adopt_attempt(t, false));
     }
 }
 

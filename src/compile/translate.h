@@ -3,6 +3,7 @@
 #define KJIT_COMPILE_TRANSLATE_H
 
 #include "compile/dialect/dialect.h"
+#include "compile/pch.h"
 #include "compile/probe.h"
 #include "compile/stage.h"
 
@@ -22,6 +23,8 @@ struct translation {
     VECTOR(struct file *) files; // The user's, in the order that `unit` has them.
     struct unit unit;
     struct attempt attempt;
+    struct preamble preamble;
+    bool recurs; // This process has built the module before, with the same preamble.
     struct guesses guesses;
     questions asked;            // One for each of `instantiate`, then the guesses.
     struct nvrtc_result result; // Its symbols start with those of `instantiate`.
