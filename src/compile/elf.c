@@ -10,30 +10,47 @@ static bool is_elf64(const Elf64_Ehdr *header) {
     return memcmp(header->e_ident, ELFMAG, SELFMAG) == 0 && header->e_ident[EI_CLASS] == ELFCLASS64;
 }
 
-static bool find_build_id(int fd, const Elf64_Phdr *segment, struct digest *out) {
-    char notes[1024];
-    ssize_t got = pread(fd, notes, segment->p_filesz < sizeof notes ? segment->p_filesz : sizeof notes,
-                        (off_t)segment->p_offset);
+// What lies outside `whole` reads as empty.
+static struct bytes slice(struct bytes whole, uint64_t offset, uint64_t size) {
+    if (offset > whole.size || size > whole.size - offset) return (struct bytes){"", 0};
+    return (struct bytes){whole.data + offset, size};
+}
+
+static size_t padded(uint32_t size) {
+    return ((size_t)size + 3) & ~(size_t)3;
+}
+
+static struct bytes find_build_id(struct bytes notes) {
     Elf64_Nhdr note;
-    for (size_t at = 0; got > 0 && at + sizeof note <= (size_t)got;) {
-        memcpy(&note, notes + at, sizeof note);
-        size_t value = at + sizeof note + (((size_t)note.n_namesz + 3) & ~(size_t)3);
-        if (note.n_type == NT_GNU_BUILD_ID && value + note.n_descsz <= (size_t)got) {
-            *out = kjit_digest(notes + value, note.n_descsz);
-            return true;
-        }
-        at = value + (((size_t)note.n_descsz + 3) & ~(size_t)3);
+    for (size_t at = 0; at + sizeof note <= notes.size; at += padded(note.n_descsz)) {
+        memcpy(&note, notes.data + at, sizeof note);
+        at += sizeof note + padded(note.n_namesz);
+        if (note.n_type == NT_GNU_BUILD_ID) return slice(notes, at, note.n_descsz);
     }
-    return false;
+    return (struct bytes){"", 0};
 }
 
 static bool identify_open(int fd, struct digest *out) {
+    char start[4096] = "", elsewhere[512];
     Elf64_Ehdr header;
-    Elf64_Phdr segments[32];
-    if (pread(fd, &header, sizeof header, 0) != sizeof header || !is_elf64(&header)) return false;
-    ssize_t got = pread(fd, segments, sizeof segments, (off_t)header.e_phoff);
-    for (size_t i = 0; got > 0 && i < header.e_phnum && i < (size_t)got / sizeof *segments; i++)
-        if (segments[i].p_type == PT_NOTE && find_build_id(fd, &segments[i], out)) return true;
+    ssize_t got = pread(fd, start, sizeof start, 0);
+    memcpy(&header, start, sizeof header);
+    if (got < (ssize_t)sizeof header || !is_elf64(&header)) return false;
+    struct bytes page = {start, (size_t)got};
+    for (size_t i = 0; i < header.e_phnum; i++) {
+        Elf64_Phdr segment = {0};
+        struct bytes raw = slice(page, header.e_phoff + i * sizeof segment, sizeof segment);
+        memcpy(&segment, raw.data, raw.size);
+        if (segment.p_type != PT_NOTE) continue;
+        struct bytes notes = slice(page, segment.p_offset, segment.p_filesz);
+        // Packagers' tools move the notes to the end of the file.
+        if (!notes.size && segment.p_filesz <= sizeof elsewhere &&
+            (got = pread(fd, elsewhere, segment.p_filesz, (off_t)segment.p_offset)) > 0)
+            notes = (struct bytes){elsewhere, (size_t)got};
+        struct bytes id = find_build_id(notes);
+        *out = kjit_digest(id.data, id.size);
+        if (id.size) return true;
+    }
     // With no build-id, only the very same file counts as the same build.
     struct stat info;
     if (fstat(fd, &info) != 0) return false;
@@ -72,12 +89,6 @@ struct cubin {
     size_t symbol_count;
     struct cubin_symbols *out;
 };
-
-// What lies outside the file reads as empty.
-static struct bytes slice(struct bytes whole, uint64_t offset, uint64_t size) {
-    if (offset > whole.size || size > whole.size - offset) return (struct bytes){"", 0};
-    return (struct bytes){whole.data + offset, size};
-}
 
 static Elf64_Shdr section_at(const struct cubin *cubin, size_t index) {
     Elf64_Shdr section = {0};

@@ -1,6 +1,7 @@
 #include "compile/toolkit.h"
 
 #include "compile/dialect/dialect.h"
+#include "compile/elf.h"
 #include "compile/parts.h"
 
 #include <string.h>
@@ -13,9 +14,9 @@ kjit_status kjit_toolchain_of(const struct toolkit *toolkit, const struct recipe
     struct digest parts[4 + COUNT_OF(STEERING)] = {
         toolkit->builds[0],
         toolkit->builds[1],
-        kjit_recipe_links(recipe) ? toolkit->builds[2] : (struct digest){0},
         {0, toolkit->info.include_dirs.count},
     };
+    if (kjit_recipe_links(recipe) && toolkit->info.linker) kjit_elf_identify(toolkit->info.linker, &parts[3]);
     for (size_t i = 0; i < COUNT_OF(STEERING); i++) {
         // NVRTC reads them even in a set-user-ID program.
         const char *value = getenv(STEERING[i]);

@@ -21,7 +21,7 @@
 #define MULTIARCH "x86_64-linux-gnu"
 #endif
 
-enum { OLDEST_MAJOR = 12, NEWEST_MAJOR = 15, NEWEST_MINOR = 12 };
+enum { OLDEST_MAJOR = 12, NEWEST_MAJOR = 14, NEWEST_MINOR = 20 };
 
 static const struct layout {
     const char *libraries, *headers;
@@ -75,16 +75,25 @@ static kjit_status find_headers(struct toolkit *toolkit, const char *home, const
     return KJIT_OK;
 }
 
-static void identify(const struct toolkit *toolkit, struct digest builds[3]) {
-    const char *paths[] = {toolkit->info.nvrtc, toolkit->builtins, toolkit->info.linker};
+static void identify(const struct toolkit *toolkit, struct digest builds[2]) {
+    const char *paths[] = {toolkit->info.nvrtc, toolkit->builtins};
     for (size_t i = 0; i < COUNT_OF(paths); i++)
         if (!paths[i] || !kjit_elf_identify(paths[i], &builds[i])) builds[i] = (struct digest){0};
 }
 
 bool kjit_toolkit_unchanged(const struct toolkit *toolkit) {
-    struct digest builds[3];
+    struct digest builds[2];
     identify(toolkit, builds);
     return memcmp(builds, toolkit->builds, sizeof builds) == 0;
+}
+
+// NVRTC is often a link to a name with its whole version. Older built-ins may be lying beside it.
+static int least_minor(const struct toolkit *toolkit) {
+    char target[PATH_MAX] = "", name[32];
+    int size = snprintf(name, sizeof name, "libnvrtc.so.%d.", toolkit->major);
+    const char *found =
+        readlink(toolkit->info.nvrtc, target, sizeof target - 1) > 0 ? strstr(target, name) : NULL;
+    return found ? (int)strtol(found + size, NULL, 10) : 0;
 }
 
 // Fills in a toolkit whose NVRTC has been found.
@@ -92,7 +101,7 @@ static kjit_status survey(struct toolkit *toolkit, const char *home, const struc
     char path[PATH_MAX], name[32];
     TRY(keep(toolkit, home, &toolkit->info.home));
     TRY(find_headers(toolkit, home, layout));
-    for (int minor = NEWEST_MINOR; minor >= 0 && !toolkit->builtins; minor--) {
+    for (int minor = least_minor(toolkit); minor <= NEWEST_MINOR && !toolkit->builtins; minor++) {
         if (!exists(path, "%s/libnvrtc-builtins.so.%d.%d", toolkit->library_dir, toolkit->major, minor))
             continue;
         toolkit->minor = minor;

@@ -12,7 +12,7 @@ struct toolkit {
     const char *library_dir, *builtins;
     int major, minor;
     struct toolkit_info info;
-    struct digest builds[3]; // Of NVRTC, its built-ins and nvJitLink.
+    struct digest builds[2]; // Of NVRTC and its built-ins.
 };
 
 // False once the files on disk are no longer the builds that were found.

@@ -39,12 +39,18 @@ kjit_status kjit_trace_parse(struct arena *arena, struct bytes json, string_vect
     if (!tokens) return FAIL_NO_MEMORY();
     jsmn_init(&parser);
     count = jsmn_parse(&parser, json.data, json.size, tokens, (unsigned)count);
-    bool in_header_event = false;
+    // An event is {"args": {"detail": FILE}, "name": KIND, ...}, with its keys in any order.
+    bool *is_header_event = kjit_arena_alloc(arena, count > 0 ? (size_t)count : 0, sizeof *is_header_event);
+    if (!is_header_event) return FAIL_NO_MEMORY();
+    for (int i = 0; i + 1 < count; i++)
+        if (tokens[i].parent >= 0 && token_is(json, &tokens[i], "name") &&
+            token_is(json, &tokens[i + 1], "Processing Header File"))
+            is_header_event[tokens[i].parent] = true;
     for (int i = 0; i + 1 < count; i++) {
-        if (tokens[i].size != 1 || tokens[i + 1].type != JSMN_STRING) continue;
-        if (token_is(json, &tokens[i], "name"))
-            in_header_event = token_is(json, &tokens[i + 1], "Processing Header File");
-        if (!in_header_event || !token_is(json, &tokens[i], "detail")) continue;
+        if (!token_is(json, &tokens[i], "detail") || tokens[i + 1].type != JSMN_STRING) continue;
+        int event = i;
+        for (int up = 0; up < 3 && event >= 0; up++) event = tokens[event].parent;
+        if (event < 0 || !is_header_event[event]) continue;
         const char *name = unescape(arena, json, &tokens[i + 1]);
         if (!name || !PUSH(arena, out, name)) return FAIL_NO_MEMORY();
     }
