@@ -35,6 +35,31 @@ static enum input_change compare_file(int dir, const struct input *input) {
     return kjit_stamp_holds(&input->stamp, &info) ? INPUT_SAME : compare_contents(dir, input);
 }
 
+// The first few folders that searches in vain went through, under one root.
+struct top_folders {
+    struct {
+        char name[32];
+        bool missing;
+    } items[8];
+    size_t count;
+};
+
+// One look at a folder that is missing answers for all the paths under it. With CUB that is half of them.
+static bool in_missing_folder(int dir, const char *path, struct top_folders *known) {
+    size_t size = strcspn(path, "/"), i = 0;
+    char name[sizeof known->items->name] = "";
+    if (size == 0 || !path[size] || size >= sizeof name) return false;
+    memcpy(name, path, size);
+    while (i < known->count && strcmp(known->items[i].name, name) != 0) i++;
+    if (i == COUNT_OF(known->items)) return false;
+    if (i == known->count) {
+        struct stat info;
+        memcpy(known->items[known->count++].name, name, sizeof name);
+        known->items[i].missing = fstatat(dir, name, &info, 0) != 0 && means_absent(errno);
+    }
+    return known->items[i].missing;
+}
+
 // Compares the inputs under one root, whose path is `folder`. It is opened once, so that the kernel does
 // not walk that path again for each of them.
 static enum input_change compare_root(const kjit_image *image, enum input_base base, size_t root,
@@ -42,6 +67,7 @@ static enum input_change compare_root(const kjit_image *image, enum input_base b
     enum input_change change = INPUT_SAME;
     bool missing = folder && !*folder;
     int dir = AT_FDCWD;
+    struct top_folders known = {0};
     for (size_t i = 0; i < image->inputs.count && change == INPUT_SAME; i++) {
         const struct input *input = &image->inputs.items[i];
         if (input->base != base || (folder && input->root != root)) continue;
@@ -51,7 +77,10 @@ static enum input_change compare_root(const kjit_image *image, enum input_base b
             missing = dir < 0;
             if (missing && !means_absent(errno)) return INPUT_UNREADABLE;
         }
-        change = missing ? compare_to_nothing(input) : compare_file(dir, input);
+        if (missing || (!input->present && in_missing_folder(dir, input->path, &known)))
+            change = compare_to_nothing(input);
+        else
+            change = compare_file(dir, input);
     }
     if (dir >= 0) close(dir);
     return change;

@@ -58,8 +58,7 @@ kjit_status kjit_shelf_make(const struct cache_root *root, const struct shelf *s
 void kjit_shelf_drop(int root, const char *path) {
     char group[CACHE_NAME_LIMIT + 1];
     snprintf(group, sizeof group, "%.*s", (int)strcspn(path, "/"), path);
-    unlinkat(root, path, AT_REMOVEDIR);
-    unlinkat(root, group, AT_REMOVEDIR);
+    if (unlinkat(root, path, AT_REMOVEDIR) == 0 || errno == ENOENT) unlinkat(root, group, AT_REMOVEDIR);
 }
 
 // Each of these returns what follows the part that it expects, or NULL, which it also passes on.

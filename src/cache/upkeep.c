@@ -11,19 +11,22 @@
 // No write takes this long, so a temporary file this old is dead whatever the locks say.
 enum { ABANDONED_SECONDS = 3600 };
 
-// Appends kjit's files shelf by shelf. It goes on past a folder that it cannot list, which in a shared
-// cache may be someone's own.
-static kjit_status gather(struct arena *arena, int root, string_vector *shelves, entry_vector *files) {
-    string_vector groups = {0};
+// Finds all kjit's files, and the shelves that have none. It goes on past a folder that it cannot list, which
+// in a shared cache may be someone's own.
+static kjit_status gather(struct arena *arena, int root, entry_vector *files, string_vector *bare) {
+    string_vector groups = {0}, shelves = {0};
     TRY(kjit_cache_groups(arena, root, &groups));
     for (size_t i = 0; i < groups.count; i++)
-        if (kjit_group_shelves(arena, root, groups.items[i], shelves) == KJIT_ERROR_OUT_OF_MEMORY)
+        if (kjit_group_shelves(arena, root, groups.items[i], &shelves) == KJIT_ERROR_OUT_OF_MEMORY)
             return KJIT_ERROR_OUT_OF_MEMORY;
-    size_t count = files->count;
-    for (size_t i = 0; i < shelves->count; i++)
-        if (kjit_shelf_files(arena, root, shelves->items[i], files) == KJIT_ERROR_OUT_OF_MEMORY)
-            return KJIT_ERROR_OUT_OF_MEMORY;
-    for (size_t i = count; i < files->count; i++)
+    for (size_t i = 0; i < shelves.count; i++) {
+        size_t before = files->count;
+        if (kjit_shelf_files(arena, root, shelves.items[i], files) == KJIT_ERROR_OUT_OF_MEMORY ||
+            (files->count == before && !PUSH(arena, bare, shelves.items[i])))
+            return FAIL_NO_MEMORY();
+    }
+    size_t count = 0;
+    for (size_t i = 0; i < files->count; i++)
         if (kjit_entry_stat(root, &files->items[i])) files->items[count++] = files->items[i];
     files->count = count;
     return KJIT_OK;
@@ -38,7 +41,7 @@ kjit_status kjit_cache_list(struct arena *arena, const struct cache_folder *fold
     kjit_status status = kjit_cache_open(folder, false, &root);
     if (status != KJIT_OK) return status == KJIT_ERROR_NOT_FOUND ? KJIT_OK : status;
     entry_vector files = {0};
-    status = gather(arena, root.fd, &(string_vector){0}, &files);
+    status = gather(arena, root.fd, &files, &(string_vector){0});
     close(root.fd);
     TRY(status);
     if (files.count) qsort(files.items, files.count, sizeof *files.items, compare_paths);
@@ -60,18 +63,24 @@ kjit_status kjit_cache_verify(const struct cache_folder *folder, const struct ca
     return status;
 }
 
-static kjit_status remove_file(int root, const char *path) {
-    if (unlinkat(root, path, 0) == 0 || errno == ENOENT) return KJIT_OK;
-    return FAIL(KJIT_ERROR_FILE, "cannot remove %s: %s", path, strerror(errno));
+static struct shelf shelf_holding(const struct cache_entry *file) {
+    struct shelf shelf = {0};
+    snprintf(shelf.path, sizeof shelf.path, "%.*s", (int)(strrchr(file->path, '/') - file->path), file->path);
+    return shelf;
+}
+
+// A reader that has the file open keeps its bytes.
+static kjit_status remove_entry(int root, const struct cache_entry *entry) {
+    if (unlinkat(root, entry->path, 0) != 0 && errno != ENOENT)
+        return FAIL(KJIT_ERROR_FILE, "cannot remove %s: %s", entry->path, strerror(errno));
+    kjit_shelf_drop(root, shelf_holding(entry).path);
+    return KJIT_OK;
 }
 
 kjit_status kjit_cache_remove(const struct cache_folder *folder, const struct cache_entry *entry) {
     struct cache_root root;
-    char shelf[CACHE_PATH_SIZE];
     TRY(kjit_cache_open(folder, false, &root));
-    kjit_status status = remove_file(root.fd, entry->path);
-    snprintf(shelf, sizeof shelf, "%.*s", (int)(strrchr(entry->path, '/') - entry->path), entry->path);
-    kjit_shelf_drop(root.fd, shelf);
+    kjit_status status = remove_entry(root.fd, entry);
     close(root.fd);
     return status;
 }
@@ -88,18 +97,18 @@ static bool remove_free_lock(int root, const char *path) {
 
 static void remove_leftover(int root, const struct cache_entry *file) {
     char lock[CACHE_PATH_SIZE];
-    struct shelf shelf = {0};
-    memcpy(shelf.path, file->path, (size_t)(strrchr(file->path, '/') - file->path));
+    struct shelf shelf = shelf_holding(file);
     kjit_lock_path(&shelf, file->arch, lock);
     bool dead = remove_free_lock(root, lock) || file->used.tv_sec < time(NULL) - ABANDONED_SECONDS;
     if (dead && file->kind == CACHE_TEMPORARY) unlinkat(root, file->path, 0);
+    kjit_shelf_drop(root, shelf.path);
 }
 
 static kjit_status sweep(struct arena *arena, int root, uint64_t max_bytes, time_t used_since,
                          struct prune_result *result) {
-    string_vector shelves = {0};
+    string_vector bare = {0};
     entry_vector files = {0};
-    TRY(gather(arena, root, &shelves, &files));
+    TRY(gather(arena, root, &files, &bare));
     kjit_entries_sort(&files);
     kjit_status status = KJIT_OK;
     bool full = max_bytes == 0;
@@ -113,8 +122,7 @@ static kjit_status sweep(struct arena *arena, int root, uint64_t max_bytes, time
         bool oversized = file->size > max_bytes;
         full = full || (!oversized && result->kept_bytes + file->size > max_bytes);
         bool unwanted = full || oversized || (used_since && file->used.tv_sec < used_since);
-        // A reader that has it open keeps its bytes.
-        if (unwanted && remove_file(root, file->path) == KJIT_OK) {
+        if (unwanted && remove_entry(root, file) == KJIT_OK) {
             result->removed++;
             result->removed_bytes += file->size;
             continue;
@@ -123,7 +131,7 @@ static kjit_status sweep(struct arena *arena, int root, uint64_t max_bytes, time
         result->kept++;
         result->kept_bytes += file->size;
     }
-    for (size_t i = 0; i < shelves.count; i++) kjit_shelf_drop(root, shelves.items[i]);
+    for (size_t i = 0; i < bare.count; i++) kjit_shelf_drop(root, bare.items[i]);
     if (result->kept == 0) unlinkat(root, TALLY_FILE, 0);
     return status;
 }

@@ -161,6 +161,7 @@ static kjit_status run(struct job *job) {
     const kjit_image_info *info = &query->image->info;
     if (info->origin == KJIT_ORIGIN_CACHED) {
         query->missed = NULL;
+        if (!job->dry_run) kjit_recipe_show(query->recipe);
         kjit_log(job->order->log, KJIT_LOG_INFO, "found %s for %s in %s", info->name, info->arch,
                  query->path ? query->path : "the cache");
     }
