@@ -1,0 +1,24 @@
+find_package(MPI QUIET COMPONENTS C)
+if(NOT MPI_C_FOUND)
+    message(STATUS "No MPI, so examples/mpi is left out (Debian: libopenmpi-dev openmpi-bin)")
+    return()
+endif()
+
+kjit_example(ranks ranks.c)
+target_link_libraries(example_ranks PRIVATE MPI::MPI_C)
+
+# What it shows is the cache's doing, which is the same on any device. Open MPI leaks by design, so the
+# sanitizers' build leaves it out.
+if(KJIT_BUILD_TESTS AND NOT KJIT_SANITIZE)
+    set(cache ${CMAKE_CURRENT_BINARY_DIR}/cache)
+    add_test(NAME examples/mpi:emulator
+             COMMAND sh -c "rm -rf \"$KJIT_CACHE_DIR\" && exec \"$@\"" sh
+                     ${MPIEXEC_EXECUTABLE} ${MPIEXEC_NUMPROC_FLAG} 8 $<TARGET_FILE:example_ranks>)
+    # Eight ranks on this machine alone, whatever its cores, and in a container too.
+    set(environment KJIT_DEVICE=emulator KJIT_CACHE_DIR=${cache}
+        OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1 OMPI_MCA_rmaps_base_oversubscribe=1
+        PRTE_MCA_rmaps_default_mapping_policy=:oversubscribe OMPI_MCA_pml=ob1 OMPI_MCA_btl=self,vader)
+    set(result "8 of 8 ranks ran the kernel, and 1 compiled it")
+    set_tests_properties(examples/mpi:emulator PROPERTIES ENVIRONMENT "${environment}" TIMEOUT 120
+                         PASS_REGULAR_EXPRESSION "cache: ${result}\nbroadcast: ${result}")
+endif()
