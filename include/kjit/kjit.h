@@ -9,6 +9,7 @@
 #ifndef KJIT_KJIT_H
 #define KJIT_KJIT_H
 
+#include <kjit/bindings.h>
 #include <kjit/device.h>
 #include <kjit/graph.h>
 #include <kjit/image.h>

@@ -4,8 +4,7 @@
 #include "base/settings.h"
 #include "module/handles.h"
 
-// Takes over the caller's reference to `image`, whether or not it succeeds.
-static kjit_status add_part(kjit_module *module, kjit_image *image) {
+kjit_status kjit_module_add_part(kjit_module *module, kjit_image *image) {
     const kjit_device *device = module->device;
     struct part *part = kjit_arena_alloc(&module->arena, 1, sizeof *part);
     struct binding **bindings = kjit_arena_alloc(&module->arena, image->kernels.count, sizeof *bindings);
@@ -25,7 +24,7 @@ kjit_status kjit_module_obtain_part(kjit_module *module, const struct order *ord
     kjit_image *image;
     TRY(kjit_obtain(order, &image));
     bool cached = image->info.origin == KJIT_ORIGIN_CACHED;
-    kjit_status status = add_part(module, image);
+    kjit_status status = kjit_module_add_part(module, image);
     bool refused = status == KJIT_ERROR_UNAVAILABLE || status == KJIT_ERROR_DRIVER;
     if (!refused || !cached || order->no_compile) return status;
     // A shipped entry may be from a newer toolkit than the driver runs, where the one here would do.
@@ -38,7 +37,7 @@ kjit_status kjit_module_obtain_part(kjit_module *module, const struct order *ord
     kjit_status rebuilt = kjit_obtain(&again, &image);
     if (rebuilt != KJIT_OK) kjit_set_error("%s; and it cannot be rebuilt: %s", refusal, kjit_last_error());
     kjit_arena_free(&scratch);
-    return rebuilt == KJIT_OK ? add_part(module, image) : rebuilt;
+    return rebuilt == KJIT_OK ? kjit_module_add_part(module, image) : rebuilt;
 }
 
 void kjit_module_drop_part(kjit_module *module) {
@@ -58,48 +57,42 @@ static void destroy(struct resource *resource) {
     kjit_module *module = (kjit_module *)resource;
     while (module->newest) kjit_module_drop_part(module);
     kjit_image_free(module->failed);
+    kjit_image_free(module->embedded);
     pthread_mutex_destroy(&module->lock);
     kjit_arena_free(&module->arena);
 }
 
-static kjit_status create(kjit_device *device, kjit_module **out) {
+kjit_status kjit_module_make(kjit_device *device, module_loader load, const void *argument,
+                             kjit_module **out) {
     struct arena arena = {0};
     kjit_module *module = kjit_arena_alloc(&arena, 1, sizeof *module);
     if (!module) return FAIL_NO_MEMORY();
     module->arena = arena;
     module->device = device;
     pthread_mutex_init(&module->lock, NULL);
-    *out = module;
-    return KJIT_OK;
-}
-
-// Hands the module to its device and the caller, or destroys it.
-static kjit_status finish(kjit_module *module, kjit_status status, kjit_module **out) {
+    kjit_status status = load(module, argument);
     if (status != KJIT_OK) {
         destroy(&module->resource);
         return status;
     }
     kjit_module_swap(module);
-    kjit_device_own(module->device, &module->resource, destroy);
+    kjit_device_own(device, &module->resource, destroy);
     *out = module;
     return KJIT_OK;
 }
 
-static struct arch arch_of(const kjit_device *device) {
-    return (struct arch){.major = device->info.major, .minor = device->info.minor};
-}
-
-static kjit_status load_or_build(kjit_module *module, const kjit_module_desc *desc) {
-    TRY(kjit_order_make(&module->arena, desc, arch_of(module->device), &module->order));
+kjit_status kjit_module_load_desc(kjit_module *module, const void *desc) {
+    TRY(kjit_order_make(&module->arena, desc, kjit_module_arch(module), &module->order));
     return kjit_module_obtain_part(module, &module->order);
 }
 
-static kjit_status load_image(kjit_module *module, const kjit_image *image) {
-    TRY(add_part(module, kjit_image_retain((kjit_image *)image)));
+static kjit_status load_image(kjit_module *module, const void *argument) {
+    const kjit_image *image = argument;
+    TRY(kjit_module_add_part(module, kjit_image_retain((kjit_image *)image)));
     // For templates that are instantiated late.
     const kjit_module_desc settings = {.log = module->device->log,
                                        .arch = image->arch.suffix ? image->info.arch : NULL};
-    return kjit_order_from_image(&module->arena, &settings, image, arch_of(module->device), &module->order);
+    return kjit_order_from_image(&module->arena, &settings, image, kjit_module_arch(module), &module->order);
 }
 
 kjit_status kjit_module_load_or_build_sized(kjit_device *device, const kjit_module_desc *desc,
@@ -111,9 +104,7 @@ kjit_status kjit_module_load_or_build_sized(kjit_device *device, const kjit_modu
     kjit_module_desc own;
     TRY(kjit_copy_options("kjit_module_desc", &own, sizeof own, desc, desc_size));
     if (own.log == KJIT_LOG_DEFAULT) own.log = device->log;
-    kjit_module *module;
-    TRY(create(device, &module));
-    return finish(module, load_or_build(module, &own), out);
+    return kjit_module_make(device, kjit_module_load_desc, &own, out);
 }
 
 kjit_status kjit_module_load(kjit_device *device, const kjit_image *image, kjit_module **out) {
@@ -121,9 +112,7 @@ kjit_status kjit_module_load(kjit_device *device, const kjit_image *image, kjit_
     *out = NULL;
     REQUIRE(device);
     REQUIRE(image);
-    kjit_module *module;
-    TRY(create(device, &module));
-    return finish(module, load_image(module, image), out);
+    return kjit_module_make(device, load_image, image, out);
 }
 
 void kjit_module_unload(kjit_module *module) {

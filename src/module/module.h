@@ -41,13 +41,31 @@ struct kjit_module {
     struct arena arena;
     struct part *newest;
     struct order order;
+    kjit_image *embedded;     // The image in the program that has its source and headers, or NULL.
     kjit_image *failed;       // The inputs of the last reload, if that failed.
     string_vector late_names; // The templates instantiated late.
     string_vector written;    // The symbols of the variables that the host has written.
     bool address_given;       // Whether the caller holds a variable's address.
 };
 
-// For the five below the caller holds the lock.
+// Gives a new module its order and its first part.
+typedef kjit_status (*module_loader)(kjit_module *module, const void *argument);
+
+// Hands the module to its device and the caller, or destroys it if `load` fails.
+kjit_status kjit_module_make(kjit_device *device, module_loader load, const void *argument,
+                             kjit_module **out);
+
+// The loader for a kjit_module_desc.
+kjit_status kjit_module_load_desc(kjit_module *module, const void *desc);
+
+static inline struct arch kjit_module_arch(const kjit_module *module) {
+    return (struct arch){.major = module->device->info.major, .minor = module->device->info.minor};
+}
+
+// For the six below the caller holds the lock.
+
+// Loads `image` as the newest part. Takes over the caller's reference, whether or not it succeeds.
+kjit_status kjit_module_add_part(kjit_module *module, kjit_image *image);
 
 // Gets the image for `order`, and loads it as the newest part.
 kjit_status kjit_module_obtain_part(kjit_module *module, const struct order *order);

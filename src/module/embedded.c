@@ -1,0 +1,184 @@
+// Loads a module through its bindings: from images in the program, or from source with their assertions.
+#include "base/log.h"
+#include "base/settings.h"
+#include "compile/compile.h"
+#include "compile/options.h"
+#include "compile/parts.h"
+#include "compile/tokens.h"
+#include "module/module.h"
+
+#include <kjit/bindings.h>
+
+struct request {
+    kjit_bindings bindings;
+    kjit_module_desc desc;
+};
+
+struct choice {
+    const kjit_embedded_image *image;
+    struct arch arch;
+};
+
+// The embedded images that a device can use.
+struct choices {
+    struct choice ready;    // Needs no compile.
+    struct choice portable; // The driver can compile its PTX.
+};
+
+// Newer code is better, and then code for one chip or family.
+static int rank(struct arch arch) {
+    return 4 * (10 * arch.major + arch.minor) + (arch.suffix == 'a' ? 2 : arch.suffix != 0);
+}
+
+static bool is_readier(struct arch a, struct arch b) {
+    return a.ptx_only != b.ptx_only ? b.ptx_only : rank(a) > rank(b);
+}
+
+static kjit_status choose(const struct request *request, struct arch device, struct choices *out) {
+    struct arch wanted = {0};
+    if (request->desc.arch && *request->desc.arch) TRY(kjit_arch_parse(request->desc.arch, &wanted));
+    for (const kjit_embedded_image *image = request->bindings.images; image && image->arch; image++) {
+        struct choice choice = {.image = image};
+        TRY(kjit_arch_parse(image->arch, &choice.arch));
+        if (wanted.major && !kjit_arch_equal(choice.arch, wanted)) continue;
+        if (!kjit_arch_ptx_runs_on(choice.arch, device)) continue;
+        bool just_it = choice.arch.major == device.major && choice.arch.minor == device.minor;
+        bool ready = wanted.major || just_it || kjit_arch_cubin_runs_on(choice.arch, device);
+        if (ready && (!out->ready.image || is_readier(choice.arch, out->ready.arch))) out->ready = choice;
+        if (rank(choice.arch) > rank(out->portable.arch)) out->portable = choice;
+    }
+    return KJIT_OK;
+}
+
+static kjit_status join(struct arena *arena, const char *const *first, const char *const *second,
+                        const char *const **out) {
+    string_vector all = {0};
+    bool ok = true;
+    for (; ok && first && *first; first++) ok = PUSH(arena, &all, *first);
+    for (; ok && second && *second; second++) ok = PUSH(arena, &all, *second);
+    if (!ok || !PUSH(arena, &all, NULL)) return FAIL_NO_MEMORY();
+    *out = all.items;
+    return KJIT_OK;
+}
+
+static kjit_status merge(struct arena *arena, const struct request *request, const struct choices *choices,
+                         kjit_module_desc *out) {
+    const kjit_bindings *bindings = &request->bindings;
+    *out = request->desc;
+    if (!out->name) out->name = bindings->name;
+    // Source that was built for sm_90a may not compile for the plain sm_90 that the device reports.
+    if (!out->arch && choices->ready.arch.suffix) out->arch = choices->ready.image->arch;
+    out->assertions = kjit_arena_format(arena, "%s%s", bindings->assertions ? bindings->assertions : "",
+                                        out->assertions ? out->assertions : "");
+    if (!out->assertions) return FAIL_NO_MEMORY();
+    TRY(join(arena, bindings->options, out->options, &out->options));
+    return join(arena, bindings->instantiate, out->instantiate, &out->instantiate);
+}
+
+static bool changes_the_code(const kjit_module_desc *desc) {
+    return (desc->options && *desc->options) || (desc->instantiate && *desc->instantiate) ||
+           (desc->headers && (desc->headers->name || desc->headers->code)) ||
+           (desc->assertions && *desc->assertions) ||
+           (desc->link && (desc->link->name || desc->link->data || desc->link->path));
+}
+
+// Gives the embedded recipe what the caller has added. Its roots have to keep their numbers, since the
+// embedded headers are stored under them.
+static kjit_status specialize(struct arena *arena, const kjit_module_desc *added,
+                              const kjit_module_desc *merged, struct recipe *recipe) {
+    struct options options;
+    struct recipe made;
+    struct arch unused;
+    kjit_module_desc rest = {.name = recipe->name,
+                             .code = "",
+                             .headers = merged->headers,
+                             .link = merged->link,
+                             .instantiate = merged->instantiate,
+                             .assertions = merged->assertions};
+    TRY(kjit_options_parse(arena, added->options, &options));
+    TRY(kjit_recipe_make(arena, &rest, &made, &unused));
+    if (options.include_dirs.count || options.pre_includes.count || made.link.count)
+        return FAIL(KJIT_ERROR_ARGUMENT,
+                    "module %s is embedded, so it takes no -I, -include or .link; give it .headers, or its "
+                    "source in .path",
+                    recipe->name);
+    TRY(kjit_options_parse(arena, merged->options, &options));
+    for (size_t i = 0; i < recipe->options.count; i++) {
+        const char *option = recipe->options.items[i];
+        bool has_root =
+            kjit_starts_with(option, OPTION_INCLUDE_PATH) || kjit_starts_with(option, OPTION_PRE_INCLUDE);
+        if (has_root && !PUSH(arena, &options.flags, option)) return FAIL_NO_MEMORY();
+    }
+    recipe->options = options.flags;
+    recipe->headers = made.headers;
+    recipe->instantiate = made.instantiate;
+    recipe->assertions = made.assertions;
+    return KJIT_OK;
+}
+
+static kjit_status load_choice(kjit_module *module, struct choice choice) {
+    TRY(kjit_module_add_part(module, kjit_image_retain(module->embedded)));
+    kjit_log(module->order.log, KJIT_LOG_INFO, "found %s for %s in the program", module->order.recipe.name,
+             choice.image->arch);
+    return KJIT_OK;
+}
+
+// Whether the device or the toolkit could not do it, as against a mistake of the caller's.
+static bool is_lack(kjit_status status) {
+    return status == KJIT_ERROR_UNAVAILABLE || status == KJIT_ERROR_NOT_FOUND || status == KJIT_ERROR_DRIVER;
+}
+
+static kjit_status load_embedded(kjit_module *module, const struct request *request,
+                                 const kjit_module_desc *merged, struct choices choices) {
+    // Each image has the source and the headers, so only the one that may be loaded is read.
+    struct choice choice = choices.ready.image ? choices.ready : choices.portable;
+    const kjit_embedded_image *image = choice.image ? choice.image : request->bindings.images;
+    TRY(kjit_image_open_bytes(image->data, image->size, &module->embedded));
+    TRY(kjit_order_from_image(&module->arena, merged, module->embedded, kjit_module_arch(module),
+                              &module->order));
+    if (changes_the_code(&request->desc)) {
+        TRY(specialize(&module->arena, &request->desc, merged, &module->order.recipe));
+        return kjit_module_obtain_part(module, &module->order);
+    }
+    if (choices.ready.image) {
+        kjit_status status = load_choice(module, choice);
+        if (!is_lack(status)) return status;
+        // A toolkit here may suit a driver that is too old for the program's code.
+        const char *refusal = kjit_arena_string(&module->arena, kjit_last_error());
+        if (!refusal) return FAIL_NO_MEMORY();
+        status = kjit_module_obtain_part(module, &module->order);
+        return status == KJIT_OK ? status : FAIL(status, "%s; and %s", refusal, kjit_last_error());
+    }
+    kjit_status status = kjit_module_obtain_part(module, &module->order);
+    if (!is_lack(status) || !choice.image) return status;
+    kjit_log(module->order.log, KJIT_LOG_INFO, "falling back on PTX: %s", kjit_last_error());
+    return load_choice(module, choice);
+}
+
+static kjit_status load(kjit_module *module, const void *argument) {
+    const struct request *request = argument;
+    struct choices choices = {0};
+    kjit_module_desc merged;
+    TRY(choose(request, kjit_module_arch(module), &choices));
+    TRY(merge(&module->arena, request, &choices, &merged));
+    if (merged.code || merged.path) return kjit_module_load_desc(module, &merged);
+    if (request->bindings.images && request->bindings.images->arch)
+        return load_embedded(module, request, &merged, choices);
+    return FAIL(KJIT_ERROR_ARGUMENT, "module %s is not embedded, so it needs its source in .path or .code",
+                merged.name ? merged.name : "module");
+}
+
+kjit_status kjit_module_load_bindings_sized(kjit_device *device, const kjit_bindings *bindings,
+                                            size_t bindings_size, const kjit_module_desc *desc,
+                                            size_t desc_size, kjit_module **out) {
+    REQUIRE(out);
+    *out = NULL;
+    REQUIRE(device);
+    REQUIRE(bindings);
+    struct request request;
+    TRY(kjit_copy_options("kjit_bindings", &request.bindings, sizeof request.bindings, bindings,
+                          bindings_size));
+    TRY(kjit_copy_options("kjit_module_desc", &request.desc, sizeof request.desc, desc, desc_size));
+    if (request.desc.log == KJIT_LOG_DEFAULT) request.desc.log = device->log;
+    return kjit_module_make(device, load, &request, out);
+}
