@@ -1,0 +1,36 @@
+// Writes the C++ that is compiled after a module's source: questions to the compiler, and assertions.
+// It reaches each type from a kernel's parameter, member by member. That also works for types that have no
+// name, and notices a kernel that has come to take another struct.
+#ifndef KJIT_TOOLS_BINDINGS_DEVICE_CODE_H
+#define KJIT_TOOLS_BINDINGS_DEVICE_CODE_H
+
+#include "debug_info.h"
+
+const char *kjit_path_of_parameter(const struct interface *interface, const struct kernel *kernel,
+                                   size_t index);
+const char *kjit_path_of_member(struct arena *arena, const struct record *record,
+                                const struct member *member);
+
+// Something that may be true of a record.
+struct claim {
+    const struct record *record;
+    const struct member *member;
+    enum { CLAIM_FULL, CLAIM_BITS, CLAIM_PUBLIC, CLAIM_TAGGED } kind;
+    bool *answer;
+};
+
+typedef VECTOR(struct claim) claim_vector;
+
+// Each answer is a function ANSWER<number of the question, a, b, T>(T *).
+#define ANSWER "__kjit_answer"
+
+// `a` is the alignment, or 0 for an incomplete type. `b` is 1 for a signed enum.
+const char *kjit_code_for_questions(const struct interface *interface, const question_vector *questions);
+
+// `a` is 1 where the claim holds. The assertions are part of it, to prove that they compile.
+const char *kjit_code_for_claims(const struct interface *interface, const claim_vector *claims);
+
+// Fails to compile once any of the interface's types has changed. "" if it has none.
+const char *kjit_code_for_assertions(const struct interface *interface);
+
+#endif

@@ -1,0 +1,227 @@
+#include "generate.h"
+
+#include "device_code.h"
+#include "header_text.h"
+#include "text.h"
+
+#include "base/file.h"
+#include "compile/compile.h"
+#include "compile/options.h"
+
+// Layouts are read for this one where none is named, so that the output does not depend on the machine.
+static const char READING_ARCH[] = "sm_90";
+
+// With no architecture named, the PTX for the first of these that compiles is embedded.
+static const char *const PORTABLE_ARCHS[] = {"compute_75", "compute_80", "compute_90"};
+
+struct output {
+    const char *path, *text;
+};
+
+struct work {
+    struct arena *arena;
+    struct generation *generation;
+    string_vector inputs; // The user's files that any compile read.
+    VECTOR(struct output) outputs;
+};
+
+static void add_once(struct arena *arena, string_vector *list, const char *text) {
+    for (size_t i = 0; i < list->count; i++)
+        if (strcmp(list->items[i], text) == 0) return;
+    APPEND(arena, list, kjit_text(arena, "%s", text));
+}
+
+static void note_inputs(struct work *work, const kjit_image *image) {
+    for (size_t i = 0; i < image->recipe.files.count; i++)
+        add_once(work->arena, &work->inputs, image->recipe.files.items[i].path);
+    for (size_t i = 0; i < image->inputs.count; i++) {
+        const struct input *input = &image->inputs.items[i];
+        if (!input->present || input->base == INPUT_TOOLKIT) continue;
+        add_once(work->arena, &work->inputs,
+                 input->base == INPUT_ABSOLUTE
+                     ? input->path
+                     : kjit_text(work->arena, "%s/%s", image->recipe.roots.items[input->root], input->path));
+    }
+}
+
+// Settles the name and the architectures, which the options may give.
+static kjit_status settle(struct work *work) {
+    struct generation *generation = work->generation;
+    struct options options;
+    struct recipe recipe;
+    struct arch arch;
+    TRY(kjit_recipe_make(work->arena, &generation->desc, &recipe, &arch));
+    generation->desc.name = generation->style.name = recipe.name;
+    // A build leaves nothing outside its own folder, and needs a compiler whatever the variables say.
+    generation->desc.no_cache = KJIT_ON;
+    generation->desc.no_compile = KJIT_OFF;
+    TRY(kjit_options_parse(work->arena, generation->desc.options, &options));
+    string_vector named = generation->archs.count ? generation->archs : options.targets;
+    if (!named.count && options.arch) APPEND(work->arena, &named, options.arch);
+    generation->archs = (string_vector){0};
+    for (size_t i = 0; i < named.count; i++) {
+        TRY(kjit_arch_parse(named.items[i], &arch));
+        add_once(work->arena, &generation->archs, named.items[i]);
+    }
+    return KJIT_OK;
+}
+
+static kjit_module_desc debug_build(const struct work *work) {
+    const struct generation *generation = work->generation;
+    kjit_module_desc desc = generation->desc;
+    string_vector options = {0};
+    for (const char *const *option = desc.options; option && *option; option++)
+        if (strcmp(*option, "-dlto") != 0 && strcmp(*option, "--dlink-time-opt") != 0)
+            APPEND(work->arena, &options, *option);
+    APPEND(work->arena, &options, "-G");
+    APPEND(work->arena, &options, NULL);
+    desc.options = options.items;
+    // Only a cubin has the DWARF.
+    desc.arch = generation->archs.count
+                    ? kjit_text(work->arena, "sm%s", strchr(generation->archs.items[0], '_'))
+                    : READING_ARCH;
+    return desc;
+}
+
+static kjit_status write_image(struct work *work, struct buffer *out, const kjit_module_desc *desc,
+                               size_t number) {
+    enum { BYTES_A_LINE = 64 };
+    kjit_image *image;
+    void *data;
+    size_t size;
+    kjit_status status = kjit_image_build(desc, &image);
+    if (status != KJIT_OK) return FAIL(status, "for %s: %s", desc->arch, kjit_last_error());
+    note_inputs(work, image);
+    if (image->uncacheable && !number)
+        fprintf(stderr, "kjit: warning: %s may compile differently in the program: %s\n", desc->name,
+                image->uncacheable);
+    status = kjit_image_save_bytes(image, &data, &size);
+    kjit_image_free(image);
+    TRY(status);
+    // Compilers read a string many times faster than a list of numbers.
+    WRITE(out, "\n__extension__ static const char image%zu[] =", number);
+    for (size_t at = 0; at < size; at += BYTES_A_LINE) {
+        WRITE(out, "\n    ");
+        kjit_write_quoted(
+            out, (struct bytes){(char *)data + at, size - at < BYTES_A_LINE ? size - at : BYTES_A_LINE});
+    }
+    WRITE(out, ";\n");
+    free(data);
+    return KJIT_OK;
+}
+
+static kjit_status write_images(struct work *work, struct buffer *out, const char *assertions) {
+    string_vector *archs = &work->generation->archs;
+    kjit_module_desc desc = work->generation->desc;
+    desc.assertions = assertions;
+    for (size_t i = 0; i < archs->count; i++) {
+        desc.arch = archs->items[i];
+        TRY(write_image(work, out, &desc, i));
+    }
+    for (size_t i = 0; !archs->count; i++) {
+        desc.arch = PORTABLE_ARCHS[i];
+        kjit_status status = write_image(work, out, &desc, 0);
+        if (status == KJIT_OK) APPEND(work->arena, archs, desc.arch);
+        if (status != KJIT_OK && i + 1 == COUNT_OF(PORTABLE_ARCHS)) return status;
+    }
+    return KJIT_OK;
+}
+
+static kjit_status make_source(struct work *work, const char *assertions) {
+    const struct generation *generation = work->generation;
+    const char *module = kjit_identifier(work->arena, generation->style.name);
+    struct buffer out = {0};
+    WRITE(&out, GENERATED_MARK "embed from %s. Do not edit.\n#include <kjit/bindings.h>\n",
+          kjit_comment(work->arena, basename(generation->desc.path)));
+    kjit_status status = write_images(work, &out, assertions);
+    WRITE(&out, "\nKJIT_EMBEDDED const kjit_embedded_image %s" IMAGES_ENDING "[];\n", module);
+    WRITE(&out, "const kjit_embedded_image %s" IMAGES_ENDING "[] = {\n", module);
+    for (size_t i = 0; i < generation->archs.count; i++)
+        WRITE(&out, "    {\"%s\", image%zu, sizeof image%zu - 1},\n", generation->archs.items[i], i, i);
+    WRITE(&out, "    {NULL, NULL, 0},\n};\n");
+    APPEND(work->arena, &work->outputs,
+           (struct output){generation->source, kjit_text_take(work->arena, &out)});
+    return status;
+}
+
+static kjit_status write_rules(const struct work *work, struct buffer *out) {
+    for (size_t i = 0; i < work->outputs.count; i++) {
+        WRITE(out, "%s", i ? " " : "");
+        TRY(kjit_depfile_path(out, work->outputs.items[i].path));
+    }
+    WRITE(out, ":");
+    for (size_t i = 0; i < work->inputs.count; i++) {
+        WRITE(out, " \\\n  ");
+        TRY(kjit_depfile_path(out, work->inputs.items[i]));
+    }
+    WRITE(out, "\n");
+    // With a rule of its own, a header that has been deleted does not stop make.
+    for (size_t i = 1; i < work->inputs.count; i++) {
+        TRY(kjit_depfile_path(out, work->inputs.items[i]));
+        WRITE(out, ":\n");
+    }
+    return KJIT_OK;
+}
+
+static kjit_status make_depfile(struct work *work) {
+    struct buffer out = {0};
+    kjit_status status = write_rules(work, &out);
+    APPEND(work->arena, &work->outputs,
+           (struct output){work->generation->depfile, kjit_text_take(work->arena, &out)});
+    return status;
+}
+
+// `kjit embed blur.cu -o blur.c` must not replace a blur.c or blur.h of the user's.
+static kjit_status check_replaceable(const struct work *work, const char *path) {
+    struct stat info;
+    if (!path || stat(path, &info) != 0) return KJIT_OK;
+    if (!S_ISREG(info.st_mode))
+        return FAIL(KJIT_ERROR_FILE, "cannot write %s: it exists, and is not a file", path);
+    struct bytes old;
+    TRY(kjit_file_read(work->arena, AT_FDCWD, path, SIZE_MAX / 2, &old, NULL));
+    bool ours = strncmp(old.data, GENERATED_MARK, strlen(GENERATED_MARK)) == 0;
+    for (size_t i = 0; path == work->generation->depfile && i < work->inputs.count; i++)
+        if (!(ours = !kjit_same_file(path, work->inputs.items[i]))) break;
+    if (ours || !old.size) return KJIT_OK;
+    return FAIL(KJIT_ERROR_FILE, "%s was not written by kjit, so it stays; remove it, or choose another name",
+                path);
+}
+
+static kjit_status write_outputs(const struct work *work) {
+    for (size_t i = 0; i < work->outputs.count; i++)
+        TRY(check_replaceable(work, work->outputs.items[i].path));
+    // The depfile first: an output that is newer than its source is then never left with an old one.
+    for (size_t i = work->outputs.count; i--;) {
+        const struct output *output = &work->outputs.items[i];
+        if (output->path)
+            TRY(kjit_file_replace(AT_FDCWD, output->path, (struct bytes){output->text, strlen(output->text)},
+                                  0666));
+        else
+            fputs(output->text, stdout);
+    }
+    return KJIT_OK;
+}
+
+static kjit_status generate(struct work *work, const struct interface *interface) {
+    const struct generation *generation = work->generation;
+    const char *log = interface->image->info.log;
+    if (*log) fprintf(stderr, "%s%s", log, log[strlen(log) - 1] == '\n' ? "" : "\n");
+    note_inputs(work, interface->image);
+    if (generation->source) TRY(make_source(work, kjit_code_for_assertions(interface)));
+    const char *header =
+        kjit_header_text(interface, &generation->style, &generation->desc, generation->source);
+    APPEND(work->arena, &work->outputs, (struct output){generation->header, header});
+    if (generation->depfile) TRY(make_depfile(work));
+    return write_outputs(work);
+}
+
+kjit_status kjit_generate(struct arena *arena, struct generation *generation) {
+    struct work work = {.arena = arena, .generation = generation};
+    TRY(settle(&work));
+    kjit_module_desc desc = debug_build(&work);
+    struct interface interface;
+    kjit_status status = kjit_interface_learn(arena, &desc, &generation->style, &interface);
+    if (status == KJIT_OK) status = generate(&work, &interface);
+    kjit_image_free(interface.image);
+    return status;
+}

@@ -1,0 +1,207 @@
+// Learns a module's interface. A debug build gives the kernels' parameters. Each further one answers the
+// questions that the last one raised, which go one struct deeper.
+#include "device_code.h"
+#include "text.h"
+
+#include "compile/names.h"
+
+#include <string.h>
+
+// A template can lead through pointers to ever more types.
+enum { MAX_DEPTH = 32 };
+
+struct inquiry {
+    struct interface *interface;
+    kjit_module_desc desc;
+    struct map by_name; // The records.
+    question_vector asked, raised;
+    claim_vector claims;
+};
+
+struct answer {
+    size_t number;
+    uint64_t a, b;
+    struct debug_function *function;
+};
+
+uint64_t kjit_size_of(const struct type *type) {
+    if (type->shape == SHAPE_ARRAY) return type->size * kjit_size_of(type->of);
+    return type->record ? type->record->size : type->size;
+}
+
+static void add_fields(struct arena *arena, const struct record *record, struct field whole,
+                       field_vector *out) {
+    for (size_t i = 0; i < record->members.count; i++) {
+        struct member *member = &record->members.items[i];
+        struct field field = {member, whole.bit + member->bit, whole.member != NULL};
+        if (member->name)
+            APPEND(arena, out, field);
+        else
+            add_fields(arena, member->type->record, field, out);
+    }
+}
+
+field_vector kjit_fields_of(struct arena *arena, const struct record *record) {
+    field_vector fields = {0};
+    add_fields(arena, record, (struct field){0}, &fields);
+    return fields;
+}
+
+static kjit_status take_type(struct inquiry *inquiry, struct debug_info *info, struct answer answer) {
+    struct interface *interface = inquiry->interface;
+    const struct question *question = &inquiry->asked.items[answer.number];
+    const char *demangled;
+    struct bytes function, pointer;
+    TRY(kjit_demangle(interface->arena, answer.function->symbol, &demangled));
+    kjit_function_split(demangled, &function, &pointer);
+    if (!pointer.size)
+        return FAIL(KJIT_ERROR_UNSUPPORTED, "the type of %s has too long a name", question->name);
+    const char *name = kjit_text(interface->arena, "%.*s", (int)pointer.size - 1, pointer.data);
+    if ((question->type->record = kjit_map_get(&inquiry->by_name, name, strlen(name)))) return KJIT_OK;
+
+    struct record *record = question->type->record = kjit_new(interface->arena, 1, sizeof *record);
+    bool unnamed = strchr(name, '{');
+    *record = (struct record){.number = interface->records.count,
+                              .name = unnamed ? question->name : name,
+                              .unnamed = unnamed,
+                              .path = question->path,
+                              .align = answer.a,
+                              .is_signed = answer.b};
+    APPEND(interface->arena, &interface->records, record);
+    kjit_need_memory(kjit_map_put(interface->arena, &inquiry->by_name, name, strlen(name), record));
+    return kjit_debug_read_record(info, &answer.function->die, record);
+}
+
+static kjit_status take_claim(struct inquiry *inquiry, struct debug_info *info, struct answer answer) {
+    (void)info;
+    *inquiry->claims.items[answer.number].answer = answer.a;
+    return KJIT_OK;
+}
+
+typedef kjit_status (*answer_taker)(struct inquiry *, struct debug_info *, struct answer);
+
+// In the order of the questions, whatever the compiler's is, so that the output repeats.
+static kjit_status take_answers(struct inquiry *inquiry, struct debug_info *info, size_t count,
+                                answer_taker take) {
+    struct answer *answers = kjit_new(info->arena, count, sizeof *answers);
+    for (size_t i = 0; i < info->functions.count; i++) {
+        struct answer answer = {.function = &info->functions.items[i]};
+        if (strncmp(answer.function->name, ANSWER "<", strlen(ANSWER "<")) != 0) continue;
+        char *at = strchr(answer.function->name, '<');
+        answer.number = strtoull(at + 1, &at, 10);
+        answer.a = strtoull(at + 1, &at, 10);
+        answer.b = strtoull(at + 1, &at, 10);
+        if (answer.number < count) answers[answer.number] = answer;
+    }
+    for (size_t i = 0; i < count; i++) {
+        if (!answers[i].function) return FAIL(KJIT_ERROR_UNSUPPORTED, "the debug information lacks a type");
+        TRY(take(inquiry, info, answers[i]));
+    }
+    return KJIT_OK;
+}
+
+static kjit_status ask(struct inquiry *inquiry, const char *code, size_t count, answer_taker take) {
+    kjit_image *image;
+    inquiry->desc.assertions = code;
+    kjit_status status = kjit_image_build(&inquiry->desc, &image);
+    if (status != KJIT_OK)
+        return FAIL(status, "the source compiles, but its types cannot be inspected: %s", kjit_last_error());
+    struct debug_info info = {.arena = inquiry->interface->arena, .questions = &inquiry->raised};
+    status = kjit_debug_open(&info, image);
+    if (status == KJIT_OK) status = take_answers(inquiry, &info, count, take);
+    kjit_debug_close(&info);
+    kjit_image_free(image);
+    return status;
+}
+
+static bool can_be_named(const kjit_kernel_info *kernel) {
+    return !kernel->param_count || kernel->param_types[0].kind != KJIT_KIND_RAW;
+}
+
+static int compare_kernels(const void *a, const void *b) {
+    return strcmp(((const struct kernel *)a)->info->signature, ((const struct kernel *)b)->info->signature);
+}
+
+static void list_kernels(struct interface *interface) {
+    const kjit_kernel_info *info;
+    for (size_t i = 0; (info = kjit_image_kernel(interface->image, i)); i++) {
+        if (can_be_named(info))
+            APPEND(interface->arena, &interface->kernels, (struct kernel){.info = info});
+        else
+            fprintf(stderr, "kjit: warning: %s gets no function, since C++ cannot name it\n", info->name);
+    }
+    struct kernel *kernels = interface->kernels.items;
+    if (kernels) qsort(kernels, interface->kernels.count, sizeof *kernels, compare_kernels);
+    for (size_t i = 1; kernels && i < interface->kernels.count; i++)
+        if (strcmp(kernels[i - 1].info->name, kernels[i].info->name) == 0)
+            kernels[i - 1].overloaded = kernels[i].overloaded = true;
+}
+
+static kjit_status read_kernels(struct inquiry *inquiry) {
+    struct interface *interface = inquiry->interface;
+    if (!interface->kernels.count) return KJIT_OK;
+    struct debug_info info = {.arena = interface->arena, .questions = &inquiry->raised};
+    kjit_status status = kjit_debug_open(&info, interface->image);
+    for (size_t i = 0; status == KJIT_OK && i < interface->kernels.count; i++) {
+        struct kernel *kernel = &interface->kernels.items[i];
+        const char **paths = kjit_new(interface->arena, kernel->info->param_count, sizeof *paths);
+        for (size_t j = 0; j < kernel->info->param_count; j++)
+            paths[j] = kjit_path_of_parameter(interface, kernel, j);
+        status = kjit_debug_read_kernel(&info, kernel, paths);
+    }
+    kjit_debug_close(&info);
+    return status;
+}
+
+static kjit_status read_types(struct inquiry *inquiry) {
+    TRY(read_kernels(inquiry));
+    for (int depth = 0; inquiry->raised.count; depth++) {
+        if (depth == MAX_DEPTH)
+            return FAIL(KJIT_ERROR_UNSUPPORTED, "%s lies more than %d types deep",
+                        inquiry->raised.items[0].name, MAX_DEPTH);
+        inquiry->asked = inquiry->raised;
+        inquiry->raised = (question_vector){0};
+        TRY(ask(inquiry, kjit_code_for_questions(inquiry->interface, &inquiry->asked), inquiry->asked.count,
+                take_type));
+    }
+    return KJIT_OK;
+}
+
+static void make_claims(struct inquiry *inquiry, struct record *record) {
+    struct arena *arena = inquiry->interface->arena;
+    if (record->cuda_header || record->kind == RECORD_ENUM || record->kind == RECORD_INCOMPLETE) return;
+    if (record->provider == BY_USER && is_global(record))
+        APPEND(arena, &inquiry->claims, (struct claim){record, NULL, CLAIM_TAGGED, &record->tagged});
+    field_vector fields = kjit_fields_of(arena, record);
+    for (size_t i = 0; i < fields.count; i++) {
+        struct member *member = fields.items[i].member;
+        if (member->hidden) continue;
+        if (record->provider == BY_USER)
+            APPEND(arena, &inquiry->claims, (struct claim){record, member, CLAIM_PUBLIC, &member->is_public});
+        if (member->width && member->width <= 64 && !member->inherited && !fields.items[i].nested)
+            APPEND(arena, &inquiry->claims, (struct claim){record, member, CLAIM_BITS, &member->bits_known});
+    }
+    // A new member could hide in padding, and move nothing.
+    if (record->kind == RECORD_STRUCT)
+        APPEND(arena, &inquiry->claims, (struct claim){record, NULL, CLAIM_FULL, &record->full});
+}
+
+kjit_status kjit_interface_learn(struct arena *arena, const kjit_module_desc *desc, const struct style *style,
+                                 struct interface *out) {
+    *out = (struct interface){.arena = arena};
+    struct inquiry inquiry = {.interface = out, .desc = *desc};
+    TRY(kjit_image_build(desc, &out->image));
+    list_kernels(out);
+    kjit_status status = read_types(&inquiry);
+    if (status == KJIT_ERROR_COMPILE && !out->records.count) {
+        out->select_by_signature = true;
+        status = read_types(&inquiry);
+    }
+    TRY(status);
+    TRY(kjit_interface_share(out, style));
+    for (size_t i = 0; i < out->records.count; i++) make_claims(&inquiry, out->records.items[i]);
+    if (out->records.count)
+        TRY(ask(&inquiry, kjit_code_for_claims(out, &inquiry.claims), inquiry.claims.count, take_claim));
+    kjit_interface_name(out, style);
+    return KJIT_OK;
+}

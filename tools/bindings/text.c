@@ -1,0 +1,78 @@
+#include "text.h"
+
+#include <stdarg.h>
+#include <string.h>
+
+void kjit_need_memory(bool got) {
+    if (got) return;
+    fputs("kjit: out of memory\n", stderr);
+    exit(1);
+}
+
+void *kjit_new(struct arena *arena, size_t count, size_t size) {
+    void *memory = kjit_arena_alloc(arena, count, size);
+    kjit_need_memory(memory);
+    return memory;
+}
+
+char *kjit_text(struct arena *arena, const char *format, ...) {
+    va_list arguments;
+    va_start(arguments, format);
+    char *text;
+    kjit_need_memory(vasprintf(&text, format, arguments) >= 0);
+    va_end(arguments);
+    char *kept = kjit_arena_string(arena, text);
+    free(text);
+    kjit_need_memory(kept);
+    return kept;
+}
+
+const char *kjit_text_take(struct arena *arena, struct buffer *buffer) {
+    struct bytes text;
+    kjit_need_memory(kjit_buffer_finish(buffer, arena, &text) == KJIT_OK);
+    return text.data;
+}
+
+static bool printable(char c) {
+    return c >= ' ' && c <= '~';
+}
+
+void kjit_write_quoted(struct buffer *out, struct bytes text) {
+    WRITE(out, "\"");
+    for (const char *at = text.data; at < text.data + text.size; at++) {
+        // Two question marks may start a trigraph.
+        if (*at == '"' || *at == '\\' || (*at == '?' && at > text.data && at[-1] == '?'))
+            WRITE(out, "\\%c", *at);
+        else if (*at == '\n')
+            WRITE(out, "\\n");
+        else if (printable(*at))
+            kjit_buffer_add(out, at, 1);
+        else
+            WRITE(out, "\\%03o", (unsigned char)*at);
+    }
+    WRITE(out, "\"");
+}
+
+const char *kjit_quote(struct arena *arena, const char *text) {
+    struct buffer out = {0};
+    kjit_write_quoted(&out, (struct bytes){text, strlen(text)});
+    return kjit_text_take(arena, &out);
+}
+
+const char *kjit_comment(struct arena *arena, const char *text) {
+    char *copy = kjit_text(arena, "%s", text);
+    for (char *at = copy; *at; at++)
+        if (!printable(*at) || *at == '\\' || *at == '?') *at = '_';
+    return copy;
+}
+
+kjit_status kjit_depfile_path(struct buffer *out, const char *path) {
+    // These have no escape that make, ninja and CMake all read, and make would run what follows a semicolon.
+    const char *bad = strpbrk(path, "\n\r\t\\;|=");
+    if (bad)
+        return FAIL(KJIT_ERROR_ARGUMENT,
+                    "a depfile cannot name %s, because of its character 0x%02x; rename it", path, *bad);
+    for (const char *at = path; *at; at++)
+        WRITE(out, "%s%c", *at == '$' ? "$" : strchr(" #:", *at) ? "\\" : "", *at);
+    return KJIT_OK;
+}
