@@ -39,8 +39,8 @@ static struct operation as_in_npp(struct operation op) {
     for (size_t i = 0; i < sizeof npp_operations / sizeof *npp_operations; i++) {
         struct operation known = npp_operations[i];
         if (op.kind == CONVERT && known.kind >= CONVERT && !strcmp(known.from, op.from) &&
-            !strcmp(known.to, op.to))
-            return known;
+            !strcmp(known.to, op.to)) {
+ op.kind = known.kind; break; }
     }
     return op;
 }

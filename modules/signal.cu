@@ -1,6 +1,6 @@
 // Set, copy, threshold and convert: the kernels behind <kjit/signal.h>.
 //
-// Each is bound by memory, so a thread moves one pack of elements, 16 bytes on the wider side.
+// Each is bound by memory, so a thread moves one pack of elements: it writes up to 16 bytes, and reads up to 32.
 // Launch one thread for each pack, and one more.
 
 typedef unsigned char u8;
@@ -13,27 +13,28 @@ typedef int s32;
 typedef float f32;
 typedef double f64;
 
-template <class T, int N> struct alignas(N * sizeof(T)) Pack { T at[N]; };
+template <class T> constexpr bool is_real = (T)0.5 != 0;
+
+template <class T, int N> struct alignas(N * sizeof(T) < 16 ? N * sizeof(T) : 16) Pack { T at[N];
+};
 
 // to[i] = f(from[i]). The two may be the same array.
 template <class To, class From, class F> __device__ void transform(To *to, const From *from, u64 count, F f) {
-    constexpr int N = 16 / (sizeof(To) > sizeof(From) ? sizeof(To) : sizeof(From));
-    // Packs begin where `to` is aligned. The first may begin before the array, and `first` then wraps.
-    u64 first = ((u64)blockIdx.x * blockDim.x + threadIdx.x) * N - (u64)to / sizeof(To) % N;
-    if (first >= count || count - first < N) {
-#pragma unroll 1
-        for (u64 i = first; i != first + N; i++)
-            if (i < count) to[i] = f(from[i]);
+    constexpr int N = sizeof(From) > sizeof(To) ? 32 / sizeof(From) : 16 / sizeof(To);
+    // The block's share. Packs begin where `to` is aligned, so the first may begin before the array: `first` then wraps.
+    u32 share = blockDim.x * N;
+    u64 first = (u64)blockIdx.x * share - (u64)to / sizeof(To) % N;
+    if (first < count && count - first >= share && (u64)(from + first) % alignof(Pack<From, N>) == 0) {
+        Pack<From, N> in = ((const Pack<From, N> *)(from + first))[threadIdx.x];
+        Pack<To, N> out;
+        for (int k = 0; k < N; k++) out.at[k] = f(in.at[k]);
+        ((Pack<To, N> *)(to + first))[threadIdx.x] = out;
         return;
     }
-    Pack<From, N> in;
-    Pack<To, N> out;
-    if ((u64)(from + first) % sizeof in == 0)
-        in = *(const Pack<From, N> *)(from + first);
-    else
-        for (int k = 0; k < N; k++) in.at[k] = from[first + k];
-    for (int k = 0; k < N; k++) out.at[k] = f(in.at[k]);
-    *(Pack<To, N> *)(to + first) = out;
+    // At either end, or where the two arrays are not aligned alike.
+#pragma unroll 1
+    for (u32 k = threadIdx.x; k < share; k += blockDim.x)
+        if (first + k < count) to[first + k] = f(from[first + k]);
 }
 
 // Set and copy care only for an element's size.
@@ -50,10 +51,15 @@ SET_AND_COPY(u16)
 SET_AND_COPY(u32)
 SET_AND_COPY(u64)
 
-// A NaN compares false, so it stays.
-#define THRESHOLD(T)                                                                                    \
-    extern "C" __global__ void threshold_##T(T *to, const T *from, u64 count, T level, bool greater) {  \
-        transform(to, from, count, [=](T x) { return (greater ? x > level : x < level) ? level : x; }); \
+// A threshold leaves one of the two limits wide open. A NaN compares false, so it stays.
+template <class T> __device__ T clamp(T x, T low, T high) {
+    if constexpr (is_real<T>) return x < low ? low : x > high ? high : x;
+    else return min(max(x, low), high);
+}
+
+#define THRESHOLD(T) \
+    extern "C" __global__ void threshold_##T(T *to, const T *from, u64 count, T low, T high) { \
+        transform(to, from, count, [=](T x) { return clamp(x, low, high); }); \
     }
 
 THRESHOLD(u8)
@@ -67,73 +73,60 @@ THRESHOLD(f64)
 
 enum Rounding { NEAREST_EVEN, NEAREST_AWAY, TOWARD_ZERO }; // As kjit_rounding.
 
-// A conversion goes through the narrowest floating type that holds every source value. Scaling by a power of
-// two is exact in it, so there is one rounding. Whether an integer is signed is an argument, not a type:
-// that makes 25 kernels in place of 64.
-template <class To, class From> struct Through { typedef f32 Real; };
-template <class To> struct Through<To, u32> { typedef f64 Real; };
-template <class To> struct Through<To, f64> { typedef f64 Real; };
-template <class From> struct Through<f64, From> { typedef f64 Real; };
-template <> struct Through<f64, u32> { typedef f64 Real; };
-template <> struct Through<f64, f64> { typedef f64 Real; };
+// Whether an integer is signed is an argument, not a type: that makes 25 conversions in place of 64.
+struct Conversion {
+    int scale, rounding;
+    bool to_signed, from_signed;
+};
 
-template <class Real, class T> __device__ Real widen(T bits, bool is_signed) {
-    int sign = is_signed << (8 * sizeof(T) - 1);
-    return (Real)((bits ^ sign) - sign);
+// Reading gives a floating type that holds the value exactly, and scaling by a power of two keeps it so.
+template <class T> __device__ f32 read(T bits, bool is_signed) {
+    // The low bits of the float 2^23 count in ones. This is faster than a conversion.
+    int zero = 0x4b000000 | is_signed << (8 * sizeof(T) - 1);
+    return __int_as_float(zero ^ bits) - __int_as_float(zero);
 }
-template <class Real> __device__ Real widen(u32 bits, bool is_signed) {
-    return is_signed ? (Real)(s32)bits : (Real)bits;
+__device__ f64 read(u32 bits, bool is_signed) {
+    int zero = (u32)is_signed << 31;
+    return __hiloint2double(0x43300000, zero ^ bits) - __hiloint2double(0x43300000, zero);
 }
-template <class Real> __device__ Real widen(f32 x, bool) {
-    return x;
-}
-template <class Real> __device__ Real widen(f64 x, bool) {
-    return x;
-}
+__device__ f32 read(f32 x, bool) { return x; }
+__device__ f64 read(f64 x, bool) { return x; }
 
-// Prepares x for a conversion that truncates. The sum is cut toward zero, or 0.49999997 + 0.5 would be 1.
-__device__ f32 round_as(f32 x, int rounding) {
-    return rounding == NEAREST_EVEN ? rintf(x)
-                                    : __fadd_rz(x, copysignf(rounding == NEAREST_AWAY ? 0.5f : 0, x));
-}
-__device__ f64 round_as(f64 x, int rounding) {
-    if (isnan(x)) return 0; // From a float, the conversion itself does this.
-    return rounding == NEAREST_EVEN ? rint(x) : __dadd_rz(x, copysign(rounding == NEAREST_AWAY ? 0.5 : 0, x));
-}
+__device__ f32 scaled(f32 x, int scale) { return x * __int_as_float((127 - scale) << 23); }
+__device__ f64 scaled(f64 x, int scale) { return x * __hiloint2double((1023 - scale) << 20, 0); }
 
-// These saturate.
-__device__ s32 to_s32(f32 x) {
-    return __float2int_rz(x);
-}
-__device__ s32 to_s32(f64 x) {
-    return __double2int_rz(x);
-}
-__device__ u32 to_u32(f32 x) {
-    return __float2uint_rz(x);
-}
-__device__ u32 to_u32(f64 x) {
-    return __double2uint_rz(x);
-}
+// Adds a half away from zero, or nothing. The sum is cut toward zero, or 0.49999997 + 0.5 would be 1.
+__device__ f32 nudged(f32 x, int rounding) { return __fadd_rz(x, copysignf(rounding == NEAREST_AWAY ? 0.5f : 0, x)); }
+__device__ f64 nudged(f64 x, int rounding) { return __dadd_rz(x, copysign(rounding == NEAREST_AWAY ? 0.5 : 0, x)); }
 
-template <class To, class Real> __device__ To narrow(Real x, int rounding, bool is_signed) {
-    if constexpr ((To)0.5 != 0) {
-        return (To)x;
-    } else if constexpr (sizeof(To) == 4) {
-        x = round_as(x, rounding);
-        return is_signed ? (u32)to_s32(x) : to_u32(x);
+// These saturate. From a float, a NaN gives 0.
+__device__ s32 to_s32(f32 x, int r) { return r == NEAREST_EVEN ? __float2int_rn(x) : __float2int_rz(nudged(x, r)); }
+__device__ u32 to_u32(f32 x, int r) { return r == NEAREST_EVEN ? __float2uint_rn(x) : __float2uint_rz(nudged(x, r)); }
+__device__ s32 to_s32(f64 x, int r) { return r == NEAREST_EVEN ? __double2int_rn(x) : __double2int_rz(nudged(x, r)); }
+__device__ u32 to_u32(f64 x, int r) { return r == NEAREST_EVEN ? __double2uint_rn(x) : __double2uint_rz(nudged(x, r)); }
+
+template <class To, class From> __device__ To convert(From bits, Conversion c) {
+    auto x = read(bits, c.from_signed);
+    if constexpr (is_real<To>) {
+        return scaled((decltype(x + To()))x, c.scale); // In the wider of the two types.
     } else {
-        int lowest = -(is_signed << (8 * sizeof(To) - 1));
-        return (To)min(max(to_s32(round_as(x, rounding)), lowest), lowest + (To)-1);
+        // What NPP does in two corners, kept so that the results are the same.
+        if constexpr (sizeof(From) == 8) x = !isnan(x) ? x : sizeof(To) == 4 && c.to_signed ? -0x1p200 : 0;
+        if (sizeof(From) == 4 && sizeof(To) == 2 && c.to_signed && c.from_signed && c.rounding == NEAREST_AWAY) x = (f32)x;
+
+        x = scaled(x, c.scale);
+        if constexpr (sizeof(To) == 4) {
+            return c.to_signed ? (u32)to_s32(x, c.rounding) : to_u32(x, c.rounding);
+        } else {
+            int lowest = -(c.to_signed << (8 * sizeof(To) - 1));
+            return clamp(to_s32(x, c.rounding), lowest, lowest + (To)-1);
+        }
     }
 }
 
-#define CONVERT(To, From)                                                                               \
-    extern "C" __global__ void convert_##To##_from_##From(To *to, const From *from, u64 count,          \
-                                                          Through<To, From>::Real factor, int rounding, \
-                                                          bool to_signed, bool from_signed) {           \
-        transform(to, from, count, [=](From x) {                                                        \
-            return narrow<To>(widen<decltype(factor)>(x, from_signed) * factor, rounding, to_signed);   \
-        });                                                                                             \
+#define CONVERT(To, From) \
+    extern "C" __global__ void convert_##To##_from_##From(To *to, const From *from, u64 count, Conversion c) { \
+        transform(to, from, count, [=](From x) { return convert<To>(x, c); }); \
     }
 #define CONVERT_TO(To) CONVERT(To, u8) CONVERT(To, u16) CONVERT(To, u32) CONVERT(To, f32) CONVERT(To, f64)
 

@@ -34,6 +34,8 @@ typedef enum kjit_rounding {
 /// Converts between any two of the types: to[i] = from[i] / 2^scale, where `scale` is from -126 to 126.
 /// An integer result is rounded as asked and saturates, and a NaN gives 0. A floating one is the nearest.
 /// `to` may have the address of `from` where the two types have one size.
+/// Two exceptions follow NPP: a double NaN gives INT32_MIN as an int32_t, and an int32_t on its way to an
+/// int16_t with KJIT_ROUND_NEAREST_AWAY is first rounded to a float.
 #define kjit_signal_convert(device, to, from, count, rounding, scale, stream) \
     kjit_signal_convert_elements(device, KJIT_POINTER(to), KJIT_POINTER(from), count, rounding, scale, stream)
 

@@ -6,19 +6,27 @@
 #include <kjit/launch.h>
 #include <kjit/signal.h>
 
-#include <float.h>
 #include <limits.h>
 #include <math.h>
 #include <string.h>
 
 extern const struct named_bytes kjit_signal_source[];
 
-enum { PACK_BYTES = 16, BLOCK_THREADS = 256, MAX_SCALE = 126 };
+// The most that one thread of a kernel writes and reads.
+enum { WRITTEN_BYTES = 16, READ_BYTES = 32 };
+
+enum { BLOCK_THREADS = 256, MAX_SCALE = 126 };
 
 // An element type, as the kernels' names spell it: 'u', 's' or 'f', and the size.
 struct element {
     char family;
     size_t size;
+};
+
+// As in modules/signal.cu.
+struct conversion {
+    int scale, rounding;
+    bool to_signed, from_signed;
 };
 
 kjit_status kjit_signal_prepare_sized(kjit_device *device, const kjit_module_desc *settings,
@@ -51,15 +59,22 @@ static kjit_status element_of(kjit_pointer pointer, const char *role, struct ele
                 kjit_type_spell(pointer.type).text);
 }
 
+// The lowest or the highest value of an element.
+static double limit(struct element element, bool highest) {
+    if (element.family == 'f') return highest ? INFINITY : -INFINITY;
+    double range = (double)((uint64_t)1 << element.size * 8), lowest = element.family == 's' ? -range / 2 : 0;
+    return highest ? lowest + range - 1 : lowest;
+}
+
 // `value` as an element, in the low bytes.
 static kjit_status encode(double value, struct element element, const char *role, uint64_t *bits) {
     *bits = 0;
     if (element.family != 'f') {
-        double range = ldexp(1, (int)element.size * 8), lowest = element.family == 's' ? -range / 2 : 0;
-        if (!(value >= lowest && value < lowest + range && value == trunc(value)))
+        double lowest = limit(element, false), highest = limit(element, true);
+        if (!(value >= lowest && value <= highest && value == trunc(value)))
             return FAIL(KJIT_ERROR_ARGUMENT,
                         "%s, %.10g, does not fit the elements, which are integers from %.0f to %.0f", role,
-                        value, lowest, lowest + range - 1);
+                        value, lowest, highest);
         *bits = (uint64_t)(int64_t)value;
     } else if (element.size == sizeof(float)) {
         float narrow = (float)value;
@@ -90,8 +105,9 @@ static kjit_status check(kjit_device *device, kjit_pointer to, size_t to_size, k
     return kjit_signal_prepare(device, NULL);
 }
 
-static kjit_config shape(size_t count, size_t element_size, kjit_stream *stream) {
-    int64_t packs = (int64_t)(count / (PACK_BYTES / element_size)) + 2; // The first and last may be partial.
+static kjit_config shape(size_t count, size_t to_size, size_t from_size, kjit_stream *stream) {
+    size_t pack = from_size > to_size ? READ_BYTES / from_size : WRITTEN_BYTES / to_size;
+    int64_t packs = (int64_t)(count / pack) + 2; // The first and last may be partial.
     return (kjit_config){
         .grid = {(packs + BLOCK_THREADS - 1) / BLOCK_THREADS}, .block = {BLOCK_THREADS}, .stream = stream};
 }
@@ -115,7 +131,7 @@ kjit_status kjit_signal_set_elements(kjit_device *device, kjit_pointer to, size_
     TRY(encode(value, element, "the value", &bits));
     TRY(check(device, to, element.size, to, element.size, count, stream));
     if (count == 0) return KJIT_OK;
-    kjit_config config = shape(count, element.size, stream);
+    kjit_config config = shape(count, element.size, element.size, stream);
     struct kernel_name name = name_of("set", 'u', element.size);
     return kjit_launch(device->signal_module, name.text, &config, (void *)to.address, count, bits);
 }
@@ -130,7 +146,7 @@ kjit_status kjit_signal_copy_elements(kjit_device *device, kjit_pointer to, kjit
     count = size / unit;
     TRY(check(device, to, unit, from, unit, count, stream));
     if (count == 0) return KJIT_OK;
-    kjit_config config = shape(count, unit, stream);
+    kjit_config config = shape(count, unit, unit, stream);
     struct kernel_name name = name_of("copy", 'u', unit);
     return kjit_launch(device->signal_module, name.text, &config, (void *)to.address, from.address, count);
 }
@@ -140,19 +156,21 @@ kjit_status kjit_signal_threshold_elements(kjit_device *device, kjit_pointer to,
                                            kjit_stream *stream) {
     REQUIRE(device);
     struct element element;
-    uint64_t bits;
-    TRY(element_of(to, "the destination", &element));
-    TRY(kjit_pointers_check_copy(to, from, &element.size));
-    TRY(encode(level, element, "the level", &bits));
+    uint64_t low, high;
+ bool greater = comparison == KJIT_GREATER;
+ TRY(element_of(to, "the destination", &element)); TRY(kjit_pointers_check_copy(to, from, &element.size));
+    TRY(encode(greater ? limit(element, false) : level, element, "the level", &low));
+TRY(encode(greater ? level : limit(element, true), element, "the level", &high));
     if ((unsigned)comparison > KJIT_GREATER)
         return FAIL(KJIT_ERROR_ARGUMENT, "%d is no kjit_comparison", (int)comparison);
     TRY(check(device, to, element.size, from, element.size, count, stream));
     if (count == 0) return KJIT_OK;
-    kjit_config config = shape(count, element.size, stream);
+    kjit_config config = shape(count, element.size, element.size, stream);
     struct kernel_name name = name_of("threshold", element.family, element.size);
-    kjit_arg raw_level = {&bits, {.kind = KJIT_KIND_RAW, .size = (uint32_t)element.size}};
+    kjit_type raw = {.kind = KJIT_KIND_RAW, .size = (uint32_t)element.size};
+kjit_arg low_arg = {&low, raw}, high_arg = {&high, raw};
     return kjit_launch(device->signal_module, name.text, &config, (void *)to.address, from.address, count,
-                       raw_level, comparison == KJIT_GREATER);
+                       low_arg, high_arg);
 }
 
 kjit_status kjit_signal_convert_elements(kjit_device *device, kjit_pointer to, kjit_pointer from,
@@ -169,10 +187,11 @@ kjit_status kjit_signal_convert_elements(kjit_device *device, kjit_pointer to, k
                     MAX_SCALE, MAX_SCALE);
     TRY(check(device, to, out.size, from, in.size, count, stream));
     if (count == 0) return KJIT_OK;
-    kjit_config config = shape(count, out.size > in.size ? out.size : in.size, stream);
-    char name[48];
+    kjit_config config = shape(count, out.size, in.size, stream);
+    struct conversion conversion = {scale, (int)rounding, out.family == 's', in.family == 's'};
+char name[48];
     snprintf(name, sizeof name, "convert_%c%d_from_%c%d", out.family == 'f' ? 'f' : 'u', (int)out.size * 8,
              in.family == 'f' ? 'f' : 'u', (int)in.size * 8);
     return kjit_launch(device->signal_module, name, &config, (void *)to.address, from.address, count,
-                       ldexp(1, -scale), (int)rounding, out.family == 's', in.family == 's');
+                       conversion);
 }

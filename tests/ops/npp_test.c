@@ -35,9 +35,10 @@ GPU_TEST(results_are_the_same_bit_for_bit) {
         struct operation op = npp_operations[i];
         fill_samples(op.from, input, COUNT);
         int modes = op.kind == CONVERT_ROUNDED ? 3 : op.kind == THRESHOLD ? 2 : 1;
-        for (op.mode = 0; op.mode < modes; op.mode++)
+        for (int mode = 0; mode < modes; mode++)
             for (int k = 0; k < (op.kind == CONVERT ? 1 : 6); k++) {
-                op.value = abs(scales[k]);
+                op.mode = op.kind == CONVERT_SCALED ? KJIT_ROUND_NEAREST_AWAY : mode; // NPP offers no choice there.
+op.value = abs(scales[k]);
                 op.scale = scales[k];
                 wrong += differences(op);
             }

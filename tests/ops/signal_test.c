@@ -3,7 +3,7 @@
 
 static const char *const types[] = {"8u", "8s", "16u", "16s", "32u", "32s", "32f", "64f"};
 
-enum { TYPES = 8, COUNT = 100, BYTES = (COUNT + 40) * 8, UNTOUCHED = 0x5a };
+enum { TYPES = 8, COUNT = 100, MANY = 8300, BYTES = (MANY + 40) * 8, UNTOUCHED = 0x5a };
 
 static kjit_device *gpu;
 static char *to, *from; // Pinned.
@@ -17,7 +17,9 @@ static void begin(void) {
 }
 
 static double converted(struct operation op, double x) {
-    x = ldexp(x, -op.scale);
+    if (!strcmp(op.from, "64f") && !strcmp(op.to, "32s") && isnan(x)) return INT32_MIN;
+if (!strcmp(op.from, "32s") && !strcmp(op.to, "16s") && op.mode == KJIT_ROUND_NEAREST_AWAY) x = (float)x;
+x = ldexp(x, -op.scale);
     if (strchr(op.to, 'f')) return size_of(op.to) == 4 ? (float)x : x;
     if (isnan(x)) return 0;
     double range = ldexp(1, 8 * (int)size_of(op.to)), lowest = strchr(op.to, 's') ? -range / 2 : 0;
@@ -36,7 +38,8 @@ static double wanted(struct operation op, double x) {
 // Checks each element against the host's arithmetic, and that nothing beside them was written.
 static void check(struct operation op, size_t to_offset, size_t from_offset, size_t count) {
     char *out = to + to_offset * size_of(op.to), *in = from + from_offset * size_of(op.from);
-    memset(to, UNTOUCHED, BYTES);
+    size_t watched = (to_offset + count + 20) * size_of(op.to);
+memset(to, UNTOUCHED, watched);
     fill_samples(op.from, in, count);
     OK(run_in_kjit(gpu, op, out, in, count));
     OK(kjit_synchronize(gpu));
@@ -46,7 +49,7 @@ static void check(struct operation op, size_t to_offset, size_t from_offset, siz
             ck_abort_msg("%s, mode %d, scale %d: %.17g gives %.17g, not %.17g", npp_name(op).text, op.mode,
                          op.scale, x, got, right);
     }
-    for (char *byte = to; byte < to + BYTES; byte++)
+    for (char *byte = to; byte < to + watched; byte++)
         if ((byte < out || byte >= out + count * size_of(op.to)) && *byte != UNTOUCHED)
             ck_abort_msg("%s wrote byte %td", npp_name(op).text, byte - out);
 }
@@ -59,6 +62,19 @@ DEVICE_TEST(every_conversion_is_exact) {
             check((struct operation){CONVERT, types[pair / TYPES], types[pair % TYPES], 0, i % 3,
                                      scales[i / 3]},
                   i % 5, i % 2, COUNT);
+}
+
+// Only a block whose whole share is in range, and aligned, works in packs.
+DEVICE_TEST(whole_blocks_are_exact_too) {
+    begin();
+    for (size_t pair = 0; pair < TYPES * TYPES; pair++) {
+        struct operation op = {CONVERT, types[pair / TYPES], types[pair % TYPES], 7, (int)pair % 3, 1};
+        size_t count = MANY / size_of(op.to), offset = pair % 2;
+        check(op, offset, offset, count);
+        if (op.from != op.to) continue;
+        op.mode = KJIT_LESS;
+        for (op.kind = SET; op.kind <= THRESHOLD; op.kind++) check(op, 3, 3, count);
+    }
 }
 
 DEVICE_TEST(any_length_and_alignment_works) {
@@ -101,7 +117,12 @@ DEVICE_TEST(results_are_those_recorded_from_npp) {
         OK(kjit_synchronize(gpu));
         ck_assert_mem_eq(to, npp_results[i].output, sizeof npp_results[i].output);
     }
-    OK(kjit_signal_threshold(gpu, x, x, 16, KJIT_GREATER, 2.5, NULL));
+    int32_t *wide = (int32_t *)x + 16;
+    *wide = -486014963; // -463.49998 times 2^20.
+    OK(kjit_signal_convert(gpu, (int16_t *)to, wide, 1, KJIT_ROUND_NEAREST_AWAY, 20, NULL));
+    OK(kjit_synchronize(gpu));
+    ck_assert_int_eq(*(int16_t *)to, -464);
+OK(kjit_signal_threshold(gpu, x, x, 16, KJIT_GREATER, 2.5, NULL));
     OK(kjit_synchronize(gpu));
     const float limited[] = {0.5f, 1.5f, 2.5f,   -0.5f, -1.5f, -2.5f, 2.5f, -2.7f,
                              2.5f, 2.5f, -40000, 2.5f,  NAN,   2.5f,  2.5f, 2.5f};
@@ -112,7 +133,6 @@ DEVICE_TEST(operations_work_in_place_in_a_graph_and_after_a_reset) {
     begin();
     OK(kjit_device_reset(gpu));
     begin();
-    enum { MANY = 3000 }; // Several blocks.
     float *x;
     kjit_stream *stream;
     kjit_graph *graph;
@@ -135,10 +155,10 @@ DEVICE_TEST(any_type_is_copied) {
     for (int i = 0; i < BYTES; i++) from[i] = (char)(1 + i % 101);
     for (size_t offset = 0; offset <= 8; offset++) {
         memset(to, 0, BYTES);
-        OK(kjit_signal_copy(gpu, (struct odd *)to + offset, (struct odd *)from + 8, 40, NULL));
+        OK(kjit_signal_copy(gpu, (struct odd *)to + offset, (struct odd *)from + 8, 1200, NULL));
         OK(kjit_synchronize(gpu));
-        ck_assert_mem_eq(to + 7 * offset, from + 56, 280);
-        ck_assert_int_eq(to[7 * offset + 280], 0);
+        ck_assert_mem_eq(to + 7 * offset, from + 56, 8400);
+        ck_assert_int_eq(to[7 * offset + 8400], 0);
     }
 }
 
