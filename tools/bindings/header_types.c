@@ -66,7 +66,7 @@ static void write_cuda_type(const struct writer *writer, struct record *record) 
           cxx_only ? "defined(__cplusplus) && " : "", record->cuda_header, record->cuda_header);
     write_once(writer, record);
     WRITE(writer->out, "#endif\n");
-    if (record->kind != RECORD_ENUM) write_typedef(writer->out, record);
+    write_typedef(writer->out, record);
 }
 
 static void write_type(const struct writer *writer, struct record *record);
