@@ -1,0 +1,107 @@
+#include "compile/dialect/answer.h"
+
+static const char *const programs[] = {"vector_add", "modern",         "shared_types",
+                                       "library",    "thrust_on_host", "nvcc_only"};
+
+DEVICE_TEST_EACH(whole_programs_give_their_kernels, programs) {
+    expect_answer((kjit_module_desc){.path = test_format(DIALECT_DIR "programs/%s.cu", programs[_i])});
+}
+
+static const char *const snippets[] = {
+    "int blocks(int n) { return n; } __host__ void f(); float table[4]; " ANSWER("42"),
+    "struct A { std::string s; }; struct B { int x; }; int main() { A a; } " ANSWER("B{42}.x"),
+    "float twice(float x) { return 0; }\n__device__ int twice(int x) { return 2 * x; }\n" ANSWER("twice(21)"),
+    "__device__ int f();\nint f() { return 42; }\nint main() {}\n" ANSWER("f()"),
+    "struct S { int x; } instance;\n" ANSWER("S{42}.x"),
+    "constexpr auto half = [](int x) { return x / 2; };\n" ANSWER("half(84)"),
+    "#define __device__\nint main() {}\n#undef __device__\n" ANSWER("42"),
+    "#pragma pack(push, 1)\nvoid f() {\n#define LATE 37\n}\nstruct S { char c; int i; };\n" ANSWER(
+        "LATE + sizeof(S)"),
+    "#include <iostream>\n__host__ __device__ void show(int x) { std::cout << x; }\n" ANSWER("42"),
+    "#include <torch/extension.h>\n" ANSWER(
+        "42") "PYBIND11_MODULE(NAME, m) { m.def(\"f\", &f); }\nTORCH_LIBRARY_IMPL(a, b);",
+    "// A comment that goes on \\\n{ int\nint main() { puts(\"a \\\n}\"); }\n" ANSWER("__LINE__ + 37"),
+};
+
+DEVICE_TEST_EACH(host_code_is_ignored, snippets) {
+    expect_answer((kjit_module_desc){.code = snippets[_i]});
+}
+
+DEVICE_TEST(marks_may_come_from_options_and_headers_in_memory) {
+    expect_answer((kjit_module_desc){
+        .code = "#include <util.h>\nDEV int two() { return 2; }\nint main() {}\n" ANSWER("forty() + two()"),
+        .options = STRINGS("-DDEV=__device__"),
+        .headers = (kjit_header[]){{"util.h", "void host() {}\nDEV int forty() { return 40; }"}, {0}}});
+}
+
+DEVICE_TEST(a_type_that_only_an_instantiation_names_is_kept) {
+    kjit_module *module =
+        test_module("struct Answer { static const int value = 42; };\n"
+                    "template <class T> __global__ void put(int *out) { *out = T::value; }\n"
+                    "int main() { put<Answer><<<1, 1>>>(0); }");
+    int *out = test_zeros(sizeof *out);
+    OK(kjit_launch(module, "put<Answer>", ONE_THREAD, out));
+    ck_assert_int_eq(test_int_at(out), 42);
+}
+
+#define MAIN "int main() { return 0; }\n"
+
+// Host code must not hide the user's mistakes, nor let a kernel build into something else.
+static const struct {
+    const char *code, *error, *advice;
+} failures[] = {
+    {"int main() {\n  return 0;\n}\n" ANSWER("typo"), "a.cu:4: error: identifier \"typo\"", ""},
+    {MAIN "struct S {\n  flaot x;\n};\n" ANSWER("sizeof(S)"), "a.cu:3: error: identifier \"flaot\"", ""},
+    {MAIN "const int n = typo;\n" ANSWER("n"), "a.cu:2: error: identifier \"typo\"", ""},
+    {MAIN "__device__ int unused() { return typo; }\n" ANSWER("1"), "a.cu:2: error", ""},
+    {MAIN "static_assert(sizeof(int) == 8, \"wide\");\n" ANSWER("1"), "wide", ""},
+    {MAIN "this is not code;\n" ANSWER("1"), "a.cu:2: error", ""},
+    {"struct Unused { flaot x; };\n" ANSWER("1"), "flaot", ""},
+    {MAIN "template <class T> struct W { enum { n = 1 }; };\ntemplate <> struct W<int> { enum { n = typo }; "
+          "};\n" ANSWER("W<int>::n"),
+     "a.cu:3: error: identifier \"typo\"", ""},
+    {MAIN "_global_ void k(int *out) { out[threadIdx.x] = 1; }\n", "a.cu:2: error",
+     "marked neither __global__"},
+    {"\nint helper() { return 1; }\n" ANSWER("helper()"), "a.cu:3: error",
+     "a.cu:2: note: \"helper\" is host code"},
+    {"int scale = 2;\n" ANSWER("scale"), "a.cu:2: error", "a.cu:1: note: \"scale\" is host code"},
+    {"#include <vector>\n" MAIN "struct S { std::vector<int> v; int x; };\n" ANSWER("((S *)out)->x"),
+     "a.cu:3: error",
+     "host code is the cause, and kjit could not set it aside. Put it between `#ifndef __CUDACC_RTC__`"},
+    {"#include <settings.h>\n" MAIN ANSWER("1"), "\"settings.h\"", "__CUDACC_RTC__"},
+    {"#include <vector>\n#ifdef A\nvoid f() {\n#endif\n#ifndef A\nvoid f(std::vector<int>) "
+     "{\n#endif\n}\n" ANSWER("1"),
+     "a.cu:6: error", "host code is the cause"},
+};
+
+TEST_EACH(errors_keep_their_lines_and_name_the_cause, failures) {
+    kjit_image *image;
+    kjit_module_desc desc = {.name = "a", .code = failures[_i].code, .arch = "sm_80"};
+    FAILS(kjit_image_build(&desc, &image), KJIT_ERROR_COMPILE, failures[_i].error);
+    CONTAINS(kjit_last_error(), failures[_i].advice);
+}
+
+TEST(a_plain_mistake_gets_no_word_about_host_code) {
+    kjit_image *image;
+    FAILS(kjit_image_build(&(kjit_module_desc){.code = ANSWER("typo"), .arch = "sm_80"}, &image),
+          KJIT_ERROR_COMPILE, "typo");
+    LACKS(kjit_last_error(), "host");
+}
+
+DEVICE_TEST(source_that_builds_as_it_stands_is_not_rewritten) {
+    expect_answer(
+        (kjit_module_desc){.code = "int forty = 40;\nint two() { return 2; }\n" ANSWER("forty + two()"),
+                           .options = STRINGS("-default-device")});
+}
+
+TEST(an_edit_to_a_header_with_host_code_is_seen) {
+    kjit_module_desc desc = {.path = "a.cu", .arch = "sm_80"};
+    test_write("a.cu", "#include \"a.h\"\n" ANSWER("value"));
+    for (int value = 1234; value < 1236; value++) {
+        kjit_image *image;
+        test_write("a.h", test_format("void host() {}\nconst int value = %d;\n", value));
+        OK(kjit_image_build(&desc, &image));
+        CONTAINS(kjit_image_describe(image)->ptx, test_format(", %d;", value));
+        kjit_image_free(image);
+    }
+}
