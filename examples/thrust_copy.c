@@ -36,8 +36,8 @@ static bool copies_correctly(kjit_device *gpu, kjit_module *mod, const char *con
 
     KJIT_CHECK(kjit_copy(gpu, ints, i, 3 * COUNT));
     KJIT_CHECK(kjit_copy(gpu, tallies, t, 3 * COUNT));
-    KJIT_CHECK(kjit_free(gpu, i));
-    KJIT_CHECK(kjit_free(gpu, t));
+    KJIT_CHECK(kjit_free(gpu, &i));
+    KJIT_CHECK(kjit_free(gpu, &t));
     bool correct = true;
     for (int k = 0; k < 3 * COUNT; k++) correct &= ints[k] == k % COUNT + 1 && tallies[k].copies == k / COUNT;
     printf("%s and the rest, on %s stream: %s\n", names[0], stream ? "another" : "the default",

@@ -25,6 +25,7 @@ static const struct {
     {"incomplete type", ERROR_UNDEFINED, NOWHERE},
     {"explicit type is missing", ERROR_UNDEFINED, NOWHERE},
     {"instance of overloaded function ", ERROR_OVERLOAD, QUOTED_AFTER},
+    {"instance of function template ", ERROR_OVERLOAD, QUOTED_AFTER},
     {"redeclaration of type name ", ERROR_REDECLARED, QUOTED_AFTER},
     {"--device-int128", ERROR_INT128, NOWHERE},
 };
@@ -44,6 +45,9 @@ static void read_message(struct bytes message, struct compile_error *error) {
         if (phrases[i].subject == QUOTED_AFTER) error->subject = quoted(at, message.data + message.size);
         if (phrases[i].subject == BEFORE)
             error->subject = (struct bytes){message.data, (size_t)(at - message.data)};
+        if (kjit_text_among(error->subject, "std::*"))
+            error->subject =
+                (struct bytes){error->subject.data + strlen("std::"), error->subject.size - strlen("std::")};
         return;
     }
 }

@@ -33,7 +33,8 @@ static const char host_headers[] =
 
 // Cheapest first.
 static const char implicit[] = "kjit/std/math_macros.h climits";
-static const char c_headers[] = "cstddef cstdint sys/types.h cfloat cmath cstdlib cstring cstdio ctime";
+static const char c_headers[] =
+    "cstddef cstdint sys/types.h cfloat kjit/std/math_rare.h cmath cstdlib cstring cstdio ctime";
 static const char cxx_headers[] = "kjit/std/core.h algorithm numeric limits type_traits utility array tuple "
                                   "functional iterator complex atomic";
 

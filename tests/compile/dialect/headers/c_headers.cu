@@ -66,7 +66,7 @@ ANSWER {
     EXPECT(fabs(M_E - exp(one)) < 1e-15 && fabs(M_SQRT1_2 * M_SQRT2 - one) < 1e-15 && fabs(M_LN2 - log(2 * one)) < 1e-15);
     EXPECT(table[zero] == infinity && std::isinf(table[one]) && table[one] < 0 && std::isnan(table[2 * one]));
     EXPECT(std::sqrt(16 * one) == 4 && fabs(pow(two, 3.0) - 8) < 1e-12 && std::floor(two + .5f) == 2);
-    EXPECT(std::fma(two, 3, 1.0) == 7 && std::ldexp(one, 3) == 8 && std::lround(two + .5f) == 3);
+    EXPECT(std::fma(two, 3, 1.0) == 7 && std::ldexp(one, 3) == 8 && std::trunc(one) == 1 && std::lround(two + .5f) == 3);
     EXPECT(std::abs(-2.5 * one) == 2.5 && std::copysign(3, -two) == -3 && !std::signbit(one));
     EXPECT(std::fpclassify(FLT_MIN / two) == FP_SUBNORMAL && std::isnormal(FLT_MIN / (double)two));
     EXPECT(std::isunordered(two, table[2]) && std::isless(two, 3.f));

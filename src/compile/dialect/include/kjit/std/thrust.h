@@ -10,9 +10,9 @@
 
 #include <algorithm>
 #include <cfloat>
-#include <cmath>
 #include <cstring>
 #include <iterator>
+#include <kjit/std/math_rare.h>
 #include <limits>
 #include <new>
 #include <utility>
