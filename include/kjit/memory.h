@@ -75,7 +75,7 @@ typedef struct kjit_pointer {
 
 #include <kjit/detail/pointer.h>
 
-#define KJIT_POINTER(x) kjit_pointer_(x, KJIT_TYPE_OF(x))
+#define KJIT_POINTER(x) KJIT_POINTER_(x)
 
 typedef enum kjit_memory_kind {
     KJIT_MEMORY_DEVICE = 0,

@@ -2,10 +2,13 @@
 #ifndef KJIT_DETAIL_POINTER_H
 #define KJIT_DETAIL_POINTER_H
 
-static inline kjit_pointer kjit_pointer_(const void *address, kjit_type type) {
-    kjit_pointer pointer = {address, type};
-    return pointer;
-}
+// Not a function: compilers take what is passed as `const void *` to be read, and warn where it is not yet
+// set.
+#ifdef __cplusplus
+#define KJIT_POINTER_(x) (kjit_pointer{(x), KJIT_TYPE_OF(x)})
+#else
+#define KJIT_POINTER_(x) ((kjit_pointer){(x), KJIT_TYPE_OF(x)})
+#endif
 
 // Turns `&x` into `void **`, and does not compile where the `&` was forgotten or `x` is an array.
 #ifdef __cplusplus
