@@ -1,6 +1,8 @@
 // Copies and zeroes.
 #include "device/span.h"
 
+#include <kjit/stream.h>
+
 // Where work goes, once it is checked.
 struct queue {
     kjit_device *device;
@@ -16,7 +18,7 @@ static kjit_status open_queue(struct queue *queue) {
 }
 
 static kjit_status wait_for(const struct queue *queue) {
-    return queue->device->backend->stream_wait(queue->device->self, queue->handle);
+    return kjit_stream_wait(queue->device, queue->stream);
 }
 
 static bool is_recording(const struct queue *queue) {
@@ -42,7 +44,7 @@ static bool rows_overlap(const struct copy *copy) {
 
 static kjit_status copy_and_wait(kjit_device *device, const struct copy *copy) {
     TRY(device->backend->copy(device->self, copy, NULL));
-    return device->backend->stream_wait(device->self, NULL);
+    return kjit_stream_wait(device, NULL);
 }
 
 // Between a GPU and the emulator, neither of which can read the other's memory.
@@ -93,7 +95,7 @@ static kjit_status submit(const struct queue *queue, const struct copy *copy, st
         TRY(kjit_synchronize(device));
         return copy_through_host(to.owner ? to.owner : device, from.owner ? from.owner : device, copy);
     }
-    TRY(device->backend->copy(device->self, copy, queue->handle));
+    TRY(kjit_device_waited(device, device->backend->copy(device->self, copy, queue->handle)));
     return queue->wait ? wait_for(queue) : KJIT_OK;
 }
 

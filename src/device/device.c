@@ -123,7 +123,7 @@ kjit_status kjit_device_reset(kjit_device *device) {
     REQUIRE(device);
     kjit_recording_drop_all(device);
     TRY(kjit_device_not_recording(device, "reset the device"));
-    kjit_status status = device->backend->synchronize(device->self);
+    kjit_status status = kjit_synchronize(device);
     // One at a time, since releasing one may release another.
     while (device->resources) kjit_device_release(device, device->resources);
     device->signal_module = NULL;
@@ -135,7 +135,7 @@ void kjit_device_close(kjit_device *device) {
     if (!device) return;
     kjit_recording_drop_all(device);
     // A fault that no call has reported would otherwise pass in silence.
-    if (device->backend->synchronize(device->self) != KJIT_OK)
+    if (device->backend->synchronize(device->self) != KJIT_OK && !device->fault_reported)
         kjit_log(device->log, KJIT_LOG_WARNING, "closing %s: %s", device->info.name, kjit_last_error());
     while (device->resources) kjit_device_release(device, device->resources);
     device->backend->close(device->self);
@@ -154,5 +154,5 @@ void *kjit_device_native(const kjit_device *device) {
 kjit_status kjit_synchronize(kjit_device *device) {
     REQUIRE(device);
     TRY(kjit_device_not_recording(device, "wait for the device"));
-    return device->backend->synchronize(device->self);
+    return kjit_device_waited(device, device->backend->synchronize(device->self));
 }

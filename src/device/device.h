@@ -19,8 +19,9 @@ struct kjit_device {
     void *context;
     kjit_device_info info;
     kjit_log_level log;
-    pthread_mutex_t lock;                      // Guards `resources`.
-    struct resource *resources;                // The newest.
+    pthread_mutex_t lock;       // Guards `resources`.
+    struct resource *resources; // The newest.
+    atomic_bool fault_reported;
     struct kjit_module *_Atomic signal_module; // One of `resources`, loaded by ops/ on first need.
 };
 
@@ -45,6 +46,12 @@ void kjit_device_disown(kjit_device *device, struct resource *resource);
 
 // Releases each resource for which `chosen` is true. `chosen` is called under the device's lock.
 void kjit_device_release_each(kjit_device *device, bool (*chosen)(const struct resource *));
+
+// Passes on the result of a wait, and notes that the caller has now heard of a fault.
+static inline kjit_status kjit_device_waited(kjit_device *device, kjit_status status) {
+    if (status == KJIT_ERROR_CONTEXT_LOST) device->fault_reported = true;
+    return status;
+}
 
 // The back end's handle for `stream`, which may be NULL. Refuses a stream of another device, and the default
 // stream during a recording.

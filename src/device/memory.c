@@ -143,7 +143,7 @@ kjit_status kjit_memory_free(kjit_device *device, void **pointer, kjit_stream *s
     if (wait) TRY(kjit_device_not_recording(device, "free memory"));
     TRY(kjit_device_running_stream(device, stream, "free memory", &handle));
     // The memory goes even where the wait reports a fault.
-    kjit_status waited = wait ? device->backend->synchronize(device->self) : KJIT_OK;
+    kjit_status waited = wait ? kjit_synchronize(device) : KJIT_OK;
     struct allocation *allocation = kjit_allocations_take(address);
     if (!allocation) return refuse_unknown(address);
     kjit_variable_write(pointer, NULL);
@@ -163,7 +163,7 @@ static bool is_on_device(const struct resource *resource) {
 
 static kjit_status free_each(kjit_device *device, bool (*chosen)(const struct resource *)) {
     TRY(kjit_device_not_recording(device, "free memory"));
-    kjit_status status = device->backend->synchronize(device->self);
+    kjit_status status = kjit_synchronize(device);
     kjit_device_release_each(device, chosen);
     if (chosen == is_on_device && device->backend->trim) device->backend->trim(device->self);
     return status;

@@ -17,6 +17,12 @@ static bool host_can_read(const char *address, size_t size) {
     return got == 2 || (got < 0 && errno != EFAULT); // A sandbox may refuse the call.
 }
 
+// Where one of our allocations ends, another library's or a mapping of the host's may begin.
+static bool begins_other_memory(const char *address, size_t size, struct location location) {
+    if (location.start || location.on_device) return location.start == address;
+    return (uintptr_t)address % (size_t)getpagesize() == 0 && host_can_read(address, size);
+}
+
 static kjit_status check_end(const char *address, size_t size, uintptr_t start, size_t whole,
                              const char *role) {
     size_t offset = (uintptr_t)address - start;
@@ -39,10 +45,7 @@ kjit_status kjit_span_find(kjit_device *device, const void *address, size_t size
         return check_end(address, size, ours.start, ours.size, role);
     }
     *out = (struct span){NULL, location.reachable, location.on_device};
-    // Where one of our allocations ends, someone else's may begin.
-    if (near && location.start != address &&
-        (ours.kind != MEMORY_PINNED || ours.size % (size_t)getpagesize() != 0 ||
-         !host_can_read(address, size)))
+    if (near && !begins_other_memory(address, size, location))
         return check_end(address, size, ours.start, ours.size, role);
     if (location.start) return check_end(address, size, (uintptr_t)location.start, location.size, role);
     if (location.on_device ? location.reachable : host_can_read(address, size)) return KJIT_OK;

@@ -68,7 +68,7 @@ kjit_status kjit_stream_wait(kjit_device *device, kjit_stream *stream) {
     REQUIRE(device);
     void *handle;
     TRY(kjit_device_running_stream(device, stream, "wait", &handle));
-    return device->backend->stream_wait(device->self, handle);
+    return kjit_device_waited(device, device->backend->stream_wait(device->self, handle));
 }
 
 kjit_status kjit_stream_query(kjit_device *device, kjit_stream *stream, bool *done) {
@@ -77,7 +77,7 @@ kjit_status kjit_stream_query(kjit_device *device, kjit_stream *stream, bool *do
     REQUIRE(device);
     void *handle;
     TRY(kjit_device_running_stream(device, stream, "ask about the work", &handle));
-    return device->backend->stream_query(device->self, handle, done);
+    return kjit_device_waited(device, device->backend->stream_query(device->self, handle, done));
 }
 
 kjit_status kjit_stream_after_event(kjit_device *device, kjit_stream *stream, kjit_event *event) {
@@ -141,14 +141,18 @@ kjit_status kjit_event_record(kjit_event *event, kjit_stream *stream) {
 
 kjit_status kjit_event_wait(kjit_event *event) {
     REQUIRE(event);
-    return event->recorded ? event->device->backend->event_wait(event->device->self, event->handle) : KJIT_OK;
+    kjit_device *device = event->device;
+    if (!event->recorded) return KJIT_OK;
+    return kjit_device_waited(device, device->backend->event_wait(device->self, event->handle));
 }
 
 kjit_status kjit_event_query(kjit_event *event, bool *done) {
     REQUIRE(done);
     *done = false;
     REQUIRE(event);
-    if (event->recorded) return event->device->backend->event_query(event->device->self, event->handle, done);
+    kjit_device *device = event->device;
+    if (event->recorded)
+        return kjit_device_waited(device, device->backend->event_query(device->self, event->handle, done));
     *done = true;
     return KJIT_OK;
 }

@@ -132,6 +132,14 @@ TEST_EACH(a_sticky_error_says_the_context_is_lost, sticky) {
     ck_assert_ptr_null(x);
     test_capture_log();
     close_fake(gpu);
+    ck_assert_str_eq(test_log(), "");
+}
+
+TEST(closing_warns_of_a_fault_that_nobody_heard_of) {
+    kjit_device *gpu = open_fake();
+    make_fail("cuCtxSynchronize", 700);
+    test_capture_log();
+    close_fake(gpu);
     CONTAINS(test_log(), "warning: closing Fake GPU 0");
 }
 
