@@ -21,8 +21,11 @@ static double quick_quotient(double a, double b) {
     return fabs(b) > 0x1p126 ? a * copysign(0, b) : a / b;
 }
 
-// The hardware flushes the argument of these whether or not it is asked to.
-#define ANGLE value_of(format, a, FLOAT_FLUSH)
+// The hardware counts in turns, as an f32, so a large angle loses its precision here as it does there.
+static double angle_of(uint64_t a) {
+    uint64_t turns = kjit_float_mul(FLOAT_F32, a, f32_bits((float)(0.5 / M_PI)), ROUND_ZERO | FLOAT_FLUSH);
+    return 2 * M_PI * fmod(as_f32(turns), 1);
+}
 
 APPROXIMATE(divide, A / B)
 APPROXIMATE(divide_quickly, quick_quotient(A, B))
@@ -31,8 +34,8 @@ APPROXIMATE(root, sqrt(A))
 APPROXIMATE(inverse_root, 1 / sqrt(A))
 APPROXIMATE(power_of_two, exp2(A))
 APPROXIMATE(logarithm, log2(A))
-APPROXIMATE(sine, sin(ANGLE))
-APPROXIMATE(cosine, cos(ANGLE))
+APPROXIMATE(sine, sin(angle_of(a)))
+APPROXIMATE(cosine, cos(angle_of(a)))
 APPROXIMATE(hyperbolic_tangent, tanh(A))
 
 // These read and write only the upper word, as a seed for Newton's method.

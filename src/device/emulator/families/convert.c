@@ -32,11 +32,6 @@ static uint64_t packed(const struct instruction *in, uint64_t a, uint64_t b, uin
 
 LANEWISE(pack, uint64_t, packed(in, a, b, c))
 
-// .ftz flushes f32 only.
-static unsigned mode_for(unsigned type, unsigned mode) {
-    return type == TYPE_f32 ? mode : mode & ~(unsigned)FLOAT_FLUSH;
-}
-
 static uint64_t integer_of(const struct instruction *in, uint64_t a) {
     struct real value = kjit_real_to_whole(kjit_real_decode(format_of(FROM), a, in->detail), in->detail);
     unsigned bits = type_bits(TO);
@@ -79,24 +74,38 @@ static uint64_t moved_nan(enum float_format to_format, enum float_format from_fo
     return (a & from.sign ? to.sign : 0) | to.infinity | payload >> (64 - to.fraction_bits);
 }
 
+static bool rounds_to_whole(const struct instruction *in) {
+    return HAS(in, rni) || HAS(in, rzi) || HAS(in, rmi) || HAS(in, rpi);
+}
+
 static uint64_t converted(const struct instruction *in, uint64_t a) {
-    struct real value = kjit_real_decode(format_of(FROM), a, mode_for(FROM, in->detail));
+    // .ftz flushes only an f32, and not one that becomes an f16. Flushing makes a NaN canonical.
+    bool flush_source = HAS(in, ftz) && FROM == TYPE_f32 && TO != TYPE_f16;
+    struct real value = kjit_real_decode(format_of(FROM), a, flush_source ? FLOAT_FLUSH : 0);
     if (value.kind == REAL_NAN && (TO == TYPE_f64 || FROM == TYPE_f64) && !HAS(in, sat))
-        return moved_nan(format_of(TO), format_of(FROM), a);
-    if (HAS(in, rni) || HAS(in, rzi) || HAS(in, rmi) || HAS(in, rpi))
-        value = kjit_real_to_whole(value, in->detail);
-    return kjit_real_encode(format_of(TO), value, mode_for(TO, in->detail));
+        return moved_nan(format_of(TO), format_of(FROM), flush_source ? 0x7fffffff : a);
+    if (rounds_to_whole(in)) value = kjit_real_to_whole(value, in->detail);
+    return kjit_real_encode(format_of(TO), value,
+                            TO == TYPE_f32 ? in->detail : in->detail & ~(unsigned)FLOAT_FLUSH);
 }
 
 LANEWISE(reformat, uint64_t, converted(in, a))
 LANEWISE(f32_to_f64, uint64_t, isnan(as_f32(a)) ? converted(in, a) : f64_bits(as_f32(a)))
 LANEWISE(f64_to_f32, uint64_t, isnan(as_f64(a)) ? converted(in, a) : f32_bits((float)as_f64(a)))
-LANEWISE(to_tf32, uint64_t, converted(in, a) << 13)
+LANEWISE(move_up, uint64_t, a << (type_bits(TO) - type_bits(FROM)))
+
+// A GPU does .rna with integer instructions, which take a NaN for an infinity with a fraction.
+LANEWISE(to_tf32, uint64_t,
+         (HAS(in, rna) && isnan(as_f32(a)) ? (a >> 13) - HAS(in, satfinite) : converted(in, a)) << 13)
 
 static bool prepare_reformat(struct instruction *in) {
-    if (mode_of(in) == ROUND_NEAREST && TO == TYPE_f64 && FROM == TYPE_f32) in->run = f32_to_f64;
-    if (mode_of(in) == ROUND_NEAREST && TO == TYPE_f32 && FROM == TYPE_f64) in->run = f64_to_f32;
-    return prepare_mode(in);
+    in->detail = mode_of(in);
+    if (in->detail != ROUND_NEAREST || rounds_to_whole(in)) return true;
+    if (TO == TYPE_f64 && FROM == TYPE_f32) in->run = f32_to_f64;
+    if (TO == TYPE_f32 && FROM == TYPE_f64) in->run = f64_to_f32;
+    // These only move bits, so even a signalling NaN stays as it is.
+    if ((TO == FROM && type_bits(TO) > 16) || (TO == TYPE_f32 && FROM == TYPE_bf16)) in->run = move_up;
+    return true;
 }
 
 static uint64_t pair(const struct instruction *in, uint64_t high, uint64_t low) {

@@ -70,8 +70,6 @@ static inline uint64_t apply(const struct instruction *in, operation *operate, u
     for (unsigned i = 0; i < count; i++) {
         int64_t value = operate(in, part_of(a, i, bits, a_type), part_of(b, i, bits, b_type));
         if (HAS(in, sat)) value = saturated(value, bits, in->types[0]);
-        if (HAS(in, min)) value = least(value, part_of(c, 0, 32, in->types[0]));
-        if (HAS(in, max)) value = greatest(value, part_of(c, 0, 32, in->types[0]));
         result += HAS(in, add) ? (uint64_t)value : (uint64_t)value << (64 - bits) >> (64 - bits - i * bits);
     }
     return result;
@@ -94,10 +92,15 @@ IN_PARTS(right, 1)
 // clang-format on
 
 #define TWO " u32|s32 u32|s32"
-#define SCALAR TWO " u32|s32 sat? add|min|max?"
+#define SCALAR TWO " u32|s32 sat? add?"
 #define VECTOR_FORM TWO " u32|s32 sat|add?"
-#define SHIFT TWO " u32 sat? clamp|wrap add|min|max?"
+#define SHIFT TWO " u32 sat? clamp|wrap add?"
 #define TEST TWO " eq|ne|lt|le|gt|ge"
+
+// Where these saturate to u32, a GPU does not do what the manual says. Neither answer would be safe.
+static bool prepare_scalar(struct instruction *in) {
+    return !HAS(in, sat) || in->types[0] == TYPE_s32;
+}
 
 static const struct form forms[] = {
     {"add u16x2|s16x2", "d00", sum2, NULL},
@@ -109,14 +112,14 @@ static const struct form forms[] = {
     {"sub sat s32", "d00", difference1, NULL},
     {"dp4a" TWO, "duuu", dot_four, NULL},
     {"dp2a lo|hi" TWO, "duuu", dot_two, NULL},
-    {"vadd" SCALAR, "duu?u", sum1, NULL},
-    {"vsub" SCALAR, "duu?u", difference1, NULL},
-    {"vabsdiff" SCALAR, "duu?u", distance1, NULL},
+    {"vadd" SCALAR, "duu?u", sum1, prepare_scalar},
+    {"vsub" SCALAR, "duu?u", difference1, prepare_scalar},
+    {"vabsdiff" SCALAR, "duu?u", distance1, prepare_scalar},
     {"vmin" SCALAR, "duu?u", minimum1, NULL},
     {"vmax" SCALAR, "duu?u", maximum1, NULL},
     {"vshl" SHIFT, "duu?u", left1, NULL},
     {"vshr" SHIFT, "duu?u", right1, NULL},
-    {"vset" TEST " add|min|max?", "duu?u", truth1, NULL},
+    {"vset" TEST " add?", "duu?u", truth1, NULL},
     {"vadd2" VECTOR_FORM, "duuu", sum2, NULL},
     {"vsub2" VECTOR_FORM, "duuu", difference2, NULL},
     {"vavrg2" VECTOR_FORM, "duuu", average2, NULL},
