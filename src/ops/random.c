@@ -10,8 +10,8 @@
 
 static const struct kind {
     const char *name;
-    int code;          // A curandRngType_t.
-    size_t sobol_size; // Of the integers that a quasi-random generator makes; 0 for the others.
+    int code;            // A curandRngType_t.
+    unsigned sobol_size; // Of the integers that a quasi-random generator makes; 0 for the others.
     bool takes_offset;
 } kinds[] = {
     [KJIT_RANDOM_XORWOW] = {"XORWOW", 101, 0, true},
@@ -233,7 +233,7 @@ static kjit_status check_type(const struct kind *kind, kjit_type type, kjit_dist
         return FAIL(KJIT_ERROR_ARGUMENT, "the destination is %s, but must point to %s",
                     kjit_type_spell(type).text, bits ? "32- or 64-bit integers" : "float or double");
     if (bits && kind->sobol_size && kind->sobol_size != type.pointee_size)
-        return FAIL(KJIT_ERROR_ARGUMENT, "%s makes only %zu-bit integers", kind->name, kind->sobol_size * 8);
+        return FAIL(KJIT_ERROR_ARGUMENT, "%s makes only %u-bit integers", kind->name, kind->sobol_size * 8);
     return KJIT_OK;
 }
 

@@ -1,4 +1,4 @@
-#include "support/test.h"
+#include "support/modules.h"
 
 static kjit_device *gpu;
 static kjit_stream *stream;
@@ -6,8 +6,7 @@ static kjit_module *module;
 static int *x, *pinned;
 
 static void load(void) {
-    const char *code = "__global__ void add(int *x, int n) { x[threadIdx.x] += n; }";
-    OK(module_load_or_build(gpu, &(kjit_module_desc){.code = code}, &module));
+    module = test_module("__global__ void add(int *x, int n) { x[threadIdx.x] += n; }");
 }
 
 #define ADD(to, n) kjit_launch(module, "add", KJIT_CONFIG(.grid = {1}, .block = {2}, .stream = stream), to, n)
@@ -88,9 +87,7 @@ DEVICE_TEST(refusals_leave_the_recording_whole) {
     ck_assert(host[0] == 13 && host[1] == 23);
 }
 
-static const char *const losses[] = {"freed", "freed", "freed", "unloaded"};
-
-DEVICE_TEST_EACH(a_graph_that_lost_something_is_refused, losses) {
+static void lose(int what) {
     begin();
     int *unrelated, *copied;
     OK(kjit_alloc(gpu, &unrelated, 2));
@@ -101,13 +98,17 @@ DEVICE_TEST_EACH(a_graph_that_lost_something_is_refused, losses) {
     kjit_graph *graph = end();
     OK(kjit_free(gpu, &unrelated));
     OK(kjit_graph_launch(graph, stream));
-    if (_i == 0) OK(kjit_free(gpu, &x));
-    if (_i == 1) OK(kjit_free(gpu, &copied));
-    if (_i == 2) OK(kjit_free_all_pinned(gpu));
-    if (_i == 3) kjit_module_unload(module);
+    if (what == 0) OK(kjit_free(gpu, &x));
+    if (what == 1) OK(kjit_free(gpu, &copied));
+    if (what == 2) OK(kjit_free_all_pinned(gpu));
+    if (what == 3) kjit_module_unload(module);
     OK(kjit_alloc(gpu, &unrelated, 2)); // It may well get the old address.
-    FAILS(kjit_graph_launch(graph, stream), KJIT_ERROR_ARGUMENT, losses[_i]);
+    FAILS(kjit_graph_launch(graph, stream), KJIT_ERROR_ARGUMENT, what == 3 ? "unloaded" : "freed");
     OK(kjit_synchronize(gpu));
+}
+
+DEVICE_TEST(a_graph_that_lost_something_is_refused) {
+    for (int what = 0; what < 4; what++) lose(what);
 }
 
 DEVICE_TEST(an_unload_does_not_break_a_recording) {

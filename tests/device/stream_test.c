@@ -1,4 +1,4 @@
-#include "support/test.h"
+#include "support/modules.h"
 
 // Slow enough on a GPU that work which did not wait for it would see the old value.
 static kjit_status write_late(int *x, int value, kjit_stream *stream) {
@@ -7,7 +7,7 @@ static kjit_status write_late(int *x, int value, kjit_stream *stream) {
                        "  for (long long start = clock64(); cycles && clock64() - start < cycles;) {}\n"
                        "  *x = value;\n"
                        "}\n";
-    if (!module) OK(module_load_or_build(test_device(), &(kjit_module_desc){.code = code}, &module));
+    if (!module) module = test_module(code);
     long long cycles = kjit_device_native(test_device()) ? 100000000 : 0;
     return kjit_launch(module, "late", KJIT_CONFIG(.threads = {1}, .stream = stream), x, value, cycles);
 }

@@ -1,4 +1,4 @@
-#include "support/test.h"
+#include "support/modules.h"
 
 #include <kjit/complex.h>
 
@@ -25,9 +25,8 @@ DEVICE_TEST(arithmetic_in_a_kernel) {
         "  z[0] = a + b, z[1] = a - b, z[2] = a * b, z[3] = a / b, z[4] = kjit_complex_conjugate(a);\n"
         "  z[5] = {kjit_complex_abs(a), 0}, z[6] = huge / huge;\n"
         "}\n";
-    kjit_module *module;
+    kjit_module *module = test_module(code);
     kjit_complex *z, a = {3, 4}, b = {1, -2}, huge = {1e38f, 1e38f};
-    OK(module_load_or_build(test_device(), &(kjit_module_desc){.code = code}, &module));
     OK(kjit_alloc_pinned(test_device(), &z, 7));
     OK(kjit_launch(module, "all", KJIT_CONFIG(.grid = {1}, .block = {1}), z, a, b, huge));
     OK(kjit_synchronize(test_device()));

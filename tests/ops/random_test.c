@@ -70,26 +70,11 @@ static void check_kind(kjit_random_kind kind, bool rewind) {
     kjit_random_destroy(random);
 }
 
-static const kjit_random_kind quick_kinds[] = {KJIT_RANDOM_XORWOW,
-                                               KJIT_RANDOM_MTGP32,
-                                               KJIT_RANDOM_PHILOX,
-                                               KJIT_RANDOM_SOBOL32,
-                                               KJIT_RANDOM_SCRAMBLED_SOBOL32,
-                                               KJIT_RANDOM_SOBOL64,
-                                               KJIT_RANDOM_SCRAMBLED_SOBOL64};
-
-DEVICE_TEST_EACH(each_kind_makes_each_distribution_and_rewinds, quick_kinds) {
-    check_kind(quick_kinds[_i], true);
-}
-
-// On the host, cuRAND takes one second to seed MRG32k3a and seven to seed MT19937.
-EMULATOR_TEST(mrg32k3a_works_on_the_host) {
-    check_kind(KJIT_RANDOM_MRG32K3A, false);
-}
-
-GPU_TEST(the_kinds_that_are_slow_on_the_host_work) {
-    check_kind(KJIT_RANDOM_MRG32K3A, true);
-    check_kind(KJIT_RANDOM_MT19937, true);
+DEVICE_TEST(each_kind_makes_each_distribution_and_rewinds) {
+    // On the host, cuRAND takes one second to seed MRG32k3a and seven to seed MT19937.
+    bool on_gpu = kjit_device_native(test_device());
+    for (kjit_random_kind kind = 0; kind <= KJIT_RANDOM_SCRAMBLED_SOBOL64; kind++)
+        if (on_gpu || kind != KJIT_RANDOM_MT19937) check_kind(kind, on_gpu || kind != KJIT_RANDOM_MRG32K3A);
 }
 
 DEVICE_TEST(count_and_alignment_do_not_change_the_values) {
