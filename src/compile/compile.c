@@ -61,7 +61,7 @@ static kjit_status link_parts(struct build *build, struct bytes *ptx, struct byt
     const struct recipe *recipe = build->request->recipe;
     size_t count = 1 + recipe->link.count;
     struct link_input *inputs = kjit_arena_alloc(&build->arena, count, sizeof *inputs);
-    struct bytes *modules = kjit_arena_alloc(&build->arena, count, sizeof *modules);
+    struct named_bytes *modules = kjit_arena_alloc(&build->arena, count, sizeof *modules);
     if (!inputs || !modules) return FAIL_NO_MEMORY();
     struct translation *source = build->sources;
     const char *binary = NULL, *log;
@@ -70,9 +70,12 @@ static kjit_status link_parts(struct build *build, struct bytes *ptx, struct byt
             i ? recipe->link.items[i - 1] : (struct named_bytes){.name = recipe->file_name};
         enum part_kind kind = i ? kjit_part_kind(part.name) : PART_SOURCE;
         inputs[i] = (struct link_input){kind, part.name, part.contents};
-        modules[i] = kind == PART_SOURCE ? source->result.ptx : part.contents;
+        modules[i] =
+            (struct named_bytes){part.name, kind == PART_SOURCE ? source->result.ptx : part.contents};
         if (kind == PART_SOURCE) TRY(input_of(source++, part.name, &inputs[i]));
-        if (kind != PART_SOURCE && kind != PART_PTX) binary = part.name;
+        if (kind == PART_SOURCE || kind == PART_PTX) continue;
+        binary = part.name;
+        modules[i].contents.size = 0;
     }
     struct arch arch = build->request->arch;
     char target[ARCH_TEXT_SIZE];
@@ -83,11 +86,12 @@ static kjit_status link_parts(struct build *build, struct bytes *ptx, struct byt
             KJIT_ERROR_UNSUPPORTED,
             "module %s links %s, which is not PTX, so it can be built only for a real GPU, such as %s",
             recipe->name, binary, target);
+    TRY(kjit_ptx_join(&build->arena, modules, count, target, ptx));
     TRY(kjit_link(&build->arena, build->request, inputs, count, cubin, &log));
     kjit_buffer_text(&build->log, log);
     if (build->request->arch.ptx_only) *cubin = (struct bytes){0};
-    *ptx = (struct bytes){0};
-    return binary ? KJIT_OK : kjit_ptx_join(&build->arena, modules, count, target, ptx);
+    if (binary) *ptx = (struct bytes){0};
+    return KJIT_OK;
 }
 
 static kjit_status make_code(struct build *build) {

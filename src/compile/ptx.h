@@ -2,7 +2,7 @@
 #ifndef KJIT_COMPILE_PTX_H
 #define KJIT_COMPILE_PTX_H
 
-#include "base/arena.h"
+#include "image/recipe.h"
 
 #include <stdint.h>
 
@@ -36,8 +36,9 @@ typedef VECTOR(struct ptx_item) ptx_items;
 // Takes any text. What is not PTX gives items of no use.
 kjit_status kjit_ptx_read(struct arena *arena, struct bytes ptx, ptx_items *out);
 
-// Makes one module for `target`, such as "sm_90", of modules that the linker has accepted.
-kjit_status kjit_ptx_join(struct arena *arena, const struct bytes *modules, size_t count, const char *target,
-                          struct bytes *out);
+// Makes one module for `target`, such as "sm_90". What no module defines stays `.extern`. A name with two
+// definitions is KJIT_ERROR_COMPILE.
+kjit_status kjit_ptx_join(struct arena *arena, const struct named_bytes *modules, size_t count,
+                          const char *target, struct bytes *out);
 
 #endif

@@ -3,9 +3,11 @@
 
 #include "base/buffer.h"
 #include "base/map.h"
+#include "compile/names.h"
 #include "compile/tokens.h"
 
 struct part {
+    const char *name;
     ptx_items items;
     struct map renamed; // Its private names that another part has too.
     size_t number, first_file;
@@ -28,8 +30,22 @@ static bool is_definition(const struct ptx_item *item) {
     return item->linkage != PTX_EXTERN && (item->kind == PTX_VARIABLE || item->head_size);
 }
 
-static int strength(const struct ptx_item *item) {
-    return !item ? 0 : !is_definition(item) ? 1 : item->linkage == PTX_WEAK ? 2 : 3;
+enum strength { UNKNOWN, DECLARED, WEAK, STRONG };
+
+static enum strength strength(const struct ptx_item *item) {
+    return !item ? UNKNOWN : !is_definition(item) ? DECLARED : item->linkage == PTX_WEAK ? WEAK : STRONG;
+}
+
+// nvJitLink says this on stderr, and then reports success.
+static kjit_status refuse_twin(const struct join *join, const struct part *part,
+                               const struct ptx_item *first) {
+    const struct part *owner = join->parts;
+    while ((uintptr_t)first - (uintptr_t)owner->items.items >= owner->items.count * sizeof *first) owner++;
+    const char *name = kjit_arena_copy(join->arena, first->name.data, first->name.size);
+    if (!name) return FAIL_NO_MEMORY();
+    TRY(kjit_demangle(join->arena, name, &name));
+    return FAIL(KJIT_ERROR_COMPILE, "cannot link: %s is defined in both %s and %s", name, owner->name,
+                part->name);
 }
 
 static kjit_status choose(struct join *join, struct part *part, bool private_names) {
@@ -38,6 +54,8 @@ static kjit_status choose(struct join *join, struct part *part, bool private_nam
         if (!is_named(item) || (item->linkage == PTX_PRIVATE) != private_names) continue;
         if (private_names && !is_definition(item)) continue;
         const struct ptx_item *rival = kjit_map_get(&join->chosen, item->name.data, item->name.size);
+        if (!private_names && strength(item) == STRONG && strength(rival) == STRONG)
+            return refuse_twin(join, part, rival);
         struct map *map = private_names && rival ? &part->renamed : &join->chosen;
         if ((private_names || strength(item) > strength(rival)) &&
             !kjit_map_put(join->arena, map, item->name.data, item->name.size, item))
@@ -98,12 +116,12 @@ static bool is_later(struct bytes version, struct bytes than) {
     return memcmp(version.data, than.data, than.size) > 0;
 }
 
-static kjit_status read_parts(struct join *join, const struct bytes *modules) {
+static kjit_status read_parts(struct join *join, const struct named_bytes *modules) {
     size_t files = 0;
     for (size_t i = 0; i < join->count; i++) {
         struct part *part = &join->parts[i];
-        *part = (struct part){.number = i, .first_file = files};
-        TRY(kjit_ptx_read(join->arena, modules[i], &part->items));
+        *part = (struct part){.name = modules[i].name, .number = i, .first_file = files};
+        TRY(kjit_ptx_read(join->arena, modules[i].contents, &part->items));
         for (size_t j = 0; j < part->items.count; j++) {
             const struct ptx_item *item = &part->items.items[j];
             if (item->kind == PTX_VERSION && is_later(item->name, join->version)) join->version = item->name;
@@ -114,8 +132,8 @@ static kjit_status read_parts(struct join *join, const struct bytes *modules) {
     return KJIT_OK;
 }
 
-kjit_status kjit_ptx_join(struct arena *arena, const struct bytes *modules, size_t count, const char *target,
-                          struct bytes *out) {
+kjit_status kjit_ptx_join(struct arena *arena, const struct named_bytes *modules, size_t count,
+                          const char *target, struct bytes *out) {
     struct join join = {arena, kjit_arena_alloc(arena, count, sizeof *join.parts), count, .version = {"", 0}};
     if (!join.parts) return FAIL_NO_MEMORY();
     TRY(read_parts(&join, modules));

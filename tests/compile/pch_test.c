@@ -1,0 +1,46 @@
+#include "compile/compiled.h"
+
+#include "compile/nvrtc.h"
+
+static const kjit_image *build(const char *body, const char *instantiate) {
+    test_write(
+        "src/m.cu",
+        test_format("// A comment.\n#include \"before.h\"\n#include <cuda/std/limits>\n#include \"after.h\"\n"
+                    "template <class T> __global__ void k(T (*)[BEFORE][AFTER]) { %s }\n",
+                    body));
+    return test_compile(DESC(.path = "src/m.cu", .instantiate = STRINGS(instantiate), .log = KJIT_LOG_DEBUG));
+}
+
+static int count(const char *what) {
+    return test_count(test_log(), what);
+}
+
+TEST(rebuilds_reuse_precompiled_headers_until_one_changes) {
+    if (!kjit_nvrtc_since(test_request(DESC(.code = "")).toolkit, 12, 8)) return;
+    setenv("TMPDIR", getenv("HOME"), 1);
+    test_capture_log();
+    test_write("src/before.h", "#warning early\n#define BEFORE 1\n");
+    test_write("src/after.h", "#define AFTER 2\n");
+    const kjit_image *first = build("int unused;", "k<int>");
+    ck_assert_int_eq(count("precompiled"), 0);
+    CONTAINS(first->log, "before.h:1: warning");
+    CONTAINS(first->log, "m.cu:5: warning");
+
+    ck_assert_str_eq(build("int unused;", "k<int>")->log, first->log);
+    ck_assert_int_eq(count("made precompiled"), 1);
+    LACKS(test_shell("ls").out, "kjit-");
+
+    const kjit_image *third = build("int unused;", "k<int>");
+    ck_assert_int_eq(count("reused precompiled"), 1);
+    ck_assert_str_eq(third->ptx.data, first->ptx.data);
+    ck_assert_str_eq(third->log, first->log);
+    ck_assert_uint_eq(third->inputs.count, first->inputs.count);
+
+    test_write("src/after.h", "#define AFTER 3\n");
+    ck_assert_str_eq(test_signatures(build("", "k<char>")), "k<char>(char (*)[1][3]);");
+    ck_assert_int_eq(count("reused precompiled"), 2);
+
+    test_write("src/before.h", "#warning early\n#define BEFORE 4\n");
+    ck_assert_str_eq(test_signatures(build("", "k<char>")), "k<char>(char (*)[4][3]);");
+    ck_assert_int_eq(count("reused precompiled"), 2);
+}

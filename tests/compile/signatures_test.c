@@ -1,0 +1,212 @@
+#include "compile/compiled.h"
+
+#include "base/buffer.h"
+
+#include <pthread.h>
+
+#define VALUE(kind, size, flags) \
+    { KJIT_KIND_##kind, 0, flags, size, 0 }
+#define POINTER(kind, size, flags) \
+    { KJIT_KIND_POINTER, KJIT_KIND_##kind, flags, 8, size }
+
+static const struct {
+    const char *spelling;
+    kjit_type type;
+} PARAMS[] = {
+    {"bool", VALUE(BOOL, 1, 0)},
+    {"char", VALUE(CHAR, 1, 0)},
+    {"signed char", VALUE(SIGNED, 1, 0)},
+    {"unsigned short", VALUE(UNSIGNED, 2, 0)},
+    {"long", VALUE(SIGNED, 8, 0)},
+    {"unsigned long long", VALUE(UNSIGNED, 8, 0)},
+    {"float", VALUE(FLOAT, 4, 0)},
+    {"double", VALUE(FLOAT, 8, 0)},
+    {"__half", VALUE(FLOAT, 2, 0)},
+    {"__nv_bfloat16", VALUE(BFLOAT16, 2, 0)},
+    {"Small", VALUE(UNSIGNED, 1, KJIT_TYPE_ENUM)},
+    {"float4", VALUE(STRUCT, 16, 0)},
+    {"Either", VALUE(STRUCT, 8, 0)},
+    {"Pair<int, char>", VALUE(STRUCT, 8, 0)},
+    {"Nothing", VALUE(EMPTY, 1, 0)},
+    {"float *", POINTER(FLOAT, 4, 0)},
+    {"const __half *", POINTER(FLOAT, 2, KJIT_TYPE_CONST)},
+    {"volatile int *", POINTER(SIGNED, 4, 0)},
+    {"const volatile bool *", POINTER(BOOL, 1, KJIT_TYPE_CONST)},
+    {"void *", POINTER(VOID, 0, 0)},
+    {"const void *", POINTER(VOID, 0, KJIT_TYPE_CONST)},
+    {"const Small *", POINTER(UNSIGNED, 1, KJIT_TYPE_CONST | KJIT_TYPE_ENUM)},
+    {"const float *const *", POINTER(POINTER, 8, KJIT_TYPE_CONST)},
+    {"float (*)[3]", POINTER(STRUCT, 12, 0)},
+    {"Opaque *", POINTER(VOID, 0, 0)},
+    {"int (*)(int)", POINTER(VOID, 0, KJIT_TYPE_FUNCTION)},
+    {"const double &", POINTER(FLOAT, 8, KJIT_TYPE_CONST | KJIT_TYPE_REFERENCE)},
+};
+
+static int nvrtc_runs(void) {
+    return test_count(test_log(), "ran NVRTC");
+}
+
+TEST(each_kind_of_parameter_in_one_compile) {
+    const char *list = PARAMS[0].spelling;
+    for (size_t i = 1; i < COUNT_OF(PARAMS); i++) list = test_format("%s, %s", list, PARAMS[i].spelling);
+    const char *code = test_format("#include <cuda_fp16.h>\n#include <cuda_bf16.h>\n"
+                                   "enum class Small : unsigned char {}; union Either { int a; double b; };\n"
+                                   "template <class X, class Y> struct Pair { X x; Y y; };\n"
+                                   "struct Nothing {}; struct Opaque;\n"
+                                   "#define T float\n#define value 1\n"
+                                   "extern \"C\" __global__ void all(%s) {}\n",
+                                   list);
+    test_capture_log();
+    const kjit_image *image = test_compile(DESC(.code = code, .log = KJIT_LOG_DEBUG));
+    ck_assert_int_eq(nvrtc_runs(), 1);
+    ck_assert_str_eq(test_signatures(image), test_format("all(%s);", list));
+    for (size_t i = 0; i < COUNT_OF(PARAMS); i++)
+        ck_assert_msg(memcmp(&image->kernels.items[0].param_types[i], &PARAMS[i].type, sizeof(kjit_type)) ==
+                          0,
+                      "%s", PARAMS[i].spelling);
+    ck_assert_str_eq(image->log, "");
+    LACKS(image->ptx.data, "__kjit");
+}
+
+static const struct {
+    const char *code, *signatures;
+    int runs;
+} NAMES[] = {
+    {"namespace a { namespace { static __global__ void k(int) {} } } void __global__ k(char) {}",
+     "k(char);a::k(int);", 1},
+    {"namespace a::b { extern \"C\" { __global__ void __launch_bounds__(64) k(int *__restrict__) {} } }",
+     "a::b::k(int *);", 1},
+    {"#define KERNEL extern \"C\" __global__\nKERNEL void k(long) {}", "k(long);", 1},
+    {"#if 0\n__global__ void gone(int) {}\n#endif\n__global__ void k(int);\n__global__ void k(int) {}\\",
+     "k(int);", 1},
+    {"template <class T> __global__ void k(T) {}\ntemplate __global__ void k<short>(short);",
+     "k<short>(short);", 1},
+    {"typedef unsigned short __half; __global__ void k(__half) {}", "k(unsigned short);", 1},
+    {"__global__ void k(int) {} __global__ void k(const float *) {} __global__ void k() {}",
+     "k(int);k(const float *);k();", 2},
+    {"#define MAKE(T) extern \"C\" __global__ void k_##T(T *) {}\nnamespace n { MAKE(int) }",
+     "n::k_int(int *);", 2},
+    {"#define NAME k\n__global__ void NAME(double) {}", "k(double);", 2},
+    {"template <class T> struct Of { typedef T *type; };\n"
+     "template <class T> __global__ void k(typename Of<T>::type) {}\n"
+     "template __global__ void k<unsigned>(unsigned *);",
+     "k<unsigned int>(unsigned int *);", 2},
+};
+
+TEST_EACH(kernels_are_named_as_in_the_source, NAMES) {
+    test_capture_log();
+    const kjit_image *image = test_compile(DESC(.code = NAMES[_i].code, .log = KJIT_LOG_DEBUG));
+    ck_assert_str_eq(test_signatures(image), NAMES[_i].signatures);
+    ck_assert_int_eq(nvrtc_runs(), NAMES[_i].runs);
+    LACKS(image->log, "__kjit");
+}
+
+TEST(a_kernel_that_cannot_be_named_is_checked_by_size) {
+    const kjit_image *image = test_compile(DESC(.code = SOURCE(
+        class Outer { struct Hidden { int a[3]; }; public: typedef Hidden Open; };
+        __global__ void k(Outer::Open) {} __global__ void k(int) {})));
+    ck_assert_str_eq(test_signatures(image), "k(12 bytes);k(int);");
+    ck_assert_int_eq(image->kernels.items[0].param_types[0].kind, KJIT_KIND_RAW);
+    CONTAINS(image->log, "only the sizes of the arguments of k can be checked");
+}
+
+TEST(each_instantiation_records_its_symbol) {
+    test_capture_log();
+    const kjit_image *image =
+        test_compile(DESC(.code = "template <class T, int N = 1> __global__ void fill(T *) {}\ntemplate "
+                                  "<class T> __device__ T seed;",
+                          .instantiate = STRINGS("fill<unsigned,2+2>", "fill<size_t>", "seed<short>"),
+                          .log = KJIT_LOG_DEBUG));
+    ck_assert_int_eq(nvrtc_runs(), 1);
+    ck_assert_str_eq(test_signatures(image),
+                     "fill<unsigned long, 1>(unsigned long *);fill<unsigned int, 4>(unsigned int *);");
+    ck_assert_str_eq(image->instantiated.items[0], image->kernels.items[0].symbol);
+    ck_assert_str_eq(image->instantiated.items[1], image->kernels.items[1].symbol);
+    ck_assert_str_eq(image->instantiated.items[2], image->globals.items[0].symbol);
+    ck_assert_str_eq(image->globals.items[0].name, "seed<short>");
+}
+
+TEST(a_symbol_too_long_to_demangle_keeps_the_name_it_was_asked_by) {
+    const char *type = test_format("T%01100d", 0), *name = test_format("k<%s>", type);
+    const kjit_image *image = test_compile(
+        DESC(.code = test_format("struct %s {}; template <class T> __global__ void k(float *) {}", type),
+             .instantiate = STRINGS(name)));
+    ck_assert_str_eq(test_signatures(image), test_format("%s(float *);", name));
+}
+
+static const char RESOURCES[] = SOURCE(
+    __constant__ float weights[5]; namespace n { __device__ double total = 1; } static __device__ short own[3];
+    __global__ void k(int *p) {
+        __shared__ int shared[100];
+        int local[64];
+        for (int i = 0; i < 64; i++) local[i] = p[i];
+        shared[*p] = local[p[1]];
+        __syncthreads();
+        printf("%d", shared[3] + own[*p]++);
+    });
+
+static const char *const ARCHS[] = {"sm_80", "sm_90", "compute_80"};
+
+TEST_EACH(globals_and_resources, ARCHS) {
+    const kjit_image *image = test_compile(DESC(.code = RESOURCES, .arch = ARCHS[_i]));
+    const char *globals = "";
+    for (size_t i = 0; i < image->globals.count; i++)
+        globals =
+            test_format("%s%s:%zu ", globals, image->globals.items[i].name, image->globals.items[i].size);
+    ck_assert_uint_eq(image->globals.count, 3);
+    CONTAINS(globals, "weights:20 ");
+    CONTAINS(globals, "n::total:8 ");
+    CONTAINS(globals, "own:6 ");
+    const kjit_kernel_info *kernel = image->kernels.items;
+    bool real = !image->arch.ptx_only;
+    ck_assert_int_eq(image->cubin.size > 0, real);
+    ck_assert_int_eq(kernel->registers >= 8 && kernel->registers <= 255, real);
+    ck_assert_uint_eq(kernel->shared_bytes, real ? 400 : 0);
+    ck_assert_int_eq(kernel->local_bytes >= 256 && kernel->local_bytes < 300, real);
+}
+
+GPU_TEST(resources_are_what_the_driver_says) {
+    kjit_kernel *kernel;
+    const kjit_kernel_attributes *driver;
+    OK(kjit_module_kernel(test_module(RESOURCES), "k", &kernel));
+    OK(kjit_kernel_describe(kernel, &driver));
+    ck_assert_int_eq(driver->info->registers, driver->registers);
+    ck_assert_uint_eq(driver->info->shared_bytes, driver->shared_bytes);
+    ck_assert_uint_eq(driver->info->local_bytes, driver->local_bytes);
+}
+
+TEST(a_thousand_kernels_in_one_compile) {
+    struct buffer code = {0};
+    for (int i = 0; i < 1000; i++)
+        kjit_buffer_format(&code, "struct S%d { char c[%d]; }; __global__ void k%d(S%d *, int) {}\n", i,
+                           i + 1, i, i);
+    test_capture_log();
+    const kjit_image *image = test_compile(DESC(.code = code.data, .log = KJIT_LOG_DEBUG));
+    kjit_buffer_free(&code);
+    ck_assert_int_eq(nvrtc_runs(), 1);
+    ck_assert_uint_eq(image->kernels.count, 1000);
+    for (int i = 0; i < 1000; i++) {
+        ck_assert_str_eq(image->kernels.items[i].signature, test_format("k%d(S%d *, int)", i, i));
+        ck_assert_uint_eq(image->kernels.items[i].param_types[0].pointee_size, i + 1);
+    }
+}
+
+static void *compile_long_sum(void *code) {
+    return (void *)test_compile(DESC(.code = code));
+}
+
+TEST(a_long_expression_from_a_small_stack) {
+    struct buffer code = {0};
+    kjit_buffer_text(&code, "__global__ void k(int *p, int x) { *p = x");
+    for (int i = 1; i < 20000; i++) kjit_buffer_text(&code, " + x");
+    kjit_buffer_text(&code, "; }");
+    pthread_attr_t small;
+    pthread_t thread;
+    void *image;
+    pthread_attr_init(&small);
+    ck_assert_int_eq(pthread_attr_setstacksize(&small, 128 << 10), 0);
+    ck_assert_int_eq(pthread_create(&thread, &small, compile_long_sum, code.data), 0);
+    pthread_join(thread, &image);
+    kjit_buffer_free(&code);
+    CONTAINS(((const kjit_image *)image)->ptx.data, "20000");
+}
