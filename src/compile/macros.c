@@ -1,8 +1,10 @@
 #include "compile/macros.h"
 
+#include "base/buffer.h"
+#include "compile/names.h"
 #include "compile/tokens.h"
 
-enum { MOST_STEPS = 1000, DEEPEST = 16, LONGEST_TEXT = 4096 };
+enum { MOST_TEXTS = 1000, DEEPEST = 16, LONGEST_TEXT = 4096 };
 
 struct definition {
     const struct macro *macro;
@@ -45,7 +47,7 @@ struct expansion {
     const struct macros *macros;
     string_vector *out;
     bool complete;
-    int steps;
+    struct map seen;
 };
 
 static bool is_predefined(struct token word) {
@@ -53,36 +55,87 @@ static bool is_predefined(struct token word) {
            memcmp(word.text + word.size - 2, "__", 2) == 0;
 }
 
-// All of `text` before `done` is final.
-static kjit_status expand(struct expansion *x, const char *text, size_t done, int depth) {
-    if (!text) return FAIL_NO_MEMORY();
+// The argument that stands for `word`, or `word` itself if it is no parameter.
+static struct bytes argument_for(struct token word, const string_vector *params,
+                                 const string_vector *arguments) {
+    for (size_t i = 0; i < params->count && i < arguments->count; i++)
+        if (kjit_token_is(word, params->items[i]))
+            return (struct bytes){arguments->items[i], strlen(arguments->items[i])};
+    return (struct bytes){word.text, word.size};
+}
+
+// Writes the body with the arguments as they stand, and with # and ## applied.
+static kjit_status write_body(struct expansion *x, const struct macro *macro, struct bytes given,
+                              struct buffer *text) {
+    string_vector params = {0}, arguments = {0};
+    TRY(kjit_list_split(x->arena, macro->params, &params));
+    TRY(kjit_list_split(x->arena, given, &arguments));
+    if (params.count != arguments.count || (params.count && strstr(params.items[params.count - 1], "...")))
+        x->complete = false;
+    struct lexer lexer = kjit_lexer(macro->body);
+    const char *done = lexer.at;
+    int hashes = 0;
+    for (struct token token; (token = kjit_token_next(&lexer)).kind != TOKEN_END;) {
+        if (kjit_token_is(token, "#")) {
+            hashes++;
+            continue;
+        }
+        struct bytes part = argument_for(token, &params, &arguments);
+        if (hashes == 1 && memchr(part.data, ' ', part.size)) x->complete = false;
+        kjit_buffer_format(text, hashes == 1 ? "%s\"%.*s\"" : "%s%.*s",
+                           !hashes && token.text != done ? " " : "", (int)part.size, part.data);
+        done = lexer.at;
+        hashes = 0;
+    }
+    return KJIT_OK;
+}
+
+// Gives `text` with `macro` expanded at `word`, or NULL if it has no arguments there and needs them.
+static kjit_status substitute(struct expansion *x, const char *text, struct token word, struct lexer after,
+                              const struct macro *macro, const char **out) {
+    struct bytes given = {0}, made;
+    *out = NULL;
+    if (macro->takes_arguments && !kjit_token_is(kjit_token_next(&after), "(")) return KJIT_OK;
+    if (macro->takes_arguments) given = kjit_token_group(&after, '(', ')');
+    struct buffer result = {0};
+    kjit_buffer_add(&result, text, (size_t)(word.text - text));
+    kjit_status status = write_body(x, macro, given, &result);
+    kjit_buffer_text(&result, after.at);
+    TRY(kjit_buffer_finish(&result, x->arena, &made));
+    *out = made.data;
+    return status;
+}
+
+// Expands the macros in every order and by every definition, and also leaves each as it is. One of these
+// ways is the preprocessor's.
+static kjit_status expand(struct expansion *x, const char *text, int depth) {
     size_t size = strlen(text);
-    if (depth > DEEPEST || ++x->steps > MOST_STEPS || size > LONGEST_TEXT) {
+    if (kjit_map_get(&x->seen, text, size)) return KJIT_OK;
+    if (depth > DEEPEST || x->seen.count > MOST_TEXTS || size > LONGEST_TEXT) {
         x->complete = false;
         return KJIT_OK;
     }
-    struct lexer lexer = {text + done, text + size};
+    if (!kjit_map_put(x->arena, &x->seen, text, size, x) || !PUSH(x->arena, x->out, text))
+        return FAIL_NO_MEMORY();
+    struct lexer lexer = {text, text + size};
     for (struct token word; (word = kjit_token_next(&lexer)).kind != TOKEN_END;) {
         const struct definition *it = definitions_of(x->macros, word);
-        if (kjit_token_is(word, "(") || kjit_token_is(word, "#") || (!it && is_predefined(word)))
-            x->complete = false;
-        // Going on past a word covers the case that it is not defined at that point.
-        for (int before = (int)(word.text - text); it && x->steps <= MOST_STEPS; it = it->next) {
-            struct bytes body = it->macro->body;
-            if (it->macro->takes_arguments) continue;
-            TRY(expand(
-                x,
-                kjit_arena_format(x->arena, "%.*s%.*s%s", before, text, (int)body.size, body.data, lexer.at),
-                (size_t)before, depth + 1));
+        if (!it && is_predefined(word)) x->complete = false;
+        for (; it && x->complete; it = it->next) {
+            const char *expanded;
+            TRY(substitute(x, text, word, lexer, it->macro, &expanded));
+            if (expanded) TRY(expand(x, expanded, depth + 1));
         }
     }
-    return PUSH(x->arena, x->out, text) ? KJIT_OK : FAIL_NO_MEMORY();
+    return KJIT_OK;
 }
 
 kjit_status kjit_macros_expand(struct arena *arena, const struct macros *macros, struct bytes operand,
                                string_vector *out, bool *complete) {
-    struct expansion x = {arena, macros, out, true, 0};
-    TRY(expand(&x, kjit_arena_copy(arena, operand.data, operand.size), 0, 0));
+    struct expansion x = {arena, macros, out, .complete = true};
+    const char *text = kjit_arena_copy(arena, operand.data, operand.size);
+    if (!text) return FAIL_NO_MEMORY();
+    TRY(expand(&x, text, 0));
     if (!x.complete) *complete = false;
     return KJIT_OK;
 }

@@ -11,7 +11,7 @@ kjit_status kjit_demangle(struct arena *arena, const char *symbol, const char **
 // Takes apart "void ns::fill<float, 4>(float*, int)". `params` gets what is between the last brackets.
 void kjit_function_split(const char *demangled, struct bytes *name, struct bytes *params);
 
-// Splits a list of types at its commas.
+// Splits a list at the commas that are outside brackets.
 kjit_status kjit_list_split(struct arena *arena, struct bytes list, string_vector *out);
 
 // "float const*" as people write it: "const float *".

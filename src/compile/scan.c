@@ -56,7 +56,7 @@ static kjit_status scan_define(struct arena *arena, struct bytes line, struct re
                           .takes_arguments = inside.at < inside.end && *inside.at == '('};
     if (macro.takes_arguments) {
         inside.at++;
-        kjit_token_group(&inside, '(', ')');
+        macro.params = kjit_token_group(&inside, '(', ')');
     }
     macro.body = kjit_token_rest_of_line(&inside);
     if (!PUSH(arena, &scan->macros, macro)) return FAIL_NO_MEMORY();

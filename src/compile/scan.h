@@ -16,7 +16,7 @@ struct reference {
 };
 
 struct macro {
-    struct bytes name, body;
+    struct bytes name, params, body;
     bool takes_arguments;
 };
 

@@ -64,8 +64,7 @@ kjit_status kjit_trace_start(const struct includes *includes, struct scratch *sc
     struct arena *arena = includes->places->arena;
 
     trace->fd = -1;
-    if (!includes->unexplained.count || !kjit_nvrtc_since(includes->places->request->toolkit, 13, 0) ||
-        !kjit_scratch_is_unlimited())
+    if (!kjit_nvrtc_since(includes->places->request->toolkit, 13, 0) || !kjit_scratch_is_unlimited())
         return KJIT_OK;
     kjit_status status = kjit_scratch_make(arena, scratch);
     if (status != KJIT_OK) return status == KJIT_ERROR_FILE ? KJIT_OK : status;
@@ -126,6 +125,16 @@ static kjit_status suggest_path(struct includes *includes, const char *path) {
 
 static kjit_status learn_from_log(struct includes *includes, const char *log) {
     static const char MISSING[] = "open source file \"";
+    // A file that the compiler cannot take as it is saved is named at the start of an error.
+    for (const char *at = log; (at = strstr(at, "): ")); at++) {
+        const char *start = at, *end = at;
+        while (start > log && start[-1] != '\n') start--;
+        while (end > start && *end != '(') end--;
+        if (*start != '/') continue;
+        const char *path = kjit_arena_copy(includes->places->arena, start, (size_t)(end - start));
+        if (!path) return FAIL_NO_MEMORY();
+        TRY(suggest_path(includes, path));
+    }
     const char *name = strstr(log, MISSING);
     if (!name) return KJIT_OK;
     name += strlen(MISSING);

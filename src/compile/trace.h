@@ -10,7 +10,8 @@ struct trace {
     int fd; // -1 where there is no trace.
 };
 
-// Asks `job` for a trace, if one is needed and can be had.
+// Asks `job` for a trace, if one can be had. The job must be known to compile: with a trace, some errors
+// in the source make NVRTC abort.
 kjit_status kjit_trace_start(const struct includes *includes, struct scratch *scratch, struct nvrtc_job *job,
                              struct trace *trace);
 

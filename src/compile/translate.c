@@ -56,15 +56,15 @@ static kjit_status make_source(const struct translation *t, const struct pch *pc
     return job->source ? KJIT_OK : FAIL_NO_MEMORY();
 }
 
-// The caller ends `pch` and `trace`, whether or not this succeeds.
+// The caller ends `pch`, whether or not this succeeds.
 static kjit_status make_job(struct translation *t, enum product product, const questions *asked,
-                            struct nvrtc_job *job, struct pch *pch, struct trace *trace) {
+                            struct nvrtc_job *job, struct pch *pch) {
     TRY(add_options(t, product, &job->options));
     TRY(kjit_stage(&t->stage, t->attempt.prelude, job));
     // A trace lists no header that is inside a precompiled one.
     if (!t->includes.unexplained.count)
         TRY(kjit_pch_start(&t->stage, &t->preamble, t->recurs && product == PRODUCT_PROGRAM, job, pch));
-    TRY(kjit_trace_start(&t->includes, t->stage.scratch, job, trace));
+
     TRY(make_source(t, pch, job));
     for (size_t i = 0; i < t->instantiate.count; i++)
         TRY(add(t->arena, &job->expressions, kjit_arena_format(t->arena, "&%s", t->instantiate.items[i])));
@@ -82,14 +82,24 @@ static bool found_too_late(const struct translation *t, size_t known, const stru
     return false;
 }
 
+static kjit_status run_traced(struct translation *t, struct nvrtc_job *job, struct trace *trace,
+                              struct nvrtc_result *out) {
+    TRY(kjit_trace_start(&t->includes, t->stage.scratch, job, trace));
+    if (trace->fd < 0) return KJIT_OK;
+    return kjit_nvrtc_run(t->arena, t->request->toolkit, job, out);
+}
+
 static kjit_status run_once(struct translation *t, enum product product, const questions *asked,
                             struct nvrtc_result *out, bool *again) {
     struct nvrtc_job job = {0};
     struct pch pch = {.fd = -1};
     struct trace trace = {-1};
     size_t known = t->includes.files.count;
-    kjit_status status = make_job(t, product, asked, &job, &pch, &trace);
+    kjit_status status = make_job(t, product, asked, &job, &pch);
     if (status == KJIT_OK) status = kjit_nvrtc_run(t->arena, t->request->toolkit, &job, out);
+    if (status == KJIT_OK && out->compiled && t->includes.unexplained.count)
+        status = run_traced(t, &job, &trace, out);
+
     if (status == KJIT_OK) status = kjit_trace_learn(&t->includes, &trace, t->stage.copies, out);
     if (status == KJIT_OK) status = kjit_pch_finish(&t->stage, &pch, out, again);
     kjit_trace_end(&trace);

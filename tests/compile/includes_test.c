@@ -1,6 +1,7 @@
 // What a compile records of its headers, and that NVRTC reads what was recorded.
 #include "compile/compiled.h"
 
+#include <sys/resource.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -63,11 +64,14 @@ static const struct {
 } INDIRECT[] = {
     {"#include NAME", "-DNAME=\"v.h\"", " -0:v.h 1:v.h ", false},
     {"#define STEM v\n#define NAME <STEM.h>\n#include NAME", NULL, " 1:v.h ", false},
-    {"#define QUOTE(x) #x\n#include QUOTE(v.h)", NULL, " -0:v.h ", true},
-    {"#define QUOTE(x) #x\n#line 9 \"/no/such.h\"\n#include QUOTE(bom.h)", NULL, " 1:bom.h ", true},
+    {"#define QUOTE(...) #__VA_ARGS__\n#include QUOTE(v.h)", NULL, " -0:v.h ", true},
+    {"#define QUOTE(...) #__VA_ARGS__\n#line 9 \"/no/such.h\"\n#include QUOTE(bom.h)", NULL, " 1:bom.h ",
+     true},
     {"#define HAS(x) __has_include(x)\n#define NAME <w.h>\n#if !HAS(NAME)\n#define N 4\n#endif", NULL,
      " -1:w.h ", false},
     {"#undef __CUDACC_RTC__\n#ifndef __CUDACC_RTC__\n#include <v.h>\n#endif", NULL, " 1:v.h ", false},
+    {"#define STR(x) #x\n#define JOIN(a, b) STR(a##b.h)\n#define NAME(a) JOIN(a, om)\n#include NAME(B)",
+     "-DB=b", " 1:bom.h ", false},
     {"", "--pre-include=v.h", " -0:v.h 1:v.h ", false},
     {"", "--pre-include=inc/bom.h", " 2:bom.h ", false},
 };
@@ -89,7 +93,7 @@ static const struct {
 } DISTRUSTED[] = {
     {"__device__ char when[] = __TIME__;", NULL, "module.cu uses __TIME__"},
     {"__device__ char when[] = WHEN;", "-DWHEN=__DATE__", "a -D option uses __DATE__"},
-    {"#define QUOTE(x) #x\n#if __has_include(QUOTE(a.h))\n#endif", NULL,
+    {"#define QUOTE(...) #__VA_ARGS__\n#if __has_include(QUOTE(a.h))\n#endif", NULL,
      "tests for a header whose name is computed"},
     {"#if __cplusplus < 1\n#include \"/dev/zero\"\n#endif", NULL, "it is a device"},
 };
@@ -103,9 +107,12 @@ TEST_EACH(says_why_the_inputs_are_not_the_whole_truth, DISTRUSTED) {
 
 TEST(with_no_trace_a_computed_name_is_not_cached) {
     test_write("v.h", "#define N 4\n");
-    test_write("m.cu", "#define QUOTE(x) #x\n#include QUOTE(v.h)" SHOW_N);
-    struct test_run run = test_shell("ulimit -f 10000; kjit build m.cu --arch compute_80 2>&1");
-    CONTAINS(run.out, "m.cu computes the name of an #include");
+    test_write("m.cu", "#define QUOTE(...) #__VA_ARGS__\n#include QUOTE(v.h)" SHOW_N);
+    // NVRTC would end the process if its trace met the limit.
+    ck_assert_int_eq(setrlimit(RLIMIT_FSIZE, &(struct rlimit){100000, 100000}), 0);
+    const kjit_image *image = test_compile(DESC(.path = "m.cu"));
+    expect_n(image, 4);
+    CONTAINS(image->uncacheable ? image->uncacheable : "", "m.cu computes the name of an #include");
 }
 
 TEST(headers_as_people_save_them_give_the_same_code) {

@@ -1,5 +1,7 @@
 #include "compile/compiled.h"
 
+#include "image/sections.h"
+
 #include <unistd.h>
 
 static struct digest key_of(const kjit_module_desc *desc) {

@@ -62,10 +62,10 @@ TEST(a_macro_expands_by_each_of_its_definitions) {
     struct arena arena = {0};
     struct scan scan = {0};
     struct macros macros = {0};
-    OK(kjit_scan(
-        &arena,
-        bytes_of("#define H <DIR/x.h>\n#define DIR a\n#define DIR b/DEEP\n#define DEEP c\n#define LOOP LOOP"),
-        &scan));
+    OK(kjit_scan(&arena,
+                 bytes_of("#define H <DIR/x.h>\n#define DIR a\n#define DIR b/DEEP\n#define DEEP c\n#define "
+                          "LOOP LOOP+\n#define QUOTE(...) #__VA_ARGS__"),
+                 &scan));
     for (size_t i = 0; i < scan.macros.count; i++)
         OK(kjit_macros_add(&arena, &macros, &scan.macros.items[i]));
     string_vector texts = {0};
@@ -73,7 +73,7 @@ TEST(a_macro_expands_by_each_of_its_definitions) {
     OK(kjit_macros_expand(&arena, &macros, bytes_of("H"), &texts, &complete));
     const char *all = "";
     for (size_t i = 0; i < texts.count; i++) all = test_format("%s%s ", all, texts.items[i]);
-    ck_assert_str_eq(all, "<b/c/x.h> <b/DEEP/x.h> <a/x.h> <DIR/x.h> H ");
+    ck_assert_str_eq(all, "H <DIR/x.h> <b/DEEP/x.h> <b/c/x.h> <a/x.h> ");
     ck_assert(complete);
     for (const char *const *open = STRINGS("LOOP", "QUOTE(x.h)", "<__CUDA_ARCH__.h>"); *open; open++) {
         complete = true;

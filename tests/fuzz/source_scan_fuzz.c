@@ -2,6 +2,8 @@
 #include "compile/guess.h"
 #include "compile/macros.h"
 
+#include <stdint.h>
+
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     struct arena arena = {0};
     struct bytes text = {kjit_arena_copy(&arena, data, size), size};
