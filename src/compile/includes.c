@@ -197,7 +197,11 @@ static kjit_status note_unexplained(struct includes *includes, const struct defe
 static kjit_status follow_deferred(struct includes *includes, struct deferred site) {
     const struct reference *reference = site.reference;
     if (reference->host_only && !includes->poses_as_host) return KJIT_OK;
-    if (reference->through.size && !kjit_macros_test_for_header(&includes->macros, reference->through))
+    // In an #if, a header's name in brackets can hardly be anything but a test.
+    struct bytes name;
+    bool is_test = !reference->in_macro && kjit_header_name(reference->operand, &name);
+    if (reference->through.size && !is_test &&
+        !kjit_macros_test_for_header(&includes->macros, reference->through))
         return KJIT_OK;
     string_vector texts = {0};
     // A wrapper that passes its argument on whole is followed where it is used. One that builds a name from
