@@ -77,6 +77,8 @@ static kjit_status store_bytes(const struct claim *claim, const char *path, stru
     struct rlimit limit;
     if (getrlimit(RLIMIT_FSIZE, &limit) == 0 && contents.size > limit.rlim_cur)
         return FAIL(KJIT_ERROR_FILE, "its %zu bytes are over the limit on files (ulimit -f)", contents.size);
+    // So that a folder that cannot be written is not swept in vain.
+    if (kjit_shelf_make(&claim->root, &claim->query->shelf) == KJIT_ERROR_FILE) return KJIT_ERROR_FILE;
     // Room is made first, so the sweep never takes the new entry, and counts one that dies half written.
     if (add_to_tally(&claim->root, contents.size, max_bytes)) {
         uint64_t free_bytes = max_bytes / SWEEP_SHARE + contents.size;

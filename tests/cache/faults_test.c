@@ -90,15 +90,8 @@ static struct result build(void) {
     return result;
 }
 
-static const struct fault_plan plans[] = {
-    {.kind = FAULT_MEMORY},
-    {.kind = FAULT_MEMORY, .lasting = true},
-    {.kind = FAULT_FILE},
-    {.kind = FAULT_FILE, .lasting = true},
-};
-
-// Returns the last call whose failure failed the job, and in `*calls` how many there are.
-static long sweep(struct fault_plan plan, void (*reset)(void), struct result (*job)(void), long *calls) {
+// Returns the last call whose failure failed the job.
+static long sweep(struct fault_plan plan, void (*reset)(void), struct result (*job)(void)) {
     // Once before, for what the library keeps as long as the process lasts.
     reset();
     ck_assert_str_eq(job().error, "");
@@ -119,33 +112,40 @@ static long sweep(struct fault_plan plan, void (*reset)(void), struct result (*j
         if (result.status != KJIT_OK) last_fatal = plan.nth;
         if (!outcome.failed) break;
     }
-    *calls = plan.nth - 1;
-    ck_assert_int_gt(*calls, 3);
+    ck_assert_int_gt(plan.nth, 4);
     return last_fatal;
 }
 
+// Each kind of fault, once and from then on. Returns the last file call whose failure failed the job.
+static long sweep_all(void (*reset)(void), struct result (*job)(void)) {
+    sweep((struct fault_plan){.kind = FAULT_MEMORY}, reset, job);
+    sweep((struct fault_plan){.kind = FAULT_MEMORY, .lasting = true}, reset, job);
+    long once = sweep((struct fault_plan){.kind = FAULT_FILE}, reset, job);
+    long lasting = sweep((struct fault_plan){.kind = FAULT_FILE, .lasting = true}, reset, job);
+    return once > lasting ? once : lasting;
+}
+
 // The source takes an open, a stat, a read and a close. After that, only the cache is left to fail.
-static void sweep_load(struct fault_plan plan, void (*reset)(void)) {
-    long calls, last_fatal = sweep(plan, reset, build, &calls);
-    if (plan.kind == FAULT_FILE) ck_assert_int_le(last_fatal, 4);
+static void sweep_load(void (*reset)(void)) {
+    ck_assert_int_le(sweep_all(reset, build), 4);
     HITS(&desc, 2);
 }
 
-TEST_EACH(first_store, plans) {
+TEST(first_store) {
     prepare();
     desc.cache_path = "";
-    sweep_load(plans[_i], remove_cache);
+    sweep_load(remove_cache);
 }
 
-TEST_EACH(rebuild_and_sweep, plans) {
+TEST(rebuild_and_sweep) {
     prepare();
     desc.cache_max_bytes = 3 * stale.contents.size;
-    sweep_load(plans[_i], leave_stale_entry);
+    sweep_load(leave_stale_entry);
 }
 
-TEST_EACH(hit, plans) {
+TEST(hit) {
     prepare();
-    sweep_load(plans[_i], leave_all);
+    sweep_load(leave_all);
 }
 
 static struct result explain(void) {
@@ -154,11 +154,11 @@ static struct result explain(void) {
     return result_of(status == KJIT_ERROR_NOT_FOUND ? KJIT_OK : status, 2);
 }
 
-TEST_EACH(refusal_with_its_reason, plans) {
+TEST(refusal_with_its_reason) {
     prepare();
     desc.options = STRINGS("-DOTHER");
     desc.no_compile = KJIT_ON;
-    sweep(plans[_i], leave_all, explain, &(long){0});
+    sweep_all(leave_all, explain);
 }
 
 static kjit_status save_open_and_clean(struct arena *arena, kjit_image **first, kjit_image **second) {
@@ -191,9 +191,9 @@ static struct result upkeep(void) {
     return result;
 }
 
-TEST_EACH(saving_opening_and_upkeep, plans) {
+TEST(saving_opening_and_upkeep) {
     prepare();
-    sweep(plans[_i], leave_stale_entry, upkeep, &(long){0});
+    sweep_all(leave_stale_entry, upkeep);
 }
 
 static const struct fault_plan single_faults[] = {{.kind = FAULT_MEMORY}, {.kind = FAULT_FILE}};
@@ -204,7 +204,7 @@ TEST_EACH(compile, single_faults) {
     kjit_set_log_callback(count_warning, NULL);
     desc.arch = "compute_80";
     desc.no_cache = KJIT_ON;
-    sweep(single_faults[_i], leave_all, build, &(long){0});
+    sweep(single_faults[_i], leave_all, build);
 }
 
 static kjit_status load_and_launch(kjit_device *device, int *value) {
@@ -226,9 +226,9 @@ static struct result whole_program(void) {
     return result;
 }
 
-EMULATOR_TEST_EACH(open_load_launch_and_close, plans) {
+EMULATOR_TEST(open_load_launch_and_close) {
     prepare();
-    sweep(plans[_i], leave_all, whole_program, &(long){0});
+    sweep_all(leave_all, whole_program);
 }
 
 static struct fault_outcome build_despite(struct fault_plan plan) {
