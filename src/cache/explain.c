@@ -7,8 +7,9 @@
 #include <string.h>
 #include <unistd.h>
 
-// How many of the newest recipes with the same name are compared.
-enum { RELATIVES = 8 };
+// Of the recipes with the same name, the newest few are compared. A program that generates code may have
+// very many, and each of its misses must not look at them all.
+enum { RELATIVES = 8, SHELVES_SEARCHED = 1000 };
 
 struct differences {
     struct buffer text;
@@ -147,7 +148,7 @@ static kjit_status explain(struct query *query, int root) {
     string_vector shelves = {0};
     files.count = 0;
     TRY(kjit_group_shelves(query->arena, root, query->shelf.group, &shelves));
-    for (size_t i = 0; i < shelves.count; i++)
+    for (size_t i = 0; i < shelves.count && i < SHELVES_SEARCHED; i++)
         TRY(kjit_shelf_files(query->arena, root, shelves.items[i], &files));
     for (size_t i = 0; i < files.count; i++) kjit_entry_stat(root, &files.items[i]);
     kjit_entries_sort(&files);

@@ -29,7 +29,7 @@ static int fit_of(struct arch code, struct arch wanted, struct arch device) {
     if (kjit_arch_equal(code, wanted)) return FIT_EXACT;
     if (!device.major) return 0;
     int newness = 3 * (10 * code.major + code.minor) + (code.suffix == 'a' ? 2 : code.suffix == 'f');
-    if (!device.ptx_only && kjit_arch_cubin_runs_on(code, device)) return FIT_CUBIN + newness;
+    if (kjit_arch_cubin_runs_on(code, device)) return FIT_CUBIN + newness;
     return kjit_arch_ptx_runs_on(code, device) ? FIT_PTX + newness : 0;
 }
 
@@ -112,16 +112,18 @@ static void search_shelf(struct query *query, const struct search *search, int r
     kjit_entries_sort(&files);
 
     // The best fit first, and among equals the most recently used.
-    for (;;) {
-        struct cache_entry *best = NULL;
-        int best_fit = query->fit;
+    for (struct cache_entry *left = files.items; count; count--) {
+        size_t best = 0;
+        int best_fit = 0;
         for (size_t i = 0; i < count; i++) {
-            int fit = files.items[i].path ? fit_of(files.items[i].arch, query->arch, search->device) : 0;
-            if (fit > best_fit) best = &files.items[i], best_fit = fit;
+            int fit = fit_of(left[i].arch, query->arch, search->device);
+            if (fit <= best_fit) continue;
+            best = i;
+            best_fit = fit;
         }
-        if (!best) return;
-        consider(query, search, root, best, best_fit);
-        best->path = NULL;
+        if (best_fit <= query->fit) return;
+        consider(query, search, root, &left[best], best_fit);
+        memmove(left + best, left + best + 1, (count - 1 - best) * sizeof *left);
     }
 }
 

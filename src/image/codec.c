@@ -51,7 +51,7 @@ void kjit_code_bytes(struct codec *codec, struct bytes *bytes) {
 }
 
 void kjit_code_string(struct codec *codec, const char **text) {
-    struct bytes bytes = {*text, *text ? strlen(*text) : 0};
+    struct bytes bytes = {*text ? *text : "", *text ? strlen(*text) : 0};
     kjit_code_bytes(codec, &bytes);
     if (!kjit_codec_reading(codec)) return;
     kjit_codec_require(codec, strlen(bytes.data) == bytes.size);

@@ -124,9 +124,9 @@ static void code_stamps(struct codec *codec, kjit_image *image) {
 }
 
 const struct section kjit_sections[] = {
-    {"RCPE", code_recipe, false}, {"ROOT", code_roots, false},   {"TRGT", code_target, false},
-    {"INPT", code_inputs, false}, {"SYMB", code_symbols, false}, {"CODE", code_code, false},
-    {"NOTE", code_notes, false},  {"stmp", code_stamps, true},
+    {"RCPE", false, code_recipe}, {"ROOT", false, code_roots},   {"TRGT", false, code_target},
+    {"INPT", false, code_inputs}, {"SYMB", false, code_symbols}, {"CODE", false, code_code},
+    {"NOTE", false, code_notes},  {"stmp", true, code_stamps},
 };
 const size_t kjit_section_count = COUNT_OF(kjit_sections);
 

@@ -8,8 +8,8 @@
 struct section {
     // A reader must know a tag that starts with a capital, and may skip any other.
     char tag[5];
-    void (*code)(struct codec *codec, kjit_image *image);
     bool local; // Means something only on this machine, so a saved image leaves it out.
+    void (*code)(struct codec *codec, kjit_image *image);
 };
 
 // In the order in which they are stored.

@@ -9,7 +9,7 @@
 struct order {
     struct recipe recipe;
     struct arch arch; // What to compile for.
-    // What will run it, where `arch` was left to the device; else zero. With `ptx_only` it runs no cubin.
+    // What will run it, where `arch` was left to the device; else zero.
     struct arch device;
     // If set, the user's headers are the ones stored in this image, not those on disk. It is borrowed.
     const kjit_image *headers_from;

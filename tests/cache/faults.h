@@ -23,7 +23,7 @@ struct fault_outcome {
 };
 
 // Check allocates and writes files, so assert nothing between these two.
-void faults_begin(struct fault_plan plan);
+void faults_begin(struct fault_plan wanted);
 struct fault_outcome faults_end(void);
 
 #endif

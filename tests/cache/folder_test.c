@@ -16,18 +16,20 @@ static unsigned mode_of(const char *path) {
 static const char *chosen_folder(const char *named) {
     struct cache_folder folder;
     OK(kjit_cache_folder(fixture_arena(), named, &folder));
-    return folder.path ? folder.path + strlen(getenv("PWD")) : "none";
+    return folder.path ? folder.path : "none";
 }
 
 TEST(code_wins_over_the_variables_and_they_over_the_default) {
-    setenv("PWD", getenv("HOME"), 1);
-    setenv("XDG_CACHE_HOME", test_format("%s/xdg", getenv("HOME")), 1);
-    ck_assert_str_eq(chosen_folder("mine"), "/mine");
+    ck_assert_int_eq(chdir("/usr"), 0);
+    setenv("HOME", "/home", 1);
+    setenv("XDG_CACHE_HOME", "/xdg", 1);
+    setenv("KJIT_CACHE_DIR", "/cache", 1);
+    ck_assert_str_eq(chosen_folder("mine"), "/usr/mine");
     ck_assert_str_eq(chosen_folder(NULL), "/cache");
     setenv("KJIT_CACHE_DIR", "", 1);
     ck_assert_str_eq(chosen_folder(NULL), "/xdg/kjit");
     setenv("XDG_CACHE_HOME", "relative", 1);
-    ck_assert_str_eq(chosen_folder(NULL), "/.cache/kjit");
+    ck_assert_str_eq(chosen_folder(NULL), "/home/.cache/kjit");
     unsetenv("HOME");
     ck_assert_str_eq(chosen_folder(NULL), "none");
 }
