@@ -3,7 +3,6 @@
 #include "cache/fixture.h"
 
 #include "base/file.h"
-#include "compile/compile.h"
 
 #include <errno.h>
 #include <ftw.h>

@@ -3,6 +3,7 @@
 #define KJIT_TESTS_CACHE_FIXTURE_H
 
 #include "cache/upkeep.h"
+#include "compile/compile.h"
 #include "module/obtain.h"
 #include "support/test.h"
 
@@ -43,6 +44,12 @@ kjit_image *open_entry(const char *path);
 
 // Stores `image` under its recipe as a builder would, and returns the entry's path.
 const char *store_image(const char *folder, const kjit_image *image, uint64_t max_bytes);
+
+const struct toolkit_info *installed_toolkit(void);
+
+// Only NVRTC 13 and later tell which file an #include of a macro with arguments has read. Before that,
+// such a module is compiled on every load.
+bool compiler_traces_includes(void);
 
 // Makes permissions bind this process, even if it is root's.
 void drop_privileges(void);

@@ -65,6 +65,10 @@ TEST_EACH(header_is_edited, routes) {
     test_write("src/filters/middle.h", "#include \"gauss.cuh\"\n");
     test_write("src/filters/gauss.cuh", VALUE_IS(1));
     const kjit_module_desc *desc = FILE_DESC(.options = STRINGS(routes[_i].option));
+    if (strstr(routes[_i].includes, "NAME(") && !compiler_traces_includes()) {
+        BUILDS(desc, 1, "warning: module k is not cached");
+        return;
+    }
     BUILDS(desc, 1, "");
     HITS(desc, 1);
     test_write("src/filters/gauss.cuh", VALUE_IS(2));
@@ -310,6 +314,26 @@ TEST(compiler_or_kjit_or_toolkit_header_changes) {
             input->digest.low ^= 1, input->stamp.size++;
     replace_entry(image);
     BUILDS(desc, 1, "the toolkit's vector_types.h changed");
+}
+
+TEST(toolkit_moves_and_then_gets_another_build_of_the_compiler) {
+    const char *nvrtc = installed_toolkit()->nvrtc, *name = strrchr(nvrtc, '/') + 1;
+    SHELL("mkdir -p first/lib64 && ln -s '%.*s'libnvrtc* first/lib64 && ln -s '%s' first/include",
+          (int)(name - nvrtc), nvrtc, installed_toolkit()->include_dirs.items[0]);
+    BUILDS(DESC(.code = VALUE_IS(1) KERNEL, .cuda_home = "first"), 1, "");
+
+    // The start of the library is enough for what never loads it.
+    SHELL("mv first moved && rm moved/lib64/%s && head -c 65536 '%s' > moved/lib64/%s && cp -a moved patched",
+          name, nvrtc, name);
+    HITS(DESC(.code = VALUE_IS(1) KERNEL, .cuda_home = "moved"), 1);
+    const char *patched = test_format("patched/lib64/%s", name);
+    struct bytes library = read_bytes(patched);
+    char *note = memmem(library.data, library.size, "\3\0\0\0GNU", 8); // The build-id follows.
+    ck_assert_ptr_nonnull(note);
+    note[8] ^= 1;
+    test_write_bytes(patched, library.data, library.size);
+    ck_assert_str_eq(miss_reason(DESC(.code = VALUE_IS(1) KERNEL, .cuda_home = "patched")),
+                     "compiler changed");
 }
 
 TEST(variable_that_steers_the_compiler_changes) {
