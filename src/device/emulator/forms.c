@@ -69,7 +69,9 @@ static void record(struct bytes modifiers, struct instruction *in) {
     size_t type_count = 0;
     while (modifiers.size) {
         struct bytes word = split(&modifiers, '.');
-        word = split(&word, ':'); // "shared::cta" is "shared".
+        // "shared::cta" is "shared", and "L2::cache_hint" is "cache_hint".
+        bool level = word.size > 4 && word.data[0] == 'L';
+        word = level ? (struct bytes){word.data + 4, word.size - 4} : split(&word, ':');
         for (unsigned i = 1; i < TYPE_COUNT; i++)
             if (is(word, kjit_emu_types[i].name) && type_count < MAX_TYPES)
                 in->types[type_count++] = (uint8_t)i;

@@ -6,7 +6,7 @@
 
 #include <stdint.h>
 
-enum { LANES = 32, MAX_OPERANDS = 10, MAX_TYPES = 3 };
+enum { LANES = 32, MAX_OPERANDS = 18, MAX_TYPES = 3 };
 #define ALL_LANES UINT32_MAX
 
 // Name, bits, and kind: untyped 'b', unsigned 'u', signed 's', floating 'f' or predicate 'p'.
@@ -28,7 +28,7 @@ enum { LANES = 32, MAX_OPERANDS = 10, MAX_TYPES = 3 };
     X(global) X(shared) X(local) X(const) X(param) X(to) X(v2) X(v4) X(v8) X(volatile) X(relaxed)      \
     X(acquire) X(release) X(acq_rel) X(cg) X(cv) X(add) X(inc) X(dec) X(min) X(max) X(exch) X(cas)     \
     X(up) X(down) X(bfly) X(all) X(any) X(uni) X(ballot) X(popc) X(arrive) X(red) X(aligned)           \
-    X(parity) X(noinc)
+    X(parity) X(noinc) X(arrive_drop) X(cache_hint)
 
 enum ptx_type {
     TYPE_none,
@@ -73,7 +73,9 @@ struct instruction {
     uint8_t operand_count;
     uint8_t types[MAX_TYPES]; // In the order written.
     bool guarded, guard_negated;
-    bool ends_run;       // Lanes may part or meet after it.
+    bool ends_run;        // Lanes may part or meet after it.
+    bool reads_predicate; // Some source is a predicate register.
+    bool has_address;
     bool narrow_address; // Its address is in a 32-bit register.
     uint32_t detail;     // Whatever its form's `prepare` worked out.
     uint32_t place;      // In the source, as an index into its program's places.
@@ -96,6 +98,7 @@ struct form {
     //   u        an integer source       p  a predicate source, which may be negated
     //   w, v     a destination or source of type 0, or a vector of them in braces
     //   a        an address in brackets  l  a label
+    //   t        a table of labels       c  all that a call takes
     const char *operands;
     instruction_run *run;
     // Optional. Runs once, after decoding, and may set `detail` or pick a quicker `run`. False refuses it.

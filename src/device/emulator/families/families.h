@@ -7,8 +7,7 @@
 // clang-format off
 #define FAMILIES(X) \
     X(integer) X(bits) X(packed) X(floating) X(half) X(approximate) X(compare) X(convert) \
-    /* Arithmetic above, all else below. */
-
+    X(moves) X(memory) X(atomics) X(control) X(barriers) X(collectives)
 // clang-format on
 
 #define X(name) extern const struct family kjit_emu_##name;

@@ -1,0 +1,196 @@
+// The emulator as a back end: opening it, its memory and its events.
+#include "device/emulator/emulator.h"
+
+#include "base/settings.h"
+
+#include <errno.h>
+#include <time.h>
+
+enum { MULTIPROCESSORS = 16 };
+
+struct event {
+    _Atomic double seconds; // 0 until it is recorded.
+};
+
+static void close_emulator(void *self) {
+    struct emulator *emulator = self;
+    kjit_emu_free_all(&emulator->machine);
+    kjit_buffer_free(&emulator->fault);
+    pthread_mutex_destroy(&emulator->lock);
+    free(emulator);
+}
+
+static kjit_status occupancy(void *self, struct function *function, int threads, size_t shared_bytes,
+                             int *blocks) {
+    (void)self;
+    bool fits = threads <= function->max_block_threads && shared_bytes <= MAX_SHARED_BYTES;
+    *blocks = fits ? (int)kjit_emu_occupancy((uint32_t)threads, function->shared_bytes + shared_bytes) : 0;
+    return KJIT_OK;
+}
+
+static enum region_kind region_kind(enum memory_kind kind) {
+    return kind == MEMORY_PINNED ? REGION_PINNED : REGION_DEVICE;
+}
+
+// There is no pool: memory that is handed out again would hide a use after free.
+static kjit_status allocate(void *self, enum memory_kind kind, size_t size, void *stream, void **out) {
+    (void)stream;
+    uint64_t address;
+    TRY(kjit_emu_check_usable(self));
+    TRY(kjit_emu_allocate(self, region_kind(kind), size, (struct bytes){0}, &address));
+    *out = (void *)(uintptr_t)address;
+    return KJIT_OK;
+}
+
+static kjit_status release(void *self, enum memory_kind kind, void *address, void *stream) {
+    (void)stream;
+    struct emulator *emulator = self;
+    pthread_mutex_lock(&emulator->lock); // As on a GPU, this waits for a kernel that is running.
+    bool freed = kjit_emu_free(region_kind(kind), (uintptr_t)address);
+    pthread_mutex_unlock(&emulator->lock);
+    return freed ? KJIT_OK : FAIL(KJIT_ERROR_ARGUMENT, "no allocation starts at %p", address);
+}
+
+static kjit_status memory_info(void *self, size_t *free_bytes, size_t *total_bytes) {
+    *free_bytes = kjit_emu_free_bytes();
+    *total_bytes = MEMORY_BYTES;
+    return kjit_emu_check_usable(self);
+}
+
+static kjit_status locate(void *self, const void *address, struct location *out) {
+    struct region *region = kjit_emu_hold((uintptr_t)address);
+    *out = (struct location){.on_device = kjit_emu_is_device_address((uintptr_t)address)};
+    if (!region) return KJIT_OK;
+    out->reachable = region->owner == self || region->kind == REGION_PINNED;
+    out->start = (const char *)(uintptr_t)region->address;
+    out->size = region->size;
+    kjit_emu_drop(region);
+    return KJIT_OK;
+}
+
+// These two serve for streams and for events.
+static kjit_status wait_for(void *self, void *handle) {
+    (void)handle;
+    return kjit_emu_synchronize(self);
+}
+
+static kjit_status query(void *self, void *handle, bool *done) {
+    *done = true;
+    return wait_for(self, handle);
+}
+
+static kjit_status stream_after(void *self, void *stream, void *event) {
+    (void)stream, (void)event;
+    return kjit_emu_check_usable(self);
+}
+
+static kjit_status event_create(void *self, void **event) {
+    TRY(kjit_emu_check_usable(self));
+    *event = calloc(1, sizeof(struct event));
+    return *event ? KJIT_OK : FAIL_NO_MEMORY();
+}
+
+static void event_destroy(void *self, void *event) {
+    (void)self;
+    free(event);
+}
+
+static kjit_status event_record(void *self, void *event, void *stream) {
+    (void)stream;
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    ((struct event *)event)->seconds = (double)now.tv_sec + (double)now.tv_nsec * 1e-9;
+    return kjit_emu_check_usable(self);
+}
+
+static kjit_status event_elapsed(void *self, void *start, void *end, double *seconds) {
+    double from = ((struct event *)start)->seconds, to = ((struct event *)end)->seconds;
+    if (from == 0 || to == 0) return FAIL(KJIT_ERROR_ARGUMENT, "the event has not been recorded");
+    *seconds = to - from;
+    return kjit_emu_check_usable(self);
+}
+
+static const struct backend backend = {
+    .close = close_emulator,
+    .synchronize = kjit_emu_synchronize,
+    .load = kjit_emu_load,
+    .unload = kjit_emu_unload,
+    .function = kjit_emu_function,
+    .global = kjit_emu_global,
+    .launch = kjit_emu_launch,
+    .occupancy = occupancy,
+    .alloc = allocate,
+    .free = release,
+    .memory_info = memory_info,
+    .locate = locate,
+    .copy = kjit_emu_queue_copy,
+    .zero = kjit_emu_queue_zero,
+    .stream_create = kjit_emu_stream_create,
+    .stream_destroy = kjit_emu_stream_destroy,
+    .stream_wait = wait_for,
+    .stream_query = query,
+    .stream_after = stream_after,
+    .event_create = event_create,
+    .event_destroy = event_destroy,
+    .event_record = event_record,
+    .event_wait = wait_for,
+    .event_query = query,
+    .event_elapsed = event_elapsed,
+    .capture_begin = kjit_emu_capture_begin,
+    .capture_end = kjit_emu_capture_end,
+    .graph_launch = kjit_emu_graph_launch,
+    .graph_destroy = kjit_emu_graph_destroy,
+};
+
+static kjit_status choose_arch(const kjit_device_desc *desc, struct arch *arch) {
+    const char *text = desc->emulator_arch ? desc->emulator_arch : kjit_env("KJIT_EMULATOR_ARCH");
+    if (kjit_arch_parse(text ? text : "sm_90", arch) == KJIT_OK && !arch->suffix && !arch->ptx_only)
+        return KJIT_OK;
+    return FAIL(KJIT_ERROR_ARGUMENT, "%s is \"%s\"; it must be a compute capability such as sm_80",
+                desc->emulator_arch ? ".emulator_arch" : "KJIT_EMULATOR_ARCH", text);
+}
+
+static kjit_status choose_steps(const kjit_device_desc *desc, uint64_t *steps) {
+    const char *text = kjit_env("KJIT_EMULATOR_STEPS");
+    *steps = desc->emulator_steps;
+    if (*steps || !text) return KJIT_OK;
+    errno = 0;
+    *steps = strtoull(text, NULL, 10);
+    if (*steps && !errno && !text[strspn(text, "0123456789")]) return KJIT_OK;
+    return FAIL(KJIT_ERROR_ARGUMENT, "KJIT_EMULATOR_STEPS is \"%s\"; it must be a whole number above 0",
+                text);
+}
+
+// What one block may have on such a GPU, in KiB.
+static size_t shared_limit(struct arch arch) {
+    if (arch.major < 8) return arch.major < 7 ? 48 : arch.minor == 5 ? 64 : 96;
+    if (arch.major == 8) return arch.minor == 0 || arch.minor == 7 ? 163 : 99;
+    return arch.major == 12 ? 99 : MAX_SHARED_BYTES >> 10;
+}
+
+kjit_status kjit_emulator_open(const kjit_device_desc *desc, struct opened_backend *out) {
+    struct arch arch;
+    uint64_t steps;
+    TRY(choose_arch(desc, &arch));
+    TRY(choose_steps(desc, &steps));
+    struct emulator *emulator = calloc(1, sizeof *emulator);
+    if (!emulator) return FAIL_NO_MEMORY();
+    emulator->machine = (struct machine){steps, .multiprocessors = MULTIPROCESSORS};
+    pthread_mutex_init(&emulator->lock, NULL);
+    *out = (struct opened_backend){.backend = &backend, .self = emulator};
+    out->info = (kjit_device_info){
+        .kind = KJIT_DEVICE_EMULATOR,
+        .name = "kjit emulator",
+        .major = arch.major,
+        .minor = arch.minor,
+        .multiprocessors = MULTIPROCESSORS,
+        .warp_size = LANES,
+        .max_block_threads = MAX_THREADS,
+        .max_block = {MAX_THREADS, MAX_THREADS, 64},
+        .max_grid = {INT32_MAX, 65535, 65535},
+        .max_shared_bytes = shared_limit(arch) << 10,
+        .memory_bytes = MEMORY_BYTES,
+    };
+    kjit_arch_text(arch, out->info.arch);
+    return KJIT_OK;
+}

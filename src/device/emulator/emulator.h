@@ -1,0 +1,45 @@
+// An open emulator device. It does each piece of work before the call that queues it returns, which is one
+// of the orders that streams and events allow.
+#ifndef KJIT_EMULATOR_EMULATOR_H
+#define KJIT_EMULATOR_EMULATOR_H
+
+#include "device/emulator/run/run.h"
+
+#include <pthread.h>
+
+struct emulator {
+    struct machine machine; // First: memory is owned by its address.
+    pthread_mutex_t lock;   // Held while work runs. Guards the machine, `fault` and modules.
+    struct buffer fault;
+    atomic_bool faulted; // Later work is dropped.
+    atomic_bool lost;    // A wait has reported the fault, so later calls fail too.
+};
+
+struct kernel {
+    struct kernel *next;
+    const struct symbol *symbol;
+    const char *name;
+    struct program program;
+};
+
+// modules.c
+kjit_status kjit_emu_load(void *self, const kjit_image *image, void **module);
+void kjit_emu_unload(void *self, void *module);
+kjit_status kjit_emu_function(void *self, void *module, const char *symbol, struct function *out);
+kjit_status kjit_emu_global(void *self, void *module, const char *symbol, void **address);
+
+// work.c
+kjit_status kjit_emu_synchronize(void *self);
+kjit_status kjit_emu_check_usable(struct emulator *emulator);
+kjit_status kjit_emu_launch(void *self, struct function *function, const struct launch *launch,
+                            void **params);
+kjit_status kjit_emu_queue_copy(void *self, const struct copy *copy, void *stream);
+kjit_status kjit_emu_queue_zero(void *self, void *address, size_t size, void *stream);
+kjit_status kjit_emu_stream_create(void *self, void **stream);
+void kjit_emu_stream_destroy(void *self, void *stream);
+kjit_status kjit_emu_capture_begin(void *self, void *stream);
+kjit_status kjit_emu_capture_end(void *self, void *stream, void **graph);
+kjit_status kjit_emu_graph_launch(void *self, void *graph, void *stream);
+void kjit_emu_graph_destroy(void *self, void *graph);
+
+#endif

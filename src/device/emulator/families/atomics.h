@@ -1,0 +1,10 @@
+// What warp reductions share with atomic operations.
+#ifndef KJIT_EMULATOR_ATOMICS_H
+#define KJIT_EMULATOR_ATOMICS_H
+
+#include "device/emulator/instruction.h"
+
+// Applies the integer operation that `in` names, such as .add or .min.
+uint64_t kjit_emu_combine(const struct instruction *in, uint64_t old, uint64_t operand);
+
+#endif

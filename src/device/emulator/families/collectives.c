@@ -1,0 +1,158 @@
+// Instructions in which the lanes of a mask take part together. They need not come by the same path, so
+// each leaves its value at the warp's meeting, and waits there until all that still live have come.
+#include "device/emulator/families/atomics.h"
+#include "device/emulator/families/families.h"
+#include "device/emulator/run/fault.h"
+#include "device/emulator/run/race.h"
+
+// Writes the results of `lanes`, which are at `in`, once all of `group` have come.
+typedef void conclusion(struct rows *rows, const struct instruction *in, uint32_t lanes,
+                        const uint64_t *values, uint32_t group);
+
+static void shuffle(struct rows *rows, const struct instruction *in, uint32_t lanes, const uint64_t *values,
+                    uint32_t group) {
+    uint64_t *to = ROW(0), *in_range = ROW(1);
+    const uint64_t *by = ROW(3), *limits = ROW(4);
+    EACH_LANE(i, lanes) {
+        int lane = (int)i, b = (int)(by[i] & 31), segment = (int)(limits[i] >> 8 & 31);
+        int bound = (lane & segment) | ((int)(limits[i] & 31) & ~segment);
+        int from = HAS(in, up)     ? lane - b
+                   : HAS(in, down) ? lane + b
+                   : HAS(in, bfly) ? lane ^ b
+                                   : (lane & segment) | (b & ~segment);
+        bool valid = HAS(in, up) ? from >= bound : from <= bound;
+        if (!valid) from = lane;
+        to[i] = group >> from & 1 ? values[from] : POISON; // Undefined on a GPU.
+        in_range[i] = valid;
+    }
+}
+
+static void vote(struct rows *rows, const struct instruction *in, uint32_t lanes, const uint64_t *values,
+                 uint32_t group) {
+    uint32_t ayes = 0;
+    EACH_LANE(i, group) ayes |= (uint32_t)(values[i] & 1) << i;
+    uint32_t result = HAS(in, ballot) ? ayes
+                      : HAS(in, any)  ? ayes != 0
+                                      : ayes == group || (HAS(in, uni) && !ayes);
+    EACH_LANE(i, lanes) ROW(0)[i] = result;
+}
+
+static void match(struct rows *rows, const struct instruction *in, uint32_t lanes, const uint64_t *values,
+                  uint32_t group) {
+    EACH_LANE(i, lanes) {
+        uint32_t same = 0;
+        EACH_LANE(other, group)
+        same |= (uint32_t)(extend(values[i] ^ values[other], in->types[0]) == 0) << other;
+        ROW(1)[i] = same == group;
+        ROW(0)[i] = HAS(in, any) || same == group ? same : 0;
+    }
+}
+
+static void reduce(struct rows *rows, const struct instruction *in, uint32_t lanes, const uint64_t *values,
+                   uint32_t group) {
+    uint64_t result = values[first_lane(group)];
+    EACH_LANE(i, group & (group - 1)) result = kjit_emu_combine(in, result, values[i]);
+    EACH_LANE(i, lanes) ROW(0)[i] = result;
+}
+
+static void elect(struct rows *rows, const struct instruction *in, uint32_t lanes, const uint64_t *values,
+                  uint32_t group) {
+    (void)values;
+    EACH_LANE(i, lanes) {
+        ROW(0)[i] = first_lane(group);
+        ROW(1)[i] = i == first_lane(group);
+    }
+}
+
+// The mask is the last operand.
+struct collective {
+    conclusion *conclude; // NULL for none.
+    int value_operand;
+};
+
+// The waiting lanes that `lane` has a meeting with.
+static uint32_t partners(const struct warp *warp, uint32_t lane) {
+    const struct meeting *meeting = &warp->meeting;
+    const struct instruction *in = warp->lanes[lane].next - 1;
+    uint32_t group = meeting->members[lane] & warp->live, found = 0;
+    EACH_LANE(i, meeting->arrived & group) {
+        const struct instruction *other = warp->lanes[i].next - 1;
+        if (other->extra == in->extra && (meeting->members[i] & warp->live) == group) found |= 1U << i;
+    }
+    return found;
+}
+
+void kjit_emu_settle_meeting(struct warp *warp) {
+    struct meeting *meeting = &warp->meeting;
+    for (uint32_t left = meeting->arrived, group; left; left &= ~group) {
+        group = partners(warp, first_lane(left));
+        if (group != (meeting->members[first_lane(left)] & warp->live)) continue;
+        EACH_LANE(i, group) {
+            const struct instruction *in = warp->lanes[i].next - 1;
+            const struct collective *collective = in->extra;
+            struct rows rows = rows_of_lane(warp, i);
+            if (collective->conclude) collective->conclude(&rows, in, 1U << i, meeting->values, group);
+        }
+        meeting->arrived &= ~group;
+        kjit_emu_order_lanes(warp, group);
+        kjit_emu_resume(warp, group);
+    }
+}
+
+static void meet(struct rows *rows, const struct instruction *in, uint32_t lanes) {
+    struct warp *warp = warp_of(rows);
+    struct meeting *meeting = &warp->meeting;
+    const struct collective *collective = in->extra;
+    const uint64_t *masks = ROW(in->operand_count - 1), *values = ROW(collective->value_operand);
+    bool all_here = true;
+    EACH_LANE(i, lanes) {
+        uint32_t members = (uint32_t)masks[i];
+        if (!(members >> i & 1))
+            kjit_emu_fault(warp, i, in,
+                           "lane %u takes part in a warp operation whose mask, 0x%08x, leaves it out", i,
+                           members);
+        meeting->members[i] = members;
+        meeting->values[i] = values[i];
+        all_here &= (members & warp->live) == lanes;
+    }
+    if (all_here) {
+        if (collective->conclude) collective->conclude(rows, in, lanes, meeting->values, lanes);
+        kjit_emu_order_lanes(warp, lanes);
+        return;
+    }
+    meeting->arrived |= lanes;
+    kjit_emu_suspend(warp, lanes);
+    kjit_emu_settle_meeting(warp);
+}
+
+#define PREPARE(name, conclude, value_operand)                                 \
+    static bool prepare_##name(struct instruction *in) {                       \
+        static const struct collective collective = {conclude, value_operand}; \
+        in->extra = &collective;                                               \
+        return kjit_emu_ends_run(in);                                          \
+    }
+
+PREPARE(shuffle, shuffle, 2)
+PREPARE(vote, vote, 1)
+PREPARE(match, match, 2)
+PREPARE(reduce, reduce, 1)
+PREPARE(elect, elect, 2)
+PREPARE(sync, NULL, 0)
+
+static void active_mask(struct rows *rows, const struct instruction *in, uint32_t lanes) {
+    EACH_LANE(i, lanes) ROW(0)[i] = lanes;
+}
+
+static const struct form forms[] = {
+    {"shfl sync up|down|bfly|idx b32", "D0uuu", meet, prepare_shuffle},
+    {"vote sync all|any|uni pred", "dpu", meet, prepare_vote},
+    {"vote sync ballot b32", "dpu", meet, prepare_vote},
+    {"match any|all sync b32|b64", "D0u", meet, prepare_match},
+    {"redux sync add|min|max u32|s32", "d0u", meet, prepare_reduce},
+    {"redux sync and|or|xor b32", "d0u", meet, prepare_reduce},
+    {"elect sync", "Du", meet, prepare_elect},
+    {"bar warp sync", "u", meet, prepare_sync},
+    {"activemask b32", "d", active_mask, NULL},
+};
+
+FAMILY(collectives, "Warp operations", forms);

@@ -1,0 +1,66 @@
+// The address space that all emulator devices share, so that one can copy to another.
+//
+// Device addresses lie where no host memory is, so a host that reads one crashes as it would with a GPU.
+// Allocations are far apart, and their addresses come round again only after millions of others.
+#ifndef KJIT_EMULATOR_MEMORY_H
+#define KJIT_EMULATOR_MEMORY_H
+
+#include "base/buffer.h"
+
+#include <stdatomic.h>
+#include <stdint.h>
+
+#define MEMORY_BYTES ((size_t)16 << 30)
+#define HEAP_BYTES ((size_t)8 << 20) // For device malloc, as on a GPU.
+
+// A NaN in every floating type, and no valid address.
+#define POISON UINT64_C(0xfff5fff5fff5fff5)
+
+enum { CHUNK_SHIFT = 16 }; // Large regions are poisoned a chunk at a time, when first touched.
+
+enum region_kind { REGION_DEVICE, REGION_PINNED, REGION_HEAP, REGION_GLOBAL, REGION_CONSTANT };
+
+struct region {
+    uint64_t address, size;
+    unsigned char *data;
+    atomic_bool *untouched; // For each chunk, or NULL where all are ready.
+    atomic_bool freed;
+    enum region_kind kind;
+    const void *owner;
+    size_t users;      // While it has any, `data` stays, even once it is freed.
+    uint64_t freed_as; // How many frees came before its own.
+    char name[];       // Of a variable.
+};
+
+// Variables start as zeros and all else as poison. Only variables have a `name`.
+kjit_status kjit_emu_allocate(const void *owner, enum region_kind kind, size_t size, struct bytes name,
+                              uint64_t *address);
+
+// False unless a live region of that kind starts there.
+bool kjit_emu_free(enum region_kind kind, uint64_t address);
+
+// Frees what `owner` still has, and forgets what it had.
+void kjit_emu_free_all(const void *owner);
+
+size_t kjit_emu_free_bytes(void);
+
+// The live region that holds `address` or ends at it, or NULL. Give it back with kjit_emu_drop.
+struct region *kjit_emu_hold(uint64_t address);
+void kjit_emu_drop(struct region *region);
+
+// Whether device memory could ever lie there.
+bool kjit_emu_is_device_address(uint64_t address);
+
+// Where these bytes of the region are on the host, once poisoned if this is their first use.
+unsigned char *kjit_emu_touch(struct region *region, uint64_t offset, uint64_t size);
+
+void kjit_emu_zero(struct region *region, uint64_t offset, uint64_t size);
+void kjit_emu_poison(unsigned char *data, size_t size);
+
+// Adds where an access begins against `size` bytes at `start`: "4 bytes past the end of ".
+void kjit_emu_describe_miss(struct buffer *out, uint64_t address, uint64_t start, uint64_t size);
+
+// Adds where `address` lies, against the nearest region, live or freed. Gives a word for an access there.
+const char *kjit_emu_describe_address(struct buffer *out, uint64_t address);
+
+#endif

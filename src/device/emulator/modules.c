@@ -1,0 +1,124 @@
+// Loads a module's PTX, and decodes each kernel when it is first asked for.
+#include "device/emulator/emulator.h"
+
+struct emulated_module {
+    struct ptx_module ptx;
+    const kjit_image *image;
+    struct kernel *kernels;
+};
+
+static bool is_named(const char *path, const char *name) {
+    size_t size = strlen(path), tail = strlen(name);
+    return size >= tail && strcmp(path + size - tail, name) == 0 &&
+           (size == tail || path[size - tail - 1] == '/');
+}
+
+static bool is_toolkit_file(const kjit_image *image, const char *path) {
+    if (strstr(path, "__nv_nvrtc_builtin_header.h")) return true;
+    bool toolkit = false;
+    for (size_t i = 0; i < image->inputs.count; i++) {
+        const struct input *input = &image->inputs.items[i];
+        if (!input->present || !is_named(path, input->path)) continue;
+        if (input->base != INPUT_TOOLKIT) return false;
+        toolkit = true;
+    }
+    return toolkit;
+}
+
+// Literals are rounded as they are read, so this is done in the default floating-point environment.
+static kjit_status read_module(struct emulated_module *module, struct machine *machine) {
+    const kjit_image *image = module->image;
+    TRY(kjit_emu_module_parse(&module->ptx, image->ptx));
+    for (size_t i = 0; i < module->ptx.files.count; i++)
+        module->ptx.files.items[i].toolkit = is_toolkit_file(image, module->ptx.files.items[i].path);
+    return kjit_emu_module_place(&module->ptx, machine);
+}
+
+kjit_status kjit_emu_load(void *self, const kjit_image *image, void **out) {
+    struct emulator *emulator = self;
+    TRY(kjit_emu_check_usable(emulator));
+    if (!image->ptx.size)
+        return FAIL(KJIT_ERROR_UNSUPPORTED,
+                    "the emulator needs PTX, and a part of module %s has only machine code",
+                    image->info.name);
+    struct emulated_module *module = calloc(1, sizeof *module);
+    if (!module) return FAIL_NO_MEMORY();
+    module->image = image;
+    fenv_t callers = enter_default_environment();
+    kjit_status status = read_module(module, &emulator->machine);
+    fesetenv(&callers);
+    if (status == KJIT_OK)
+        *out = module;
+    else
+        kjit_emu_unload(self, module);
+    return status;
+}
+
+void kjit_emu_unload(void *self, void *handle) {
+    struct emulator *emulator = self;
+    struct emulated_module *module = handle;
+    pthread_mutex_lock(&emulator->lock);
+    for (struct kernel *kernel = module->kernels; kernel; kernel = kernel->next)
+        kjit_arena_free(&kernel->program.arena);
+    kjit_emu_module_unplace(&module->ptx);
+    pthread_mutex_unlock(&emulator->lock);
+    kjit_arena_free(&module->ptx.arena);
+    free(module);
+}
+
+static kjit_status find_kernel(struct emulated_module *module, const struct symbol *symbol,
+                               struct kernel **out) {
+    for (*out = module->kernels; *out; *out = (*out)->next)
+        if ((*out)->symbol == symbol) return KJIT_OK;
+    struct kernel *kernel = kjit_arena_alloc(&module->ptx.arena, 1, sizeof *kernel);
+    if (!kernel) return FAIL_NO_MEMORY();
+    *kernel = (struct kernel){module->kernels, .symbol = symbol};
+    fenv_t callers = enter_default_environment();
+    kjit_status status = kjit_emu_decode(&kernel->program, &module->ptx, symbol);
+    fesetenv(&callers);
+    if (status == KJIT_OK)
+        *out = module->kernels = kernel;
+    else
+        kjit_arena_free(&kernel->program.arena);
+    return status;
+}
+
+static void describe(const struct emulated_module *module, struct kernel *kernel,
+                     const kjit_kernel_info *info, struct function *out) {
+    const struct routine *routine = kernel->symbol->routine;
+    kernel->name = info->name;
+    out->handle = kernel;
+    out->max_block_threads =
+        routine->max_threads && routine->max_threads < MAX_THREADS ? (int)routine->max_threads : MAX_THREADS;
+    out->registers = (int)info->registers;
+    out->shared_bytes = kernel->program.shared_bytes;
+    out->local_bytes = info->local_bytes;
+    out->constant_bytes = module->ptx.constant_bytes;
+    memcpy(out->cluster, routine->cluster, sizeof out->cluster);
+}
+
+kjit_status kjit_emu_function(void *self, void *handle, const char *name, struct function *out) {
+    struct emulator *emulator = self;
+    struct emulated_module *module = handle;
+    const struct symbol *symbol = find_symbol(&module->ptx, (struct bytes){name, strlen(name)});
+    const kjit_kernel_info *info;
+    for (size_t i = 0; (info = kjit_image_kernel(module->image, i)) && strcmp(info->symbol, name) != 0;) i++;
+    if (!info || !symbol || !symbol->defined || !symbol->routine || !symbol->routine->is_kernel)
+        return FAIL(KJIT_ERROR_NOT_FOUND, "the module's PTX has no kernel %s", name);
+    struct kernel *kernel;
+    pthread_mutex_lock(&emulator->lock);
+    kjit_status status = find_kernel(module, symbol, &kernel);
+    if (status == KJIT_OK) describe(module, kernel, info, out);
+    pthread_mutex_unlock(&emulator->lock);
+    return status;
+}
+
+kjit_status kjit_emu_global(void *self, void *handle, const char *name, void **address) {
+    (void)self;
+    const struct emulated_module *module = handle;
+    const struct symbol *symbol = find_symbol(&module->ptx, (struct bytes){name, strlen(name)});
+    if (!symbol || symbol->routine || !symbol->address)
+        return FAIL(KJIT_ERROR_NOT_FOUND, "the module's PTX has no variable %s", name);
+    *address = (void *)(uintptr_t)symbol->address;
+    return KJIT_OK;
+}

@@ -1,0 +1,55 @@
+// A PTX module: its variables, set up in device memory, and its functions, whose bodies are not yet decoded.
+#ifndef KJIT_EMULATOR_MODULE_H
+#define KJIT_EMULATOR_MODULE_H
+
+#include "base/map.h"
+#include "device/emulator/ptx/reader.h"
+
+typedef VECTOR(struct declaration) declaration_vector;
+
+struct routine {
+    declaration_vector results, params;
+    struct reader body; // At its '{'.
+    bool is_kernel;
+    uint32_t max_threads; // From .maxntid, or 0.
+    uint32_t block[3];    // From .reqntid, or 0.
+    uint32_t cluster[3];  // From .reqnctapercluster, or 0.
+};
+
+struct symbol {
+    struct bytes name;
+    bool defined;
+    uint64_t address;        // Of a function, or of a global or constant variable that is defined.
+    struct routine *routine; // NULL for a variable.
+    struct declaration variable;
+    struct reader initial; // At a variable's initial value, or zeroed.
+};
+
+struct source_file {
+    uint32_t number;
+    const char *path;
+    bool toolkit; // Not the user's, so a message names the line that called it.
+};
+
+struct ptx_module {
+    struct arena arena;
+    struct map names;
+    VECTOR(struct symbol *) symbols;
+    VECTOR(struct source_file) files;
+    size_t constant_bytes;
+};
+
+// Copies `text`. `module` starts zeroed. Free its arena whether or not this succeeds.
+kjit_status kjit_emu_module_parse(struct ptx_module *module, struct bytes text);
+
+// Gives the variables their memory, which is `owner`'s, and their initial values.
+kjit_status kjit_emu_module_place(struct ptx_module *module, const void *owner);
+
+// Frees that memory, also after a failure.
+void kjit_emu_module_unplace(struct ptx_module *module);
+
+static inline struct symbol *find_symbol(const struct ptx_module *module, struct bytes name) {
+    return kjit_map_get(&module->names, name.data, name.size);
+}
+
+#endif

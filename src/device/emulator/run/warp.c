@@ -1,0 +1,194 @@
+// Runs a warp. Where its lanes have parted, those furthest behind go first, so that they catch up.
+#include "device/emulator/address.h"
+#include "device/emulator/run/fault.h"
+
+#include <inttypes.h>
+
+// With no limit set, a kernel counts as hung after this many instructions in which no warp finishes.
+#define DEFAULT_STEPS UINT64_C(100000000)
+#define MAX_REGISTER_BYTES ((size_t)256 << 20)
+
+enum {
+    CYCLES_PER_STEP = 64,     // So that a loop which waits for the clock ends soon.
+    SPIN_REPEATS = 3,         // Times round a loop with the same values polled.
+    POLLS_PER_TURN = 1 << 10, // A loop may also wait while what it polls changes.
+    POLLS_PER_BLOCK_TURN = 1 << 14,
+};
+
+bool kjit_emu_ends_run(struct instruction *in) {
+    in->ends_run = true;
+    return true;
+}
+
+// Lanes inside a call come before their callers.
+static uint64_t turn(const struct instruction *next, const struct frame *frame) {
+    return (uint64_t)~frame->depth << 32 | next->rank;
+}
+
+void kjit_emu_park(struct warp *warp, uint32_t lanes, const struct instruction *next, struct frame *frame) {
+    EACH_LANE(i, lanes) {
+        warp->lanes[i].next = next;
+        warp->lanes[i].frame = frame;
+    }
+    warp->active &= ~lanes;
+    if (turn(next, frame) < warp->rival) warp->rival = turn(next, frame);
+}
+
+void kjit_emu_suspend(struct warp *warp, uint32_t lanes) {
+    kjit_emu_park(warp, lanes, warp->next, warp->frame);
+    warp->waiting |= lanes;
+}
+
+void kjit_emu_resume(struct warp *warp, uint32_t lanes) {
+    warp->waiting &= ~lanes;
+    warp->rival = 0;
+}
+
+static bool pick(struct warp *warp) {
+    uint32_t ready = warp->live & ~(warp->waiting | warp->yielded), chosen = 0;
+    if (!ready) return false;
+    const struct lane *best = &warp->lanes[first_lane(ready)];
+    uint64_t best_turn = turn(best->next, best->frame), rival = UINT64_MAX;
+    EACH_LANE(i, ready) {
+        const struct lane *lane = &warp->lanes[i];
+        if (lane->next == best->next && lane->frame == best->frame) {
+            chosen |= 1U << i;
+            continue;
+        }
+        uint64_t its_turn = turn(lane->next, lane->frame);
+        if (its_turn < best_turn) {
+            rival = best_turn;
+            best = lane, best_turn = its_turn, chosen = 1U << i;
+        } else if (its_turn < rival) {
+            rival = its_turn;
+        }
+    }
+    warp->active = chosen;
+    warp->rival = rival;
+    warp->next = best->next;
+    warp->frame = best->frame;
+    return true;
+}
+
+bool kjit_emu_spins(struct warp *warp, uint32_t lanes) {
+    struct lane *lane = &warp->lanes[first_lane(lanes)];
+    lane->repeats = lane->polled == warp->polled ? lane->repeats + 1 : 0;
+    lane->polled = warp->polled;
+    warp->polled = 0;
+    warp->polls++;
+    bool stuck = lane->repeats >= SPIN_REPEATS;
+    if (stuck || warp->polls % POLLS_PER_BLOCK_TURN == 0) warp->block->spinning = true;
+    return stuck || warp->polls % POLLS_PER_TURN == 0;
+}
+
+static void grow_stacks(struct warp *warp, uint32_t size) {
+    size = size < 2 * warp->stack_size ? 2 * warp->stack_size : size;
+    unsigned char *stacks = kjit_emu_take(warp->run, LANES, size);
+    for (uint32_t i = 0; warp->stacks && i < LANES; i++)
+        memcpy(stacks + (size_t)i * size, stack_of(warp, i), warp->stack_size);
+    warp->stacks = stacks;
+    warp->stack_size = size;
+}
+
+struct frame *kjit_emu_enter(struct warp *warp, const struct code *code, const struct instruction *call,
+                             uint32_t lanes) {
+    struct frame *caller = call ? warp->frame : NULL;
+    size_t bytes = code->register_count * LANES * sizeof(uint64_t);
+    struct frame entered = {caller, code, call, lanes, .register_bytes = bytes};
+    if (caller) {
+        entered.base = (caller->top + code->frame_align - 1) & ~(code->frame_align - 1);
+        entered.depth = caller->depth + 1;
+        entered.register_bytes += caller->register_bytes;
+    }
+    entered.top = entered.base + code->frame_size;
+    if (caller && (entered.top > MAX_STACK || entered.register_bytes > MAX_REGISTER_BYTES))
+        kjit_emu_fault(warp, first_lane(lanes), call, "stack overflow, %u calls deep", entered.depth);
+    if (entered.top >= warp->stack_size) grow_stacks(warp, (entered.top + 16) & ~15U);
+    if (code->frame_size)
+        EACH_LANE(i, lanes) kjit_emu_poison(stack_of(warp, i) + entered.base, code->frame_size);
+    struct frame **spare = &warp->run->spare_frames[code->index], *frame = *spare;
+    if (frame)
+        *spare = frame->caller;
+    else
+        frame = kjit_emu_take(warp->run, 1, sizeof *frame + bytes);
+    *frame = entered;
+    return frame;
+}
+
+void kjit_emu_leave(struct warp *warp, struct frame *frame, uint32_t lanes) {
+    frame->lanes &= ~lanes;
+    if (frame->lanes) return;
+    struct frame **spare = &warp->run->spare_frames[frame->code->index];
+    frame->caller = *spare;
+    *spare = frame;
+}
+
+void kjit_emu_finish(struct warp *warp, uint32_t lanes) {
+    for (struct frame *frame = warp->frame, *caller; frame; frame = caller) {
+        caller = frame->caller;
+        kjit_emu_leave(warp, frame, lanes);
+    }
+    warp->live &= ~lanes;
+    warp->active &= ~lanes;
+    if (!warp->live) {
+        warp->block->live_warps--;
+        warp->run->unfinished_steps = 0;
+    }
+    if (warp->meeting.arrived) kjit_emu_settle_meeting(warp);
+    kjit_emu_settle_barriers(warp->block, warp->run);
+}
+
+static uint32_t guarded_lanes(const struct warp *warp, const struct instruction *in) {
+    const uint64_t *guard = row_of(&warp->rows, in->guard);
+    uint32_t lanes = 0;
+    EACH_LANE(i, warp->active) lanes |= (uint32_t)(guard[i] & 1) << i;
+    return in->guard_negated ? warp->active & ~lanes : lanes;
+}
+
+static void count_steps(struct warp *warp, const struct instruction *in, uint64_t steps) {
+    struct run *run = warp->run;
+    uint64_t limit = run->machine->step_limit;
+    warp->steps += steps;
+    run->unfinished_steps += steps;
+    run->machine->clock += steps * CYCLES_PER_STEP;
+    if (limit ? warp->steps > limit : run->unfinished_steps > DEFAULT_STEPS)
+        kjit_emu_fault(warp, first_lane(warp->active), in,
+                       "still running at the step limit of %" PRIu64 " instructions; if the kernel does end, "
+                       "raise KJIT_EMULATOR_STEPS or .emulator_steps",
+                       limit ? limit : DEFAULT_STEPS);
+}
+
+// Runs the active lanes up to the next place where lanes may part or meet.
+static void run_stretch(struct warp *warp) {
+    const struct instruction *first = warp->next, *in = first;
+    warp->rows.banks[0] = warp->frame->registers;
+    for (;; in++) {
+        uint32_t lanes = in->guarded ? guarded_lanes(warp, in) : warp->active;
+        if (in->ends_run) {
+            warp->next = in + 1;
+            count_steps(warp, in, (uint64_t)(in - first) + 1);
+            if (lanes) in->run(&warp->rows, in, lanes);
+            return;
+        }
+        if (lanes) in->run(&warp->rows, in, lanes);
+    }
+}
+
+bool kjit_emu_run_warp(struct warp *warp) {
+    if (!(warp->live & ~warp->waiting)) return false;
+    warp->yielded = 0;
+    if (!warp->steps) { // Only now, so that warps which never wait can all use one frame.
+        const struct code *kernel = warp->run->program->codes.items[0];
+        warp->frame = kjit_emu_enter(warp, kernel, NULL, warp->live);
+        warp->next = kernel->instructions;
+        warp->active = warp->live;
+        warp->rival = UINT64_MAX;
+        warp->polls = 0;
+    }
+    while (warp->active || pick(warp)) {
+        run_stretch(warp);
+        if (warp->active && turn(warp->next, warp->frame) >= warp->rival)
+            kjit_emu_park(warp, warp->active, warp->next, warp->frame);
+    }
+    return true;
+}
