@@ -200,10 +200,9 @@ DEVICE_TEST(mistakes_are_named) {
 }
 
 EMULATOR_TEST(the_command_prewarms_what_the_library_asks_for) {
-    begin();
-    struct test_run run = test_shell("kjit build %s/modules --arch %s --cache-dir %s/test-cache", SOURCE_DIR,
-                                     kjit_device_describe(gpu)->arch, BINARY_DIR);
-    ck_assert_int_eq(run.exit_code, 0);
-    CONTAINS(run.out, "cached");
-    LACKS(run.out, "built");
+    const kjit_module_desc cached_only = {.no_compile = KJIT_ON};
+    ck_assert_int_ne(kjit_signal_prepare(test_device(), &cached_only), KJIT_OK);
+    const char *arch = kjit_device_describe(test_device())->arch;
+    ck_assert_int_eq(test_shell("kjit build %s/modules --arch %s", SOURCE_DIR, arch).exit_code, 0);
+    OK(kjit_signal_prepare(test_device(), &cached_only));
 }
