@@ -46,6 +46,7 @@ static const char TOOLS[] =
 
 // Pointer arithmetic makes the compiler describe the pointee.
 static const char ANSWERS[] =
+    "template <class _T> struct __heir : __if<__is_final(_T), __is<_T>, _T>::__t {};\n"
     "template <class _T, class = void> struct __sized : __is<char> { enum { __v = 0 }; };\n"
     "template <class _T> struct __sized<_T, decltype((void)sizeof(_T))> : __is<_T> {\n"
     "    enum { __v = alignof(_T) };\n"
@@ -132,7 +133,8 @@ static const char *write_claim(struct arena *arena, struct buffer *out, struct c
         test = kjit_text(arena, "sizeof(%s)", initializer(arena, record->initializers, "{}"));
         break;
     case CLAIM_PUBLIC: test = kjit_text(arena, "sizeof(decltype(_T::%s))", claim.member->name); break;
-    case CLAIM_TAGGED: test = kjit_text(arena, "sizeof(%s _T::%s)", keyword_of(record), record->name); break;
+    // A class that derives from it finds its tag among its members.
+    case CLAIM_TAGGED: test = kjit_text(arena, "sizeof(typename __heir<_T>::%s)", record->name); break;
     }
     WRITE(out, "template <class, class = void> struct %s { enum { __v = 0 }; };\n", name);
     WRITE(out, "template <class _T> struct %s<_T, typename __if<%s != 0>::__t> { enum { __v = 1 }; };\n",

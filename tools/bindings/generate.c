@@ -7,6 +7,8 @@
 #include "base/file.h"
 #include "compile/compile.h"
 #include "compile/options.h"
+#include "compile/parts.h"
+#include "compile/tokens.h"
 
 // Layouts are read for this one where none is named, so that the output does not depend on the machine.
 static const char READING_ARCH[] = "sm_90";
@@ -66,21 +68,26 @@ static kjit_status settle(struct work *work) {
     return KJIT_OK;
 }
 
-static kjit_module_desc debug_build(const struct work *work) {
+// Optimizing takes the types out of the debug information, and has no effect on them.
+static bool spoils_debugging(const char *option) {
+    static const char *const STARTS[] = {OPTION_LTO, "--gen-opt-lto", "--dopt", "--Ofast-compile", "--ptxas-options"};
+    for (size_t i = 0; i < COUNT_OF(STARTS); i++)
+        if (kjit_starts_with(option, STARTS[i])) return true;
+    return false;
+}
+
+static kjit_status order_debug_build(const struct work *work, struct order *order) {
     const struct generation *generation = work->generation;
     kjit_module_desc desc = generation->desc;
+    desc.arch = generation->archs.count ? generation->archs.items[0] : READING_ARCH;
+    TRY(kjit_order_make(work->arena, &desc, (struct arch){0}, order));
+    order->arch.ptx_only = false; // Only a cubin has the DWARF.
     string_vector options = {0};
-    for (const char *const *option = desc.options; option && *option; option++)
-        if (strcmp(*option, "-dlto") != 0 && strcmp(*option, "--dlink-time-opt") != 0)
-            APPEND(work->arena, &options, *option);
-    APPEND(work->arena, &options, "-G");
-    APPEND(work->arena, &options, NULL);
-    desc.options = options.items;
-    // Only a cubin has the DWARF.
-    desc.arch = generation->archs.count
-                    ? kjit_text(work->arena, "sm%s", strchr(generation->archs.items[0], '_'))
-                    : READING_ARCH;
-    return desc;
+    for (size_t i = 0; i < order->recipe.options.count; i++)
+        if (!spoils_debugging(order->recipe.options.items[i])) APPEND(work->arena, &options, order->recipe.options.items[i]);
+    if (!kjit_recipe_option(&order->recipe, OPTION_DEBUG)) APPEND(work->arena, &options, OPTION_DEBUG);
+    order->recipe.options = options;
+    return KJIT_OK;
 }
 
 static kjit_status write_image(struct work *work, struct buffer *out, const kjit_module_desc *desc,
@@ -218,9 +225,10 @@ static kjit_status generate(struct work *work, const struct interface *interface
 kjit_status kjit_generate(struct arena *arena, struct generation *generation) {
     struct work work = {.arena = arena, .generation = generation};
     TRY(settle(&work));
-    kjit_module_desc desc = debug_build(&work);
+    struct order order;
+    TRY(order_debug_build(&work, &order));
     struct interface interface;
-    kjit_status status = kjit_interface_learn(arena, &desc, &generation->style, &interface);
+    kjit_status status = kjit_interface_learn(arena, &order, &generation->style, &interface);
     if (status == KJIT_OK) status = generate(&work, &interface);
     kjit_image_free(interface.image);
     return status;

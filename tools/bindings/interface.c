@@ -12,7 +12,7 @@ enum { MAX_DEPTH = 32 };
 
 struct inquiry {
     struct interface *interface;
-    kjit_module_desc desc;
+    struct order order;
     struct map by_name; // The records.
     question_vector asked, raised;
     claim_vector claims;
@@ -102,8 +102,8 @@ static kjit_status take_answers(struct inquiry *inquiry, struct debug_info *info
 
 static kjit_status ask(struct inquiry *inquiry, const char *code, size_t count, answer_taker take) {
     kjit_image *image;
-    inquiry->desc.assertions = code;
-    kjit_status status = kjit_image_build(&inquiry->desc, &image);
+    inquiry->order.recipe.assertions = (struct bytes){code, strlen(code)};
+    kjit_status status = kjit_obtain(&inquiry->order, &image);
     if (status != KJIT_OK)
         return FAIL(status, "the source compiles, but its types cannot be inspected: %s", kjit_last_error());
     struct debug_info info = {.arena = inquiry->interface->arena, .questions = &inquiry->raised};
@@ -170,7 +170,7 @@ static kjit_status read_types(struct inquiry *inquiry) {
 static void make_claims(struct inquiry *inquiry, struct record *record) {
     struct arena *arena = inquiry->interface->arena;
     if (record->cuda_header || record->kind == RECORD_ENUM || record->kind == RECORD_INCOMPLETE) return;
-    if (record->provider == BY_USER && is_global(record))
+    if (record->provider == BY_USER && record->kind == RECORD_STRUCT && is_global(record))
         APPEND(arena, &inquiry->claims, (struct claim){record, NULL, CLAIM_TAGGED, &record->tagged});
     field_vector fields = kjit_fields_of(arena, record);
     for (size_t i = 0; i < fields.count; i++) {
@@ -186,11 +186,11 @@ static void make_claims(struct inquiry *inquiry, struct record *record) {
         APPEND(arena, &inquiry->claims, (struct claim){record, NULL, CLAIM_FULL, &record->full});
 }
 
-kjit_status kjit_interface_learn(struct arena *arena, const kjit_module_desc *desc, const struct style *style,
+kjit_status kjit_interface_learn(struct arena *arena, const struct order *order, const struct style *style,
                                  struct interface *out) {
     *out = (struct interface){.arena = arena};
-    struct inquiry inquiry = {.interface = out, .desc = *desc};
-    TRY(kjit_image_build(desc, &out->image));
+    struct inquiry inquiry = {.interface = out, .order = *order};
+    TRY(kjit_obtain(order, &out->image));
     list_kernels(out);
     kjit_status status = read_types(&inquiry);
     if (status == KJIT_ERROR_COMPILE && !out->records.count) {

@@ -3,8 +3,7 @@
 #define KJIT_TOOLS_BINDINGS_INTERFACE_H
 
 #include "base/buffer.h"
-
-#include <kjit/image.h>
+#include "module/obtain.h"
 
 #include <string.h>
 
@@ -101,8 +100,8 @@ struct style {
     bool prefix_types;
 };
 
-// Compiles the module as often as it takes. Afterwards free `out->image`, whether or not it succeeds.
-kjit_status kjit_interface_learn(struct arena *arena, const kjit_module_desc *desc, const struct style *style,
+// Compiles `order`, a debug build, as often as it takes. Afterwards free `out->image`, whether or not it succeeds.
+kjit_status kjit_interface_learn(struct arena *arena, const struct order *order, const struct style *style,
                                  struct interface *out);
 
 // Decides who declares each type.

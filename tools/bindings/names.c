@@ -53,7 +53,8 @@ const char *kjit_identifier(struct arena *arena, const char *name) {
     return kjit_text_take(arena, &out);
 }
 
-// Leaves out libraries' inline namespaces, which change with the version and the architecture.
+// Leaves out libraries' inline namespaces, which change with the version and the architecture, and the
+// suffixes of numbers.
 static const char *plain_identifier(struct arena *arena, const char *name) {
     struct buffer out = {0};
     for (size_t size; *name; name += size) {
@@ -61,7 +62,8 @@ static const char *plain_identifier(struct arena *arena, const char *name) {
         bool versioned =
             kjit_starts_with(name, "__") || (size > 3 && kjit_starts_with(name + size - 3, "_NS"));
         if (!size) size = 1;
-        if (!versioned || name[size] != ':') kjit_buffer_add(&out, name, size);
+        if (versioned && name[size] == ':') continue;
+        kjit_buffer_add(&out, name, isdigit((unsigned char)*name) ? strspn(name, "0123456789") : size);
     }
     return kjit_identifier(arena, kjit_text_take(arena, &out));
 }
@@ -151,7 +153,7 @@ static void name_shared(const struct interface *interface) {
     for (size_t i = 0; i < interface->records.count; i++) {
         struct record *record = interface->records.items[i];
         if (record->provider != BY_USER || record->c_name || !is_global(record)) continue;
-        bool tagged = record->tagged || record->kind == RECORD_ENUM || record->kind == RECORD_INCOMPLETE;
+        bool tagged = record->tagged || record->kind != RECORD_STRUCT;
         record->c_name = tagged ? kjit_text(arena, "%s %s", keyword_of(record), record->name) : record->name;
     }
     // A type is met before those of its members, so by then they have had the chance of a name that suits C.

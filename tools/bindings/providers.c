@@ -10,9 +10,8 @@ static const char *cuda_header_of(const struct record *record) {
     static const char *const HEADERS[] = {"vector_types.h", "cuda_fp16.h", "cuda_bf16.h",
                                           "cuda_fp8.h",     "cuda_fp6.h",  "cuda_fp4.h"};
     if (!is_global(record)) return NULL;
-    if (!record->file) return HEADERS[0];
-    if (strcmp(basename(record->file), "__nv_nvrtc_builtin_header.h") == 0)
-        return strcmp(record->name, "dim3") == 0 ? HEADERS[0] : "builtin_types.h";
+    if (!record->file || strcmp(basename(record->file), "__nv_nvrtc_builtin_header.h") == 0)
+        return strncasecmp(record->name, "cu", 2) == 0 ? "builtin_types.h" : HEADERS[0];
     for (size_t i = 0; i < COUNT_OF(HEADERS); i++)
         if (kjit_starts_with(basename(record->file), HEADERS[i])) return HEADERS[i];
     return NULL;
