@@ -14,3 +14,6 @@ foreach(program IN LISTS programs)
 endforeach()
 
 kjit_benchmark(peers/first_load.c peers)
+
+# It times stores and scans by themselves, which takes the library's own headers.
+set_property(TARGET bench_cache PROPERTY LINK_LIBRARIES kjit_internal)
