@@ -100,10 +100,6 @@ const struct toolkit_info *installed_toolkit(void) {
     return kjit_toolkit_describe(toolkit);
 }
 
-bool compiler_traces_includes(void) {
-    return strncmp(installed_toolkit()->version, "NVRTC 12.", strlen("NVRTC 12.")) != 0;
-}
-
 void drop_privileges(void) {
     struct __user_cap_header_struct header = {.version = _LINUX_CAPABILITY_VERSION_3};
     struct __user_cap_data_struct none[_LINUX_CAPABILITY_U32S_3] = {0};

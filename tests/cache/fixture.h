@@ -47,10 +47,6 @@ const char *store_image(const char *folder, const kjit_image *image, uint64_t ma
 
 const struct toolkit_info *installed_toolkit(void);
 
-// Only NVRTC 13 and later tell which file an #include of a macro with arguments has read. Before that,
-// such a module is compiled on every load.
-bool compiler_traces_includes(void);
-
 // Makes permissions bind this process, even if it is root's.
 void drop_privileges(void);
 

@@ -21,12 +21,7 @@ static void add_include(struct buffer *text, int after) {
     int target = after + 1 + below((size_t)(NAMES - after - 1));
     switch (below(5)) {
     case 0: kjit_buffer_format(text, "#include <h%d.h>\n", target); break;
-    case 1:
-        if (compiler_traces_includes())
-            kjit_buffer_format(text, "#include NAME(h%d)\n", target);
-        else
-            kjit_buffer_format(text, "#define NAME%d \"h%d.h\"\n#include NAME%d\n", target, target, target);
-        break;
+    case 1: kjit_buffer_format(text, "#include NAME(h%d)\n", target); break;
     case 2:
         kjit_buffer_format(text, "#if __has_include(\"sub/h%d.h\")\n#include \"sub/h%d.h\"\n#endif\n", target,
                            target);

@@ -7,6 +7,7 @@
 #include <fcntl.h>
 #include <pthread.h>
 #include <sys/inotify.h>
+#include <sys/mman.h>
 #include <unistd.h>
 
 #define FILE_DESC(...) DESC(.path = "src/k.cu", __VA_ARGS__)
@@ -65,10 +66,6 @@ TEST_EACH(header_is_edited, routes) {
     test_write("src/filters/middle.h", "#include \"gauss.cuh\"\n");
     test_write("src/filters/gauss.cuh", VALUE_IS(1));
     const kjit_module_desc *desc = FILE_DESC(.options = STRINGS(routes[_i].option));
-    if (strstr(routes[_i].includes, "NAME(") && !compiler_traces_includes()) {
-        BUILDS(desc, 1, "warning: module k is not cached");
-        return;
-    }
     BUILDS(desc, 1, "");
     HITS(desc, 1);
     test_write("src/filters/gauss.cuh", VALUE_IS(2));
@@ -322,16 +319,19 @@ TEST(toolkit_moves_and_then_gets_another_build_of_the_compiler) {
           (int)(name - nvrtc), nvrtc, installed_toolkit()->include_dirs.items[0]);
     BUILDS(DESC(.code = VALUE_IS(1) KERNEL, .cuda_home = "first"), 1, "");
 
-    // The start of the library is enough for what never loads it.
-    SHELL("mv first moved && rm moved/lib64/%s && head -c 65536 '%s' > moved/lib64/%s && cp -a moved patched",
-          name, nvrtc, name);
+    SHELL("mv first moved && rm moved/lib64/%s && cp -L --no-preserve=mode '%s' moved/lib64", name, nvrtc);
     HITS(DESC(.code = VALUE_IS(1) KERNEL, .cuda_home = "moved"), 1);
-    const char *patched = test_format("patched/lib64/%s", name);
-    struct bytes library = read_bytes(patched);
-    char *note = memmem(library.data, library.size, "\3\0\0\0GNU", 8); // The build-id follows.
-    ck_assert_ptr_nonnull(note);
-    note[8] ^= 1;
-    test_write_bytes(patched, library.data, library.size);
+
+    // Changes the build-id, which follows this in its note. A dry run does not load the library.
+    static const char note[] = "\3\0\0\0GNU";
+    SHELL("mv moved patched");
+    int fd = open(test_format("patched/lib64/%s", name), O_RDWR | O_NOFOLLOW);
+    ck_assert_int_ge(fd, 0);
+    size_t size = (size_t)lseek(fd, 0, SEEK_END);
+    char *library = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
+    ck_assert_ptr_ne(library, MAP_FAILED);
+    for (char *at = library; (at = memmem(at, size - (size_t)(at - library), note, sizeof note)); at++)
+        at[sizeof note] ^= 1;
     ck_assert_str_eq(miss_reason(DESC(.code = VALUE_IS(1) KERNEL, .cuda_home = "patched")),
                      "compiler changed");
 }
