@@ -1,5 +1,6 @@
 // The toolkit's header libraries. They share one module, because most of its cost is their common headers.
 #include <cooperative_groups.h>
+#include <cooperative_groups/memcpy_async.h>
 #include <cooperative_groups/reduce.h>
 #include <cooperative_groups/scan.h>
 #include <cub/block/block_discontinuity.cuh>
@@ -13,6 +14,7 @@
 #include <cub/warp/warp_reduce.cuh>
 #include <cub/warp/warp_scan.cuh>
 #include <cuda/atomic>
+#include <cuda/barrier>
 #include <curand_kernel.h>
 #include <thrust/binary_search.h>
 #include <thrust/execution_policy.h>
@@ -144,6 +146,40 @@ __global__ void group_of_active_lanes(In in, Out out) {
         slot = THREADS / 3 + atomicAdd(&next[0], 1);
     }
     out[slot] = in[slot];
+}
+
+__global__ void group_copy(In in, Out out) {
+    __shared__ alignas(16) unsigned words[BLOCK];
+    auto block = cg::this_thread_block();
+    cg::memcpy_async(block, words, in + blockIdx.x * BLOCK, cuda::aligned_size_t<16>(sizeof words));
+    cg::wait(block);
+    out[INDEX] = words[BLOCK - 1 - THREAD];
+}
+
+// Needs a cooperative launch.
+__global__ void group_of_the_grid(unsigned *words) {
+    words[INDEX] = INDEX;
+    cg::this_grid().sync();
+    unsigned mirrored = words[THREADS - 1 - INDEX];
+    cg::this_grid().sync();
+    words[INDEX] = mirrored;
+}
+
+#pragma nv_diag_suppress static_var_with_dynamic_init
+
+__global__ void standard_barrier(In in, Out out) {
+    __shared__ cuda::barrier<cuda::thread_scope_block> barrier;
+    __shared__ unsigned words[BLOCK];
+    if (THREAD == 0) init(&barrier, BLOCK);
+    __syncthreads();
+    unsigned x = in[INDEX];
+    for (int step = 1; step < BLOCK; step *= 2) {
+        words[THREAD] = x;
+        barrier.arrive_and_wait();
+        x += words[THREAD ^ step];
+        barrier.wait(barrier.arrive());
+    }
+    out[INDEX] = x;
 }
 
 __global__ void standard_atomics(In in, Out out) {

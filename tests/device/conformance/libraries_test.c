@@ -55,6 +55,8 @@ EXPECT(group_tiles, input_max(start(i, 16), 16) + 3 * RUNNING(input_sum, 16) + 5
 EXPECT(group_tiles_of_two_warps, input_sum(start(i, 64), 64))
 EXPECT(group_of_active_lanes, x)
 EXPECT(standard_atomics, input_sum(start(i, BLOCK), BLOCK) - input_max(start(i, BLOCK), BLOCK))
+EXPECT(group_copy, input(i ^ (BLOCK - 1)))
+EXPECT(standard_barrier, input_sum(start(i, BLOCK), BLOCK))
 EXPECT(random_skipping, 1)
 
 // The numbers are the first of cuRAND's own default generator for that seed.
@@ -68,14 +70,25 @@ static void check_normals(kjit_module *module) {
     ck_assert_float_eq_tol(got[2], -0.2808487f, 1e-5f);
 }
 
+static void check_grid_barrier(kjit_module *module) {
+    uint32_t got[THREADS], *words;
+    OK(kjit_alloc(test_device(), &words, THREADS));
+    OK(kjit_launch(module, "group_of_the_grid",
+                   KJIT_CONFIG(.grid = {BLOCKS}, .block = {BLOCK}, .flags = KJIT_LAUNCH_COOPERATIVE), words));
+    OK(kjit_copy(test_device(), got, words, THREADS));
+    for (int i = 0; i < THREADS; i++) ck_assert_uint_eq(got[i], THREADS - 1 - i);
+}
+
 DEVICE_TEST_EACH(cub_groups_curand_and_thrust, builds) {
     static const struct check checks[] = {
         CHECK(cub_block_reduce),    CHECK(cub_block_scan),        CHECK(cub_radix_sort),
         CHECK(cub_merge_sort),      CHECK(cub_load_and_store),    CHECK(cub_histogram_and_heads),
         CHECK(cub_warp_algorithms), CHECK(group_tiles),           CHECK(group_tiles_of_two_warps),
-        CHECK(group_partitions),    CHECK(group_of_active_lanes), CHECK(standard_atomics),
-        CHECK(random_philox),       CHECK(random_skipping),       CHECK(thrust_in_one_thread)};
+        CHECK(group_partitions),    CHECK(group_of_active_lanes), CHECK(group_copy),
+        CHECK(standard_barrier),    CHECK(standard_atomics),      CHECK(random_philox),
+        CHECK(random_skipping),     CHECK(thrust_in_one_thread)};
     kjit_module *module = load_kernels("libraries.cu", builds[_i]);
     run_checks(module, checks, COUNT_OF(checks));
     check_normals(module);
+    check_grid_barrier(module);
 }
