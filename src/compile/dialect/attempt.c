@@ -10,7 +10,8 @@ struct dialect {
     int attempts;
     struct map c_names, std_names; // From the first failure on.
     string_vector headers;         // Stand-ins that the source uses without including them.
-    bool default_device, int128, long_long;
+    string_vector absent;          // What a stand-in takes from libcu++, and this release of it lacks.
+    bool default_device, thrust, int128, long_long;
 };
 
 static kjit_status add_header(struct dialect *state, const char *header) {
@@ -79,10 +80,13 @@ static kjit_status add_option(struct attempt *attempt, bool wanted, const char *
 
 static kjit_status set_up(struct attempt *attempt) {
     struct dialect *state = attempt->state;
-    bool thrust = includes(state, kjit_header_needs_thrust_setup);
+    bool thrust = state->thrust || includes(state, kjit_header_needs_thrust_setup);
     bool libcudacxx = includes(state, kjit_header_uses_libcudacxx);
     struct buffer prelude = {0};
     if (state->long_long) kjit_buffer_text(&prelude, "#define __KJIT_INT64 long long\n");
+    for (size_t i = 0; i < state->absent.count; i++)
+        kjit_buffer_format(&prelude, "namespace cuda { namespace std { struct %s; } }\n",
+                           state->absent.items[i]);
     if (thrust) kjit_buffer_text(&prelude, "#include <kjit/std/thrust.h>\n");
     for (size_t i = 0; i < state->headers.count; i++) {
         const char *header = state->headers.items[i];
@@ -131,10 +135,6 @@ static kjit_status remove_host_code(struct attempt *attempt, const error_vector 
         const struct compile_error *error = &errors->items[i];
         struct source_file *file = kjit_program_file(program, error->file);
         if (file) file->suspect = true;
-        // Such as <cuda.h>, which has types for kernels among its host functions.
-        if (!file && error->kind == ERROR_HOST_CODE && !attempt->state->default_device &&
-            text_has(error->file, "/cuda.h"))
-            attempt->state->default_device = *changed = true;
     }
     return rewrite(attempt, changed);
 }
@@ -156,9 +156,6 @@ static kjit_status supply_names(struct attempt *attempt, const error_vector *err
     for (size_t i = 0; i < errors->count; i++) {
         const struct compile_error *error = &errors->items[i];
         struct bytes name = error->subject;
-        if (error->kind == ERROR_INT128 && !state->int128) state->int128 = *changed = true;
-        if (error->kind == ERROR_REDECLARED && !state->long_long && kjit_text_among(name, "int* uint*"))
-            state->long_long = *changed = true;
         if (error->kind != ERROR_UNDEFINED && error->kind != ERROR_OVERLOAD) continue;
         bool in_std = error->in_std || (unqualified_std && error->kind == ERROR_UNDEFINED);
         const char *header =
@@ -167,6 +164,36 @@ static kjit_status supply_names(struct attempt *attempt, const error_vector *err
         if (header) TRY(add_header(state, header));
     }
     *changed |= state->headers.count > before;
+    return KJIT_OK;
+}
+
+static kjit_status add_absent(struct dialect *state, struct bytes name, bool *changed) {
+    for (size_t i = 0; i < state->absent.count; i++)
+        if (text_is(name, state->absent.items[i])) return KJIT_OK;
+    const char *copy = kjit_arena_copy(state->program.arena, name.data, name.size);
+    *changed = true;
+    return copy && PUSH(state->program.arena, &state->absent, copy) ? KJIT_OK : FAIL_NO_MEMORY();
+}
+
+// What only an option or the prelude can mend.
+static kjit_status adjust_settings(struct attempt *attempt, const error_vector *errors, bool *changed) {
+    struct dialect *state = attempt->state;
+    for (size_t i = 0; i < errors->count; i++) {
+        const struct compile_error *error = &errors->items[i];
+        if (error->kind == ERROR_INT128 && !state->int128) state->int128 = *changed = true;
+        if (error->kind == ERROR_REDECLARED && !state->long_long &&
+            kjit_text_among(error->subject, "int* uint*"))
+            state->long_long = *changed = true;
+        if (kjit_program_file(&state->program, error->file)) continue;
+        if (error->kind == ERROR_NOT_IN_LIBCUDACXX && error->subject.size > 0)
+            TRY(add_absent(state, error->subject, changed));
+        if (error->kind != ERROR_HOST_CODE) continue;
+        // It has types for kernels among its host functions.
+        if (text_has(error->file, "/cuda.h") && !state->default_device)
+            state->default_device = *changed = true;
+        // Older releases of CUB include Thrust.
+        if (text_has(error->file, "/thrust/") && !state->thrust) state->thrust = *changed = true;
+    }
     return KJIT_OK;
 }
 
@@ -206,7 +233,8 @@ kjit_status kjit_attempt_next(struct attempt *attempt, const char *log, bool *ag
         TRY(kjit_standin_names(arena, STANDINS_C, &state->c_names));
         TRY(kjit_standin_names(arena, STANDINS_ALL, &state->std_names));
     }
-    for (size_t i = 0; i < COUNT_OF(remedies) && !*again && state->attempts <= MAX_ATTEMPTS; i++)
-        TRY(remedies[i](attempt, &errors, again));
+    if (state->attempts > MAX_ATTEMPTS) return kjit_advise(&state->program, &errors, advice);
+    for (size_t i = 0; i < COUNT_OF(remedies) && !*again; i++) TRY(remedies[i](attempt, &errors, again));
+    TRY(adjust_settings(attempt, &errors, again));
     return *again ? set_up(attempt) : kjit_advise(&state->program, &errors, advice);
 }

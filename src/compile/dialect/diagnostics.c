@@ -16,6 +16,7 @@ static const struct {
     {"in JIT mode", ERROR_HOST_CODE, NOWHERE},
     {"open source file ", ERROR_MISSING_HEADER, QUOTED_AFTER},
     {"identifier \"", ERROR_UNDEFINED, QUOTED_AFTER},
+    {"::std\" has no member ", ERROR_NOT_IN_LIBCUDACXX, QUOTED_AFTER},
     {"has no ", ERROR_UNDEFINED, QUOTED_AFTER},
     {" is not a template", ERROR_UNDEFINED, BEFORE},
     {"must be a class or namespace name", ERROR_UNDEFINED, NOWHERE},
@@ -42,7 +43,8 @@ static void read_message(struct bytes message, struct compile_error *error) {
         if (!at) continue;
         error->kind = phrases[i].kind;
         error->in_std = text_has(message, "namespace \"std\"");
-        if (phrases[i].subject == QUOTED_AFTER) error->subject = quoted(at, message.data + message.size);
+        if (phrases[i].subject == QUOTED_AFTER)
+            error->subject = quoted(at + strlen(phrases[i].phrase) - 1, message.data + message.size);
         if (phrases[i].subject == BEFORE)
             error->subject = (struct bytes){message.data, (size_t)(at - message.data)};
         if (kjit_text_among(error->subject, "std::*"))

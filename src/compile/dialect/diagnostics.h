@@ -8,11 +8,12 @@
 
 enum error_kind {
     ERROR_OTHER,
-    ERROR_HOST_CODE,      // A function or variable is not marked for the device.
-    ERROR_MISSING_HEADER, // `subject` is its name.
-    ERROR_UNDEFINED,      // `subject` is the name, where the compiler gives it.
-    ERROR_OVERLOAD,       // No overload of `subject` fits, or several do.
-    ERROR_REDECLARED,     // The type `subject`.
+    ERROR_HOST_CODE,         // A function or variable is not marked for the device.
+    ERROR_MISSING_HEADER,    // `subject` is its name.
+    ERROR_UNDEFINED,         // `subject` is the name, where the compiler gives it.
+    ERROR_OVERLOAD,          // No overload of `subject` fits, or several do.
+    ERROR_REDECLARED,        // The type `subject`.
+    ERROR_NOT_IN_LIBCUDACXX, // `subject` is not in namespace cuda::std.
     ERROR_INT128,
 };
 

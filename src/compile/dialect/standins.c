@@ -7,7 +7,7 @@ static const char host_headers[] =
     "fenv.h locale.h setjmp.h signal.h stdatomic.h tgmath.h threads.h uchar.h wchar.h wctype.h complex.h "
     "cfenv clocale csetjmp csignal cuchar cwchar cwctype any barrier charconv chrono codecvt compare "
     "condition_variable coroutine deque execution expected filesystem format forward_list fstream future "
-    "iomanip ios iosfwd istream latch list locale map memory_resource mutex print queue random ranges regex "
+    "iomanip ios istream latch list locale map memory_resource mutex print queue random ranges regex "
     "scoped_allocator semaphore set shared_mutex source_location stack stop_token streambuf string_view "
     "syncstream system_error thread typeindex typeinfo unordered_map unordered_set valarray bits/* "
     "experimental/* ext/* cxxabi.h "

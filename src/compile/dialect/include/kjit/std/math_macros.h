@@ -1,7 +1,7 @@
 // The macros of <math.h>, which nvcc gives with no #include.
 #pragma once
 
-#if __CUDACC_VER_MAJOR__ * 100 + __CUDACC_VER_MINOR__ >= 1208
+#if __has_builtin(__builtin_bit_cast)
 #define __KJIT_FLOAT_BITS(bits) __builtin_bit_cast(float, bits)
 #else
 #define __KJIT_FLOAT_BITS(bits) __int_as_float(bits)

@@ -11,6 +11,7 @@
 #include <algorithm>
 #include <cfloat>
 #include <cstring>
+#include <iosfwd>
 #include <iterator>
 #include <kjit/std/math_rare.h>
 #include <limits>
@@ -23,10 +24,6 @@ namespace std {
 template <class _Tp> class allocator;
 template <class _Alloc> struct allocator_traits;
 template <class _Tp, class _Alloc = allocator<_Tp>> class vector;
-template <class _Char, class _Traits = void> class basic_istream;
-template <class _Char, class _Traits = void> class basic_ostream;
-typedef basic_istream<char> istream;
-typedef basic_ostream<char> ostream;
 
 class string {
     void *__host_layout[4];
@@ -47,10 +44,20 @@ struct length_error : exception { length_error(const string &); };
 #include <thrust/detail/config.h>
 THRUST_NAMESPACE_BEGIN
 template <class, class, class, class> class pointer;
+// Thrust 2.8 leaves this out under NVRTC, and names it all the same.
+namespace detail {
+template <class, template <class> class, class...> struct execute_with_allocator_and_dependencies;
+}
 THRUST_NAMESPACE_END
 template <class _Tp, class _Tag, class _Ref, class _Derived>
 struct cuda::std::iterator_traits<THRUST_NS_QUALIFIER::pointer<_Tp, _Tag, _Ref, _Derived>>
     : ::std::iterator_traits<THRUST_NS_QUALIFIER::pointer<_Tp, _Tag, _Ref, _Derived>> {};
+
+// Newer releases mark each algorithm for the host's profiler.
+#ifndef _CCCL_NVTX_RANGE_SCOPE
+#define _CCCL_NVTX_RANGE_SCOPE(name)
+#define _CCCL_NVTX_RANGE_SCOPE_IF(condition, name)
+#endif
 
 // A sort that finds no room on the device's heap throws. In a kernel it traps, as with nvcc.
 #define throw __trap(), (void)sizeof
