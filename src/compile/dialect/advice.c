@@ -5,33 +5,23 @@
 #define FENCE "between `#ifndef __CUDACC_RTC__` and `#endif`"
 #define TEXT(bytes) (int)(bytes).size, (bytes).data
 
-// Notes the ignored function or variable called `name`, if there is one.
 static bool note_host_name(const struct program *program, struct bytes name, struct buffer *advice) {
-    for (const struct source_file *file = program->files; file < program->files + program->file_count;
-         file++) {
-        for (size_t i = 0; i < file->declarations.count; i++) {
-            const struct declaration *found = file->declarations.items[i];
-            for (size_t k = 0; found->fate == FATE_HOST && k < found->names.count; k++) {
-                if (!same_text(found->names.items[k]->text, name)) continue;
-                kjit_buffer_format(
-                    advice,
-                    "%s:%u: note: \"%.*s\" is host code, which a kernel cannot use; mark it __device__\n",
-                    file->given->name, found->names.items[k]->line, TEXT(name));
-                return true;
-            }
-        }
-    }
-    return false;
+    const struct source_file *file;
+    const struct word *declared = kjit_host_name(program, name, &file);
+    if (declared)
+        kjit_buffer_format(
+            advice, "%s:%u: note: \"%.*s\" is host code, which a kernel cannot use; mark it __device__\n",
+            file->given->name, declared->line, TEXT(name));
+    return declared;
 }
 
 // Whether the line names something in namespace std that no stand-in has.
 static bool blames_std(const struct program *program, const struct compile_error *error) {
-    if (error->in_std) return true;
-    const struct source_file *file = kjit_program_file(program, error->file);
-    for (size_t i = 0; file && error->subject.size == 0 && i < file->outline.code.count; i++)
-        if (file->outline.code.items[i].line == error->line && word_is(&file->outline.code.items[i], "std"))
-            return true;
-    return false;
+    size_t count;
+    const struct word *words = kjit_error_words(program, error, &count);
+    for (size_t i = 0; error->subject.size == 0 && i < count; i++)
+        if (word_is(&words[i], "std")) return true;
+    return error->in_std;
 }
 
 static kjit_status advise(const struct program *program, const error_vector *errors, struct buffer *advice) {

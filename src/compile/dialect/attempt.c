@@ -148,6 +148,12 @@ static bool opens_std(const struct program *program) {
     return false;
 }
 
+static kjit_status supply(struct dialect *state, struct bytes name, bool in_std) {
+    if (name.size == 0) return KJIT_OK;
+    const char *header = kjit_map_get(in_std ? &state->std_names : &state->c_names, name.data, name.size);
+    return header ? add_header(state, header) : KJIT_OK;
+}
+
 // With nvcc, every file gets much of the standard library through cuda_runtime.h and its other headers.
 static kjit_status supply_names(struct attempt *attempt, const error_vector *errors, bool *changed) {
     struct dialect *state = attempt->state;
@@ -155,13 +161,15 @@ static kjit_status supply_names(struct attempt *attempt, const error_vector *err
     bool unqualified_std = opens_std(&state->program);
     for (size_t i = 0; i < errors->count; i++) {
         const struct compile_error *error = &errors->items[i];
-        struct bytes name = error->subject;
         if (error->kind != ERROR_UNDEFINED && error->kind != ERROR_OVERLOAD) continue;
-        bool in_std = error->in_std || (unqualified_std && error->kind == ERROR_UNDEFINED);
-        const char *header =
-            name.size ? kjit_map_get(in_std ? &state->std_names : &state->c_names, name.data, name.size)
-                      : NULL;
-        if (header) TRY(add_header(state, header));
+        TRY(supply(state, error->subject,
+                   error->in_std || (unqualified_std && error->kind == ERROR_UNDEFINED)));
+        size_t count;
+        const struct word *words = kjit_error_words(&state->program, error, &count);
+        // The compiler does not always say which template it misses.
+        for (size_t k = 0; error->subject.size == 0 && k < count; k++)
+            if (word_is(&words[k + 1], "<") && (unqualified_std || (k > 1 && word_is(&words[k - 2], "std"))))
+                TRY(supply(state, words[k].text, true));
     }
     *changed |= state->headers.count > before;
     return KJIT_OK;

@@ -22,15 +22,34 @@ static bool is_involved(const struct inquiry *inquiry, const struct declaration 
     return !inquiry->by_name || holds_subject(error, declaration->first, declaration->last);
 }
 
+// `std::string *name;` can stay as a `void *`.
+static bool points_into_std(const struct declaration *field) {
+    const struct word *first = field->first + word_is(field->first, "const");
+    return word_is(first, "std") && field->last - first > 4 && word_is(field->last - 2, "*") &&
+           field->names.count == 1;
+}
+
+// nvcc lets a __host__ __device__ function call host code, so long as no kernel calls it.
+static bool is_half_for_host(const struct inquiry *inquiry, const struct declaration *function) {
+    const struct source_file *file;
+    if (function->kind != DECLARES_FUNCTION || !(function->marks & MARK_HOST) || !function->name ||
+        function->specializes)
+        return false;
+    return inquiry->error->in_std ||
+           kjit_text_among(inquiry->error->subject, "exit abort fprintf stderr rand") ||
+           kjit_host_name(inquiry->program, inquiry->error->subject, &file);
+}
+
 // Whatever goes must be missed if it is needed. A field, or a specialization that is wrong inside, would
 // not be: the kernel would build and compute something else.
 static bool can_go(const struct inquiry *inquiry, const struct declaration *declaration, bool in_member) {
     const struct compile_error *error = inquiry->error;
-    if (declaration->failed || declaration->kind == DECLARES_FIELD || declaration->kind == DECLARES_OTHER)
-        return false;
-    if (declaration->marks & MARK_DEVICE)
-        return declaration->kind == DECLARES_FUNCTION && declaration->marks & MARK_HOST && error->in_std &&
-               declaration->name && !declaration->specializes;
+    if (declaration->failed || declaration->kind == DECLARES_OTHER) return false;
+    if (declaration->kind == DECLARES_FIELD) return points_into_std(declaration);
+    // In a class, a macro's call may declare fields.
+    if (declaration->kind == DECLARES_NOTHING && declaration->parent)
+        return word_is(declaration->first, "static_assert");
+    if (declaration->marks & MARK_DEVICE) return is_half_for_host(inquiry, declaration);
     if (error->kind == ERROR_HOST_CODE)
         return !in_member && declaration->kind != DECLARES_TYPE &&
                !kjit_is_unmarked_kernel(inquiry->program, error);

@@ -38,6 +38,12 @@ static bool is_macro(const struct scope *scope, const struct word *word) {
     return kjit_word_marks(scope->macros, word) & MARK_MACRO;
 }
 
+// Between angle brackets, as in `enable_if_t<N < 4>`, people put spaces round a comparison.
+static bool opens_angle(const struct word *at, bool nested) {
+    if (!word_is(at, "<") || at[-1].kind != WORD_NAME) return false;
+    return !(nested && at->text.data[-1] == ' ' && at->text.data[1] == ' ');
+}
+
 static const struct word *after_templates(const struct scope *scope, const struct word *at,
                                           bool *specializes) {
     if (word_is(at, "extern") && word_is(at + 1, "template")) at++;
@@ -48,9 +54,7 @@ static const struct word *after_templates(const struct scope *scope, const struc
         const struct word *start = at;
         int depth = 0;
         do {
-            // In `enable_if_t<N < 4>`, people put spaces round the comparison.
-            bool compares = at > start && at->text.data[-1] == ' ' && at->text.data[1] == ' ';
-            depth += (word_is(at, "<") && !compares) - word_is(at, ">");
+            depth += (at == start || opens_angle(at, true)) - word_is(at, ">");
             at = after(at);
         } while (depth > 0 && at < scope->end && !word_is(at, ";"));
     }
@@ -86,31 +90,52 @@ static kjit_status read_name(const struct scope *scope, struct reading *reading,
                                                                             : KJIT_OK;
 }
 
+static bool is_constructor(const struct scope *scope, const struct word *name) {
+    return scope->parent && scope->parent->name && same_text(name->text, scope->parent->name->text);
+}
+
+// A pointer to a function or to an array has its name in parentheses. So has a function that returns one.
+static kjit_status read_nested_name(const struct scope *scope, struct reading *reading,
+                                    const struct word *open) {
+    const struct word *last = open + open->span - 1;
+    reading->is_const = false;
+    if (word_is(last, ")") && word_is(open + 3, "("))
+        reading->parameters = open + 3;
+    else
+        reading->in_initializer = true;
+    for (const struct word *at = open + 1; at <= last; at = after(at))
+        if (at->kind == WORD_NAME) TRY(add_name(scope, reading->declaration, at));
+    return KJIT_OK;
+}
+
+// A macro with arguments in place of a specifier: `struct ALIGN(16) A`, `BOUNDS(256) void f()`. In a
+// class, also `int x GUARDED_BY(lock);`, which must not be taken for a function.
+static bool is_decoration(const struct scope *scope, const struct reading *reading, const struct word *open) {
+    const struct word *name = open - 1, *next = after(open);
+    if (reading->is_operator || is_constructor(scope, name)) return false;
+    bool macro = is_macro(scope, name) || kjit_text_among(name->text, "__*");
+    if (next->kind == WORD_NAME && !kjit_text_among(next->text, "const noexcept override final"))
+        return macro || name - 1 == reading->class_key || name == reading->start;
+    return macro && scope->parent && name != reading->start && kjit_text_among(next->text, "; , =");
+}
+
 static kjit_status read_parenthesis(const struct scope *scope, struct reading *reading,
                                     const struct word *at) {
     struct declaration *declaration = reading->declaration;
-    const struct word *before = at - 1, *next = after(at);
+    const struct word *before = at - 1;
     if (at == reading->start || kjit_text_among(before->text, attributes)) return KJIT_OK;
-    // A pointer to a function or to an array has its name inside.
-    if ((word_is(at + 1, "*") || word_is(at + 1, "&")) && kjit_text_among(next->text, "( [")) {
-        reading->is_const = false;
-        reading->in_initializer = !word_is(at + 3, "("); // Or a function that returns one.
-        if (!reading->in_initializer) reading->parameters = at + 3;
-        return add_name(scope, declaration, reading->in_initializer ? next - 2 : at + 2);
-    }
-    // A macro with arguments in place of a specifier: `struct ALIGN(16) A`, `BOUNDS(256) void f()`.
-    bool goes_on = next->kind == WORD_NAME && !kjit_text_among(next->text, "const noexcept override final");
-    if (goes_on &&
-        (is_macro(scope, before) || before - 1 == reading->class_key || before == reading->start) &&
-        !(reading->is_operator ||
-          (scope->parent && scope->parent->name && same_text(before->text, scope->parent->name->text)))) {
-        if (declaration->names.count > 0 && declaration->names.items[declaration->names.count - 1] == before)
-            declaration->names.count--;
+    // After a macro, as in `JOIN(get_, x)(int)`, the parentheses make a name.
+    bool nests = kjit_text_among(at[1].text, "* &") || !is_macro(scope, before);
+    if (nests && !reading->is_operator && kjit_text_among(after(at)->text, "( [") &&
+        !word_is(after(at) + 1, "["))
+        return read_nested_name(scope, reading, at);
+    if (is_decoration(scope, reading, at)) {
+        size_t *count = &declaration->names.count;
+        if (*count > 0 && declaration->names.items[*count - 1] == before) --*count;
         return KJIT_OK;
     }
-    if (reading->is_alias || reading->after_colon || (reading->class_key && declaration->body))
+    if (reading->is_alias || reading->after_colon || before == reading->class_key || declaration->body)
         return KJIT_OK;
-    if (before == reading->class_key) return KJIT_OK;
     reading->parameters = at;
     declaration->name = reading->is_operator ? NULL : reading->latest;
     return KJIT_OK;
@@ -126,9 +151,7 @@ static kjit_status read_head(const struct scope *scope, struct reading *reading,
         *cursor = at;
         return KJIT_OK;
     }
-    if (word_is(at, "<") && at > reading->start && at[-1].kind == WORD_NAME &&
-        !(reading->angles && at->text.data[-1] == ' ' && at->text.data[1] == ' '))
-        reading->angles++;
+    if (at > reading->start && opens_angle(at, reading->angles > 0)) reading->angles++;
     if (reading->angles > 0) {
         reading->angles -= word_is(at, ">");
         return KJIT_OK;
@@ -152,7 +175,8 @@ static kjit_status read_words(const struct scope *scope, struct reading *reading
             // In `A() : x{1} {}` the first brace belongs to x.
             if (reading->after_colon && (at[-1].kind == WORD_NAME || word_is(at - 1, ">"))) continue;
             if (!declaration->body) declaration->body = at;
-            if (!word_is(after(at), "catch")) break;
+            // Another brace follows `requires (T t) {...}`.
+            if (!word_is(after(at), "catch") && !word_is(after(at), "{")) break;
         } else if (word_is(at, "{")) {
             if (reading->class_key && !declaration->body && !reading->in_initializer) declaration->body = at;
             reading->after_colon = false;
@@ -183,9 +207,7 @@ static enum declaration_kind kind_of(const struct scope *scope, const struct rea
     if (reading->is_alias) return DECLARES_TYPE;
     bool constant = reading->is_const || declaration->marks & MARK_CONSTEXPR;
     if (parameters && !declaration->body && !reading->is_operator) {
-        bool constructs =
-            scope->parent && scope->parent->name && same_text(start->text, scope->parent->name->text);
-        if (parameters == start + 1 && !constructs) return DECLARES_NOTHING;
+        if (parameters == start + 1 && !is_constructor(scope, start)) return DECLARES_NOTHING;
         // `const dim3 block(16, 16);` and `constexpr int n(size);`, but not `constexpr int f(int x);`.
         bool arguments =
             parameters[1].kind != WORD_CLOSE &&
@@ -206,14 +228,16 @@ static kjit_status read_scope(struct scope scope, const struct word *at);
 static kjit_status read_members(const struct scope *scope, const struct reading *reading) {
     struct declaration *declaration = reading->declaration;
     const struct word *body = declaration->body, *end = body + body->span;
-    if (word_is(reading->class_key, "enum")) {
+    bool is_enum = word_is(reading->class_key, "enum");
+    // In a class, `struct {...} x;` and an anonymous union take up room.
+    if (scope->parent && !reading->is_alias &&
+        (end + 1 != declaration->last || !(declaration->name || is_enum)))
+        declaration->kind = DECLARES_FIELD;
+    if (is_enum) {
         for (const struct word *at = body + 1; at < end; at = after(at))
             if (at->kind == WORD_NAME) TRY(add_name(scope, declaration, at));
         return KJIT_OK;
     }
-    // In a class, `struct {...} x;` and an anonymous union take up room.
-    if (scope->parent && !reading->is_alias && (!declaration->name || end + 1 != declaration->last))
-        declaration->kind = DECLARES_FIELD;
     struct scope inner = *scope;
     inner.parent = declaration;
     inner.end = end;

@@ -72,6 +72,29 @@ struct source_file *kjit_program_file(const struct program *program, struct byte
     return NULL;
 }
 
+const struct word *kjit_error_words(const struct program *program, const struct compile_error *error,
+                                    size_t *count) {
+    const struct source_file *file = kjit_program_file(program, error->file);
+    *count = 0;
+    if (!file) return NULL;
+    const struct word *first = file->outline.code.items, *end = first + file->outline.code.count;
+    while (first < end && first->line < error->line) first++;
+    while (first + *count < end && first[*count].line == error->line) ++*count;
+    return first;
+}
+
+const struct word *kjit_host_name(const struct program *program, struct bytes name,
+                                  const struct source_file **file) {
+    for (*file = program->files; *file < program->files + program->file_count; ++*file) {
+        for (size_t i = 0; i < (*file)->declarations.count; i++) {
+            const struct declaration *found = (*file)->declarations.items[i];
+            for (size_t k = 0; found->fate == FATE_HOST && k < found->names.count; k++)
+                if (same_text(found->names.items[k]->text, name)) return found->names.items[k];
+        }
+    }
+    return NULL;
+}
+
 bool kjit_program_has_header(const struct program *program, struct bytes header) {
     for (size_t i = 1; i < program->file_count; i++)
         if (path_ends_with(name_of(&program->files[i]), header)) return true;

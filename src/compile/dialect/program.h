@@ -35,6 +35,14 @@ kjit_status kjit_program_parse(struct program *program);
 // The file that the log calls `name`, or NULL if it is not the user's.
 struct source_file *kjit_program_file(const struct program *program, struct bytes name);
 
+// The words of the user's line that `error` is about, as `*count` words from the result on.
+const struct word *kjit_error_words(const struct program *program, const struct compile_error *error,
+                                    size_t *count);
+
+// Where an ignored function or variable declares `name`, or NULL.
+const struct word *kjit_host_name(const struct program *program, struct bytes name,
+                                  const struct source_file **file);
+
 // Whether `#include <header>` may mean one of the user's files.
 bool kjit_program_has_header(const struct program *program, struct bytes header);
 

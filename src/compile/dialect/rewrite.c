@@ -24,18 +24,33 @@ static kjit_status insert_before(struct editor *editor, const struct word *word,
     return edit(editor, (struct bytes){word->text.data, 0}, text);
 }
 
-static kjit_status blank(struct editor *editor, const struct declaration *declaration) {
-    for (const struct word *word = declaration->first; word <= declaration->last; word++)
-        TRY(edit(editor, word->text, NULL));
+static kjit_status blank(struct editor *editor, const struct word *first, const struct word *last) {
+    for (const struct word *word = first; word <= last; word++) TRY(edit(editor, word->text, NULL));
     // An #include of a table or a `#pragma omp` belongs to the code round it.
     const struct directive *directives = editor->file->outline.directives.items;
     for (size_t i = 0; i < editor->file->outline.directives.count; i++) {
         struct bytes text = directives[i].text;
-        if (text.data > declaration->last->text.data) break;
-        if (text.data > declaration->first->text.data && !text_has(text, "pack") && !text_has(text, "_macro"))
+        if (text.data > last->text.data) break;
+        if (text.data > first->text.data && !text_has(text, "pack") && !text_has(text, "_macro"))
             TRY(edit(editor, text, NULL));
     }
     return KJIT_OK;
+}
+
+// Device code may hold a pointer to what it cannot look into, so a class or a pointer that failed leaves
+// that much behind.
+static kjit_status drop(struct editor *editor, const struct declaration *declaration) {
+    const struct word *first = declaration->first, *last = declaration->last, *name = declaration->name;
+    if (declaration->kind == DECLARES_FIELD) {
+        TRY(insert_before(editor, first, "void "));
+        return blank(editor, first, last - 3);
+    }
+    bool is_class = declaration->kind == DECLARES_TYPE && declaration->body && name && name > first &&
+                    kjit_text_among(name[-1].text, "struct class") &&
+                    kjit_text_among(first->text, "struct class template");
+    if (declaration->fate == FATE_HOST && is_class && !declaration->specializes)
+        return blank(editor, name + 1, last - 1);
+    return blank(editor, first, last);
 }
 
 static bool head_has(const struct declaration *function, const char *text) {
@@ -69,7 +84,7 @@ static kjit_status keep_layout(struct editor *editor, const struct declaration *
 
 static kjit_status apply_fate(struct editor *editor, const struct program *program,
                               const struct declaration *declaration) {
-    if (declaration->fate == FATE_HOST || declaration->fate == FATE_UNUSED) return blank(editor, declaration);
+    if (declaration->fate == FATE_HOST || declaration->fate == FATE_UNUSED) return drop(editor, declaration);
     for (const struct word *word = declaration->first; declaration->fate == FATE_MARKED; word++)
         if (kjit_word_marks(&program->macros, word) & MARK_CONSTEXPR)
             return insert_before(editor, word, "__device__ ");
@@ -112,7 +127,7 @@ static kjit_status find_edits(struct editor *editor, const struct program *progr
         if (!file->declarations.items[i]->parent)
             TRY(apply_fate(editor, program, file->declarations.items[i]));
     for (size_t i = 0; i < file->in_macros.count; i++)
-        if (file->in_macros.items[i]->fate == FATE_HOST) TRY(blank(editor, file->in_macros.items[i]));
+        if (file->in_macros.items[i]->fate == FATE_HOST) TRY(drop(editor, file->in_macros.items[i]));
     return KJIT_OK;
 }
 

@@ -25,6 +25,8 @@ static const char host_headers[] =
     "cub/util_allocator.cuh thrust/async/* thrust/device_allocator.h thrust/device_delete.h "
     "thrust/device_free.h thrust/device_malloc* thrust/device_new* thrust/device_vector.h "
     "thrust/host_vector.h thrust/mr/* thrust/system/* thrust/system_error.h thrust/universal_* "
+    // The helpers of NVIDIA's samples.
+    "helper_cuda.h helper_functions.h helper_gl.h helper_image.h helper_string.h helper_timer.h "
     // What programs with kernels often use beside them.
     "GL/* GLFW/* SDL* SFML/* vulkan/* opencv2/* opencv/* png.h jpeglib.h tiffio.h zlib.h hdf5.h netcdf.h "
     "fftw3.h cblas.h lapacke.h mkl.h gsl/gsl_* boost/* tbb/* fmt/* spdlog/* nlohmann/* gtest/* gmock/* "

@@ -18,6 +18,11 @@ static const char *const snippets[] = {
     "#pragma pack(push, 1)\nvoid f() {\n#define LATE 37\n}\nstruct S { char c; int i; };\n" ANSWER(
         "LATE + sizeof(S)"),
     "#include <iostream>\n__host__ __device__ void show(int x) { std::cout << x; }\n" ANSWER("42"),
+    "int host() { return 1; }\n__host__ __device__ int both() { return host(); }\n" ANSWER("42"),
+    "namespace util { int f(); }\nusing util::f;\nint (*pick())(int) { return 0; }\nauto main() -> int "
+    "{}\n" ANSWER("42"),
+    "template <class T, std::enable_if_t<sizeof(T) < 4, int> = 0> void small() {}\n" ANSWER("42"),
+    "#include <vector>\nusing namespace std;\n" ANSWER("numeric_limits<unsigned char>::max() - 213"),
     "#include <torch/extension.h>\n" ANSWER(
         "42") "PYBIND11_MODULE(NAME, m) { m.def(\"f\", &f); }\nTORCH_LIBRARY_IMPL(a, b);",
     "// A comment that goes on \\\n{ int\nint main() { puts(\"a \\\n}\"); }\n" ANSWER("__LINE__ + 37"),

@@ -46,6 +46,22 @@ struct Padded {
 };
 struct Packed : Padded { char more; };
 
+// Fields that look like functions, and pointers to what only the host has.
+#define GUARDED_BY(lock)
+#define PROPERTY(name) int name; int get_##name() const { return name; }
+struct Statistics { std::vector<double> times; };
+struct Odd {
+    void (CUDART_CB *callback)(int);
+    float (*rows)[4];
+    int (Vec::*method)() const;
+    long count GUARDED_BY(mutex);
+    long __builtin_align__(8) aligned;
+    enum { OFF, ON } state;
+    PROPERTY(size)
+    const std::vector<int> *history;
+    Statistics *statistics;
+};
+
 template <class T> struct Width { static const int value = 1; };
 template <> struct Width<double> {
     static const int value = 8;
@@ -62,7 +78,7 @@ struct Config {
 };
 constexpr Config config(8);
 
-static_assert(sizeof(Vec) == 16 && sizeof(Named) == 16 && sizeof(Packed) == 8, "as the host has them");
+static_assert(sizeof(Vec) == 16 && sizeof(Named) == 16 && sizeof(Packed) == 8 && sizeof(Odd) == 72, "as the host has them");
 
 __global__ void answer(int *out) {
     Point point = {GREEN, (int)Mode::fast};
