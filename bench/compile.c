@@ -20,7 +20,7 @@ static const char CUB[] = "#include <cub/block/block_reduce.cuh>\n"
                           "}\n"
                           "template __global__ void sum<int>(int *);\n";
 
-enum { MOST_ROUNDS = 41 };
+enum { SMALL_ROUNDS = 41, CUB_ROUNDS = 3 };
 
 static struct {
     int (*create)(void **, const char *, const char *, int, const char *const *, const char *const *);
@@ -71,35 +71,32 @@ static double build_bare(const char *code) {
     return cpu_ms() - start;
 }
 
-// Gives the median time of kjit's build.
-static double compare(const char *label, const char *code, size_t rounds) {
-    double ours[MOST_ROUNDS], ratios[MOST_ROUNDS];
-    for (size_t i = 0; i < rounds; i++) {
-        char name[32];
-        snprintf(name, sizeof name, "cold%zu", i); // A module that comes up again gets precompiled headers.
-        ours[i] = build(name, code, NULL);
-        ratios[i] = ours[i] / build_bare(code);
-    }
-    double median = summarize(ours, rounds).median;
-    struct summary ratio = summarize(ratios, rounds);
-    printf("cold build, %s: %.0f ms, %.2f times bare NVRTC (quartiles %.2f to %.2f)\n", label, median,
-           ratio.median, ratio.low, ratio.high);
-    return median;
+static void report(const char *label, double *ratios, size_t count) {
+    struct summary ratio = summarize(ratios, count);
+    printf("%s: %.2f (quartiles %.2f to %.2f)\n", label, ratio.median, ratio.low, ratio.high);
 }
 
 int main(void) {
-    build("first", SMALL, NULL);
+    build("small", SMALL, NULL);
     if (!dl_iterate_phdr(find_nvrtc, NULL)) return 1;
-    compare("small kernel", SMALL, MOST_ROUNDS);
-    double cold = compare("CUB kernel", CUB, 3), times[3];
-    char edited[sizeof CUB + 64];
-    printf("first rebuild, which precompiles: %.2f times a cold build\n", build("cold0", CUB, NULL) / cold);
-    for (int i = 0; i < 3; i++) {
-        snprintf(edited, sizeof edited, "%s__device__ int edit = %d;\n", CUB, i);
-        times[i] = build("cold0", edited, NULL);
+    double small[SMALL_ROUNDS], cold[CUB_ROUNDS], edits[CUB_ROUNDS], instances[CUB_ROUNDS];
+    for (size_t i = 0; i < SMALL_ROUNDS; i++) small[i] = build("small", SMALL, NULL) / build_bare(SMALL);
+    report("small kernel, cold build over bare NVRTC", small, SMALL_ROUNDS);
+
+    // Only a module that comes up again in a process gets precompiled headers.
+    double first = build("kept", CUB, NULL), second = build("kept", CUB, NULL);
+    for (size_t i = 0; i < CUB_ROUNDS; i++) {
+        char name[32], edited[sizeof CUB + 64];
+        snprintf(name, sizeof name, "cold%zu", i);
+        snprintf(edited, sizeof edited, "%s__device__ int edit = %zu;\n", CUB, i);
+        double edit = build("kept", edited, NULL), ours = build(name, CUB, NULL);
+        edits[i] = ours / edit;
+        instances[i] = ours / build("kept", CUB, "sum<float>");
+        cold[i] = ours / build_bare(CUB);
     }
-    printf("later rebuilds: %.1f times faster than a cold build\n", cold / summarize(times, 3).median);
-    printf("one more instantiation: %.1f times faster than a cold build\n",
-           cold / build("cold0", CUB, "sum<float>"));
+    report("CUB kernel, cold build over bare NVRTC", cold, CUB_ROUNDS);
+    printf("CUB kernel, the rebuild that precompiles over a cold build: %.2f\n", second / first);
+    report("CUB kernel, cold build over a later rebuild", edits, CUB_ROUNDS);
+    report("CUB kernel, cold build over one more instantiation", instances, CUB_ROUNDS);
     return 0;
 }

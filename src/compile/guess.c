@@ -49,14 +49,14 @@ static kjit_status read_namespace(struct walk *walk) {
 }
 
 static kjit_status read_directive(struct walk *walk) {
-    static const char MARK[] = "__global__";
+
     struct bytes line = kjit_token_rest_of_line(&walk->lexer);
     struct lexer inside = kjit_lexer(line);
     struct token word = kjit_token_next(&inside), name = kjit_token_next(&inside);
     if (word.size >= 2 && kjit_starts_with(word.text, "if")) walk->conditions++;
     if (kjit_token_is(word, "endif") && walk->conditions) walk->conditions--;
     if (!kjit_token_is(word, "define") || inside.at == inside.end || *inside.at == '(' ||
-        !memmem(line.data, line.size, MARK, strlen(MARK)))
+        !kjit_bytes_have(line, "__global__"))
         return KJIT_OK;
     return kjit_map_put(walk->arena, &walk->out->global_macros, name.text, name.size, walk->out)
                ? KJIT_OK

@@ -40,6 +40,7 @@ static kjit_status count_visit(struct includes *includes, const void *key, unsig
 
 static kjit_status take_in(struct includes *includes, struct file *file) {
     struct arena *arena = includes->places->arena;
+    file->scan.is_library = file->first && !file->is_users;
     if (!file->scanned) TRY(kjit_scan(arena, file->text, &file->scan));
     file->scanned = true;
     if (!PUSH(arena, &includes->files, file)) return FAIL_NO_MEMORY();
@@ -149,13 +150,11 @@ static kjit_status resolve(struct includes *includes, const struct origin *from,
 
 static kjit_status follow(struct includes *includes, const struct origin *from,
                           const struct reference *reference, struct bytes operand) {
-    static const char NEXT[] = "_next";
+
     struct search search = {.quoted = operand.size && *operand.data == '"'};
     struct found found;
     if (!kjit_header_name(operand, &search.name)) return KJIT_OK;
-    search.exhaustive =
-        reference->next || (reference->through.size &&
-                            memmem(reference->through.data, reference->through.size, NEXT, strlen(NEXT)));
+    search.exhaustive = reference->next || kjit_bytes_have(reference->through, "_next");
     if (!reference->in_macro || !search.quoted) return resolve(includes, from, search, &found);
     for (size_t i = 0; i < includes->followed; i++) {
         struct origin user = includes->queue.items[i];
@@ -184,7 +183,7 @@ static kjit_status note_unexplained(struct includes *includes, const struct defe
         return kjit_places_distrust(
             includes->places, kjit_arena_format(arena, "%s tests for a header whose name is computed: %.*s",
                                                 at->file->name, (int)operand.size, operand.data));
-    if (memmem(operand.data, operand.size, "(/", 2)) includes->names_absolute = true;
+    if (kjit_bytes_have(operand, "(/")) includes->names_absolute = true;
     char *key = kjit_arena_format(arena, "%d %d %u %.*s", at->has_folder, (int)at->base, at->root,
                                   (int)at->folder.size, at->has_folder ? at->folder.data : "");
     if (!key) return FAIL_NO_MEMORY();

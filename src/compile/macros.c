@@ -28,7 +28,7 @@ static bool leads_to_test(const struct macros *macros, struct token word, int *s
     if (kjit_token_is(word, "__has_include") || kjit_token_is(word, "__has_include_next")) return true;
     for (const struct definition *it = definitions_of(macros, word); it && --*steps > 0; it = it->next) {
         struct bytes body = it->macro->body;
-        if (memmem(body.data, body.size, "__has_include", strlen("__has_include"))) return true;
+        if (kjit_bytes_have(body, "__has_include")) return true;
         struct lexer lexer = kjit_lexer(body);
         do word = kjit_token_next(&lexer);
         while (word.kind == TOKEN_SIGN);

@@ -15,14 +15,10 @@ static struct bytes next_paragraph(const char **at) {
     return (struct bytes){start, (size_t)(*at - start)};
 }
 
-static bool has(struct bytes text, const char *part) {
-    return memmem(text.data, text.size, part, strlen(part)) != NULL;
-}
-
 bool kjit_log_blames_probe(const char *log) {
     for (struct bytes paragraph; (paragraph = next_paragraph(&log)).size;)
-        if ((has(paragraph, PROBE_NAME) || has(paragraph, "__nv_name_map")) &&
-            (has(paragraph, "error") || !has(paragraph, "warning")))
+        if ((kjit_bytes_have(paragraph, PROBE_NAME) || kjit_bytes_have(paragraph, "__nv_name_map")) &&
+            (kjit_bytes_have(paragraph, "error") || !kjit_bytes_have(paragraph, "warning")))
             return true;
     return false;
 }
@@ -48,7 +44,7 @@ kjit_status kjit_log_tidy(struct arena *arena, const struct stage *stage, const 
     struct buffer text = {0};
     const char *at = *log;
     for (struct bytes paragraph; (paragraph = next_paragraph(&at)).size;) {
-        if (has(paragraph, PROBE_NAME) || kjit_starts_with(paragraph.data, REMARK)) continue;
+        if (kjit_bytes_have(paragraph, PROBE_NAME) || kjit_starts_with(paragraph.data, REMARK)) continue;
         kjit_buffer_format(&text, "%s%.*s\n", text.size ? "\n" : "", (int)paragraph.size, paragraph.data);
     }
     TRY(finish(&text, arena, log));

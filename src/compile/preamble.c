@@ -20,11 +20,6 @@ static const char *next_cut(struct lexer *lexer) {
     return lexer->at;
 }
 
-// The lexer takes such a line for two.
-static bool has_continued_line(const char *from, const char *to) {
-    return memmem(from, (size_t)(to - from), "\\\n", 2) != NULL;
-}
-
 kjit_status kjit_preamble_find(const struct includes *whole, const char *prelude, struct preamble *out) {
     *out = (struct preamble){0};
     if (whole->library_bytes < LEAST_BYTES) return KJIT_OK;
@@ -38,8 +33,9 @@ kjit_status kjit_preamble_find(const struct includes *whole, const char *prelude
     // It stops early so that the user's own headers, which are the ones that change, stay outside.
     for (const char *cut; part.library_bytes < whole->library_bytes / 10 * 9 && (cut = next_cut(&lexer));
          end = cut) {
-        if (has_continued_line(end, cut)) break;
-        TRY(kjit_includes_add_source(&part, (struct bytes){end, (size_t)(cut - end)}));
+        struct bytes lines = {end, (size_t)(cut - end)};
+        if (kjit_bytes_have(lines, "\\\n")) break; // The lexer takes a continued line for two.
+        TRY(kjit_includes_add_source(&part, lines));
         TRY(kjit_includes_settle(&part));
     }
     if (part.library_bytes < LEAST_BYTES || part.unexplained.count) return KJIT_OK;

@@ -58,8 +58,13 @@ static kjit_status scan_define(struct arena *arena, struct bytes line, struct re
         inside.at++;
         macro.params = kjit_token_group(&inside, '(', ')');
     }
-    macro.body = kjit_token_rest_of_line(&inside);
+    const char *body = kjit_token_peek(inside).text;
+    macro.body = (struct bytes){body, (size_t)(inside.end - body)};
     if (!PUSH(arena, &scan->macros, macro)) return FAIL_NO_MEMORY();
+    if (scan->is_library && !kjit_bytes_have(macro.body, "_include") &&
+        !kjit_bytes_have(macro.body, "_INCLUDE") && !kjit_bytes_have(macro.body, "__TIME") &&
+        !kjit_bytes_have(macro.body, "__DATE"))
+        return KJIT_OK;
     like.in_macro = true;
     like.in_function_macro = macro.takes_arguments;
     return scan_calls(arena, macro.body, like, scan);

@@ -21,6 +21,9 @@ struct macro {
 };
 
 struct scan {
+    // Given. The toolkit has thousands of macros, and says so in each one that tests for a header.
+    bool is_library;
+
     VECTOR(struct reference) references;
     VECTOR(struct macro) macros;
     string_vector line_names; // What #line calls the file. The compiler's trace takes these for headers.
@@ -28,7 +31,8 @@ struct scan {
     const char *clock;        // "__TIME__" or its like, if the file names one.
 };
 
-// `text` has been through kjit_text_clean, and must last as long as `out`, which starts zeroed.
+// `text` has been through kjit_text_clean, and must last as long as `out`, which starts with no more than
+// `is_library`.
 kjit_status kjit_scan(struct arena *arena, struct bytes text, struct scan *out);
 
 // True for "name" and <name>, and gives the name.

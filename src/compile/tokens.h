@@ -50,6 +50,10 @@ static inline bool kjit_in_word(char c) {
            c == '$' || (unsigned char)c >= 0x80;
 }
 
+static inline bool kjit_bytes_have(struct bytes text, const char *part) {
+    return text.size && memmem(text.data, text.size, part, strlen(part));
+}
+
 static inline bool kjit_starts_with(const char *text, const char *prefix) {
     return strncmp(text, prefix, strlen(prefix)) == 0;
 }
