@@ -40,7 +40,9 @@ static struct operation as_in_npp(struct operation op) {
         struct operation known = npp_operations[i];
         if (op.kind == CONVERT && known.kind >= CONVERT && !strcmp(known.from, op.from) &&
             !strcmp(known.to, op.to)) {
- op.kind = known.kind; break; }
+            op.kind = known.kind;
+            break;
+        }
     }
     return op;
 }

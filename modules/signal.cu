@@ -1,7 +1,7 @@
 // Set, copy, threshold and convert: the kernels behind <kjit/signal.h>.
 //
-// Each is bound by memory, so a thread moves one pack of elements: it writes up to 16 bytes, and reads up to 32.
-// Launch one thread for each pack, and one more.
+// Each is bound by memory, so a thread moves one pack of elements: it writes up to 16 bytes, and reads up
+// to 32. Launch blocks of 256 threads, with a thread for each pack and one more.
 
 typedef unsigned char u8;
 typedef unsigned short u16;
@@ -15,13 +15,13 @@ typedef double f64;
 
 template <class T> constexpr bool is_real = (T)0.5 != 0;
 
-template <class T, int N> struct alignas(N * sizeof(T) < 16 ? N * sizeof(T) : 16) Pack { T at[N];
-};
+template <class T, int N> struct alignas(N * sizeof(T) < 16 ? N * sizeof(T) : 16) Pack { T at[N]; };
 
 // to[i] = f(from[i]). The two may be the same array.
 template <class To, class From, class F> __device__ void transform(To *to, const From *from, u64 count, F f) {
     constexpr int N = sizeof(From) > sizeof(To) ? 32 / sizeof(From) : 16 / sizeof(To);
-    // The block's share. Packs begin where `to` is aligned, so the first may begin before the array: `first` then wraps.
+    // The block's share. Packs begin where `to` is aligned, so the first may begin before the array: `first`
+    // then wraps.
     u32 share = blockDim.x * N;
     u64 first = (u64)blockIdx.x * share - (u64)to / sizeof(To) % N;
     if (first < count && count - first >= share && (u64)(from + first) % alignof(Pack<From, N>) == 0) {
@@ -35,6 +35,19 @@ template <class To, class From, class F> __device__ void transform(To *to, const
 #pragma unroll 1
     for (u32 k = threadIdx.x; k < share; k += blockDim.x)
         if (first + k < count) to[first + k] = f(from[first + k]);
+}
+
+// The same where f takes several instructions. From bytes to bytes those would cost more than the memory
+// does, so the block works out all 256 results first.
+template <class To, class From, class F> __device__ void compute(To *to, const From *from, u64 count, F f) {
+    if constexpr (sizeof(To) == 1 && sizeof(From) == 1) {
+        __shared__ To results[256];
+        results[threadIdx.x] = f((From)threadIdx.x);
+        __syncthreads();
+        transform(to, (const u8 *)from, count, [](u8 bits) { return results[bits]; });
+    } else {
+        transform(to, from, count, f);
+    }
 }
 
 // Set and copy care only for an element's size.
@@ -53,13 +66,15 @@ SET_AND_COPY(u64)
 
 // A threshold leaves one of the two limits wide open. A NaN compares false, so it stays.
 template <class T> __device__ T clamp(T x, T low, T high) {
-    if constexpr (is_real<T>) return x < low ? low : x > high ? high : x;
-    else return min(max(x, low), high);
+    if constexpr (is_real<T>)
+        return x < low ? low : x > high ? high : x;
+    else
+        return min(max(x, low), high);
 }
 
-#define THRESHOLD(T) \
+#define THRESHOLD(T)                                                                           \
     extern "C" __global__ void threshold_##T(T *to, const T *from, u64 count, T low, T high) { \
-        transform(to, from, count, [=](T x) { return clamp(x, low, high); }); \
+        compute(to, from, count, [=](T x) { return clamp(x, low, high); });                    \
     }
 
 THRESHOLD(u8)
@@ -89,21 +104,41 @@ __device__ f64 read(u32 bits, bool is_signed) {
     int zero = (u32)is_signed << 31;
     return __hiloint2double(0x43300000, zero ^ bits) - __hiloint2double(0x43300000, zero);
 }
-__device__ f32 read(f32 x, bool) { return x; }
-__device__ f64 read(f64 x, bool) { return x; }
+__device__ f32 read(f32 x, bool) {
+    return x;
+}
+__device__ f64 read(f64 x, bool) {
+    return x;
+}
 
-__device__ f32 scaled(f32 x, int scale) { return x * __int_as_float((127 - scale) << 23); }
-__device__ f64 scaled(f64 x, int scale) { return x * __hiloint2double((1023 - scale) << 20, 0); }
+__device__ f32 scaled(f32 x, int scale) {
+    return x * __int_as_float((127 - scale) << 23);
+}
+__device__ f64 scaled(f64 x, int scale) {
+    return x * __hiloint2double((1023 - scale) << 20, 0);
+}
 
 // Adds a half away from zero, or nothing. The sum is cut toward zero, or 0.49999997 + 0.5 would be 1.
-__device__ f32 nudged(f32 x, int rounding) { return __fadd_rz(x, copysignf(rounding == NEAREST_AWAY ? 0.5f : 0, x)); }
-__device__ f64 nudged(f64 x, int rounding) { return __dadd_rz(x, copysign(rounding == NEAREST_AWAY ? 0.5 : 0, x)); }
+__device__ f32 nudged(f32 x, int rounding) {
+    return __fadd_rz(x, copysignf(rounding == NEAREST_AWAY ? 0.5f : 0, x));
+}
+__device__ f64 nudged(f64 x, int rounding) {
+    return __dadd_rz(x, copysign(rounding == NEAREST_AWAY ? 0.5 : 0, x));
+}
 
 // These saturate. From a float, a NaN gives 0.
-__device__ s32 to_s32(f32 x, int r) { return r == NEAREST_EVEN ? __float2int_rn(x) : __float2int_rz(nudged(x, r)); }
-__device__ u32 to_u32(f32 x, int r) { return r == NEAREST_EVEN ? __float2uint_rn(x) : __float2uint_rz(nudged(x, r)); }
-__device__ s32 to_s32(f64 x, int r) { return r == NEAREST_EVEN ? __double2int_rn(x) : __double2int_rz(nudged(x, r)); }
-__device__ u32 to_u32(f64 x, int r) { return r == NEAREST_EVEN ? __double2uint_rn(x) : __double2uint_rz(nudged(x, r)); }
+__device__ s32 to_s32(f32 x, int r) {
+    return r == NEAREST_EVEN ? __float2int_rn(x) : __float2int_rz(nudged(x, r));
+}
+__device__ u32 to_u32(f32 x, int r) {
+    return r == NEAREST_EVEN ? __float2uint_rn(x) : __float2uint_rz(nudged(x, r));
+}
+__device__ s32 to_s32(f64 x, int r) {
+    return r == NEAREST_EVEN ? __double2int_rn(x) : __double2int_rz(nudged(x, r));
+}
+__device__ u32 to_u32(f64 x, int r) {
+    return r == NEAREST_EVEN ? __double2uint_rn(x) : __double2uint_rz(nudged(x, r));
+}
 
 template <class To, class From> __device__ To convert(From bits, Conversion c) {
     auto x = read(bits, c.from_signed);
@@ -112,7 +147,9 @@ template <class To, class From> __device__ To convert(From bits, Conversion c) {
     } else {
         // What NPP does in two corners, kept so that the results are the same.
         if constexpr (sizeof(From) == 8) x = !isnan(x) ? x : sizeof(To) == 4 && c.to_signed ? -0x1p200 : 0;
-        if (sizeof(From) == 4 && sizeof(To) == 2 && c.to_signed && c.from_signed && c.rounding == NEAREST_AWAY) x = (f32)x;
+        if (sizeof(From) == 4 && sizeof(To) == 2 && c.to_signed && c.from_signed &&
+            c.rounding == NEAREST_AWAY)
+            x = (f32)x;
 
         x = scaled(x, c.scale);
         if constexpr (sizeof(To) == 4) {
@@ -124,9 +161,10 @@ template <class To, class From> __device__ To convert(From bits, Conversion c) {
     }
 }
 
-#define CONVERT(To, From) \
-    extern "C" __global__ void convert_##To##_from_##From(To *to, const From *from, u64 count, Conversion c) { \
-        transform(to, from, count, [=](From x) { return convert<To>(x, c); }); \
+#define CONVERT(To, From)                                                                      \
+    extern "C" __global__ void convert_##To##_from_##From(To *to, const From *from, u64 count, \
+                                                          Conversion c) {                      \
+        compute(to, from, count, [=](From x) { return convert<To>(x, c); });                   \
     }
 #define CONVERT_TO(To) CONVERT(To, u8) CONVERT(To, u16) CONVERT(To, u32) CONVERT(To, f32) CONVERT(To, f64)
 

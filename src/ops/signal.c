@@ -157,10 +157,11 @@ kjit_status kjit_signal_threshold_elements(kjit_device *device, kjit_pointer to,
     REQUIRE(device);
     struct element element;
     uint64_t low, high;
- bool greater = comparison == KJIT_GREATER;
- TRY(element_of(to, "the destination", &element)); TRY(kjit_pointers_check_copy(to, from, &element.size));
+    bool greater = comparison == KJIT_GREATER;
+    TRY(element_of(to, "the destination", &element));
+    TRY(kjit_pointers_check_copy(to, from, &element.size));
     TRY(encode(greater ? limit(element, false) : level, element, "the level", &low));
-TRY(encode(greater ? level : limit(element, true), element, "the level", &high));
+    TRY(encode(greater ? level : limit(element, true), element, "the level", &high));
     if ((unsigned)comparison > KJIT_GREATER)
         return FAIL(KJIT_ERROR_ARGUMENT, "%d is no kjit_comparison", (int)comparison);
     TRY(check(device, to, element.size, from, element.size, count, stream));
@@ -168,7 +169,7 @@ TRY(encode(greater ? level : limit(element, true), element, "the level", &high))
     kjit_config config = shape(count, element.size, element.size, stream);
     struct kernel_name name = name_of("threshold", element.family, element.size);
     kjit_type raw = {.kind = KJIT_KIND_RAW, .size = (uint32_t)element.size};
-kjit_arg low_arg = {&low, raw}, high_arg = {&high, raw};
+    kjit_arg low_arg = {&low, raw}, high_arg = {&high, raw};
     return kjit_launch(device->signal_module, name.text, &config, (void *)to.address, from.address, count,
                        low_arg, high_arg);
 }
@@ -189,7 +190,7 @@ kjit_status kjit_signal_convert_elements(kjit_device *device, kjit_pointer to, k
     if (count == 0) return KJIT_OK;
     kjit_config config = shape(count, out.size, in.size, stream);
     struct conversion conversion = {scale, (int)rounding, out.family == 's', in.family == 's'};
-char name[48];
+    char name[48];
     snprintf(name, sizeof name, "convert_%c%d_from_%c%d", out.family == 'f' ? 'f' : 'u', (int)out.size * 8,
              in.family == 'f' ? 'f' : 'u', (int)in.size * 8);
     return kjit_launch(device->signal_module, name, &config, (void *)to.address, from.address, count,

@@ -37,8 +37,9 @@ GPU_TEST(results_are_the_same_bit_for_bit) {
         int modes = op.kind == CONVERT_ROUNDED ? 3 : op.kind == THRESHOLD ? 2 : 1;
         for (int mode = 0; mode < modes; mode++)
             for (int k = 0; k < (op.kind == CONVERT ? 1 : 6); k++) {
-                op.mode = op.kind == CONVERT_SCALED ? KJIT_ROUND_NEAREST_AWAY : mode; // NPP offers no choice there.
-op.value = abs(scales[k]);
+                op.mode =
+                    op.kind == CONVERT_SCALED ? KJIT_ROUND_NEAREST_AWAY : mode; // NPP offers no choice there.
+                op.value = abs(scales[k]);
                 op.scale = scales[k];
                 wrong += differences(op);
             }

@@ -18,8 +18,8 @@ static void begin(void) {
 
 static double converted(struct operation op, double x) {
     if (!strcmp(op.from, "64f") && !strcmp(op.to, "32s") && isnan(x)) return INT32_MIN;
-if (!strcmp(op.from, "32s") && !strcmp(op.to, "16s") && op.mode == KJIT_ROUND_NEAREST_AWAY) x = (float)x;
-x = ldexp(x, -op.scale);
+    if (!strcmp(op.from, "32s") && !strcmp(op.to, "16s") && op.mode == KJIT_ROUND_NEAREST_AWAY) x = (float)x;
+    x = ldexp(x, -op.scale);
     if (strchr(op.to, 'f')) return size_of(op.to) == 4 ? (float)x : x;
     if (isnan(x)) return 0;
     double range = ldexp(1, 8 * (int)size_of(op.to)), lowest = strchr(op.to, 's') ? -range / 2 : 0;
@@ -39,7 +39,7 @@ static double wanted(struct operation op, double x) {
 static void check(struct operation op, size_t to_offset, size_t from_offset, size_t count) {
     char *out = to + to_offset * size_of(op.to), *in = from + from_offset * size_of(op.from);
     size_t watched = (to_offset + count + 20) * size_of(op.to);
-memset(to, UNTOUCHED, watched);
+    memset(to, UNTOUCHED, watched);
     fill_samples(op.from, in, count);
     OK(run_in_kjit(gpu, op, out, in, count));
     OK(kjit_synchronize(gpu));
@@ -122,7 +122,7 @@ DEVICE_TEST(results_are_those_recorded_from_npp) {
     OK(kjit_signal_convert(gpu, (int16_t *)to, wide, 1, KJIT_ROUND_NEAREST_AWAY, 20, NULL));
     OK(kjit_synchronize(gpu));
     ck_assert_int_eq(*(int16_t *)to, -464);
-OK(kjit_signal_threshold(gpu, x, x, 16, KJIT_GREATER, 2.5, NULL));
+    OK(kjit_signal_threshold(gpu, x, x, 16, KJIT_GREATER, 2.5, NULL));
     OK(kjit_synchronize(gpu));
     const float limited[] = {0.5f, 1.5f, 2.5f,   -0.5f, -1.5f, -2.5f, 2.5f, -2.7f,
                              2.5f, 2.5f, -40000, 2.5f,  NAN,   2.5f,  2.5f, 2.5f};
