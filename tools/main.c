@@ -7,7 +7,7 @@
 #include <string.h>
 
 // In the order of the help. Each is defined as kjit_NAME_command, in the file of its name.
-#define COMMANDS(X) X(build)
+#define COMMANDS(X) X(build) X(test)
 
 #define DECLARE(name) extern const struct command kjit_##name##_command;
 #define ADDRESS(name) &kjit_##name##_command,

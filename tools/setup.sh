@@ -13,8 +13,8 @@ usage="usage: tools/setup.sh demo|test [CMAKE-OPTION...]
 Missing packages are named, then installed with apt-get. With no CUDA toolkit, NVIDIA's wheels
 are put in build/cuda."
 
-build_packages=(build-essential cmake ninja-build pkg-config libxxhash-dev libjsmn-dev libjansson-dev)
-test_packages=(check git file clang)
+build_packages=(build-essential cmake ninja-build pkg-config libxxhash-dev libjsmn-dev libjansson-dev libdw-dev libpng-dev)
+test_packages=(check git file clang xz-utils)
 wheels=$PWD/build/cuda
 
 say() {

@@ -1,0 +1,173 @@
+// `kjit test`, through the built command.
+#include "support/modules.h"
+
+#define WITH_TESTS "#include <kjit/test.cuh>\n"
+
+static const char *run(const char *arguments, int exit_code) {
+    struct test_run result = test_shell("kjit test %s", arguments);
+    ck_assert_msg(result.exit_code == exit_code, "exit %d: %.2000s%.1000s", result.exit_code, result.out,
+                  result.err);
+    return test_format("%s%s", result.out, result.err);
+}
+
+static const char passing[] = WITH_TESTS SOURCE(
+    struct Span {
+    int *at;
+    int n; };
+    __device__ int launches = 10;
+    __constant__ int step = 3;
+    namespace math {
+    __global__ void add(Span span, const int &more, char times) {
+        extern __shared__ int staged[];
+        int i = blockIdx.x * blockDim.x + threadIdx.x;
+        staged[threadIdx.x] = more * times * step;
+        if (i < span.n) span.at[i] += staged[threadIdx.x];
+        if (i == 0) launches++;
+    }
+    }
+    template <class T, int N> __global__ void fill(T *to) {
+    to[threadIdx.x] = N;
+    launches++; }
+
+    KJIT_TEST(shape, dim3(2, 3), 64, 128) {
+    KJIT_EXPECT_EQ(gridDim.x * 10 + gridDim.y, 23);
+    KJIT_EXPECT_EQ(__syncthreads_count(1), 64);
+    }
+    KJIT_TEST(real_launches) {
+    Span span = {KJIT_BUFFER(int, 70), 69};
+    int *more = KJIT_BUFFER(int, 1);
+    for (int i = 0; i < 70; i++) span.at[i] += i;
+    for (*more = 1; *more <= 2; ++*more) KJIT_LAUNCH(math::add, 3, 32, 128)(span, *more, 100);
+    KJIT_EXPECT_EQ(span.at[68], 68 + 900);
+    KJIT_EXPECT_EQ(span.at[69], 69);
+    KJIT_EXPECT_EQ(launches, 12);
+    }
+    namespace more {
+    KJIT_TEST(templates) {
+        launches *= 2;
+        double *x = KJIT_BUFFER(double, 5);
+        KJIT_LAUNCH((fill<double, 7>), 1, 5)(x);
+        KJIT_EXPECT_NEAR(x[4], 7.001, 0.01);
+        KJIT_EXPECT_EQ(launches, 21);
+}
+});
+
+DEVICE_TEST(tests_run_at_their_shapes_and_launch_real_kernels) {
+    test_write("k/m.cu", passing);
+    const char *out = run("k", 0);
+    CONTAINS(out, "device: ");
+    CONTAINS(out, "ok   m/shape\n");
+    CONTAINS(out, "ok   m/real_launches\n");
+    CONTAINS(out, "ok   m/more::templates\n");
+    CONTAINS(out, "\n3 passed, 0 failed\n");
+}
+
+DEVICE_TEST(a_failure_shows_the_line_the_thread_and_both_values) {
+    test_write("m.cu", WITH_TESTS
+               "enum class E : short { a = -2, b = 9 }; struct S { char c[2]; __device__ bool operator==(S) "
+               "const { return false; } };\n"
+               "KJIT_TEST(one, 2, 8) { KJIT_EXPECT_EQ(blockIdx.x == 1 && threadIdx.x == 5 ? 41 : 42, 42); }\n"
+               "KJIT_TEST(kinds) { KJIT_EXPECT_EQ(-1, ~0u); KJIT_EXPECT_EQ(0.1f, 0.1); KJIT_EXPECT_EQ(E::a, "
+               "E::b); KJIT_EXPECT_EQ(S{1, 2}, S{3, 4}); }\n"
+               "KJIT_TEST(near) { KJIT_EXPECT_NEAR(1.5f, 1, 0.25); KJIT_EXPECT_NEAR(NAN, NAN, 1); "
+               "KJIT_EXPECT_EQ((int *)16, nullptr); }\n"
+               "KJIT_TEST(many, 1, 100) { KJIT_EXPECT(threadIdx.x > 200); }\n"
+               "__global__ void inner() { KJIT_EXPECT(threadIdx.x != 2); }\n"
+               "KJIT_TEST(in_kernel) { KJIT_LAUNCH(inner, 1, 3)(); }\n");
+    const char *out = run("m.cu", 1);
+    CONTAINS(out, "FAIL m/one\n");
+    CONTAINS(out, "m.cu:3: block (1, 0, 0), thread (5, 0, 0): KJIT_EXPECT_EQ(blockIdx.x == 1");
+    static const char *const parts[] = {": 41 is not 42\n",
+                                        ": -1 is not 4294967295\n",
+                                        ": 0.100000001 is not 0.10000000000000001\n",
+                                        ": -2 is not 9\n",
+                                        ": bytes 01 02 is not bytes 03 04\n",
+                                        ": 1.5 is not within 0.25 of 1\n",
+                                        "nan is not within 1 of",
+                                        ": 0x10 is not 0\n",
+                                        "KJIT_EXPECT(threadIdx.x > 200): it is false\n",
+                                        "and 96 more\n",
+                                        "m.cu:7: block (0, 0, 0), thread (2, 0, 0)",
+                                        "\n0 passed, 5 failed\n"};
+    for (size_t i = 0; i < sizeof parts / sizeof *parts; i++) CONTAINS(out, parts[i]);
+}
+
+DEVICE_TEST(a_test_that_faults_fails_alone) {
+    test_write(
+        "m.cu", WITH_TESTS
+        "KJIT_TEST(a) { __trap(); }\nKJIT_TEST(b) { KJIT_EXPECT(true); }\nKJIT_TEST(c) { __trap(); }\n");
+    const char *out = run("m.cu", 1);
+    CONTAINS(out, "FAIL m/a\n");
+    CONTAINS(out, "context is lost");
+    CONTAINS(out, "ok   m/b\n");
+    CONTAINS(out, "\n1 passed, 2 failed\n");
+}
+
+EMULATOR_TEST(a_test_that_hangs_or_overruns_fails_alone) {
+    test_write("m.cu", WITH_TESTS "__device__ volatile int never;\n"
+                                  "__global__ void overrun(int *x) { x[threadIdx.x] = 1; }\n"
+                                  "KJIT_TEST(hangs) { while (!never) {} }\n"
+                                  "KJIT_TEST(overruns) { KJIT_LAUNCH(overrun, 1, 4)(KJIT_BUFFER(int, 3)); }\n"
+                                  "KJIT_TEST(fine) { KJIT_EXPECT(!never); }\n");
+    setenv("KJIT_EMULATOR_STEPS", "100000", 1);
+    const char *out = run("m.cu", 1);
+    CONTAINS(out, "FAIL m/hangs\n");
+    CONTAINS(out, "m.cu:3");
+    CONTAINS(out, "\n1 passed, 2 failed\n");
+    setenv("KJIT_EMULATOR_STEPS", "1000000000000", 1);
+    out = run("m.cu --timeout 1", 1);
+    CONTAINS(out, "FAIL m/hangs\n     it did not end within 1 s");
+    CONTAINS(out, "\n1 passed, 2 failed\n");
+}
+
+EMULATOR_TEST(misuse_is_named) {
+    test_write("m.cu", WITH_TESTS "__global__ void k() {}\n"
+                                  "KJIT_TEST(wide, 1, 2) { KJIT_LAUNCH(k, 1, 1)(); }\n"
+                                  "KJIT_TEST(empty, 0, 1) {}\n"
+                                  "KJIT_TEST(negative) { KJIT_BUFFER(int, -1); }\n"
+                                  "KJIT_TEST(huge) { KJIT_LAUNCH(k, 1, 2000)(); }\n");
+    const char *out = run("m.cu", 1);
+    CONTAINS(out, "m.cu:3: KJIT_BUFFER and KJIT_LAUNCH need a test of one thread");
+    CONTAINS(out, "the test's grid is empty");
+    CONTAINS(out, "m.cu:5: a buffer cannot have -1 elements");
+    CONTAINS(out, "m.cu:6: k: the block is 2000 in x");
+}
+
+EMULATOR_TEST(filters_choose_and_finding_no_test_fails) {
+    test_write("d/m.cu", WITH_TESTS
+               "KJIT_TEST(alpha) { KJIT_EXPECT_EQ(N, 4); }\nKJIT_TEST(beta) { KJIT_EXPECT(false); }\n");
+    test_write("d/plain.cu", "__global__ void k() {}\n");
+    CONTAINS(run("d -DN=4 --filter lph", 0), "\n1 passed, 0 failed\n");
+    CONTAINS(run("d -DN=4 --filter 'a*' --filter 'm/b*'", 1), "\n1 passed, 1 failed\n");
+    CONTAINS(run("d -DN=4 --filter gamma", 1), "no test");
+    CONTAINS(run("d/plain.cu", 1), "no test");
+    test_write("d/broken.cu", "oops\n");
+    const char *out = run("d -DN=4 --filter alpha", 1);
+    CONTAINS(out, "FAIL d/broken.cu\n");
+    CONTAINS(out, "\n1 passed, 1 failed\n");
+    CONTAINS(run("d --device banana", 2), "banana");
+    CONTAINS(run("d --timeout 0", 2), "--timeout");
+    CONTAINS(run("d --device 99", 1), "GPU");
+    CONTAINS(run("d/m.cu -DN=4 --filter alpha --junit no/such/file", 1), "no/such/file");
+}
+
+EMULATOR_TEST(junit_keeps_names_as_text) {
+    test_write("a<&\">\x01\xff\xc3\xa9.cu",
+               WITH_TESTS "KJIT_TEST(good) {}\nKJIT_TEST(bad) { KJIT_EXPECT(1 < 0 && \"]]>\"); }\n");
+    run(". --junit r.xml", 1);
+    const char *xml = test_read("r.xml");
+    CONTAINS(xml, "tests=\"2\" failures=\"1\"");
+    CONTAINS(xml, "classname=\"a&lt;&amp;&quot;&gt;\\x01\\xff\xc3\xa9\" name=\"good\"");
+    CONTAINS(xml, "KJIT_EXPECT(1 &lt; 0 &amp;&amp; &quot;]]&gt;&quot;)");
+}
+
+TEST(tests_make_no_code_in_a_normal_build) {
+    kjit_image *image;
+    OK(kjit_image_build(&(kjit_module_desc){.code = passing, .arch = "sm_90"}, &image));
+    const kjit_image_info *info = kjit_image_describe(image);
+    ck_assert_str_eq(info->log, "");
+    ck_assert_uint_eq(info->kernel_count, 1);
+    ck_assert_uint_eq(info->global_count, 2);
+    LACKS(info->ptx, "kjit_");
+    kjit_image_free(image);
+}

@@ -1,0 +1,26 @@
+// Collects the tests' results, and reports them on the terminal and as JUnit XML.
+#ifndef KJIT_TOOLS_TESTING_RESULTS_H
+#define KJIT_TOOLS_TESTING_RESULTS_H
+
+#include "base/arena.h"
+
+struct test_result {
+    const char *path;
+    const char *name;    // "module/test", or NULL where it is the file that failed.
+    const char *failure; // NULL for a pass.
+    double seconds;
+};
+
+struct test_results {
+    struct arena *arena;
+    const char *device;
+    VECTOR(struct test_result) all;
+    size_t failed;
+};
+
+// Prints it too.
+void kjit_test_record(struct test_results *results, struct test_result result);
+
+kjit_status kjit_test_write_junit(const char *path, const struct test_results *results);
+
+#endif
