@@ -14,5 +14,21 @@ target_include_directories(kjit_command SYSTEM PRIVATE ${KJIT_JANSSON_INCLUDE_DI
 target_link_libraries(kjit_command PRIVATE kjit_internal ${KJIT_jansson_ARCHIVE})
 kjit_strict(kjit_command)
 
+# The command writes its own man page and completions, which takes a machine that can run it.
+function(kjit_install_output file folder)
+    add_custom_command(OUTPUT ${file} COMMAND kjit_command ${ARGN} > ${file}.tmp
+                       COMMAND ${CMAKE_COMMAND} -E rename ${file}.tmp ${file} DEPENDS kjit_command)
+    target_sources(kjit_manual PRIVATE ${file})
+    install(FILES ${CMAKE_CURRENT_BINARY_DIR}/${file} DESTINATION ${folder})
+endfunction()
+
+if(KJIT_INSTALL AND (NOT CMAKE_CROSSCOMPILING OR CMAKE_CROSSCOMPILING_EMULATOR))
+    add_custom_target(kjit_manual ALL)
+    kjit_install_output(kjit.1 ${CMAKE_INSTALL_MANDIR}/man1 manual)
+    kjit_install_output(kjit.bash ${CMAKE_INSTALL_DATADIR}/bash-completion/completions completion bash)
+    kjit_install_output(_kjit ${CMAKE_INSTALL_DATADIR}/zsh/site-functions completion zsh)
+    kjit_install_output(kjit.fish ${CMAKE_INSTALL_DATADIR}/fish/vendor_completions.d completion fish)
+endif()
+
 include(bindings/build.cmake)
 set_source_files_properties(bindings/device_code.c PROPERTIES COMPILE_OPTIONS $<$<C_COMPILER_ID:GNU>:-Wno-format-overflow>)

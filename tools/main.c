@@ -7,7 +7,11 @@
 #include <string.h>
 
 // In the order of the help. Each is defined as kjit_NAME_command, in the file of its name.
-#define COMMANDS(X) X(build) X(test)
+// clang-format off
+#define COMMANDS(X) \
+    X(build) X(test) X(inspect) X(info) \
+    X(cache_list) X(cache_verify) X(cache_prune) X(cache_clear) X(completion) X(manual)
+// clang-format on
 
 #define DECLARE(name) extern const struct command kjit_##name##_command;
 #define ADDRESS(name) &kjit_##name##_command,

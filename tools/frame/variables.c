@@ -1,0 +1,16 @@
+#include "frame/variables.h"
+
+const struct variable kjit_variables[] = {
+    {"KJIT_DEVICE", "The default device: a GPU's number, emulator, or auto for a GPU if there is one"},
+    {"KJIT_CUDA_HOME", "The CUDA toolkit to compile with (default: the first of the usual places)"},
+    {"KJIT_CACHE_DIR", "The cache folder (default: $XDG_CACHE_HOME/kjit, or else ~/.cache/kjit)"},
+    {"KJIT_CACHE_MAX_SIZE", "The cap on the cache folder, such as 500M (default: 1G)"},
+    {"KJIT_CACHE_PATH", "Read-only caches to search, joined by colons. kjit build does not search them"},
+    {"KJIT_NO_CACHE", "1 turns the caches off. kjit build stores all the same, unless it has --output"},
+    {"KJIT_NO_COMPILE", "1 makes a miss an error. kjit build compiles all the same"},
+    {"KJIT_LOG", "How much is logged: off, warning, info or debug (default: warning)"},
+    {"KJIT_EMULATOR_ARCH", "The architecture that the emulator presents (default: sm_90)"},
+    {"KJIT_EMULATOR_STEPS",
+     "The instructions that one warp may run on the emulator before it counts as hung"},
+    {0},
+};

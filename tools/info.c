@@ -1,0 +1,201 @@
+// kjit info: what kjit finds on this machine, and what it lacks.
+#include "frame/command.h"
+#include "frame/output.h"
+#include "frame/variables.h"
+
+#include "base/settings.h"
+#include "cache/upkeep.h"
+#include "compile/nvrtc.h"
+#include "module/obtain.h"
+#include "ops/curand.h"
+
+#include <kjit/device.h>
+
+#include <errno.h>
+#include <string.h>
+#include <unistd.h>
+
+// Each finding goes into `json`, and is printed as a line unless the JSON is wanted.
+struct report {
+    struct arena *arena;
+    bool as_text;
+    json_t *json;
+    string_vector missing;
+    VECTOR(struct arch) archs; // Of the devices.
+};
+
+static void line(const struct report *report, const char *label, const char *text) {
+    if (report->as_text) printf("%-11s%s\n", label, kjit_printable(report->arena, text));
+}
+
+#define LINE(report, label, ...) line(report, label, kjit_text((report)->arena, __VA_ARGS__))
+
+// Notes the error if there is one. True if there is none.
+static bool found(struct report *report, kjit_status status) {
+    for (size_t i = 0; status != KJIT_OK && i < report->missing.count; i++)
+        if (strcmp(report->missing.items[i], kjit_last_error()) == 0) return false;
+    if (status != KJIT_OK)
+        APPEND(report->arena, &report->missing, kjit_text(report->arena, "%s", kjit_last_error()));
+    return status == KJIT_OK;
+}
+
+static json_t *describe_device(struct report *report, const kjit_device_info *info) {
+    bool gpu = info->kind == KJIT_DEVICE_GPU;
+    const char *driver =
+        gpu ? kjit_text(report->arena, "%d.%d", info->driver_version / 1000, info->driver_version % 1000 / 10)
+            : NULL;
+    LINE(report, gpu ? kjit_text(report->arena, "gpu %d", info->ordinal) : "emulator",
+         "%s%s%s, %d multiprocessors, %s%s%s", gpu ? info->name : "", gpu ? ", " : "", info->arch,
+         info->multiprocessors, kjit_size_text(report->arena, info->memory_bytes),
+         gpu ? ", driver for CUDA " : "", gpu ? driver : "");
+    APPEND(report->arena, &report->archs, (struct arch){.major = info->major, .minor = info->minor});
+    return kjit_json("{ss si so ss si sI ss?}", "kind", gpu ? "gpu" : "emulator", "ordinal", info->ordinal,
+                     "name", kjit_json_text(info->name), "arch", info->arch, "multiprocessors",
+                     info->multiprocessors, "memory_bytes", (json_int_t)info->memory_bytes, "driver", driver);
+}
+
+static void report_devices(struct report *report) {
+    json_t *devices = kjit_json("[]");
+    int count;
+    if (!found(report, kjit_device_count(&count))) line(report, "gpu", "none");
+    for (int ordinal = 0; ordinal < count; ordinal++) {
+        const kjit_device_info *info;
+        if (found(report, kjit_device_query(ordinal, &info)))
+            kjit_json_append(devices, describe_device(report, info));
+    }
+    kjit_device *device;
+    if (found(report, kjit_device_open(&(kjit_device_desc){.kind = KJIT_DEVICE_EMULATOR}, &device)))
+        kjit_json_append(devices, describe_device(report, kjit_device_describe(device)));
+    kjit_device_close(device);
+    // Shows a KJIT_DEVICE that names nothing here.
+    if (kjit_env("KJIT_DEVICE") &&
+        found(report, kjit_device_open(&(kjit_device_desc){.log = KJIT_LOG_OFF}, &device)))
+        kjit_device_close(device);
+    kjit_json_set(report->json, "devices", devices);
+}
+
+static kjit_status find_header(struct arena *arena, const struct toolkit_info *info, const char *name,
+                               const char *package) {
+    for (size_t i = 0; i < info->include_dirs.count; i++)
+        if (access(kjit_text(arena, "%s/%s", info->include_dirs.items[i], name), R_OK) == 0) return KJIT_OK;
+    return FAIL(KJIT_ERROR_UNAVAILABLE, "the toolkit has no %s; kernels that include it need %s", name,
+                package);
+}
+
+static void report_toolkit(struct report *report) {
+    const struct toolkit *toolkit;
+    if (!found(report, kjit_toolkit_find(NULL, &toolkit))) {
+        line(report, "toolkit", "none");
+        kjit_json_set(report->json, "toolkit", json_null());
+        return;
+    }
+    const struct toolkit_info *info = kjit_toolkit_describe(toolkit);
+    LINE(report, "toolkit", "%s in %s", info->version, info->home);
+    line(report, "compiler", info->nvrtc);
+    line(report, "linker", info->linker ? info->linker : "none");
+    json_t *folders = kjit_json("[]");
+    for (size_t i = 0; i < info->include_dirs.count; i++) {
+        line(report, "headers", info->include_dirs.items[i]);
+        kjit_json_append(folders, kjit_json_text(info->include_dirs.items[i]));
+    }
+    kjit_json_set(report->json, "toolkit",
+                  kjit_json("{ss so so so so}", "version", info->version, "home", kjit_json_text(info->home),
+                            "compiler", kjit_json_text(info->nvrtc), "linker", kjit_json_text(info->linker),
+                            "include_dirs", folders));
+    // This loads NVRTC, so it also shows one that is broken.
+    for (size_t i = 0; i < report->archs.count; i++)
+        found(report, kjit_nvrtc_check_arch(toolkit, report->archs.items[i]));
+    if (!info->linker)
+        found(report, FAIL(KJIT_ERROR_UNAVAILABLE,
+                           "the toolkit has no nvJitLink, which modules of several parts need"));
+    found(report, find_header(report->arena, info, "cuda_fp16.h", "the CUDA runtime's headers"));
+    found(report, find_header(report->arena, info, "cub/cub.cuh", "CCCL"));
+    found(report, kjit_curand_load(NULL));
+}
+
+// A folder that is not there yet is as writable as the nearest one above it.
+static kjit_status check_writable(struct arena *arena, const char *path) {
+    char *folder = kjit_text(arena, "%s", path), *slash;
+    while (access(folder, F_OK) != 0 && (slash = strrchr(folder, '/')) && slash[1])
+        slash[slash == folder] = '\0';
+    if (access(folder, W_OK | X_OK) == 0) return KJIT_OK;
+    return FAIL(KJIT_ERROR_FILE, "nothing can be stored in %s: %s", path, strerror(errno));
+}
+
+// `cap` is 0 for a read-only cache.
+static json_t *describe_cache(struct report *report, const struct cache_folder *folder, uint64_t cap) {
+    struct arena *arena = report->arena;
+    entry_vector entries = {0};
+    uint64_t bytes = 0;
+    bool usable = found(report, kjit_cache_list(arena, folder, &entries));
+    if (usable && cap) usable = found(report, check_writable(arena, folder->path));
+    if (usable && !cap && !entries.count)
+        usable = found(report,
+                       FAIL(KJIT_ERROR_NOT_FOUND, "%s, in KJIT_CACHE_PATH, holds no module", folder->path));
+    for (size_t i = 0; i < entries.count; i++) bytes += entries.items[i].size;
+    LINE(report, cap ? "cache" : "shipped", "%s: %zu %s, %s%s%s", folder->path ? folder->path : "none",
+         entries.count, entries.count == 1 ? "entry" : "entries", kjit_size_text(arena, bytes),
+         cap ? " of " : "", cap ? kjit_size_text(arena, cap) : "");
+    return kjit_json("{so sb sI sI}", "folder", kjit_json_text(folder->path), "usable", usable, "entries",
+                     (json_int_t)entries.count, "bytes", (json_int_t)bytes);
+}
+
+static void report_caches(struct report *report) {
+    // Ordering a module settles the variables as every load does, and finds those that are wrong.
+    struct order order;
+    if (!found(report, kjit_order_make(report->arena, &(kjit_module_desc){.code = "", .arch = "sm_90"},
+                                       (struct arch){0}, &order))) {
+        order = (struct order){0};
+        kjit_json_set(report->json, "cache", json_null());
+    } else {
+        json_t *cache = describe_cache(report, &order.cache, order.cache_max_bytes);
+        kjit_json_set(cache, "max_bytes", kjit_json("I", (json_int_t)order.cache_max_bytes));
+        kjit_json_set(report->json, "cache", cache);
+    }
+    json_t *shipped = kjit_json("[]");
+    for (size_t i = 0; i < order.cache_path.count; i++)
+        kjit_json_append(
+            shipped, describe_cache(report, &(struct cache_folder){.path = order.cache_path.items[i]}, 0));
+    kjit_json_set(report->json, "shipped", shipped);
+}
+
+static void report_variables(struct report *report) {
+    json_t *variables = kjit_json("{}");
+    for (const struct variable *variable = kjit_variables; variable->name; variable++) {
+        const char *value = kjit_env(variable->name);
+        if (!value) continue;
+        LINE(report, "variable", "%s=%s", variable->name, value);
+        kjit_json_set(variables, variable->name, kjit_json_text(value));
+    }
+    kjit_json_set(report->json, "variables", variables);
+}
+
+static int run(const struct call *call) {
+    struct report report = {.arena = call->arena,
+                            .as_text = !kjit_flag_given(call, "json"),
+                            .json = kjit_json("{ss}", "version", kjit_version())};
+    line(&report, "kjit", kjit_version());
+    report_devices(&report);
+    report_toolkit(&report);
+    report_caches(&report);
+    report_variables(&report);
+    json_t *missing = kjit_json("[]");
+    for (size_t i = 0; i < report.missing.count; i++) {
+        line(&report, "missing", report.missing.items[i]);
+        kjit_json_append(missing, kjit_json_text(report.missing.items[i]));
+    }
+    kjit_json_set(report.json, "missing", missing);
+    (report.as_text ? json_decref : kjit_json_print)(report.json);
+    return EXIT_DONE;
+}
+
+const struct command kjit_info_command = {
+    .name = "info",
+    .summary = "Show the devices, toolkit and caches, and what is missing",
+    .details =
+        "Each thing that is missing or set wrongly gets a line that says what to do. That is no failure "
+        "of the command, since a machine that only builds needs no GPU, and one that only runs needs no "
+        "toolkit.",
+    .flags = (const struct command_flag[]){FLAG_JSON, {0}},
+    .run = run,
+};
