@@ -77,6 +77,12 @@ int main(void) {
         report("threshold", (struct operation){THRESHOLD, types[i], types[i], 10, 0, 0});
     for (int i = 0; i < TYPES * TYPES; i++)
         report("convert", (struct operation){CONVERT, types[i / TYPES], types[i % TYPES], 0, 0, 0});
+    report("convert, ties away, scale 1,",
+           (struct operation){CONVERT, "32f", "16s", 0, KJIT_ROUND_NEAREST_AWAY, 1});
+    report("convert, toward zero, scale 3,",
+           (struct operation){CONVERT, "16s", "8s", 0, KJIT_ROUND_TOWARD_ZERO, 3});
+    from += sizeof(float);
+    report("threshold, source off by one,", (struct operation){THRESHOLD, "32f", "32f", 10, 0, 0});
     kjit_device_close(gpu);
     return 0;
 }

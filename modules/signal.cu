@@ -3,6 +3,8 @@
 // Each is bound by memory, so a thread moves one pack of elements: it writes up to 16 bytes, and reads up
 // to 32. Launch blocks of 256 threads, with a thread for each pack and one more.
 
+#include <kjit/test.cuh>
+
 typedef unsigned char u8;
 typedef unsigned short u16;
 typedef unsigned int u32;
@@ -173,3 +175,36 @@ CONVERT_TO(u16)
 CONVERT_TO(u32)
 CONVERT_TO(f32)
 CONVERT_TO(f64)
+
+KJIT_TEST(set_writes_only_its_elements) {
+    u16 *x = KJIT_BUFFER(u16, 5000);
+    KJIT_LAUNCH(set_u16, 3, 256)(x + 3, 4990, 75);
+    for (int i = 0; i < 5000; i++) KJIT_EXPECT_EQ(x[i], i >= 3 && i < 4993 ? 75 : 0);
+}
+
+KJIT_TEST(copy_takes_arrays_that_are_not_aligned_alike) {
+    u32 *from = KJIT_BUFFER(u32, 1101), *to = KJIT_BUFFER(u32, 1100);
+    for (int i = 0; i < 1101; i++) from[i] = i;
+    KJIT_LAUNCH(copy_u32, 2, 256)(to, from + 1, 1100);
+    for (int i = 0; i < 1100; i++) KJIT_EXPECT_EQ(to[i], i + 1u);
+}
+
+KJIT_TEST(threshold_works_in_place_on_every_byte) {
+    s8 *x = KJIT_BUFFER(s8, 256);
+    for (int i = 0; i < 256; i++) x[i] = i - 128;
+    KJIT_LAUNCH(threshold_s8, 1, 256)(x, x, 256, -10, 127);
+    for (int i = 0; i < 256; i++) KJIT_EXPECT_EQ(x[i], max(i - 128, -10));
+}
+
+KJIT_TEST(conversions_scale_round_and_saturate) {
+    auto to_short = [](f32 x, int scale, Rounding rounding) {
+        return (s16)convert<u16>(x, {scale, rounding, true, true});
+    };
+    KJIT_EXPECT_EQ(to_short(5, 1, NEAREST_EVEN), 2);
+    KJIT_EXPECT_EQ(to_short(-5, 1, NEAREST_AWAY), -3);
+    KJIT_EXPECT_EQ(to_short(0.49999997f, 0, NEAREST_AWAY), 0);
+    KJIT_EXPECT_EQ(to_short(2.7f, 0, TOWARD_ZERO), 2);
+    KJIT_EXPECT_EQ(to_short(20000, -1, NEAREST_EVEN), 32767);
+    KJIT_EXPECT_EQ(to_short(nanf(""), 0, NEAREST_EVEN), 0);
+    KJIT_EXPECT_EQ(convert<f32>((u8)0xff, {0, NEAREST_EVEN, false, true}), -1.0f);
+}

@@ -206,3 +206,10 @@ EMULATOR_TEST(the_command_prewarms_what_the_library_asks_for) {
     ck_assert_int_eq(test_shell("kjit build %s/modules --arch %s", SOURCE_DIR, arch).exit_code, 0);
     OK(kjit_signal_prepare(test_device(), &cached_only));
 }
+
+DEVICE_TEST(the_modules_pass_their_own_tests) {
+    struct test_run run =
+        test_shell("kjit test %s/modules --cache-dir %s/test-cache", SOURCE_DIR, BINARY_DIR);
+    ck_assert_msg(run.exit_code == 0, "%s%s", run.out, run.err);
+    CONTAINS(run.out, "conversions_scale_round_and_saturate");
+}

@@ -238,6 +238,8 @@ TEST(the_pool_lets_go_when_memory_runs_short) {
     char *x;
     OK(kjit_alloc_async(gpu, &x, 100, NULL));
     OK(kjit_free_async(gpu, &x, NULL));
+    ck_assert_uint_eq(fake.pool_keeps, UINT64_MAX);
+    LACKS(fake.trace, "cuMemPoolTrimTo");
     make_fail("cuMemAlloc", CU_OUT_OF_MEMORY);
     fake.failing_once = true;
     OK(kjit_alloc(gpu, &x, 100));

@@ -5,6 +5,7 @@
 #include "device/cuda/driver.h"
 
 #include <stdbool.h>
+#include <stdint.h>
 
 struct fake {
     int version, gpu_count;
@@ -22,6 +23,7 @@ struct fake {
 
     const char *loaded; // What the latest module was loaded from.
     int dynamic_shared_limit;
+    uint64_t pool_keeps;                      // In bytes.
     struct cu_launch_attribute attributes[2]; // Of the latest launch.
 };
 
