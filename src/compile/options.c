@@ -161,6 +161,8 @@ static kjit_status host_options(struct parser *parser, const char *value) {
             continue;
         }
         const char *operand = word[2] || i + 1 == words.count ? word + 2 : words.items[++i];
+        if (!*operand)
+            return FAIL(KJIT_ERROR_ARGUMENT, "option %s: %s needs a value", parser->argument, word);
         if (word[1] == 'D') TRY(define(parser, operand));
         if (word[1] == 'U') TRY(add_flag(parser, "--undefine-macro=", operand));
         if (word[1] == 'I') TRY(add(parser, &parser->out->include_dirs, operand));

@@ -101,6 +101,7 @@ static const struct {
     {{"-O3 -G"}, "holds several options"},
     {{"-std=c++17 -O3"}, "holds several options"},
     {{"-I"}, "-I needs a value"},
+    {{"-Xcompiler", "-U"}, "-U needs a value"},
     {{"-arch="}, "needs a value"},
     {{"-D", "-G"}, "\"-G\" is not NAME or NAME=VALUE"},
     {{"-DX=1\n#include <a>"}, "line break"},

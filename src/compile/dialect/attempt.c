@@ -8,7 +8,7 @@ enum { MAX_ATTEMPTS = 12 };
 struct dialect {
     struct program program;
     int attempts;
-    struct map c_names, std_names; // From the first failure on.
+    struct map c_names, std_names; // Filled on first need.
     string_vector headers;         // Stand-ins that the source uses without including them.
     string_vector absent;          // What a stand-in takes from libcu++, and this release of it lacks.
     bool default_device, thrust, int128, long_long;
@@ -150,7 +150,10 @@ static bool opens_std(const struct program *program) {
 
 static kjit_status supply(struct dialect *state, struct bytes name, bool in_std) {
     if (name.size == 0) return KJIT_OK;
-    const char *header = kjit_map_get(in_std ? &state->std_names : &state->c_names, name.data, name.size);
+    struct map *names = in_std ? &state->std_names : &state->c_names;
+    if (names->count == 0)
+        TRY(kjit_standin_names(state->program.arena, in_std ? STANDINS_ALL : STANDINS_C, names));
+    const char *header = kjit_map_get(names, name.data, name.size);
     return header ? add_header(state, header) : KJIT_OK;
 }
 
@@ -236,11 +239,7 @@ kjit_status kjit_attempt_next(struct attempt *attempt, const char *log, bool *ag
     *advice = "";
     TRY(kjit_read_errors(arena, log, &errors));
     if (errors.count == 0) return KJIT_OK;
-    if (state->attempts++ == 1) {
-        TRY(kjit_program_parse(&state->program));
-        TRY(kjit_standin_names(arena, STANDINS_C, &state->c_names));
-        TRY(kjit_standin_names(arena, STANDINS_ALL, &state->std_names));
-    }
+    if (state->attempts++ == 1) TRY(kjit_program_parse(&state->program));
     if (state->attempts > MAX_ATTEMPTS) return kjit_advise(&state->program, &errors, advice);
     for (size_t i = 0; i < COUNT_OF(remedies) && !*again; i++) TRY(remedies[i](attempt, &errors, again));
     TRY(adjust_settings(attempt, &errors, again));

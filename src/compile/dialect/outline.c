@@ -25,12 +25,14 @@ struct reader {
 };
 
 bool kjit_text_among(struct bytes text, const char *list) {
-    for (size_t length; *list && text.size > 0; list += length + (list[length] == ' ')) {
-        length = strcspn(list, " ");
-        bool prefix = length > 1 && list[length - 1] == '*';
-        size_t fixed = length - prefix;
-        if ((prefix ? text.size >= fixed : text.size == fixed) && memcmp(text.data, list, fixed) == 0)
-            return true;
+    while (*list && text.size > 0) {
+        size_t same = 0;
+        while (same < text.size && list[same] == text.data[same] && list[same] != ' ') same++;
+        const char *rest = list + same;
+        if (same > 0 && (*rest == '*' || (same == text.size && (*rest == ' ' || !*rest)))) return true;
+        while (*rest && *rest++ != ' ') {
+        }
+        list = rest;
     }
     return false;
 }
