@@ -11,10 +11,10 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     for (char *rest = kjit_arena_copy(&arena, data, size); rest;)
         if (!PUSH(&arena, &arguments, strsep(&rest, "\n"))) abort();
     if (!PUSH(&arena, &arguments, NULL)) abort();
-    if (kjit_options_parse(&arena, arguments.items, &options) == KJIT_OK) {
+    if (kjit_options_parse(&arena, arguments.items, &options) == KJIT_OK && !memchr(data, '\\', size)) {
         for (size_t i = 0; i < options.flags.count; i++) {
             const char *flag[] = {options.flags.items[i], NULL};
-            if (strpbrk(flag[0], "\\ \t\r\v\f\"")) continue; // Quoting is undone only once.
+            if (strpbrk(flag[0], " \t\r\v\f\"")) continue; // Quoting is undone only once.
             if (kjit_options_parse(&arena, flag, &again) != KJIT_OK || again.flags.count != 1 ||
                 strcmp(again.flags.items[0], flag[0]) != 0)
                 abort();

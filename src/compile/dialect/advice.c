@@ -3,7 +3,6 @@
 #include "base/buffer.h"
 
 #define FENCE "between `#ifndef __CUDACC_RTC__` and `#endif`"
-#define TEXT(bytes) (int)(bytes).size, (bytes).data
 
 static bool note_host_name(const struct program *program, struct bytes name, struct buffer *advice) {
     const struct source_file *file;

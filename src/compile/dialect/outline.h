@@ -51,6 +51,9 @@ struct outline {
 // `text` must hold no NUL. Fails only when memory runs out.
 kjit_status kjit_outline(struct arena *arena, struct bytes text, struct outline *out);
 
+// The arguments for "%.*s".
+#define TEXT(bytes) (int)(bytes).size, (bytes).data
+
 static inline bool same_text(struct bytes a, struct bytes b) {
     return a.size == b.size && (a.size == 0 || memcmp(a.data, b.data, a.size) == 0);
 }

@@ -106,5 +106,8 @@ bool kjit_include_is_ignored(const struct program *program, struct bytes header)
     if (program->has_host_code && kjit_text_among(header, "thrust/*") &&
         !kjit_program_has_header(program, header))
         if (!names_has(&program->live, (struct bytes){"thrust", strlen("thrust")})) return true;
-    return kjit_header_is_for_host(header) && !kjit_program_has_header(program, header);
+    // A copy of CUB or Thrust in one of the user's folders is no fitter than the toolkit's.
+    return kjit_header_is_for_host(header) &&
+           (kjit_text_among(header, "cub/* thrust/device_vector.h thrust/host_vector.h") ||
+            !kjit_program_has_header(program, header));
 }

@@ -117,6 +117,9 @@ static void give_own_fates(struct sorter *sorter, const struct source_file *file
         declaration->fate = own_fate(sorter, declaration);
         sorter->program->has_host_code |= declaration->fate != FATE_KEPT;
     }
+    for (size_t i = 0; i < file->outline.directives.count; i++)
+        sorter->program->has_host_code |=
+            kjit_text_among(file->outline.directives.items[i].header, "iostream string vector");
     // A macro's parameters hide much, so only a whole `void name(...) {...}` with a launch in it goes.
     for (size_t i = 0; i < file->in_macros.count; i++) {
         struct declaration *function = file->in_macros.items[i];

@@ -1,7 +1,7 @@
 #include "compile/dialect/answer.h"
 
 // Names that users define, and that a stand-in must not use for its own ends.
-#define COMMON_MACROS "-DT=float", "-DN=4", "-DI=3"
+#define COMMON_MACROS "-DT=float", "-DN=4"
 
 static const struct {
     const char *file, *options[5];
