@@ -31,4 +31,3 @@ if(KJIT_INSTALL AND (NOT CMAKE_CROSSCOMPILING OR CMAKE_CROSSCOMPILING_EMULATOR))
 endif()
 
 include(bindings/build.cmake)
-set_source_files_properties(bindings/device_code.c PROPERTIES COMPILE_OPTIONS $<$<C_COMPILER_ID:GNU>:-Wno-format-overflow>)

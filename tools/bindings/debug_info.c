@@ -78,7 +78,8 @@ static struct type *read_number(struct debug_info *info, Dwarf_Die *die) {
                         .builtin = keep(info, dwarf_diename(die)),
                         .is_signed = encoding == DW_ATE_signed || encoding == DW_ATE_signed_char};
     // NVRTC calls it "**128-BIT SIGNED INTEGER**".
-    if (type.size == 16 && encoding != DW_ATE_float) type.builtin = type.is_signed ? "__int128" : "unsigned __int128";
+    if (type.size == 16 && encoding != DW_ATE_float)
+        type.builtin = type.is_signed ? "__int128" : "unsigned __int128";
     return new_type(info, type);
 }
 
@@ -179,22 +180,39 @@ struct found {
 
 typedef VECTOR(struct found) found_vector;
 
+// A bit-field that is as wide as its type looks like a plain member. In a packed struct it may even start
+// within a byte, where the member before it ends.
+static void place(struct member *member, Dwarf_Die *die, Dwarf_Die *type, uint64_t *end) {
+    Dwarf_Word size = 0;
+    dwarf_aggregate_size(type, &size);
+    member->bit += 8 * offset_of(die);
+    if (dwarf_hasattr(die, DW_AT_bit_size)) {
+        // The offset counts from the top of its unit. It is negative in a packed struct.
+        member->width = number_of(die, DW_AT_bit_size);
+        member->bit += 8 * number_of(die, DW_AT_byte_size) - member->width -
+                       (uint64_t)(int8_t)number_of(die, DW_AT_bit_offset);
+        size = 0;
+    } else if (*end % 8 && member->bit == *end - *end % 8) {
+        member->bit = *end;
+        member->width = 8 * size;
+    }
+    *end = member->bit + (member->width ? member->width : 8 * size);
+}
+
 // Finds the members of `die`, which lies within `record` as `whole` says.
 static void find_members(struct debug_info *info, Dwarf_Die *die, struct record *record, struct member whole,
                          found_vector *found) {
     Dwarf_Die child, type;
+    uint64_t end = 0;
     FOR_CHILDREN(child, die) {
         if (dwarf_tag(&child) != DW_TAG_member || !type_of(&child, &type)) continue;
         struct member member = whole;
         member.name = keep(info, dwarf_diename(&child));
-        member.bit += 8 * offset_of(&child);
-        if (dwarf_hasattr(&child, DW_AT_bit_size)) {
-            if (!member.name) continue;
-            // The offset counts from the top of its unit. It is negative in a packed struct.
-            member.width = number_of(&child, DW_AT_bit_size);
-            member.bit += 8 * number_of(&child, DW_AT_byte_size) - member.width -
-                          (uint64_t)(int8_t)number_of(&child, DW_AT_bit_offset);
-        }
+        if (dwarf_tag(die) == DW_TAG_union_type) end = 0;
+        place(&member, &child, &type, &end);
+        if (!member.name && dwarf_tag(&type) != DW_TAG_union_type &&
+            dwarf_tag(&type) != DW_TAG_structure_type)
+            continue; // An unnamed bit-field.
         if (!whole.inherited) member.position = record->initializers++;
         const char *name = member.name ? member.name : "";
         bool virtual_base = kjit_starts_with(name, "__v_");

@@ -126,12 +126,13 @@ static const char *write_claim(struct arena *arena, struct buffer *out, struct c
     const struct record *record = claim.record;
     const char *name =
         kjit_text(arena, "__c%zu_%d%s", record->number, claim.kind, claim.member ? claim.member->name : "");
-    const char *test = NULL;
+    const char *test = "";
     switch (claim.kind) {
     case CLAIM_BITS: test = write_bits_test(arena, out, claim.member, name); break;
     case CLAIM_FULL:
         test = kjit_text(arena, "sizeof(%s)", initializer(arena, record->initializers, "{}"));
         break;
+    case CLAIM_ADDRESS: test = kjit_text(arena, "sizeof(&((_T *)0)->%s)", claim.member->name); break;
     case CLAIM_PUBLIC: test = kjit_text(arena, "sizeof(decltype(_T::%s))", claim.member->name); break;
     // A class that derives from it finds its tag among its members.
     case CLAIM_TAGGED: test = kjit_text(arena, "sizeof(typename __heir<_T>::%s)", record->name); break;
@@ -216,11 +217,15 @@ static void assert_all(const struct interface *interface, struct buffer *out) {
 
 const char *kjit_code_for_claims(const struct interface *interface, const claim_vector *claims) {
     struct buffer out = {0};
-    assert_all(interface, &out);
+    begin(interface, &out);
     kjit_buffer_text(&out, ANSWERS);
-    for (size_t i = 0; i < claims->count; i++) {
-        const char *test = write_claim(interface->arena, &out, claims->items[i]);
-        WRITE(&out, "__device__ auto __a%zu = &" ANSWER "<%zu, %s, 0, char>;\n", i, i, test);
+    for (size_t first = 0; first < claims->count; first += CLAIMS_IN_ANSWER) {
+        const char *bits = "0";
+        for (size_t i = 0; i < CLAIMS_IN_ANSWER && first + i < claims->count; i++)
+            bits = kjit_text(interface->arena, "%s | %s << %zu", bits,
+                             write_claim(interface->arena, &out, claims->items[first + i]), i);
+        WRITE(&out, "__device__ auto __a%zu = &" ANSWER "<%zu, (%s), 0, char>;\n", first,
+              first / CLAIMS_IN_ANSWER, bits);
     }
     kjit_buffer_text(&out, END);
     return kjit_text_take(interface->arena, &out);

@@ -15,7 +15,7 @@ const char *kjit_path_of_member(struct arena *arena, const struct record *record
 struct claim {
     const struct record *record;
     const struct member *member;
-    enum { CLAIM_FULL, CLAIM_BITS, CLAIM_PUBLIC, CLAIM_TAGGED } kind;
+    enum { CLAIM_FULL, CLAIM_BITS, CLAIM_PUBLIC, CLAIM_ADDRESS, CLAIM_TAGGED } kind;
     bool *answer;
 };
 
@@ -27,7 +27,8 @@ typedef VECTOR(struct claim) claim_vector;
 // `a` is the alignment, or 0 for an incomplete type. `b` is 1 for a signed enum.
 const char *kjit_code_for_questions(const struct interface *interface, const question_vector *questions);
 
-// `a` is 1 where the claim holds. The assertions are part of it, to prove that they compile.
+// `a` has a bit for each of several claims, which is 1 where it holds. A function for each would be slow.
+enum { CLAIMS_IN_ANSWER = 31 };
 const char *kjit_code_for_claims(const struct interface *interface, const claim_vector *claims);
 
 // Fails to compile once any of the interface's types has changed. "" if it has none.

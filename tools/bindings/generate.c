@@ -4,9 +4,10 @@
 #include "header_text.h"
 #include "text.h"
 
+#include "frame/archs.h"
+#include "frame/output.h"
+
 #include "base/file.h"
-#include "compile/compile.h"
-#include "compile/options.h"
 #include "compile/parts.h"
 #include "compile/tokens.h"
 
@@ -15,6 +16,13 @@ static const char READING_ARCH[] = "sm_90";
 
 // With no architecture named, the PTX for the first of these that compiles is embedded.
 static const char *const PORTABLE_ARCHS[] = {"compute_75", "compute_80", "compute_90"};
+
+struct generation {
+    kjit_module_desc desc;
+    string_vector archs; // May be empty.
+    struct style style;
+    const char *header, *source, *depfile;
+};
 
 struct output {
     const char *path, *text;
@@ -46,31 +54,10 @@ static void note_inputs(struct work *work, const kjit_image *image) {
     }
 }
 
-// Settles the name and the architectures, which the options may give.
-static kjit_status settle(struct work *work) {
-    struct generation *generation = work->generation;
-    struct options options;
-    struct recipe recipe;
-    struct arch arch;
-    TRY(kjit_recipe_make(work->arena, &generation->desc, &recipe, &arch));
-    generation->desc.name = generation->style.name = recipe.name;
-    // A build leaves nothing outside its own folder, and needs a compiler whatever the variables say.
-    generation->desc.no_cache = KJIT_ON;
-    generation->desc.no_compile = KJIT_OFF;
-    TRY(kjit_options_parse(work->arena, generation->desc.options, &options));
-    string_vector named = generation->archs.count ? generation->archs : options.targets;
-    if (!named.count && options.arch) APPEND(work->arena, &named, options.arch);
-    generation->archs = (string_vector){0};
-    for (size_t i = 0; i < named.count; i++) {
-        TRY(kjit_arch_parse(named.items[i], &arch));
-        add_once(work->arena, &generation->archs, named.items[i]);
-    }
-    return KJIT_OK;
-}
-
 // Optimizing takes the types out of the debug information, and has no effect on them.
 static bool spoils_debugging(const char *option) {
-    static const char *const STARTS[] = {OPTION_LTO, "--gen-opt-lto", "--dopt", "--Ofast-compile", "--ptxas-options"};
+    static const char *const STARTS[] = {OPTION_LTO, "--gen-opt-lto", "--dopt", "--Ofast-compile",
+                                         "--ptxas-options"};
     for (size_t i = 0; i < COUNT_OF(STARTS); i++)
         if (kjit_starts_with(option, STARTS[i])) return true;
     return false;
@@ -84,7 +71,8 @@ static kjit_status order_debug_build(const struct work *work, struct order *orde
     order->arch.ptx_only = false; // Only a cubin has the DWARF.
     string_vector options = {0};
     for (size_t i = 0; i < order->recipe.options.count; i++)
-        if (!spoils_debugging(order->recipe.options.items[i])) APPEND(work->arena, &options, order->recipe.options.items[i]);
+        if (!spoils_debugging(order->recipe.options.items[i]))
+            APPEND(work->arena, &options, order->recipe.options.items[i]);
     if (!kjit_recipe_option(&order->recipe, OPTION_DEBUG)) APPEND(work->arena, &options, OPTION_DEBUG);
     order->recipe.options = options;
     return KJIT_OK;
@@ -209,12 +197,26 @@ static kjit_status write_outputs(const struct work *work) {
     return KJIT_OK;
 }
 
+// Bindings that refuse their own source should fail the build, and not the program.
+static kjit_status prove(const struct generation *generation, const kjit_image *debug,
+                         const char *assertions) {
+    if (!*assertions) return KJIT_OK;
+    kjit_module_desc desc = generation->desc;
+    desc.arch = debug->info.arch;
+    desc.assertions = assertions;
+    kjit_image *image;
+    kjit_status status = kjit_image_build(&desc, &image);
+    kjit_image_free(image);
+    return status == KJIT_OK ? status : FAIL(status, "the layouts cannot be asserted: %s", kjit_last_error());
+}
+
 static kjit_status generate(struct work *work, const struct interface *interface) {
     const struct generation *generation = work->generation;
     const char *log = interface->image->info.log;
-    if (*log) fprintf(stderr, "%s%s", log, log[strlen(log) - 1] == '\n' ? "" : "\n");
+    if (*log) kjit_print_lines("", log);
     note_inputs(work, interface->image);
-    if (generation->source) TRY(make_source(work, kjit_code_for_assertions(interface)));
+    const char *assertions = kjit_code_for_assertions(interface);
+    TRY(generation->source ? make_source(work, assertions) : prove(generation, interface->image, assertions));
     const char *header =
         kjit_header_text(interface, &generation->style, &generation->desc, generation->source);
     APPEND(work->arena, &work->outputs, (struct output){generation->header, header});
@@ -222,14 +224,41 @@ static kjit_status generate(struct work *work, const struct interface *interface
     return write_outputs(work);
 }
 
-kjit_status kjit_generate(struct arena *arena, struct generation *generation) {
+static kjit_status run(struct arena *arena, struct generation *generation) {
     struct work work = {.arena = arena, .generation = generation};
-    TRY(settle(&work));
     struct order order;
+    if (generation->archs.count) TRY(kjit_archs_resolve(arena, &generation->archs));
     TRY(order_debug_build(&work, &order));
+    generation->desc.name = generation->style.name = order.recipe.name;
     struct interface interface;
     kjit_status status = kjit_interface_learn(arena, &order, &generation->style, &interface);
     if (status == KJIT_OK) status = generate(&work, &interface);
     kjit_image_free(interface.image);
     return status;
+}
+
+static bool same_name(const char *a, const char *b) {
+    return a && b && (strcmp(a, b) == 0 || kjit_same_file(a, b));
+}
+
+int kjit_generate(const struct call *call, const char *header, const char *source) {
+    struct generation generation = {
+        .desc = kjit_call_desc(call),
+        .style = {.shared = kjit_flag_values(call, "shared"),
+                  .prefix_types = kjit_flag_given(call, "prefix-types")},
+        .header = header,
+        .source = source,
+        .depfile = kjit_flag_value(call, "depfile"),
+    };
+    generation.desc.path = call->operands.items[0];
+    // A build needs the compiler whatever the variables say to programs, and leaves the user's cache alone.
+    generation.desc.no_cache = KJIT_ON;
+    generation.desc.no_compile = KJIT_OFF;
+    if (kjit_call_archs(call, &generation.archs) != KJIT_OK)
+        return kjit_usage_error(call->command, "%s", kjit_last_error());
+    if (generation.depfile && !header) return kjit_usage_error(call->command, "--depfile needs --output");
+    if (same_name(header, source) || same_name(generation.depfile, header) ||
+        same_name(generation.depfile, source))
+        return kjit_usage_error(call->command, "two outputs are the same file");
+    return kjit_exit_code(run(call->arena, &generation));
 }

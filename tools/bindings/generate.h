@@ -1,19 +1,19 @@
-// What `kjit header` and `kjit embed` do once their flags are read.
+// What `kjit header` and `kjit embed` share.
 #ifndef KJIT_TOOLS_BINDINGS_GENERATE_H
 #define KJIT_TOOLS_BINDINGS_GENERATE_H
 
-#include "interface.h"
+#include "frame/command.h"
 
-struct generation {
-    kjit_module_desc desc; // With a `.path`.
-    string_vector archs;   // May be empty.
-    struct style style;    // The name is filled in.
-    const char *header;    // NULL for stdout.
-    const char *source;    // For the images. NULL if the module is not embedded.
-    const char *depfile;   // May be NULL.
-};
+// clang-format off
+#define FLAGS_BINDINGS                                                                                      \
+    FLAGS_MODULE,                                                                                           \
+    {"shared", 0, "FILE", true, "Include this header and check its types, in place of declaring them"},     \
+    {"prefix-types", 0, NULL, false, "Start the names of types and constants with the module's"},           \
+    {"depfile", 0, "FILE", false, "Write a rule for make that lists the source and its headers"}
+// clang-format on
 
-// Writes nothing unless all has compiled.
-kjit_status kjit_generate(struct arena *arena, struct generation *generation);
+// Writes the bindings to `header`, or to stdout if that is NULL, and the module's images to `source` if that
+// is not. Writes nothing unless all has compiled. Gives the exit code.
+int kjit_generate(const struct call *call, const char *header, const char *source);
 
 #endif

@@ -96,8 +96,8 @@ const char *kjit_header_text(const struct interface *interface, const struct sty
     WRITE(&out, "#ifndef KJIT_BINDINGS_OF_%s\n#define KJIT_BINDINGS_OF_%s\n\n#include <kjit/kjit.h>\n\n",
           module, module);
     WRITE(&out, "#include <assert.h>\n#include <stdbool.h>\n#include <stddef.h>\n#include <stdint.h>\n");
-    for (const char *const *name = style->shared; *name; name++)
-        WRITE(&out, "%s#include \"%s\"\n", name == style->shared ? "\n" : "", *name);
+    for (size_t i = 0; i < style->shared.count; i++)
+        WRITE(&out, "%s#include \"%s\"\n", i ? "" : "\n", style->shared.items[i]);
     kjit_write_types(interface, &out);
     for (size_t i = 0; i < interface->kernels.count; i++)
         write_kernel(arena, &out, &interface->kernels.items[i]);

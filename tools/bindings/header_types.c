@@ -89,6 +89,7 @@ static void write_type(const struct writer *writer, struct record *record) {
     writer->written[record->number] = true;
     write_needs(writer, record);
     WRITE(writer->out, "\n");
+    if (is_kjits(record)) WRITE(writer->out, "#include <kjit/complex.h>\n");
     if (record->provider == BY_CUDA) write_cuda_type(writer, record);
     if (record->provider == BY_BINDINGS) write_once(writer, record);
     write_checks(writer, record);

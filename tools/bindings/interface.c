@@ -74,7 +74,9 @@ static kjit_status take_type(struct inquiry *inquiry, struct debug_info *info, s
 
 static kjit_status take_claim(struct inquiry *inquiry, struct debug_info *info, struct answer answer) {
     (void)info;
-    *inquiry->claims.items[answer.number].answer = answer.a;
+    size_t first = answer.number * CLAIMS_IN_ANSWER;
+    for (size_t i = 0; i < CLAIMS_IN_ANSWER && first + i < inquiry->claims.count; i++)
+        *inquiry->claims.items[first + i].answer = answer.a >> i & 1;
     return KJIT_OK;
 }
 
@@ -167,6 +169,25 @@ static kjit_status read_types(struct inquiry *inquiry) {
     return KJIT_OK;
 }
 
+static bool may_be_bits(const struct member *member) {
+    const struct type *type = member->type;
+    return !member->width &&
+           (type->shape == SHAPE_NUMBER || (type->record && type->record->kind == RECORD_ENUM));
+}
+
+// DWARF shows a bit-field that is as wide as its type as a plain member. True if the record had one.
+static bool find_whole_bits(struct arena *arena, const struct record *record) {
+    field_vector fields = kjit_fields_of(arena, record);
+    bool found = false;
+    for (size_t i = 0; i < fields.count; i++) {
+        struct member *member = fields.items[i].member;
+        if (!may_be_bits(member) || !member->is_public || member->has_address) continue;
+        member->width = 8 * kjit_size_of(member->type);
+        found = true;
+    }
+    return found;
+}
+
 static void make_claims(struct inquiry *inquiry, struct record *record) {
     struct arena *arena = inquiry->interface->arena;
     if (record->cuda_header || record->kind == RECORD_ENUM || record->kind == RECORD_INCOMPLETE) return;
@@ -176,14 +197,30 @@ static void make_claims(struct inquiry *inquiry, struct record *record) {
     for (size_t i = 0; i < fields.count; i++) {
         struct member *member = fields.items[i].member;
         if (member->hidden) continue;
-        if (record->provider == BY_USER)
+        if (record->provider == BY_USER || may_be_bits(member))
             APPEND(arena, &inquiry->claims, (struct claim){record, member, CLAIM_PUBLIC, &member->is_public});
+        if (may_be_bits(member))
+            APPEND(arena, &inquiry->claims,
+                   (struct claim){record, member, CLAIM_ADDRESS, &member->has_address});
         if (member->width && member->width <= 64 && !member->inherited && !fields.items[i].nested)
             APPEND(arena, &inquiry->claims, (struct claim){record, member, CLAIM_BITS, &member->bits_known});
     }
     // A new member could hide in padding, and move nothing.
     if (record->kind == RECORD_STRUCT)
         APPEND(arena, &inquiry->claims, (struct claim){record, NULL, CLAIM_FULL, &record->full});
+}
+
+static kjit_status settle_claims(struct inquiry *inquiry) {
+    const struct interface *interface = inquiry->interface;
+    inquiry->claims = (claim_vector){0};
+    for (size_t i = 0; i < interface->records.count; i++) make_claims(inquiry, interface->records.items[i]);
+    if (!inquiry->claims.count) return KJIT_OK;
+    size_t answers = (inquiry->claims.count - 1) / CLAIMS_IN_ANSWER + 1;
+    TRY(ask(inquiry, kjit_code_for_claims(interface, &inquiry->claims), answers, take_claim));
+    bool again = false;
+    for (size_t i = 0; i < interface->records.count; i++)
+        again |= find_whole_bits(interface->arena, interface->records.items[i]);
+    return again ? settle_claims(inquiry) : KJIT_OK;
 }
 
 kjit_status kjit_interface_learn(struct arena *arena, const struct order *order, const struct style *style,
@@ -199,9 +236,7 @@ kjit_status kjit_interface_learn(struct arena *arena, const struct order *order,
     }
     TRY(status);
     TRY(kjit_interface_share(out, style));
-    for (size_t i = 0; i < out->records.count; i++) make_claims(&inquiry, out->records.items[i]);
-    if (out->records.count)
-        TRY(ask(&inquiry, kjit_code_for_claims(out, &inquiry.claims), inquiry.claims.count, take_claim));
+    TRY(settle_claims(&inquiry));
     kjit_interface_name(out, style);
     return KJIT_OK;
 }

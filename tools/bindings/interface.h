@@ -30,7 +30,7 @@ struct member {
     bool inherited;
     bool hidden;     // No expression reaches it: it is shadowed, or part of a virtual class's machinery.
     size_t position; // Among the initializers of its struct.
-    bool is_public;  // Asked only of shared types.
+    bool is_public, has_address;
     bool bits_known; // Whether a constant expression can show a bit-field's place and width.
     const char *c_name;
 };
@@ -95,12 +95,13 @@ struct interface {
 
 // What the user may choose about the host's view.
 struct style {
-    const char *name;          // The module's.
-    const char *const *shared; // Headers, as the bindings include them. Ends with NULL.
+    const char *name;     // The module's.
+    string_vector shared; // Headers, as the bindings include them.
     bool prefix_types;
 };
 
-// Compiles `order`, a debug build, as often as it takes. Afterwards free `out->image`, whether or not it succeeds.
+// Compiles `order`, a debug build, as often as it takes. Afterwards free `out->image`, whether or not it
+// succeeds.
 kjit_status kjit_interface_learn(struct arena *arena, const struct order *order, const struct style *style,
                                  struct interface *out);
 
@@ -130,6 +131,11 @@ static inline const char *keyword_of(const struct record *record) {
 // Whether its name is one word.
 static inline bool is_global(const struct record *record) {
     return !strpbrk(record->name, ":<");
+}
+
+// Host and device both have this one from <kjit/complex.h>.
+static inline bool is_kjits(const struct record *record) {
+    return strcmp(record->name, "kjit_complex") == 0;
 }
 
 bool kjit_same_file(const char *one, const char *other);

@@ -68,8 +68,8 @@ kjit_status kjit_interface_share(struct interface *interface, const struct style
         struct record *record = interface->records.items[i];
         record->cuda_header = cuda_header_of(record);
         if (record->cuda_header) record->provider = BY_CUDA;
-        if (strcmp(record->name, "kjit_complex") == 0) record->provider = BY_USER; // From <kjit/kjit.h>.
+        if (is_kjits(record)) record->provider = BY_USER;
     }
-    for (const char *const *name = style->shared; *name; name++) TRY(share_header(interface, *name));
+    for (size_t i = 0; i < style->shared.count; i++) TRY(share_header(interface, style->shared.items[i]));
     return KJIT_OK;
 }

@@ -1,0 +1,15 @@
+# The suites here build programs of their own against this build's library.
+set(host_flags "-I'${PROJECT_SOURCE_DIR}/include' -Wall -Wextra -pedantic -Wconversion -Wshadow -Werror")
+if(KJIT_SANITIZE)
+    string(APPEND host_flags " -fsanitize=${KJIT_SANITIZE}")
+endif()
+file(GLOB binding_suites CONFIGURE_DEPENDS ${CMAKE_CURRENT_LIST_DIR}/*_test.c)
+set_property(SOURCE ${binding_suites} APPEND PROPERTY COMPILE_DEFINITIONS
+             HOST_CC="${CMAKE_C_COMPILER}" HOST_CXX="${CMAKE_CXX_COMPILER}" HOST_FLAGS="${host_flags}")
+if(NOT KJIT_BUILD_COMMAND)
+    list(REMOVE_ITEM suites ${binding_suites})
+endif()
+find_path(KJIT_PNG_INCLUDE_DIR png.h)
+if(NOT KJIT_BUILD_EXAMPLES OR NOT KJIT_PNG_INCLUDE_DIR)
+    list(FILTER suites EXCLUDE REGEX "/bindings/newton_test")
+endif()
