@@ -110,10 +110,10 @@ TEST(shared_definitions_may_be_cxx) {
 
 TEST(names_stay_inert) {
     test_write("9 * \u00e4?\?\\.cu",
-               "struct div_t { int linux, typeof_, I; }; enum { EOF };\n"
+               "struct div_t { int linux, typeof_, I; }; enum E { EOF };\n"
                "struct Ab { int c; };\n"
                "template <char C> __global__ void t(div_t div_t, Ab kjit_args, int unix) {}\n"
-               "__global__ void k(decltype(EOF) e) {}\n__device__ void k(float) {}");
+               "__global__ void k(E e) {}\n__device__ void k(float) {}");
     SUCCEEDS("kjit header 9* --instantiate \"t<'\\\"'>\" '-DX=\"*/ ?\?/ \\\\\"' -o odd.h");
     expect_compiles("#include <complex.h>\n#include \"odd.h\"\ndiv_t_ d;\n"
                     "void g(void) { m9_ptr_xc3xa4_k(NULL, NULL, EOF_); }\n");
@@ -138,4 +138,12 @@ TEST(bad_input_is_named_and_nothing_is_lost) {
     expect_refused("kjit header k.cu --depfile k.d", 2, "--output");
     expect_refused("kjit embed k.cu", 2, "--output");
     expect_refused("kjit embed k.cu -o same --header same", 2, "same");
+}
+
+TEST(kernel_that_cannot_be_named_is_left_out_with_a_warning) {
+    test_write("k.cu", "enum { X }; __global__ void odd(decltype(X) x) {}\n__global__ void plain() {}");
+    struct test_run run = test_shell("kjit header k.cu");
+    CONTAINS(run.err, "odd gets no function");
+    CONTAINS(run.out, "k_plain(");
+    LACKS(run.out, "k_odd(");
 }
