@@ -11,6 +11,8 @@ set_target_properties(kjit_objects PROPERTIES POSITION_INDEPENDENT_CODE ON C_VIS
 target_include_directories(kjit_objects PRIVATE ${PROJECT_SOURCE_DIR}/include ${CMAKE_CURRENT_SOURCE_DIR})
 target_include_directories(kjit_objects SYSTEM PRIVATE ${KJIT_XXHASH_INCLUDE_DIR} ${KJIT_JSMN_INCLUDE_DIR})
 kjit_strict(kjit_objects)
+# Calls within the library go straight to their function, which a launch's time shows.
+target_compile_options(kjit_objects PRIVATE -fno-semantic-interposition -fno-plt)
 
 # A folder that needs more than its .c files compiled says so in a build.cmake.
 file(GLOB_RECURSE folder_rules CONFIGURE_DEPENDS */build.cmake)

@@ -79,10 +79,10 @@ static bool passes_as_it_is(kjit_type arg, kjit_type param) {
            (param.kind == KJIT_KIND_FLOAT && (param.size == 2 || param.size == 16));
 }
 
-static kjit_status pack(kjit_device *device, const struct slot *slot, const void **param,
-                        struct number *converted) {
+// Applies every rule. Kept out of line, so that the usual case stays short.
+__attribute__((noinline)) static kjit_status pack(kjit_device *device, const struct slot *slot,
+                                                  const void **param, struct number *converted) {
     const kjit_arg *arg = slot->arg;
-    *param = arg->value;
     if (arg->type.kind == KJIT_KIND_EMPTY && slot->param.kind == KJIT_KIND_EMPTY &&
         slot->param.size <= sizeof zeros) {
         *param = zeros;
@@ -102,17 +102,31 @@ static kjit_status pack(kjit_device *device, const struct slot *slot, const void
     }
 }
 
-kjit_status kjit_check_count(const kjit_kernel_info *kernel, size_t count) {
-    if (count == kernel->param_count) return KJIT_OK;
+kjit_status kjit_refuse_count(const kjit_kernel_info *kernel, size_t count) {
     return FAIL(KJIT_ERROR_ARGUMENT, "%s: %zu argument%s given, but the kernel takes %zu (%s)", kernel->name,
                 count, count == 1 ? "" : "s", kernel->param_count, kernel->signature);
+}
+
+// The usual case: the argument has the parameter's own type, but perhaps for a const that it gains.
+static bool is_exact(kjit_type arg, kjit_type param) {
+    arg.flags |= param.flags & KJIT_TYPE_CONST;
+    return memcmp(&arg, &param, sizeof arg) == 0 && param.flags <= KJIT_TYPE_CONST &&
+           param.size <= sizeof(void *);
 }
 
 kjit_status kjit_pack_arguments(kjit_device *device, const kjit_kernel_info *kernel, const kjit_arg *args,
                                 const void **params, struct number *converted) {
     for (size_t i = 0; i < kernel->param_count; i++) {
-        const struct slot slot = {kernel, i, &args[i], kernel->param_types[i]};
-        TRY(pack(device, &slot, &params[i], &converted[i]));
+        params[i] = args[i].value;
+        bool passes = params[i] && is_exact(args[i].type, kernel->param_types[i]);
+        if (passes && args[i].type.kind == KJIT_KIND_POINTER) {
+            const void *address;
+            memcpy(&address, params[i], sizeof address);
+            if (address) TRY(kjit_device_reaches(device, address, &passes));
+        }
+        if (!passes)
+            TRY(pack(device, &(struct slot){kernel, i, &args[i], kernel->param_types[i]}, &params[i],
+                     &converted[i]));
     }
     return KJIT_OK;
 }

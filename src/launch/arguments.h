@@ -4,7 +4,11 @@
 
 #include "launch/number.h"
 
-kjit_status kjit_check_count(const kjit_kernel_info *kernel, size_t count);
+kjit_status kjit_refuse_count(const kjit_kernel_info *kernel, size_t count) __attribute__((cold));
+
+static inline kjit_status kjit_check_count(const kjit_kernel_info *kernel, size_t count) {
+    return count == kernel->param_count ? KJIT_OK : kjit_refuse_count(kernel, count);
+}
 
 // Points `params[i]` at argument i, or at `converted[i]` where it had to be converted.
 // Each array has an element for each of the kernel's parameters.

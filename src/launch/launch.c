@@ -1,6 +1,7 @@
 #include "base/settings.h"
 #include "launch/arguments.h"
 #include "launch/shape.h"
+#include "module/handles.h"
 
 #include <string.h>
 
@@ -8,7 +9,8 @@
 enum { STACK_ARGUMENTS = 64 };
 
 // A graph refuses to replay once the code or the memory that it was checked with is gone.
-static kjit_status note_needs(kjit_stream *stream, const struct binding *binding, void *const *params) {
+__attribute__((noinline)) static kjit_status note_needs(kjit_stream *stream, const struct binding *binding,
+                                                        void *const *params) {
     const kjit_kernel_info *kernel = binding->attributes.info;
     for (size_t i = 0; i < kernel->param_count; i++) {
         if (kernel->param_types[i].kind != KJIT_KIND_POINTER) continue;
@@ -19,8 +21,9 @@ static kjit_status note_needs(kjit_stream *stream, const struct binding *binding
     return kjit_recording_needs_module(stream, binding->module_handle);
 }
 
-static kjit_status send(kjit_device *device, struct binding *binding, const kjit_config *config,
-                        size_t config_size, void *const *params) {
+__attribute__((always_inline)) static inline kjit_status send(kjit_device *device, struct binding *binding,
+                                                              const kjit_config *config, size_t config_size,
+                                                              void *const *params) {
     kjit_config resized;
     if (config_size != sizeof *config) {
         TRY(kjit_copy_options("kjit_config", &resized, sizeof resized, config, config_size));
@@ -59,8 +62,8 @@ kjit_status kjit_launch_kernel_args_sized(kjit_kernel *kernel, const kjit_config
 
 kjit_status kjit_launch_args_sized(kjit_module *module, const char *name, const kjit_config *config,
                                    size_t config_size, const kjit_arg *args, size_t count) {
-    kjit_kernel *kernel;
-    TRY(kjit_module_kernel(module, name, &kernel));
+    kjit_kernel *kernel = module && name ? kjit_handles_find(module, name) : NULL;
+    if (!kernel) TRY(kjit_module_kernel(module, name, &kernel));
     return kjit_launch_kernel_args_sized(kernel, config, config_size, args, count);
 }
 

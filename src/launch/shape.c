@@ -144,15 +144,14 @@ static kjit_status read_shape(const kjit_device_info *device, const kjit_kernel_
     return KJIT_OK;
 }
 
-kjit_status kjit_shape(kjit_device *device, struct binding *kernel, const kjit_config *config,
-                       struct launch *out) {
+__attribute__((noinline)) static kjit_status shape_in_full(kjit_device *device, struct binding *kernel,
+                                                           const kjit_config *config, struct launch *out) {
     const kjit_kernel_attributes *attributes = &kernel->attributes;
     *out = (struct launch){.cooperative = config->flags & KJIT_LAUNCH_COOPERATIVE};
     if (config->flags & ~(uint64_t)KJIT_LAUNCH_COOPERATIVE)
         return FAIL(KJIT_ERROR_ARGUMENT,
                     "%s: .flags is %#" PRIx64 ", which has a flag that kjit " KJIT_VERSION " does not know",
                     attributes->info->name, config->flags);
-    TRY(kjit_device_stream(device, config->stream, &out->stream));
     int64_t grid[3], block[3];
     TRY(read_shape(&device->info, attributes, config, grid, block));
     if (grid[0] == 0) return KJIT_OK;
@@ -166,6 +165,34 @@ kjit_status kjit_shape(kjit_device *device, struct binding *kernel, const kjit_c
     }
     out->shared_bytes = (uint32_t)config->shared_bytes;
     return out->cooperative ? check_resident(device, kernel, out) : KJIT_OK;
+}
+
+// The usual launch, of one dimension and within the limits, in far fewer instructions. It gives what
+// shape_in_full would, and leaves any other launch to that.
+static bool shape_simply(const kjit_device_info *device, const kjit_kernel_attributes *kernel,
+                         const kjit_config *config, struct launch *out) {
+    const int64_t *given = config->threads, *other = config->grid, *block = config->block;
+    if (!given[0]) given = config->grid, other = config->threads;
+    bool flat = (uint64_t)(given[1] | given[2] | block[1] | block[2]) <= 1;
+    if (!flat || is_set(other) || is_set(config->cluster) || kernel->cluster[0] || config->flags)
+        return false;
+    int64_t blocks = given[0], threads = block[0], most = kernel->max_block_threads;
+    if (blocks < 1 || config->shared_bytes > kernel->max_dynamic_shared_bytes) return false;
+    if (given == config->threads && !is_set(block))
+        threads = least(blocks, least(most, PREFERRED_BLOCK_THREADS));
+    if (threads < 1 || threads > most) return false;
+    if (given == config->threads) blocks = divide_up(blocks, threads);
+    *out = (struct launch){.grid = {(uint32_t)blocks, 1, 1},
+                           .block = {(uint32_t)threads, 1, 1},
+                           .shared_bytes = (uint32_t)config->shared_bytes};
+    return blocks <= device->max_grid[0];
+}
+
+kjit_status kjit_shape(kjit_device *device, struct binding *kernel, const kjit_config *config,
+                       struct launch *out) {
+    if (!shape_simply(&device->info, &kernel->attributes, config, out))
+        TRY(shape_in_full(device, kernel, config, out));
+    return kjit_device_stream(device, config->stream, &out->stream);
 }
 
 kjit_status kjit_kernel_occupancy(kjit_kernel *kernel, int block_threads, size_t shared_bytes, int *blocks) {

@@ -9,9 +9,16 @@ struct handle_table {
     _Atomic(kjit_kernel *) slots[];
 };
 
+// FNV-1a. Names are short, and a launch's time goes to reaching cold code, so a loop here beats a call.
+static size_t hash_of(const char *name) {
+    uint64_t hash = 0xcbf29ce484222325;
+    for (; *name; name++) hash = (hash ^ (unsigned char)*name) * 0x100000001b3;
+    return hash ^ (hash >> 32);
+}
+
 // Gives the slot that holds `name`, or else the free one where it would go.
-static size_t probe(const struct handle_table *table, const char *name, kjit_kernel **found) {
-    for (size_t i = kjit_hash(name, strlen(name));; i++) {
+static inline size_t probe(const struct handle_table *table, const char *name, kjit_kernel **found) {
+    for (size_t i = hash_of(name);; i++) {
         i &= table->capacity - 1;
         *found = atomic_load_explicit(&table->slots[i], memory_order_acquire);
         if (!*found || strcmp((*found)->name, name) == 0) return i;
