@@ -107,26 +107,33 @@ kjit_status kjit_refuse_count(const kjit_kernel_info *kernel, size_t count) {
                 count, count == 1 ? "" : "s", kernel->param_count, kernel->signature);
 }
 
-// The usual case: the argument has the parameter's own type, but perhaps for a const that it gains.
-static bool is_exact(kjit_type arg, kjit_type param) {
-    arg.flags |= param.flags & KJIT_TYPE_CONST;
-    return memcmp(&arg, &param, sizeof arg) == 0 && param.flags <= KJIT_TYPE_CONST &&
-           param.size <= sizeof(void *);
+// A type's kinds, flags and size as one word.
+static uint64_t head_of(const kjit_type *type) {
+    uint64_t head;
+    memcpy(&head, type, sizeof head);
+    return head;
+}
+
+// The usual case: a scalar or plain pointer of the parameter's own type, but perhaps for a const it gains.
+static bool is_exact(const kjit_type *arg, const kjit_type *param) {
+    uint64_t wanted = head_of(param), constness = head_of(&(kjit_type){.flags = KJIT_TYPE_CONST});
+    return (head_of(arg) | (wanted & constness)) == wanted && arg->pointee_size == param->pointee_size &&
+           param->flags <= KJIT_TYPE_CONST && param->size <= sizeof(void *);
 }
 
 kjit_status kjit_pack_arguments(kjit_device *device, const kjit_kernel_info *kernel, const kjit_arg *args,
                                 const void **params, struct number *converted) {
-    for (size_t i = 0; i < kernel->param_count; i++) {
+    const kjit_type *types = kernel->param_types;
+    for (size_t i = 0, count = kernel->param_count; i < count; i++) {
         params[i] = args[i].value;
-        bool passes = params[i] && is_exact(args[i].type, kernel->param_types[i]);
+        bool passes = params[i] && is_exact(&args[i].type, &types[i]);
         if (passes && args[i].type.kind == KJIT_KIND_POINTER) {
             const void *address;
             memcpy(&address, params[i], sizeof address);
             if (address) TRY(kjit_device_reaches(device, address, &passes));
         }
         if (!passes)
-            TRY(pack(device, &(struct slot){kernel, i, &args[i], kernel->param_types[i]}, &params[i],
-                     &converted[i]));
+            TRY(pack(device, &(struct slot){kernel, i, &args[i], types[i]}, &params[i], &converted[i]));
     }
     return KJIT_OK;
 }
