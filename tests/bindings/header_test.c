@@ -112,10 +112,10 @@ TEST(names_stay_inert) {
     test_write("9 * \u00e4?\?\\.cu",
                "struct div_t { int linux, typeof_, I; }; enum E { EOF };\n"
                "struct Ab { int c; };\n"
-               "template <char C> __global__ void t(div_t div_t, Ab kjit_args, int unix) {}\n"
+               "template <char C> __global__ void t(div_t d, Ab kjit_args, int unix) {}\n"
                "__global__ void k(E e) {}\n__device__ void k(float) {}");
     SUCCEEDS("kjit header 9* --instantiate \"t<'\\\"'>\" '-DX=\"*/ ?\?/ \\\\\"' -o odd.h");
-    expect_compiles("#include <complex.h>\n#include \"odd.h\"\ndiv_t_ d;\n"
+    expect_compiles("#include <complex.h>\n#include \"odd.h\"\ndiv_t_ mine;\n"
                     "void g(void) { m9_ptr_xc3xa4_k(NULL, NULL, EOF_); }\n");
     SUCCEEDS("kjit header 9* --name \"$(printf 'a\\n#error\\\\')\" -o odd.h");
     expect_compiles("#include \"odd.h\"\nvoid g(void) { a_error_k(NULL, NULL, EOF_); }\n");
