@@ -1,4 +1,6 @@
 // What the cache costs, and how that grows: with the number of entries, headers and kernels. Needs no GPU.
+//     cache [ABSOLUTE-FOLDER]
+// The files go in memory unless a folder is given, since a disk takes a minute over 20,000 of them.
 #include "cache/cache.h"
 #include "compile/compile.h"
 #include "module/obtain.h"
@@ -7,6 +9,7 @@
 #include <ftw.h>
 #include <string.h>
 #include <sys/resource.h>
+#include <sys/statvfs.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -19,6 +22,10 @@ static void require(bool done, const char *what) {
     if (done) return;
     perror(what);
     exit(1);
+}
+
+static double cpu_seconds(void) {
+    return (double)clock() / CLOCKS_PER_SEC;
 }
 
 static void build(const kjit_module_desc *desc) {
@@ -55,9 +62,9 @@ static struct cost in_new_process(void (*job)(const kjit_module_desc *), const k
     int ends[2];
     require(pipe(ends) == 0 && fflush(stdout) == 0, "pipe");
     if (fork() == 0) {
-        double memory = peak_megabytes(), start = now_seconds();
+        double memory = peak_megabytes(), start = cpu_seconds();
         job(desc);
-        cost = (struct cost){(now_seconds() - start) * 1e3, peak_megabytes() - memory};
+        cost = (struct cost){(cpu_seconds() - start) * 1e3, peak_megabytes() - memory};
         _exit(write(ends[1], &cost, sizeof cost) != sizeof cost);
     }
     close(ends[1]);
@@ -118,7 +125,7 @@ static double store(kjit_image *image, const char *folder, uint64_t cap) {
     struct arena arena = {0};
     struct query query = {.arena = &arena, .recipe = &image->recipe, .arch = image->arch};
     struct claim claim;
-    double start = now_seconds();
+    double start = cpu_seconds();
     KJIT_CHECK(kjit_query_prepare(&query));
     KJIT_CHECK(kjit_claim_begin(&query, &(struct cache_folder){.path = folder}, &claim));
     kjit_claim_wait(&claim, &(int){0});
@@ -126,7 +133,7 @@ static double store(kjit_image *image, const char *folder, uint64_t cap) {
     kjit_claim_end(&claim);
     kjit_arena_free(&arena);
     image->recipe = recipe;
-    return now_seconds() - start;
+    return cpu_seconds() - start;
 }
 
 static void compare_stores(const char *label, kjit_image *image, int count, uint64_t few_cap,
@@ -156,12 +163,12 @@ static void compare_entries(void) {
 
     static double hits[2][STORES];
     for (int i = 0; i < 2 * STORES; i++) {
-        double start = now_seconds();
+        double start = cpu_seconds();
         build(&descs[i % 2]);
-        hits[i % 2][i / 2] = (now_seconds() - start) * 1e6;
+        hits[i % 2][i / 2] = (cpu_seconds() - start) * 1e6;
     }
     double few = summarize(hits[0], STORES).median, many = summarize(hits[1], STORES).median;
-    printf("hit, 10 and 10,000 entries: %.1f and %.1f us (%.2fx)\n", few, many, many / few);
+    printf("hit, 10 and 10,000 entries: %.0f and %.0f us (%.2fx)\n", few, many, many / few);
 
     compare_stores("store", image, 50, UINT64_MAX, UINT64_MAX);
     compare_stores("store at the cap, with sweeps and evictions", image, STORES, 10 * bytes.size,
@@ -175,8 +182,17 @@ static int remove_one(const char *path, const struct stat *info, int type, struc
     return remove(path);
 }
 
-int main(void) {
-    char folder[] = "/tmp/kjit-bench-XXXXXX";
+static const char *default_place(void) {
+    struct statvfs memory;
+    return statvfs("/dev/shm", &memory) == 0 && memory.f_bavail * memory.f_frsize > 1 << 29 ? "/dev/shm"
+                                                                                            : "/tmp";
+}
+
+int main(int argc, char **argv) {
+    char folder[4096];
+    const char *place = argc > 1 ? argv[1] : default_place();
+    snprintf(folder, sizeof folder, "%s/kjit-bench-XXXXXX", place);
+    printf("CPU time, with files in: %s\n", place);
     require(mkdtemp(folder) && chdir(folder) == 0, folder);
     setenv("KJIT_CACHE_DIR", "cache", 1);
     write_headers("few_headers.cu", 1000);

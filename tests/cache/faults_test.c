@@ -3,6 +3,7 @@
 #include "cache/fixture.h"
 
 #include "base/file.h"
+#include "compile/compile.h"
 
 #include <errno.h>
 #include <ftw.h>

@@ -94,12 +94,6 @@ const char *store_image(const char *folder, const kjit_image *image, uint64_t ma
     return test_format("%s/%s", folder, path);
 }
 
-const struct toolkit_info *installed_toolkit(void) {
-    const struct toolkit *toolkit;
-    OK(kjit_toolkit_find(NULL, &toolkit));
-    return kjit_toolkit_describe(toolkit);
-}
-
 void drop_privileges(void) {
     struct __user_cap_header_struct header = {.version = _LINUX_CAPABILITY_VERSION_3};
     struct __user_cap_data_struct none[_LINUX_CAPABILITY_U32S_3] = {0};

@@ -3,7 +3,6 @@
 #define KJIT_TESTS_CACHE_FIXTURE_H
 
 #include "cache/upkeep.h"
-#include "compile/compile.h"
 #include "module/obtain.h"
 #include "support/test.h"
 
@@ -44,8 +43,6 @@ kjit_image *open_entry(const char *path);
 
 // Stores `image` under its recipe as a builder would, and returns the entry's path.
 const char *store_image(const char *folder, const kjit_image *image, uint64_t max_bytes);
-
-const struct toolkit_info *installed_toolkit(void);
 
 // Makes permissions bind this process, even if it is root's.
 void drop_privileges(void);
