@@ -241,6 +241,29 @@ static struct fault_outcome build_despite(struct fault_plan plan) {
     return outcome;
 }
 
+TEST(hit_takes_few_file_calls_and_no_lock) {
+    prepare();
+    ck_assert_int_eq(unlink(stale.path), 0);
+    desc.cache_path = "";
+    // 4 for the source, 11 to find and read the entry, and 7 for a header that is too new to go by its times.
+    ck_assert_int_le(build_despite((struct fault_plan){.kind = FAULT_FILE}).calls, 22);
+    ck_assert_int_eq(build_despite((struct fault_plan){FAULT_FILE, .only = "flock"}).calls, 0);
+}
+
+EMULATOR_TEST(loading_from_a_buffer_touches_no_file) {
+    prepare();
+    kjit_device *device = test_device();
+    kjit_image *image;
+    kjit_module *module;
+    faults_begin((struct fault_plan){.kind = FAULT_FILE});
+    kjit_status status = kjit_image_open_bytes(canned, canned_size, &image);
+    if (status == KJIT_OK) status = kjit_module_load(device, image, &module);
+    long calls = faults_end().calls;
+    OK(status);
+    ck_assert_int_eq(calls, 0);
+    kjit_image_free(image);
+}
+
 TEST(full_disk_costs_one_warning_and_leaves_nothing) {
     prepare();
     static const char *const calls[] = {"mkdirat", "write", "renameat"};
