@@ -17,6 +17,7 @@ struct build {
     struct translation *sources; // The main one, then those that are linked.
     size_t source_count;
     struct buffer log;
+    const kjit_image *must_match; // If set, nothing is compiled unless the headers on disk are this one's.
 
     kjit_status status;
     char *error;
@@ -148,6 +149,8 @@ static kjit_status compile(struct build *build) {
     const char *appended = getenv("NVRTC_APPEND_FLAGS");
     TRY(kjit_nvrtc_check_arch(toolkit, build->request->arch));
     TRY(scan_sources(build));
+    if (build->must_match && !kjit_places_match(&build->places, build->must_match))
+        return FAIL(KJIT_ERROR_NOT_FOUND, "the headers have changed");
     if (!kjit_toolkit_unchanged(toolkit))
         TRY(kjit_places_distrust(&build->places, "the toolkit was replaced while this program ran"));
     if (appended && (strstr(appended, "-I") || strstr(appended, "-include") || strstr(appended, "-D")))
@@ -192,9 +195,8 @@ static kjit_status list_inputs(struct build *build) {
     return keep_inputs(build);
 }
 
-static kjit_status make_image(const struct compile_request *request, kjit_status (*fill)(struct build *),
-                              kjit_image **out) {
-    struct build build = {.request = request};
+static kjit_status make_image(struct build build, kjit_status (*fill)(struct build *), kjit_image **out) {
+    const struct compile_request *request = build.request;
     TRY(kjit_image_create(&build.image));
     kjit_image *image = build.image;
     image->arch = request->arch;
@@ -213,10 +215,32 @@ static kjit_status make_image(const struct compile_request *request, kjit_status
     return KJIT_OK;
 }
 
+// Stored headers reach NVRTC as copies, which rules out precompiled headers. So a module that includes much
+// is built from the files themselves for as long as they are the same.
+static bool may_use_disk(const kjit_image *stored) {
+    enum { MANY = 100 };
+    size_t users = 0;
+    for (size_t i = 0; i < stored->inputs.count; i++) users += stored->inputs.items[i].base != INPUT_TOOLKIT;
+    return users && stored->inputs.count - users >= MANY && !stored->uncacheable;
+}
+
 kjit_status kjit_compile(const struct compile_request *request, kjit_image **out) {
-    return make_image(request, compile_on_large_stack, out);
+    if (request->headers_from && may_use_disk(request->headers_from)) {
+        struct compile_request from_disk = *request;
+        from_disk.headers_from = NULL;
+        kjit_image *image = NULL;
+        kjit_status status = make_image((struct build){&from_disk, .must_match = request->headers_from},
+                                        compile_on_large_stack, &image);
+        if (status == KJIT_OK && !image->uncacheable) {
+            *out = image;
+            return KJIT_OK;
+        }
+        kjit_image_free(image);
+        if (status == KJIT_ERROR_OUT_OF_MEMORY) return status;
+    }
+    return make_image((struct build){.request = request}, compile_on_large_stack, out);
 }
 
 kjit_status kjit_compile_inputs(const struct compile_request *request, kjit_image **out) {
-    return make_image(request, list_inputs, out);
+    return make_image((struct build){.request = request}, list_inputs, out);
 }

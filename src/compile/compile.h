@@ -53,7 +53,7 @@ struct compile_request {
     const struct toolkit *toolkit;
     const struct recipe *recipe;
     struct arch arch;
-    // If set, the user's headers are the ones stored in this image, and none is read from disk.
+    // If set, the user's headers are the ones stored in this image, whatever is on disk now.
     const kjit_image *headers_from;
     kjit_log_level log;
 };

@@ -168,12 +168,36 @@ static bool on_disk(const struct places *places, const struct place *place) {
     return !places->request->headers_from && !kjit_starts_with(place->path, NOWHERE "/");
 }
 
+enum { KEY_SIZE = PATH_MAX + 32 };
+
+// Gives the key's length.
+static size_t make_key(enum input_base base, uint32_t root, const char *path, char key[KEY_SIZE]) {
+    int length = snprintf(key, KEY_SIZE, "%d %u %s", (int)base, root, path);
+    return length < KEY_SIZE ? (size_t)length : KEY_SIZE - 1;
+}
+
+bool kjit_places_match(const struct places *places, const kjit_image *image) {
+    size_t unmatched = 0;
+    for (size_t i = 0; i < places->all.count; i++)
+        unmatched += places->all.items[i]->file && places->all.items[i]->input.base != INPUT_TOOLKIT;
+    for (size_t i = 0; i < image->inputs.count; i++) {
+        const struct input *stored = &image->inputs.items[i];
+        if (stored->base == INPUT_TOOLKIT || !stored->present) continue;
+        char key[KEY_SIZE];
+        const struct place *place =
+            kjit_map_get(&places->by_key, key, make_key(stored->base, stored->root, stored->path, key));
+        if (!place || !place->input.present || !kjit_digest_equal(place->input.digest, stored->digest))
+            return false;
+        unmatched--;
+    }
+    return !unmatched;
+}
+
 kjit_status kjit_places_look(struct places *places, enum input_base base, uint32_t root, const char *path,
                              struct place **out) {
     struct arena *arena = places->arena;
-    char text[PATH_MAX + 32];
-    int length = snprintf(text, sizeof text, "%d %u %s", (int)base, root, path);
-    size_t size = (size_t)length < sizeof text ? (size_t)length : sizeof text - 1;
+    char text[KEY_SIZE];
+    size_t size = make_key(base, root, path, text);
     if ((*out = kjit_map_get(&places->by_key, text, size))) return KJIT_OK;
     struct place *place = *out = kjit_arena_alloc(arena, 1, sizeof *place);
     const char *key = kjit_arena_copy(arena, text, size), *folder = kjit_places_root(places, base, root);

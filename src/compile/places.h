@@ -53,6 +53,9 @@ kjit_status kjit_places_shorten(struct places *places, struct place *place, stru
 // The file that has been read which `path` leads to, or NULL.
 const struct file *kjit_places_file_at(const struct places *places, const char *path);
 
+// Whether the user's places that have been looked at are those that `image` lists, and hold the same.
+bool kjit_places_match(const struct places *places, const kjit_image *image);
+
 // Keeps the image out of the cache. A NULL `reason` means that memory ran out.
 kjit_status kjit_places_distrust(struct places *places, const char *reason);
 

@@ -163,6 +163,13 @@ TEST(dots_after_a_link_lead_where_the_system_takes_them) {
     CONTAINS(users_inputs(image), " 0:link/../c.h ");
 }
 
+TEST(a_copied_header_is_still_one_file_through_a_link) {
+    test_write("real/once.h", "\xEF\xBB\xBF#pragma once\nstruct Once {};\n#define N 3\n");
+    ck_assert_int_eq(symlink("real", "link"), 0);
+    test_write("m.cu", "#include \"real/once.h\"\n#include \"link/once.h\"" SHOW_N);
+    expect_n(test_compile(DESC(.path = "m.cu")), 3);
+}
+
 TEST(a_cycle_of_headers_ends) {
     test_write("d/a.h", "#pragma once\n#include \"../d/a.h\"\n#include \"./a.h\"\n#define N 2\n");
     test_write("m.cu", "#include \"d/a.h\"" SHOW_N);

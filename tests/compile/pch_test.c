@@ -36,11 +36,21 @@ TEST(rebuilds_reuse_precompiled_headers_until_one_changes) {
     ck_assert_str_eq(third->log, first->log);
     ck_assert_uint_eq(third->inputs.count, first->inputs.count);
 
-    test_write("src/after.h", "#define AFTER 3\n");
-    ck_assert_str_eq(test_signatures(build("", "k<char>")), "k<char>(char (*)[1][3]);");
+    // As for a template's first launch, which keeps to the headers that the module was built with.
+    struct compile_request late =
+        test_request(DESC(.path = "src/m.cu", .instantiate = STRINGS("k<long>"), .log = KJIT_LOG_DEBUG));
+    const kjit_image *image;
+    late.headers_from = first;
+    OK(test_compile_request(late, &image));
     ck_assert_int_eq(count("reused precompiled"), 2);
+    test_write("src/after.h", "#define AFTER 3\n");
+    OK(test_compile_request(late, &image));
+    ck_assert_str_eq(test_signatures(image), "k<long>(long (*)[1][2]);");
+
+    ck_assert_str_eq(test_signatures(build("", "k<char>")), "k<char>(char (*)[1][3]);");
+    ck_assert_int_eq(count("reused precompiled"), 3);
 
     test_write("src/before.h", "#warning early\n#define BEFORE 4\n");
     ck_assert_str_eq(test_signatures(build("", "k<char>")), "k<char>(char (*)[4][3]);");
-    ck_assert_int_eq(count("reused precompiled"), 2);
+    ck_assert_int_eq(count("reused precompiled"), 3);
 }
