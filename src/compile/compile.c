@@ -97,13 +97,14 @@ static kjit_status link_parts(struct build *build, struct bytes *ptx, struct byt
 
 static kjit_status make_code(struct build *build) {
     kjit_image *image = build->image;
-    image->kernels.count = image->globals.count = image->instantiated.count = 0;
+
     for (size_t i = 0; i < build->source_count; i++) {
         TRY(kjit_translate(&build->sources[i]));
         kjit_buffer_text(&build->log, build->sources[i].result.log);
     }
     struct bytes ptx = build->sources->result.ptx, cubin = build->sources->result.cubin, log;
     if (kjit_recipe_links(&image->recipe)) TRY(link_parts(build, &ptx, &cubin));
+    image->kernels.count = image->globals.count = image->instantiated.count = 0;
     TRY(keep(image, ptx, &image->ptx));
     TRY(keep(image, cubin, &image->cubin));
     TRY(kjit_symbols_list(image, build->sources, build->source_count, &build->log));
@@ -138,9 +139,13 @@ static kjit_status confirm_inputs(struct build *build) {
         build->sources[i].stage.must_copy = true;
     }
     if (!stirred || copied) return KJIT_OK;
-    if (kjit_scratch_make(&build->arena, &build->scratch) != KJIT_OK)
+    const char *first_ptx = build->image->ptx.data;
+    kjit_status status = make_code(build);
+    // Where no copies can be made, the first result stands.
+    if ((status == KJIT_ERROR_FILE || status == KJIT_ERROR_UNSUPPORTED) &&
+        build->image->ptx.data == first_ptx)
         return kjit_places_distrust(&build->places, "a folder of headers changed during the compile");
-    TRY(make_code(build));
+    TRY(status);
     return kjit_places_confirm(&build->places, &stirred);
 }
 

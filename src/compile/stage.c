@@ -20,8 +20,10 @@ const char *kjit_stage_mark(const struct stage *stage, const struct file *file, 
     struct bytes mark;
     kjit_buffer_format(&text, "#line %zu \"%s", line,
                        *file->name == '/' || !file->is_users ? "" : stage->shown);
-    for (const char *at = file->name; *at; at++)
-        kjit_buffer_format(&text, *at == '\n' ? "\\n" : *at == '"' || *at == '\\' ? "\\%c" : "%c", *at);
+    // The assembler cannot read a quote in a file's name, however it is escaped.
+    for (const unsigned char *at = (const unsigned char *)file->name; *at; at++)
+        kjit_buffer_format(&text, *at < ' ' || *at > '~' || *at == '\\' ? "\\%03o" : "%c",
+                           *at == '"' ? '\'' : *at);
     kjit_buffer_text(&text, "\"\n");
     return kjit_buffer_finish(&text, arena_of(stage), &mark) == KJIT_OK ? mark.data : NULL;
 }
@@ -70,6 +72,12 @@ static kjit_status copy_file(const struct stage *stage, const struct file *file,
     if (!text) return FAIL_NO_MEMORY();
     TRY(make_folders(stage, path, &copy));
     struct bytes there, wanted = {text, strlen(text)};
+    // `#pragma once` must know a file that has two paths for one.
+    if (file->first && path != file->first->path && access(copy, F_OK) != 0) {
+        const char *first = kjit_arena_format(arena_of(stage), "%s%s", stage->copies, file->first->path);
+        if (!first) return FAIL_NO_MEMORY();
+        if (access(first, F_OK) == 0 && symlink(first, copy) == 0) return KJIT_OK;
+    }
     if (access(copy, F_OK) != 0) return kjit_file_replace(AT_FDCWD, copy, wanted, 0600);
     TRY(kjit_file_read(arena_of(stage), AT_FDCWD, copy, 2 * MAX_SOURCE_BYTES, &there, NULL));
     if (strcmp(there.data, text) == 0) return KJIT_OK;
@@ -83,10 +91,10 @@ static kjit_status copy_files(struct stage *stage, struct nvrtc_job *job) {
     struct arena *arena = arena_of(stage);
     const char *unused;
     TRY(kjit_scratch_make(arena, stage->scratch));
-    stage->copies = kjit_arena_format(arena, "%s/%u", stage->scratch->path, stage->rounds++);
-    if (!stage->copies) return FAIL_NO_MEMORY();
-    if (mkdir(stage->copies, 0700) != 0)
-        return FAIL(KJIT_ERROR_FILE, "cannot make %s: %s", stage->copies, strerror(errno));
+    char *copies = kjit_arena_format(arena, "%s/XXXXXX", stage->scratch->path);
+    if (!copies) return FAIL_NO_MEMORY();
+    if (!mkdtemp(copies)) return FAIL(KJIT_ERROR_FILE, "cannot make %s: %s", copies, strerror(errno));
+    stage->copies = copies;
     TRY(make_folders(stage, job->name, &unused));
     for (size_t i = 0; i < includes->places->all.count; i++) {
         const struct place *place = includes->places->all.items[i];
@@ -115,8 +123,10 @@ static bool needs_copies(const struct stage *stage) {
                 (place->file || !kjit_starts_with(place->path, NOWHERE)))
                 return true;
         }
-    for (size_t i = 0; i < includes->files.count; i++)
-        if (includes->files.items[i]->first && includes->files.items[i]->compiled.data) return true;
+    for (size_t i = 0; i < includes->files.count; i++) {
+        const struct file *file = includes->files.items[i];
+        if (file->first && (file->compiled.data || strchr(file->name, '"'))) return true;
+    }
     for (size_t i = 0; i < includes->memory.count; i++)
         if (includes->memory.items[i]->file && includes->memory.items[i]->shadowed) return true;
     return includes->places->request->headers_from && includes->unexplained.count;

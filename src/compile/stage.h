@@ -18,7 +18,6 @@ struct stage {
     bool must_copy;                // Even if the files are fit to be read.
     const char *copies;            // The folder of the copies, or "".
     char shown[SHOWN_FOLDER_SIZE]; // The folder that debuggers find texts from memory in, or "".
-    unsigned rounds;
 };
 
 // Gives `job` its name, its headers, and the options that name files and folders.

@@ -8,11 +8,13 @@ static long run_with_fault(compiler compile, const struct compile_request *reque
     kjit_image *image = NULL;
     faults_begin((struct fault_plan){.kind = FAULT_MEMORY, .nth = nth});
     kjit_status status = compile(request, &image);
+    char error[200];
+    snprintf(error, sizeof error, "%s", kjit_last_error());
     size_t inputs = image ? image->inputs.count : 0;
     kjit_image_free(image);
     struct fault_outcome outcome = faults_end();
     ck_assert_msg(status == KJIT_OK || (nth && status == KJIT_ERROR_OUT_OF_MEMORY), "call %ld: %s", nth,
-                  kjit_last_error());
+                  error);
     if (status == KJIT_OK) ck_assert_uint_eq(inputs, 3);
     ck_assert_int_eq(outcome.leaked_blocks, 0);
     ck_assert_int_eq(outcome.leaked_files, 0);

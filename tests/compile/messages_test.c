@@ -33,6 +33,13 @@ TEST_EACH(an_error_shows_nothing_of_kjit_s_own, ERRORS) {
     LACKS(kjit_last_error(), "/dev/null");
 }
 
+TEST(any_file_name_builds) {
+    const char *path = "d \"\\\n/a<&\">\x01\t\xff\xC3\xA9.cu";
+    test_write(path, "#include <stdint.h>\n#include \"f.h\"\n__global__ void k(int8_t x) { f(x); }");
+    test_write("d \"\\\n/f.h", "__device__ int v; __device__ void f(int x) { v = x; }");
+    ck_assert_str_eq(test_signatures(test_compile(DESC(.path = path, .arch = "sm_80"))), "k(signed char);");
+}
+
 TEST(warnings_are_kept_and_the_probe_adds_none) {
     const kjit_image *image =
         test_compile(DESC(.code = "[[deprecated]] __global__ void k(int) {\n int unused;\n}"));
