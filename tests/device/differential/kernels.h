@@ -16,6 +16,6 @@ struct kernels {
 struct kernels build_kernels(kjit_device *device, const struct test_family *family, int cases);
 
 // Gives `cases` rows for the line's first form, then for its second, and so on. The caller frees them.
-struct row *run_line(const struct kernels *kernels, size_t line);
+struct row *run_line(const struct kernels *kernels, size_t index);
 
 #endif

@@ -24,7 +24,7 @@ double kind_value(const struct kind *kind, uint64_t bits);
 void make_operands(const struct kind *const *kinds, int count, int index, uint64_t *values);
 
 static inline uint64_t low_bits(uint64_t value, int count) {
-    return count < 64 ? value & (((uint64_t)1 << count) - 1) : value;
+    return (unsigned)count < 64 ? value & (((uint64_t)1 << count) - 1) : value;
 }
 
 #endif
