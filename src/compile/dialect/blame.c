@@ -50,6 +50,12 @@ static bool can_go(const struct inquiry *inquiry, const struct declaration *decl
     if (declaration->kind == DECLARES_NOTHING && declaration->parent)
         return word_is(declaration->first, "static_assert");
     if (declaration->marks & MARK_DEVICE) return is_half_for_host(inquiry, declaration);
+    // Only the compiler knows what the macro means. Unless it says "host" or "no such macro", this may be a
+    // kernel.
+    if (declaration->doubtful && error->kind != ERROR_HOST_CODE)
+        return error->untyped
+                   ? error->line == declaration->first->line && declaration->name == declaration->first
+                   : same_text(error->subject, declaration->first->text);
     if (error->kind == ERROR_HOST_CODE)
         return !in_member && declaration->kind != DECLARES_TYPE &&
                !kjit_is_unmarked_kernel(inquiry->program, error);

@@ -9,6 +9,10 @@ static const char keywords[] =
     "const constexpr static extern inline volatile unsigned signed long short int char "
     "float double bool void auto thread_local mutable struct class union enum "
     "typename register __*";
+static const char specifiers[] =
+    "const constexpr consteval static extern inline volatile unsigned signed struct class "
+    "union enum typename virtual friend __host__ __forceinline__ __noinline__ __inline__ "
+    "__restrict__ CUDART_CB";
 
 struct scope {
     struct arena *arena;
@@ -223,6 +227,27 @@ static enum declaration_kind kind_of(const struct scope *scope, const struct rea
     return constant ? DECLARES_CONSTANT : DECLARES_VARIABLE;
 }
 
+// `NAME(...) {...}`, `NAME(...);`, `NAME void f()` or `NAME Type f()`.
+static bool is_doubtful(const struct scope *scope, const struct reading *reading) {
+    const struct word *start = reading->start;
+    if (!reading->parameters || reading->is_operator || is_constructor(scope, start) ||
+        word_is(start, "main"))
+        return false;
+    if (reading->parameters == start + 1) return reading->declaration->body || !is_macro(scope, start);
+    int types = 0, unknown = 0, angles = 0;
+    for (const struct word *at = start; at < reading->declaration->name; at = after(at)) {
+        angles += word_is(at, "<") - word_is(at, ">");
+        if (angles > 0 || at->kind != WORD_NAME || word_is(at + 1, "::") || word_is(at + 1, "<") ||
+            is_macro(scope, at))
+            continue;
+        if (kjit_text_among(at->text, "void bool char short int long float double auto"))
+            types = 1;
+        else if (!kjit_text_among(at->text, specifiers) && !kjit_text_among(at->text, attributes))
+            unknown++;
+    }
+    return types + unknown > 1;
+}
+
 static kjit_status read_scope(struct scope scope, const struct word *at);
 
 static kjit_status read_members(const struct scope *scope, const struct reading *reading) {
@@ -263,6 +288,8 @@ static kjit_status read_declaration(const struct scope *scope, const struct word
     TRY(read_words(scope, &reading));
     *cursor = declaration->last + 1;
     declaration->kind = kind_of(scope, &reading);
+    declaration->doubtful = declaration->kind != DECLARES_CONSTANT &&
+                            !word_is(reading.start, "static_assert") && is_doubtful(scope, &reading);
     if (declaration->kind == DECLARES_TYPE && declaration->name)
         TRY(add_name(scope, declaration, declaration->name));
     return declaration->kind == DECLARES_TYPE && declaration->body ? read_members(scope, &reading) : KJIT_OK;

@@ -46,6 +46,8 @@ struct declaration {
     declaration_vector members;
     unsigned marks;
     bool specializes; // Or instantiates. Code can depend on it without naming it.
+    // Its head has what must be a macro, and one that no file of the user's defines. It may be a mark.
+    bool doubtful;
 
     bool failing, failed; // It does not compile without host code: by the latest log, and by an earlier one.
     enum fate fate;

@@ -42,6 +42,7 @@ static void read_message(struct bytes message, struct compile_error *error) {
         const char *at = memmem(message.data, message.size, phrases[i].phrase, strlen(phrases[i].phrase));
         if (!at) continue;
         error->kind = phrases[i].kind;
+        error->untyped = text_has(message, "explicit type is missing");
         error->in_std = text_has(message, "namespace \"std\"");
         if (phrases[i].subject == QUOTED_AFTER)
             error->subject = quoted(at + strlen(phrases[i].phrase) - 1, message.data + message.size);

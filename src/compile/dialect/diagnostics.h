@@ -21,7 +21,8 @@ struct compile_error {
     enum error_kind kind;
     struct bytes file, subject; // In the log.
     uint32_t line;
-    bool in_std; // `subject` was looked for in namespace std.
+    bool untyped; // A declaration seems to lack its type.
+    bool in_std;  // `subject` was looked for in namespace std.
 };
 
 typedef VECTOR(struct compile_error) error_vector;

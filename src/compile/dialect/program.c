@@ -44,8 +44,21 @@ static kjit_status parse_file(struct program *program, struct source_file *file)
     return KJIT_OK;
 }
 
+// kjit's own headers for kernels have macros, such as KJIT_TEST, that stand for __global__.
+static kjit_status mark_builtin_macros(struct program *program, bool *changed) {
+    for (size_t i = 0; i < kjit_builtin_headers_count; i++) {
+        const struct named_bytes *header = &kjit_builtin_headers[i];
+        struct outline outline;
+        if (!text_has(header->contents, "__global__")) continue;
+        TRY(kjit_outline(program->arena, header->contents, &outline));
+        TRY(kjit_mark_macros(program->arena, &outline, &program->macros, changed));
+    }
+    return KJIT_OK;
+}
+
 kjit_status kjit_program_parse(struct program *program) {
     bool changed = true;
+    TRY(mark_builtin_macros(program, &changed));
     for (int pass = 0; changed && pass < MAX_MACRO_PASSES; pass++) {
         changed = false;
         TRY(kjit_mark_macros(program->arena, &program->options, &program->macros, &changed));
@@ -106,8 +119,7 @@ bool kjit_include_is_ignored(const struct program *program, struct bytes header)
     if (program->has_host_code && kjit_text_among(header, "thrust/*") &&
         !kjit_program_has_header(program, header))
         if (!names_has(&program->live, (struct bytes){"thrust", strlen("thrust")})) return true;
-    // A copy of CUB or Thrust in one of the user's folders is no fitter than the toolkit's.
-    return kjit_header_is_for_host(header) &&
-           (kjit_text_among(header, "cub/* thrust/device_vector.h thrust/host_vector.h") ||
-            !kjit_program_has_header(program, header));
+    // A copy of Thrust in one of the user's folders is no fitter than the toolkit's.
+    if (kjit_text_among(header, "thrust/device_vector.h thrust/host_vector.h")) return true;
+    return kjit_header_is_for_host(header) && !kjit_program_has_header(program, header);
 }

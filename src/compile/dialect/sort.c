@@ -47,7 +47,7 @@ static enum fate own_fate(const struct sorter *sorter, const struct declaration 
     if (declaration->kind != DECLARES_FUNCTION || uses_threads(declaration)) return FATE_KEPT;
     if (!declaration->body && kjit_text_among(declaration->last[-1].text, "default delete")) return FATE_KEPT;
     if (declaration->marks & MARK_CONSTEXPR) return FATE_MARKED;
-    return may_inherit_mark(sorter, declaration) ? FATE_KEPT : FATE_HOST;
+    return declaration->doubtful || may_inherit_mark(sorter, declaration) ? FATE_KEPT : FATE_HOST;
 }
 
 static kjit_status add_meaning(struct sorter *sorter, struct bytes name, struct meaning meaning) {

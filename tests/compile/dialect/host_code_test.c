@@ -23,6 +23,8 @@ static const char *const snippets[] = {
     "{}\n" ANSWER("42"),
     "template <class T, std::enable_if_t<sizeof(T) < 4, int> = 0> void small() {}\n" ANSWER("42"),
     "#include <vector>\nusing namespace std;\n" ANSWER("numeric_limits<unsigned char>::max() - 213"),
+    "#include <jni.h>\nJNIEXPORT void JNICALL f(JNIEnv *env) { env->g(); }\n" ANSWER("42"),
+    "#include <cuda.h>\n#include <gtest/gtest.h>\nTEST(Suite, Name) {\n EXPECT_EQ(1, 1);\n}\n" ANSWER("42"),
     "#include <torch/extension.h>\n" ANSWER(
         "42") "PYBIND11_MODULE(NAME, m) { m.def(\"f\", &f); }\nTORCH_LIBRARY_IMPL(a, b);",
     "// A comment that goes on \\\n{ int\nint main() { puts(\"a \\\n}\"); }\n" ANSWER("__LINE__ + 37"),
@@ -65,6 +67,12 @@ static const struct {
     {MAIN "template <class T> struct W { enum { n = 1 }; };\ntemplate <> struct W<int> { enum { n = typo }; "
           "};\n" ANSWER("W<int>::n"),
      "a.cu:3: error: identifier \"typo\"", ""},
+    {"#include <kjit/test.cuh>\n" MAIN "KJIT_TEST(a) { KJIT_EXPECT(typo); }\n",
+     "a.cu:3: error: identifier \"typo\"", ""},
+    {"#include <kjit/test.cuh>\n#define MINE(name) KJIT_TEST(name)\n" MAIN "MINE(a) { Typo::f(); }\n",
+     "a.cu:4: error", ""},
+    {MAIN "__location__(global) void k(int *out) { *out = typo; }\n", "a.cu:2: error: identifier \"typo\"",
+     ""},
     {MAIN "_global_ void k(int *out) { out[threadIdx.x] = 1; }\n", "a.cu:2: error",
      "marked neither __global__"},
     {"\nint helper() { return 1; }\n" ANSWER("helper()"), "a.cu:3: error",
