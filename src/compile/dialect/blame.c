@@ -40,6 +40,14 @@ static bool is_half_for_host(const struct inquiry *inquiry, const struct declara
            kjit_host_name(inquiry->program, inquiry->error->subject, &file);
 }
 
+// The macro that heads it was in an ignored header, as with gtest's TEST. A misspelt __global__ is no macro.
+static bool lacks_its_macro(const struct compile_error *error, const struct declaration *declaration) {
+    struct bytes name = declaration->first->text;
+    for (size_t i = 0; i < name.size; i++)
+        if (name.data[i] >= 'a' && name.data[i] <= 'z') return false;
+    return error->line == declaration->first->line && (error->untyped || same_text(error->subject, name));
+}
+
 // Whatever goes must be missed if it is needed. A field, or a specialization that is wrong inside, would
 // not be: the kernel would build and compute something else.
 static bool can_go(const struct inquiry *inquiry, const struct declaration *declaration, bool in_member) {
@@ -50,12 +58,7 @@ static bool can_go(const struct inquiry *inquiry, const struct declaration *decl
     if (declaration->kind == DECLARES_NOTHING && declaration->parent)
         return word_is(declaration->first, "static_assert");
     if (declaration->marks & MARK_DEVICE) return is_half_for_host(inquiry, declaration);
-    // Only the compiler knows what the macro means. Unless it says "host" or "no such macro", this may be a
-    // kernel.
-    if (declaration->doubtful && error->kind != ERROR_HOST_CODE)
-        return error->untyped
-                   ? error->line == declaration->first->line && declaration->name == declaration->first
-                   : same_text(error->subject, declaration->first->text);
+    if (declaration->doubtful && error->kind != ERROR_HOST_CODE) return lacks_its_macro(error, declaration);
     if (error->kind == ERROR_HOST_CODE)
         return !in_member && declaration->kind != DECLARES_TYPE &&
                !kjit_is_unmarked_kernel(inquiry->program, error);

@@ -185,6 +185,9 @@ static kjit_status read_words(const struct scope *scope, struct reading *reading
             if (reading->class_key && !declaration->body && !reading->in_initializer) declaration->body = at;
             reading->after_colon = false;
         } else if (reading->in_initializer) {
+            // Unless it is a lambda's, a mark here means that a semicolon is missing.
+            reading->malformed |= kjit_word_marks(scope->macros, at) & MARK_DEVICE && !word_is(at - 1, "]") &&
+                                  !word_is(at - 1, "__host__");
             if (word_is(at, ",") && at[1].kind == WORD_NAME && after(at + 1) < scope->end &&
                 kjit_text_among(at[2].text, "= [ ; ,"))
                 TRY(add_name(scope, declaration, at + 1));

@@ -24,6 +24,7 @@ static const struct {
     {"not a class or struct name", ERROR_UNDEFINED, NOWHERE},
     {"qualified name is not allowed", ERROR_UNDEFINED, NOWHERE},
     {"incomplete type", ERROR_UNDEFINED, NOWHERE},
+    {"no storage class or type specifier", ERROR_UNDEFINED, NOWHERE},
     {"explicit type is missing", ERROR_UNDEFINED, NOWHERE},
     {"instance of overloaded function ", ERROR_OVERLOAD, QUOTED_AFTER},
     {"instance of function template ", ERROR_OVERLOAD, QUOTED_AFTER},
@@ -42,7 +43,8 @@ static void read_message(struct bytes message, struct compile_error *error) {
         const char *at = memmem(message.data, message.size, phrases[i].phrase, strlen(phrases[i].phrase));
         if (!at) continue;
         error->kind = phrases[i].kind;
-        error->untyped = text_has(message, "explicit type is missing");
+        error->untyped =
+            text_has(message, "explicit type is missing") || text_has(message, "or type specifier");
         error->in_std = text_has(message, "namespace \"std\"");
         if (phrases[i].subject == QUOTED_AFTER)
             error->subject = quoted(at + strlen(phrases[i].phrase) - 1, message.data + message.size);

@@ -85,11 +85,18 @@ static kjit_status keep(struct sorter *sorter, struct declaration *declaration) 
     return mention(sorter, from, declaration->last + 1);
 }
 
+// Errors in device code are reported even where nothing uses it.
+static bool holds_device_code(const struct declaration *declaration) {
+    for (size_t i = 0; i < declaration->members.count; i++)
+        if (holds_device_code(declaration->members.items[i])) return true;
+    return declaration->marks & MARK_DEVICE && !(declaration->parent && declaration->marks & MARK_HOST);
+}
+
 static bool lives_by_name(const struct declaration *declaration) {
     bool named = declaration->kind == DECLARES_TYPE || declaration->kind == DECLARES_CONSTANT ||
                  declaration->fate == FATE_MARKED;
     return named && declaration->names.count > 0 && !declaration->specializes &&
-           !(declaration->marks & MARK_DEVICE);
+           !holds_device_code(declaration);
 }
 
 static kjit_status index_macros(struct sorter *sorter, const struct outline *outline) {
@@ -115,7 +122,8 @@ static void give_own_fates(struct sorter *sorter, const struct source_file *file
         struct declaration *declaration = file->declarations.items[i];
         declaration->failed |= declaration->failing;
         declaration->fate = own_fate(sorter, declaration);
-        sorter->program->has_host_code |= declaration->fate != FATE_KEPT;
+        sorter->program->has_host_code |=
+            declaration->fate != FATE_KEPT || (declaration->doubtful && !(declaration->marks & MARK_DEVICE));
     }
     for (size_t i = 0; i < file->outline.directives.count; i++)
         sorter->program->has_host_code |=

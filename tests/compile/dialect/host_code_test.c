@@ -51,6 +51,7 @@ DEVICE_TEST(a_type_that_only_an_instantiation_names_is_kept) {
     ck_assert_int_eq(test_int_at(out), 42);
 }
 
+#define TESTING "#define KJIT_TESTING\n#include <kjit/test.cuh>\n"
 #define MAIN "int main() { return 0; }\n"
 
 // Host code must not hide the user's mistakes, nor let a kernel build into something else.
@@ -67,12 +68,13 @@ static const struct {
     {MAIN "template <class T> struct W { enum { n = 1 }; };\ntemplate <> struct W<int> { enum { n = typo }; "
           "};\n" ANSWER("W<int>::n"),
      "a.cu:3: error: identifier \"typo\"", ""},
-    {"#include <kjit/test.cuh>\n" MAIN "KJIT_TEST(a) { KJIT_EXPECT(typo); }\n",
-     "a.cu:3: error: identifier \"typo\"", ""},
-    {"#include <kjit/test.cuh>\n#define MINE(name) KJIT_TEST(name)\n" MAIN "MINE(a) { Typo::f(); }\n",
-     "a.cu:4: error", ""},
+    {TESTING MAIN "KJIT_TEST(a) { KJIT_EXPECT(typo); }\n", "a.cu:4: error: identifier \"typo\"", ""},
+    {TESTING "#define MINE(name) KJIT_TEST(name)\n" MAIN "MINE(a) { Typo::f(); }\n", "a.cu:5: error", ""},
     {MAIN "__location__(global) void k(int *out) { *out = typo; }\n", "a.cu:2: error: identifier \"typo\"",
      ""},
+    {MAIN "struct Unused { __device__ int f() { return typo; } };\n" ANSWER("1"), "a.cu:2: error", ""},
+    {MAIN "int x = 3\n" ANSWER("1") "int y;", "a.cu:3: error", ""},
+    {MAIN "__glboal__ void k(int *out) { *out = 1; }\n", "a.cu:2: error", ""},
     {MAIN "_global_ void k(int *out) { out[threadIdx.x] = 1; }\n", "a.cu:2: error",
      "marked neither __global__"},
     {"\nint helper() { return 1; }\n" ANSWER("helper()"), "a.cu:3: error",
