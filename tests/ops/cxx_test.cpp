@@ -3,7 +3,7 @@
 EMULATOR_TEST(the_typed_macros_work_from_cxx) {
     kjit_device *gpu = test_device();
     const float host[4] = {1, 2, 3, 4};
-    float *slots[2] = {}, **slot = slots, back[4], *twin;
+    float *slots[2] = {}, **slot = slots, back[4] = {}, *twin;
     int wrong[4];
     OK(kjit_upload(gpu, slot++, host, 4));
     OK(kjit_alloc_async(gpu, slot++, 4, nullptr));
