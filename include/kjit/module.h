@@ -42,7 +42,7 @@ KJIT_API bool kjit_module_changed(kjit_module *module);
 /// Builds the module from its files as they are now, and swaps the new code in. If that fails, the old
 /// code stays. Kernel handles stay valid, and other threads may launch meanwhile. A variable that
 /// kjit_global_write has set keeps its value if it keeps its size; the others start afresh, and all move.
-/// The old code is freed with the module, since a recorded graph goes on running it.
+/// Graphs must be recorded again. The old code's memory is freed only with the module.
 KJIT_API kjit_status kjit_module_reload(kjit_module *module);
 
 /// Finds a kernel by its name in the source ("blur", "img::blur"), by its signature where it is

@@ -53,11 +53,15 @@ static kjit_status carry(const kjit_module *module, enum carry which) {
 
 kjit_status kjit_module_swap_carrying(kjit_module *module, enum carry which) {
     kjit_status status = carry(module, which);
-    if (status == KJIT_OK)
-        kjit_module_swap(module);
-    else
+    if (status != KJIT_OK) {
         kjit_module_drop_part(module);
-    return status;
+        return status;
+    }
+    // A graph would go on running the old code, on the old variables.
+    for (const struct part *part = module->newest->older; part != module->main->older; part = part->older)
+        kjit_graphs_lose_module(part->handle);
+    kjit_module_swap(module);
+    return KJIT_OK;
 }
 
 static kjit_status find(const kjit_module *module, const char *name, const kjit_global_info **out,

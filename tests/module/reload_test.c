@@ -109,6 +109,25 @@ DEVICE_TEST(only_what_the_host_wrote_survives_a_reload) {
     ck_assert_int_eq(run(find(module, "k")), 23);
 }
 
+DEVICE_TEST(a_graph_never_replays_replaced_code) {
+    kjit_module *module = load("__global__ void k(int *o) { *o = 1; }");
+    int *out = test_zeros(sizeof *out);
+    kjit_stream *stream;
+    kjit_graph *graph;
+    OK(kjit_stream_create(test_device(), &stream));
+    OK(kjit_graph_begin(stream));
+    OK(kjit_launch(module, "k", KJIT_CONFIG(.threads = {1}, .stream = stream), out));
+    FAILS(kjit_module_reload(module), KJIT_ERROR_ARGUMENT, "cannot reload a module");
+    OK(kjit_graph_end(stream, &graph));
+    test_write("dir/m.cu", "oops");
+    FAILS(kjit_module_reload(module), KJIT_ERROR_COMPILE, "m.cu:1");
+    OK(kjit_graph_launch(graph, stream));
+    ck_assert_int_eq(test_int_at(out), 1);
+    test_write("dir/m.cu", "__global__ void k(int *o) { *o = 2; }");
+    OK(kjit_module_reload(module));
+    FAILS(kjit_graph_launch(graph, stream), KJIT_ERROR_ARGUMENT, "reloaded");
+}
+
 struct launcher {
     kjit_kernel *kernel;
     int *counter;
