@@ -16,6 +16,7 @@ struct deferred {
 struct search {
     struct bytes name;
     bool quoted;
+    bool has_builtin;
     bool exhaustive; // Goes on past a find, since #include_next may start anywhere.
 };
 
@@ -115,8 +116,13 @@ static kjit_status search_users(struct includes *includes, const struct origin *
                                              from->folder.data, name);
         TRY(try_place(includes, from->base, from->root, path, found));
     }
-    for (size_t i = 0; i < includes->path.count && (!*found || search.exhaustive); i++)
+    for (size_t i = 0; i < includes->path.count && (!*found || search.exhaustive); i++) {
+        struct place *place;
+        TRY(kjit_places_look(includes->places, INPUT_USER, includes->path.items[i], name, &place));
+        // Naming the toolkit's own folder with -I does not put it before kjit's headers.
+        if (search.has_builtin && place->file && !place->file->is_users) continue;
         TRY(try_place(includes, INPUT_USER, includes->path.items[i], name, found));
+    }
     return KJIT_OK;
 }
 
@@ -137,6 +143,7 @@ static kjit_status resolve(struct includes *includes, const struct origin *from,
     } else if (*name) {
         // A toolkit in /usr/include has the host's standard headers beside its own.
         if (memory && from->base == INPUT_TOOLKIT && !from->folder.size) search.quoted = false;
+        search.has_builtin = memory != NULL;
         TRY(search_users(includes, from, search, name, &place));
         if (memory && place) memory->shadowed = true;
         if (memory && (!place || search.exhaustive)) return visit_memory(includes, memory);

@@ -88,12 +88,14 @@ static kjit_status run(struct arena *arena, const struct nvjitlink *api, handle 
                        struct bytes *cubin, const char **log) {
     int code = LINK_OK;
     const char *refused = NULL;
+    kjit_excuse_leaks(true);
     for (const struct link_input *in = inputs; in < inputs + count && !refused; in++) {
         code = api->AddData(linker, in->kind, in->contents.data, in->contents.size + (in->kind == PART_PTX),
                             in->name);
         if (code != LINK_OK) refused = in->name;
     }
     if (code == LINK_OK) code = api->Complete(linker);
+    kjit_excuse_leaks(false);
     struct bytes errors, notes;
     TRY(fetch(arena, linker, api->GetErrorLogSize, api->GetErrorLog, &errors));
     TRY(fetch(arena, linker, api->GetInfoLogSize, api->GetInfoLog, &notes));
@@ -122,7 +124,9 @@ kjit_status kjit_link(struct arena *arena, const struct compile_request *request
     handle linker = NULL;
     TRY(load(request->toolkit, &api));
     TRY(make_options(arena, request, &options));
+    kjit_excuse_leaks(true);
     int code = api.Create(&linker, (uint32_t)options.count, options.items);
+    kjit_excuse_leaks(false);
     kjit_status status;
     if (code == LINK_OK)
         status = run(arena, &api, linker, request->recipe, inputs, count, cubin, log);

@@ -62,22 +62,21 @@ static kjit_status fetch(struct arena *arena, const struct nvrtc *api, program f
     return size ? check(api, get(from, data), "") : KJIT_OK;
 }
 
-// NVRTC leaks when an error is fatal. These exist only in a program built with LeakSanitizer.
+// These exist only in a program built with LeakSanitizer.
 __attribute__((weak)) void __lsan_disable(void);
 __attribute__((weak)) void __lsan_enable(void);
 
-static int compile_program(const struct nvrtc *api, program made, const string_vector *options) {
-    if (__lsan_disable) __lsan_disable();
-    int code = api->CompileProgram(made, (int)options->count, options->items);
-    if (__lsan_enable) __lsan_enable();
-    return code;
+void kjit_excuse_leaks(bool excused) {
+    if (__lsan_disable && __lsan_enable) (excused ? __lsan_disable : __lsan_enable)();
 }
 
 static kjit_status compile(struct arena *arena, const struct nvrtc *api, program made,
                            const struct nvrtc_job *job, struct nvrtc_result *out) {
     for (size_t i = 0; i < job->expressions.count; i++)
         TRY(check(api, api->AddNameExpression(made, job->expressions.items[i]), ""));
-    int code = compile_program(api, made, &job->options);
+    kjit_excuse_leaks(true);
+    int code = api->CompileProgram(made, (int)job->options.count, job->options.items);
+    kjit_excuse_leaks(false);
     struct bytes log;
     TRY(fetch(arena, api, made, api->GetProgramLogSize, api->GetProgramLog, &log));
     *out = (struct nvrtc_result){

@@ -26,6 +26,9 @@ kjit_status kjit_nvrtc_run(struct arena *arena, const struct toolkit *toolkit, c
 // Refuses an architecture that this NVRTC cannot compile for, and lists those that it can.
 kjit_status kjit_nvrtc_check_arch(const struct toolkit *toolkit, struct arch arch);
 
+// Brackets calls into NVRTC and nvJitLink, which leak when an error is fatal.
+void kjit_excuse_leaks(bool excused);
+
 static inline bool kjit_nvrtc_since(const struct toolkit *toolkit, int major, int minor) {
     return toolkit->major > major || (toolkit->major == major && toolkit->minor >= minor);
 }

@@ -102,7 +102,8 @@ static kjit_status ask_about(struct arena *arena, struct inquiry *inquiry, struc
 
 static kjit_status ask_again(struct kernels *all, struct translation *source, bool last_resort) {
     struct inquiry inquiry = {0};
-    for (struct kernel *kernel = all->items; kernel < all->items + all->count; kernel++) {
+    for (size_t i = 0; i < all->count; i++) {
+        struct kernel *kernel = &all->items[i];
         bool has_other_way = kernel->params && !kernel->overloaded;
         if (!kernel->answer && kernel->source == source && (!last_resort || has_other_way))
             TRY(ask_about(all->arena, &inquiry, kernel, last_resort));

@@ -50,7 +50,8 @@ static kjit_status add_symbols(struct listing *listing) {
         return KJIT_OK;
     }
     TRY(kjit_ptx_read(listing->arena, image->ptx, &items));
-    for (const struct ptx_item *item = items.items; item && item < items.items + items.count; item++) {
+    for (size_t i = 0; i < items.count; i++) {
+        const struct ptx_item *item = &items.items[i];
         bool is_kernel = item->kind == PTX_KERNEL && item->head_size;
         if (!is_kernel && (item->kind != PTX_VARIABLE || item->is_shared || item->linkage == PTX_EXTERN))
             continue;

@@ -238,6 +238,16 @@ TEST(a_header_that_may_have_come_and_gone_costs_one_more_compile) {
     ck_assert_int_eq(runs, 2);
 }
 
+TEST(the_toolkit_s_folder_as_an_option_does_not_hide_kjit_s_headers) {
+    const string_vector *folders =
+        &kjit_toolkit_describe(test_request(DESC(.code = "")).toolkit)->include_dirs;
+    const char *option = test_format("-I%s", folders->items[0]);
+    // The toolkit's own header of this name is for the host, and does not compile.
+    expect_n(
+        test_compile(DESC(.code = "#include <cublas_v2.h>\n#define N 1" SHOW_N, .options = STRINGS(option))),
+        1);
+}
+
 TEST(a_toolkit_header_brings_in_only_what_nvrtc_reads) {
     struct compile_request request = test_request(DESC(.code = "#include <cuda_fp16.h>"));
     kjit_image *image;
