@@ -123,11 +123,6 @@ static kjit_status load_choice(kjit_module *module, struct choice choice) {
     return KJIT_OK;
 }
 
-// Whether the device or the toolkit could not do it, as against a mistake of the caller's.
-static bool is_lack(kjit_status status) {
-    return status == KJIT_ERROR_UNAVAILABLE || status == KJIT_ERROR_NOT_FOUND || status == KJIT_ERROR_DRIVER;
-}
-
 static kjit_status load_embedded(kjit_module *module, const struct request *request,
                                  const kjit_module_desc *merged, struct choices choices) {
     // Each image has the source and the headers, so only the one that may be loaded is read.
@@ -142,7 +137,7 @@ static kjit_status load_embedded(kjit_module *module, const struct request *requ
     }
     if (choices.ready.image) {
         kjit_status status = load_choice(module, choice);
-        if (!is_lack(status)) return status;
+        if (status != KJIT_ERROR_UNAVAILABLE && status != KJIT_ERROR_DRIVER) return status;
         // A toolkit here may suit a driver that is too old for the program's code.
         const char *refusal = kjit_arena_string(&module->arena, kjit_last_error());
         if (!refusal) return FAIL_NO_MEMORY();
@@ -150,8 +145,10 @@ static kjit_status load_embedded(kjit_module *module, const struct request *requ
         return status == KJIT_OK ? status : FAIL(status, "%s; and %s", refusal, kjit_last_error());
     }
     kjit_status status = kjit_module_obtain_part(module, &module->order);
-    if (!is_lack(status) || !choice.image) return status;
-    kjit_log(module->order.log, KJIT_LOG_INFO, "falling back on PTX: %s", kjit_last_error());
+    if (status == KJIT_OK || status == KJIT_ERROR_OUT_OF_MEMORY || !choice.image) return status;
+    // The toolkit here may be older than the device or the source, or lack its headers.
+    kjit_log(module->order.log, status == KJIT_ERROR_COMPILE ? KJIT_LOG_WARNING : KJIT_LOG_INFO,
+             "falling back on PTX: %s", kjit_last_error());
     return load_choice(module, choice);
 }
 

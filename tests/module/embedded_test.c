@@ -6,7 +6,7 @@ static const char *const OPTIONS[] = {"-Iinc", "-DADD=0", NULL};
 // Leaves no source on disk.
 static kjit_bindings embed(const char *const *archs) {
     static kjit_embedded_image images[8];
-    test_write("inc/base.h", "#define BASE __CUDA_ARCH__\n");
+    test_write("inc/base.h", "#define BASE __CUDA_ARCH__\n#if BASE == 870\n#error not this one\n#endif\n");
     test_write("k.cu", "#include <base.h>\n#ifndef MORE\n#define MORE 0\n#endif\n"
                        "__global__ void k(int *x) { *x = BASE + ADD + MORE; }\n"
                        "template <int N> __global__ void t(int *x) { *x = BASE + N; }");
@@ -77,6 +77,13 @@ TEST(another_device_compiles_through_the_cache_that_code_names) {
     GIVES(run("sm_80", &bindings, &(kjit_module_desc){.cache_dir = "mine"}, "k"), KJIT_ORIGIN_BUILT, 800);
     GIVES(run("sm_80", &bindings, &(kjit_module_desc){.cache_dir = "mine"}, "k"), KJIT_ORIGIN_CACHED, 800);
     ck_assert_int_eq(test_shell("test -d mine/k && test ! -e cache").exit_code, 0);
+}
+
+TEST(ptx_stands_in_for_a_compile_that_fails) {
+    kjit_bindings bindings = embed(STRINGS("sm_75"));
+    test_capture_log();
+    GIVES(run("sm_87", &bindings, NULL, "k"), KJIT_ORIGIN_SAVED, 750);
+    CONTAINS(test_log(), "not this one");
 }
 
 TEST(embedded_source_can_be_specialized) {

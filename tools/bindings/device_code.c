@@ -121,22 +121,23 @@ static const char *write_bits_test(struct arena *arena, struct buffer *out, cons
                      is_signed ? top : above);
 }
 
+// An expression about _T that is valid, and not 0, where the claim holds. For CLAIM_FULL, where it does not.
+static const char *write_test(struct arena *arena, struct buffer *out, struct claim claim, const char *name) {
+    const struct record *record = claim.record;
+    // A class that derives from it finds its tag among its members.
+    if (claim.kind == CLAIM_TAGGED) return kjit_text(arena, "sizeof(typename __heir<_T>::%s)", record->name);
+    if (!claim.member) return kjit_text(arena, "sizeof(%s)", initializer(arena, record->initializers, "{}"));
+    if (claim.kind == CLAIM_BITS) return write_bits_test(arena, out, claim.member, name);
+    if (claim.kind == CLAIM_ADDRESS) return kjit_text(arena, "sizeof(&((_T *)0)->%s)", claim.member->name);
+    return kjit_text(arena, "sizeof(decltype(_T::%s))", claim.member->name);
+}
+
 // Declares what the claim needs, and gives the constant expression for it.
 static const char *write_claim(struct arena *arena, struct buffer *out, struct claim claim) {
     const struct record *record = claim.record;
     const char *name =
         kjit_text(arena, "__c%zu_%d%s", record->number, claim.kind, claim.member ? claim.member->name : "");
-    const char *test = "";
-    switch (claim.kind) {
-    case CLAIM_BITS: test = write_bits_test(arena, out, claim.member, name); break;
-    case CLAIM_FULL:
-        test = kjit_text(arena, "sizeof(%s)", initializer(arena, record->initializers, "{}"));
-        break;
-    case CLAIM_ADDRESS: test = kjit_text(arena, "sizeof(&((_T *)0)->%s)", claim.member->name); break;
-    case CLAIM_PUBLIC: test = kjit_text(arena, "sizeof(decltype(_T::%s))", claim.member->name); break;
-    // A class that derives from it finds its tag among its members.
-    case CLAIM_TAGGED: test = kjit_text(arena, "sizeof(typename __heir<_T>::%s)", record->name); break;
-    }
+    const char *test = write_test(arena, out, claim, name);
     WRITE(out, "template <class, class = void> struct %s { enum { __v = 0 }; };\n", name);
     WRITE(out, "template <class _T> struct %s<_T, typename __if<%s != 0>::__t> { enum { __v = 1 }; };\n",
           name, test);

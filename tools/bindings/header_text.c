@@ -95,6 +95,9 @@ const char *kjit_header_text(const struct interface *interface, const struct sty
           kjit_comment(arena, basename(desc->path)));
     WRITE(&out, "#ifndef KJIT_BINDINGS_OF_%s\n#define KJIT_BINDINGS_OF_%s\n\n#include <kjit/kjit.h>\n\n",
           module, module);
+    // In two parts, or clang-tidy would take it for a mark in this file.
+    WRITE(&out, "// NOLINT"
+                "BEGIN\n");
     WRITE(&out, "#include <assert.h>\n#include <stdbool.h>\n#include <stddef.h>\n#include <stdint.h>\n");
     for (size_t i = 0; i < style->shared.count; i++)
         WRITE(&out, "%s#include \"%s\"\n", i ? "" : "\n", style->shared.items[i]);
@@ -102,6 +105,7 @@ const char *kjit_header_text(const struct interface *interface, const struct sty
     for (size_t i = 0; i < interface->kernels.count; i++)
         write_kernel(arena, &out, &interface->kernels.items[i]);
     write_load(interface, &out, style, desc, embedded);
-    WRITE(&out, "\n#endif\n");
+    WRITE(&out, "\n// NOLINT"
+                "END\n#endif\n");
     return kjit_text_take(arena, &out);
 }
