@@ -4,10 +4,9 @@
 #include "frame/jobs.h"
 #include "frame/sources.h"
 
-#include "image/format.h"
+#include "compile/options.h"
 #include "module/obtain.h"
 
-#include <fcntl.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -80,11 +79,12 @@ static json_t *work(void *context, size_t job) {
 static void print_result(struct build *build, const json_t *result) {
     struct arena *arena = build->arena;
     const char *status = kjit_json_member(result, "status"), *error = kjit_json_member(result, "error");
-    const char *reason = error ? NULL : kjit_json_member(result, "reason");
+    // In a real build the reason depends on which other jobs have ended, and the line would not repeat.
+    const char *reason = build->dry_run ? kjit_json_member(result, "reason") : NULL;
     printf("%s %s %s (%s)%s%s\n", status, kjit_printable(arena, kjit_json_member(result, "name")),
            kjit_json_member(result, "arch"), kjit_printable(arena, kjit_json_member(result, "source")),
            reason ? ": " : "", reason ? kjit_printable(arena, reason) : "");
-    const char *words = error ? error : reason ? kjit_json_member(result, "log") : "";
+    const char *words = error ? error : strcmp(status, "built") == 0 ? kjit_json_member(result, "log") : "";
     if (*words && strcmp(words, build->said) != 0) kjit_print_lines(error ? "kjit: " : "", words);
     build->said = kjit_text(arena, "%s", words);
 }
@@ -141,8 +141,10 @@ static kjit_status check_from(const struct build *build) {
                    ? KJIT_OK
                    : FAIL(KJIT_ERROR_ARGUMENT, "name a file or folder to build, or give --from");
     const kjit_module_desc *desc = &build->desc;
-    if (!call->operands.count && !call->compiler_options.count && !desc->name && !*desc->instantiate &&
-        !desc->link->path)
+    struct options options;
+    TRY(kjit_options_parse(call->arena, desc->options, &options));
+    bool has_options = options.flags.count || options.include_dirs.count || options.pre_includes.count;
+    if (!call->operands.count && !has_options && !desc->name && !*desc->instantiate && !desc->link->path)
         return KJIT_OK;
     return FAIL(KJIT_ERROR_ARGUMENT, "--from builds modules as they were stored, so it takes no files, "
                                      "compiler options, --name, --instantiate or --link");
@@ -159,12 +161,11 @@ static kjit_status check_single(const struct build *build) {
                     build->sources.count, build->archs.count);
     // In "-o a.cu b.cu" the name was left out, and a.cu is somebody's work.
     struct stat info;
-    struct image_source unused;
     kjit_image *old = NULL;
     const char *ending = strrchr(build->output, '.');
     bool replaceable = stat(build->output, &info) != 0 || !info.st_size ||
                        (ending && !strcmp(ending, ".kjit")) ||
-                       kjit_image_read(AT_FDCWD, build->output, &unused, &old) == KJIT_OK;
+                       kjit_image_open(build->output, &old) == KJIT_OK;
     kjit_image_free(old);
     if (replaceable) return KJIT_OK;
     return FAIL(KJIT_ERROR_ARGUMENT, "%s is not a saved module, so it stays; choose another --output",

@@ -1,5 +1,7 @@
 #include "tools/command.h"
 
+#include "image/format.h"
+
 #include <unistd.h>
 
 #define BUILD "kjit build --arch compute_80 "
@@ -17,9 +19,8 @@ TEST(prints_a_line_for_each_module_and_architecture_in_order) {
     test_write("m/deep/b.cu", SCALE);
     test_write("m/notes.txt", "");
     struct test_run run = EXITS(0, "kjit build m --arch sm_90 --arch=compute_80,sm_90 -j8");
-    ck_assert_str_eq(test_shell("echo '%s' | cut -d: -f1", run.out).out,
-                     "built a sm_90 (m/a.cu)\nbuilt a compute_80 (m/a.cu)\n"
-                     "built b sm_90 (m/deep/b.cu)\nbuilt b compute_80 (m/deep/b.cu)\n\n");
+    ck_assert_str_eq(run.out, "built a sm_90 (m/a.cu)\nbuilt a compute_80 (m/a.cu)\n"
+                              "built b sm_90 (m/deep/b.cu)\nbuilt b compute_80 (m/deep/b.cu)\n");
     ck_assert_str_eq(run.err, "");
     PRINTS("cached b sm_90 (./m/deep/b.cu)\ncached a sm_90 (m/a.cu)\n",
            "kjit build ./m/deep/b.cu m/ m m/a.cu --arch sm_90");
@@ -77,13 +78,15 @@ TEST(passes_compiler_options_and_notes_those_left_out) {
     test_write("inc/n.h", "#define M 3\n");
     test_write("k.cu", "#include <n.h>\nstatic_assert(N == 4 && M == 3, \"\");\n" SCALE);
     struct test_run run = EXITS(0, BUILD "-D N=4 -O3 -I inc -Werror k.cu -ccbin g++ -jtd=50 -j1");
-    ck_assert_str_eq(run.out, "built k compute_80 (k.cu)" NEW);
+    ck_assert_str_eq(run.out, "built k compute_80 (k.cu)\n");
     CONTAINS(run.err, "left out, with no effect on device code: -O3 -Werror -ccbin g++\n");
     PRINTS("cached k compute_80 (k.cu)\n", BUILD "k.cu -DN=4 -Iinc -jtd=50");
     PRINTS(
         "k compute_80\nk sm_86\nk sm_90\n", BUILD
         "-n k.cu -gencode arch=compute_86,code=sm_86 -gencode arch=compute_90,code=sm_90 | cut -d' ' -f3,4");
-    PRINTS("k sm_89\n", "kjit build -n k.cu -arch=sm_89 | cut -d' ' -f3,4");
+    PRINTS("k sm_89\nk sm_75\n", "kjit build -n k.cu -arch=sm_89 -Werror -arch sm_75 | cut -d' ' -f3,4");
+    PRINTS("k sm_90\n", "kjit build -n k.cu -arch=compute_80 -code=sm_90 | cut -d' ' -f3,4");
+    CONTAINS(EXITS(0, THREE_GPUS "kjit build -n k.cu -arch=all").err, "-arch=all counts as native");
 }
 
 TEST(dry_run_gives_the_reason_and_writes_nothing) {
@@ -98,15 +101,15 @@ TEST(dry_run_gives_the_reason_and_writes_nothing) {
     test_write("n.h", "#define N 2\n");
     PRINTS("would build k compute_80 (k.cu): n.h changed\n", BUILD "k.cu -DW=8 -n");
     PRINTS(before, "ls -lR --full-time cache");
-    PRINTS("built k compute_80 (k.cu): n.h changed\n", BUILD "k.cu -DW=8");
+    PRINTS("built k compute_80 (k.cu)\n", BUILD "k.cu -DW=8");
 }
 
 TEST(names_instantiates_and_links_as_the_library_does) {
     test_write("m/k.cu", "extern __device__ int twice(int);\n"
                          "template <class T> __global__ void fill(T *x) { *x = twice(*x); }\n");
     test_write("m/part.cu", "__device__ int twice(int v) { return 2 * v; }\n");
-    PRINTS("built other sm_80 (m/k.cu)" NEW, "kjit build m --arch sm_80 --name other --link m/part.cu "
-                                             "--instantiate 'fill<int>' --instantiate 'fill< float >'");
+    PRINTS("built other sm_80 (m/k.cu)\n", "kjit build m --arch sm_80 --name other --link m/part.cu "
+                                           "--instantiate 'fill<int>' --instantiate 'fill< float >'");
     kjit_image *image;
     OK(kjit_image_build(&(kjit_module_desc){.name = "other",
                                             .path = "m/k.cu",
@@ -127,7 +130,7 @@ TEST(what_is_not_stored_has_failed) {
     ck_assert_str_eq(run.out, "failed a compute_80 (a.cu)\n");
     CONTAINS(run.err, "not stored");
     CONTAINS(EXITS(1, BUILD "now.cu").err, "__TIME__");
-    CONTAINS(EXITS(1, "ulimit -f 1; " BUILD "a.cu").err, "File too large");
+    CONTAINS(EXITS(1, "ulimit -f 1; " BUILD "a.cu").err, "ulimit -f");
     // Room for one entry and a half.
     EXITS(0, BUILD "a.cu --cache-dir measure");
     run = EXITS(1, "KJIT_CACHE_MAX_SIZE=$(($(cat measure/a/*/* | wc -c) * 3 / 2)) " BUILD "a.cu b.cu -j1");
@@ -137,7 +140,7 @@ TEST(what_is_not_stored_has_failed) {
 TEST(fills_its_folder_whatever_the_variables_tell_programs) {
     test_write("k.cu", SCALE);
     EXITS(0, BUILD "k.cu --cache-dir shipped");
-    PRINTS("built k compute_80 (k.cu)" NEW,
+    PRINTS("built k compute_80 (k.cu)\n",
            "KJIT_CACHE_PATH=shipped KJIT_NO_COMPILE=1 KJIT_NO_CACHE=1 " BUILD "k.cu");
     PRINTS("cached k compute_80 (k.cu)\n", BUILD "k.cu");
     CONTAINS(EXITS(1, "KJIT_CUDA_HOME=nowhere " BUILD "k.cu -DNEW").err, "nowhere");
@@ -160,7 +163,7 @@ TEST(odd_names_stay_text) {
     static const char *const names[] = {"m/-x.cu", "m/a \"b\"\n\033[2J.cu", "m/caf\xe9.cu",
                                         "m/\xe6\xa0\xb8.cu"};
     for (size_t i = 0; i < sizeof names / sizeof *names; i++) test_write(names[i], SCALE);
-    PRINTS("built -x compute_80 (-x.cu)" NEW, "cd m; " BUILD "-- -x.cu");
+    PRINTS("built -x compute_80 (-x.cu)\n", "cd m; " BUILD "-- -x.cu");
     const char *json = EXITS(0, BUILD "m --json --cache-dir 'c\xff'").out;
     JSON_IS(json, "results/1/name", "a \"b\"\n\033[2J");
     JSON_IS(json, "results/2/source", "m/caf\\xe9.cu");
@@ -225,4 +228,14 @@ static const struct {
 
 TEST_EACH(refuses_absurd_input_in_little_memory, absurd) {
     CONTAINS(EXITS(1, LIMITED "%s", absurd[_i].command).err, absurd[_i].message);
+}
+
+TEST(refuses_an_entry_that_claims_an_absurd_size) {
+    test_write("k.cu", SCALE);
+    EXITS(0, BUILD "k.cu && printf '\\177' | dd of=$(ls cache/k/*/*) bs=1 seek=%d conv=notrunc",
+          IMAGE_SIZE_AT + 5);
+    CONTAINS(EXITS(1, LIMITED "kjit inspect cache/k/*/*").err, "damaged");
+    CONTAINS(EXITS(1, LIMITED "kjit cache verify").out, "damaged");
+    CONTAINS(EXITS(1, LIMITED BUILD "--from cache").err, "damaged");
+    PRINTS("built k compute_80 (k.cu)\n", BUILD "k.cu");
 }

@@ -29,7 +29,7 @@ static const struct {
     {"CUDA_VISIBLE_DEVICES=", "KJIT_DEVICE=emulator"},
     {"KJIT_CUDA_HOME=nowhere", "nowhere"},
     {"KJIT_DEVICE=best", "KJIT_DEVICE is"},
-    {"KJIT_EMULATOR_ARCH=new", "not an architecture"},
+    {"KJIT_EMULATOR_ARCH=new", "KJIT_EMULATOR_ARCH is"},
     {"KJIT_LOG=loud", "KJIT_LOG"},
     {"KJIT_CACHE_MAX_SIZE=big", "KJIT_CACHE_MAX_SIZE is"},
     {"KJIT_CACHE_PATH=shiped", "shiped, in KJIT_CACHE_PATH, holds no module"},

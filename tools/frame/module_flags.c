@@ -1,6 +1,7 @@
 // Turns the flags that describe a module into what the library takes.
 #include "frame/command.h"
 
+#include "compile/dialect/flags.h"
 #include "compile/options.h"
 #include "image/arch.h"
 
@@ -28,18 +29,23 @@ static kjit_status add_arch(struct arena *arena, string_vector *archs, const cha
     return KJIT_OK;
 }
 
+// A module keeps only the last -arch, and here each one counts.
 static kjit_status add_option_archs(const struct call *call, string_vector *archs) {
-    // Parsed options show -arch=native only by its wiping out an earlier choice.
-    static const char EARLIER[] = "-arch=earlier";
-    string_vector arguments = {0};
-    APPEND(call->arena, &arguments, EARLIER);
-    for (size_t i = 0; i <= call->compiler_options.count; i++)
-        APPEND(call->arena, &arguments, call->compiler_options.items[i]);
     struct options options;
-    TRY(kjit_options_parse(call->arena, arguments.items, &options));
-    if (!options.arch && !options.targets.count) return add_arch(call->arena, archs, NATIVE_ARCH);
     TRY(kjit_options_parse(call->arena, call->compiler_options.items, &options));
-    if (options.arch) TRY(add_arch(call->arena, archs, options.arch));
+    for (const char *const *at = call->compiler_options.items; *at; at++) {
+        const char *value;
+        const struct flag *flag = kjit_flag_find(*at, &value);
+        if (kjit_option_takes_next(*at) && at[1] &&
+            (flag->action != FLAG_WARNINGS_AS_ERRORS || *at[1] != '-'))
+            value = *++at;
+        if (!flag || flag->action != FLAG_ARCH) continue;
+        bool all = strcmp(value, "all") == 0 || strcmp(value, "all-major") == 0;
+        if (all) fprintf(stderr, "kjit: note: -arch=%s counts as native; name others with --arch\n", value);
+        // In "-arch=compute_80 -code=sm_90" the first only names the PTX.
+        if (!options.targets.count || strncmp(value, "compute_", 8) != 0)
+            TRY(add_arch(call->arena, archs, all ? NATIVE_ARCH : value));
+    }
     for (size_t i = 0; i < options.targets.count; i++)
         TRY(add_arch(call->arena, archs, options.targets.items[i]));
     return KJIT_OK;
