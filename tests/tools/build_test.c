@@ -32,7 +32,7 @@ TEST(goes_on_past_failures) {
     struct test_run run = EXITS(1, "kjit build bad.cu absent.cu good.cu --arch sm_80 --arch sm_90 -j1");
     CONTAINS(run.out,
              "failed bad sm_80 (bad.cu)\nfailed bad sm_90 (bad.cu)\nfailed absent sm_80 (absent.cu)\n"
-             "failed absent sm_90 (absent.cu)\nbuilt good sm_80 (good.cu)" NEW "built good sm_90");
+             "failed absent sm_90 (absent.cu)\nbuilt good sm_80 (good.cu)\nbuilt good sm_90");
     CONTAINS(run.err, "bad.cu:2");
     CONTAINS(run.err, "absent.cu: No such file");
     CONTAINS(run.err, "\"spare\"");
@@ -43,8 +43,8 @@ TEST(goes_on_past_failures) {
 TEST(goes_on_past_a_job_that_dies) {
     write_endless("a.cu");
     test_write("b.cu", SCALE);
-    struct test_run run = EXITS(1, "ulimit -c 0; ulimit -t 2; " BUILD "a.cu b.cu -j1");
-    ck_assert_str_eq(run.out, "failed a compute_80 (a.cu)\nbuilt b compute_80 (b.cu)" NEW);
+    struct test_run run = EXITS(1, "ulimit -c 0; ulimit -t 1; " BUILD "a.cu b.cu -j1");
+    ck_assert_str_eq(run.out, "failed a compute_80 (a.cu)\nbuilt b compute_80 (b.cu)\n");
     CONTAINS(run.err, "its process died");
 }
 

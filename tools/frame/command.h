@@ -3,7 +3,7 @@
 #ifndef KJIT_TOOLS_FRAME_COMMAND_H
 #define KJIT_TOOLS_FRAME_COMMAND_H
 
-#include "bindings/text.h"
+#include "frame/memory.h"
 
 #include <kjit/image.h>
 

@@ -1,6 +1,6 @@
 #include "frame/jobs.h"
 
-#include "bindings/text.h"
+#include "frame/memory.h"
 
 #include <errno.h>
 #include <fcntl.h>

@@ -1,8 +1,8 @@
 #include "frame/sources.h"
 
 #include "base/map.h"
-#include "bindings/text.h"
 #include "cache/upkeep.h"
+#include "frame/memory.h"
 
 #include <errno.h>
 #include <fcntl.h>
