@@ -96,6 +96,22 @@ TEST_EACH(errors_keep_their_lines_and_name_the_cause, failures) {
     CONTAINS(kjit_last_error(), failures[_i].advice);
 }
 
+static const char *const quick_programs[] = {"vector_add", "modern", "shared_types", "nvcc_only"};
+
+TEST_EACH(a_typo_in_a_programs_kernel_is_reported_on_its_line, quick_programs) {
+    const char *text = test_read(test_format(DIALECT_DIR "programs/%s.cu", quick_programs[_i]));
+    const char *store = strstr(text, "out[0] =");
+    ck_assert_ptr_nonnull(store);
+    int line = 1;
+    for (const char *at = text; at < store; at++) line += *at == '\n';
+    kjit_image *image;
+    kjit_module_desc desc = {
+        .name = "a", .code = test_format("%.*sp%s", (int)(store - text), text, store), .arch = "sm_80"};
+    FAILS(kjit_image_build(&desc, &image), KJIT_ERROR_COMPILE,
+          test_format("a.cu:%d: error: identifier \"pout\"", line));
+    CONTAINS(kjit_last_error(), "1 error detected");
+}
+
 TEST(a_plain_mistake_gets_no_word_about_host_code) {
     kjit_image *image;
     FAILS(kjit_image_build(&(kjit_module_desc){.code = ANSWER("typo"), .arch = "sm_80"}, &image),
