@@ -21,7 +21,7 @@ DEVICE_TEST_EACH(kernels_compute_the_right_values, sources) {
     LACKS(info->log, "warning");
 }
 
-DEVICE_TEST(a_header_of_the_users_wins) {
+EMULATOR_TEST(a_header_of_the_users_wins) {
     test_write("include/stdint.h", "#define MINE 40\n");
     test_write("include/unistd.h", "#define ALSO_MINE 2\n");
     expect_answer((kjit_module_desc){
@@ -29,13 +29,13 @@ DEVICE_TEST(a_header_of_the_users_wins) {
         .options = STRINGS("-Iinclude")});
 }
 
-DEVICE_TEST(a_header_of_the_users_leaves_its_namesake_working) {
+EMULATOR_TEST(a_header_of_the_users_leaves_its_namesake_working) {
     test_write("math.h", "#define MINE 36\n");
     test_write("a.cu", "#include \"math.h\"\n#include <cmath>\n" ANSWER("MINE + std::sqrt(36 + out[0])"));
     expect_answer((kjit_module_desc){.path = "a.cu"});
 }
 
-DEVICE_TEST(the_users_own_macros_are_left_alone) {
+EMULATOR_TEST(the_users_own_macros_are_left_alone) {
     const kjit_image_info *info = expect_answer((kjit_module_desc){
         .code = "#define INFINITY 40\n" ANSWER("INFINITY + M_PI"), .options = STRINGS("-DM_PI=2")});
     ck_assert_str_eq(info->log, "");
@@ -74,7 +74,7 @@ static const struct {
      MARK "int host();\r\n#define VALUE 42"},
 };
 
-DEVICE_TEST_EACH(files_work_as_they_are_saved, savings) {
+EMULATOR_TEST_EACH(files_work_as_they_are_saved, savings) {
     const char *path = test_format("%s/a.cu", savings[_i].folder);
     test_write(path, savings[_i].source);
     test_write(test_format("%s/a.h", savings[_i].folder), savings[_i].header);

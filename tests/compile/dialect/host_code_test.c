@@ -30,18 +30,18 @@ static const char *const snippets[] = {
     "// A comment that goes on \\\n{ int\nint main() { puts(\"a \\\n}\"); }\n" ANSWER("__LINE__ + 37"),
 };
 
-DEVICE_TEST_EACH(host_code_is_ignored, snippets) {
+EMULATOR_TEST_EACH(host_code_is_ignored, snippets) {
     expect_answer((kjit_module_desc){.code = snippets[_i]});
 }
 
-DEVICE_TEST(marks_may_come_from_options_and_headers_in_memory) {
+EMULATOR_TEST(marks_may_come_from_options_and_headers_in_memory) {
     expect_answer((kjit_module_desc){
         .code = "#include <util.h>\nDEV int two() { return 2; }\nint main() {}\n" ANSWER("forty() + two()"),
         .options = STRINGS("-DDEV=__device__"),
         .headers = (kjit_header[]){{"util.h", "void host() {}\nDEV int forty() { return 40; }"}, {0}}});
 }
 
-DEVICE_TEST(a_type_that_only_an_instantiation_names_is_kept) {
+EMULATOR_TEST(a_type_that_only_an_instantiation_names_is_kept) {
     kjit_module *module =
         test_module("struct Answer { static const int value = 42; };\n"
                     "template <class T> __global__ void put(int *out) { *out = T::value; }\n"
@@ -119,7 +119,7 @@ TEST(a_plain_mistake_gets_no_word_about_host_code) {
     LACKS(kjit_last_error(), "host");
 }
 
-DEVICE_TEST(source_that_builds_as_it_stands_is_not_rewritten) {
+EMULATOR_TEST(source_that_builds_as_it_stands_is_not_rewritten) {
     expect_answer(
         (kjit_module_desc){.code = "int forty = 40;\nint two() { return 2; }\n" ANSWER("forty + two()"),
                            .options = STRINGS("-default-device")});
