@@ -100,7 +100,7 @@ const struct form *kjit_emu_next_form(struct bytes opcode, size_t *cursor, struc
 
 void kjit_emu_list_forms(struct buffer *out) {
     for (size_t i = 0; i < COUNT_OF(families); i++) {
-        kjit_buffer_format(out, "\n### %s\n\n```\n", families[i]->title);
+        kjit_buffer_format(out, "\n## %s\n\n```text\n", families[i]->title);
         const char *previous = "";
         for (size_t j = 0; j < families[i]->count; j++) {
             const char *syntax = families[i]->forms[j].syntax;

@@ -28,7 +28,7 @@ kjit_status kjit_emu_synchronize(void *self) {
 
 kjit_status kjit_emu_check_usable(struct emulator *emulator) {
     if (!emulator->lost) return KJIT_OK;
-    return FAIL(KJIT_ERROR_CONTEXT_LOST, "%s. The context is lost",
+    return FAIL(KJIT_ERROR_CONTEXT_LOST, "%s; the context is lost, so close the device",
                 emulator->fault.size ? emulator->fault.data : "a kernel faulted");
 }
 

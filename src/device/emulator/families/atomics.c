@@ -28,7 +28,12 @@ uint64_t kjit_emu_combine(const struct instruction *in, uint64_t old, uint64_t o
 static uint64_t updated(const struct instruction *in, uint64_t old, uint64_t operand, bool in_shared) {
     unsigned type = in->types[0];
     if (!type_is_float(type)) return kjit_emu_combine(in, old, operand);
-    if (type == TYPE_f64) return combine_floats(in, FLOAT_F64, old, operand, ROUND_NEAREST);
+    if (type == TYPE_f64) {
+        // Global memory passes a NaN on as it is.
+        if (!in_shared && float_is_nan(FLOAT_F64, operand)) return operand;
+        if (!in_shared && float_is_nan(FLOAT_F64, old)) return old;
+        return kjit_float_add(FLOAT_F64, operand, old, ROUND_NEAREST);
+    }
     // In global memory, and only there, single precision flushes subnormal numbers.
     if (type == TYPE_f32)
         return combine_floats(in, FLOAT_F32, old, operand, in_shared ? ROUND_NEAREST : FLOAT_FLUSH);

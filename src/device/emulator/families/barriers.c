@@ -40,6 +40,7 @@ static void settle(struct block *block, struct run *run, uint32_t number) {
         if (barrier->voters) give_results(warp, barrier->waiting[i], barrier);
         if (barrier->expected) EACH_LANE(lane, barrier->waiting[i]) kjit_emu_acquire(warp, lane, number);
         kjit_emu_resume(warp, barrier->waiting[i]);
+        warp->yielded |= barrier->waiting[i]; // So the warps go on in order, whichever came last.
     }
     *barrier = rest;
 }

@@ -1,4 +1,5 @@
 // Branches, calls and the ends of threads.
+#include "device/emulator/address.h"
 #include "device/emulator/families/builtins.h"
 #include "device/emulator/families/decoding.h"
 #include "device/emulator/families/families.h"
@@ -59,6 +60,11 @@ static void pass(struct warp *warp, uint32_t lanes, struct frame *to, const slot
                  struct frame *from, const slot_vector *from_slots) {
     for (size_t i = 0; i < to_slots->count && i < from_slots->count; i++) {
         struct slot target = to_slots->items[i], source = from_slots->items[i];
+        if (target.variadic) {
+            uint64_t address = source.in_row ? 0 : local_address(from->base + source.at, source.size);
+            EACH_LANE(lane, lanes) store_bytes(kjit_emu_slot_bytes(warp, to, target, lane), 8, address);
+            continue;
+        }
         uint32_t size = target.size < source.size ? target.size : source.size;
         EACH_LANE(lane, lanes)
         memmove(kjit_emu_slot_bytes(warp, to, target, lane), kjit_emu_slot_bytes(warp, from, source, lane),
@@ -68,7 +74,10 @@ static void pass(struct warp *warp, uint32_t lanes, struct frame *to, const slot
 
 static void enter(struct warp *warp, const struct instruction *in, uint32_t lanes, const struct code *code) {
     const struct call *call = in->extra;
-    if (call->arguments.count != code->params.count || call->results.count > code->results.count)
+    bool none_extra =
+        call->arguments.count + 1 == code->params.count && code->params.items[call->arguments.count].variadic;
+    if ((call->arguments.count != code->params.count && !none_extra) ||
+        call->results.count > code->results.count)
         kjit_emu_fault(warp, first_lane(lanes), in, "the call does not fit the parameters and result of %.*s",
                        shown(code->symbol->name), code->symbol->name.data);
     struct frame *frame = kjit_emu_enter(warp, code, in, lanes);
@@ -128,6 +137,23 @@ void kjit_emu_return(struct rows *rows, const struct instruction *in, uint32_t l
     kjit_emu_leave(warp, frame, lanes);
 }
 
+static void stack_save(struct rows *rows, const struct instruction *in, uint32_t lanes) {
+    EACH_LANE(i, lanes) ROW(0)[i] = top_of(warp_of(rows)->frame, i);
+}
+
+static void stack_restore(struct rows *rows, const struct instruction *in, uint32_t lanes) {
+    EACH_LANE(i, lanes) kjit_emu_move_top(warp_of(rows), in, i, ROW(0)[i]);
+}
+
+static void stack_allocate(struct rows *rows, const struct instruction *in, uint32_t lanes) {
+    EACH_LANE(i, lanes) {
+        uint64_t size = ROW(1)[i], low_bits = (uint32_t)ROW(2)[i] > 16 ? (uint32_t)ROW(2)[i] - 1 : 15;
+        uint64_t start = (top_of(warp_of(rows)->frame, i) + low_bits) & ~low_bits;
+        kjit_emu_move_top(warp_of(rows), in, i, size > MAX_STACK ? size : start + size);
+        ROW(0)[i] = local_address(start, size);
+    }
+}
+
 static void trap(struct rows *rows, const struct instruction *in, uint32_t lanes) {
     kjit_emu_fault(warp_of(rows), first_lane(lanes), in, "the kernel ran a trap instruction");
 }
@@ -147,6 +173,9 @@ static const struct form forms[] = {
     {"call uni?", "c", call, kjit_emu_ends_run},
     {"ret uni?", "", kjit_emu_return, kjit_emu_ends_run},
     {"exit", "", finish, kjit_emu_ends_run},
+    {"alloca local? u64", "d0?u", stack_allocate, NULL},
+    {"stacksave u64", "d", stack_save, NULL},
+    {"stackrestore u64", "0", stack_restore, NULL},
     {"trap", "", trap, NULL},
     {"brkpt", "", trap, NULL},
     {"nanosleep u32", "0", sleep_a_while, NULL},

@@ -83,7 +83,7 @@ bool kjit_emu_find_special(struct bytes name, struct instruction *in) {
 }
 
 void kjit_emu_list_specials(struct buffer *out) {
-    kjit_buffer_text(out, "\n### Special registers\n\n```\n");
+    kjit_buffer_text(out, "\n## Special registers\n\n```text\n");
     for (size_t i = 0; i < COUNT_OF(specials); i++)
         kjit_buffer_format(out, "%s%s\n", specials[i].name, specials[i].has_axis ? "x|y|z" : "");
     kjit_buffer_text(out, "```\n");

@@ -137,13 +137,15 @@ static kjit_status declare_slots(struct decoder *decoder, const declaration_vect
                                  slot_vector *out) {
     for (size_t i = 0; i < declarations->count; i++) {
         const struct declaration *declaration = &declarations->items[i];
-        bool in_row = declaration->space == SPACE_REG;
         const struct name *name = kjit_emu_declare(decoder, declaration);
+        bool in_row = name && name->kind == NAME_REGISTER;
         if (!name || declaration->range ||
             (in_row && (name->size > 8 || decoder->body.code->symbol->routine->is_kernel)))
             return FAIL(KJIT_ERROR_UNSUPPORTED, "the emulator cannot pass the parameter %.*s",
                         shown(declaration->name), declaration->name.data);
-        KEEP(decoder, out, (struct slot){(uint32_t)name->value, name->size, in_row});
+        KEEP(decoder, out,
+             (struct slot){(uint32_t)name->value, name->size, in_row,
+                           in_row && declaration->space == SPACE_PARAM});
     }
     return KJIT_OK;
 }

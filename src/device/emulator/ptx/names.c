@@ -77,7 +77,10 @@ struct name *kjit_emu_declare(struct decoder *decoder, const struct declaration 
     struct body *body = &decoder->body;
     struct name name = {NAME_ADDRESS, .size = (uint32_t)declaration->size, .type = declaration->type};
     bool of_kernel = body->code->symbol->routine->is_kernel && !body->scope->outer;
-    if (declaration->space == SPACE_REG && declaration->lanes == 1) {
+    if (declaration->space == SPACE_PARAM && declaration->unsized && !of_kernel) {
+        name =
+            (struct name){NAME_REGISTER, kjit_emu_new_register(decoder), sizeof(uint64_t), .type = TYPE_b64};
+    } else if (declaration->space == SPACE_REG && declaration->lanes == 1 && !declaration->extents[0]) {
         name.kind = NAME_REGISTER;
         if (declaration->range) {
             name.size = declaration->range;

@@ -167,7 +167,7 @@ static void read_slots(struct decoder *decoder, slot_vector *out, bool written) 
         const struct name *name = kjit_emu_find_name(decoder, decoder->body.scope, reader->token);
         struct slot slot = {.size = name && name->kind == NAME_REGISTER ? name->size : 8, .in_row = true};
         if (name && name->kind == NAME_FRAME) {
-            slot = (struct slot){(uint32_t)name->value, name->size, false};
+            slot = (struct slot){(uint32_t)name->value, name->size, false, false};
             kjit_emu_advance(reader);
         } else {
             slot.at = written ? read_destination(decoder, TYPE_b64) : read_source(decoder, TYPE_b64);

@@ -10,6 +10,7 @@ enum { MAX_PARAM_BYTES = 32764, MAX_SHARED_BYTES = 227 << 10, RESERVED_SHARED_BY
 struct slot {
     uint32_t at, size;
     bool in_row;
+    bool variadic; // The row gets the address of the caller's argument, whose size only the caller knows.
 };
 
 typedef VECTOR(struct slot) slot_vector;

@@ -19,6 +19,8 @@ struct frame {
     uint32_t lanes;                 // Those that have not left it.
     uint32_t base, top;             // Of its variables, in each lane's stack.
     uint32_t depth;
+    uint32_t grown; // Lanes that have used alloca or stackrestore. `top` is above all their own tops.
+    uint32_t tops[LANES];
     size_t register_bytes; // Its own and its callers'.
     uint64_t registers[];
 };
@@ -47,7 +49,7 @@ struct warp {
     uint32_t index;
     uint32_t live, active;
     uint32_t waiting; // For other threads.
-    uint32_t yielded; // Spinning, so all others go first.
+    uint32_t yielded; // All others go first.
     const struct instruction *next;
     struct frame *frame;
     uint64_t rival; // No lane that is ready but not active has a lower turn than this.
@@ -171,6 +173,13 @@ bool kjit_emu_spins(struct warp *warp, uint32_t lanes);
 struct frame *kjit_emu_enter(struct warp *warp, const struct code *code, const struct instruction *call,
                              uint32_t lanes);
 void kjit_emu_leave(struct warp *warp, struct frame *frame, uint32_t lanes);
+
+// Moves the top of a lane's stack in the running frame, and poisons what that adds.
+void kjit_emu_move_top(struct warp *warp, const struct instruction *in, uint32_t lane, uint64_t top);
+
+static inline uint32_t top_of(const struct frame *frame, uint32_t lane) {
+    return frame->grown >> lane & 1 ? frame->tops[lane] : frame->base + frame->code->frame_size;
+}
 
 // In the families: when lanes have finished, others may have nobody left to wait for.
 void kjit_emu_settle_meeting(struct warp *warp);

@@ -115,6 +115,18 @@ struct frame *kjit_emu_enter(struct warp *warp, const struct code *code, const s
     return frame;
 }
 
+void kjit_emu_move_top(struct warp *warp, const struct instruction *in, uint32_t lane, uint64_t top) {
+    struct frame *frame = warp->frame;
+    uint32_t old = top_of(frame, lane);
+    if (top > MAX_STACK || top < frame->base + frame->code->frame_size)
+        kjit_emu_fault(warp, lane, in, "stack overflow, or a bad stack pointer");
+    if (top >= warp->stack_size) grow_stacks(warp, ((uint32_t)top + 16) & ~15U);
+    if (top > old) kjit_emu_poison(stack_of(warp, lane) + old, top - old);
+    if (top > frame->top) frame->top = (uint32_t)top;
+    frame->tops[lane] = (uint32_t)top;
+    frame->grown |= 1U << lane;
+}
+
 void kjit_emu_leave(struct warp *warp, struct frame *frame, uint32_t lanes) {
     frame->lanes &= ~lanes;
     if (frame->lanes) return;
@@ -153,8 +165,8 @@ static void count_steps(struct warp *warp, const struct instruction *in, uint64_
     run->machine->clock += steps * CYCLES_PER_STEP;
     if (limit ? warp->steps > limit : run->unfinished_steps > DEFAULT_STEPS)
         kjit_emu_fault(warp, first_lane(warp->active), in,
-                       "still running at the step limit of %" PRIu64 " instructions; if the kernel does end, "
-                       "raise KJIT_EMULATOR_STEPS or .emulator_steps",
+                       "still running at the step limit of %" PRIu64
+                       " instructions (KJIT_EMULATOR_STEPS or .emulator_steps raises it)",
                        limit ? limit : DEFAULT_STEPS);
 }
 

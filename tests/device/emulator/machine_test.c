@@ -1,0 +1,143 @@
+// What the emulator presents, what it refuses, and what it leaves alone on the host.
+#include "device/emulator/families/decoding.h"
+#include "support/modules.h"
+
+#include <fenv.h>
+#include <math.h>
+#include <stdlib.h>
+#include <sys/mman.h>
+#include <sys/resource.h>
+
+enum { POISON = (int)0xfff5fff5 };
+
+EMULATOR_TEST(it_presents_the_architecture_asked_for) {
+    ck_assert_str_eq(kjit_device_describe(test_device())->arch, "sm_90");
+    test_close_device();
+    setenv("KJIT_EMULATOR_ARCH", "sm_75", 1);
+    int *p = test_zeros(4);
+    OK(kjit_launch(test_module("__global__ void k(int *p) { *p = __CUDA_ARCH__; }"), "k", ONE_THREAD, p));
+    ck_assert_int_eq(test_int_at(p), 750);
+    kjit_device *device;
+    OK(kjit_device_open(&(kjit_device_desc){.emulator_arch = "sm_86"}, &device));
+    ck_assert_int_eq(kjit_device_describe(device)->minor, 6);
+    ck_assert_uint_eq(kjit_device_describe(device)->max_shared_bytes, 99 << 10);
+    kjit_device_close(device);
+}
+
+EMULATOR_TEST(bad_settings_are_named) {
+    kjit_device *device;
+    FAILS(kjit_device_open(&(kjit_device_desc){.emulator_arch = "hopper"}, &device), KJIT_ERROR_ARGUMENT,
+          ".emulator_arch is \"hopper\"");
+    for (const char *const *text = STRINGS("0", "-1", "1e6", "99999999999999999999"); *text; text++) {
+        setenv("KJIT_EMULATOR_STEPS", *text, 1);
+        FAILS(kjit_device_open(NULL, &device), KJIT_ERROR_ARGUMENT, "KJIT_EMULATOR_STEPS is");
+    }
+}
+
+EMULATOR_TEST(what_it_cannot_run_is_refused_by_name) {
+    kjit_module *module = test_module(
+        "__global__ void texture(float *p, cudaTextureObject_t t) { *p = tex1Dfetch<float>(t, 0); }\n"
+        "__global__ void tensor(float *p) { asm volatile(\"mma.sync.aligned.m8n8k4.row.col.f64.f64.f64.f64 "
+        "{%0, %1}, {%0}, {%1}, {%0, %1};\""
+        "  : \"+d\"(((double *)p)[0]), \"+d\"(((double *)p)[1])); }\n"
+        "__global__ void cluster() { asm volatile(\"barrier.cluster.arrive;\"); }\n"
+        "__global__ void counter(int *p) { asm volatile(\"mov.u32 %0, %%pm0;\" : \"=r\"(*p)); }\n"
+        "__global__ void plain(int *p) { *p = 3; }\n");
+    void *p = test_zeros(16);
+    FAILS(kjit_launch(module, "texture", ONE_THREAD, p, 0), KJIT_ERROR_UNSUPPORTED,
+          "does not support tex.1d.v4.f32.s32");
+    CONTAINS(kjit_last_error(), "test.cu:1,");
+    FAILS(kjit_launch(module, "tensor", ONE_THREAD, p), KJIT_ERROR_UNSUPPORTED, "mma.sync.aligned.m8n8k4");
+    FAILS(kjit_launch(module, "cluster", ONE_THREAD), KJIT_ERROR_UNSUPPORTED, "barrier.cluster.arrive");
+    FAILS(kjit_launch(module, "counter", ONE_THREAD, p), KJIT_ERROR_UNSUPPORTED, "mov.u32 with %pm0");
+    FAILS(kjit_launch(module, "plain", KJIT_CONFIG(.grid = {2}, .block = {1}, .cluster = {2}), p),
+          KJIT_ERROR_UNSUPPORTED, "clusters");
+    OK(kjit_launch(module, "plain", ONE_THREAD, p));
+    ck_assert_int_eq(test_int_at(p), 3);
+}
+
+EMULATOR_TEST(fresh_memory_is_poison) {
+    kjit_module *module = test_module(SOURCE(__global__ void k(int *p, int i) {
+        __shared__ volatile int shared[4];
+        volatile int local[4];
+        p[4 * blockIdx.x] = shared[i];
+        p[4 * blockIdx.x + 1] = local[i];
+        p[4 * blockIdx.x + 2] = *(volatile int *)malloc(4);
+        shared[i] = local[i] = 1; // The next block must not see these.
+    }));
+    int *p, host[8];
+    OK(kjit_alloc(test_device(), &p, 8));
+    OK(kjit_launch(module, "k", KJIT_CONFIG(.grid = {2}, .block = {1}), p, 1));
+    OK(kjit_copy(test_device(), host, p, 8));
+    for (int i = 0; i < 8; i++) ck_assert_int_eq(host[i], POISON);
+    double number;
+    memcpy(&number, host, sizeof number);
+    ck_assert(isnan(number));
+}
+
+EMULATOR_TEST(a_huge_buffer_costs_only_what_is_touched) {
+    kjit_module *module = test_module(SOURCE(__global__ void k(int *p, size_t i) { p[i] += p[i / 2]; }));
+    struct rusage before, after;
+    getrusage(RUSAGE_SELF, &before);
+    const size_t count = ((size_t)6 << 30) / 4;
+    int *p;
+    OK(kjit_alloc(test_device(), &p, count));
+    OK(kjit_zero(test_device(), p + count / 2, count / 2 - 1));
+    OK(kjit_launch(module, "k", ONE_THREAD, p, count - 2));
+    ck_assert_int_eq(test_int_at(p + count - 3), 0);
+    ck_assert_int_eq(test_int_at(p + count - 2), POISON);
+    ck_assert_int_eq(test_int_at(p + count - 1), POISON);
+    getrusage(RUSAGE_SELF, &after);
+    ck_assert_int_lt(after.ru_maxrss - before.ru_maxrss, 100 << 10);
+    FAILS(kjit_alloc(test_device(), &p, 2 * count), KJIT_ERROR_OUT_OF_MEMORY, "");
+    FAILS(kjit_alloc_pinned(test_device(), &p, SIZE_MAX / 8), KJIT_ERROR_OUT_OF_MEMORY, "");
+}
+
+EMULATOR_TEST(no_host_memory_lies_at_a_device_address) {
+    unsigned char resident;
+    ck_assert_int_eq(mincore(test_zeros(4096), 1, &resident), -1);
+}
+
+EMULATOR_TEST(the_hosts_rounding_is_neither_used_nor_changed) {
+    float *p = test_zeros(8), host[2] = {1, 3};
+    OK(kjit_copy(test_device(), p, host, 2));
+    kjit_module *module = test_module(SOURCE(__global__ void k(float *p) { asm("div.rn.f32 %0, %0, %1; mov.f32 %1, 0.1;"
+                        : "+f"(p[0]), "+f"(p[1]));
+    }));
+    fesetround(FE_TOWARDZERO);
+    feclearexcept(FE_ALL_EXCEPT);
+    OK(kjit_launch(module, "k", ONE_THREAD, p));
+    ck_assert_int_eq(fegetround(), FE_TOWARDZERO);
+    ck_assert_int_eq(fetestexcept(FE_ALL_EXCEPT), 0);
+    ck_assert_int_eq(test_int_at((int *)p), 0x3eaaaaab);
+    ck_assert_int_eq(test_int_at((int *)p + 1), 0x3dcccccd);
+}
+
+EMULATOR_TEST(runs_repeat_exactly) {
+    int results[2][512];
+    for (int run = 0; run < 2; run++) {
+        kjit_module *module = test_module(SOURCE(__device__ int next; __global__ void k(int *p) {
+            for (int i = 0; i < 1 + threadIdx.x % 3; i++) p[atomicAdd(&next, 1) % 512] = clock() + threadIdx.x;
+        }));
+        int *p = test_zeros(sizeof *results);
+        OK(kjit_launch(module, "k", KJIT_CONFIG(.grid = {4}, .block = {96}), p));
+        OK(kjit_copy(test_device(), results[run], p, 512));
+        test_close_device();
+    }
+    ck_assert_int_ne(results[0][0], results[0][511]);
+    ck_assert_mem_eq(results[0], results[1], sizeof *results);
+}
+
+// With KJIT_UPDATE_DOCS=1 this rewrites the list.
+TEST(the_manual_lists_what_the_tables_hold) {
+    const char *path = SOURCE_DIR "/docs/emulator-instructions.md", *manual = test_read(path),
+               *list = strstr(manual, "\n## ");
+    struct buffer wanted = {0};
+    kjit_buffer_add(&wanted, manual, list ? (size_t)(list - manual) : strlen(manual));
+    kjit_emu_list_forms(&wanted);
+    kjit_emu_list_specials(&wanted);
+    if (getenv("KJIT_UPDATE_DOCS")) test_write(path, wanted.data);
+    ck_assert_msg(strcmp(test_read(path), wanted.data) == 0,
+                  "%s is out of date: run this test with KJIT_UPDATE_DOCS=1", path);
+    kjit_buffer_free(&wanted);
+}
