@@ -88,7 +88,9 @@ static kjit_status link_parts(struct build *build, struct bytes *ptx, struct byt
             "module %s links %s, which is not PTX, so it can be built only for a real GPU, such as %s",
             recipe->name, binary, target);
     TRY(kjit_ptx_join(&build->arena, modules, count, target, ptx));
-    TRY(kjit_link(&build->arena, build->request, inputs, count, cubin, &log));
+    kjit_status status = kjit_link(&build->arena, build->request, inputs, count, cubin, &log);
+    if (status == KJIT_ERROR_COMPILE && !binary) return kjit_link_name_missing(&build->arena, *ptx);
+    TRY(status);
     kjit_buffer_text(&build->log, log);
     if (build->request->arch.ptx_only) *cubin = (struct bytes){0};
     if (binary) *ptx = (struct bytes){0};
@@ -223,7 +225,7 @@ static kjit_status make_image(struct build build, kjit_status (*fill)(struct bui
 // Stored headers reach NVRTC as copies, which rules out precompiled headers. So a module that includes much
 // is built from the files themselves for as long as they are the same.
 static bool may_use_disk(const kjit_image *stored) {
-    enum { MANY = 100 };
+    enum { MANY = 20 };
     size_t users = 0;
     for (size_t i = 0; i < stored->inputs.count; i++) users += stored->inputs.items[i].base != INPUT_TOOLKIT;
     return users && stored->inputs.count - users >= MANY && !stored->uncacheable;

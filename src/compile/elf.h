@@ -24,8 +24,8 @@ struct cubin_symbols {
     struct map by_name;
 };
 
-// The names point into `cubin`. `out` starts zeroed.
-kjit_status kjit_cubin_read(struct arena *arena, struct bytes cubin, struct arch arch,
+// The names point into `file`. `out` starts zeroed.
+kjit_status kjit_cubin_read(struct arena *arena, struct bytes file, struct arch arch,
                             struct cubin_symbols *out);
 
 #endif

@@ -216,9 +216,14 @@ static kjit_status follow_deferred(struct includes *includes, struct deferred si
     bool complete = !reference->in_function_macro || first.size == reference->operand.size;
     TRY(kjit_macros_expand(includes->places->arena, &includes->macros, reference->operand, &texts,
                            &complete));
-    for (size_t i = 0; i < texts.count; i++)
-        TRY(follow(includes, &site.origin, reference,
-                   (struct bytes){texts.items[i], strlen(texts.items[i])}));
+    for (size_t i = 0; i < texts.count; i++) {
+        const char *text = texts.items[i] + strspn(texts.items[i], " \t");
+        // What becomes of a space between the brackets is up to the compiler.
+        if (!reference->through.size && *text == '<' && text[strcspn(text, " \t>")] == ' ' &&
+            !strchr(text, '('))
+            complete = false;
+        TRY(follow(includes, &site.origin, reference, (struct bytes){text, strlen(text)}));
+    }
     return complete ? KJIT_OK : note_unexplained(includes, &site);
 }
 

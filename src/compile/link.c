@@ -2,6 +2,8 @@
 
 #include "base/library.h"
 #include "compile/messages.h"
+#include "compile/names.h"
+#include "compile/ptx.h"
 #include "compile/tokens.h"
 
 typedef struct nvjitlink_handle *handle;
@@ -134,4 +136,21 @@ kjit_status kjit_link(struct arena *arena, const struct compile_request *request
         status = FAIL(KJIT_ERROR_DRIVER, "nvJitLinkCreate failed with error %d", code);
     if (linker) api.Destroy(&linker);
     return status;
+}
+
+kjit_status kjit_link_name_missing(struct arena *arena, struct bytes ptx) {
+    ptx_items items = {0};
+    if (!strstr(kjit_last_error(), "Undefined reference")) TRY(kjit_ptx_read(arena, ptx, &items));
+    for (size_t i = 0; i < items.count; i++) {
+        const struct ptx_item *item = &items.items[i];
+        struct token word = {TOKEN_WORD, item->name.data, item->name.size};
+        bool is_drivers = kjit_token_is(word, "vprintf") || kjit_token_is(word, "malloc") ||
+                          kjit_token_is(word, "free") || kjit_starts_with(word.text, "__");
+        if (item->linkage != PTX_EXTERN || item->is_shared || is_drivers) continue;
+        const char *name = kjit_arena_copy(arena, word.text, word.size);
+        if (!name) return FAIL_NO_MEMORY();
+        TRY(kjit_demangle(arena, name, &name));
+        kjit_set_error("%s\nNo part defines %s.", kjit_last_error(), name);
+    }
+    return KJIT_ERROR_COMPILE;
 }

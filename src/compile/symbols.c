@@ -1,5 +1,6 @@
 #include "compile/symbols.h"
 
+#include "compile/messages.h"
 #include "compile/names.h"
 #include "compile/signatures.h"
 #include "compile/tokens.h"
@@ -113,6 +114,15 @@ static kjit_status add_kernel(kjit_image *image, const struct kernel *kernel) {
     return info.name && info.symbol && PUSH(arena, &image->kernels, info) ? KJIT_OK : FAIL_NO_MEMORY();
 }
 
+// Some releases of the assembler let this pass.
+static kjit_status check_shared(const struct listing *listing, const struct kernel *kernel) {
+    if (kernel->code.shared_bytes <= 48 << 10 || listing->image->arch.suffix) return KJIT_OK;
+    const char *log = kjit_arena_format(listing->arena, "error: %s uses too much shared data (%u bytes)\n",
+                                        kernel->name, kernel->code.shared_bytes);
+    if (!log) return FAIL_NO_MEMORY();
+    return kjit_fail_compile(&listing->image->recipe, log, "");
+}
+
 static void explain_no_kernel(const struct translation *main, struct buffer *log) {
     const struct guesses *guesses = &main->guesses;
     kjit_buffer_format(log, "%s: warning: there is no kernel", main->source.name);
@@ -136,6 +146,7 @@ kjit_status kjit_symbols_list(kjit_image *image, struct translation *sources, si
     TRY(kjit_signatures_find(listing.arena, listing.kernels.items, listing.kernels.count, sources, count));
     for (size_t i = 0; i < listing.kernels.count; i++) {
         const struct kernel *kernel = &listing.kernels.items[i];
+        TRY(check_shared(&listing, kernel));
         TRY(add_kernel(image, kernel));
         if (!kernel->answer)
             kjit_buffer_format(log,

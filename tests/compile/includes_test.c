@@ -72,6 +72,7 @@ static const struct {
     {"#undef __CUDACC_RTC__\n#ifndef __CUDACC_RTC__\n#include <v.h>\n#endif", NULL, " 1:v.h ", false},
     {"#define STR(x) #x\n#define JOIN(a, b) STR(a##b.h)\n#define NAME(a) JOIN(a, om)\n#include NAME(B)",
      "-DB=b", " 1:bom.h ", false},
+    {"#define NOTHING\n#include NOTHING <v.h>", NULL, " 1:v.h ", false},
     {"", "--pre-include=v.h", " -0:v.h 1:v.h ", false},
     {"", "--pre-include=inc/bom.h", " 2:bom.h ", false},
 };
@@ -125,7 +126,7 @@ TEST(headers_as_people_save_them_give_the_same_code) {
     test_write("caf\xC3\xA9 2/a.h", "#include \"b.h\"\n#define FILE_NAME __FILE__\n");
     const kjit_image *clean = test_compile(DESC(.path = "m.cu"));
     test_write("caf\xC3\xA9 2/a.h", "\xEF\xBB\xBF#include \"b.h\"\r#define FILE_NAME __FILE__\r\n");
-    setenv("TMPDIR", getenv("HOME"), 1);
+    setenv("TMPDIR", test_format("%s", getenv("HOME")), 1);
     const kjit_image *saved = test_compile(DESC(.path = "m.cu"));
     expect_n(saved, 5);
     ck_assert_str_eq(saved->ptx.data, clean->ptx.data);

@@ -17,7 +17,7 @@ static int count(const char *what) {
 
 TEST(rebuilds_reuse_precompiled_headers_until_one_changes) {
     if (!kjit_nvrtc_since(test_request(DESC(.code = "")).toolkit, 12, 8)) return;
-    setenv("TMPDIR", getenv("HOME"), 1);
+    setenv("TMPDIR", test_format("%s", getenv("HOME")), 1);
     test_capture_log();
     test_write("src/before.h", "#warning early\n#define BEFORE 1\n");
     test_write("src/after.h", "#define AFTER 2\n");
