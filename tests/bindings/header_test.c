@@ -29,7 +29,7 @@ TEST(cuda_headers_may_come_before_or_after) {
     const struct toolkit *toolkit;
     OK(kjit_toolkit_find(NULL, &toolkit));
     const char *cuda = kjit_toolkit_describe(toolkit)->include_dirs.items[0];
-    test_write("k.cu", "#include <cuda_fp16.h>\nstruct S { char c; float4 v; __half2 h; };\n"
+    test_write("k.cu", "#include <cuda_fp16.h>\nstruct S { char c; float4 v; __half2 h; __half_raw r; };\n"
                        "__global__ void k(S s, dim3 d, uint3 *u, cudaExtent e) {}");
     SUCCEEDS("kjit header k.cu -o k.h");
     test_write("before.c", "#include <cuda_runtime_api.h>\n#include \"k.h\"\n");

@@ -35,6 +35,11 @@ static const char TOOLS[] =
     "template <> struct __lower<char16_t> : __is<unsigned short> {};\n"
     "template <> struct __lower<char32_t> : __is<unsigned> {};\n"
     "template <> struct __lower<long double> : __is<double> {};\n"
+    "template <class _T, bool = __is_enum(_T)> struct __number : __is<_T> {};\n"
+    "template <class _T> struct __number<_T, true> : __lower<__underlying_type(_T)> {};\n"
+    "template <class _T> struct __number<_T *, false> : __is<typename __number<_T>::__t *> {};\n"
+    "template <class _T, unsigned long _N>\n"
+    "struct __number<_T[_N], false> : __is<typename __number<_T>::__t[_N]> {};\n"
     "template <class _T> struct __peel : __is<_T> {};\n"
     "template <class _T> struct __peel<_T *> : __peel<_T> {};\n"
     "template <class _T, unsigned long _N> struct __peel<_T[_N]> : __peel<_T> {};\n"
@@ -151,8 +156,11 @@ static void write_assertion(struct arena *arena, struct buffer *out, const struc
     WRITE(out, "static_assert(%s, %s);\n", test, kjit_quote(arena, message));
 }
 
-static const char *same_type(struct arena *arena, const char *path, const struct type *type) {
-    return kjit_text(arena, "__same<__plain<%s>, %s>::__v", path, kjit_declare(arena, type, "", FOR_DEVICE));
+static const char *same_type(struct arena *arena, const char *path, struct type *type) {
+    const char *plain = kjit_text(arena, "__plain<%s>", path);
+    // DWARF shows an enum with no constants, such as std::byte, as its integer.
+    if (core_of(type)->shape == SHAPE_NUMBER) plain = kjit_text(arena, "__number<%s>::__t", plain);
+    return kjit_text(arena, "__same<%s, %s>::__v", plain, kjit_declare(arena, type, "", FOR_DEVICE));
 }
 
 static void assert_member(struct arena *arena, struct buffer *out, const struct record *record,

@@ -61,12 +61,15 @@ static void write_once(const struct writer *writer, struct record *record) {
 
 // Where the host can include CUDA's header, it may do so later, so the type has to come from there.
 static void write_cuda_type(const struct writer *writer, struct record *record) {
-    bool cxx_only = !strstr(record->cuda_header, "_types.h");
+    // The headers of small floats give C only their "raw" types. The others may give it only a tag.
+    bool small_float = !strstr(record->cuda_header, "_types.h");
     WRITE(writer->out, "#if %s__has_include(<%s>)\n#include <%s>\n#else\n",
-          cxx_only ? "defined(__cplusplus) && " : "", record->cuda_header, record->cuda_header);
+          small_float && !strstr(record->name, "_raw") ? "defined(__cplusplus) && " : "", record->cuda_header,
+          record->cuda_header);
     write_once(writer, record);
+    if (small_float) write_typedef(writer->out, record);
     WRITE(writer->out, "#endif\n");
-    write_typedef(writer->out, record);
+    if (!small_float) write_typedef(writer->out, record);
 }
 
 static void write_type(const struct writer *writer, struct record *record);
