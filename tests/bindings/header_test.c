@@ -147,3 +147,15 @@ TEST(kernel_that_cannot_be_named_is_left_out_with_a_warning) {
     CONTAINS(run.out, "k_plain(");
     LACKS(run.out, "k_odd(");
 }
+
+TEST(rare_members_keep_their_neighbors_in_place) {
+    test_write("k.cu",
+               "struct E {}; struct B { int a; }; struct L : B {}; struct R : B {};\n"
+               "struct S { [[no_unique_address]] E e; int first; [[no_unique_address]] E f; char8_t c;\n"
+               "  int (S::*method)(); int (*unsized)[]; int &&r; int last; };\n"
+               "class Twice : L, R { union { int u; float f; }; };\n"
+               "__global__ void k(S s, Twice t) {}");
+    SUCCEEDS("kjit header k.cu -std=c++20 -o k.h");
+    expect_compiles(
+        "#include \"k.h\"\nstatic_assert(offsetof(S, first) == 0 && offsetof(S, last) == 40, \"\");\n");
+}

@@ -91,7 +91,8 @@ static struct type *read_array(struct debug_info *info, Dwarf_Die *die, struct t
             info, (struct type){.shape = SHAPE_ARRAY, .size = number_of(&range, DW_AT_count), .of = element});
         slot = &(*slot)->of;
     }
-    return outermost;
+    // One of unknown size can only be pointed to.
+    return outermost->size ? outermost : new_type(info, (struct type){.shape = SHAPE_VOID});
 }
 
 // With no path to ask by, all that is known of a record is its size.
@@ -199,6 +200,13 @@ static void place(struct member *member, Dwarf_Die *die, Dwarf_Die *type, uint64
     *end = member->bit + (member->width ? member->width : 8 * size);
 }
 
+// It is the only struct that has no name at all.
+static bool is_method_pointer(Dwarf_Die *type) {
+    Dwarf_Die bare;
+    return dwarf_peel_type(type, &bare) == 0 && dwarf_tag(&bare) == DW_TAG_structure_type &&
+           !dwarf_diename(&bare);
+}
+
 // Finds the members of `die`, which lies within `record` as `whole` says.
 static void find_members(struct debug_info *info, Dwarf_Die *die, struct record *record, struct member whole,
                          found_vector *found) {
@@ -216,7 +224,8 @@ static void find_members(struct debug_info *info, Dwarf_Die *die, struct record 
         if (!whole.inherited) member.position = record->initializers++;
         const char *name = member.name ? member.name : "";
         bool virtual_base = kjit_starts_with(name, "__v_");
-        member.hidden |= virtual_base || strcmp(name, "__vptr") == 0;
+        member.hidden |=
+            virtual_base || strcmp(name, "__vptr") == 0 || (member.name && is_method_pointer(&type));
         if (virtual_base || kjit_starts_with(name, "__b_")) {
             member.inherited = true;
             find_members(info, &type, record, member, found);

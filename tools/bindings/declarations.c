@@ -133,7 +133,6 @@ static void write_members(struct arena *arena, struct buffer *out, const struct 
         const struct member *member = &record->members.items[i];
         uint64_t align = 0, size = member->width ? member->width : 8 * kjit_size_of(member->type);
         if (record->kind == RECORD_STRUCT) {
-            if (member->bit < end) continue; // An empty member that takes no room.
             if (natural_place(member, end, packed) != member->bit &&
                 !(align = align_that_explains(record, member, end)))
                 write_padding(out, indent, end, member->bit);

@@ -169,6 +169,23 @@ static kjit_status read_types(struct inquiry *inquiry) {
     return KJIT_OK;
 }
 
+// An empty member with [[no_unique_address]] may lie on top of others, which C cannot express.
+static void drop_overlaid(struct record *record) {
+    struct member *members = record->members.items;
+    size_t kept = 0;
+    for (size_t i = 0; i < record->members.count; i++) {
+        const struct record *type = members[i].type->record;
+        bool overlaid = false;
+        for (size_t j = 0;
+             type && type->kind == RECORD_STRUCT && !type->members.count && j < record->members.count; j++)
+            overlaid |= (j < kept || j > i) &&
+                        members[i].bit - members[j].bit < 8 * kjit_size_of(members[j].type) &&
+                        !members[j].width;
+        if (!overlaid || record->kind == RECORD_UNION) members[kept++] = members[i];
+    }
+    record->members.count = kept;
+}
+
 static bool may_be_bits(const struct member *member) {
     const struct type *type = member->type;
     return !member->width &&
@@ -235,6 +252,7 @@ kjit_status kjit_interface_learn(struct arena *arena, const struct order *order,
         status = read_types(&inquiry);
     }
     TRY(status);
+    for (size_t i = 0; i < out->records.count; i++) drop_overlaid(out->records.items[i]);
     TRY(kjit_interface_share(out, style));
     TRY(settle_claims(&inquiry));
     kjit_interface_name(out, style);
