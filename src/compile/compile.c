@@ -7,6 +7,7 @@
 
 #include <pthread.h>
 #include <string.h>
+#include <sys/resource.h>
 
 struct build {
     const struct compile_request *request;
@@ -182,7 +183,9 @@ static kjit_status compile_on_large_stack(struct build *build) {
     pthread_t thread;
     int code = pthread_attr_init(&attributes), cancel_state;
     if (code != 0) return FAIL_NO_MEMORY();
-    for (size_t mebibytes = 256; mebibytes >= 16; mebibytes /= 4) {
+    struct rlimit space = {0};
+    getrlimit(RLIMIT_AS, &space);
+    for (size_t mebibytes = space.rlim_cur >> 30 >= 4 ? 256 : 16; mebibytes >= 16; mebibytes /= 4) {
         pthread_attr_setstacksize(&attributes, mebibytes << 20);
         if ((code = pthread_create(&thread, &attributes, compile_thread, build)) == 0) break;
     }
