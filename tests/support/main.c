@@ -9,7 +9,7 @@
 
 enum { MAX_TESTS = 4096, SKIPPED = 77, TIMEOUT_SECONDS = 300 };
 
-static const char usage[] = "usage: kjit-tests --on host|emulator|gpu [SUITE-PREFIX [TEST]]\n"
+static const char usage[] = "usage: kjit-tests --on host|emulator|gpu [SUITE|FOLDER [TEST]]\n"
                             "       kjit-tests --on emulator|gpu --exec PROGRAM [ARGUMENT...]\n";
 
 static struct registered {
@@ -43,6 +43,13 @@ static int remove_one(const char *path, const struct stat *info, int type, struc
     return 0;
 }
 
+// Whether `suite` is `choice`, or is under that folder.
+static bool is_within(const char *suite, const char *choice) {
+    size_t length = strlen(choice);
+    if (strncmp(suite, choice, length) != 0) return false;
+    return !length || !suite[length] || suite[length] == '/' || choice[length - 1] == '/';
+}
+
 static int run_suites(int place, const char *prefix, const char *name) {
     static const char *const settings[] = {
         "XDG_CACHE_HOME", "KJIT_CACHE_PATH",    "KJIT_CACHE_MAX_SIZE", "KJIT_LOG",
@@ -55,7 +62,7 @@ static int run_suites(int place, const char *prefix, const char *name) {
 
     Suite *suite = suite_create(prefix);
     for (const struct registered *t = tests; t < tests + test_count; t++) {
-        if (!(t->places & place) || strncmp(t->suite, prefix, strlen(prefix)) != 0) continue;
+        if (!(t->places & place) || !is_within(t->suite, prefix)) continue;
         if (name && strcmp(name, t->test->name) != 0) continue;
         TCase *group = tcase_create(t->suite);
         tcase_set_timeout(group, TIMEOUT_SECONDS);
