@@ -7,30 +7,40 @@ struct emulated_module {
     struct kernel *kernels;
 };
 
-static bool is_named(const char *path, const char *name) {
+// The length of `name` if `path` ends in it, or 0.
+static size_t match(const char *path, const char *name) {
     size_t size = strlen(path), tail = strlen(name);
-    return size >= tail && strcmp(path + size - tail, name) == 0 &&
-           (size == tail || path[size - tail - 1] == '/');
+    bool ends = size >= tail && strcmp(path + size - tail, name) == 0;
+    return ends && (size == tail || name[0] == '/' || path[size - tail - 1] == '/') ? tail : 0;
 }
 
-static bool is_toolkit_file(const kjit_image *image, const char *path) {
-    if (strstr(path, "__nv_nvrtc_builtin_header.h")) return true;
-    bool toolkit = false;
+// The compiler puts the working directory before the name of a text that it got in memory, kjit's own
+// headers too. So a file is the user's only if the image names it, and the longest name that fits wins.
+static void identify(const kjit_image *image, struct source_file *file) {
+    const struct recipe *recipe = &image->recipe;
+    size_t longest = match(file->path, recipe->file_name), size;
+    bool in_memory = longest && !(recipe->roots.count && recipe->roots.items[0][0]);
+    for (size_t i = 0; i < recipe->link.count; i++)
+        if ((size = match(file->path, recipe->link.items[i].name)) > longest)
+            longest = size, in_memory = false;
+    for (size_t i = 0; i < recipe->headers.count; i++)
+        if ((size = match(file->path, recipe->headers.items[i].name)) > longest)
+            longest = size, in_memory = true;
+    file->toolkit = !longest;
     for (size_t i = 0; i < image->inputs.count; i++) {
         const struct input *input = &image->inputs.items[i];
-        if (!input->present || !is_named(path, input->path)) continue;
-        if (input->base != INPUT_TOOLKIT) return false;
-        toolkit = true;
+        if (!input->present || (size = match(file->path, input->path)) <= longest) continue;
+        longest = size, in_memory = false;
+        file->toolkit = input->base == INPUT_TOOLKIT;
     }
-    return toolkit;
+    if (in_memory) file->path += strlen(file->path) - longest;
 }
 
 // Literals are rounded as they are read, so this is done in the default floating-point environment.
 static kjit_status read_module(struct emulated_module *module, struct machine *machine) {
     const kjit_image *image = module->image;
     TRY(kjit_emu_module_parse(&module->ptx, image->ptx));
-    for (size_t i = 0; i < module->ptx.files.count; i++)
-        module->ptx.files.items[i].toolkit = is_toolkit_file(image, module->ptx.files.items[i].path);
+    for (size_t i = 0; i < module->ptx.files.count; i++) identify(image, &module->ptx.files.items[i]);
     return kjit_emu_module_place(&module->ptx, machine);
 }
 

@@ -62,6 +62,8 @@ static const struct {
      "leaves it out"},
     {"#include <cuda_fp16.h>\n" KERNEL "atomicAdd((__half2 *)p + n, __half2(1, 1)); }", "test.cu:3,",
      "out-of-bounds atomic", "400-byte"},
+    {"#include <algorithm>\n" KERNEL "std::fill(p, p + n + 1, 7); }", "kernel k at test.cu:3,",
+     "out-of-bounds write", "400-byte"},
 };
 
 static void expect_bug(int index, const char *option) {
@@ -165,4 +167,13 @@ EMULATOR_TEST(a_fault_in_a_header_names_the_header) {
     OK(kjit_launch(module, "k", KJIT_CONFIG(.grid = {2, 2}, .block = {3, 2, 2}), test_zeros(4)));
     FAILS(kjit_synchronize(test_device()), KJIT_ERROR_CONTEXT_LOST,
           "my dir/\xc3\xa9.h:2, block (0, 1, 0), thread (0, 0, 1)");
+}
+
+EMULATOR_TEST(so_does_one_in_a_header_held_in_memory) {
+    const kjit_header headers[] = {{"sub/set.h", "\n__device__ inline void set(int *p) { p[9] = 1; }"}, {0}};
+    const char *code = "#include \"sub/set.h\"\n__global__ void k(int *p) { set(p); }";
+    kjit_module *module;
+    OK(module_load_or_build(test_device(), &(kjit_module_desc){.code = code, .headers = headers}, &module));
+    OK(kjit_launch(module, "k", ONE_THREAD, test_zeros(4)));
+    FAILS(kjit_synchronize(test_device()), KJIT_ERROR_CONTEXT_LOST, "kernel k at sub/set.h:2,");
 }

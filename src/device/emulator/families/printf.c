@@ -45,7 +45,7 @@ static void print_string(struct printer *printer, int width, int precision, stru
     size_t start = out->size;
     if (address)
         kjit_emu_read_string(printer->caller, address, precision < 0 ? MAX_PRINTED : (size_t)precision, out);
-    else
+    else if (precision < 0 || precision >= 6) // As in glibc.
         kjit_buffer_text(out, "(null)");
     size_t size = out->size - start, wanted = (size_t)abs(width);
     if (size >= wanted) return;

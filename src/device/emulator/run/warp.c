@@ -11,6 +11,7 @@
 enum {
     CYCLES_PER_STEP = 64,     // So that a loop which waits for the clock ends soon.
     SPIN_REPEATS = 3,         // Times round a loop with the same values polled.
+    SPIN_STEPS = 16,          // What giving way costs, against the default limit.
     POLLS_PER_TURN = 1 << 10, // A loop may also wait while what it polls changes.
     POLLS_PER_BLOCK_TURN = 1 << 14,
 };
@@ -77,6 +78,7 @@ bool kjit_emu_spins(struct warp *warp, uint32_t lanes) {
     warp->polled = 0;
     warp->polls++;
     bool stuck = lane->repeats >= SPIN_REPEATS;
+    if (stuck) warp->run->unfinished_steps += SPIN_STEPS;
     if (stuck || warp->polls % POLLS_PER_BLOCK_TURN == 0) warp->block->spinning = true;
     return stuck || warp->polls % POLLS_PER_TURN == 0;
 }
