@@ -52,10 +52,10 @@ static inline size_t size_of(const char *type) {
 static inline kjit_status run_in_kjit(kjit_device *gpu, struct operation op, void *to, const void *from,
                                       size_t count) {
     kjit_pointer out = typed_as(op.to, to), in = typed_as(op.from, from);
-    if (op.kind == SET) return kjit_signal_set_elements(gpu, out, count, op.value, NULL);
+    if (op.kind == SET) return kjit_signal_set_typed(gpu, out, count, op.value, NULL);
     if (op.kind == THRESHOLD)
-        return kjit_signal_threshold_elements(gpu, out, in, count, (kjit_comparison)op.mode, op.value, NULL);
-    return kjit_signal_convert_elements(gpu, out, in, count, (kjit_rounding)op.mode, op.scale, NULL);
+        return kjit_signal_threshold_typed(gpu, out, in, count, (kjit_comparison)op.mode, op.value, NULL);
+    return kjit_signal_convert_typed(gpu, out, in, count, (kjit_rounding)op.mode, op.scale, NULL);
 }
 
 // NppStreamContext.

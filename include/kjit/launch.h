@@ -84,7 +84,7 @@ static inline kjit_status kjit_launch_kernel_params(kjit_kernel *kernel, const k
 #define kjit_launch_kernel(kernel, ...) KJIT_LAUNCH_KERNEL_(kernel, __VA_ARGS__)
 
 /// As an argument: the value's bytes as they are, with only their count checked. For a CUdeviceptr, say.
-#define KJIT_RAW(x) KJIT_RAW_(x)
+#define KJIT_RAW(...) KJIT_RAW_((__VA_ARGS__))
 
 /// As an argument: an object of a class with no data, such as thrust::seq.
 #define KJIT_EMPTY KJIT_EMPTY_

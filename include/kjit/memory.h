@@ -2,7 +2,8 @@
 ///
 /// Device memory is an ordinary typed pointer, which the host must not read through. Counts and pitches are
 /// in elements, or in bytes where every pointer is `void *`. A count of 0 does nothing and succeeds.
-/// The macros evaluate each argument once. Each is a layer over one of the functions at the end.
+/// The macros evaluate each argument once, but for a pointer to a variable-length array. Each is a layer over
+/// one of the functions at the end.
 ///
 /// A call that ends in `_async` queues its work on `stream` and returns. Any other waits for earlier work
 /// on the device's streams, and has finished when it returns.
@@ -75,6 +76,7 @@ typedef struct kjit_pointer {
 
 #include <kjit/detail/pointer.h>
 
+/// The kjit_pointer of an expression.
 #define KJIT_POINTER(x) KJIT_POINTER_(x)
 
 typedef enum kjit_memory_kind {

@@ -4,6 +4,7 @@
 
 #include <kjit/device.h>
 #include <kjit/image.h>
+#include <kjit/memory.h>
 
 #include <stdbool.h>
 
@@ -29,18 +30,21 @@ KJIT_API kjit_status kjit_module_load(kjit_device *device, const kjit_image *ima
 /// While a graph is being recorded it does nothing, and leaves the module to the device.
 KJIT_API void kjit_module_unload(kjit_module *module);
 
-/// The module's kernels, signatures, PTX, compile log and origin. Valid until the module is unloaded.
+/// The module's kernels, signatures, PTX, compile log and origin. The module owns it. After a reload it is
+/// still valid, but describes the old code: ask again.
 KJIT_API const kjit_image *kjit_module_image(const kjit_module *module);
 
-/// The module's CUmodule, or NULL on the emulator.
+/// The module's CUmodule, or NULL on the emulator. Ask again after a reload, or after a template is
+/// instantiated late, as for a kernel's CUfunction.
 KJIT_API void *kjit_module_native(const kjit_module *module);
 
 /// Whether the module's source file, a file linked with it, or a header of the caller's that it reads has
 /// changed since it was loaded, or since the last reload was tried. It costs a stat for each such file.
 KJIT_API bool kjit_module_changed(kjit_module *module);
 
-/// Builds the module from its files as they are now, and swaps the new code in. If that fails, the old
-/// code stays. Kernel handles stay valid, and other threads may launch meanwhile. A variable that
+/// Builds the module from its files as they are now, and swaps the new code in. If that fails, or
+/// leaves no kernel (an editor empties a file as it saves it), the old code stays.
+/// Kernel handles stay valid, and other threads may launch meanwhile. A variable that
 /// kjit_global_write has set keeps its value if it keeps its size; the others start afresh, and all move.
 /// Graphs must be recorded again. The old code's memory is freed only with the module.
 KJIT_API kjit_status kjit_module_reload(kjit_module *module);
@@ -71,29 +75,35 @@ KJIT_API kjit_status kjit_kernel_occupancy(kjit_kernel *kernel, int block_thread
                                            int *blocks);
 
 /// Copies `count` elements from host memory into the `__device__` or `__constant__` variable `name`.
-/// They must fill it exactly. Like kjit_copy, it works on the default stream and waits.
+/// They must fill it exactly; their type is not checked. Like kjit_copy, it works on the default stream and
+/// waits, and counts a `void *` in bytes.
 #define kjit_global_write(module, name, from, count) \
-    kjit_global_write_elements(module, name, KJIT_WHOLE, from, count, sizeof *(from))
+    kjit_global_write_typed(module, name, KJIT_WHOLE, KJIT_POINTER(from), count)
 
 /// The same, out of the variable.
 #define kjit_global_read(module, name, to, count) \
-    kjit_global_read_elements(module, name, KJIT_WHOLE, to, count, sizeof *(to))
+    kjit_global_read_typed(module, name, KJIT_WHOLE, KJIT_POINTER(to), count)
 
 /// These copy a part of the variable, from its element `first` on.
 #define kjit_global_write_at(module, name, first, from, count) \
-    kjit_global_write_elements(module, name, (int64_t)(first), from, count, sizeof *(from))
+    kjit_global_write_typed(module, name, (int64_t)(first), KJIT_POINTER(from), count)
 #define kjit_global_read_at(module, name, first, to, count) \
-    kjit_global_read_elements(module, name, (int64_t)(first), to, count, sizeof *(to))
+    kjit_global_read_typed(module, name, (int64_t)(first), KJIT_POINTER(to), count)
+
+/// Sets `*out` to a variable's address on the device: `float *x; kjit_global_address(mod, "x", &x, NULL)`.
+/// `size`, which may be NULL, gets its size in bytes.
+#define kjit_global_address(module, name, out, size) \
+    kjit_global_address_typed(module, name, KJIT_VARIABLE_(out), KJIT_TYPE_OF(*(out)), size)
 
 /// For `first`: the elements must fill the variable.
 #define KJIT_WHOLE INT64_MIN
 
-KJIT_API kjit_status kjit_global_write_elements(kjit_module *module, const char *name, int64_t first,
-                                                const void *from, size_t count, size_t element_size);
-KJIT_API kjit_status kjit_global_read_elements(kjit_module *module, const char *name, int64_t first, void *to,
-                                               size_t count, size_t element_size);
-
-/// A variable's address on the device, and its size in bytes. `size` may be NULL.
-KJIT_API kjit_status kjit_global_address(kjit_module *module, const char *name, void **address, size_t *size);
+/// The functions behind the macros. `type` is that of `*out`.
+KJIT_API kjit_status kjit_global_write_typed(kjit_module *module, const char *name, int64_t first,
+                                             kjit_pointer from, size_t count);
+KJIT_API kjit_status kjit_global_read_typed(kjit_module *module, const char *name, int64_t first,
+                                            kjit_pointer to, size_t count);
+KJIT_API kjit_status kjit_global_address_typed(kjit_module *module, const char *name, void **out,
+                                               kjit_type type, size_t *size);
 
 #endif

@@ -11,19 +11,19 @@
 
 /// Sets each element to `value`, which the element type must be able to hold.
 #define kjit_signal_set(device, to, count, value, stream) \
-    kjit_signal_set_elements(device, KJIT_POINTER(to), count, value, stream)
+    kjit_signal_set_typed(device, KJIT_POINTER(to), count, value, stream)
 
 /// Copies elements of any type, structs too. The two must not overlap.
 #define kjit_signal_copy(device, to, from, count, stream) \
-    kjit_signal_copy_elements(device, KJIT_POINTER(to), KJIT_POINTER(from), count, stream)
+    kjit_signal_copy_typed(device, KJIT_POINTER(to), KJIT_POINTER(from), count, stream)
 
 typedef enum kjit_comparison { KJIT_LESS = 0, KJIT_GREATER = 1 } kjit_comparison;
 
 /// Copies, and puts `level` in place of each element that is less, or greater. A NaN stays.
 /// `to` may be `from`.
-#define kjit_signal_threshold(device, to, from, count, comparison, level, stream)                          \
-    kjit_signal_threshold_elements(device, KJIT_POINTER(to), KJIT_POINTER(from), count, comparison, level, \
-                                   stream)
+#define kjit_signal_threshold(device, to, from, count, comparison, level, stream)                       \
+    kjit_signal_threshold_typed(device, KJIT_POINTER(to), KJIT_POINTER(from), count, comparison, level, \
+                                stream)
 
 typedef enum kjit_rounding {
     KJIT_ROUND_NEAREST_EVEN = 0, ///< 2.5 gives 2. NPP calls it near.
@@ -37,27 +37,28 @@ typedef enum kjit_rounding {
 /// Two exceptions follow NPP: a double NaN gives INT32_MIN as an int32_t, and an int32_t on its way to an
 /// int16_t with KJIT_ROUND_NEAREST_AWAY is first rounded to a float.
 #define kjit_signal_convert(device, to, from, count, rounding, scale, stream) \
-    kjit_signal_convert_elements(device, KJIT_POINTER(to), KJIT_POINTER(from), count, rounding, scale, stream)
+    kjit_signal_convert_typed(device, KJIT_POINTER(to), KJIT_POINTER(from), count, rounding, scale, stream)
 
 KJIT_API kjit_status kjit_signal_prepare_sized(kjit_device *device, const kjit_module_desc *settings,
                                                size_t settings_size);
 
 /// Loads the operations' kernels now, which the first operation otherwise does. `settings` may be NULL, or
-/// say where the cache and the toolkit are; it names no source. Once they are loaded, this does nothing.
+/// say where the cache and the toolkit are; it names no source and no option.
+/// Once they are loaded, this does nothing.
 static inline kjit_status kjit_signal_prepare(kjit_device *device, const kjit_module_desc *settings) {
     return kjit_signal_prepare_sized(device, settings, sizeof *settings);
 }
 
 /// The functions behind the macros.
-KJIT_API kjit_status kjit_signal_set_elements(kjit_device *device, kjit_pointer to, size_t count,
-                                              double value, kjit_stream *stream);
-KJIT_API kjit_status kjit_signal_copy_elements(kjit_device *device, kjit_pointer to, kjit_pointer from,
-                                               size_t count, kjit_stream *stream);
-KJIT_API kjit_status kjit_signal_threshold_elements(kjit_device *device, kjit_pointer to, kjit_pointer from,
-                                                    size_t count, kjit_comparison comparison, double level,
-                                                    kjit_stream *stream);
-KJIT_API kjit_status kjit_signal_convert_elements(kjit_device *device, kjit_pointer to, kjit_pointer from,
-                                                  size_t count, kjit_rounding rounding, int scale,
-                                                  kjit_stream *stream);
+KJIT_API kjit_status kjit_signal_set_typed(kjit_device *device, kjit_pointer to, size_t count, double value,
+                                           kjit_stream *stream);
+KJIT_API kjit_status kjit_signal_copy_typed(kjit_device *device, kjit_pointer to, kjit_pointer from,
+                                            size_t count, kjit_stream *stream);
+KJIT_API kjit_status kjit_signal_threshold_typed(kjit_device *device, kjit_pointer to, kjit_pointer from,
+                                                 size_t count, kjit_comparison comparison, double level,
+                                                 kjit_stream *stream);
+KJIT_API kjit_status kjit_signal_convert_typed(kjit_device *device, kjit_pointer to, kjit_pointer from,
+                                               size_t count, kjit_rounding rounding, int scale,
+                                               kjit_stream *stream);
 
 #endif

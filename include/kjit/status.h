@@ -27,7 +27,8 @@ typedef enum kjit_status {
     KJIT_ERROR_DRIVER = 10,       ///< Any other failure of an NVIDIA library. The message names it.
 } kjit_status;
 
-/// Says why this thread's latest failed call failed. Never NULL. Valid until the thread's next kjit call.
+/// Says why the thread's latest call failed. Never NULL. Ask at once: any later call of kjit's on this
+/// thread, even one that succeeds, may replace the text and end its life.
 KJIT_API const char *kjit_last_error(void);
 
 /// A few fixed words for `status`, such as "bad argument".

@@ -17,6 +17,7 @@ KJIT_API kjit_status kjit_stream_create(kjit_device *device, kjit_stream **out);
 
 /// Wraps a `cudaStream_t` or `CUstream` of the device's context, which must outlive the wrapper and is never
 /// destroyed by kjit. If it was made non-blocking, only kjit_stream_wait and kjit_synchronize wait for it.
+/// CUDA's default stream, NULL, gives kjit's.
 KJIT_API kjit_status kjit_stream_borrow(kjit_device *device, void *native, kjit_stream **out);
 
 /// The stream's `cudaStream_t`. NULL for the default stream, and on the emulator.

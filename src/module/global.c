@@ -1,9 +1,9 @@
 // Reads and writes `__device__` and `__constant__` variables by name.
 #include "module/global.h"
 
+#include "base/types.h"
+#include "device/memory.h"
 #include "module/names.h"
-
-#include <kjit/memory.h>
 
 #include <inttypes.h>
 #include <string.h>
@@ -97,7 +97,7 @@ struct transfer {
 };
 
 static kjit_status check_range(const kjit_global_info *global, const struct transfer *t) {
-    size_t fit = t->element_size ? global->size / t->element_size : 0;
+    size_t fit = global->size / t->element_size;
     if (t->first == KJIT_WHOLE) {
         if (t->count == fit && fit * t->element_size == global->size) return KJIT_OK;
         return FAIL(KJIT_ERROR_ARGUMENT, "variable %s has %zu bytes, but the copy has %zu element%s of %zu",
@@ -134,32 +134,47 @@ static kjit_status transfer(kjit_module *module, struct transfer t) {
     return status;
 }
 
-kjit_status kjit_global_write_elements(kjit_module *module, const char *name, int64_t first, const void *from,
-                                       size_t count, size_t element_size) {
+kjit_status kjit_global_write_typed(kjit_module *module, const char *name, int64_t first, kjit_pointer from,
+                                    size_t count) {
     REQUIRE(module);
     REQUIRE(name);
-    return transfer(module, (struct transfer){name, first, count, element_size, .from = from});
+    return transfer(
+        module, (struct transfer){name, first, count, kjit_element_size(from.type), .from = from.address});
 }
 
-kjit_status kjit_global_read_elements(kjit_module *module, const char *name, int64_t first, void *to,
-                                      size_t count, size_t element_size) {
+kjit_status kjit_global_read_typed(kjit_module *module, const char *name, int64_t first, kjit_pointer to,
+                                   size_t count) {
     REQUIRE(module);
     REQUIRE(name);
-    return transfer(module, (struct transfer){name, first, count, element_size, .to = to});
+    if (to.type.flags & KJIT_TYPE_CONST)
+        return FAIL(KJIT_ERROR_ARGUMENT, "cannot read variable %s into %s, which cannot be written", name,
+                    kjit_type_spell(to.type).text);
+    return transfer(
+        module, (struct transfer){name, first, count, kjit_element_size(to.type), .to = (void *)to.address});
 }
 
-kjit_status kjit_global_address(kjit_module *module, const char *name, void **address, size_t *size) {
-    REQUIRE(module);
-    REQUIRE(name);
-    REQUIRE(address);
+static kjit_status give_address(kjit_module *module, const char *name, void **out, kjit_type type,
+                                size_t *size) {
     const kjit_global_info *global;
-    char *found;
-    pthread_mutex_lock(&module->lock);
-    kjit_status status = find(module, name, &global, &found);
-    if (status == KJIT_OK) module->address_given = true;
-    pthread_mutex_unlock(&module->lock);
-    TRY(status);
-    *address = found;
+    char *address;
+    TRY(find(module, name, &global, &address));
+    if (global->size % kjit_element_size(type))
+        return FAIL(KJIT_ERROR_ARGUMENT, "variable %s has %zu bytes, but the pointer is %s", global->name,
+                    global->size, kjit_type_spell(type).text);
+    module->address_given = true;
+    kjit_variable_write(out, address);
     if (size) *size = global->size;
     return KJIT_OK;
+}
+
+kjit_status kjit_global_address_typed(kjit_module *module, const char *name, void **out, kjit_type type,
+                                      size_t *size) {
+    REQUIRE(out);
+    kjit_variable_write(out, NULL);
+    REQUIRE(module);
+    REQUIRE(name);
+    pthread_mutex_lock(&module->lock);
+    kjit_status status = give_address(module, name, out, type, size);
+    pthread_mutex_unlock(&module->lock);
+    return status;
 }

@@ -151,8 +151,9 @@ kjit_status kjit_module_kernel(kjit_module *module, const char *name, kjit_kerne
 }
 
 kjit_status kjit_kernel_describe(kjit_kernel *kernel, const kjit_kernel_attributes **out) {
-    REQUIRE(kernel);
     REQUIRE(out);
+    *out = NULL;
+    REQUIRE(kernel);
     struct binding *binding;
     TRY(kjit_kernel_binding(kernel, &binding));
     *out = &binding->attributes;

@@ -34,8 +34,11 @@ kjit_status kjit_signal_prepare_sized(kjit_device *device, const kjit_module_des
     REQUIRE(device);
     kjit_module_desc desc;
     TRY(kjit_copy_options("kjit_module_desc", &desc, sizeof desc, settings, settings_size));
-    if (desc.name || desc.code || desc.path)
-        return FAIL(KJIT_ERROR_ARGUMENT, "kjit_signal_prepare takes settings only: no .name, .code or .path");
+    if (desc.name || desc.code || desc.path || desc.options || desc.instantiate || desc.headers ||
+        desc.link || desc.assertions)
+        return FAIL(
+            KJIT_ERROR_ARGUMENT,
+            "kjit_signal_prepare takes settings only, and nothing that names a source or changes its code");
     if (device->signal_module) return KJIT_OK;
     // The recipe is that of the file, so `kjit build modules/` makes this very entry.
     desc.name = "signal";
@@ -122,8 +125,8 @@ static struct kernel_name name_of(const char *operation, char family, size_t siz
     return name;
 }
 
-kjit_status kjit_signal_set_elements(kjit_device *device, kjit_pointer to, size_t count, double value,
-                                     kjit_stream *stream) {
+kjit_status kjit_signal_set_typed(kjit_device *device, kjit_pointer to, size_t count, double value,
+                                  kjit_stream *stream) {
     REQUIRE(device);
     struct element element;
     uint64_t bits;
@@ -136,8 +139,8 @@ kjit_status kjit_signal_set_elements(kjit_device *device, kjit_pointer to, size_
     return kjit_launch(device->signal_module, name.text, &config, (void *)to.address, count, bits);
 }
 
-kjit_status kjit_signal_copy_elements(kjit_device *device, kjit_pointer to, kjit_pointer from, size_t count,
-                                      kjit_stream *stream) {
+kjit_status kjit_signal_copy_typed(kjit_device *device, kjit_pointer to, kjit_pointer from, size_t count,
+                                   kjit_stream *stream) {
     REQUIRE(device);
     size_t size, unit = sizeof(uint64_t);
     TRY(kjit_pointers_check_copy(to, from, &size));
@@ -151,9 +154,8 @@ kjit_status kjit_signal_copy_elements(kjit_device *device, kjit_pointer to, kjit
     return kjit_launch(device->signal_module, name.text, &config, (void *)to.address, from.address, count);
 }
 
-kjit_status kjit_signal_threshold_elements(kjit_device *device, kjit_pointer to, kjit_pointer from,
-                                           size_t count, kjit_comparison comparison, double level,
-                                           kjit_stream *stream) {
+kjit_status kjit_signal_threshold_typed(kjit_device *device, kjit_pointer to, kjit_pointer from, size_t count,
+                                        kjit_comparison comparison, double level, kjit_stream *stream) {
     REQUIRE(device);
     struct element element;
     uint64_t low, high;
@@ -174,9 +176,8 @@ kjit_status kjit_signal_threshold_elements(kjit_device *device, kjit_pointer to,
                        low_arg, high_arg);
 }
 
-kjit_status kjit_signal_convert_elements(kjit_device *device, kjit_pointer to, kjit_pointer from,
-                                         size_t count, kjit_rounding rounding, int scale,
-                                         kjit_stream *stream) {
+kjit_status kjit_signal_convert_typed(kjit_device *device, kjit_pointer to, kjit_pointer from, size_t count,
+                                      kjit_rounding rounding, int scale, kjit_stream *stream) {
     REQUIRE(device);
     struct element out, in;
     TRY(element_of(to, "the destination", &out));

@@ -75,7 +75,7 @@ static void use_variables(kjit_module *mod) {
     KJIT_CHECK(kjit_global_read(mod, "table", both, 2));
     KJIT_CHECK(kjit_global_read_at(mod, "table", 0, &second, 1));
     EXPECT(both[1] == 5 && second == 1);
-    EXPECT(kjit_global_read_elements(mod, "table", KJIT_WHOLE, both, 1, sizeof *both) == KJIT_ERROR_ARGUMENT);
+    EXPECT(kjit_global_read_typed(mod, "table", KJIT_WHOLE, KJIT_POINTER(both), 1) == KJIT_ERROR_ARGUMENT);
     KJIT_CHECK(kjit_global_address(mod, "table", &address, &size));
     EXPECT(address && size == sizeof both);
     EXPECT(!kjit_module_changed(mod));

@@ -123,7 +123,8 @@ DEVICE_TEST(structs_and_escapes_agree_in_size) {
     } small = {0};
     int *out = test_zeros(sizeof *out);
     unsigned long long deviceptr = (uintptr_t)out;
-    OK(kjit_launch(module, "k", ONE_THREAD, KJIT_RAW(deviceptr), KJIT_EMPTY, item, KJIT_RAW(1.0F)));
+    OK(kjit_launch(module, "k", ONE_THREAD, KJIT_RAW(deviceptr), KJIT_EMPTY, item,
+                   KJIT_RAW((float[]){0, 1}[1])));
     ck_assert_int_eq(test_int_at(out), 321 + 127);
     OK(kjit_launch(module, "k", ONE_THREAD, out, KJIT_EMPTY, KJIT_RAW(item), 0));
     ck_assert_int_eq(test_int_at(out), 321);

@@ -25,18 +25,20 @@ DEVICE_TEST(variables_are_read_and_written_by_name) {
     float last;
     OK(kjit_global_read_at(module, "taps", 3, &last, 1));
     ck_assert_float_eq(last, 20);
+    OK(kjit_global_read_at(module, "taps", sizeof last, (void *)&last, sizeof last));
+    ck_assert_float_eq(last, 20);
     ck_assert_double_eq(total(test_module(source)), 10);
 }
 
 DEVICE_TEST(a_variable_s_address_is_ordinary_device_memory) {
     kjit_module *module = test_module(source);
-    void *address;
+    double *address;
     size_t size;
     double sum = total(module);
     OK(kjit_global_address(module, "stats::sum", &address, &size));
     ck_assert_uint_eq(size, sizeof sum);
-    OK(kjit_launch(module, "halve", ONE_THREAD, (double *)address));
-    OK(kjit_copy(test_device(), &sum, (double *)address, 1));
+    OK(kjit_launch(module, "halve", ONE_THREAD, address));
+    OK(kjit_copy(test_device(), &sum, address, 1));
     ck_assert_double_eq(sum, 5);
 }
 
@@ -50,6 +52,11 @@ DEVICE_TEST(a_wrong_size_or_name_changes_nothing) {
     FAILS(kjit_global_write_at(module, "taps", 3, five, 2), KJIT_ERROR_ARGUMENT, "2 from element 3 on");
     FAILS(kjit_global_read_at(module, "taps", -1, five, 1), KJIT_ERROR_ARGUMENT, "from element -1");
     FAILS(kjit_global_write(module, "taps", (float *)NULL, 4), KJIT_ERROR_ARGUMENT, "is NULL");
+    FAILS(kjit_global_read(module, "taps", (const float *)five, 4), KJIT_ERROR_ARGUMENT, "cannot be written");
+    long double *wide = (void *)five;
+    FAILS(kjit_global_address(module, "stats::sum", &wide, NULL), KJIT_ERROR_ARGUMENT,
+          "has 8 bytes, but the pointer is long double *");
+    ck_assert_ptr_null(wide);
     FAILS(kjit_global_read(module, "sum", five, 2), KJIT_ERROR_NOT_FOUND,
           "no variable \"sum\" in module test; did you mean \"stats::sum\"?");
     ck_assert_double_eq(total(module), 10);

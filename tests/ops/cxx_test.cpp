@@ -16,6 +16,10 @@ EMULATOR_TEST(the_typed_macros_work_from_cxx) {
           "the destination is int *, but the source is float *");
     FAILS(kjit_copy(gpu, host, slots[0], 4), KJIT_ERROR_ARGUMENT, "cannot be written");
     FAILS(kjit_signal_set(gpu, slots[0], 4, 1e39, nullptr), KJIT_ERROR_ARGUMENT, "overflows a float");
+    float *__restrict alone;
+    OK(kjit_alloc(gpu, &alone, 4));
+    OK(kjit_copy(gpu, alone, host, 4));
+    FAILS(kjit_copy(gpu, alone, wrong, 4), KJIT_ERROR_ARGUMENT, "the destination is float *");
     kjit_matrix *matrix;
     OK(kjit_matrix_create(gpu, float, 1, 4, &matrix));
     OK(kjit_matrix_device(matrix, KJIT_READ, &twin));

@@ -188,7 +188,7 @@ DEVICE_TEST(mistakes_are_named) {
     REFUSED(kjit_signal_set(gpu, (const float *)x, 2, 1, NULL), "cannot be written");
     REFUSED(kjit_signal_set(gpu, x, 5, 1, NULL), "past the end");
     REFUSED(kjit_signal_set(gpu, host, 4, 1, NULL), "host memory");
-    REFUSED(kjit_signal_set_elements(gpu, typed_as("32f", (char *)x + 1), 1, 1, NULL), "not a multiple");
+    REFUSED(kjit_signal_set_typed(gpu, typed_as("32f", (char *)x + 1), 1, 1, NULL), "not a multiple");
     REFUSED(kjit_signal_threshold(gpu, x, (int *)x, 4, KJIT_LESS, 0, NULL), "element types differ");
     REFUSED(kjit_signal_threshold(gpu, x, x + 1, 3, KJIT_LESS, 0, NULL), "overlap");
     REFUSED(kjit_signal_threshold(gpu, x, x, 4, 2, 0, NULL), "no kjit_comparison");
@@ -197,6 +197,7 @@ DEVICE_TEST(mistakes_are_named) {
     REFUSED(kjit_signal_convert(gpu, x, x, 4, 0, 127, NULL), "the scale is 127");
     REFUSED(kjit_signal_copy(gpu, x, host, 4, NULL), "the source is host memory");
     REFUSED(kjit_signal_prepare(gpu, &(kjit_module_desc){.code = ""}), "settings only");
+    REFUSED(kjit_signal_prepare(gpu, &(kjit_module_desc){.options = STRINGS("--ftz=true")}), "settings only");
 }
 
 EMULATOR_TEST(the_command_prewarms_what_the_library_asks_for) {

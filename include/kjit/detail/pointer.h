@@ -14,8 +14,8 @@
 #ifdef __cplusplus
 extern "C++" {
 namespace kjit_detail {
-template <class T> void **variable(T **address) {
-    return static_cast<void **>(static_cast<void *>(address));
+template <class T> void **variable(T *__restrict *address) {
+    return static_cast<void **>(static_cast<void *>(const_cast<T **>(address)));
 }
 } // namespace kjit_detail
 }

@@ -52,9 +52,12 @@ template <class T> constexpr kjit_type type_of() {
     return type;
 }
 
+// Not std::decay, which keeps __restrict, and a pointer with that is no pointer to the traits.
+template <class T> T by_value(T value);
+
 } // namespace kjit_detail
 }
 
-#define KJIT_TYPE_OF_(x) (kjit_detail::type_of<std::decay_t<decltype(x)>>())
+#define KJIT_TYPE_OF_(x) (kjit_detail::type_of<decltype(kjit_detail::by_value(x))>())
 
 #endif
