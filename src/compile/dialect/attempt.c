@@ -28,6 +28,10 @@ static kjit_status rewrite(struct attempt *attempt, bool *changed) {
         struct bytes text;
         TRY(kjit_rewrite(program, &program->files[i], &text));
         if (same_text(text, attempt->texts[i])) continue;
+        // A text that has come back to what it was is news to the caller too.
+        if (text.data == program->files[i].given->contents.data)
+            text.data = kjit_arena_copy(program->arena, text.data, text.size);
+        if (!text.data) return FAIL_NO_MEMORY();
         attempt->texts[i] = text;
         *changed = true;
     }

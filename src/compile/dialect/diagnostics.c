@@ -12,6 +12,7 @@ static const struct {
     enum subject_place subject;
 } phrases[] = {
     {"static assertion failed", ERROR_OTHER, NOWHERE},
+    {"libcu++ requires at least C++ 17", ERROR_NEEDS_CXX17, NOWHERE},
     {"#error directive", ERROR_OTHER, NOWHERE},
     {"in JIT mode", ERROR_HOST_CODE, NOWHERE},
     {"open source file ", ERROR_MISSING_HEADER, QUOTED_AFTER},
@@ -23,7 +24,7 @@ static const struct {
     {"must be a namespace name", ERROR_UNDEFINED, NOWHERE},
     {"not a class or struct name", ERROR_UNDEFINED, NOWHERE},
     {"qualified name is not allowed", ERROR_UNDEFINED, NOWHERE},
-    {"incomplete type", ERROR_UNDEFINED, NOWHERE},
+    {"incomplete type ", ERROR_UNDEFINED, QUOTED_AFTER},
     {"no storage class or type specifier", ERROR_UNDEFINED, NOWHERE},
     {"explicit type is missing", ERROR_UNDEFINED, NOWHERE},
     {"instance of overloaded function ", ERROR_OVERLOAD, QUOTED_AFTER},
@@ -38,6 +39,14 @@ static struct bytes quoted(const char *from, const char *end) {
     return close ? (struct bytes){open + 1, (size_t)(close - open - 1)} : (struct bytes){0};
 }
 
+// "Buffer" from "const util::Buffer<int>".
+static struct bytes plain_name(struct bytes name) {
+    size_t start = 0, end = 0;
+    for (; end < name.size && name.data[end] != '<'; end++)
+        if (name.data[end] == ':' || name.data[end] == ' ') start = end + 1;
+    return end > start ? (struct bytes){name.data + start, end - start} : (struct bytes){0};
+}
+
 static void read_message(struct bytes message, struct compile_error *error) {
     for (size_t i = 0; i < COUNT_OF(phrases); i++) {
         const char *at = memmem(message.data, message.size, phrases[i].phrase, strlen(phrases[i].phrase));
@@ -50,9 +59,7 @@ static void read_message(struct bytes message, struct compile_error *error) {
             error->subject = quoted(at + strlen(phrases[i].phrase) - 1, message.data + message.size);
         if (phrases[i].subject == BEFORE)
             error->subject = (struct bytes){message.data, (size_t)(at - message.data)};
-        if (kjit_text_among(error->subject, "std::*"))
-            error->subject =
-                (struct bytes){error->subject.data + strlen("std::"), error->subject.size - strlen("std::")};
+        if (error->kind != ERROR_MISSING_HEADER) error->subject = plain_name(error->subject);
         return;
     }
 }

@@ -15,6 +15,7 @@ enum error_kind {
     ERROR_REDECLARED,        // The type `subject`.
     ERROR_NOT_IN_LIBCUDACXX, // `subject` is not in namespace cuda::std.
     ERROR_INT128,
+    ERROR_NEEDS_CXX17,
 };
 
 struct compile_error {

@@ -18,7 +18,7 @@ struct attempt {
     const char *prelude;   // Comes before the user's pre-includes. It may include other headers.
     string_vector options; // Go after the user's.
     // The text to compile for each of the user's files, in the order given. Lines keep their numbers.
-    // Where a file is unchanged, this is the pointer that was given.
+    // Until a file is changed, this is the pointer that was given.
     struct bytes *texts;
     struct dialect *state;
 };

@@ -107,6 +107,7 @@ kjit_status kjit_setup_apply(const struct setup *setup, struct attempt *attempt)
     attempt->prelude = text.data;
     TRY(add_option(setup, attempt, thrust || setup->default_device, "--device-as-default-execution-space"));
     TRY(add_option(setup, attempt, setup->int128, "--device-int128"));
+    TRY(add_option(setup, attempt, setup->cxx17, "--std=c++17"));
     // libcu++ defines INFINITY and LONG_MAX whether or not a stand-in has.
     return add_option(setup, attempt, libcudacxx, "--diag-suppress=47");
 }
@@ -160,6 +161,7 @@ kjit_status kjit_setup_adjust(struct setup *setup, const error_vector *errors, b
     for (size_t i = 0; i < errors->count; i++) {
         const struct compile_error *error = &errors->items[i];
         if (error->kind == ERROR_INT128 && !setup->int128) setup->int128 = *changed = true;
+        if (error->kind == ERROR_NEEDS_CXX17 && !setup->cxx17) setup->cxx17 = *changed = true;
         if (error->kind == ERROR_REDECLARED && !setup->long_long &&
             kjit_text_among(error->subject, "int* uint*"))
             setup->long_long = *changed = true;

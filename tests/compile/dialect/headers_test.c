@@ -50,6 +50,13 @@ DEVICE_TEST(a_command_line_for_nvcc_works) {
                     "--expt-relaxed-constexpr", "--extended-lambda", "-ccbin", "g++", "-lcudart")});
 }
 
+EMULATOR_TEST(an_old_standard_does_not_rule_out_the_cxx_headers) {
+    const kjit_image_info *info = expect_answer(
+        (kjit_module_desc){.code = "#include <limits>\n" ANSWER("std::numeric_limits<int>::digits + 11"),
+                           .options = STRINGS("-std=c++11")});
+    ck_assert_str_eq(info->log, "");
+}
+
 TEST(warnings_can_be_errors) {
     kjit_image *image;
     kjit_module_desc desc = {.code = "__global__ void k() { int unused; }",

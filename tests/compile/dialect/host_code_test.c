@@ -83,6 +83,8 @@ static const struct {
     {"#include <vector>\n" MAIN "struct S { std::vector<int> v; int x; };\n" ANSWER("((S *)out)->x"),
      "a.cu:3: error",
      "host code is the cause, and kjit could not set it aside. Put it between `#ifndef __CUDACC_RTC__`"},
+    {"#include <vector>\nstruct S { std::vector<int> v; int x; };\n__global__ void k(S *s) {\n s->x = 1; }",
+     "a.cu:2: error", "host code is the cause"},
     {"#include <settings.h>\n" MAIN ANSWER("1"), "\"settings.h\"", "__CUDACC_RTC__"},
     {"#include <vector>\n#ifdef A\nvoid f() {\n#endif\n#ifndef A\nvoid f(std::vector<int>) "
      "{\n#endif\n}\n" ANSWER("1"),
