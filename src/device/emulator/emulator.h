@@ -23,10 +23,10 @@ struct kernel {
 };
 
 // modules.c
-kjit_status kjit_emu_load(void *self, const kjit_image *image, void **module);
-void kjit_emu_unload(void *self, void *module);
-kjit_status kjit_emu_function(void *self, void *module, const char *symbol, struct function *out);
-kjit_status kjit_emu_global(void *self, void *module, const char *symbol, void **address);
+kjit_status kjit_emu_load(void *self, const kjit_image *image, void **out);
+void kjit_emu_unload(void *self, void *handle);
+kjit_status kjit_emu_function(void *self, void *handle, const char *name, struct function *out);
+kjit_status kjit_emu_global(void *self, void *handle, const char *name, void **address);
 
 // work.c
 kjit_status kjit_emu_synchronize(void *self);
@@ -36,10 +36,10 @@ kjit_status kjit_emu_launch(void *self, struct function *function, const struct 
 kjit_status kjit_emu_queue_copy(void *self, const struct copy *copy, void *stream);
 kjit_status kjit_emu_queue_zero(void *self, void *address, size_t size, void *stream);
 kjit_status kjit_emu_stream_create(void *self, void **stream);
-void kjit_emu_stream_destroy(void *self, void *stream);
+void kjit_emu_stream_destroy(void *self, void *handle);
 kjit_status kjit_emu_capture_begin(void *self, void *stream);
 kjit_status kjit_emu_capture_end(void *self, void *stream, void **graph);
-kjit_status kjit_emu_graph_launch(void *self, void *graph, void *stream);
-void kjit_emu_graph_destroy(void *self, void *graph);
+kjit_status kjit_emu_graph_launch(void *self, void *handle, void *stream);
+void kjit_emu_graph_destroy(void *self, void *handle);
 
 #endif

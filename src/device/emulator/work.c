@@ -140,7 +140,8 @@ kjit_status kjit_emu_launch(void *self, struct function *function, const struct 
 }
 
 kjit_status kjit_emu_queue_copy(void *self, const struct copy *copy, void *stream) {
-    return submit(self, &(struct work){WORK_COPY, .copy = *copy}, copy->rows && copy->width, stream);
+    if (!copy->rows || !copy->width) return KJIT_OK;
+    return submit(self, &(struct work){WORK_COPY, .copy = *copy}, 1, stream);
 }
 
 kjit_status kjit_emu_queue_zero(void *self, void *address, size_t size, void *stream) {

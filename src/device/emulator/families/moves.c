@@ -78,7 +78,8 @@ static const struct form forms[] = {
     {"cvta to? global|local|const|param|param::entry u64", "d0", move, NULL},
     {"cvta shared|shared::cta u64", "d0", shared_to_generic, NULL},
     {"cvta to shared|shared::cta u64", "d0", generic_to_shared, NULL},
-    {"isspacep global|local|const|param|param::entry|shared|shared::cta", "du", is_in_space, NULL},
+    {"isspacep global|local|const|param|param::entry|shared|shared::cta|shared::cluster", "du", is_in_space,
+     NULL},
 };
 
 FAMILY(moves, "Moves and addresses", forms);

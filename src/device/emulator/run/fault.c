@@ -14,11 +14,11 @@ struct buffer *kjit_emu_text(struct run *run) {
 
 uint32_t kjit_emu_place(const struct program *program, const struct frame *frame,
                         const struct instruction *in) {
-    for (const struct instruction *at = in; at; at = frame->call, frame = frame->caller) {
+    for (const struct instruction *at = in;; at = frame->call, frame = frame->caller) {
         const struct source_file *file = program->places.items[at->place].file;
         if (file && !file->toolkit) return at->place;
+        if (!frame->call) return in->place;
     }
-    return in->place;
 }
 
 void kjit_emu_describe_place(struct buffer *out, const struct program *program, uint32_t place) {
