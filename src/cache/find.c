@@ -28,9 +28,8 @@ kjit_status kjit_query_prepare(struct query *query) {
 static int fit_of(struct arch code, struct arch wanted, struct arch device) {
     if (kjit_arch_equal(code, wanted)) return FIT_EXACT;
     if (!device.major) return 0;
-    int newness = 3 * (10 * code.major + code.minor) + (code.suffix == 'a' ? 2 : code.suffix == 'f');
-    if (kjit_arch_cubin_runs_on(code, device)) return FIT_CUBIN + newness;
-    return kjit_arch_ptx_runs_on(code, device) ? FIT_PTX + newness : 0;
+    if (kjit_arch_cubin_runs_on(code, device)) return FIT_CUBIN + kjit_arch_rank(code);
+    return kjit_arch_ptx_runs_on(code, device) ? FIT_PTX + kjit_arch_rank(code) : 0;
 }
 
 static bool same_toolchain(struct query *query, const struct toolchain *then, const struct toolchain *now) {
@@ -50,6 +49,7 @@ static bool same_inputs(struct query *query, const kjit_image *image, const stru
         [INPUT_EDITED] = "changed",
         [INPUT_DELETED] = "is gone",
         [INPUT_APPEARED] = "is new",
+        [INPUT_RELINKED] = "has become a link to another header, or a copy of it",
         [INPUT_UNREADABLE] = "cannot be read",
     };
     struct input_places places = {&query->recipe->roots, toolchain ? &toolchain->include_dirs : NULL,

@@ -2,6 +2,7 @@
 
 #include "base/file.h"
 #include "base/map.h"
+#include "cache/links.h"
 
 #include <errno.h>
 #include <string.h>
@@ -135,6 +136,8 @@ enum input_change kjit_inputs_compare(const kjit_image *image, const struct inpu
     } else {
         change = compare_roots(image, INPUT_USER, places->roots, which);
         if (change == INPUT_SAME) change = compare_root(image, INPUT_ABSOLUTE, 0, NULL, which);
+        if (change == INPUT_SAME && (*which = kjit_links_compare(image, places->roots)))
+            change = INPUT_RELINKED;
     }
     if (change != INPUT_SAME || !places->toolkit_dirs) return change;
     return compare_roots(image, INPUT_TOOLKIT, places->toolkit_dirs, which);

@@ -11,7 +11,14 @@ struct input_places {
     const kjit_image *headers_from;    // If set, its stored headers stand in for the user's files.
 };
 
-enum input_change { INPUT_SAME, INPUT_EDITED, INPUT_DELETED, INPUT_APPEARED, INPUT_UNREADABLE };
+enum input_change {
+    INPUT_SAME,
+    INPUT_EDITED,
+    INPUT_DELETED,
+    INPUT_APPEARED,
+    INPUT_RELINKED,
+    INPUT_UNREADABLE
+};
 
 // Finds a difference, and sets `*which` to its input.
 enum input_change kjit_inputs_compare(const kjit_image *image, const struct input_places *places,

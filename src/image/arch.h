@@ -21,6 +21,11 @@ static inline bool kjit_arch_equal(struct arch a, struct arch b) {
     return a.major == b.major && a.minor == b.minor && a.suffix == b.suffix && a.ptx_only == b.ptx_only;
 }
 
+// Of two that both run, the higher is the better: newer code, and then code for one chip or family.
+static inline int kjit_arch_rank(struct arch arch) {
+    return 3 * (10 * arch.major + arch.minor) + (arch.suffix == 'a' ? 2 : arch.suffix == 'f');
+}
+
 bool kjit_arch_cubin_runs_on(struct arch code, struct arch device);
 bool kjit_arch_ptx_runs_on(struct arch code, struct arch device);
 

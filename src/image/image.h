@@ -26,6 +26,9 @@ struct input {
     struct digest digest; // Of the file's bytes as they are on disk.
     struct stamp stamp;
     struct bytes contents; // Kept for all but the toolkit's files, so the recipe can be built without them.
+    // Where another input has the same text, and that may hold `#pragma once`: 1 more than the index of the
+    // first input that is this very file. Else 0.
+    uint32_t file_number;
 };
 
 // What would compile a recipe here. Found without loading NVRTC.

@@ -49,6 +49,8 @@ static void code_input(struct codec *codec, void *item) {
     if (!input->present) return;
     kjit_code_digest(codec, &input->digest);
     kjit_code_bytes(codec, &input->contents);
+    if (kjit_codec_reading(codec) ? codec->in.size : input->file_number)
+        CODE_NUMBER(codec, input->file_number, 4);
 }
 
 static void code_inputs(struct codec *codec, kjit_image *image) {

@@ -2,6 +2,7 @@
 
 #include "base/log.h"
 #include "cache/cache.h"
+#include "cache/links.h"
 #include "compile/compile.h"
 
 // How often to queue for the lock. Builders that leave nothing of use, because the source does not compile
@@ -94,7 +95,8 @@ static kjit_status compile(struct job *job) {
         .headers_from = order->headers_from,
         .log = order->log,
     };
-    return kjit_compile(&request, &job->query.image);
+    TRY(kjit_compile(&request, &job->query.image));
+    return order->headers_from ? KJIT_OK : kjit_links_note(job->query.image);
 }
 
 static void note_unstored(struct job *job, const char *folder, const char *why) {

@@ -162,6 +162,18 @@ TEST(link_is_pointed_elsewhere) {
     BUILDS(FILE_DESC(), 22, "current/w.h changed");
 }
 
+TEST(link_to_a_header_that_is_read_once_becomes_a_copy) {
+    test_write("src/k.cu", "enum { VALUE = 0\n#include \"a.h\"\n#include \"b.h\"\n};\n" KERNEL);
+    test_write("src/a.h", "#pragma once\n+ 1\n");
+    SHELL("ln -s a.h src/b.h");
+    BUILDS(FILE_DESC(), 1, "");
+    SHELL("rm src/b.h && cp src/a.h src/b.h");
+    BUILDS(FILE_DESC(), 2, "b.h has become a link to another header, or a copy");
+    HITS(FILE_DESC(), 2);
+    SHELL("ln -f src/a.h src/b.h");
+    HITS(FILE_DESC(), 1);
+}
+
 TEST(new_header_shadows_the_old) {
     test_write("src/k.cu", "#include \"v.h\"\n" KERNEL);
     test_write("late/v.h", VALUE_IS(1));
