@@ -5,6 +5,7 @@
 #include <limits.h>
 #include <string.h>
 #include <sys/random.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
 static kjit_status fail_errno(const char *verb, const char *path) {
@@ -61,7 +62,15 @@ static kjit_status write_all(int fd, const char *path, struct bytes contents) {
     return KJIT_OK;
 }
 
+bool kjit_file_may_have(uint64_t size) {
+    struct rlimit limit;
+    return getrlimit(RLIMIT_FSIZE, &limit) != 0 || size <= limit.rlim_cur;
+}
+
 kjit_status kjit_file_replace(int dir, const char *path, struct bytes contents, mode_t mode) {
+    if (!kjit_file_may_have(contents.size))
+        return FAIL(KJIT_ERROR_FILE, "cannot write %s: its %zu bytes are over the limit on files (ulimit -f)",
+                    path, contents.size);
     // Random, since process ids repeat across the hosts and containers that share a folder.
     uint64_t unique;
     char temporary[PATH_MAX + 32];

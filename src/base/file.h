@@ -5,6 +5,7 @@
 #include "base/arena.h"
 
 #include <fcntl.h>
+#include <stdint.h>
 #include <sys/stat.h>
 
 // The most that kjit takes as one source or header.
@@ -14,6 +15,9 @@
 // KJIT_ERROR_NOT_FOUND. `info`, which may be NULL, gets the file's state from before the read.
 kjit_status kjit_file_read(struct arena *arena, int dir, const char *path, size_t limit, struct bytes *out,
                            struct stat *info);
+
+// Whether a file may grow to `size`. A write past `ulimit -f` would end the process with a signal.
+bool kjit_file_may_have(uint64_t size);
 
 // Writes under a unique name beside `path` and renames, so a reader sees all of it or the old file.
 // The unique name is `path`, FILE_TEMPORARY_MARK and 16 hexadecimal digits.

@@ -8,7 +8,6 @@
 
 #include <inttypes.h>
 #include <string.h>
-#include <sys/resource.h>
 #include <unistd.h>
 
 enum {
@@ -28,11 +27,14 @@ static bool add_to_tally(const struct cache_root *root, size_t size, uint64_t ma
     if (fd < 0) return true;
     if (root->shared) fchmod(fd, root->file_mode);
     size_t left = size / TALLY_UNIT + 1;
-    for (ssize_t put; left && (put = write(fd, marks, left < sizeof marks ? left : sizeof marks)) > 0;)
-        left -= (size_t)put;
     struct stat info;
-    bool due =
-        left || fstat(fd, &info) != 0 || (uint64_t)info.st_size >= max_bytes / SWEEP_SHARE / TALLY_UNIT;
+    uint64_t total = fstat(fd, &info) == 0 ? (uint64_t)info.st_size + left : UINT64_MAX;
+    bool due = total >= max_bytes / SWEEP_SHARE / TALLY_UNIT || !kjit_file_may_have(total);
+    while (left && !due) {
+        ssize_t put = write(fd, marks, left < sizeof marks ? left : sizeof marks);
+        due = put <= 0;
+        left -= (size_t)put;
+    }
     close(fd);
     // Two builders may both find it due. Both sweep, which is only a waste.
     if (due) unlinkat(root->fd, TALLY_FILE, 0);
@@ -73,10 +75,6 @@ static kjit_status store_bytes(const struct claim *claim, const char *path, stru
     if (contents.size > max_bytes)
         return FAIL(KJIT_ERROR_FILE, "its %zu bytes are over the cache's cap of %" PRIu64, contents.size,
                     max_bytes);
-    // Writing past this limit would end the process with a signal.
-    struct rlimit limit;
-    if (getrlimit(RLIMIT_FSIZE, &limit) == 0 && contents.size > limit.rlim_cur)
-        return FAIL(KJIT_ERROR_FILE, "its %zu bytes are over the limit on files (ulimit -f)", contents.size);
     // So that a folder that cannot be written is not swept in vain.
     if (kjit_shelf_make(&claim->root, &claim->query->shelf) == KJIT_ERROR_FILE) return KJIT_ERROR_FILE;
     // Room is made first, so the sweep never takes the new entry, and counts one that dies half written.

@@ -105,6 +105,16 @@ TEST(limit_on_file_size_costs_one_warning) {
     ck_assert_int_eq(setrlimit(RLIMIT_FSIZE, &(struct rlimit){200000, 200000}), 0);
     BUILDS(DESC(.code = code), 1, WARNING);
     CONTAINS(test_log(), "ulimit -f");
+
+    kjit_image *image;
+    OK(kjit_image_build(DESC(.code = code), &image));
+    FAILS(kjit_image_save(image, "saved.kjit"), KJIT_ERROR_FILE, "ulimit -f");
+    kjit_image_free(image);
+
+    // The count of what was stored is a file too.
+    ck_assert_int_eq(truncate("cache/" TALLY_FILE, 200000), 0);
+    BUILDS(PLAIN(.cache_max_bytes = UINT64_MAX), 1, "");
+    HITS(PLAIN(), 1);
 }
 
 TEST(name_cannot_reach_outside_the_folder) {
