@@ -1,6 +1,7 @@
 // Runs the suites that registered themselves, or another program, on the host or on a device.
 #include "support/test.h"
 
+#include <dlfcn.h>
 #include <ftw.h>
 #include <getopt.h>
 #include <sys/stat.h>
@@ -24,11 +25,22 @@ void test_register(const char *suite, const TTest *test, int places, int count) 
     tests[test_count++] = (struct registered){suite, test, places, count};
 }
 
+// What a suite needs besides a GPU. Without it the suite is skipped, as it is without the GPU.
+static const struct { const char *suite, *library; } needs[] = {{"ops/npp", "libnpps.so.13"}};
+
+static bool have_libraries(const char *suite) {
+    for (size_t i = 0; i < sizeof needs / sizeof *needs; i++)
+        if (strcmp(suite, needs[i].suite) == 0 && !dlopen(needs[i].library, RTLD_LAZY))
+            return fprintf(stderr, "%s\n", dlerror()), false;
+    return true;
+}
+
 // Asked in a child, since a process forked after the driver has started cannot use it.
-static bool have_gpu(void) {
+static bool can_run_on_gpu(const char *suite) {
     pid_t child = fork();
     if (child == 0) {
         int count;
+        if (!have_libraries(suite)) _exit(1);
         if (kjit_device_count(&count) == KJIT_OK) _exit(0);
         fprintf(stderr, "%s\n", kjit_last_error());
         _exit(1);
@@ -93,7 +105,7 @@ int main(int argc, char **argv) {
                 : !strcmp(on, "gpu")      ? ON_GPU
                                           : 0;
     if (!place || (exec && optind == argc)) return fputs(usage, stderr), 2;
-    if (place == ON_GPU && !have_gpu()) {
+    if (place == ON_GPU && !can_run_on_gpu(optind < argc ? argv[optind] : "")) {
         const char *required = getenv("KJIT_REQUIRE_GPU");
         return required && strcmp(required, "1") == 0 ? 1 : SKIPPED;
     }
