@@ -93,6 +93,19 @@ static void release_graph(struct resource *resource) {
     free(graph);
 }
 
+static bool start_recording(kjit_stream *stream, kjit_graph *graph) {
+    pthread_mutex_lock(&lock);
+    bool idle = !stream->recording;
+    if (idle) {
+        *graph = (kjit_graph){.device = stream->device, .next = graphs, .stream = stream};
+        graphs = graph;
+        stream->recording = graph;
+        kjit_recording_count++;
+    }
+    pthread_mutex_unlock(&lock);
+    return idle;
+}
+
 static void stop_recording(kjit_stream *stream) {
     pthread_mutex_lock(&lock);
     stream->recording->stream = NULL;
@@ -104,17 +117,14 @@ static void stop_recording(kjit_stream *stream) {
 kjit_status kjit_graph_begin(kjit_stream *stream) {
     if (!stream)
         return FAIL(KJIT_ERROR_ARGUMENT, "the default stream cannot record a graph; use kjit_stream_create");
-    if (stream->recording) return FAIL(KJIT_ERROR_ARGUMENT, "the stream is already recording a graph");
     kjit_device *device = stream->device;
     kjit_graph *graph = malloc(sizeof *graph);
     if (!graph) return FAIL_NO_MEMORY();
     // Announced first, so that other threads stop waiting before a wait would do harm.
-    pthread_mutex_lock(&lock);
-    *graph = (kjit_graph){.device = device, .next = graphs, .stream = stream};
-    graphs = graph;
-    stream->recording = graph;
-    kjit_recording_count++;
-    pthread_mutex_unlock(&lock);
+    if (!start_recording(stream, graph)) {
+        free(graph);
+        return FAIL(KJIT_ERROR_ARGUMENT, "the stream is already recording a graph");
+    }
     kjit_status status = device->backend->capture_begin(device->self, stream->handle);
     if (status != KJIT_OK) {
         stop_recording(stream);

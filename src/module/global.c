@@ -29,15 +29,28 @@ static bool was_written(const kjit_module *module, const char *symbol) {
     return false;
 }
 
+// Whether the newest part has the main part's variable `old`, at the same size.
+static bool survives(const kjit_module *module, const kjit_global_info *old) {
+    const kjit_global_info *fresh = old ? with_symbol(module->newest->image, old->symbol) : NULL;
+    return fresh && fresh->size == old->size;
+}
+
+// A variable that starts afresh no longer holds what the host wrote, so the next reload must not keep it.
+static void forget_lost_writes(kjit_module *module) {
+    size_t kept = 0;
+    for (size_t i = 0; i < module->written.count; i++)
+        if (survives(module, with_symbol(module->main->image, module->written.items[i])))
+            module->written.items[kept++] = module->written.items[i];
+    module->written.count = kept;
+}
+
 static kjit_status carry(const kjit_module *module, enum carry which) {
     const kjit_device *device = module->device;
     const kjit_image *image = module->main->image;
     bool waited = false;
     for (size_t i = 0; i < image->globals.count; i++) {
         const kjit_global_info *old = &image->globals.items[i];
-        const kjit_global_info *fresh = with_symbol(module->newest->image, old->symbol);
-        if (!fresh || fresh->size != old->size ||
-            (which == CARRY_HOST_WRITTEN && !was_written(module, old->symbol)))
+        if (!survives(module, old) || (which == CARRY_HOST_WRITTEN && !was_written(module, old->symbol)))
             continue;
         // Kernels on any stream may be writing it now, and may read the new one next.
         if (!waited) TRY(kjit_synchronize(module->device));
@@ -57,9 +70,11 @@ kjit_status kjit_module_swap_carrying(kjit_module *module, enum carry which) {
         kjit_module_drop_part(module);
         return status;
     }
-    // A graph would go on running the old code, on the old variables.
-    for (const struct part *part = module->newest->older; part != module->main->older; part = part->older)
-        kjit_graphs_lose_module(part->handle);
+    forget_lost_writes(module);
+    // A graph would go on running the old code, or on the old variables. With neither it is still right.
+    if (which == CARRY_HOST_WRITTEN || module->main->image->globals.count)
+        for (const struct part *part = module->newest->older; part; part = part->older)
+            kjit_graphs_lose_module(part->handle);
     kjit_module_swap(module);
     return KJIT_OK;
 }
@@ -119,11 +134,14 @@ static kjit_status transfer_locked(kjit_module *module, const struct transfer *t
     if (!t->to && !t->from)
         return FAIL(KJIT_ERROR_ARGUMENT, "the memory to copy variable %s with is NULL", global->name);
     if (t->first != KJIT_WHOLE) address += (size_t)t->first * t->element_size;
-    if (t->from && !was_written(module, global->symbol) &&
-        !PUSH(&module->arena, &module->written, global->symbol))
-        return FAIL_NO_MEMORY();
-    return kjit_copy(module->device, t->to ? t->to : address, t->from ? t->from : address,
-                     t->count * t->element_size);
+    TRY(kjit_device_not_recording(module->device, "read or write a variable"));
+    // Noted first, since that can fail and the copy cannot be undone.
+    bool first_write = t->from && !was_written(module, global->symbol);
+    if (first_write && !PUSH(&module->arena, &module->written, global->symbol)) return FAIL_NO_MEMORY();
+    kjit_status status = kjit_copy(module->device, t->to ? t->to : address, t->from ? t->from : address,
+                                   t->count * t->element_size);
+    if (status != KJIT_OK && first_write) module->written.count--;
+    return status;
 }
 
 // Holds the lock throughout, so that a swap cannot lose a write.

@@ -95,10 +95,13 @@ static kjit_status fail_unknown(const kjit_module *module, const char *name) {
             kjit_nearest_offer(&nearest, by_signature ? kernel->signature : kernel->name);
         }
     kjit_nearest_fail(&nearest, "kernel", module->main->image->recipe.name);
-    if (nearest.name) return KJIT_ERROR_NOT_FOUND;
+    // A template that nothing has instantiated is in no list, so what is nearest may be nothing like it.
+    if (nearest.name && (2 * nearest.distance <= strlen(name) || strpbrk(name, "(<") || !*name))
+        return KJIT_ERROR_NOT_FOUND;
     // The log says why a source yields no kernel.
-    return FAIL(KJIT_ERROR_NOT_FOUND, "%s; if it is a template, give its arguments, as in \"%s<float>\"\n%s",
-                kjit_last_error(), name, module->main->image->info.log);
+    return FAIL(KJIT_ERROR_NOT_FOUND, "%s%s it is a template, give its arguments, as in \"%s<float>\"%s%s",
+                kjit_last_error(), nearest.name ? " If" : "; if", name, nearest.name ? "" : "\n",
+                nearest.name ? "" : module->main->image->info.log);
 }
 
 // Whether the name ends in template arguments.

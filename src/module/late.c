@@ -70,6 +70,11 @@ static kjit_status instantiate(kjit_module *module, const char *name) {
     TRY(check_movable(module));
     TRY(add_part_with(module, name, had_variables));
     if (!had_variables && module->newest->image->globals.count == 0) return KJIT_OK;
+    if (!had_variables && module->late_names.count) {
+        // The swap retires the earlier templates' parts, and their handles must not come to need a compile.
+        kjit_module_drop_part(module);
+        TRY(add_part_with(module, name, true));
+    }
     return kjit_module_swap_carrying(module, CARRY_ALL);
 }
 

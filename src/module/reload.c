@@ -20,6 +20,14 @@ static kjit_status watch_inputs(const struct order *order, kjit_image **out) {
     return kjit_compile_inputs(&request, out);
 }
 
+// Many editors empty a file before they write it, and an empty file compiles.
+static kjit_status check_not_emptied(const kjit_module *module) {
+    const kjit_image *fresh = module->newest->image;
+    if (fresh->kernels.count || !module->main->image->kernels.count) return KJIT_OK;
+    return FAIL(KJIT_ERROR_COMPILE, "module %s keeps its old code, since the new has no kernel\n%s",
+                fresh->info.name, fresh->info.log);
+}
+
 static kjit_status reload(struct arena *scratch, kjit_module *module, kjit_image **inputs) {
     if (module->order.headers_from)
         return FAIL(KJIT_ERROR_ARGUMENT, "module %s was loaded from an image, so it has no files to reload",
@@ -34,7 +42,8 @@ static kjit_status reload(struct arena *scratch, kjit_module *module, kjit_image
     // Without them a failure only costs needless reloads.
     if (watch_inputs(&order, inputs) != KJIT_OK) *inputs = NULL;
     TRY(kjit_module_obtain_part(module, &order));
-    kjit_status status = kjit_recipe_copy(&module->arena, &fresh, &kept);
+    kjit_status status = check_not_emptied(module);
+    if (status == KJIT_OK) status = kjit_recipe_copy(&module->arena, &fresh, &kept);
     if (status != KJIT_OK) {
         kjit_module_drop_part(module);
         return status;

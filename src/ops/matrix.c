@@ -67,6 +67,7 @@ static kjit_status unlock(kjit_matrix *matrix, kjit_status status) {
 }
 
 static kjit_status transfer(kjit_matrix *matrix, void *to, const void *from, uint64_t *counter) {
+    TRY(kjit_device_not_recording(matrix->device, "bring a matrix up to date"));
     TRY(kjit_copy(matrix->device, to, from, matrix->size));
     ++*counter;
     matrix->info.state = KJIT_MATRIX_IN_STEP;

@@ -38,6 +38,8 @@ DEVICE_TEST(a_wrong_name_suggests_the_nearest) {
           "\"add(unsigned int *)\"?");
     FAILS(kjit_module_kernel(module, test_format("%05000d", 0), &kernel), KJIT_ERROR_NOT_FOUND,
           "did you mean");
+    FAILS(kjit_module_kernel(module, "reduce_rows", &kernel), KJIT_ERROR_NOT_FOUND,
+          "? If it is a template, give its arguments, as in \"reduce_rows<float>\"");
     FAILS(kjit_module_kernel(module, "", &kernel), KJIT_ERROR_NOT_FOUND, "no kernel \"\"");
     FAILS(kjit_module_kernel(module, "add", &kernel), KJIT_ERROR_ARGUMENT, "is ambiguous");
     CONTAINS(kjit_last_error(), "\n  add(int *)");

@@ -66,6 +66,13 @@ DEVICE_TEST(the_old_code_runs_until_the_new_compiles) {
     ck_assert_int_eq(rename("aside", "dir/m.cu"), 0);
     ck_assert_int_eq(run(kernel), 1);
 
+    // Others empty it first.
+    ck_assert_int_eq(test_shell("cp dir/m.cu aside; : > dir/m.cu").exit_code, 0);
+    FAILS(kjit_module_reload(module), KJIT_ERROR_COMPILE, "the new has no kernel");
+    ck_assert_int_eq(run(kernel), 1);
+    ck_assert(!kjit_module_changed(module));
+    ck_assert_int_eq(rename("aside", "dir/m.cu"), 0);
+
     test_write("dir/new.h", "#define VALUE 2");
     ck_assert(kjit_module_changed(module));
     OK(kjit_module_reload(module));
@@ -107,6 +114,12 @@ DEVICE_TEST(only_what_the_host_wrote_survives_a_reload) {
     test_write("dir/m.cu", test_format("__constant__ int set, initial = 20, resized[2];%s", kernel));
     OK(kjit_module_reload(module));
     ck_assert_int_eq(run(find(module, "k")), 23);
+
+    // Neither a write that was lost nor one that failed hides a new initial value.
+    FAILS(kjit_global_write(module, "initial", (int *)(uintptr_t)16, 1), KJIT_ERROR_ARGUMENT, "the source");
+    test_write("dir/m.cu", test_format("__constant__ int set, initial = 30, resized[2] = {100};%s", kernel));
+    OK(kjit_module_reload(module));
+    ck_assert_int_eq(run(find(module, "k")), 133);
 }
 
 DEVICE_TEST(a_graph_never_replays_replaced_code) {
@@ -126,6 +139,37 @@ DEVICE_TEST(a_graph_never_replays_replaced_code) {
     test_write("dir/m.cu", "__global__ void k(int *o) { *o = 2; }");
     OK(kjit_module_reload(module));
     FAILS(kjit_graph_launch(graph, stream), KJIT_ERROR_ARGUMENT, "reloaded");
+}
+
+DEVICE_TEST(a_template_that_brings_the_first_variable_harms_no_graph_or_handle) {
+    const char *code = SOURCE(
+        template <int N> __global__ void plain(int *o) { *o = N; }
+        template <int N> __global__ void count(int *o) { static int n; *o += n += N; });
+    kjit_module *module = load(code);
+    kjit_kernel *plain = find(module, "plain<5>");
+    int *out = test_zeros(sizeof *out);
+    kjit_stream *stream;
+    kjit_graph *graph, *early;
+    OK(kjit_stream_create(test_device(), &stream));
+    const kjit_config config = {.threads = {1}, .stream = stream};
+    OK(kjit_graph_begin(stream));
+    OK(kjit_launch_kernel(plain, &config, out));
+    OK(kjit_graph_end(stream, &early));
+
+    OK(kjit_graph_begin(stream));
+    OK(kjit_launch_kernel(plain, &config, out));
+    OK(kjit_launch(module, "count<2>", &config, out));
+    OK(kjit_launch_kernel(plain, &config, out));
+    OK(kjit_launch(module, "count<2>", &config, out));
+    FAILS(kjit_global_read(module, kjit_image_global(kjit_module_image(module), 0)->symbol, out, 1),
+          KJIT_ERROR_ARGUMENT, "cannot read or write a variable while a graph is being recorded");
+    OK(kjit_graph_end(stream, &graph));
+    OK(kjit_graph_launch(early, stream));
+    OK(kjit_graph_launch(graph, stream));
+    ck_assert_int_eq(test_int_at(out), 9);
+
+    OK(kjit_module_reload(module));
+    FAILS(kjit_graph_launch(early, stream), KJIT_ERROR_ARGUMENT, "reloaded");
 }
 
 struct launcher {

@@ -10,11 +10,10 @@ enum {
     FUNCTION_REGISTERS = 4,
     FUNCTION_MAX_DYNAMIC_SHARED_BYTES = 8,
     FUNCTION_CLUSTER_X = 11,
-    FUNCTION_LARGE_CLUSTERS = 14,
 };
 enum { JIT_ERROR_LOG = 5, JIT_ERROR_LOG_SIZE = 6 };
 enum { LAUNCH_COOPERATIVE = 2, LAUNCH_CLUSTER = 4 };
-enum { PORTABLE_CLUSTER_BLOCKS = 8, FIRST_MAJOR_WITH_CLUSTERS = 9 };
+enum { FIRST_MAJOR_WITH_CLUSTERS = 9 };
 
 static kjit_status load_ptx(const kjit_image *image, void **module) {
     char log[2048] = "";
@@ -78,8 +77,7 @@ static kjit_status describe_function(const struct gpu *gpu, void *module, const 
             TRY(get_size(&value, FUNCTION_CLUSTER_X + axis, out->handle));
         out->cluster[axis] = (uint32_t)value;
     }
-    if (out->cluster[0] * out->cluster[1] * out->cluster[2] <= PORTABLE_CLUSTER_BLOCKS) return KJIT_OK;
-    return DRIVER(cuFuncSetAttribute, out->handle, FUNCTION_LARGE_CLUSTERS, 1);
+    return KJIT_OK;
 }
 
 static kjit_status find_function(void *self, void *module, const char *symbol, struct function *out) {
@@ -116,8 +114,6 @@ static kjit_status launch_with_attributes(const struct function *function, const
     if (cluster[0])
         attributes[count++] =
             (struct cu_launch_attribute){LAUNCH_CLUSTER, {cluster[0], cluster[1], cluster[2]}};
-    if (cluster[0] * cluster[1] * cluster[2] > PORTABLE_CLUSTER_BLOCKS)
-        TRY(DRIVER(cuFuncSetAttribute, function->handle, FUNCTION_LARGE_CLUSTERS, 1));
     struct cu_launch_config config = {{grid[0], grid[1], grid[2]},
                                       {block[0], block[1], block[2]},
                                       launch->shared_bytes,
