@@ -99,7 +99,7 @@ void kjit_device_release(kjit_device *device, struct resource *resource) {
 }
 
 void kjit_device_release_waiting(kjit_device *device, struct resource *resource) {
-    if (kjit_device_not_recording(device, "wait") == KJIT_OK) kjit_device_release(device, resource);
+    if (!kjit_device_is_recording(device)) kjit_device_release(device, resource);
 }
 
 void kjit_device_release_each(kjit_device *device, bool (*chosen)(const struct resource *)) {

@@ -24,16 +24,14 @@ static kjit_graph *_Atomic graphs;
 
 atomic_int kjit_recording_count;
 
-kjit_status kjit_recording_refuse(const kjit_device *device, const char *action) {
+bool kjit_recording_in_context(const kjit_device *device) {
     bool recording = false;
     pthread_mutex_lock(&lock);
     for (const kjit_graph *graph = graphs; graph; graph = graph->next)
         recording |= graph->stream && (graph->device == device ||
                                        (device->context && graph->device->context == device->context));
     pthread_mutex_unlock(&lock);
-    if (!recording) return KJIT_OK;
-    return FAIL(KJIT_ERROR_ARGUMENT, "cannot %s while a graph is being recorded; call kjit_graph_end first",
-                action);
+    return recording;
 }
 
 static bool add_need(kjit_graph *graph, const void *thing, bool foreign) {

@@ -54,8 +54,7 @@ static kjit_status obtain(kjit_device *device, enum memory_kind kind, size_t siz
     // A pool would take all that is free before it gave up on such a request.
     if (kind != MEMORY_PINNED && size > device->info.memory_bytes) return out_of_memory(device, kind, size);
     kjit_status status = backend->alloc(device->self, kind, size, stream, out);
-    if (status == KJIT_ERROR_OUT_OF_MEMORY && backend->trim &&
-        kjit_device_not_recording(device, "wait") == KJIT_OK) {
+    if (status == KJIT_ERROR_OUT_OF_MEMORY && backend->trim && !kjit_device_is_recording(device)) {
         backend->trim(device->self);
         status = backend->alloc(device->self, kind, size, stream, out);
     }

@@ -7,17 +7,25 @@
 #include <kjit/device.h>
 
 #include <stdatomic.h>
+#include <stdbool.h>
 
 // How many streams of the process are recording.
 extern atomic_int kjit_recording_count;
 
-kjit_status kjit_recording_refuse(const kjit_device *device, const char *action);
+bool kjit_recording_in_context(const kjit_device *device);
 
-// Fails while a stream in the device's context records, since the driver would drop the recording. Ask it
-// before waiting for the device, freeing or unloading. `action` completes "cannot ...".
+// Whether a stream in the device's context records.
+static inline bool kjit_device_is_recording(const kjit_device *device) {
+    return atomic_load_explicit(&kjit_recording_count, memory_order_relaxed) &&
+           kjit_recording_in_context(device);
+}
+
+// Fails while one does, since the driver would drop the recording. Ask it before waiting for the device,
+// freeing or unloading. `action` completes "cannot ...".
 static inline kjit_status kjit_device_not_recording(const kjit_device *device, const char *action) {
-    if (atomic_load_explicit(&kjit_recording_count, memory_order_relaxed) == 0) return KJIT_OK;
-    return kjit_recording_refuse(device, action);
+    if (!kjit_device_is_recording(device)) return KJIT_OK;
+    return FAIL(KJIT_ERROR_ARGUMENT, "cannot %s while a graph is being recorded; call kjit_graph_end first",
+                action);
 }
 
 // Call these before work goes on a stream whose `recording` is set. `module` is the back end's handle.

@@ -25,13 +25,8 @@ struct choices {
     struct choice portable; // The driver can compile its PTX.
 };
 
-// Newer code is better, and then code for one chip or family.
-static int rank(struct arch arch) {
-    return 4 * (10 * arch.major + arch.minor) + (arch.suffix == 'a' ? 2 : arch.suffix != 0);
-}
-
 static bool is_readier(struct arch a, struct arch b) {
-    return a.ptx_only != b.ptx_only ? b.ptx_only : rank(a) > rank(b);
+    return a.ptx_only != b.ptx_only ? b.ptx_only : kjit_arch_rank(a) > kjit_arch_rank(b);
 }
 
 static kjit_status choose(const struct request *request, struct arch device, struct choices *out) {
@@ -45,7 +40,7 @@ static kjit_status choose(const struct request *request, struct arch device, str
         bool just_it = choice.arch.major == device.major && choice.arch.minor == device.minor;
         bool ready = wanted.major || just_it || kjit_arch_cubin_runs_on(choice.arch, device);
         if (ready && (!out->ready.image || is_readier(choice.arch, out->ready.arch))) out->ready = choice;
-        if (rank(choice.arch) > rank(out->portable.arch)) out->portable = choice;
+        if (kjit_arch_rank(choice.arch) > kjit_arch_rank(out->portable.arch)) out->portable = choice;
     }
     return KJIT_OK;
 }

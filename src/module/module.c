@@ -20,32 +20,47 @@ kjit_status kjit_module_add_part(kjit_module *module, kjit_image *image) {
     return KJIT_OK;
 }
 
+// A shipped entry may be from a newer toolkit than the driver runs, where the one here would do. What that
+// builds is in the cache folder for the next load.
+static kjit_status obtain_unshipped(kjit_module *module, struct order order) {
+    struct arena scratch = {0};
+    const char *refusal = kjit_arena_string(&scratch, kjit_last_error());
+    if (!refusal) return FAIL_NO_MEMORY();
+    kjit_log(order.log, KJIT_LOG_INFO, "passing over the shipped %s: %s", order.recipe.name, refusal);
+    order.cache_path.count = 0;
+    kjit_image *image;
+    kjit_status status = kjit_obtain(&order, &image);
+    if (status != KJIT_OK) kjit_set_error("%s; and it cannot be rebuilt: %s", refusal, kjit_last_error());
+    kjit_arena_free(&scratch);
+    return status == KJIT_OK ? kjit_module_add_part(module, image) : status;
+}
+
 kjit_status kjit_module_obtain_part(kjit_module *module, const struct order *order) {
     kjit_image *image;
     TRY(kjit_obtain(order, &image));
     bool cached = image->info.origin == KJIT_ORIGIN_CACHED;
     kjit_status status = kjit_module_add_part(module, image);
     bool refused = status == KJIT_ERROR_UNAVAILABLE || status == KJIT_ERROR_DRIVER;
-    if (!refused || !cached || order->no_compile) return status;
-    // A shipped entry may be from a newer toolkit than the driver runs, where the one here would do.
-    struct arena scratch = {0};
-    const char *refusal = kjit_arena_string(&scratch, kjit_last_error());
-    if (!refusal) return FAIL_NO_MEMORY();
-    kjit_log(order->log, KJIT_LOG_INFO, "rebuilding %s: %s", order->recipe.name, refusal);
-    struct order again = *order;
-    again.rebuild = true;
-    kjit_status rebuilt = kjit_obtain(&again, &image);
-    if (rebuilt != KJIT_OK) kjit_set_error("%s; and it cannot be rebuilt: %s", refusal, kjit_last_error());
-    kjit_arena_free(&scratch);
-    return rebuilt == KJIT_OK ? kjit_module_add_part(module, image) : rebuilt;
+    // The cache folder's own entries are checked against the toolkit, so a compile would give them again.
+    return refused && cached && order->cache_path.count ? obtain_unshipped(module, *order) : status;
+}
+
+static void unload_part(const kjit_device *device, const struct part *part) {
+    kjit_graphs_lose_module(part->handle);
+    device->backend->unload(device->self, part->handle);
+    kjit_image_free(part->image);
 }
 
 void kjit_module_drop_part(kjit_module *module) {
-    const struct part *part = module->newest;
-    kjit_graphs_lose_module(part->handle);
-    module->device->backend->unload(module->device->self, part->handle);
-    kjit_image_free(part->image);
+    struct part *part = module->newest;
     module->newest = part->older;
+    // Unloading waits for the device, which would break a recording.
+    if (kjit_device_is_recording(module->device)) {
+        part->older = module->dropped;
+        module->dropped = part;
+    } else {
+        unload_part(module->device, part);
+    }
 }
 
 void kjit_module_swap(kjit_module *module) {
@@ -55,7 +70,10 @@ void kjit_module_swap(kjit_module *module) {
 
 static void destroy(struct resource *resource) {
     kjit_module *module = (kjit_module *)resource;
-    while (module->newest) kjit_module_drop_part(module);
+    for (const struct part *part = module->newest; part; part = part->older)
+        unload_part(module->device, part);
+    for (const struct part *part = module->dropped; part; part = part->older)
+        unload_part(module->device, part);
     kjit_image_free(module->failed);
     kjit_image_free(module->embedded);
     pthread_mutex_destroy(&module->lock);
@@ -88,11 +106,11 @@ kjit_status kjit_module_load_desc(kjit_module *module, const void *desc) {
 
 static kjit_status load_image(kjit_module *module, const void *argument) {
     const kjit_image *image = argument;
-    TRY(kjit_module_add_part(module, kjit_image_retain((kjit_image *)image)));
     // For templates that are instantiated late.
     const kjit_module_desc settings = {.log = module->device->log,
                                        .arch = image->arch.suffix ? image->info.arch : NULL};
-    return kjit_order_from_image(&module->arena, &settings, image, kjit_module_arch(module), &module->order);
+    TRY(kjit_order_from_image(&module->arena, &settings, image, kjit_module_arch(module), &module->order));
+    return kjit_module_add_part(module, kjit_image_retain((kjit_image *)image));
 }
 
 kjit_status kjit_module_load_or_build_sized(kjit_device *device, const kjit_module_desc *desc,
@@ -116,9 +134,7 @@ kjit_status kjit_module_load(kjit_device *device, const kjit_image *image, kjit_
 }
 
 void kjit_module_unload(kjit_module *module) {
-    // Unloading waits for the device, which would break a recording. The device then frees it later.
-    if (module && kjit_device_not_recording(module->device, "unload a module") == KJIT_OK)
-        kjit_device_release(module->device, &module->resource);
+    if (module) kjit_device_release_waiting(module->device, &module->resource);
 }
 
 const kjit_image *kjit_module_image(const kjit_module *module) {

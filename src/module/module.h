@@ -40,6 +40,7 @@ struct kjit_module {
     pthread_mutex_t lock; // Guards the rest, and writes to the above.
     struct arena arena;
     struct part *newest;
+    struct part *dropped; // Those that a recording kept from being unloaded.
     struct order order;
     kjit_image *embedded;     // The image in the program that has its source and headers, or NULL.
     kjit_image *failed;       // The inputs of the last reload, if that failed.

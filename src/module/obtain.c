@@ -43,7 +43,7 @@ static kjit_status search_own(struct job *job) {
     };
     // While a compile is possible, a hit has to be what it would give.
     if (!job->toolkit || order->no_compile) job->own.device = order->device;
-    if (!order->rebuild) kjit_cache_find(&job->query, &job->own);
+    kjit_cache_find(&job->query, &job->own);
     return KJIT_OK;
 }
 
@@ -51,7 +51,6 @@ static void explain_miss(struct job *job) {
     const struct order *order = job->order;
     struct query *query = &job->query;
     if (order->no_cache) query->missed = "the cache is turned off";
-    if (order->rebuild) query->missed = "the stored code was refused";
     if (query->explain) kjit_cache_explain(query, &order->cache);
     for (size_t i = 0; query->explain && i < order->cache_path.count; i++)
         kjit_cache_explain(query, &(struct cache_folder){.path = order->cache_path.items[i]});
@@ -61,7 +60,7 @@ static void explain_miss(struct job *job) {
 static kjit_status search(struct job *job) {
     if (job->order->no_cache) return KJIT_OK;
     TRY(kjit_query_prepare(&job->query));
-    if (!job->order->rebuild) search_shipped(job);
+    search_shipped(job);
     if (job->query.fit == FIT_EXACT) return KJIT_OK;
     return search_own(job);
 }
@@ -113,7 +112,7 @@ static kjit_status compile_and_store(struct job *job, struct claim *claim) {
     for (int round = 0; round < LOCK_ROUNDS && turn == TURN_FINISHED; round++) {
         turn = kjit_claim_wait(claim, &wait_ms);
         // Look again: another process may have built it since we looked.
-        if (!order->rebuild) kjit_cache_find(query, &job->own);
+        kjit_cache_find(query, &job->own);
         if (query->image) return KJIT_OK;
     }
     TRY(compile(job));

@@ -20,7 +20,6 @@ struct order {
     uint64_t cache_max_bytes;
     bool no_cache, no_compile;
     kjit_log_level log;
-    bool rebuild;     // Compile and store without looking, as when the driver has refused a stored image.
     int lock_wait_ms; // How long to wait for another builder before compiling alone.
 };
 

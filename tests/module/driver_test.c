@@ -1,0 +1,79 @@
+// What modules ask of the driver, and do when it refuses. The driver is a substitute.
+#include "cache/fixture.h"
+#include "device/cuda/fake_driver.h"
+
+#define MODULE(...) \
+    (&(kjit_module_desc){.code = VALUE_IS(1) KERNEL, .arch = "compute_80", .log = KJIT_LOG_INFO, __VA_ARGS__})
+
+enum { PTX_TOO_NEW = 222 };
+
+static kjit_device *gpu;
+
+static void open_fake(void) {
+    fake_install();
+    OK(kjit_device_open(&(kjit_device_desc){.kind = KJIT_DEVICE_GPU}, &gpu));
+}
+
+static void close_fake(void) {
+    kjit_device_close(gpu);
+    ck_assert_int_eq(fake.live, 0);
+}
+
+static kjit_origin load(const kjit_module_desc *desc) {
+    kjit_module *module;
+    test_capture_log();
+    OK(module_load_or_build(gpu, desc, &module));
+    ck_assert_int_eq(value_in(kjit_module_image(module)), 1);
+    return kjit_image_describe(kjit_module_image(module))->origin;
+}
+
+TEST(a_shipped_entry_that_is_refused_costs_one_compile_ever) {
+    kjit_image *image;
+    kjit_module *module;
+    OK(kjit_image_build(MODULE(.no_cache = KJIT_ON), &image));
+    image->ptx = (struct bytes){"bad", 3};
+    store_image("shipped", image, UINT64_MAX);
+    kjit_image_free(image);
+    open_fake();
+
+    FAILS(module_load_or_build(gpu, MODULE(.cache_path = "shipped", .cuda_home = "none"), &module),
+          KJIT_ERROR_UNAVAILABLE, "no such instruction; and it cannot be rebuilt");
+    ck_assert_int_eq(load(MODULE(.cache_path = "shipped")), KJIT_ORIGIN_BUILT);
+    CONTAINS(test_log(), "passing over the shipped module: module: the driver rejects the PTX");
+    ck_assert_int_eq(load(MODULE(.cache_path = "shipped")), KJIT_ORIGIN_CACHED);
+    ck_assert_int_eq(load(MODULE(.cache_path = "shipped", .no_compile = KJIT_ON)), KJIT_ORIGIN_CACHED);
+    close_fake();
+}
+
+TEST(code_that_the_toolkit_would_give_again_is_not_rebuilt) {
+    static const char *const paths[] = {"", "shipped"};
+    open_fake();
+    load(MODULE());
+    fake.failing = "cuModuleLoadDataEx";
+    fake.failure = PTX_TOO_NEW;
+    for (size_t i = 0; i < COUNT_OF(paths); i++) {
+        kjit_module *module;
+        FAILS(module_load_or_build(gpu, MODULE(.cache_path = paths[i]), &module), KJIT_ERROR_UNAVAILABLE,
+              "install a newer driver");
+    }
+    ck_assert_int_eq(count_of(test_log(), "building"), 1);
+    close_fake();
+}
+
+TEST(a_part_that_is_dropped_during_a_recording_is_unloaded_later) {
+    const char *code = "template <int N> __global__ void plain() {}\n"
+                       "template <int N> __global__ void count(int *o) { static int n; *o = n += N; }";
+    kjit_module *module;
+    kjit_kernel *kernel;
+    kjit_stream *stream;
+    open_fake();
+    OK(module_load_or_build(gpu, &(kjit_module_desc){.code = code}, &module));
+    OK(kjit_module_kernel(module, "plain<1>", &kernel));
+    OK(kjit_stream_create(gpu, &stream));
+    OK(kjit_graph_begin(stream));
+    *fake.trace = '\0';
+    OK(kjit_module_kernel(module, "count<1>", &kernel));
+    ck_assert_int_eq(count_of(fake.trace, "cuModuleLoadDataEx"), 2);
+    LACKS(fake.trace, "cuCtxSynchronize");
+    close_fake();
+}
