@@ -9,6 +9,7 @@
 enum {
     CU_SUCCESS = 0,
     CU_OUT_OF_MEMORY = 2,
+    CU_INVALID_CONTEXT = 201,
     CU_NOT_READY = 600,
 };
 

@@ -136,6 +136,8 @@ kjit_status kjit_cuda_open(const kjit_device_desc *desc, struct opened_backend *
         close_gpu(gpu);
         return status;
     }
+    // The oldest driver that has been seen to do without.
+    gpu->launch_needs_context = out->info.driver_version < 13000;
     out->backend = &backend;
     out->self = gpu;
     out->context = gpu->context;

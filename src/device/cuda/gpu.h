@@ -13,6 +13,7 @@ struct gpu {
     int ordinal;
     struct arch arch;
     bool shares_page_tables; // With the host, as Grace Hopper does: kernels reach all host memory.
+    atomic_bool launch_needs_context;
     kjit_log_level log;
     pthread_mutex_t lock; // For making `pool`, and for raising a kernel's shared memory.
     void *_Atomic pool;

@@ -12,6 +12,7 @@ enum {
     FUNCTION_CLUSTER_X = 11,
 };
 enum { JIT_ERROR_LOG = 5, JIT_ERROR_LOG_SIZE = 6 };
+enum { STREAM_PER_THREAD = 2 };
 enum { LAUNCH_COOPERATIVE = 2, LAUNCH_CLUSTER = 4 };
 enum { FIRST_MAJOR_WITH_CLUSTERS = 9 };
 
@@ -123,18 +124,40 @@ static kjit_status launch_with_attributes(const struct function *function, const
     return DRIVER(cuLaunchKernelEx, &config, function->handle, params, NULL);
 }
 
+static int launch_plainly(const struct function *function, const struct launch *launch, void **params) {
+    return kjit_driver.cuLaunchKernel(function->handle, launch->grid[0], launch->grid[1], launch->grid[2],
+                                      launch->block[0], launch->block[1], launch->block[2],
+                                      launch->shared_bytes, launch->stream, params, NULL);
+}
+
 static kjit_status enqueue(struct gpu *gpu, struct function *function, const struct launch *launch,
                            void **params) {
     TRY(allow_shared(gpu, function, launch->shared_bytes));
     if (launch->cooperative || launch->cluster[0]) return launch_with_attributes(function, launch, params);
-    return DRIVER(cuLaunchKernel, function->handle, launch->grid[0], launch->grid[1], launch->grid[2],
-                  launch->block[0], launch->block[1], launch->block[2], launch->shared_bytes, launch->stream,
-                  params, NULL);
+    return kjit_driver_check(launch_plainly(function, launch, params), "cuLaunchKernel");
+}
+
+// Whether the launch is one call on a stream that names its context, which CUDA's default streams do not.
+static bool may_need_no_context(const struct gpu *gpu, const struct function *function,
+                                const struct launch *launch) {
+    return (uintptr_t)launch->stream > STREAM_PER_THREAD && !launch->cooperative && !launch->cluster[0] &&
+           !gpu->launch_needs_context && launch->shared_bytes <= function->dynamic_shared_ok;
 }
 
 static kjit_status launch_kernel(void *self, struct function *function, const struct launch *launch,
                                  void **params) {
-    RETURN_IN_CONTEXT(self, enqueue(self, function, launch, params));
+    struct gpu *gpu = self;
+    void *previous;
+    TRY(DRIVER(cuCtxGetCurrent, &previous));
+    // Setting and unsetting the context costs 2% of a launch, and more where threads contend for it. On a
+    // thread with none, a recent driver takes the stream's. One that will not launches nothing, and says so.
+    if (!previous && may_need_no_context(gpu, function, launch)) {
+        int code = launch_plainly(function, launch, params);
+        if (code != CU_INVALID_CONTEXT) return kjit_driver_check(code, "cuLaunchKernel");
+        gpu->launch_needs_context = true;
+    }
+    if (previous != gpu->context) TRY(DRIVER(cuCtxSetCurrent, gpu->context));
+    return kjit_gpu_leave(gpu, previous, enqueue(gpu, function, launch, params));
 }
 
 static kjit_status count_blocks(struct gpu *gpu, struct function *function, int threads, size_t shared_bytes,

@@ -206,6 +206,23 @@ TEST(ptx_that_is_too_new_asks_for_a_newer_driver) {
     close_fake(gpu);
 }
 
+TEST(a_launch_on_a_stream_sets_no_context_unless_the_driver_insists) {
+    kjit_device *gpu = open_fake();
+    struct function function = {0};
+    const struct launch on_stream = {.stream = &function}, per_thread = {.stream = (void *)2};
+    *fake.trace = 0;
+    OK(gpu->backend->launch(gpu->self, &function, &on_stream, NULL));
+    OK(gpu->backend->launch(gpu->self, &function, &per_thread, NULL));
+    ck_assert_str_eq(fake.trace, "get cuLaunchKernel get set cuLaunchKernel set ");
+    make_fail("cuLaunchKernel", 201);
+    fake.failing_once = true;
+    *fake.trace = 0;
+    OK(gpu->backend->launch(gpu->self, &function, &on_stream, NULL));
+    OK(gpu->backend->launch(gpu->self, &function, &on_stream, NULL));
+    ck_assert_str_eq(fake.trace, "get cuLaunchKernel set cuLaunchKernel set get set cuLaunchKernel set ");
+    close_fake(gpu);
+}
+
 TEST(launches_ask_the_driver_only_for_what_they_need) {
     kjit_device *gpu = open_fake();
     const struct backend *backend = gpu->backend;

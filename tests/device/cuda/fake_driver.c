@@ -140,7 +140,7 @@ IN_CONTEXT(cuModuleGetFunction, (void **function, void *module, const char *name
 IN_CONTEXT(cuModuleGetGlobal, (void **address, size_t *size, void *module, const char *name), *address = module)
 IN_CONTEXT(cuFuncGetAttribute, (int *value, int attribute, void *f), *value = attribute == 0 ? 1024 : attribute == 8 ? 48 << 10 : 0)
 IN_CONTEXT(cuFuncSetAttribute, (void *f, int attribute, int value), if (attribute == 8) fake.dynamic_shared_limit = value)
-IN_CONTEXT(cuLaunchKernel, (void *f, unsigned gx, unsigned gy, unsigned gz, unsigned bx, unsigned by, unsigned bz, unsigned shared, void *stream, void **params, void **extra), )
+FAKE(note, cuLaunchKernel, (void *f, unsigned gx, unsigned gy, unsigned gz, unsigned bx, unsigned by, unsigned bz, unsigned shared, void *stream, void **params, void **extra), if (!fake.current && (uintptr_t)stream <= 2) return 201)
 IN_CONTEXT(cuLaunchKernelEx, (const struct cu_launch_config *config, void *f, void **params, void **extra), memcpy(fake.attributes, config->attributes, config->attribute_count * sizeof *config->attributes))
 IN_CONTEXT(cuOccupancyMaxActiveBlocksPerMultiprocessor, (int *count, void *f, int threads, size_t shared), *count = 2048 / threads)
 IN_CONTEXT(cuMemAlloc, (void **out, size_t size), return allocate(out, size, 2))
