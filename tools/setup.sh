@@ -37,14 +37,6 @@ install_packages() {
     "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive apt-get install -qq --no-install-recommends "${missing[@]}" >/dev/null
 }
 
-build() {
-    local preset=$1
-    shift
-    say "Building in build/$preset"
-    cmake --preset "$preset" --log-level=WARNING "$@" >/dev/null
-    cmake --build --preset "$preset"
-}
-
 # Whether the kjit command at $1 finds a compiler, and the headers that the tests and examples use.
 has_toolkit() {
     local probe=build/probe
@@ -85,10 +77,20 @@ provide_toolkit() {
     has_toolkit "$1" || { cat build/probe/log >&2; exit 1; }
 }
 
+# The command comes first, since it is what knows where a toolkit may be, and the rest may need one.
+build() {
+    local preset=$1
+    shift
+    say "Building in build/$preset"
+    cmake --preset "$preset" --log-level=WARNING "$@" >/dev/null
+    cmake --build --preset "$preset" --target kjit_command
+    provide_toolkit "build/$preset/bin/kjit"
+    cmake --build --preset "$preset"
+}
+
 demo() {
     install_packages "${build_packages[@]}"
     build release "$@"
-    provide_toolkit build/release/bin/kjit
     export KJIT_CACHE_DIR=$PWD/cache KJIT_DEVICE=${KJIT_DEVICE:-auto} KJIT_LOG=info
     build/release/bin/kjit cache clear >/dev/null
     say "First run of examples/scale.c: the kernel is compiled"
@@ -100,7 +102,6 @@ demo() {
 run_tests() {
     install_packages "${build_packages[@]}" "${test_packages[@]}"
     build test "$@"
-    provide_toolkit build/test/bin/kjit
     say "Testing"
     ctest --preset test -j "$(nproc)"
 }
