@@ -53,3 +53,53 @@ EMULATOR_TEST(any_failed_allocation_is_reported_and_leaks_nothing) {
         return;
     }
 }
+
+#define VERSION(n)                                                             \
+    "__device__ int base; __global__ void k(int *o) { *o = base + " #n "; }\n" \
+    "template <int N> __global__ void times(int *o) { *o = N * (base + " #n "); }"
+
+// No more than one of the calls fails, so a second try shows what the first left behind.
+#define TWICE(call) ((call) == KJIT_OK ? KJIT_OK : (call))
+
+static kjit_status run(kjit_device *gpu, kjit_module *module, const char *name, int *out, int *value) {
+    TRY(TWICE(kjit_launch(module, name, KJIT_CONFIG(.threads = {1}), out)));
+    return TWICE(kjit_copy(gpu, value, out, 1));
+}
+
+// Whether the code is the new where the reload says so, and else the old, with the variable's value.
+static kjit_status edit_and_reload(kjit_device **gpu, kjit_switch no_compile, bool *right) {
+    kjit_module *module;
+    int *out, before, plain, late;
+    const kjit_module_desc desc = {.path = "m.cu", .no_compile = no_compile};
+    TRY(TWICE(kjit_device_open(NULL, gpu)));
+    TRY(TWICE(module_load_or_build(*gpu, &desc, &module)));
+    TRY(TWICE(kjit_alloc(*gpu, &out, 1)));
+    TRY(TWICE(kjit_global_write(module, "base", &(int){10}, 1)));
+    TRY(run(*gpu, module, "times<2>", out, &before));
+    if (rename("next.cu", "m.cu") != 0) return KJIT_ERROR_FILE;
+    int version = kjit_module_reload(module) == KJIT_OK ? 2 : 1;
+    TRY(run(*gpu, module, "k", out, &plain));
+    TRY(run(*gpu, module, "times<2>", out, &late));
+    *right = before == 22 && plain == 10 + version && late == 2 * plain;
+    return KJIT_OK;
+}
+
+EMULATOR_TEST(a_failed_allocation_leaves_a_module_whole) {
+    // The round with no fault fills the cache, and the others then never wait for the compiler.
+    for (long nth = 0;; nth++) {
+        kjit_device *gpu = NULL;
+        bool right = false;
+        test_write("m.cu", VERSION(1));
+        test_write("next.cu", VERSION(2));
+        faults_begin((struct fault_plan){.kind = FAULT_MEMORY, .nth = nth});
+        kjit_status status = edit_and_reload(&gpu, nth ? KJIT_ON : KJIT_OFF, &right);
+        kjit_device_close(gpu);
+        struct fault_outcome outcome = faults_end();
+        ck_assert_msg(status == KJIT_OK && right, "allocation %ld: %s", nth, kjit_last_error());
+        if (nth == 0) continue;
+        ck_assert_msg(outcome.leaked_blocks == 0, "allocation %ld leaks", nth);
+        if (outcome.failed) continue;
+        ck_assert_int_gt(nth, 30);
+        return;
+    }
+}
