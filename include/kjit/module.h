@@ -42,11 +42,11 @@ KJIT_API void *kjit_module_native(const kjit_module *module);
 /// changed since it was loaded, or since the last reload was tried. It costs a stat for each such file.
 KJIT_API bool kjit_module_changed(kjit_module *module);
 
-/// Builds the module from its files as they are now, and swaps the new code in. If that fails, or
-/// leaves no kernel (an editor empties a file as it saves it), the old code stays.
-/// Kernel handles stay valid, and other threads may launch meanwhile. A variable that
-/// kjit_global_write has set keeps its value if it keeps its size; the others start afresh, and all move.
-/// Graphs must be recorded again. The old code's memory is freed only with the module.
+/// Builds the module from its files as they are now, and swaps the new code in. If that fails, or leaves no
+/// kernel (an editor empties a file as it saves it), the old code stays. Kernel handles stay valid, and other
+/// threads may launch meanwhile. A variable that kjit_global_write has set keeps its value if it keeps its
+/// size; the others start afresh, and all move. Graphs must be recorded again. The old code's memory is freed
+/// only with the module.
 KJIT_API kjit_status kjit_module_reload(kjit_module *module);
 
 /// Finds a kernel by its name in the source ("blur", "img::blur"), by its signature where it is

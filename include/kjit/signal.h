@@ -43,8 +43,8 @@ KJIT_API kjit_status kjit_signal_prepare_sized(kjit_device *device, const kjit_m
                                                size_t settings_size);
 
 /// Loads the operations' kernels now, which the first operation otherwise does. `settings` may be NULL, or
-/// say where the cache and the toolkit are; it names no source and no option.
-/// Once they are loaded, this does nothing.
+/// say where the cache and the toolkit are; it names no source and no option. Once they are loaded, this
+/// does nothing.
 static inline kjit_status kjit_signal_prepare(kjit_device *device, const kjit_module_desc *settings) {
     return kjit_signal_prepare_sized(device, settings, sizeof *settings);
 }

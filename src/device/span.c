@@ -49,7 +49,9 @@ kjit_status kjit_span_find(kjit_device *device, const void *address, size_t size
         return check_end(address, size, ours.start, ours.size, role);
     if (location.start) return check_end(address, size, (uintptr_t)location.start, location.size, role);
     if (location.on_device ? location.reachable : host_can_read(address, size)) return KJIT_OK;
-    return FAIL(KJIT_ERROR_ARGUMENT, "%s, %zu bytes at %p, is neither host nor device memory; was it freed?",
+    return FAIL(KJIT_ERROR_ARGUMENT,
+                "%s, %zu bytes at %p, is neither host nor device memory; is it outside its allocation, or "
+                "was it freed?",
                 role, size, address);
 }
 

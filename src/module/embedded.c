@@ -62,7 +62,7 @@ static kjit_status merge(struct arena *arena, const struct request *request, con
     *out = request->desc;
     if (!out->name) out->name = bindings->name;
     // Source that was built for sm_90a may not compile for the plain sm_90 that the device reports.
-    if (!out->arch && choices->ready.arch.suffix) out->arch = choices->ready.image->arch;
+    if (!(out->arch && *out->arch) && choices->ready.arch.suffix) out->arch = choices->ready.image->arch;
     out->assertions = kjit_arena_format(arena, "%s%s", bindings->assertions ? bindings->assertions : "",
                                         out->assertions ? out->assertions : "");
     if (!out->assertions) return FAIL_NO_MEMORY();

@@ -42,8 +42,9 @@ static kjit_status settle(struct arena *arena, const kjit_module_desc *desc, str
         return FAIL(KJIT_ERROR_ARGUMENT, "module %s has no device to take its architecture from; set .arch",
                     order->recipe.name);
     order->lock_wait_ms = LOCK_WAIT_MS;
-    if (desc->cuda_home && !(order->cuda_home = kjit_arena_string(arena, desc->cuda_home)))
-        return FAIL_NO_MEMORY();
+    // A reload or a late template may come after the working directory has changed.
+    if (desc->cuda_home && *desc->cuda_home)
+        TRY(kjit_cache_anchor(arena, desc->cuda_home, strlen(desc->cuda_home), &order->cuda_home));
     TRY(kjit_log_resolve(desc->log, &order->log));
     TRY(settle_switch(".no_cache", desc->no_cache, "KJIT_NO_CACHE", &order->no_cache));
     TRY(settle_switch(".no_compile", desc->no_compile, "KJIT_NO_COMPILE", &order->no_compile));
@@ -62,7 +63,7 @@ kjit_status kjit_order_make(struct arena *arena, const kjit_module_desc *desc, s
 kjit_status kjit_order_from_image(struct arena *arena, const kjit_module_desc *settings,
                                   const kjit_image *image, struct arch device, struct order *order) {
     *order = (struct order){.recipe = image->recipe, .headers_from = image};
-    if (settings->arch) TRY(kjit_arch_parse(settings->arch, &order->arch));
+    if (settings->arch && *settings->arch) TRY(kjit_arch_parse(settings->arch, &order->arch));
     return settle(arena, settings, device, order);
 }
 

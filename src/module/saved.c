@@ -2,6 +2,8 @@
 #include "base/file.h"
 #include "image/format.h"
 
+#include <limits.h>
+
 kjit_status kjit_image_save_bytes(const kjit_image *image, void **data, size_t *size) {
     REQUIRE(data);
     REQUIRE(size);
@@ -24,6 +26,9 @@ kjit_status kjit_image_save(const kjit_image *image, const char *path) {
         return FAIL(KJIT_ERROR_FILE, "cannot write %s: it exists, and is not a file", path);
     struct buffer bytes;
     TRY(kjit_image_encode(image, false, &bytes));
+    // It would take the place of a link, too, and leave the linked file as it was.
+    char target[PATH_MAX];
+    if (lstat(path, &info) == 0 && S_ISLNK(info.st_mode) && realpath(path, target)) path = target;
     kjit_status status = kjit_file_replace(AT_FDCWD, path, (struct bytes){bytes.data, bytes.size}, 0666);
     kjit_buffer_free(&bytes);
     return status;

@@ -171,6 +171,10 @@ TEST(saves_to_a_file_or_a_buffer_without_file_times) {
     ck_assert_uint_eq((uintptr_t)kjit_image_describe(opened)->cubin % 8, 0);
     kjit_image_free(opened);
 
+    SHELL(": > saved.kjit && ln -s saved.kjit link");
+    OK(kjit_image_save(image, "link"));
+    ck_assert_uint_eq(read_bytes("saved.kjit").size, size);
+
     SHELL("mkfifo pipe");
     FAILS(kjit_image_save(image, "pipe"), KJIT_ERROR_FILE, "is not a file");
     FAILS(kjit_image_save(image, "missing/saved.kjit"), KJIT_ERROR_NOT_FOUND, "missing/saved.kjit");

@@ -64,6 +64,7 @@ TEST(best_cubin_is_taken_from_the_program) {
     GIVES(run("sm_89", &bindings, NULL, "k"), KJIT_ORIGIN_SAVED, 860);
     GIVES(run("sm_75", &bindings, NULL, "k"), KJIT_ORIGIN_SAVED, 750);
     GIVES(run("sm_89", &bindings, &(kjit_module_desc){.arch = "sm_80"}, "k"), KJIT_ORIGIN_SAVED, 800);
+    GIVES(run("sm_89", &bindings, &(kjit_module_desc){.arch = ""}, "k"), KJIT_ORIGIN_SAVED, 860);
     GIVES(run("sm_90", &bindings, &NO_TOOLKIT, "k"), KJIT_ORIGIN_SAVED, 890);
     GIVES(run("sm_90", &bindings, &(kjit_module_desc){.no_compile = KJIT_ON}, "k"), KJIT_ORIGIN_SAVED, 890);
 }

@@ -1,3 +1,4 @@
+#include "compile/compile.h"
 #include "support/modules.h"
 
 #include <pthread.h>
@@ -45,6 +46,18 @@ DEVICE_TEST(an_edit_is_seen_and_swapped_in_under_the_same_handle) {
     ck_assert_int_eq(run(kernel), 3);
     ck_assert_int_eq(run(find(module, "added")), 4);
     ck_assert_uint_eq(kjit_image_describe(kjit_module_image(module))->kernel_count, 2);
+}
+
+EMULATOR_TEST(a_relative_toolkit_is_still_found_from_another_folder) {
+    const struct toolkit *toolkit;
+    kjit_module *module;
+    OK(kjit_toolkit_find(NULL, &toolkit));
+    test_write("dir/m.cu", "template <int N> __global__ void k(int *o) { *o = N; }");
+    ck_assert_int_eq(symlink(kjit_toolkit_describe(toolkit)->home, "toolkit"), 0);
+    OK(module_load_or_build(test_device(), &(kjit_module_desc){.path = "dir/m.cu", .cuda_home = "toolkit"},
+                            &module));
+    ck_assert_int_eq(chdir("dir"), 0);
+    ck_assert_int_eq(run(find(module, "k<3>")), 3);
 }
 
 DEVICE_TEST(the_old_code_runs_until_the_new_compiles) {
