@@ -46,7 +46,8 @@ static kjit_status open_backend(kjit_device_desc *desc, struct opened_backend *o
     int count;
     if (desc->kind == KJIT_DEVICE_GPU || desc->context || kjit_device_count(&count) == KJIT_OK)
         return kjit_cuda_open(desc, out);
-    kjit_log(desc->log, KJIT_LOG_WARNING, "kernels run on the emulator, because %s", kjit_last_error());
+    kjit_log(desc->log, KJIT_LOG_WARNING,
+             "found no GPU, so kernels run on the emulator; `kjit info` says why");
     desc->ordinal = 0;
     return kjit_emulator_open(desc, out);
 }

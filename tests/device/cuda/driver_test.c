@@ -65,7 +65,7 @@ TEST(auto_falls_back_only_where_there_is_no_gpu) {
     fake.gpu_count = 0;
     OK(kjit_device_open(NULL, &device));
     ck_assert_int_eq(kjit_device_describe(device)->kind, KJIT_DEVICE_EMULATOR);
-    CONTAINS(test_log(), "warning: kernels run on the emulator, because the NVIDIA driver finds no GPU");
+    CONTAINS(test_log(), "warning: found no GPU, so kernels run on the emulator");
     kjit_device_close(device);
 
     fake.gpu_count = 1;
