@@ -213,12 +213,15 @@ static void find_members(struct debug_info *info, Dwarf_Die *die, struct record 
     Dwarf_Die child, type;
     uint64_t end = 0;
     FOR_CHILDREN(child, die) {
-        if (dwarf_tag(&child) != DW_TAG_member || !type_of(&child, &type)) continue;
+        // NVRTC 13.0 gives a base as a member with a made-up name, and 13.5 as DWARF has it. That has no
+        // offset for a virtual base, whose bytes are then left as padding.
+        bool is_base = dwarf_tag(&child) == DW_TAG_inheritance && !dwarf_hasattr(&child, DW_AT_virtuality);
+        if ((dwarf_tag(&child) != DW_TAG_member && !is_base) || !type_of(&child, &type)) continue;
         struct member member = whole;
         member.name = keep(info, dwarf_diename(&child));
         if (dwarf_tag(die) == DW_TAG_union_type) end = 0;
         place(&member, &child, &type, &end);
-        if (!member.name && dwarf_tag(&type) != DW_TAG_union_type &&
+        if (!is_base && !member.name && dwarf_tag(&type) != DW_TAG_union_type &&
             dwarf_tag(&type) != DW_TAG_structure_type)
             continue; // An unnamed bit-field.
         if (!whole.inherited) member.position = record->initializers++;
@@ -226,7 +229,7 @@ static void find_members(struct debug_info *info, Dwarf_Die *die, struct record 
         bool virtual_base = kjit_starts_with(name, "__v_");
         member.hidden |=
             virtual_base || strcmp(name, "__vptr") == 0 || (member.name && is_method_pointer(&type));
-        if (virtual_base || kjit_starts_with(name, "__b_")) {
+        if (is_base || virtual_base || kjit_starts_with(name, "__b_")) {
             member.inherited = true;
             find_members(info, &type, record, member, found);
             continue;

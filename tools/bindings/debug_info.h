@@ -1,6 +1,6 @@
 // Reads types from the DWARF in a cubin. NVIDIA's compiler describes the C that it lowers C++ to. So a name
-// has no namespace, a base class is a member, and alignment, access and an enum's sign are missing. A struct
-// has members only if the code uses it.
+// has no namespace, a base class may be a member, and alignment, access and an enum's sign are missing. A
+// struct has members only if the code uses it.
 #ifndef KJIT_TOOLS_BINDINGS_DEBUG_INFO_H
 #define KJIT_TOOLS_BINDINGS_DEBUG_INFO_H
 
