@@ -16,4 +16,8 @@ bool kjit_scratch_is_unlimited(void);
 
 void kjit_scratch_remove(struct scratch *scratch);
 
+// Removes this user's folders in `parent` whose names match `pattern`, and that have not changed for
+// `seconds`. It follows no link, and ignores trouble.
+void kjit_scratch_sweep(const char *parent, const char *pattern, long seconds);
+
 #endif

@@ -7,6 +7,7 @@
 #include "compile/stage.h"
 
 #include <string.h>
+#include <time.h>
 #include <unistd.h>
 
 bool kjit_shown_folder(const struct recipe *recipe, char folder[SHOWN_FOLDER_SIZE]) {
@@ -51,9 +52,25 @@ static void show(const char *folder, struct named_bytes text) {
     close(at);
 }
 
+// Removes the folders beside `folder` that no load has used for a week.
+static void remove_unused(const char *folder) {
+    enum { UNUSED_SECONDS = 7 * 24 * 60 * 60, SWEEP_SECONDS = 60 * 60 };
+    static _Atomic time_t last_sweep;
+    char parent[SHOWN_FOLDER_SIZE];
+    struct stat info;
+    time_t now = time(NULL);
+    if (now - last_sweep < SWEEP_SECONDS) return;
+    last_sweep = now;
+    snprintf(parent, sizeof parent, "%.*s", (int)(strchr(folder + strlen("/tmp/"), '/') - folder), folder);
+    if (lstat(parent, &info) == 0 && S_ISDIR(info.st_mode) && info.st_uid == geteuid())
+        kjit_scratch_sweep(parent, "????????????????", UNUSED_SECONDS);
+}
+
 void kjit_recipe_show(const struct recipe *recipe) {
     char folder[SHOWN_FOLDER_SIZE];
     if (!kjit_shown_folder(recipe, folder)) return;
+    // Each load marks its folder as in use.
+    if (utimensat(AT_FDCWD, folder, NULL, 0) != 0) remove_unused(folder);
     // Even a file's text is written, since a string of the same name and text shares its cache entry.
     show(folder, (struct named_bytes){recipe->file_name, recipe->source});
     for (size_t i = 0; i < recipe->headers.count; i++) show(folder, recipe->headers.items[i]);
