@@ -39,6 +39,7 @@ static kjit_status advise(const struct program *program, const error_vector *err
                                "__global__ nor __device__\n",
                                TEXT(error->file), error->line);
         certain |= error->kind == ERROR_HOST_CODE;
+        if (error->kind == ERROR_NO_BODY) certain |= note_host_name(program, error->subject, advice);
         if (error->kind != ERROR_UNDEFINED) continue;
         certain |= blames_std(program, error);
         possible |= program->has_host_code;

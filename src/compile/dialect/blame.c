@@ -48,6 +48,29 @@ static bool lacks_its_macro(const struct compile_error *error, const struct decl
     return error->line == declaration->first->line && (error->untyped || same_text(error->subject, name));
 }
 
+static bool follows_scope(const struct program *program, const struct word *name) {
+    for (const struct source_file *file = program->files; file < program->files + program->file_count; file++)
+        for (size_t i = 1; i < file->outline.code.count; i++) {
+            const struct word *word = &file->outline.code.items[i];
+            if (word_is(word - 1, "::") && same_text(word->text, name->text)) return true;
+        }
+    return false;
+}
+
+// With a constant or an alias gone, its name may find another: the primary template, one in an outer scope
+// or a base class, or a trait's fallback. Where the error is plainly about the host, no kernel can mean it.
+static bool would_go_unmissed(const struct inquiry *inquiry, const struct declaration *declaration) {
+    const struct compile_error *error = inquiry->error;
+    const struct source_file *file;
+    if (declaration->kind != DECLARES_CONSTANT && (declaration->kind != DECLARES_TYPE || declaration->body))
+        return false;
+    if (error->in_std || error->subject.size == 0 || kjit_host_name(inquiry->program, error->subject, &file))
+        return false;
+    return kjit_has_namesake(inquiry->program, declaration) ||
+           (declaration->parent && declaration->names.count > 0 &&
+            follows_scope(inquiry->program, declaration->names.items[declaration->names.count - 1]));
+}
+
 // Whatever goes must be missed if it is needed. A field, or a specialization that is wrong inside, would
 // not be: the kernel would build and compute something else.
 static bool can_go(const struct inquiry *inquiry, const struct declaration *declaration, bool in_member) {
@@ -63,6 +86,11 @@ static bool can_go(const struct inquiry *inquiry, const struct declaration *decl
         return !in_member && declaration->kind != DECLARES_TYPE &&
                !kjit_is_unmarked_kernel(inquiry->program, error);
     if (declaration->kind == DECLARES_FUNCTION && declaration->body && declaration->fate == FATE_KEPT)
+        return false;
+    if (would_go_unmissed(inquiry, declaration)) return false;
+    // `template <> constexpr int size<float> = ...;`, or a partial specialization.
+    if (declaration->first != declaration->start && declaration->kind != DECLARES_TYPE &&
+        declaration->kind != DECLARES_FUNCTION && kjit_head_has(declaration, "="))
         return false;
     return !declaration->specializes || !declaration->body ||
            (!in_member && error->line <= declaration->body->line && declaration->kind == DECLARES_TYPE);
@@ -99,7 +127,7 @@ static void blame_within(const struct inquiry *inquiry, struct declaration *decl
         struct declaration *member = declaration->members.items[i];
         if (!is_involved(inquiry, member)) continue;
         in_member = true;
-        device_code |= member->marks & MARK_DEVICE;
+        device_code |= member->marks & MARK_DEVICE || would_go_unmissed(inquiry, member);
         blame_within(inquiry, member, &member_open);
     }
     if (in_member && !member_open) return;
@@ -109,11 +137,30 @@ static void blame_within(const struct inquiry *inquiry, struct declaration *decl
         declaration->failing = *inquiry->learned = true;
 }
 
+// True if the error is in the head that a function has left behind.
+static bool blame_head(const struct inquiry *inquiry, const struct source_file *file) {
+    const struct compile_error *error = inquiry->error;
+    bool found = false;
+    for (size_t i = 0; file && i < file->declarations.count; i++) {
+        struct declaration *function = file->declarations.items[i];
+        if (!function->leaves_head || error->line < function->first->line ||
+            error->line > function->last->line)
+            continue;
+        found = true;
+        if (error->kind != ERROR_NO_BODY)
+            function->head_failed = *inquiry->learned = true;
+        else if (function->failed)
+            function->needed = *inquiry->learned = true;
+    }
+    return found;
+}
+
 kjit_status kjit_blame(struct program *program, const struct compile_error *error, bool *learned) {
-    if (!program->has_host_code || (error->kind != ERROR_UNDEFINED && error->kind != ERROR_HOST_CODE))
-        return KJIT_OK;
     struct inquiry inquiry = {program, error, false, learned};
     const struct source_file *file = kjit_program_file(program, error->file);
+    if (blame_head(&inquiry, file)) return KJIT_OK;
+    if (!program->has_host_code || (error->kind != ERROR_UNDEFINED && error->kind != ERROR_HOST_CODE))
+        return KJIT_OK;
     if (!file || file->declarations.count == 0) return want_missing(&inquiry, NULL);
     const struct words *code = &file->outline.code;
     inquiry.by_name = holds_subject(error, code->items, code->items + code->count - 1);

@@ -277,7 +277,7 @@ static kjit_status read_declaration(const struct scope *scope, const struct word
     if (!declaration || !PUSH(scope->arena, scope->out, declaration)) return FAIL_NO_MEMORY();
     if (scope->parent && !PUSH(scope->arena, &scope->parent->members, declaration)) return FAIL_NO_MEMORY();
     const struct word *first = *cursor;
-    *declaration = (struct declaration){.first = first, .parent = scope->parent};
+    *declaration = (struct declaration){.first = first, .start = first, .parent = scope->parent};
     if (kjit_word_marks(scope->macros, first) & MARK_WHOLE) {
         declaration->kind = DECLARES_NOTHING;
         *cursor = word_is(first + 1, "(") ? after(first + 1) : first + 1;
@@ -287,7 +287,7 @@ static kjit_status read_declaration(const struct scope *scope, const struct word
         return KJIT_OK;
     }
     struct reading reading = {.declaration = declaration};
-    reading.start = after_templates(scope, first, &declaration->specializes);
+    reading.start = declaration->start = after_templates(scope, first, &declaration->specializes);
     TRY(read_words(scope, &reading));
     *cursor = declaration->last + 1;
     declaration->kind = kind_of(scope, &reading);
@@ -324,6 +324,12 @@ static kjit_status read_scope(struct scope scope, const struct word *at) {
         }
     }
     return KJIT_OK;
+}
+
+bool kjit_head_has(const struct declaration *function, const char *text) {
+    for (const struct word *word = function->first; word != function->body && word <= function->last; word++)
+        if (word_is(word, text)) return true;
+    return false;
 }
 
 kjit_status kjit_find_declarations(struct arena *arena, const struct map *macros, const struct words *words,

@@ -39,6 +39,7 @@ typedef VECTOR(struct declaration *) declaration_vector;
 struct declaration {
     enum declaration_kind kind;
     const struct word *first, *last;
+    const struct word *start;          // After `template <...>`.
     const struct word *name;           // A function's or a class's. NULL for an operator.
     const struct word *body;           // The brace, or NULL.
     VECTOR(const struct word *) names; // All that it declares, and perhaps more.
@@ -50,6 +51,9 @@ struct declaration {
     bool doubtful;
 
     bool failing, failed; // It does not compile without host code: by the latest log, and by an earlier one.
+    // A function that goes may leave its head, so that a call is an error, and not a call of something else.
+    bool leaves_head, head_failed;
+    bool needed; // Device code called that head.
     enum fate fate;
 };
 
@@ -59,6 +63,9 @@ kjit_status kjit_mark_macros(struct arena *arena, const struct outline *outline,
                              bool *changed);
 
 unsigned kjit_word_marks(const struct map *macros, const struct word *word);
+
+// Whether a function has the word `text` before its body.
+bool kjit_head_has(const struct declaration *function, const char *text);
 
 // Appends to `out`, a class before its members. Words whose brackets do not balance declare nothing.
 kjit_status kjit_find_declarations(struct arena *arena, const struct map *macros, const struct words *words,

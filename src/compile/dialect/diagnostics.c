@@ -4,7 +4,7 @@
 
 #include <ctype.h>
 
-enum subject_place { NOWHERE, QUOTED_AFTER, BEFORE };
+enum subject_place { NOWHERE, QUOTED, QUOTED_AFTER, BEFORE };
 
 static const struct {
     const char *phrase;
@@ -15,6 +15,7 @@ static const struct {
     {"libcu++ requires at least C++ 17", ERROR_NEEDS_CXX17, NOWHERE},
     {"#error directive", ERROR_OTHER, NOWHERE},
     {"in JIT mode", ERROR_HOST_CODE, NOWHERE},
+    {"was referenced but not defined", ERROR_NO_BODY, QUOTED},
     {"open source file ", ERROR_MISSING_HEADER, QUOTED_AFTER},
     {"identifier \"", ERROR_UNDEFINED, QUOTED_AFTER},
     {"::std\" has no member ", ERROR_NOT_IN_LIBCUDACXX, QUOTED_AFTER},
@@ -42,7 +43,7 @@ static struct bytes quoted(const char *from, const char *end) {
 // "Buffer" from "const util::Buffer<int>".
 static struct bytes plain_name(struct bytes name) {
     size_t start = 0, end = 0;
-    for (; end < name.size && name.data[end] != '<'; end++)
+    for (; end < name.size && name.data[end] != '<' && name.data[end] != '('; end++)
         if (name.data[end] == ':' || name.data[end] == ' ') start = end + 1;
     return end > start ? (struct bytes){name.data + start, end - start} : (struct bytes){0};
 }
@@ -57,6 +58,7 @@ static void read_message(struct bytes message, struct compile_error *error) {
         error->in_std = text_has(message, "namespace \"std\"");
         if (phrases[i].subject == QUOTED_AFTER)
             error->subject = quoted(at + strlen(phrases[i].phrase) - 1, message.data + message.size);
+        if (phrases[i].subject == QUOTED) error->subject = quoted(message.data, message.data + message.size);
         if (phrases[i].subject == BEFORE)
             error->subject = (struct bytes){message.data, (size_t)(at - message.data)};
         if (error->kind != ERROR_MISSING_HEADER) error->subject = plain_name(error->subject);

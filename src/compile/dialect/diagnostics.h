@@ -12,6 +12,7 @@ enum error_kind {
     ERROR_MISSING_HEADER,    // `subject` is its name.
     ERROR_UNDEFINED,         // `subject` is the name, where the compiler gives it.
     ERROR_OVERLOAD,          // No overload of `subject` fits, or several do.
+    ERROR_NO_BODY,           // The function `subject` is called, and only declared.
     ERROR_REDECLARED,        // The type `subject`.
     ERROR_NOT_IN_LIBCUDACXX, // `subject` is not in namespace cuda::std.
     ERROR_INT128,

@@ -108,6 +108,24 @@ const struct word *kjit_host_name(const struct program *program, struct bytes na
     return NULL;
 }
 
+static bool may_stand_for(const struct declaration *other, const struct declaration *declaration) {
+    if (other == declaration || other->fate == FATE_HOST || other->kind == DECLARES_FIELD) return false;
+    if (declaration->kind == DECLARES_FUNCTION)
+        return other->kind == DECLARES_FUNCTION && other->parent == declaration->parent && other->name &&
+               same_text(other->name->text, declaration->name->text);
+    for (size_t i = 0; i < other->names.count; i++)
+        for (size_t k = 0; k < declaration->names.count; k++)
+            if (same_text(other->names.items[i]->text, declaration->names.items[k]->text)) return true;
+    return false;
+}
+
+bool kjit_has_namesake(const struct program *program, const struct declaration *declaration) {
+    for (const struct source_file *file = program->files; file < program->files + program->file_count; file++)
+        for (size_t i = 0; i < file->declarations.count; i++)
+            if (may_stand_for(file->declarations.items[i], declaration)) return true;
+    return false;
+}
+
 bool kjit_program_has_header(const struct program *program, struct bytes header) {
     for (size_t i = 1; i < program->file_count; i++)
         if (path_ends_with(name_of(&program->files[i]), header)) return true;

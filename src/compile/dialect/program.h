@@ -43,6 +43,9 @@ const struct word *kjit_error_words(const struct program *program, const struct 
 const struct word *kjit_host_name(const struct program *program, struct bytes name,
                                   const struct source_file **file);
 
+// Whether something else that is kept could be taken for `declaration`, were that gone.
+bool kjit_has_namesake(const struct program *program, const struct declaration *declaration);
+
 // Whether `#include <header>` may mean one of the user's files.
 bool kjit_program_has_header(const struct program *program, struct bytes header);
 

@@ -37,10 +37,23 @@ static kjit_status blank(struct editor *editor, const struct word *first, const 
     return KJIT_OK;
 }
 
+// The compiler objects to a call of an inline function that has no body, even where code is linked.
+static kjit_status keep_head(struct editor *editor, const struct declaration *function) {
+    bool may_be_inline = function->marks & (MARK_CONSTEXPR | MARK_MACRO) ||
+                         kjit_head_has(function, "inline") || kjit_head_has(function, "__forceinline__") ||
+                         kjit_head_has(function, "__inline__");
+    if (!(function->marks & MARK_DEVICE)) TRY(insert_before(editor, function->start, "__device__ "));
+    if (!may_be_inline) TRY(insert_before(editor, function->start, "inline "));
+    if (!function->body) return KJIT_OK;
+    TRY(insert_before(editor, function->body, ";"));
+    return blank(editor, function->body, function->last);
+}
+
 // Device code may hold a pointer to what it cannot look into, so a class or a pointer that failed leaves
 // that much behind.
 static kjit_status drop(struct editor *editor, const struct declaration *declaration) {
     const struct word *first = declaration->first, *last = declaration->last, *name = declaration->name;
+    if (declaration->leaves_head) return keep_head(editor, declaration);
     if (declaration->kind == DECLARES_FIELD) {
         TRY(insert_before(editor, first, "void "));
         return blank(editor, first, last - 3);
@@ -53,12 +66,6 @@ static kjit_status drop(struct editor *editor, const struct declaration *declara
     return blank(editor, first, last);
 }
 
-static bool head_has(const struct declaration *function, const char *text) {
-    for (const struct word *word = function->first; word != function->body && word <= function->last; word++)
-        if (word_is(word, text)) return true;
-    return false;
-}
-
 // The host's copy of the class has these members, and they shape it: a virtual function gives it a hidden
 // pointer, and a constructor or destructor lets a derived class use its padding.
 static kjit_status keep_layout(struct editor *editor, const struct declaration *class) {
@@ -66,7 +73,7 @@ static kjit_status keep_layout(struct editor *editor, const struct declaration *
     for (size_t i = 0; i < class->members.count; i++) {
         const struct declaration *member = class->members.items[i];
         if (member->kind != DECLARES_FUNCTION || member->fate != FATE_HOST) continue;
-        if (head_has(member, "virtual")) {
+        if (kjit_head_has(member, "virtual")) {
             TRY(insert_before(
                 editor, member->first,
                 kjit_arena_format(editor->arena, "__device__ virtual void __kjit_host_%zu() {} ", i)));

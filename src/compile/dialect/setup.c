@@ -1,6 +1,7 @@
 #include "compile/dialect/setup.h"
 
 #include "base/buffer.h"
+#include "compile/dialect/predefined.h"
 #include "compile/dialect/standins.h"
 #include "compile/tokens.h"
 
@@ -46,7 +47,7 @@ kjit_status kjit_setup_begin(struct program *program, string_vector options, str
     for (size_t i = 0; i < program->file_count; i++) find_implicit(&program->files[i].outline, &use);
     for (size_t i = 0; i < COUNT_OF(use.headers) && use.headers[i] && !use.clashes; i++)
         TRY(add_header(setup, use.headers[i]));
-    return KJIT_OK;
+    return kjit_predefined(program, &setup->predefined);
 }
 
 // Whether an #include that is still in force passes `test`.
@@ -90,6 +91,7 @@ kjit_status kjit_setup_apply(const struct setup *setup, struct attempt *attempt)
     bool thrust = setup->thrust || includes(setup, kjit_header_needs_thrust_setup);
     bool libcudacxx = includes(setup, kjit_header_uses_libcudacxx);
     struct buffer prelude = {0};
+    kjit_buffer_text(&prelude, setup->predefined);
     if (setup->long_long) kjit_buffer_text(&prelude, "#define __KJIT_INT64 long long\n");
     for (size_t i = 0; i < setup->absent.count; i++)
         kjit_buffer_format(&prelude, "namespace cuda { namespace std { struct %s; } }\n",
@@ -102,7 +104,7 @@ kjit_status kjit_setup_apply(const struct setup *setup, struct attempt *attempt)
     }
     struct bytes text;
     attempt->options = (string_vector){0};
-    prelude.failed |= defer_macros(setup, attempt, &prelude) != KJIT_OK;
+    if (defer_macros(setup, attempt, &prelude) != KJIT_OK) prelude.failed = true;
     TRY(kjit_buffer_finish(&prelude, setup->program->arena, &text));
     attempt->prelude = text.data;
     TRY(add_option(setup, attempt, thrust || setup->default_device, "--device-as-default-execution-space"));

@@ -7,6 +7,7 @@
 struct setup {
     struct program *program;
     string_vector options;         // The user's.
+    const char *predefined;        // Lines for the prelude.
     struct map c_names, std_names; // Filled on first need.
     string_vector headers;         // Stand-ins that the source uses without including them.
     string_vector absent;          // What a stand-in takes from libcu++, and this release of it lacks.

@@ -35,6 +35,7 @@ static bool may_inherit_mark(const struct sorter *sorter, const struct declarati
 }
 
 static bool is_wanted(const struct program *program, const struct declaration *declaration) {
+    if (declaration->needed) return true;
     for (size_t i = 0; i < declaration->names.count; i++)
         if (names_has(&program->wanted, declaration->names.items[i]->text)) return true;
     return false;
@@ -117,6 +118,28 @@ static kjit_status index_device_functions(struct sorter *sorter, const struct so
     return KJIT_OK;
 }
 
+static bool is_assignment(const struct declaration *function) {
+    for (const struct word *word = function->start; word != function->body && word < function->last; word++)
+        if (word_is(word, "operator")) return word_is(word + 1, "=");
+    return false;
+}
+
+// With all of it gone, a call would go to an overload, or to what the compiler provides. An assignment
+// operator also shapes its class, as a constructor does.
+static bool must_leave_head(const struct sorter *sorter, const struct declaration *function) {
+    if (function->kind != DECLARES_FUNCTION || function->fate != FATE_HOST || function->head_failed ||
+        function->specializes || kjit_text_among(function->start->text, "extern [") ||
+        kjit_head_has(function, "virtual"))
+        return false;
+    if (function->doubtful && !(function->marks & MARK_DEVICE)) return false;
+    const struct word *name = function->name, *class = function->parent ? function->parent->name : NULL;
+    if (!name) return function->failed || (function->parent && is_assignment(function));
+    if (name == function->first || word_is(name - 1, "::") || (class && same_text(name->text, class->text)))
+        return false;
+    if (!function->failed && !names_has(&sorter->device_functions, name->text)) return false;
+    return kjit_has_namesake(sorter->program, function);
+}
+
 static void give_own_fates(struct sorter *sorter, const struct source_file *file) {
     for (size_t i = 0; i < file->declarations.count; i++) {
         struct declaration *declaration = file->declarations.items[i];
@@ -192,7 +215,11 @@ static kjit_status sort(struct sorter *sorter) {
         TRY(index_macros(sorter, &file->outline));
         TRY(keep_roots(sorter, file));
     }
-    return follow_names(sorter);
+    TRY(follow_names(sorter));
+    for (struct source_file *file = program->files; file < end; file++)
+        for (size_t i = 0; i < file->declarations.count; i++)
+            file->declarations.items[i]->leaves_head = must_leave_head(sorter, file->declarations.items[i]);
+    return KJIT_OK;
 }
 
 kjit_status kjit_sort_declarations(struct program *program) {

@@ -27,6 +27,14 @@ static const char *const snippets[] = {
     "#include <cuda.h>\n#include <gtest/gtest.h>\nTEST(Suite, Name) {\n EXPECT_EQ(1, 1);\n}\n" ANSWER("42"),
     "#include <torch/extension.h>\n" ANSWER(
         "42") "PYBIND11_MODULE(NAME, m) { m.def(\"f\", &f); }\nTORCH_LIBRARY_IMPL(a, b);",
+    "#include <vector>\nint f(const std::vector<int> &v) { return 0; }\n__device__ int f(int x) { return x; "
+    "}\n" ANSWER("f(42)"),
+    "struct A { A &operator=(const A &) { return *this; } int a; char b; };\nstruct B : A { char c; "
+    "};\n" ANSWER("34 + sizeof(B)"),
+    "#include <string>\nstruct A { typedef std::string type; int x; };\nstruct B { typedef int type; "
+    "};\n" ANSWER("B::type(A{42}.x)"),
+    "#include <iostream>\n__host__ __device__ int f(int x) { return x; }\n__host__ __device__ int f(float x) "
+    "{\n std::cout << x; }\n" ANSWER("f(42)"),
     "// A comment that goes on \\\n{ int\nint main() { puts(\"a \\\n}\"); }\n" ANSWER("__LINE__ + 37"),
 };
 
@@ -68,6 +76,27 @@ static const struct {
     {MAIN "template <class T> struct W { enum { n = 1 }; };\ntemplate <> struct W<int> { enum { n = typo }; "
           "};\n" ANSWER("W<int>::n"),
      "a.cu:3: error: identifier \"typo\"", ""},
+    {MAIN "constexpr int f(int) { return 1; }\nconstexpr int f(float) { return typo; }\n" ANSWER("f(1.5f)"),
+     "a.cu:3: error: identifier \"typo\"", ""},
+    {"#include <cmath>\n__host__ __device__ int f(int) { return 1; }\n"
+     "__host__ __device__ int f(float x) { return std::flor(x); }\n" MAIN ANSWER("f(1.5f)"),
+     "a.cu:3: error: namespace \"std\" has no member \"flor\"", ""},
+    {MAIN "struct V { __device__ operator int() { return 1; } };\nconstexpr int operator+(V, V) { return "
+          "typo; }\n" ANSWER("V() + V()"),
+     "a.cu:3: error: identifier \"typo\"", ""},
+    {MAIN "template <class T> constexpr int v = 1;\ntemplate <> constexpr int v<float> = typo;\n" ANSWER(
+         "v<float>"),
+     "a.cu:3: error: identifier \"typo\"", ""},
+    {MAIN "const int n = 1;\nnamespace a { const int n = typo;\n" ANSWER("n") "}",
+     "a.cu:3: error: identifier \"typo\"", ""},
+    {MAIN "struct A { typedef char T; };\nstruct B : A { typedef flaot T; };\n" ANSWER("sizeof(B::T)"),
+     "a.cu:3: error: identifier \"flaot\"", ""},
+    {MAIN "struct A { typedef flaot type; };\ntemplate <class T> __device__ int has(typename T::type *) { "
+          "return 1; }\n"
+          "template <class T> __device__ int has(...) { return 0; }\n" ANSWER("has<A>(0)"),
+     "a.cu:2: error: identifier \"flaot\"", ""},
+    {"__device__ int f(int) { return 1; }\nint f(float) { return 2; }\n" ANSWER("f(1.5f)"), "a.cu:2: error",
+     "a.cu:2: note: \"f\" is host code"},
     {TESTING MAIN "KJIT_TEST(a) { KJIT_EXPECT(typo); }\n", "a.cu:4: error: identifier \"typo\"", ""},
     {TESTING "#define MINE(name) KJIT_TEST(name)\n" MAIN "MINE(a) { Typo::f(); }\n", "a.cu:5: error", ""},
     {MAIN "__location__(global) void k(int *out) { *out = typo; }\n", "a.cu:2: error: identifier \"typo\"",

@@ -7,6 +7,10 @@
 #ifndef THRUST_DEVICE_SYSTEM
 #define THRUST_DEVICE_SYSTEM THRUST_DEVICE_SYSTEM_CPP
 #endif
+// Thrust uses what it has deprecated. nvcc keeps quiet about that, since these are system headers to it.
+#ifndef CCCL_IGNORE_DEPRECATED_API
+#define CCCL_IGNORE_DEPRECATED_API
+#endif
 
 #include <algorithm>
 #include <cfloat>
