@@ -61,10 +61,21 @@ static bool in_missing_folder(int dir, const char *path, struct top_folders *kno
     return known->items[i].missing;
 }
 
+// Whether -I led to this file in the toolkit's own folder.
+static bool is_toolkits(const kjit_image *image, const struct input *input) {
+    for (size_t i = 0; i < image->inputs.count; i++) {
+        const struct input *other = &image->inputs.items[i];
+        if (other->base == INPUT_TOOLKIT && kjit_digest_equal(other->digest, input->digest) &&
+            strcmp(other->path, input->path) == 0)
+            return true;
+    }
+    return false;
+}
+
 // Compares the inputs under one root, whose path is `folder`. It is opened once, so that the kernel does
 // not walk that path again for each of them.
 static enum input_change compare_root(const kjit_image *image, enum input_base base, size_t root,
-                                      const char *folder, const struct input **which) {
+                                      const char *folder, bool trusts_toolkit, const struct input **which) {
     enum input_change change = INPUT_SAME;
     bool missing = folder && !*folder;
     int dir = AT_FDCWD;
@@ -78,6 +89,7 @@ static enum input_change compare_root(const kjit_image *image, enum input_base b
             missing = dir < 0;
             if (missing && !means_absent(errno)) return INPUT_UNREADABLE;
         }
+        if (missing && trusts_toolkit && input->present && is_toolkits(image, input)) continue;
         if (missing || (!input->present && in_missing_folder(dir, input->path, &known)))
             change = compare_to_nothing(input);
         else
@@ -88,14 +100,15 @@ static enum input_change compare_root(const kjit_image *image, enum input_base b
 }
 
 static enum input_change compare_roots(const kjit_image *image, enum input_base base,
-                                       const string_vector *roots, const struct input **which) {
+                                       const string_vector *roots, bool trusts_toolkit,
+                                       const struct input **which) {
     for (size_t i = 0; i < image->inputs.count; i++) {
         *which = &image->inputs.items[i];
         if ((*which)->base == base && (*which)->root >= roots->count) return INPUT_UNREADABLE;
     }
     enum input_change change = INPUT_SAME;
     for (size_t root = 0; root < roots->count && change == INPUT_SAME; root++)
-        change = compare_root(image, base, root, roots->items[root], which);
+        change = compare_root(image, base, root, roots->items[root], trusts_toolkit, which);
     return change;
 }
 
@@ -134,13 +147,13 @@ enum input_change kjit_inputs_compare(const kjit_image *image, const struct inpu
         change = compare_stored(&arena, image, places->headers_from, which);
         kjit_arena_free(&arena);
     } else {
-        change = compare_roots(image, INPUT_USER, places->roots, which);
-        if (change == INPUT_SAME) change = compare_root(image, INPUT_ABSOLUTE, 0, NULL, which);
+        change = compare_roots(image, INPUT_USER, places->roots, !places->toolkit_dirs, which);
+        if (change == INPUT_SAME) change = compare_root(image, INPUT_ABSOLUTE, 0, NULL, false, which);
         if (change == INPUT_SAME && (*which = kjit_links_compare(image, places->roots)))
             change = INPUT_RELINKED;
     }
     if (change != INPUT_SAME || !places->toolkit_dirs) return change;
-    return compare_roots(image, INPUT_TOOLKIT, places->toolkit_dirs, which);
+    return compare_roots(image, INPUT_TOOLKIT, places->toolkit_dirs, false, which);
 }
 
 bool kjit_image_outdated(const kjit_image *image) {

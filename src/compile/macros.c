@@ -2,14 +2,8 @@
 
 #include "base/buffer.h"
 #include "compile/names.h"
-#include "compile/tokens.h"
 
 enum { MOST_TEXTS = 1000, DEEPEST = 16, LONGEST_TEXT = 4096 };
-
-struct definition {
-    const struct macro *macro;
-    struct definition *next;
-};
 
 kjit_status kjit_macros_add(struct arena *arena, struct macros *macros, const struct macro *macro) {
     struct definition *added = kjit_arena_alloc(arena, 1, sizeof *added);
@@ -19,14 +13,14 @@ kjit_status kjit_macros_add(struct arena *arena, struct macros *macros, const st
     return kept ? KJIT_OK : FAIL_NO_MEMORY();
 }
 
-static const struct definition *definitions_of(const struct macros *macros, struct token word) {
+const struct definition *kjit_macros_find(const struct macros *macros, struct token word) {
     return word.kind == TOKEN_WORD ? kjit_map_get(&macros->by_name, word.text, word.size) : NULL;
 }
 
 // A wrapper starts with the test, or its negation or a bracket: nothing else is followed, to stay quick.
 static bool leads_to_test(const struct macros *macros, struct token word, int *steps) {
     if (kjit_token_is(word, "__has_include") || kjit_token_is(word, "__has_include_next")) return true;
-    for (const struct definition *it = definitions_of(macros, word); it && --*steps > 0; it = it->next) {
+    for (const struct definition *it = kjit_macros_find(macros, word); it && --*steps > 0; it = it->next) {
         struct bytes body = it->macro->body;
         if (kjit_bytes_have(body, "__has_include")) return true;
         struct lexer lexer = kjit_lexer(body);
@@ -119,7 +113,7 @@ static kjit_status expand(struct expansion *x, const char *text, int depth) {
         return FAIL_NO_MEMORY();
     struct lexer lexer = {text, text + size};
     for (struct token word; (word = kjit_token_next(&lexer)).kind != TOKEN_END;) {
-        const struct definition *it = definitions_of(x->macros, word);
+        const struct definition *it = kjit_macros_find(x->macros, word);
         if (!it && is_predefined(word)) x->complete = false;
         for (; it && x->complete; it = it->next) {
             const char *expanded;

@@ -4,6 +4,12 @@
 
 #include "base/map.h"
 #include "compile/scan.h"
+#include "compile/tokens.h"
+
+struct definition {
+    const struct macro *macro;
+    struct definition *next;
+};
 
 struct macros {
     struct map by_name;
@@ -11,6 +17,9 @@ struct macros {
 
 // `macro` must last as long as `macros`.
 kjit_status kjit_macros_add(struct arena *arena, struct macros *macros, const struct macro *macro);
+
+// NULL if `word` is no macro.
+const struct definition *kjit_macros_find(const struct macros *macros, struct token word);
 
 // Whether `name(...)` may come to __has_include.
 bool kjit_macros_test_for_header(const struct macros *macros, struct bytes name);

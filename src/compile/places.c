@@ -59,14 +59,15 @@ static bool is_absent(const char *path, struct stat *state) {
 }
 
 // Command lines written for nvcc often name the toolkit's own folders with -I.
-static bool in_toolkit(const struct places *places, const struct place *place) {
+static bool in_toolkit(const struct places *places, const struct place *place, uint32_t *folder) {
+    *folder = place->input.root;
     if (place->input.base != INPUT_USER) return place->input.base == INPUT_TOOLKIT;
     const string_vector *folders = &kjit_toolkit_describe(places->request->toolkit)->include_dirs;
     const char *root = kjit_places_root(places, INPUT_USER, place->input.root);
     struct stat ours, theirs;
     if (!root || stat(root, &ours) != 0) return false;
-    for (size_t i = 0; i < folders->count; i++)
-        if (stat(folders->items[i], &theirs) == 0 && same_file(&ours, &theirs)) return true;
+    for (*folder = 0; *folder < folders->count; ++*folder)
+        if (stat(folders->items[*folder], &theirs) == 0 && same_file(&ours, &theirs)) return true;
     return false;
 }
 
@@ -89,7 +90,9 @@ static bool fit_as_saved(struct bytes raw) {
 static kjit_status add_file(struct places *places, struct place *place, const char *identity) {
     struct file *file = place->file = kjit_arena_alloc(places->arena, 1, sizeof *file);
     if (!file) return FAIL_NO_MEMORY();
-    *file = (struct file){.name = place->path, .is_users = !in_toolkit(places, place), .first = place};
+    uint32_t folder;
+    *file =
+        (struct file){.name = place->path, .is_users = !in_toolkit(places, place, &folder), .first = place};
     if (!place->input.present) return refuse(places->arena, file);
     if (!(identity = kjit_arena_string(places->arena, identity)) ||
         !kjit_map_put(places->arena, &places->by_identity, identity, strlen(identity), file))
@@ -207,13 +210,26 @@ kjit_status kjit_places_look(struct places *places, enum input_base base, uint32
     if (!place->path || !kjit_map_put(arena, &places->by_key, key, size, place) ||
         !PUSH(arena, &places->all, place))
         return FAIL_NO_MEMORY();
-    return on_disk(places, place) ? read_place(places, place) : KJIT_OK;
+    if (!on_disk(places, place)) return KJIT_OK;
+    TRY(read_place(places, place));
+    // Listed as the toolkit's too, the file is not missed on a machine that has no toolkit.
+    uint32_t number;
+    if (base != INPUT_USER || !place->file || place->file->is_users || !in_toolkit(places, place, &number))
+        return KJIT_OK;
+    return kjit_places_look(places, INPUT_TOOLKIT, number, path, &place);
 }
 
-static kjit_status take_stored(struct places *places, const struct input *stored) {
-    struct place *place;
+static kjit_status take_stored(struct places *places, const kjit_image *from, size_t index) {
+    const struct input *stored = &from->inputs.items[index];
+    struct place *place, *first;
+    // Paths that were links to one file must stay so, for `#pragma once`.
+    const struct input *same = stored->file_number && stored->file_number <= index
+                                   ? &from->inputs.items[stored->file_number - 1]
+                                   : stored;
+    if (same->base == INPUT_TOOLKIT) same = stored;
+    TRY(kjit_places_look(places, same->base, same->root, same->path, &first));
     TRY(kjit_places_look(places, stored->base, stored->root, stored->path, &place));
-    char *identity = kjit_arena_string(places->arena, place->path);
+    char *identity = kjit_arena_string(places->arena, first->path);
     if (!identity) return FAIL_NO_MEMORY();
     kjit_path_shorten(identity);
     if (take_known_file(places, place, identity)) {
@@ -235,7 +251,7 @@ kjit_status kjit_places_begin(struct places *places, struct arena *arena,
     const kjit_image *from = request->headers_from;
     for (size_t i = 0; from && i < from->inputs.count; i++)
         if (from->inputs.items[i].present && from->inputs.items[i].base != INPUT_TOOLKIT)
-            TRY(take_stored(places, &from->inputs.items[i]));
+            TRY(take_stored(places, from, i));
     return KJIT_OK;
 }
 

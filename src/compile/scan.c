@@ -9,11 +9,12 @@ bool kjit_header_name(struct bytes operand, struct bytes *name) {
     return end != NULL;
 }
 
+const char *const kjit_clock_macros[] = {"__TIME__", "__DATE__", "__TIMESTAMP__", NULL};
+
 static void note_clock(struct scan *scan, struct token token) {
-    static const char *const CLOCKS[] = {"__TIME__", "__DATE__", "__TIMESTAMP__"};
     if (token.kind != TOKEN_WORD || *token.text != '_') return;
-    for (size_t i = 0; i < COUNT_OF(CLOCKS); i++)
-        if (kjit_token_is(token, CLOCKS[i])) scan->clock = CLOCKS[i];
+    for (const char *const *name = kjit_clock_macros; *name; name++)
+        if (kjit_token_is(token, *name)) scan->clock = *name;
 }
 
 static kjit_status scan_include(struct arena *arena, struct lexer *lexer, struct reference reference,

@@ -35,6 +35,9 @@ struct scan {
 // `is_library`.
 kjit_status kjit_scan(struct arena *arena, struct bytes text, struct scan *out);
 
+// __TIME__ and its like, then NULL.
+extern const char *const kjit_clock_macros[];
+
 // True for "name" and <name>, and gives the name.
 bool kjit_header_name(struct bytes operand, struct bytes *name);
 

@@ -1,6 +1,7 @@
 #include "compile/translate.h"
 
 #include "base/log.h"
+#include "compile/clock.h"
 #include "compile/messages.h"
 #include "compile/parts.h"
 #include "compile/tokens.h"
@@ -200,7 +201,7 @@ kjit_status kjit_translate(struct translation *t) {
         const char *advice = "";
         bool again = false;
         TRY(kjit_log_tidy(t->arena, &t->stage, &t->result.log));
-        if (t->result.compiled) return KJIT_OK;
+        if (t->result.compiled) return kjit_clock_check(&t->includes);
         TRY(kjit_attempt_next(&t->attempt, t->result.log, &again, &advice));
         if (!again) return kjit_fail_compile(t->request->recipe, t->result.log, advice);
         TRY(adopt_attempt(t, false));

@@ -1,6 +1,8 @@
 // Read-only caches, machines with no toolkit, and building again from what an entry holds.
 #include "cache/fixture.h"
 
+#include "compile/compile.h"
+
 #include <unistd.h>
 
 #define CODE VALUE_IS(1) KERNEL
@@ -93,6 +95,23 @@ TEST(compiler_and_toolkit_are_taken_on_trust_but_not_the_users_source) {
     FAILS(kjit_image_build(WITH_HEADERS(.cache_dir = "shipped", NO_TOOLKIT), &image), KJIT_ERROR_UNAVAILABLE,
           "v.h changed");
     BUILDS(WITH_HEADERS(.cache_path = "shipped"), 2, "v.h changed");
+}
+
+TEST(the_toolkit_s_folder_as_an_option_is_not_missed_where_there_is_none) {
+    const struct toolkit *toolkit;
+    OK(kjit_toolkit_find(NULL, &toolkit));
+    ck_assert_int_eq(symlink(kjit_toolkit_describe(toolkit)->include_dirs.items[0], "include"), 0);
+    test_write("k.cu", "#include <cublas_v2.h>\n#include <vector_types.h>\n#include <v.h>\n" KERNEL);
+    test_write("mine/v.h", VALUE_IS(1));
+    const char *const *options = STRINGS("-Iinclude", "-Imine");
+    kjit_image *image;
+    test_capture_log();
+    BUILDS(WITH_HEADERS(.options = options), 1, "");
+    ck_assert_int_eq(unlink("include"), 0);
+    HITS(WITH_HEADERS(.options = options, NO_TOOLKIT), 1);
+    ck_assert_int_eq(rename("mine", "gone"), 0);
+    FAILS(kjit_image_build(WITH_HEADERS(.options = options, NO_TOOLKIT), &image), KJIT_ERROR_UNAVAILABLE,
+          "v.h");
 }
 
 TEST(read_only_cache_is_never_written) {

@@ -319,6 +319,7 @@ static const struct {
     {"__device__ const char when[] = __TIME__;\n", "", NULL},
     {"#include \"h.h\"\n", "__device__ const char when[] = __DATE__;\n", NULL},
     {"__device__ const char when[] = WHEN;\n", "", "-DWHEN=__TIME__"},
+    {"#define CAT(a, b) a##b\n__device__ const char when = CAT(__TI, ME__)[7];\n", "", NULL},
 };
 
 TEST_EACH(source_that_reads_the_clock_is_not_stored, clocks) {

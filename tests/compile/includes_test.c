@@ -89,11 +89,25 @@ TEST_EACH(records_headers_that_are_named_indirectly, INDIRECT) {
     ck_assert_pstr_eq(image->uncacheable, NULL);
 }
 
+#define CAT "#define CAT(a, b) a##b\n"
+
+TEST(words_that_no_macro_pastes_make_no_clock) {
+    const char *code = CAT "#define SUM(...) (__VA_ARGS__)\nenum { _, T, I, M, E };\n"
+                           "__device__ int CAT(v, _) = SUM(_ + T + I + M + E);";
+    ck_assert_pstr_eq(test_compile(DESC(.code = code))->uncacheable, NULL);
+}
+
 static const struct {
     const char *code, *option, *reason;
 } DISTRUSTED[] = {
     {"__device__ char when[] = __TIME__;", NULL, "module.cu uses __TIME__"},
     {"__device__ char when[] = WHEN;", "-DWHEN=__DATE__", "a -D option uses __DATE__"},
+    {CAT "__device__ char when[] = CAT(__TI,\nME__);", NULL, "module.cu may put __TIME__ together"},
+    {CAT
+     "#define APPLY(f, a) f(a, TE__)\n#define LATE(a, b) CAT(a, b)\n__device__ char when[] = APPLY(LATE, A);",
+     "-DA=__DA", "may put __DATE__ together"},
+    {"#define WRAP(x) __##x##__\n#define SAME(x) x\n__device__ char when[] = SAME(WRAP)(DATE);", NULL,
+     "may put __DATE__ together"},
     {"#define QUOTE(...) #__VA_ARGS__\n#if __has_include(QUOTE(a.h))\n#endif", NULL,
      "tests for a header whose name is computed"},
     {"#if __cplusplus < 1\n#include \"/dev/zero\"\n#endif", NULL, "it is a device"},
@@ -247,6 +261,20 @@ TEST(the_toolkit_s_folder_as_an_option_does_not_hide_kjit_s_headers) {
     expect_n(
         test_compile(DESC(.code = "#include <cublas_v2.h>\n#define N 1" SHOW_N, .options = STRINGS(option))),
         1);
+}
+
+TEST(a_header_behind_a_link_is_still_one_file_when_it_is_stored) {
+    test_write("a.h", "#pragma once\nstruct Once {};\n#define N 3\n");
+    ck_assert_int_eq(symlink("a.h", "b.h"), 0);
+    test_write("m.cu", "#include \"a.h\"\n#include \"b.h\"" SHOW_N);
+    kjit_image *stored;
+    OK(kjit_image_build(DESC(.path = "m.cu", .arch = "compute_80"), &stored));
+    struct compile_request request = test_request(DESC(.path = "m.cu"));
+    const kjit_image *image;
+    request.headers_from = stored;
+    OK(test_compile_request(request, &image));
+    expect_n(image, 3);
+    kjit_image_free(stored);
 }
 
 TEST(a_toolkit_header_brings_in_only_what_nvrtc_reads) {
