@@ -14,10 +14,10 @@ static void *function;
 static float *x, *y;
 
 struct batch {
-    bool bare;
-    bool context_current; // Always so for the bare driver.
     kjit_stream *stream;
     int launches;
+    bool bare;
+    bool context_current; // Always so for the bare driver.
 };
 
 static void load(int kernels) {

@@ -1,12 +1,11 @@
 #include "device/conformance/checks.h"
 #include "device/conformance/portable.h"
 
-#define PORTABLE_FUNCTIONS(X)                                                                 \
-    X(loops)                                                                                  \
-    X(tangle)                                                                                 \
-    X(dense_switch)                                                                           \
-    X(recursion) X(function_pointers) X(struct_arguments) X(narrow_integers) X(wide_integers) \
-        X(local_arrays) X(floating_point)
+// clang-format off
+#define PORTABLE_FUNCTIONS(X)                                                                \
+    X(loops) X(tangle) X(dense_switch) X(recursion) X(function_pointers) X(struct_arguments) \
+    X(narrow_integers) X(wide_integers) X(local_arrays) X(floating_point)
+// clang-format on
 
 #define EXPECT_PORTABLE(name) EXPECT(name##_on_host, name(x))
 PORTABLE_FUNCTIONS(EXPECT_PORTABLE)
