@@ -6,14 +6,14 @@
 static const int digits[10] = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9};
 
 static void expect_ints(const int *on_device, const int *wanted, size_t count) {
-    int got[64] = {0};
+    int got[64];
     OK(kjit_copy(test_device(), got, on_device, count));
-    ck_assert_mem_eq(got, wanted, count * sizeof *got);
+    for (size_t i = 0; i < count; i++) ck_assert_int_eq(got[i], wanted[i]);
 }
 
 DEVICE_TEST(copies_go_every_way_at_offsets) {
     kjit_device *gpu = test_device();
-    int *a, *b, *pinned, host[10] = {0}, again[10] = {0};
+    int *a, *b, *pinned, host[10] = {0}, again[10];
     OK(kjit_upload(gpu, &a, digits, 10));
     OK(kjit_alloc(gpu, &b, 10));
     OK(kjit_alloc_pinned(gpu, &pinned, 10));
@@ -23,7 +23,7 @@ DEVICE_TEST(copies_go_every_way_at_offsets) {
     OK(kjit_zero(gpu, pinned + 2, 1));
     OK(kjit_copy(gpu, host + 1, pinned, 9));
     OK(kjit_copy(gpu, again, host, 10));
-    ck_assert_mem_eq(again, ((int[]){0, 0, 7, 0, 9, 0, 0, 0, 0, 0}), sizeof again);
+    expect_ints(again, (int[]){0, 0, 7, 0, 9, 0, 0, 0, 0, 0}, 10);
 }
 
 DEVICE_TEST(each_argument_is_evaluated_once) {
@@ -140,9 +140,9 @@ DEVICE_TEST(a_buffer_may_pass_4_gib) {
     expect_ints(x, (int[10]){0}, 10);
     expect_ints(x + far, digits, 10);
     FAILS(kjit_zero(gpu, x + far, 11), KJIT_ERROR_ARGUMENT, "at offset 4294967296");
-    int corners[4] = {0};
+    int corners[4];
     OK(kjit_copy_2d(gpu, corners, 2, x + 3, far, 2, 2));
-    ck_assert_mem_eq(corners, ((int[]){0, 0, 3, 4}), sizeof corners);
+    expect_ints(corners, (int[]){0, 0, 3, 4}, 4);
 }
 
 GPU_TEST(one_copy_may_pass_4_gib) {
