@@ -167,7 +167,7 @@ DEVICE_TEST(pitched_copies_move_a_tile) {
     OK(kjit_copy_2d_async(gpu, image + 6, 4, image, 4, 2, 2, NULL)); // The rows interleave.
     expect_ints(image, (int[]){1, 2, 0, 0, 4, 5, 1, 2, 7, 8, 4, 5}, 12);
     OK(kjit_copy_2d(gpu, tile, 2, image + 5, 4, 2, 2));
-    ck_assert_mem_eq(tile, ((int[]){5, 1, 8, 4}), sizeof tile);
+    ck_assert_int_eq(memcmp(tile, ((int[]){5, 1, 8, 4}), sizeof tile), 0);
     FAILS(kjit_copy_2d(gpu, image + 5, 4, image, 4, 2, 2), KJIT_ERROR_ARGUMENT, "overlap");
     FAILS(kjit_copy_2d(gpu, image + 3, 4, digits, 2, 2, 3), KJIT_ERROR_ARGUMENT, "past the end");
     FAILS(kjit_copy_2d(gpu, image, 4, digits, 1, 2, 3), KJIT_ERROR_ARGUMENT,
