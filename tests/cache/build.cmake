@@ -11,3 +11,12 @@ foreach(function IN LISTS wrapped ITEMS realloc posix_memalign free open openat 
     target_link_options(kjit-fault-tests PRIVATE -Wl,--wrap=${function})
 endforeach()
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${CMAKE_CURRENT_LIST_DIR}/faults.c)
+
+# Moves a later folder's suite, which runs on the emulator, into that program.
+macro(kjit_sweep_suite suite)
+    set(sweep ${PROJECT_SOURCE_DIR}/tests/${suite}_test.c)
+    list(REMOVE_ITEM suites ${sweep})
+    target_sources(kjit-fault-tests PRIVATE ${sweep})
+    set_property(SOURCE ${sweep} APPEND PROPERTY COMPILE_DEFINITIONS SUITE="${suite}")
+    add_test(NAME ${suite}:emulator COMMAND kjit-fault-tests --on emulator ${suite})
+endmacro()

@@ -12,6 +12,11 @@ static const struct {
      "out-of-bounds write of 4 bytes", "0 bytes past the end of the 400-byte allocation at 0x"},
     {KERNEL "\n p[1] = p[n - 102]; }", "test.cu:3,", "out-of-bounds read",
      "8 bytes before the 400-byte allocation"},
+    // A vector with an element that is not used.
+    {KERNEL "int4 v = ((int4 *)p)[n / 4]; *p = v.x + v.y + v.w; }", "test.cu:2,", "out-of-bounds read",
+     "0 bytes past the end"},
+    {KERNEL "int4 v = *(int4 *)(p + n / 50); *p = v.x + v.y + v.w; }", "test.cu:2,",
+     "misaligned read of 16 bytes", "8 bytes into"},
     {KERNEL "p[0] = p[n * 20000000]; }", "test.cu:2,", "out-of-bounds read",
      "past the end of the 400-byte allocation"},
     {KERNEL "*(int *)((char *)p + n - 98) = 1; }", "test.cu:2,", "misaligned write of 4 bytes",

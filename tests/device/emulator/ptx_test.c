@@ -40,6 +40,7 @@ static const struct {
     {"add.s32 %0, %0;", "support add.s32;"},
     {"add.s32 %0, %0, nothing;", "add.s32 with nothing"},
     {"add.s32 %0, %0, 1 / 0;", "support add.s32;"},
+    {"vadd.u32.s32.s32.sat %0, %0, %0;", "support vadd.u32.s32.s32.sat;"},
     {"bra nowhere;", "bra with nowhere"},
     {".local .b8 huge[99999999];", "support .local;"},
 };

@@ -11,17 +11,26 @@ static const struct {
     const char *body, *message;
 } racy[] = {
     {"s[t] = t + 1;\n p[t] = s[127 - t];",
-     "it writes 256 bytes into the 512-byte shared variable s, which thread (63, 0, 0) read at "},
+     "it writes byte 256 of the 512-byte shared variable s, which thread (63, 0, 0) read at "},
     {"s[t] = t + 1;\n p[t] = s[t ^ 1];",
-     "it reads 4 bytes into the 512-byte shared variable s, which thread (1, 0, 0) wrote at "},
-    {"s[p[t]] = t; __syncthreads(); p[t] = s[0];", "it writes 0 bytes into"},
+     "it reads byte 4 of the 512-byte shared variable s, which thread (1, 0, 0) wrote at "},
+    {"s[p[t]] = t; __syncthreads(); p[t] = s[0];", "it writes byte 0 of"},
     {"p[t] = s[p[t]]; if (t == 127) s[0] = 1; __syncthreads(); p[t] += s[t];", "thread (0, 0, 0) read at"},
     {"s[t] = t + 1; __syncwarp(); p[t] = s[t ^ 32];", "shared variable s"},
     {"s[t] = t + 1; __syncwarp(t & 16 ? 0xffff0000 : 0xffff); p[t] = s[t ^ 16];", "shared variable s"},
     {"atomicAdd(&flag, 1); if (t == 0) *p = flag;", "shared variable flag"},
-    {"((char *)s)[t] = 1; p[t] = ((char *)s)[t ^ 1];", "it reads 1 bytes into"},
+    {"((char *)s)[t] = 1; p[t] = ((char *)s)[t ^ 1];", "it reads byte 1 of"},
     {"for (int i = 0; i < 3 + *p; i++) { s[t] = 1; __syncthreads(); p[t] += s[127 - t] - 1; }",
      "shared variable s"},
+    // A thread's own atomic hides neither its earlier plain write nor the other threads' atomics.
+    {"if (t == 0) flag = *p + 5; atomicAdd(&flag, 1); __syncthreads(); p[t] = flag;",
+     "thread (0, 0, 0) wrote"},
+    {"atomicAdd(&flag, 1); if (t == 127) *p = flag;", "thread (127, 0, 0): shared-memory race: it reads"},
+    {"v[p[t]] = t + 1; if (t == 127) s[p[0]] = -1; __syncthreads(); p[t] = s[t];", "thread (0, 0, 0) wrote"},
+    {"__shared__ int4 q[128]; q[t] = {t, 1, 2, 3}; __syncthreads(); int4 o = q[t ^ 1]; q[t].z = o.x + o.z + "
+     "o.w;"
+     "__syncthreads(); p[t] = q[t].z;",
+     "it writes byte 8 of"},
     // With no fence, the flag publishes nothing.
     {"if (t == 0) { s[0] = 1; atomicExch(&flag, 1); } if (t == 64) { while (!atomicAdd(&flag, 0)); *p = "
      "s[0]; }",
@@ -75,6 +84,18 @@ static const struct {
     {"if (t >= 96) { s[t] = t; asm volatile(\"bar.arrive 1, 64;\" ::: \"memory\"); } if (t < 32) { asm "
      "volatile(\"bar.sync 1, 64;\" ::: \"memory\"); if (!t) *p = s[127]; }",
      127},
+    // The compiler makes a load of four elements from each of these.
+    {"__shared__ int4 q[128]; q[t] = {t, 1, 2, 3}; __syncthreads(); int4 o = q[t ^ 1]; q[t].y = o.x + o.z + "
+     "o.w;"
+     "__syncthreads(); if (!t) *p = q[0].y;",
+     6},
+    {"__shared__ char4 q[128]; q[t] = {-1, -2, -4, 0}; __syncthreads(); char4 o = q[t ^ 1]; q[t].w = o.x + "
+     "o.y + o.z;"
+     "__syncthreads(); if (!t) *p = q[0].w;",
+     -7},
+    {"__shared__ __align__(16) float q[3]; if (t < 3) q[t] = t + 1; __syncthreads(); *p = q[0] + q[1] + "
+     "q[2];",
+     6},
     {"s[t] = t; if (t >= 50) return; __syncthreads(); if (!t) *p = s[49];", 49},
 };
 

@@ -13,6 +13,10 @@ instruction_run kjit_emu_invert;        // The opposite of the predicate in oper
 instruction_run kjit_emu_refuse;        // Ends the launch. `extra` says what the emulator cannot run.
 instruction_run kjit_emu_branch, kjit_emu_branch_indexed, kjit_emu_return;
 
+// Whether `in` is a plain load of a vector, whose elements are all its operands but the last.
+bool kjit_emu_loads_vector(const struct instruction *in);
+instruction_run kjit_emu_load_some; // Such a load that does not touch the elements bound for SINK_ROW.
+
 // Makes `in` read the special register `name` into operand 0. False where there is no such register.
 bool kjit_emu_find_special(struct bytes name, struct instruction *in);
 

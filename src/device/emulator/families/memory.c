@@ -15,13 +15,18 @@ static inline void load_parts(uint64_t *to, const struct access *access, uint32_
     EACH_LANE(i, lanes) to[i] = load_bytes(access->bytes[i] + offset, size);
 }
 
+// Such a load may be how a thread waits for another.
+static bool polls(const struct instruction *in) {
+    return is_strong(in) || HAS(in, cg) || HAS(in, cv);
+}
+
 static void load(struct rows *rows, const struct instruction *in, uint32_t lanes) {
     struct warp *warp = warp_of(rows);
     const uint32_t size = in->detail, count = part_count(in);
     struct access access;
     begin_access(&access, in, ACCESS_READ, space_of(in), size * count);
     kjit_emu_resolve(warp, &access, ROW(count), in->offset, lanes);
-    if (is_strong(in) || HAS(in, cg) || HAS(in, cv)) {
+    if (polls(in)) {
         EACH_LANE(i, lanes) {
             note_poll(warp, access.addresses[i] ^ load_bytes(access.bytes[i], size));
             kjit_emu_acquire(warp, i, access.addresses[i]);
@@ -36,6 +41,29 @@ static void load(struct rows *rows, const struct instruction *in, uint32_t lanes
             load_parts(to, &access, part * size, size, lanes);
         // The register may be wider than the type.
         if (type_is_signed(in->types[0])) EACH_LANE(i, lanes) to[i] = extend(to[i], in->types[0]);
+    }
+}
+
+bool kjit_emu_loads_vector(const struct instruction *in) {
+    return in->run == load && part_count(in) > 1 && in->types[0] != TYPE_b128 && !polls(in);
+}
+
+void kjit_emu_load_some(struct rows *rows, const struct instruction *in, uint32_t lanes) {
+    struct warp *warp = warp_of(rows);
+    const uint32_t size = in->detail, count = part_count(in);
+    uint64_t addresses[LANES], low_bits = 0; // A copy, since an element may go to the address's register.
+    EACH_LANE(i, lanes) low_bits |= ((addresses[i] = ROW(count)[i]) + in->offset) & (size * count - 1);
+    if (low_bits) {
+        load(rows, in, lanes); // Which reports it.
+        return;
+    }
+    struct access access;
+    begin_access(&access, in, ACCESS_READ, space_of(in), size);
+    for (uint32_t part = 0; part < count; part++) {
+        if (in->operands[part] == SINK_ROW) continue;
+        kjit_emu_resolve(warp, &access, addresses, in->offset + (uint64_t)part * size, lanes);
+        kjit_emu_watch(warp, &access, 0);
+        EACH_LANE(i, lanes) ROW(part)[i] = extend(load_bytes(access.bytes[i], size), in->types[0]);
     }
 }
 

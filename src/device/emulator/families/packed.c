@@ -97,9 +97,14 @@ IN_PARTS(right, 1)
 #define SHIFT TWO " u32 sat? clamp|wrap add?"
 #define TEST TWO " eq|ne|lt|le|gt|ge"
 
-// Where these saturate to u32, a GPU does not do what the manual says. Neither answer would be safe.
-static bool prepare_scalar(struct instruction *in) {
-    return !HAS(in, sat) || in->types[0] == TYPE_s32;
+// Where a sum or difference saturates to u32, a GPU does not do what the manual says. Neither answer would be
+// safe.
+#define WRAPPING TWO " u32|s32 add?"
+#define SIGNED_SATURATING " s32" TWO " sat add?"
+
+// A form's modifiers match in any order, and here the order matters.
+static bool has_signed_result(struct instruction *in) {
+    return in->types[0] == TYPE_s32;
 }
 
 static const struct form forms[] = {
@@ -112,9 +117,12 @@ static const struct form forms[] = {
     {"sub sat s32", "d00", difference1, NULL},
     {"dp4a" TWO, "duuu", dot_four, NULL},
     {"dp2a lo|hi" TWO, "duuu", dot_two, NULL},
-    {"vadd" SCALAR, "duu?u", sum1, prepare_scalar},
-    {"vsub" SCALAR, "duu?u", difference1, prepare_scalar},
-    {"vabsdiff" SCALAR, "duu?u", distance1, prepare_scalar},
+    {"vadd" WRAPPING, "duu?u", sum1, NULL},
+    {"vadd" SIGNED_SATURATING, "duu?u", sum1, has_signed_result},
+    {"vsub" WRAPPING, "duu?u", difference1, NULL},
+    {"vsub" SIGNED_SATURATING, "duu?u", difference1, has_signed_result},
+    {"vabsdiff" WRAPPING, "duu?u", distance1, NULL},
+    {"vabsdiff" SIGNED_SATURATING, "duu?u", distance1, has_signed_result},
     {"vmin" SCALAR, "duu?u", minimum1, NULL},
     {"vmax" SCALAR, "duu?u", maximum1, NULL},
     {"vshl" SHIFT, "duu?u", left1, NULL},

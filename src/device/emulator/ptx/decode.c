@@ -133,6 +133,27 @@ static void divide_depot(struct decoder *decoder) {
     }
 }
 
+// The compiler reads three neighbours as a vector of four. The element that the source never asked for may
+// be out of bounds, or another thread's to write, so a load leaves out those that nothing else names.
+static void narrow_loads(struct decoder *decoder) {
+    struct body *body = &decoder->body;
+    size_t *counts = make(decoder, &decoder->scratch, body->code->register_count + 1, sizeof *counts);
+    for (size_t i = 0; i < body->mentions.count; i++) counts[body->mentions.items[i] / LANES]++;
+    for (size_t i = 0; i < body->code->results.count; i++)
+        if (body->code->results.items[i].in_row) counts[body->code->results.items[i].at / LANES]++;
+    for (size_t i = 0; i < body->instructions.count; i++) {
+        struct instruction *in = &body->instructions.items[i];
+        if (!kjit_emu_loads_vector(in)) continue;
+        int elements = in->operand_count - 1, unused = 0;
+        for (int k = 0; k < elements; k++) {
+            if (counts[in->operands[k] / LANES] > 1) continue;
+            in->operands[k] = SINK_ROW;
+            unused++;
+        }
+        if (unused && unused < elements) in->run = kjit_emu_load_some;
+    }
+}
+
 static kjit_status declare_slots(struct decoder *decoder, const declaration_vector *declarations,
                                  slot_vector *out) {
     for (size_t i = 0; i < declarations->count; i++) {
@@ -165,6 +186,7 @@ static kjit_status decode_code(struct decoder *decoder, struct code *code) {
     TRY(read_statements(decoder));
     resolve_jumps(decoder);
     divide_depot(decoder);
+    narrow_loads(decoder);
     kjit_emu_rank(decoder);
     code->instructions =
         keep_copy(decoder, body->instructions.items, body->instructions.count, sizeof *code->instructions);

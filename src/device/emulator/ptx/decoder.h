@@ -50,6 +50,7 @@ struct decoder {
         struct scope *scope;
         VECTOR(struct instruction) instructions;
         VECTOR(struct jump) jumps;
+        VECTOR(uint32_t) mentions; // The row of each register, as often as an instruction names it.
         const struct name *depot;
         VECTOR(struct depot_use) depot_uses;
         uint32_t temporaries[2 * MAX_OPERANDS], temporaries_used;

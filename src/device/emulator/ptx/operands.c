@@ -52,7 +52,10 @@ static uint32_t address_row(struct decoder *decoder, const struct name *name, ui
 
 static const struct name *read_known(struct decoder *decoder, struct bytes *text) {
     *text = kjit_emu_read_name(&decoder->body.reader);
-    return decoder->body.reader.failed ? NULL : kjit_emu_find_name(decoder, decoder->body.scope, *text);
+    if (decoder->body.reader.failed) return NULL;
+    const struct name *name = kjit_emu_find_name(decoder, decoder->body.scope, *text);
+    if (name && name->kind == NAME_REGISTER) NOTE(decoder, &decoder->body.mentions, (uint32_t)name->value);
+    return name;
 }
 
 // A 128-bit value takes two rows.

@@ -16,9 +16,14 @@ struct record {
     uint32_t thread : 10, strength : 2, place : PLACE_BITS;
 };
 
-// Not every read is kept: of two threads' reads, one at least is not the next writer's.
+// Many threads may read a byte, or update it atomically, with nothing to order them. Two such accesses are
+// kept: of two threads', one at least is not by the thread that comes next.
+struct pair {
+    struct record first, last;
+};
+
 struct cell {
-    struct record write, first_read, last_read;
+    struct pair writes, reads;
 };
 
 struct clock {
@@ -161,7 +166,7 @@ static void check(struct warp *warp, const struct access *access, struct record 
     uint32_t lane = later.thread % LANES, address = (uint32_t)access->addresses[lane],
              slot = address >> SLOT_SHIFT;
     struct buffer *text = kjit_emu_text(run);
-    kjit_emu_describe_miss(text, address, shared_address(slot), run->shared[slot].size);
+    kjit_buffer_format(text, "byte %u of ", address - shared_address(slot));
     kjit_emu_describe_shared(text, run, slot);
     kjit_buffer_text(text, ", which ");
     kjit_emu_describe_thread(text, run, earlier.thread);
@@ -169,6 +174,20 @@ static void check(struct warp *warp, const struct access *access, struct record 
     kjit_emu_describe_place(text, run->program, earlier.place);
     kjit_emu_fault(warp, lane, access->in, "shared-memory race: it %s %s with no barrier in between",
                    writes ? "writes" : "reads", kjit_buffer_string(text));
+}
+
+static inline void check_pair(struct warp *warp, const struct access *access, const struct pair *earlier,
+                              bool wrote, struct record later, uint32_t since) {
+    if (earlier->first.time <= since) return;
+    check(warp, access, earlier->first, wrote, later);
+    if (earlier->last.time > since) check(warp, access, earlier->last, wrote, later);
+}
+
+// An access can stand for an earlier one of its thread only if it races with all that the earlier one does.
+static inline void keep(struct pair *pair, struct record record, uint32_t since) {
+    bool stands_for_first = pair->first.thread == record.thread &&
+                            (record.strength == PLAIN || record.strength == pair->first.strength);
+    *(pair->first.time <= since || stands_for_first ? &pair->first : &pair->last) = record;
 }
 
 void kjit_emu_watch(struct warp *warp, const struct access *access, uint32_t unchanged) {
@@ -190,17 +209,16 @@ void kjit_emu_watch(struct warp *warp, const struct access *access, uint32_t unc
         struct cell *cell = &races->cells[(size_t)(access->bytes[lane] - shared) >> shift];
         for (const struct cell *end = cell + count; cell < end; cell++) {
             // Threads that all store one value, such as a flag, get the same result in any order.
-            if (cell->write.time > since && !(unchanged >> lane & 1))
-                check(warp, access, cell->write, true, record);
+            if (!(unchanged >> lane & 1)) check_pair(warp, access, &cell->writes, true, record, since);
             if (reads) {
-                *(cell->first_read.time <= since || cell->first_read.thread == record.thread
-                      ? &cell->first_read
-                      : &cell->last_read) = record;
+                keep(&cell->reads, record, since);
                 continue;
             }
-            if (cell->first_read.time > since) check(warp, access, cell->first_read, false, record);
-            if (cell->last_read.time > since) check(warp, access, cell->last_read, false, record);
-            cell->write = record;
+            check_pair(warp, access, &cell->reads, false, record, since);
+            if (record.strength == PLAIN)
+                cell->writes = (struct pair){.first = record};
+            else
+                keep(&cell->writes, record, since);
         }
     }
 }
