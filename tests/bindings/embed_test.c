@@ -30,6 +30,40 @@ EMULATOR_TEST(with_no_architecture_it_compiles_or_falls_back_on_ptx) {
     ck_assert_str_eq(SUCCEEDS("KJIT_NO_COMPILE=1 ./main"), "7\n");
 }
 
+DEVICE_TEST(linked_parts_are_bound_and_embedded) {
+    test_write(
+        "add.h",
+        "struct sum { int by; };\n__global__ void add(int *out, sum s);\n__device__ int twice(int);\n");
+    test_write("part.cu", "#include \"add.h\"\n__device__ int twice(int x) { return 2 * x; }\n"
+                          "__global__ void add(int *out, sum s) { *out += s.by; }\n"
+                          "__global__ void negate(int *out) { *out = -*out; }\n"
+                          "struct own { int x; };\n__global__ void undeclared(own) {}\n");
+    test_write("m.cu", "#include \"add.h\"\n__global__ void set(int *out, int x) { *out = twice(x); }\n");
+    test_write("main.c", "#include \"m.h\"\n"
+                         "int main(int argc, char **argv) {\n"
+                         "    kjit_module_desc files = {.path = argv[1], .link = (kjit_link_input[]){{.path "
+                         "= \"part.cu\"}, {0}}};\n"
+                         "    kjit_config one = {.threads = {1}};\n"
+                         "    kjit_device *gpu;\n    kjit_module *m;\n    int *out, got = 0;\n"
+                         "    KJIT_CHECK(kjit_device_open(NULL, &gpu));\n"
+                         "    KJIT_CHECK(m_load(gpu, argc > 1 ? &files : NULL, &m));\n"
+                         "    KJIT_CHECK(kjit_alloc(gpu, &out, 1));\n"
+                         "    KJIT_CHECK(m_set(m, &one, out, 20));\n"
+                         "    KJIT_CHECK(m_add(m, &one, out, (sum){2}));\n"
+                         "    KJIT_CHECK(m_negate(m, &one, out));\n"
+                         "    KJIT_CHECK(kjit_copy(gpu, &got, out, 1));\n"
+                         "    printf(\"%d\\n\", got);\n    kjit_device_close(gpu);\n}\n");
+    CONTAINS(SUCCEEDS("kjit embed m.cu --link part.cu --arch %s -o m.c --header m.h --depfile m.d 2>&1",
+                      kjit_device_describe(test_device())->arch),
+             "undeclared gets no function");
+    CONTAINS(test_read("m.d"), "part.cu");
+    ck_assert_str_eq(SUCCEEDS(CC " main.c m.c -o main" LINK " && ./main m.cu"), "-42\n");
+    // The emulator alone can be another architecture, for which the embedded sources are compiled.
+    ck_assert_str_eq(
+        SUCCEEDS("rm -r *.cu add.h cache && KJIT_NO_COMPILE=1 ./main && KJIT_EMULATOR_ARCH=sm_75 ./main"),
+        "-42\n-42\n");
+}
+
 TEST(make_follows_the_depfile) {
     write_project();
     test_write("my project/Makefile", "scale.c:\n\t" EMBED " --depfile scale.d\n-include scale.d\n");

@@ -122,6 +122,14 @@ TEST(names_stay_inert) {
     expect_refused("kjit header 9* --shared 'a\".h'", 1, "C cannot include");
 }
 
+TEST(names_of_the_c_library_are_left_to_it) {
+    test_write("k.cu", "enum Op { read, write, rename, getc, atoi }; struct erf { int x; };\n"
+                       "__global__ void k(Op, struct erf) {}");
+    SUCCEEDS("kjit header k.cu -o k.h");
+    expect_compiles("#include <unistd.h>\n#include \"k.h\"\nerf_ mine;\nvoid g(void) { k_k(NULL, NULL, "
+                    "rename_, mine); }\n");
+}
+
 TEST(bad_input_is_named_and_nothing_is_lost) {
     test_write("k.cu", "__global__ void k(int *x) {}");
     test_write("k.h", "mine");

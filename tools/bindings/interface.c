@@ -155,6 +155,32 @@ static kjit_status read_kernels(struct inquiry *inquiry) {
     return status;
 }
 
+// Types are asked about in the module's own source, which need not declare the kernels of a linked part.
+static kjit_status drop_undeclared(struct inquiry *inquiry) {
+    struct interface *interface = inquiry->interface, alone = *interface;
+    size_t kept = 0;
+    for (size_t i = 0; i < interface->kernels.count; i++) {
+        struct kernel kernel = interface->kernels.items[i];
+        struct inquiry trial = {.interface = &alone, .order = inquiry->order};
+        alone.kernels.items = &kernel, alone.kernels.count = 1;
+        TRY(read_kernels(&trial));
+        kjit_status status = trial.raised.count
+                                 ? ask(&trial, kjit_code_for_questions(&alone, &trial.raised), 0, take_type)
+                                 : KJIT_OK;
+        if (status == KJIT_OK)
+            interface->kernels.items[kept++] = kernel;
+        else if (status == KJIT_ERROR_COMPILE)
+            fprintf(
+                stderr,
+                "kjit: warning: %s gets no function; declare it and its types in the module's own source\n",
+                kernel.info->name);
+        else
+            return status;
+    }
+    interface->kernels.count = kept;
+    return KJIT_OK;
+}
+
 static kjit_status read_types(struct inquiry *inquiry) {
     TRY(read_kernels(inquiry));
     for (int depth = 0; inquiry->raised.count; depth++) {
@@ -249,6 +275,7 @@ kjit_status kjit_interface_learn(struct arena *arena, const struct order *order,
     kjit_status status = read_types(&inquiry);
     if (status == KJIT_ERROR_COMPILE && !out->records.count) {
         out->select_by_signature = true;
+        if (order->recipe.link.count) TRY(drop_undeclared(&inquiry));
         status = read_types(&inquiry);
     }
     TRY(status);

@@ -17,10 +17,21 @@ static const char RESERVED[] =
     " size_t ptrdiff_t int8_t int16_t int32_t int64_t uint8_t uint16_t uint32_t uint64_t intptr_t uintptr_t"
     " kjit_arg kjit_args kjit_config kjit_launch_args kjit_module ";
 
-// What the C library declares, in the headers that kjit includes, that a type or constant may be called too.
+// What the C library declares that a type or constant may be called too: the plain words in the headers
+// that kjit includes, and in those that most programs do.
 static const char LIBRARY[] =
-    " FILE abs div div_t exit exp free gamma index log main pow rand random remove round"
-    " select signal sin cos tan system time y0 y1 yn j0 j1 jn ";
+    " main FILE clearerr fclose feof ferror fflush fgetc fgets fileno fopen fprintf fputc fputs fread fscanf"
+    " fseek ftell fwrite getc getchar getline gets perror popen printf putc putchar puts remove rename rewind"
+    " scanf sprintf sscanf tmpfile ungetc"
+    " abort abs alloca atexit atof atoi atol bsearch calloc div div_t exit free getenv labs ldiv ldiv_t "
+    "malloc"
+    " qsort rand random realloc realpath select setenv setstate srand system uint ulong ushort"
+    " acos acosh asin asinh atan atan2 atanh cbrt ceil copysign cos cosh erf erfc exp exp2 exp10 expm1 fabs"
+    " fdim finite floor fma fmax fmin fmod frexp gamma hypot j0 j1 jn ldexp lgamma log log2 log10 log1p logb"
+    " modf nan pow remainder rint round significand sin sincos sinh sqrt tan tanh tgamma trunc y0 y1 yn"
+    " access alarm clock close dup fork index kill link nice open pause pipe raise read signal sleep stat "
+    "swab"
+    " sync time times truncate unlink wait write ";
 
 struct scope {
     struct arena *arena;
