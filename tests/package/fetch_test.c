@@ -1,16 +1,18 @@
-#include "support/test.h"
+#include "support/shell.h"
 
-EMULATOR_TEST(fetch_content_builds_kjit_from_a_git_url) {
+EMULATOR_TEST(fetch_content_gives_the_library_and_the_cmake_functions) {
     // A repository of the tree as it stands, since the checkout may have changes or be no repository.
-    struct test_run run =
-        test_shell("set -e; from='%s'; mkdir repo; for part in CMakeLists.txt cmake include src modules "
-                   "tools; do cp -r \"$from/$part\" repo; done\n"
-                   "(cd repo; git init -qb main; git add .; git -c user.name=test -c "
-                   "user.email=test@example.com commit -qm tree)\n"
-                   "cp \"$from/examples/scale.c\" \"$from/tests/package/consumer/CMakeLists.txt\" .\n"
-                   "cmake -S . -B b -G Ninja -DKJIT_GIT_URL=\"file://$PWD/repo\" >&2; cmake --build b "
-                   "--target scale >log; b/scale",
-                   SOURCE_DIR);
-    ck_assert_msg(run.exit_code == 0, "%.3000s", run.err);
-    ck_assert_str_eq(run.out, "2.5 5 7.5 10\n");
+    SUCCEEDS("mkdir repo && cd '%s' && cp -r CMakeLists.txt cmake include src modules tools \"$HOME/repo\"",
+             SOURCE_DIR);
+    SUCCEEDS("cd repo && git init -qb main && git add . && "
+             "git -c user.name=test -c user.email=test@example.com commit -qm tree");
+    SUCCEEDS("cp '%s/examples/scale.c' '%s'/tests/package/consumer/* .", SOURCE_DIR, SOURCE_DIR);
+    SUCCEEDS("cmake -S . -B b -G Ninja -DKJIT_GIT_URL=\"file://$PWD/repo\"");
+    SUCCEEDS("cmake --build b --target scale answer >log || (tail -30 log; false)");
+    ck_assert_str_eq(SUCCEEDS("b/scale && b/answer"), "2.5 5 7.5 10\n42\n");
+
+    CONTAINS(SUCCEEDS("ctest --test-dir b -R right/answer"), "0 tests failed out of 1");
+    struct test_run wrong = test_shell("ctest --test-dir b -R wrong/answer --output-on-failure");
+    ck_assert_int_ne(wrong.exit_code, 0);
+    CONTAINS(wrong.out, "41 is not 42");
 }
