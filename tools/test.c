@@ -49,6 +49,8 @@ static kjit_status read_plan(const struct call *call, struct test_plan *plan) {
 
 static kjit_status run_all(const struct call *call, const struct test_plan *plan,
                            struct test_results *results) {
+    const char *junit = kjit_flag_value(call, "junit");
+    if (junit) TRY(kjit_test_check_junit(junit));
     source_vector sources = {0};
     kjit_sources_find(call->arena, call->operands, kjit_flag_values(call, "link"), &sources);
     for (size_t i = 0; i < sources.count; i++) {
@@ -59,7 +61,6 @@ static kjit_status run_all(const struct call *call, const struct test_plan *plan
             TRY(kjit_test_file(plan, source->path, results));
     }
     printf("%zu passed, %zu failed\n", results->all.count - results->failed, results->failed);
-    const char *junit = kjit_flag_value(call, "junit");
     if (junit) TRY(kjit_test_write_junit(junit, results));
     if (results->all.count) return KJIT_OK;
     return FAIL(KJIT_ERROR_NOT_FOUND, "found no test%s",

@@ -30,9 +30,9 @@
 #define KJIT_EXPECT_EQ(...) ::kjit_testing::expect_equal(KJIT_SITE_(#__VA_ARGS__), __VA_ARGS__)
 #define KJIT_EXPECT_NEAR(...) ::kjit_testing::expect_near(KJIT_SITE_(#__VA_ARGS__), __VA_ARGS__)
 #define KJIT_BUFFER(type, count) ::kjit_testing::buffer<type>(KJIT_SITE_(#type), count)
-#define KJIT_LAUNCH(kernel, ...) KJIT_LAUNCH_NAMED_(kernel, __VA_ARGS__)
-#define KJIT_LAUNCH_NAMED_(kernel, ...) \
-    ::kjit_testing::launcher<decltype(&kernel)>{KJIT_SITE_(#kernel), ::kjit_testing::shape(__VA_ARGS__)}
+#define KJIT_LAUNCH(kernel, ...)                                                                   \
+    ::kjit_testing::launcher<decltype(&kernel)>{&::kjit_testing::token<decltype(&kernel), &kernel>, \
+                                                KJIT_SITE_(#kernel), ::kjit_testing::shape(__VA_ARGS__)}
 
 #else
 

@@ -62,6 +62,56 @@ DEVICE_TEST(tests_run_at_their_shapes_and_launch_real_kernels) {
     CONTAINS(out, "\n3 passed, 0 failed\n");
 }
 
+static const char *const other_builds[] = {"-G", "-std=c++14"};
+
+DEVICE_TEST_EACH(so_they_do_with_other_options, other_builds) {
+    test_write("m.cu", passing);
+    CONTAINS(run(test_format("m.cu %s", other_builds[_i]), 0), "\n3 passed, 0 failed\n");
+}
+
+DEVICE_TEST(a_launch_finds_the_kernel_that_the_language_would) {
+    test_write(
+        "m.cu", WITH_TESTS
+        "#define GIVES(kernel, value) { int *p = KJIT_BUFFER(int, 1); KJIT_LAUNCH(kernel, 1, 1)(p); "
+        "KJIT_EXPECT_EQ(*p, value); }\n"
+        "typedef char T;\n"
+        "__global__ void k(int *p) { *p = 1; }\n"
+        "extern \"C\" __global__ void plain(int *p) { *p = 3; }\n"
+        "static __global__ void own(int *p) { *p = 4; }\n"
+        "namespace { __global__ void unnamed(int *p) { *p = 5; } }\n"
+        "template <class U, int N = 10> __global__ void size(int *p) { *p = N * sizeof(U); }\n"
+        "template <class T> __device__ void check_size() GIVES(size<T>, 10 * sizeof(T))\n"
+        "KJIT_TEST(kinds) { GIVES(plain, 3) GIVES(own, 4) GIVES(unnamed, 5) GIVES((size<T, -1>), -1) }\n"
+        "KJIT_TEST(generic) { check_size<double>(); check_size<const float *>(); check_size<short>(); }\n"
+        "namespace v2 {\n__global__ void k(int *p) { *p = 2; }\n"
+        "KJIT_TEST(inner) { GIVES(k, 2) GIVES(::k, 1) }\n}\n");
+    CONTAINS(run("m.cu", 0), "\n3 passed, 0 failed\n");
+}
+
+DEVICE_TEST(linked_parts_may_have_tests_too) {
+    test_write("part.cu", WITH_TESTS
+               "__global__ void set(int *p) { *p = 7; }\nKJIT_TEST(of_part) { KJIT_EXPECT_EQ(1, 2); }\n");
+    test_write("m.cu", WITH_TESTS "__global__ void set(int *p);\n"
+                                  "KJIT_TEST(of_main) { int *p = KJIT_BUFFER(int, 1); KJIT_LAUNCH(set, 1, "
+                                  "1)(p); KJIT_EXPECT_EQ(*p, 7); }\n");
+    const char *out = run("m.cu --link part.cu", 1);
+    CONTAINS(out, "ok   m/of_main\n");
+    CONTAINS(out, "1 is not 2\n");
+}
+
+DEVICE_TEST(large_integers_are_near_only_if_they_are) {
+    test_write("m.cu",
+               WITH_TESTS "const long long big = 1ll << 60;\n"
+                          "KJIT_TEST(near) { KJIT_EXPECT_NEAR(big + 1, big, 1); KJIT_EXPECT_NEAR(-big, 1 - "
+                          "big, 1); KJIT_EXPECT_NEAR(-1, 1u, 2); KJIT_EXPECT_NEAR(INFINITY, INFINITY, 0); }\n"
+                          "KJIT_TEST(above) { KJIT_EXPECT_NEAR(big + 2, big, 1); }\n"
+                          "KJIT_TEST(below) { KJIT_EXPECT_NEAR(-big - 2, -big, 1); }\n");
+    const char *out = run("m.cu", 1);
+    CONTAINS(out, "ok   m/near\n");
+    CONTAINS(out, "1152921504606846978 is not within 1 of 1152921504606846976\n");
+    CONTAINS(out, "\n1 passed, 2 failed\n");
+}
+
 DEVICE_TEST(a_failure_shows_the_line_the_thread_and_both_values) {
     test_write("m.cu", WITH_TESTS
                "enum class E : short { a = -2, b = 9 }; struct S { char c[2]; __device__ bool operator==(S) "
@@ -125,10 +175,14 @@ EMULATOR_TEST(misuse_is_named) {
                                   "KJIT_TEST(wide, 1, 2) { KJIT_LAUNCH(k, 1, 1)(); }\n"
                                   "KJIT_TEST(empty, 0, 1) {}\n"
                                   "KJIT_TEST(negative) { KJIT_BUFFER(int, -1); }\n"
-                                  "KJIT_TEST(huge) { KJIT_LAUNCH(k, 1, 2000)(); }\n");
+                                  "KJIT_TEST(huge) { KJIT_LAUNCH(k, 1, 2000)(); }\n"
+                                  "KJIT_TEST(flat, 1, dim3(1, 1, 0)) {}\n"
+                                  "KJIT_TEST(rounded_down) { KJIT_LAUNCH(k, dim3(1, 8 / 16), 1)(); }\n");
     const char *out = run("m.cu", 1);
     CONTAINS(out, "m.cu:3: KJIT_BUFFER and KJIT_LAUNCH need a test of one thread");
-    CONTAINS(out, "the test's grid is empty");
+    CONTAINS(out, "m/empty\n     the grid is 0 in x");
+    CONTAINS(out, "m/flat\n     the block is 0 in z");
+    CONTAINS(out, "m.cu:8: the grid is 0 in y");
     CONTAINS(out, "m.cu:5: a buffer cannot have -1 elements");
     CONTAINS(out, "m.cu:6: k: the block is 2000 in x");
 }
@@ -159,6 +213,16 @@ EMULATOR_TEST(junit_keeps_names_as_text) {
     CONTAINS(xml, "tests=\"2\" failures=\"1\"");
     CONTAINS(xml, "classname=\"a&lt;&amp;&quot;&gt;\\x01\\xff\xc3\xa9\" name=\"good\"");
     CONTAINS(xml, "KJIT_EXPECT(1 &lt; 0 &amp;&amp; &quot;]]&gt;&quot;)");
+}
+
+EMULATOR_TEST(junit_replaces_only_a_report) {
+    test_write("a.cu", "// mine\n");
+    test_write("b.cu", WITH_TESTS "KJIT_TEST(good) {}\n");
+    CONTAINS(run("--junit *.cu", 1), "a.cu, which is not XML");
+    ck_assert_str_eq(test_read("a.cu"), "// mine\n");
+    test_write("r.xml", "<old/>");
+    run("b.cu --junit r.xml", 0);
+    CONTAINS(test_read("r.xml"), "name=\"good\"");
 }
 
 TEST(tests_make_no_code_in_a_normal_build) {

@@ -1,15 +1,12 @@
 #include "frame/jobs.h"
 
+#include "frame/child.h"
 #include "frame/memory.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <poll.h>
 #include <sched.h>
-#include <signal.h>
 #include <string.h>
-#include <sys/prctl.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
 struct job {
@@ -36,10 +33,7 @@ size_t kjit_core_count(void) {
     return count > 1 ? (size_t)count : 1;
 }
 
-static _Noreturn void work(const struct pool *pool, pid_t parent, int fd) {
-    // A job does not outlive a command that is killed.
-    prctl(PR_SET_PDEATHSIG, SIGKILL);
-    if (getppid() != parent) _exit(1);
+static _Noreturn void work(const struct pool *pool, int fd) {
     for (size_t i = 0; i < pool->running; i++) close(pool->pipes[i].fd);
     // Whatever a vendor's library prints stays out of the command's output.
     dup2(STDERR_FILENO, STDOUT_FILENO);
@@ -52,18 +46,11 @@ static _Noreturn void work(const struct pool *pool, pid_t parent, int fd) {
 
 // Gives 0, or the system's error.
 static int start(struct pool *pool) {
-    int ends[2];
-    if (pipe2(ends, O_CLOEXEC) != 0) return errno;
-    fflush(NULL);
-    pid_t parent = getpid(), process = fork();
-    int error = errno;
-    close(ends[process > 0]);
-    if (process == 0) work(pool, parent, ends[1]);
-    if (process < 0) {
-        close(ends[1]);
-        return error;
-    }
-    pool->pipes[pool->running] = (struct pollfd){.fd = ends[0], .events = POLLIN};
+    int fd;
+    pid_t process = kjit_child_start(&fd);
+    if (process < 0) return errno;
+    if (process == 0) work(pool, fd);
+    pool->pipes[pool->running] = (struct pollfd){.fd = fd, .events = POLLIN};
     pool->indexes[pool->running++] = pool->started;
     pool->all[pool->started++].process = process;
     return 0;
@@ -87,14 +74,9 @@ static void collect(struct pool *pool, size_t slot) {
     kjit_need_memory(in);
     json_t *result = json_loadf(in, 0, NULL);
     fclose(in);
-    int status = 0;
-    waitpid(job->process, &status, 0);
-    if (result && status == 0)
-        job->result = json_incref(result);
-    else if (WIFSIGNALED(status))
-        job->trouble = kjit_text(pool->arena, "its process died: %s", strsignal(WTERMSIG(status)));
-    else
-        job->trouble = kjit_text(pool->arena, "its process ended early, with code %d", WEXITSTATUS(status));
+    job->trouble = kjit_child_wait(pool->arena, job->process);
+    if (!job->trouble && !result) job->trouble = "its process ended early";
+    if (!job->trouble) job->result = json_incref(result);
     json_decref(result);
     pool->pipes[slot] = pool->pipes[--pool->running];
     pool->indexes[slot] = pool->indexes[pool->running];
@@ -131,8 +113,6 @@ void kjit_jobs_run(struct arena *arena, const struct jobs *jobs) {
         .shows_progress =
             jobs->progress && isatty(STDERR_FILENO) && terminal && strcmp(terminal, "dumb") != 0,
     };
-    // If the caller ignores this signal, the jobs' exit codes would be lost.
-    signal(SIGCHLD, SIG_DFL);
     while (pool.finished < jobs->count) {
         start_more(&pool);
         if (pool.running) wait_for_some(&pool);

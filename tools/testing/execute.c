@@ -1,23 +1,24 @@
 // The host's half of the exchange that test_channel.h describes.
 #include "testing/execute.h"
 
-#include "module/module.h"
+#include "compile/names.h"
 #include "testing/failures.h"
 
 #include <string.h>
 
-static const char CHANNEL[] = "kjit_testing::channel";
+static const char CHANNEL[] = "kjit_testing::channel<void>";
 
 // A buffer or a variable: memory that each run of the test must find as the first did.
 struct region {
     char *address;
     size_t size;
     const char *initial; // NULL for zeros.
+    const char *name;    // NULL for a buffer.
 };
 
 struct run {
     struct arena arena;
-    struct test_module *file;
+    const kjit_image *image;
     kjit_device *device;
     kjit_module *module;
     kjit_kernel *test;
@@ -26,13 +27,19 @@ struct run {
     struct kjit_test_answer answers[KJIT_TEST_REQUESTS];
     unsigned answer_count;
     struct kjit_test_channel channel;
-    const char *missing;
 };
 
-static kjit_config config_of(struct kjit_test_shape shape) {
-    return (kjit_config){.grid = {shape.grid[0], shape.grid[1], shape.grid[2]},
-                         .block = {shape.block[0], shape.block[1], shape.block[2]},
-                         .shared_bytes = shape.shared_bytes};
+// A kjit_config would take 0 for "unset". In a dim3 it is a mistake, such as a division that rounded down.
+static kjit_status read_shape(struct kjit_test_shape shape, kjit_config *out) {
+    *out = (kjit_config){.shared_bytes = shape.shared_bytes};
+    for (int i = 0; i < 3; i++) {
+        out->grid[i] = shape.grid[i];
+        out->block[i] = shape.block[i];
+        if (!shape.grid[i] || !shape.block[i])
+            return FAIL(KJIT_ERROR_ARGUMENT, "the %s is 0 in %c, so no thread would run",
+                        shape.grid[i] ? "block" : "grid", "xyz"[i]);
+    }
+    return KJIT_OK;
 }
 
 static kjit_status download(struct run *run, struct arena *arena, struct region region, const char **out) {
@@ -43,11 +50,11 @@ static kjit_status download(struct run *run, struct arena *arena, struct region 
 
 static kjit_status add_variables(struct run *run) {
     const kjit_global_info *global;
-    for (size_t i = 0; (global = kjit_image_global(run->file->image, i)); i++) {
+    for (size_t i = 0; (global = kjit_image_global(run->image, i)); i++) {
         if (strcmp(global->name, CHANNEL) == 0) continue;
         void *address;
         TRY(kjit_global_address(run->module, global->symbol, &address, NULL));
-        struct region region = {address, global->size, NULL};
+        struct region region = {address, global->size, NULL, global->name};
         TRY(download(run, &run->arena, region, &region.initial));
         if (!PUSH(&run->arena, &run->regions, region)) return FAIL_NO_MEMORY();
     }
@@ -80,24 +87,30 @@ static kjit_status serve_buffer(struct run *run, struct kjit_test_answer *answer
         return FAIL(KJIT_ERROR_ARGUMENT, "a buffer cannot have %lld elements", run->channel.count);
     TRY(kjit_alloc(run->device, &address, size));
     answer->address = address;
-    return PUSH(&run->arena, &run->regions, (struct region){address, size, NULL}) ? KJIT_OK
-                                                                                  : FAIL_NO_MEMORY();
+    return PUSH(&run->arena, &run->regions, (struct region){address, size, NULL, NULL}) ? KJIT_OK
+                                                                                        : FAIL_NO_MEMORY();
 }
 
-// Leaves `*out` NULL, and sets `missing`, for a template that the image lacks.
-static kjit_status find_kernel(struct run *run, kjit_kernel **out) {
-    const char *text = run->channel.site.text;
-    size_t size = strnlen(text, sizeof run->channel.site.text);
-    // Template arguments with a comma are in brackets, to get through the macro.
-    bool bracketed = size >= 2 && text[0] == '(';
-    const char *name = kjit_arena_copy(&run->file->arena, text + bracketed, size - 2 * (size_t)bracketed);
-    if (!name) return FAIL_NO_MEMORY();
-    const kjit_kernel_info *present;
-    TRY(kjit_match_kernel(run->file->image, name, &present));
-    if (present || !strchr(name, '<')) return kjit_module_kernel(run->module, name, out);
-    *out = NULL;
-    run->missing = name;
-    return KJIT_OK;
+static const char *token_name(const struct run *run) {
+    for (size_t i = 0; i < run->regions.count; i++)
+        if (run->regions.items[i].address == run->channel.kernel) return run->regions.items[i].name;
+    return NULL;
+}
+
+// A token is called "token<TYPE, &ns::blur>" or "token<TYPE, &(void fill<int>(int*))>".
+static kjit_status find_kernel(struct run *run, struct arena *scratch, kjit_kernel **out) {
+    const char *token = token_name(run), *open = token ? strchr(token, '<') : NULL;
+    string_vector arguments = {0};
+    if (open) TRY(kjit_list_split(scratch, (struct bytes){open + 1, strlen(open + 1) - 1}, &arguments));
+    if (arguments.count != 2) return FAIL(KJIT_ERROR_UNSUPPORTED, "the kernel's full name is too long");
+    const char *text = arguments.items[1] + 1;
+    if (*text == '(') {
+        struct bytes name, params;
+        if (!(text = kjit_arena_copy(scratch, text + 1, strlen(text) - 2))) return FAIL_NO_MEMORY();
+        kjit_function_split(text, &name, &params);
+        if (!(text = kjit_arena_copy(scratch, name.data, name.size))) return FAIL_NO_MEMORY();
+    }
+    return kjit_module_kernel(run->module, text, out);
 }
 
 // The test's compile has converted the arguments already.
@@ -110,7 +123,8 @@ static kjit_status launch(struct run *run, kjit_kernel *kernel) {
         args[count] =
             (kjit_arg){channel->arguments + used, {KJIT_KIND_RAW, .size = channel->argument_sizes[count]}};
     }
-    kjit_config shape = config_of(channel->shape);
+    kjit_config shape;
+    TRY(read_shape(channel->shape, &shape));
     TRY(kjit_launch_kernel_args(kernel, &shape, args, count));
     return kjit_synchronize(run->device);
 }
@@ -118,8 +132,7 @@ static kjit_status launch(struct run *run, kjit_kernel *kernel) {
 // The answer to a launch is a copy of each region that it changed.
 static kjit_status serve_launch(struct run *run, struct arena *scratch, struct kjit_test_answer *answer) {
     kjit_kernel *kernel;
-    TRY(find_kernel(run, &kernel));
-    if (!kernel) return KJIT_OK;
+    TRY(find_kernel(run, scratch, &kernel));
     const struct region *regions = run->regions.items;
     const char **before = kjit_arena_alloc(scratch, run->regions.count, sizeof *before);
     struct kjit_test_patch *patches = kjit_arena_alloc(scratch, run->regions.count, sizeof *patches),
@@ -163,32 +176,28 @@ static kjit_status serve(struct run *run) {
 }
 
 static kjit_status execute(struct run *run, const char *symbol) {
-    TRY(kjit_module_load(run->device, run->file->image, &run->module));
+    TRY(kjit_module_load(run->device, run->image, &run->module));
     TRY(kjit_module_kernel(run->module, symbol, &run->test));
     TRY(kjit_launch_kernel(run->test, KJIT_CONFIG(.threads = {1})));
     TRY(collect(run));
-    run->shape = config_of(run->channel.shape);
-    if (run->shape.grid[0] == 0)
-        return FAIL(KJIT_ERROR_ARGUMENT, "the test's grid is empty, so it would check nothing");
+    TRY(read_shape(run->channel.shape, &run->shape));
     TRY(add_variables(run));
-    while (!run->missing) {
+    for (;;) {
         TRY(run_from_the_start(run));
         if (run->channel.answers_used != run->answer_count)
             return FAIL(KJIT_ERROR_ARGUMENT, "the test took another path when it was run again; it must not "
                                              "depend on the clock or on malloc");
-        if (run->channel.request == KJIT_TEST_NONE) break;
+        if (run->channel.request == KJIT_TEST_NONE) return KJIT_OK;
         kjit_status status = serve(run);
         if (status != KJIT_OK) return kjit_test_fail_at(&run->channel.site, status, kjit_last_error());
         // A kernel may hold expectations too.
         TRY(collect(run));
     }
-    return KJIT_OK;
 }
 
-kjit_status kjit_test_execute(struct test_module *module, const char *symbol, const char **missing) {
-    struct run run = {.file = module, .device = module->device};
+kjit_status kjit_test_execute(kjit_device *device, const kjit_image *image, const char *symbol) {
+    struct run run = {.image = image, .device = device};
     kjit_status status = execute(&run, symbol);
-    *missing = run.missing;
     // After a fault the whole process is given up, and the message must not be lost to another.
     if (status != KJIT_ERROR_CONTEXT_LOST) {
         kjit_module_unload(run.module);

@@ -5,6 +5,7 @@
 
 #include <errno.h>
 #include <string.h>
+#include <sys/stat.h>
 
 // Each line of `text`, made printable.
 static string_vector lines_of(struct arena *arena, const char *text) {
@@ -57,6 +58,17 @@ static void write_case(FILE *file, struct arena *arena, const struct test_result
         fputs("</failure>", file);
     }
     fputs("</testcase>\n", file);
+}
+
+kjit_status kjit_test_check_junit(const char *path) {
+    struct stat info;
+    FILE *file = stat(path, &info) == 0 && S_ISREG(info.st_mode) ? fopen(path, "r") : NULL;
+    if (!file) return KJIT_OK;
+    int first = getc(file);
+    fclose(file);
+    if (first == EOF || first == '<') return KJIT_OK;
+    return FAIL(KJIT_ERROR_FILE,
+                "--junit would replace %s, which is not XML; remove it, or choose another name", path);
 }
 
 kjit_status kjit_test_write_junit(const char *path, const struct test_results *results) {

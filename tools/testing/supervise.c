@@ -1,13 +1,12 @@
 #include "testing/supervise.h"
 
+#include "frame/child.h"
 #include "frame/command.h"
 
 #include <errno.h>
 #include <poll.h>
 #include <signal.h>
 #include <string.h>
-#include <sys/prctl.h>
-#include <sys/wait.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -21,7 +20,6 @@ struct watch {
     // Of the worker that is running.
     int events;
     const char *test; // NULL between tests.
-    bool timed;
     double started;
 };
 
@@ -36,7 +34,6 @@ static void record(struct watch *watch, const char *failure) {
                                                           watch->test ? now() - watch->started : 0});
     watch->done++;
     watch->test = NULL;
-    watch->timed = false;
 }
 
 static bool read_all(int fd, void *data, size_t size) {
@@ -49,7 +46,6 @@ static bool read_all(int fd, void *data, size_t size) {
 }
 
 static kjit_status handle(struct watch *watch, enum event_kind kind, const char *text) {
-    watch->timed = kind == EVENT_STARTED;
     switch (kind) {
     case EVENT_DEVICE:
         if (!watch->results->device) printf("device: %s\n", text);
@@ -57,7 +53,6 @@ static kjit_status handle(struct watch *watch, enum event_kind kind, const char 
         watch->results->device = text;
         break;
     case EVENT_NO_DEVICE: return FAIL(KJIT_ERROR_UNAVAILABLE, "%s", text);
-    case EVENT_BUILDING: break;
     case EVENT_STARTED:
         watch->test = text;
         watch->started = now();
@@ -72,7 +67,7 @@ static kjit_status handle(struct watch *watch, enum event_kind kind, const char 
 // Returns when the worker has gone, or has been silent for too long.
 static kjit_status listen_to(struct watch *watch, bool *timed_out) {
     for (struct event event;;) {
-        int wait_ms = watch->timed ? watch->plan->timeout_seconds * 1000 : -1;
+        int wait_ms = watch->test ? watch->plan->timeout_seconds * 1000 : -1;
         *timed_out = poll(&(struct pollfd){.fd = watch->events, .events = POLLIN}, 1, wait_ms) == 0;
         if (*timed_out || !read_all(watch->events, &event, sizeof event)) return KJIT_OK;
         char *text = kjit_new(watch->results->arena, (size_t)event.text_size + 1, 1);
@@ -81,44 +76,36 @@ static kjit_status listen_to(struct watch *watch, bool *timed_out) {
     }
 }
 
-__attribute__((noreturn)) static void work(const struct watch *watch, int fd) {
-    // A worker must not hold the GPU once the command is gone.
-    prctl(PR_SET_PDEATHSIG, SIGKILL);
+static _Noreturn void work(const struct watch *watch) {
     struct test_plan plan = *watch->plan;
     // The first worker has said why it took the emulator.
     if (watch->results->device && plan.device.kind == KJIT_DEVICE_AUTO) plan.device.log = KJIT_LOG_OFF;
-    FILE *events = fdopen(fd, "w");
+    FILE *events = fdopen(watch->events, "w");
     if (events) kjit_test_work(&plan, watch->path, watch->done, events);
     exit(!events);
 }
 
 static kjit_status run_worker(struct watch *watch) {
-    int ends[2], ending = 0;
-    fflush(NULL);
-    pid_t worker = pipe(ends) == 0 ? fork() : -1;
+    pid_t worker = kjit_child_start(&watch->events);
     if (worker < 0)
         return FAIL(KJIT_ERROR_RESOURCES, "cannot start a process for the tests: %s", strerror(errno));
-    close(ends[worker ? 1 : 0]);
-    if (worker == 0) work(watch, ends[1]);
+    if (worker == 0) work(watch);
 
     size_t done_before = watch->done;
     bool timed_out;
-    watch->events = ends[0];
     kjit_status status = listen_to(watch, &timed_out);
     if (timed_out || status != KJIT_OK) kill(worker, SIGKILL);
-    close(ends[0]);
-    waitpid(worker, &ending, 0);
+    close(watch->events);
+    struct arena *arena = watch->results->arena;
+    const char *ending = kjit_child_wait(arena, worker);
     TRY(status);
     if (!watch->test && (watch->finished || watch->done > done_before)) return KJIT_OK;
 
     // It ended in a test, or before the first: then another worker would do no better.
     watch->finished = !watch->test;
-    struct arena *arena = watch->results->arena;
-    const char *failure =
-        timed_out ? kjit_text(arena, "it did not end within %d s (--timeout)", watch->plan->timeout_seconds)
-                  : kjit_text(arena, "its process ended: %s",
-                              WIFSIGNALED(ending) ? strsignal(WTERMSIG(ending)) : "it exited");
-    record(watch, failure);
+    if (timed_out)
+        ending = kjit_text(arena, "it did not end within %d s (--timeout)", watch->plan->timeout_seconds);
+    record(watch, ending ? ending : "its process ended early");
     return KJIT_OK;
 }
 

@@ -8,6 +8,14 @@
 
 static const char PREFIX[] = "kjit_test_";
 
+// A source file, built with its tests.
+struct test_module {
+    struct arena arena;
+    kjit_device *device;
+    kjit_module_desc desc;
+    kjit_image *image;
+};
+
 struct test {
     const char *name, *symbol;
 };
@@ -50,39 +58,9 @@ static kjit_status list_tests(struct test_module *module, const char *const *fil
 static kjit_status build(struct test_module *module) {
     kjit_module *loaded;
     TRY(module_load_or_build(module->device, &module->desc, &loaded));
-    kjit_image_free(module->image);
     module->image = kjit_image_retain((kjit_image *)kjit_module_image(loaded));
     kjit_module_unload(loaded);
     return KJIT_OK;
-}
-
-// The template goes in the image, and not in a part of its own, so that it shares the test's variables.
-static kjit_status add_template(struct test_module *module, const char *name) {
-    const char *const *old = module->desc.instantiate;
-    size_t count = 0;
-    while (old && old[count]) count++;
-    const char **names = kjit_arena_alloc(&module->arena, count + 2, sizeof *names);
-    if (!names) return FAIL_NO_MEMORY();
-    for (size_t i = 0; i < count; i++) {
-        if (strcmp(old[i], name) == 0) return FAIL(KJIT_ERROR_NOT_FOUND, "%s is not a kernel", name);
-        names[i] = old[i];
-    }
-    names[count] = name;
-    module->desc.instantiate = names;
-    kjit_status status = build(module);
-    if (status != KJIT_OK) module->desc.instantiate = old;
-    return status;
-}
-
-static kjit_status run_test(struct test_module *module, struct test test, FILE *events) {
-    for (;;) {
-        const char *missing;
-        tell(events, EVENT_STARTED, test.name);
-        TRY(kjit_test_execute(module, test.symbol, &missing));
-        if (!missing) return KJIT_OK;
-        tell(events, EVENT_BUILDING, "");
-        TRY(add_template(module, missing));
-    }
 }
 
 static void run_file(struct test_module *module, const struct test_plan *plan, size_t skip, FILE *events) {
@@ -92,7 +70,8 @@ static void run_file(struct test_module *module, const struct test_plan *plan, s
         tests.count = 0;
     }
     for (size_t i = skip; i < tests.count; i++) {
-        kjit_status status = run_test(module, tests.items[i], events);
+        tell(events, EVENT_STARTED, tests.items[i].name);
+        kjit_status status = kjit_test_execute(module->device, module->image, tests.items[i].symbol);
         tell(events, status == KJIT_OK ? EVENT_PASSED : EVENT_FAILED,
              status == KJIT_OK ? "" : kjit_last_error());
         // A GPU gives a process no second context after a fault.

@@ -14,8 +14,7 @@ struct test_plan {
 enum event_kind {
     EVENT_DEVICE,    // The text describes the device.
     EVENT_NO_DEVICE, // The text says why.
-    EVENT_BUILDING,  // The clock stops until the next event.
-    EVENT_STARTED,   // The text is the test's name. It may come again for the same test, after a build.
+    EVENT_STARTED,   // The text is the test's name.
     EVENT_PASSED,
     EVENT_FAILED,   // The text says why. With no test started, it is the file that failed.
     EVENT_FINISHED, // Without it, the parent starts another worker for the tests that are left.

@@ -69,6 +69,7 @@ struct kjit_test_channel {
     unsigned request;
     struct kjit_test_site site;
     struct kjit_test_shape shape;
+    const char *kernel; // The address of its token.
     long long count;
     unsigned long long element_size;
     unsigned argument_count, argument_sizes[KJIT_TEST_ARGUMENTS];

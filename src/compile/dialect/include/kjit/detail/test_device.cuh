@@ -6,7 +6,8 @@
 
 namespace kjit_testing {
 
-__device__ kjit_test_channel channel;
+// A template, so that the linked parts of a module have one between them.
+template <class = void> __device__ kjit_test_channel channel;
 
 struct site {
     const char *file;
@@ -19,8 +20,8 @@ __device__ inline kjit_test_shape shape(dim3 grid = 1, dim3 block = 1, unsigned 
 }
 
 __device__ inline bool begin(kjit_test_shape wanted) {
-    if (channel.running) return true;
-    channel.shape = wanted;
+    if (channel<>.running) return true;
+    channel<>.shape = wanted;
     return false;
 }
 
@@ -51,7 +52,7 @@ __device__ inline kjit_test_value real(unsigned kind, double number) {
 
 template <class Type, typename only_if<!__is_class(Type) && !__is_union(Type)>::type = 0>
 __device__ auto value_of(const Type &x, rank<3>) -> decltype((void)(int(x) + sizeof(x & x)), kjit_test_value()) {
-    return {unsigned(x < Type() ? KJIT_TEST_SIGNED : KJIT_TEST_UNSIGNED), 0, {(unsigned long long)x}};
+    return {unsigned(x < Type(1) && x != Type() ? KJIT_TEST_SIGNED : KJIT_TEST_UNSIGNED), 0, {(unsigned long long)x}};
 }
 template <class Type, typename only_if<__is_enum(Type)>::type = 0>
 __device__ kjit_test_value value_of(const Type &x, rank<4>) {
@@ -74,9 +75,9 @@ template <class Type> __device__ kjit_test_value value_of(const Type &x, rank<0>
 }
 
 __device__ __noinline__ inline kjit_test_failure *fail(site where) {
-    unsigned long long index = atomicAdd(&channel.failure_count, 1ull);
+    unsigned long long index = atomicAdd(&channel<>.failure_count, 1ull);
     if (index >= KJIT_TEST_FAILURES) return nullptr;
-    kjit_test_failure &failure = channel.failures[index];
+    kjit_test_failure &failure = channel<>.failures[index];
     note(failure.site, where);
     failure.block[0] = blockIdx.x, failure.block[1] = blockIdx.y, failure.block[2] = blockIdx.z;
     failure.thread[0] = threadIdx.x, failure.thread[1] = threadIdx.y, failure.thread[2] = threadIdx.z;
@@ -103,19 +104,27 @@ template <class Left, class Right> __device__ void expect_equal(site where, Left
     if (!(a == b) || signs_differ(value_of(a, rank<4>()), value_of(b, rank<4>()))) fail_with(where, a, b);
 }
 
-template <class Left, class Right> __device__ void expect_near(site where, Left a, Right b, double tolerance) {
+template <class Left, class Right> __device__ double distance(Left a, Right b) {
+    // A double would round away the low bits of two large integers.
+    const kjit_test_value x = value_of(a, rank<4>()), y = value_of(b, rank<4>());
+    if (x.kind <= KJIT_TEST_UNSIGNED && x.kind == y.kind && sizeof a <= 8 && sizeof b <= 8)
+        return double(x.integer > y.integer ? x.integer - y.integer : y.integer - x.integer);
     // Equal infinities are near each other, and a NaN is near nothing.
-    if (!(double(a) == double(b) || fabs(double(a) - double(b)) <= tolerance)) fail_with(where, a, b, tolerance);
+    return double(a) == double(b) ? 0 : fabs(double(a) - double(b));
+}
+
+template <class Left, class Right> __device__ void expect_near(site where, Left a, Right b, double tolerance) {
+    if (!(::kjit_testing::distance(a, b) <= tolerance)) fail_with(where, a, b, tolerance);
 }
 
 // ---- Requests
 
 // The host's answer, or null where this is the first time here.
 __device__ __noinline__ inline const kjit_test_answer *ask(site where, kjit_test_request request) {
-    const kjit_test_answer *answer = &channel.answers[channel.answers_used];
-    if (channel.answers_used < channel.answer_count && answer->request == request) return channel.answers_used++, answer;
-    note(channel.site, where);
-    channel.request = request;
+    const kjit_test_answer *answer = &channel<>.answers[channel<>.answers_used];
+    if (channel<>.answers_used < channel<>.answer_count && answer->request == request) return channel<>.answers_used++, answer;
+    note(channel<>.site, where);
+    channel<>.request = request;
     return nullptr;
 }
 
@@ -125,8 +134,8 @@ __device__ inline void wait_for_host() {
 
 template <class Type> __device__ Type *buffer(site where, long long count) {
     if (const kjit_test_answer *answer = ask(where, KJIT_TEST_WANTS_BUFFER)) return (Type *)answer->address;
-    channel.count = count;
-    channel.element_size = sizeof(Type);
+    channel<>.count = count;
+    channel<>.element_size = sizeof(Type);
     wait_for_host();
     return nullptr;
 }
@@ -144,8 +153,8 @@ template <class Type> struct packed { Type value; };
 template <class Type> struct packed<Type &> { Type &value; };
 
 template <class Type> __device__ int add_argument(unsigned &used, packed<Type> argument) {
-    channel.argument_sizes[channel.argument_count++] = sizeof argument;
-    copy_bytes(channel.arguments + used, &argument, sizeof argument);
+    channel<>.argument_sizes[channel<>.argument_count++] = sizeof argument;
+    copy_bytes(channel<>.arguments + used, &argument, sizeof argument);
     return used += sizeof argument;
 }
 
@@ -154,12 +163,17 @@ template <class First, class... Rest> struct total<First, Rest...> {
     enum { size = sizeof(packed<First>) + total<Rest...>::size };
 };
 
+// The host reads which kernel is meant from this variable's name, so the compiler alone looks names up.
+// Naming a template kernel here also instantiates it.
+template <class Kernel, Kernel> __device__ char token;
+
 template <class Kernel> struct launcher;
 template <class... Params> struct launcher<void (*)(Params...)> {
+    const char *kernel;
     site where;
     kjit_test_shape wanted;
 
-    static_assert(sizeof...(Params) <= KJIT_TEST_ARGUMENTS && total<Params...>::size <= sizeof channel.arguments,
+    static_assert(sizeof...(Params) <= KJIT_TEST_ARGUMENTS && total<Params...>::size <= sizeof channel<>.arguments,
                   "KJIT_LAUNCH takes at most 64 arguments, of 4096 bytes in all");
 
     __device__ void operator()(Params... arguments) const {
@@ -170,7 +184,8 @@ template <class... Params> struct launcher<void (*)(Params...)> {
             asm volatile("" ::: "memory");
             return;
         }
-        channel.shape = wanted;
+        channel<>.kernel = kernel;
+        channel<>.shape = wanted;
         unsigned used = 0;
         const int in_order[] = {0, add_argument(used, packed<Params>{arguments})...};
         (void)in_order, (void)used;
