@@ -176,6 +176,7 @@ kjit_status kjit_emulator_open(const kjit_device_desc *desc, struct opened_backe
     struct emulator *emulator = calloc(1, sizeof *emulator);
     if (!emulator) return FAIL_NO_MEMORY();
     emulator->machine = (struct machine){steps, .multiprocessors = MULTIPROCESSORS};
+    emulator->arch = arch;
     pthread_mutex_init(&emulator->lock, NULL);
     *out = (struct opened_backend){.backend = &backend, .self = emulator};
     out->info = (kjit_device_info){

@@ -9,7 +9,8 @@
 
 struct emulator {
     struct machine machine; // First: memory is owned by its address.
-    pthread_mutex_t lock;   // Held while work runs. Guards the machine, `fault` and modules.
+    struct arch arch;
+    pthread_mutex_t lock; // Held while work runs. Guards the machine, `fault` and modules.
     struct buffer fault;
     atomic_bool faulted; // Later work is dropped.
     atomic_bool lost;    // A wait has reported the fault, so later calls fail too.

@@ -47,6 +47,10 @@ static kjit_status read_module(struct emulated_module *module, struct machine *m
 kjit_status kjit_emu_load(void *self, const kjit_image *image, void **out) {
     struct emulator *emulator = self;
     TRY(kjit_emu_check_usable(emulator));
+    if (!kjit_arch_ptx_runs_on(image->arch, emulator->arch))
+        return FAIL(KJIT_ERROR_UNAVAILABLE,
+                    "%s: code for %s does not run on sm_%d%d; build it for that, or set KJIT_EMULATOR_ARCH",
+                    image->info.name, image->info.arch, emulator->arch.major, emulator->arch.minor);
     if (!image->ptx.size)
         return FAIL(KJIT_ERROR_UNSUPPORTED,
                     "the emulator needs PTX, and a part of module %s has only machine code",

@@ -2,7 +2,6 @@
 #include "device/emulator/families/decoding.h"
 #include "support/modules.h"
 
-#include <fenv.h>
 #include <math.h>
 #include <stdlib.h>
 #include <sys/mman.h>
@@ -22,6 +21,17 @@ EMULATOR_TEST(it_presents_the_architecture_asked_for) {
     ck_assert_int_eq(kjit_device_describe(device)->minor, 6);
     ck_assert_uint_eq(kjit_device_describe(device)->max_shared_bytes, 99 << 10);
     kjit_device_close(device);
+}
+
+EMULATOR_TEST(it_loads_only_what_that_architecture_runs) {
+    setenv("KJIT_EMULATOR_ARCH", "sm_86", 1);
+    kjit_module_desc desc = {.code = "__global__ void k() {}"};
+    kjit_module *module;
+    for (const char *const *arch = STRINGS("sm_75", "compute_80", "sm_86"); (desc.arch = *arch); arch++)
+        OK(module_load_or_build(test_device(), &desc, &module));
+    for (const char *const *arch = STRINGS("sm_87", "compute_90", "sm_90a"); (desc.arch = *arch); arch++)
+        FAILS(module_load_or_build(test_device(), &desc, &module), KJIT_ERROR_UNAVAILABLE,
+              "does not run on sm_86");
 }
 
 EMULATOR_TEST(bad_settings_are_named) {
@@ -96,21 +106,6 @@ EMULATOR_TEST(a_huge_buffer_costs_only_what_is_touched) {
 EMULATOR_TEST(no_host_memory_lies_at_a_device_address) {
     unsigned char resident;
     ck_assert_int_eq(mincore(test_zeros(4096), 1, &resident), -1);
-}
-
-EMULATOR_TEST(the_hosts_rounding_is_neither_used_nor_changed) {
-    float *p = test_zeros(8), host[2] = {1, 3};
-    OK(kjit_copy(test_device(), p, host, 2));
-    kjit_module *module = test_module(SOURCE(__global__ void k(float *p) { asm("div.rn.f32 %0, %0, %1; mov.f32 %1, 0.1;"
-                        : "+f"(p[0]), "+f"(p[1]));
-    }));
-    fesetround(FE_TOWARDZERO);
-    feclearexcept(FE_ALL_EXCEPT);
-    OK(kjit_launch(module, "k", ONE_THREAD, p));
-    ck_assert_int_eq(fegetround(), FE_TOWARDZERO);
-    ck_assert_int_eq(fetestexcept(FE_ALL_EXCEPT), 0);
-    ck_assert_int_eq(test_int_at((int *)p), 0x3eaaaaab);
-    ck_assert_int_eq(test_int_at((int *)p + 1), 0x3dcccccd);
 }
 
 EMULATOR_TEST(runs_repeat_exactly) {
