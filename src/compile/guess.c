@@ -49,7 +49,6 @@ static kjit_status read_namespace(struct walk *walk) {
 }
 
 static kjit_status read_directive(struct walk *walk) {
-
     struct bytes line = kjit_token_rest_of_line(&walk->lexer);
     struct lexer inside = kjit_lexer(line);
     struct token word = kjit_token_next(&inside), name = kjit_token_next(&inside);

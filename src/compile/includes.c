@@ -157,7 +157,6 @@ static kjit_status resolve(struct includes *includes, const struct origin *from,
 
 static kjit_status follow(struct includes *includes, const struct origin *from,
                           const struct reference *reference, struct bytes operand) {
-
     struct search search = {.quoted = operand.size && *operand.data == '"'};
     struct found found;
     if (!kjit_header_name(operand, &search.name)) return KJIT_OK;
@@ -214,6 +213,8 @@ static kjit_status follow_deferred(struct includes *includes, struct deferred si
     // it cannot be.
     struct token first = kjit_token_peek(kjit_lexer(reference->operand));
     bool complete = !reference->in_function_macro || first.size == reference->operand.size;
+    // The scan took the "//" in <a//b.h> for a comment.
+    if (kjit_token_is(first, "<") && !kjit_bytes_have(reference->operand, ">")) complete = false;
     TRY(kjit_macros_expand(includes->places->arena, &includes->macros, reference->operand, &texts,
                            &complete));
     for (size_t i = 0; i < texts.count; i++) {

@@ -80,11 +80,12 @@ static kjit_status refuse(struct arena *arena, struct file *file) {
     return KJIT_OK;
 }
 
-// NVRTC copes with CRLF, but not with a byte order mark or a bare CR.
-static bool fit_as_saved(struct bytes raw) {
-    for (const char *at = raw.data; (at = strchr(at, '\r')); at++)
+// Of all that is cleaned away, NVRTC copes only with CRLF.
+static bool fit_as_saved(struct bytes raw, struct bytes clean) {
+    size_t returns = 0;
+    for (const char *at = raw.data; (at = strchr(at, '\r')); at++, returns++)
         if (at[1] != '\n') return false;
-    return !kjit_starts_with(raw.data, "\xEF\xBB\xBF");
+    return clean.size + returns == raw.size;
 }
 
 static kjit_status add_file(struct places *places, struct place *place, const char *identity) {
@@ -101,7 +102,7 @@ static kjit_status add_file(struct places *places, struct place *place, const ch
     place->input.digest = kjit_digest(raw.data, raw.size);
     kjit_status status = kjit_text_clean(places->arena, place->path, raw, &file->text);
     if (status == KJIT_ERROR_COMPILE) return refuse(places->arena, file);
-    if (status == KJIT_OK && !fit_as_saved(raw)) file->compiled = file->text;
+    if (status == KJIT_OK && !fit_as_saved(raw, file->text)) file->compiled = file->text;
     return status;
 }
 

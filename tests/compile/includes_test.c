@@ -110,6 +110,7 @@ static const struct {
      "may put __DATE__ together"},
     {"#define QUOTE(...) #__VA_ARGS__\n#if __has_include(QUOTE(a.h))\n#endif", NULL,
      "tests for a header whose name is computed"},
+    {"#if __has_include(<a//b.h>)\n#endif", NULL, "tests for a header"},
     {"#if __cplusplus < 1\n#include \"/dev/zero\"\n#endif", NULL, "it is a device"},
 };
 

@@ -53,9 +53,9 @@ static void read_message(struct bytes message, struct compile_error *error) {
         const char *at = memmem(message.data, message.size, phrases[i].phrase, strlen(phrases[i].phrase));
         if (!at) continue;
         error->kind = phrases[i].kind;
-        error->untyped =
-            text_has(message, "explicit type is missing") || text_has(message, "or type specifier");
-        error->in_std = text_has(message, "namespace \"std\"");
+        error->untyped = kjit_bytes_have(message, "explicit type is missing") ||
+                         kjit_bytes_have(message, "or type specifier");
+        error->in_std = kjit_bytes_have(message, "namespace \"std\"");
         if (phrases[i].subject == QUOTED_AFTER)
             error->subject = quoted(at + strlen(phrases[i].phrase) - 1, message.data + message.size);
         if (phrases[i].subject == QUOTED) error->subject = quoted(message.data, message.data + message.size);

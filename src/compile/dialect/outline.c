@@ -117,7 +117,7 @@ static kjit_status read_branch(struct reader *reader, struct bytes keyword) {
     enum truth truth = text_is(keyword, "else") ? YES : UNKNOWN;
     if (conditions->count > start && truth == UNKNOWN)
         truth = evaluate(conditions->items + start, conditions->count - start);
-    if (truth != UNKNOWN && text_has(keyword, "ndef")) truth = truth == YES ? NO : YES;
+    if (truth != UNKNOWN && kjit_bytes_have(keyword, "ndef")) truth = truth == YES ? NO : YES;
     for (size_t i = start; i < conditions->count; i++)
         if (conditions->items[i].kind == WORD_NAME) now->tested = conditions->items[i].text;
     now->dead = now->outer_dead || now->settled || truth == NO;

@@ -3,7 +3,7 @@
 #ifndef KJIT_COMPILE_DIALECT_OUTLINE_H
 #define KJIT_COMPILE_DIALECT_OUTLINE_H
 
-#include "base/arena.h"
+#include "compile/tokens.h"
 
 #include <stdint.h>
 #include <string.h>
@@ -60,10 +60,6 @@ static inline bool same_text(struct bytes a, struct bytes b) {
 
 static inline bool text_is(struct bytes text, const char *string) {
     return same_text(text, (struct bytes){string, strlen(string)});
-}
-
-static inline bool text_has(struct bytes text, const char *part) {
-    return text.size > 0 && memmem(text.data, text.size, part, strlen(part));
 }
 
 static inline bool word_is(const struct word *word, const char *string) {

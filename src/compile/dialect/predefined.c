@@ -2,6 +2,8 @@
 
 #include "base/buffer.h"
 
+#define SYSTEM "__linux__ __linux __gnu_linux__ __unix__ __unix"
+
 // __GNUC__ and __NVCC__ are not among them: code that sees those goes on to use what NVRTC lacks.
 static const struct {
     const char *names, *value;
@@ -11,7 +13,7 @@ static const struct {
 #else
     {"__x86_64__ __x86_64 __amd64__", "1"},
 #endif
-    {"__linux__ __linux __gnu_linux__ __unix__ __unix _LP64", "1"},
+    {SYSTEM " _LP64", "1"},
     {"__BYTE_ORDER__ __ORDER_LITTLE_ENDIAN__ __FLOAT_WORD_ORDER__ __BYTE_ORDER __LITTLE_ENDIAN BYTE_ORDER "
      "LITTLE_ENDIAN",
      "1234"},
@@ -40,10 +42,11 @@ struct search {
     struct arena *arena;
     struct map settled; // Names that are the user's own, or have been defined.
     struct buffer lines;
+    bool with_system;
 };
 
 static const char *value_of(struct bytes name) {
-    if (*name.data != '_' && !text_has(name, "_ENDIAN") && !text_is(name, "BYTE_ORDER")) return NULL;
+    if (*name.data != '_' && !kjit_bytes_have(name, "_ENDIAN") && !text_is(name, "BYTE_ORDER")) return NULL;
     for (size_t i = 0; i < COUNT_OF(macros); i++)
         if (kjit_text_among(name, macros[i].names)) return macros[i].value;
     return NULL;
@@ -55,6 +58,7 @@ static kjit_status define_mentioned(struct search *search, const struct words *w
         struct bytes name = words->items[i].text;
         const char *value = words->items[i].kind == WORD_NAME ? value_of(name) : NULL;
         if (!value || (is_code && *name.data != '_') || names_has(&search->settled, name)) continue;
+        if (!search->with_system && kjit_text_among(name, SYSTEM)) continue;
         TRY(names_add(search->arena, &search->settled, name));
         kjit_buffer_format(&search->lines, "#ifndef %.*s\n#define %.*s %s\n#endif\n", TEXT(name), TEXT(name),
                            value);
@@ -79,8 +83,8 @@ static kjit_status find_lines(struct search *search, const struct program *progr
     return KJIT_OK;
 }
 
-kjit_status kjit_predefined(const struct program *program, const char **out) {
-    struct search search = {.arena = program->arena};
+kjit_status kjit_predefined(const struct program *program, bool with_system, const char **out) {
+    struct search search = {.arena = program->arena, .with_system = with_system};
     struct bytes text;
     if (find_lines(&search, program) != KJIT_OK) search.lines.failed = true;
     TRY(kjit_buffer_finish(&search.lines, program->arena, &text));

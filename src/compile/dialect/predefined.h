@@ -6,6 +6,7 @@
 #include "compile/dialect/program.h"
 
 // Gives the lines that define those that the program mentions and has no meaning of its own for.
-kjit_status kjit_predefined(const struct program *program, const char **out);
+// Without `with_system`, it leaves out those that say Linux.
+kjit_status kjit_predefined(const struct program *program, bool with_system, const char **out);
 
 #endif

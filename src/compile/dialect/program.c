@@ -49,7 +49,7 @@ static kjit_status mark_builtin_macros(struct program *program, bool *changed) {
     for (size_t i = 0; i < kjit_builtin_headers_count; i++) {
         const struct named_bytes *header = &kjit_builtin_headers[i];
         struct outline outline;
-        if (!text_has(header->contents, "__global__")) continue;
+        if (!kjit_bytes_have(header->contents, "__global__")) continue;
         TRY(kjit_outline(program->arena, header->contents, &outline));
         TRY(kjit_mark_macros(program->arena, &outline, &program->macros, changed));
     }

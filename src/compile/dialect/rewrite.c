@@ -31,7 +31,8 @@ static kjit_status blank(struct editor *editor, const struct word *first, const 
     for (size_t i = 0; i < editor->file->outline.directives.count; i++) {
         struct bytes text = directives[i].text;
         if (text.data > last->text.data) break;
-        if (text.data > first->text.data && !text_has(text, "pack") && !text_has(text, "_macro"))
+        if (text.data > first->text.data && !kjit_bytes_have(text, "pack") &&
+            !kjit_bytes_have(text, "_macro"))
             TRY(edit(editor, text, NULL));
     }
     return KJIT_OK;

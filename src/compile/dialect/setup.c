@@ -47,7 +47,7 @@ kjit_status kjit_setup_begin(struct program *program, string_vector options, str
     for (size_t i = 0; i < program->file_count; i++) find_implicit(&program->files[i].outline, &use);
     for (size_t i = 0; i < COUNT_OF(use.headers) && use.headers[i] && !use.clashes; i++)
         TRY(add_header(setup, use.headers[i]));
-    return kjit_predefined(program, &setup->predefined);
+    return kjit_predefined(program, true, &setup->predefined);
 }
 
 // Whether an #include that is still in force passes `test`.
@@ -110,6 +110,8 @@ kjit_status kjit_setup_apply(const struct setup *setup, struct attempt *attempt)
     TRY(add_option(setup, attempt, thrust || setup->default_device, "--device-as-default-execution-space"));
     TRY(add_option(setup, attempt, setup->int128, "--device-int128"));
     TRY(add_option(setup, attempt, setup->cxx17, "--std=c++17"));
+    // CUDA 12.9's libcu++ remarks on C++14, which the user may have asked for without asking for libcu++.
+    TRY(add_option(setup, attempt, libcudacxx, "--define-macro=CCCL_IGNORE_DEPRECATED_CPP_14=1"));
     // libcu++ defines INFINITY and LONG_MAX whether or not a stand-in has.
     return add_option(setup, attempt, libcudacxx, "--diag-suppress=47");
 }
@@ -159,9 +161,19 @@ static kjit_status add_absent(struct setup *setup, struct bytes name, bool *chan
     return copy && PUSH(setup->program->arena, &setup->absent, copy) ? KJIT_OK : FAIL_NO_MEMORY();
 }
 
+// What stands behind `#ifdef __linux__` may include any of the system's headers.
+static kjit_status hide_system(struct setup *setup, bool *changed) {
+    const char *before = setup->predefined;
+    TRY(kjit_predefined(setup->program, false, &setup->predefined));
+    *changed |= strcmp(before, setup->predefined) != 0;
+    return KJIT_OK;
+}
+
 kjit_status kjit_setup_adjust(struct setup *setup, const error_vector *errors, bool *changed) {
+    bool remedied = *changed;
     for (size_t i = 0; i < errors->count; i++) {
         const struct compile_error *error = &errors->items[i];
+        if (error->kind == ERROR_MISSING_HEADER && !remedied) TRY(hide_system(setup, changed));
         if (error->kind == ERROR_INT128 && !setup->int128) setup->int128 = *changed = true;
         if (error->kind == ERROR_NEEDS_CXX17 && !setup->cxx17) setup->cxx17 = *changed = true;
         if (error->kind == ERROR_REDECLARED && !setup->long_long &&
@@ -169,17 +181,17 @@ kjit_status kjit_setup_adjust(struct setup *setup, const error_vector *errors, b
             setup->long_long = *changed = true;
         if (kjit_program_file(setup->program, error->file)) continue;
         // It names its templates' parameters T and N, and so trips over -DT=float.
-        if (text_has(error->file, "__nv_nvrtc_builtin_header.h") && !setup->late_macros &&
+        if (kjit_bytes_have(error->file, "__nv_nvrtc_builtin_header.h") && !setup->late_macros &&
             setup->program->options.macros.count > 0)
             setup->late_macros = *changed = true;
         if (error->kind == ERROR_NOT_IN_LIBCUDACXX && error->subject.size > 0)
             TRY(add_absent(setup, error->subject, changed));
         if (error->kind != ERROR_HOST_CODE) continue;
         // It has types for kernels among its host functions.
-        if (text_has(error->file, "/cuda.h") && !setup->default_device)
+        if (kjit_bytes_have(error->file, "/cuda.h") && !setup->default_device)
             setup->default_device = *changed = true;
         // Older releases of CUB include Thrust.
-        if (text_has(error->file, "/thrust/") && !setup->thrust) setup->thrust = *changed = true;
+        if (kjit_bytes_have(error->file, "/thrust/") && !setup->thrust) setup->thrust = *changed = true;
     }
     return KJIT_OK;
 }

@@ -1,4 +1,4 @@
-// What an attempt adds to the source: a prelude and options. It only ever grows.
+// What an attempt adds to the source: a prelude and options. No change to it is ever undone.
 #ifndef KJIT_COMPILE_DIALECT_SETUP_H
 #define KJIT_COMPILE_DIALECT_SETUP_H
 

@@ -60,7 +60,7 @@ static const struct named_bytes *builtin(struct bytes name) {
 bool kjit_header_uses_libcudacxx(struct bytes header) {
     const struct named_bytes *standin = builtin(header);
     return kjit_text_among(header, "cuda/* cub/* thrust/* cooperative_groups* curand* cutlass/* cute/*") ||
-           (standin && text_has(standin->contents, "#include <cuda/std/"));
+           (standin && kjit_bytes_have(standin->contents, "#include <cuda/std/"));
 }
 
 static kjit_status add_name(struct arena *arena, struct map *names, struct bytes name, const char *header) {

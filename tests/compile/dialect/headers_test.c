@@ -73,6 +73,8 @@ static const struct {
     {"mark", MARK "#include \"a.h\"\n" ANSWER("VALUE"), MARK "#define VALUE \\\n 42\n"},
     {"windows", "#include \"a.h\"\r\n" ANSWER("VALUE"), "#define VALUE \\\r\n 42\r\n"},
     {"old mac", "#include \"a.h\"\r" ANSWER("VALUE"), "// A comment.\r#define VALUE \\\r 42\r"},
+    {"joined", "#include \"a.h\"\n" ANSWER("VALUE"), "#pragma once\n" MARK "#define VALUE 42\n"},
+    {"dos", "#include \"a.h\"\r\n" ANSWER("VALUE") "\x1A", "#define VALUE 42\r\n\x1A"},
     {"latin-1",
      "#include \"a.h\" // gr\xF6\xDF"
      "e\n" ANSWER("VALUE"),

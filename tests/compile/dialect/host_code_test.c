@@ -35,6 +35,8 @@ static const char *const snippets[] = {
     "};\n" ANSWER("B::type(A{42}.x)"),
     "#include <iostream>\n__host__ __device__ int f(int x) { return x; }\n__host__ __device__ int f(float x) "
     "{\n std::cout << x; }\n" ANSWER("f(42)"),
+    "#ifdef __linux__\n#include <mntent.h>\n#endif\n" ANSWER("42"),
+    "#ifdef __linux__\n#include <unistd.h>\n#define V 42\n#endif\n" ANSWER("V"),
     "// A comment that goes on \\\n{ int\nint main() { puts(\"a \\\n}\"); }\n" ANSWER("__LINE__ + 37"),
 };
 
