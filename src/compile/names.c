@@ -105,3 +105,11 @@ kjit_status kjit_type_respell(struct arena *arena, const char *demangled, const 
     *out = made.data;
     return KJIT_OK;
 }
+
+bool kjit_name_is_librarys(const char *name) {
+    static const char *const THEIRS[] = {
+        "__", "cuda::", "thrust::", "cub::", "std::", "nv::", "cooperative_groups::"};
+    for (size_t i = 0; i < COUNT_OF(THEIRS); i++)
+        if (kjit_starts_with(name, THEIRS[i])) return true;
+    return false;
+}

@@ -8,6 +8,9 @@
 // What the source cannot name is left out, such as "(anonymous namespace)::".
 kjit_status kjit_demangle(struct arena *arena, const char *symbol, const char **out);
 
+// Whether a demangled name is the compiler's, or in a namespace of NVIDIA's libraries.
+bool kjit_name_is_librarys(const char *name);
+
 // Takes apart "void ns::fill<float, 4>(float*, int)". `params` gets what is between the last brackets.
 void kjit_function_split(const char *demangled, struct bytes *name, struct bytes *params);
 

@@ -15,10 +15,7 @@ struct listing {
 
 // Not a string literal, a virtual table, or a constant of the compiler or of NVIDIA's libraries.
 static bool holds_users_state(const char *symbol, const char *name) {
-    static const char *const THEIRS[] = {
-        "__", "cuda::", "thrust::", "cub::", "std::", "nv::", "cooperative_groups::"};
-    for (size_t i = 0; i < COUNT_OF(THEIRS); i++)
-        if (kjit_starts_with(name, THEIRS[i])) return false;
+    if (kjit_name_is_librarys(name)) return false;
     return *symbol && *symbol != '$' && *symbol != '.' && !kjit_starts_with(symbol, "_ZT");
 }
 

@@ -1,6 +1,7 @@
 #include "compile/translate.h"
 
 #include "base/log.h"
+#include "compile/assemble.h"
 #include "compile/clock.h"
 #include "compile/messages.h"
 #include "compile/parts.h"
@@ -11,12 +12,16 @@ static kjit_status add(struct arena *arena, string_vector *list, const char *tex
     return text && PUSH(arena, list, text) ? KJIT_OK : FAIL_NO_MEMORY();
 }
 
+static bool assembles_apart(const struct translation *t, enum product product) {
+    return product == PRODUCT_PROGRAM && !t->assembler_spoke && kjit_assemble_pays(&t->includes);
+}
+
 static kjit_status add_options(const struct translation *t, enum product product, string_vector *options) {
     const struct recipe *recipe = t->request->recipe;
     const struct toolkit *toolkit = t->request->toolkit;
     struct arch arch = t->request->arch;
     char target[ARCH_TEXT_SIZE];
-    arch.ptx_only |= product == PRODUCT_ANSWERS || product == PRODUCT_LTO_IR;
+    arch.ptx_only |= product != PRODUCT_PROGRAM || assembles_apart(t, product);
     kjit_arch_text(arch, target);
     TRY(add(t->arena, options, kjit_arena_format(t->arena, "--gpu-architecture=%s", target)));
     for (size_t i = 0; i < recipe->options.count; i++) {
@@ -114,7 +119,13 @@ static kjit_status run_once(struct translation *t, enum product product, const q
 
 static kjit_status run(struct translation *t, enum product product, questions *asked,
                        struct nvrtc_result *out) {
-    for (bool again = true; again;) TRY(run_once(t, product, asked, out, &again));
+    for (bool again = true; again;) {
+        bool apart = assembles_apart(t, product);
+        TRY(run_once(t, product, asked, out, &again));
+        if (again || !apart || !out->compiled) continue;
+        TRY(kjit_assemble(t->arena, t->request, out));
+        again = t->assembler_spoke = !out->cubin.size;
+    }
     if (out->bad_option)
         return FAIL(KJIT_ERROR_ARGUMENT, "%s refuses an option of module %s: %s",
                     t->request->toolkit->info.version, t->request->recipe->name, out->log);

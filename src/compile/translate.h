@@ -24,7 +24,8 @@ struct translation {
     struct unit unit;
     struct attempt attempt;
     struct preamble preamble;
-    bool recurs; // This process has built the module before, with the same preamble.
+    bool recurs;          // This process has built the module before, with the same preamble.
+    bool assembler_spoke; // kjit_assemble gave no cubin, so NVRTC is to make it as usual.
     struct guesses guesses;
     questions asked;            // One for each of `instantiate`, then the guesses.
     struct nvrtc_result result; // Its symbols start with those of `instantiate`.
