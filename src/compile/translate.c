@@ -16,6 +16,11 @@ static bool assembles_apart(const struct translation *t, enum product product) {
     return product == PRODUCT_PROGRAM && !t->assembler_spoke && kjit_assemble_pays(&t->includes);
 }
 
+// With line information, 12.0's assembler for sm_90 crashes on an inlined function. 12.4's does not.
+static bool can_have_lines(const struct compile_request *request) {
+    return kjit_nvrtc_since(request->toolkit, 12, 4) || request->arch.major < 9 || request->arch.ptx_only;
+}
+
 static kjit_status add_options(const struct translation *t, enum product product, string_vector *options) {
     const struct recipe *recipe = t->request->recipe;
     const struct toolkit *toolkit = t->request->toolkit;
@@ -31,7 +36,8 @@ static kjit_status add_options(const struct translation *t, enum product product
     for (size_t i = 0; i < t->attempt.options.count; i++)
         TRY(add(t->arena, options, t->attempt.options.items[i]));
     // It costs nothing, and lets one cache entry serve the emulator and the sanitizer too.
-    if (!kjit_recipe_option(recipe, OPTION_DEBUG)) TRY(add(t->arena, options, OPTION_LINE_INFO));
+    if (!kjit_recipe_option(recipe, OPTION_DEBUG) && can_have_lines(t->request))
+        TRY(add(t->arena, options, OPTION_LINE_INFO));
     if (kjit_recipe_links(recipe)) TRY(add(t->arena, options, OPTION_RELOCATABLE));
     if (product == PRODUCT_LTO_IR) TRY(add(t->arena, options, OPTION_LTO));
     if (product == PRODUCT_ANSWERS && !kjit_recipe_option(recipe, "--disable-warnings"))
