@@ -1,4 +1,5 @@
 // The first attempt takes the source as it stands. Each later one answers the errors of the one before.
+#include "compile/dialect/extensions.h"
 #include "compile/dialect/setup.h"
 
 enum { MAX_ATTEMPTS = 12 };
@@ -7,6 +8,7 @@ struct dialect {
     struct program program;
     struct setup setup;
     int attempts;
+    bool respells;
 };
 
 kjit_status kjit_attempt_first(struct arena *arena, const struct unit *unit, struct attempt *out) {
@@ -20,6 +22,15 @@ kjit_status kjit_attempt_first(struct arena *arena, const struct unit *unit, str
     return kjit_setup_apply(&out->state->setup, out);
 }
 
+static kjit_status respell(struct dialect *state, struct bytes *text, bool *changed) {
+    struct respelled respelled;
+    TRY(kjit_respell_extensions(state->program.arena, *text, &respelled));
+    state->setup.extensions |= respelled.text.data != text->data;
+    if (respelled.needs_cxx20 && !state->setup.cxx20) state->setup.cxx20 = *changed = true;
+    *text = respelled.text;
+    return KJIT_OK;
+}
+
 // Sorts the declarations by what is known now, and notes whether any text comes out differently.
 static kjit_status rewrite(struct attempt *attempt, bool *changed) {
     struct program *program = &attempt->state->program;
@@ -27,6 +38,7 @@ static kjit_status rewrite(struct attempt *attempt, bool *changed) {
     for (size_t i = 0; i < program->file_count; i++) {
         struct bytes text;
         TRY(kjit_rewrite(program, &program->files[i], &text));
+        if (attempt->state->respells) TRY(respell(attempt->state, &text, changed));
         if (same_text(text, attempt->texts[i])) continue;
         // A text that has come back to what it was is news to the caller too.
         if (text.data == program->files[i].given->contents.data)
@@ -53,6 +65,17 @@ static kjit_status supply_names(struct attempt *attempt, const error_vector *err
     return kjit_setup_supply_names(&attempt->state->setup, errors, changed);
 }
 
+// Only where the errors are about the user's own text, and the host code, which may use anything, is gone.
+static kjit_status respell_extensions(struct attempt *attempt, const error_vector *errors, bool *changed) {
+    struct dialect *state = attempt->state;
+    for (size_t i = 0; i < errors->count && !state->respells; i++) {
+        if (!kjit_program_file(&state->program, errors->items[i].file)) continue;
+        state->respells = true;
+        TRY(rewrite(attempt, changed));
+    }
+    return KJIT_OK;
+}
+
 static kjit_status blame_declarations(struct attempt *attempt, const error_vector *errors, bool *changed) {
     bool learned = false;
     for (size_t i = 0; i < errors->count; i++)
@@ -76,7 +99,7 @@ static kjit_status take_host_code_for_device(struct attempt *attempt, const erro
 kjit_status kjit_attempt_next(struct attempt *attempt, const char *log, bool *again, const char **advice) {
     // One remedy at a time: until the host code is gone, most errors are about it.
     static kjit_status (*const remedies[])(struct attempt *, const error_vector *, bool *) = {
-        remove_host_code, supply_names, blame_declarations, take_host_code_for_device};
+        remove_host_code, supply_names, respell_extensions, blame_declarations, take_host_code_for_device};
     struct dialect *state = attempt->state;
     struct arena *arena = state->program.arena;
     error_vector errors;

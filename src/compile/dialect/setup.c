@@ -1,6 +1,7 @@
 #include "compile/dialect/setup.h"
 
 #include "base/buffer.h"
+#include "compile/dialect/extensions.h"
 #include "compile/dialect/predefined.h"
 #include "compile/dialect/standins.h"
 #include "compile/tokens.h"
@@ -96,6 +97,7 @@ kjit_status kjit_setup_apply(const struct setup *setup, struct attempt *attempt)
     for (size_t i = 0; i < setup->absent.count; i++)
         kjit_buffer_format(&prelude, "namespace cuda { namespace std { struct %s; } }\n",
                            setup->absent.items[i]);
+    if (setup->extensions) kjit_buffer_text(&prelude, "#include <" EXTENSIONS_HEADER ">\n");
     if (thrust) kjit_buffer_text(&prelude, "#include <kjit/std/thrust.h>\n");
     for (size_t i = 0; i < setup->headers.count; i++) {
         const char *header = setup->headers.items[i];
@@ -109,7 +111,8 @@ kjit_status kjit_setup_apply(const struct setup *setup, struct attempt *attempt)
     attempt->prelude = text.data;
     TRY(add_option(setup, attempt, thrust || setup->default_device, "--device-as-default-execution-space"));
     TRY(add_option(setup, attempt, setup->int128, "--device-int128"));
-    TRY(add_option(setup, attempt, setup->cxx17, "--std=c++17"));
+    TRY(add_option(setup, attempt, setup->cxx17 || setup->cxx20,
+                   setup->cxx20 ? "--std=c++20" : "--std=c++17"));
     // CUDA 12.9's libcu++ remarks on C++14, which the user may have asked for without asking for libcu++.
     TRY(add_option(setup, attempt, libcudacxx, "--define-macro=CCCL_IGNORE_DEPRECATED_CPP_14=1"));
     // libcu++ defines INFINITY and LONG_MAX whether or not a stand-in has.

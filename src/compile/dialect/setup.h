@@ -12,7 +12,7 @@ struct setup {
     string_vector headers;         // Stand-ins that the source uses without including them.
     string_vector absent;          // What a stand-in takes from libcu++, and this release of it lacks.
     bool rewritten;                // Host includes are gone.
-    bool default_device, thrust, int128, cxx17, long_long, late_macros;
+    bool default_device, thrust, int128, cxx17, cxx20, extensions, long_long, late_macros;
 };
 
 kjit_status kjit_setup_begin(struct program *program, string_vector options, struct setup *setup);
