@@ -5,7 +5,7 @@
 
 EMULATOR_TEST(formula_changes_the_picture) {
     SUCCEEDS("KJIT_NO_COMPILE=1 " NEWTON " && " NEWTON " --output cubic.png 'z * z * z - 1'");
-    ck_assert_mem_eq(test_read("cubic.png"), "\x89PNG\r\n\x1a\n\0\0\0\rIHDR\0\0\0\x10\0\0\0\x08", 24);
+    SAME_BYTES(test_read("cubic.png"), "\x89PNG\r\n\x1a\n\0\0\0\rIHDR\0\0\0\x10\0\0\0\x08", 24);
     SUCCEEDS("! cmp newton.png cubic.png");
     struct test_run run = test_shell(NEWTON " 'z * w'");
     ck_assert_int_eq(run.exit_code, 1);

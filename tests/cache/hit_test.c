@@ -93,7 +93,7 @@ TEST(gives_all_that_the_compile_gave) {
     CONTAINS(hit->log, "unused");
     ck_assert_str_eq(hit->ptx, built->ptx);
     ck_assert_uint_eq(hit->cubin_size, built->cubin_size);
-    ck_assert_mem_eq(hit->cubin, built->cubin, built->cubin_size);
+    SAME_BYTES(hit->cubin, built->cubin, built->cubin_size);
     ck_assert_str_eq(kjit_image_kernel(images[1], 0)->signature, kjit_image_kernel(images[0], 0)->signature);
     ck_assert_uint_eq(kjit_image_global(images[1], 0)->size, 20);
     ck_assert_uint_eq(sizes[0], sizes[1]);

@@ -42,7 +42,7 @@ DEVICE_TEST(void_counts_in_the_other_sides_elements) {
     int back[10];
     OK(kjit_upload(test_device(), &bytes, digits, 10));
     OK(kjit_copy(test_device(), back, bytes, 10));
-    ck_assert_mem_eq(back, digits, sizeof digits);
+    SAME_BYTES(back, digits, sizeof digits);
     OK(kjit_copy(test_device(), (void *)back, bytes, 40));
     FAILS(kjit_copy(test_device(), (void *)back, bytes, 41), KJIT_ERROR_ARGUMENT,
           "41 bytes at offset 0, in an allocation of 40");
@@ -167,7 +167,7 @@ DEVICE_TEST(pitched_copies_move_a_tile) {
     OK(kjit_copy_2d_async(gpu, image + 6, 4, image, 4, 2, 2, NULL)); // The rows interleave.
     expect_ints(image, (int[]){1, 2, 0, 0, 4, 5, 1, 2, 7, 8, 4, 5}, 12);
     OK(kjit_copy_2d(gpu, tile, 2, image + 5, 4, 2, 2));
-    ck_assert_int_eq(memcmp(tile, ((int[]){5, 1, 8, 4}), sizeof tile), 0);
+    SAME_BYTES(tile, ((int[]){5, 1, 8, 4}), sizeof tile);
     FAILS(kjit_copy_2d(gpu, image + 5, 4, image, 4, 2, 2), KJIT_ERROR_ARGUMENT, "overlap");
     FAILS(kjit_copy_2d(gpu, image + 3, 4, digits, 2, 2, 3), KJIT_ERROR_ARGUMENT, "past the end");
     FAILS(kjit_copy_2d(gpu, image, 4, digits, 1, 2, 3), KJIT_ERROR_ARGUMENT,

@@ -42,7 +42,7 @@ TEST(first_format_still_opens) {
     ck_assert_int_eq(info->origin, KJIT_ORIGIN_SAVED);
     CONTAINS(info->log, "unused");
     CONTAINS(info->ptx, ".entry blur(");
-    ck_assert_mem_eq(info->cubin, "\177ELF", 4);
+    SAME_BYTES(info->cubin, "\177ELF", 4);
     ck_assert_uint_eq((uintptr_t)info->cubin % 8, 0);
 
     ck_assert_uint_eq(info->kernel_count, 2);
@@ -50,9 +50,8 @@ TEST(first_format_still_opens) {
     ck_assert_str_eq(blur->signature, "blur(const pair *, int *)");
     ck_assert_uint_eq(blur->param_count, 2);
     ck_assert_str_eq(blur->param_spellings[1], "int *");
-    ck_assert_mem_eq(&blur->param_types[0],
-                     (&(kjit_type){KJIT_KIND_POINTER, KJIT_KIND_STRUCT, KJIT_TYPE_CONST, 8, 8}),
-                     sizeof(kjit_type));
+    SAME_BYTES(&blur->param_types[0],
+               (&(kjit_type){KJIT_KIND_POINTER, KJIT_KIND_STRUCT, KJIT_TYPE_CONST, 8, 8}), sizeof(kjit_type));
     ck_assert_uint_eq(blur->registers, 10);
     ck_assert_str_eq(kernel_named(image, "fill<float>")->symbol, image->instantiated.items[0]);
     ck_assert_str_eq(kjit_image_global(image, 0)->name, "weights");

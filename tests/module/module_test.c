@@ -22,7 +22,7 @@ DEVICE_TEST(a_module_is_built_once_and_says_so) {
     ck_assert_str_eq(hit->arch, kjit_device_describe(test_device())->arch);
     CONTAINS(hit->log, "\"unused\" was declared but never referenced");
     CONTAINS(hit->ptx, ".entry _Z3setPi");
-    ck_assert_mem_eq(hit->cubin, "\177ELF", 4);
+    SAME_BYTES(hit->cubin, "\177ELF", 4);
     ck_assert_uint_eq(hit->kernel_count, 1);
     ck_assert_str_eq(kjit_image_kernel(kjit_module_image(module), 0)->signature, "set(int *)");
     ck_assert_ptr_null(kjit_image_kernel(kjit_module_image(module), 1));

@@ -4,7 +4,7 @@
 
 static void expect_results(const kjit_complex *got) {
     const kjit_complex wanted[] = {{4, 2}, {2, 6}, {11, -2}, {-1, 2}, {3, -4}, {5, 0}, {1, 0}};
-    ck_assert_mem_eq(got, wanted, sizeof wanted);
+    SAME_BYTES(got, wanted, sizeof wanted);
 }
 
 TEST(arithmetic_on_the_host) {

@@ -66,7 +66,7 @@ static void check_kind(kjit_random_kind kind, bool rewind) {
     if (!rewind) return;
     OK(kjit_random_seed(random, seed, 0));
     finish(kjit_random_normal(random, floats, 5, 0, 1, NULL));
-    ck_assert_mem_eq(floats, first, 5 * sizeof *first);
+    SAME_BYTES(floats, first, 5 * sizeof *first);
     kjit_random_destroy(random);
 }
 
@@ -107,7 +107,7 @@ GPU_TEST(a_long_misaligned_output_is_the_same) {
     OK(kjit_random_normal(random, y + 1, count, 0, 1, NULL));
     OK(kjit_copy(test_device(), wanted, x + count - 32, 32));
     OK(kjit_copy(test_device(), got, y + 1 + count - 32, 32));
-    ck_assert_mem_eq(got, wanted, sizeof got);
+    SAME_BYTES(got, wanted, sizeof got);
 }
 
 DEVICE_TEST(seed_offset_and_streams_pick_the_values) {
@@ -121,19 +121,19 @@ DEVICE_TEST(seed_offset_and_streams_pick_the_values) {
         OK(kjit_random_bits(random, parts + 4 * i, 4, streams[i]));
     }
     finish(KJIT_OK);
-    ck_assert_mem_eq(parts, whole + 4, 8 * sizeof *whole);
+    SAME_BYTES(parts, whole + 4, 8 * sizeof *whole);
     OK(kjit_random_seed(random, 5 + ((uint64_t)1 << 40), 0));
     finish(kjit_random_bits(random, parts, 16, NULL));
-    ck_assert_mem_ne(parts, whole, 16 * sizeof *whole);
+    ck_assert_int_ne(memcmp(parts, whole, 16 * sizeof *whole), 0);
 }
 
 DEVICE_TEST(sobol_keeps_its_dimensions_apart) {
     kjit_random *random = make((kjit_random_desc){.kind = KJIT_RANDOM_SOBOL32, .dimensions = 2});
     uint32_t *x = buffer(), quarter = 1u << 30;
     finish(kjit_random_bits(random, x + 1, 8, NULL));
-    ck_assert_mem_eq(
-        x + 1, ((uint32_t[]){0, 2 * quarter, 3 * quarter, quarter, 0, 2 * quarter, quarter, 3 * quarter}),
-        32);
+    SAME_BYTES(x + 1,
+               ((uint32_t[]){0, 2 * quarter, 3 * quarter, quarter, 0, 2 * quarter, quarter, 3 * quarter}),
+               32);
     FAILS(kjit_random_bits(random, x, 7, NULL), KJIT_ERROR_ARGUMENT, "2 dimensions");
     FAILS(kjit_random_bits(random, (uint64_t *)x, 2, NULL), KJIT_ERROR_ARGUMENT, "only 32-bit integers");
     FAILS(kjit_random_seed(random, 1, 0), KJIT_ERROR_ARGUMENT, "takes no seed");

@@ -115,7 +115,7 @@ DEVICE_TEST(results_are_those_recorded_from_npp) {
         OK(kjit_signal_convert(gpu, (int16_t *)to, x, 16, npp_results[i].rounding, npp_results[i].scale,
                                NULL));
         OK(kjit_synchronize(gpu));
-        ck_assert_mem_eq(to, npp_results[i].output, sizeof npp_results[i].output);
+        SAME_BYTES(to, npp_results[i].output, sizeof npp_results[i].output);
     }
     int32_t *wide = (int32_t *)x + 16;
     *wide = -486014963; // -463.49998 times 2^20.
@@ -126,7 +126,7 @@ DEVICE_TEST(results_are_those_recorded_from_npp) {
     OK(kjit_synchronize(gpu));
     const float limited[] = {0.5f, 1.5f, 2.5f,   -0.5f, -1.5f, -2.5f, 2.5f, -2.7f,
                              2.5f, 2.5f, -40000, 2.5f,  NAN,   2.5f,  2.5f, 2.5f};
-    ck_assert_mem_eq(x, limited, sizeof limited);
+    SAME_BYTES(x, limited, sizeof limited);
 }
 
 DEVICE_TEST(operations_work_in_place_in_a_graph_and_after_a_reset) {
@@ -157,7 +157,7 @@ DEVICE_TEST(any_type_is_copied) {
         memset(to, 0, BYTES);
         OK(kjit_signal_copy(gpu, (struct odd *)to + offset, (struct odd *)from + 8, 1200, NULL));
         OK(kjit_synchronize(gpu));
-        ck_assert_mem_eq(to + 7 * offset, from + 56, 8400);
+        SAME_BYTES(to + 7 * offset, from + 56, 8400);
         ck_assert_int_eq(to[7 * offset + 8400], 0);
     }
 }

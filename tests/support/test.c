@@ -27,6 +27,12 @@ void test_expect_part(const char *text, const char *part, bool wanted, const cha
         test_fail(file, line, "\"%s\" is %s: %s", part, wanted ? "not in" : "in", text);
 }
 
+void test_expect_bytes(const void *got, const void *wanted, size_t size, const char *file, int line) {
+    const unsigned char *a = got, *b = wanted;
+    for (size_t i = 0; i < size; i++)
+        if (a[i] != b[i]) test_fail(file, line, "byte %zu of %zu is %#x, not %#x", i, size, a[i], b[i]);
+}
+
 static const char *format_list(const char *format, va_list args) {
     char *text;
     ck_assert_int_ge(vasprintf(&text, format, args), 0);

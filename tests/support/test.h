@@ -44,10 +44,14 @@ void test_register(const char *suite, const TTest *test, int places, int count);
 #define CONTAINS(text, part) test_expect_part(text, part, true, __FILE__, __LINE__)
 #define LACKS(text, part) test_expect_part(text, part, false, __FILE__, __LINE__)
 
+// In place of ck_assert_mem_eq, whose expansion misleads clang's analyzer, and can crash it.
+#define SAME_BYTES(got, wanted, size) test_expect_bytes(got, wanted, size, __FILE__, __LINE__)
+
 #define STRINGS(...) ((const char *const[]){__VA_ARGS__, NULL})
 
 void test_fail(const char *file, int line, const char *format, ...)
     __attribute__((noreturn, format(printf, 3, 4)));
+void test_expect_bytes(const void *got, const void *wanted, size_t size, const char *file, int line);
 void test_expect_part(const char *text, const char *part, bool wanted, const char *file, int line);
 
 static inline void test_expect_status(kjit_status got, kjit_status wanted, const char *text, const char *file,

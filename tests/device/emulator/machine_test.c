@@ -120,7 +120,7 @@ EMULATOR_TEST(runs_repeat_exactly) {
         test_close_device();
     }
     ck_assert_int_ne(results[0][0], results[0][511]);
-    ck_assert_mem_eq(results[0], results[1], sizeof *results);
+    SAME_BYTES(results[0], results[1], sizeof *results);
 }
 
 // With KJIT_UPDATE_DOCS=1 this rewrites the list.
