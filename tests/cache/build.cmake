@@ -2,8 +2,9 @@ list(APPEND suites ${CMAKE_CURRENT_LIST_DIR}/fixture.c)
 
 # The sweeps are a program of their own, in which the library's calls to libc go through faults.c.
 set(fault_suite ${CMAKE_CURRENT_LIST_DIR}/faults_test.c)
-list(REMOVE_ITEM suites ${fault_suite})
-kjit_test_program(kjit-fault-tests ${fault_suite} ${CMAKE_CURRENT_LIST_DIR}/faults.c ${CMAKE_CURRENT_LIST_DIR}/fixture.c)
+list(REMOVE_ITEM suites ${fault_suite} ${PROJECT_SOURCE_DIR}/tests/launch/allocation_test.c)
+kjit_test_program(kjit-fault-tests ${fault_suite} ${CMAKE_CURRENT_LIST_DIR}/faults.c ${CMAKE_CURRENT_LIST_DIR}/fixture.c
+                  ${PROJECT_SOURCE_DIR}/tests/launch/allocation_test.c ${PROJECT_SOURCE_DIR}/tests/device/cuda/fake_driver.c)
 file(STRINGS ${CMAKE_CURRENT_LIST_DIR}/faults.c wrapped REGEX "^WRAP_[A-Z]+\\(")
 list(TRANSFORM wrapped REPLACE "^WRAP_[A-Z]+\\(([a-z0-9_]+),.*" "\\1")
 list(FILTER wrapped INCLUDE REGEX "^[a-z0-9_]+$")

@@ -26,7 +26,7 @@ EMULATOR_TEST(fetch_content_gives_the_library_and_the_cmake_functions) {
     SUCCEEDS("cmake --build b --target scale answer >log || (tail -30 log; false)");
     ck_assert_str_eq(SUCCEEDS("b/scale && b/answer"), "2.5 5 7.5 10\n42\n");
 
-    CONTAINS(SUCCEEDS("ctest --test-dir b -R right/answer"), "0 tests failed out of 1");
+    SUCCEEDS("ctest --test-dir b -R right/answer --no-tests=error");
     struct test_run wrong = test_shell("ctest --test-dir b -R wrong/answer --output-on-failure");
     ck_assert_int_ne(wrong.exit_code, 0);
     CONTAINS(wrong.out, "41 is not 42");
