@@ -1,6 +1,7 @@
 #include "compile/dialect/program.h"
 
 #include "base/buffer.h"
+#include "compile/tokens.h"
 
 #define FENCE "between `#ifndef __CUDACC_RTC__` and `#endif`"
 
@@ -55,6 +56,38 @@ static kjit_status advise(const struct program *program, const error_vector *err
     else if (possible)
         kjit_buffer_text(advice, "note: kjit ignored this file's host code. If an error above is about a "
                                  "name that only the host has, put its use " FENCE "\n");
+    return KJIT_OK;
+}
+
+// NULL where the word has none.
+static const char *pasted_character_in(const struct word *word) {
+    static const char *const characters[][2] = {
+        {"\xc2\xa0", "a no-break space (U+00A0)"},         {"\xe2\x80\x8b", "a zero-width space (U+200B)"},
+        {"\xe3\x80\x80", "an ideographic space (U+3000)"}, {"\xe2\x80\x98", "a curly quote (U+2018)"},
+        {"\xe2\x80\x9c", "a curly quote (U+201C)"},        {"\xe2\x80\x93", "a dash (U+2013)"},
+        {"\xe2\x88\x92", "a minus sign (U+2212)"},
+    };
+    for (size_t i = 0; word->kind == WORD_NAME && i < COUNT_OF(characters); i++)
+        if (kjit_bytes_have(word->text, characters[i][0])) return characters[i][1];
+    return NULL;
+}
+
+kjit_status kjit_advise_on_characters(const struct program *program, const error_vector *errors,
+                                      const char **out) {
+    for (size_t i = 0; i < errors->count; i++) {
+        const struct compile_error *error = &errors->items[i];
+        size_t count;
+        const struct word *words = kjit_error_words(program, error, &count);
+        for (size_t k = 0; k < count; k++) {
+            const char *character = pasted_character_in(&words[k]);
+            if (!character) continue;
+            *out = kjit_arena_format(program->arena,
+                                     "%.*s:%u: note: the code has %s, as text from a web page or a document "
+                                     "may; type it again in ASCII\n",
+                                     TEXT(error->file), words[k].line, character);
+            return *out ? KJIT_OK : FAIL_NO_MEMORY();
+        }
+    }
     return KJIT_OK;
 }
 

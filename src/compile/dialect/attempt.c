@@ -108,6 +108,9 @@ kjit_status kjit_attempt_next(struct attempt *attempt, const char *log, bool *ag
     TRY(kjit_read_errors(arena, log, &errors));
     if (errors.count == 0) return KJIT_OK;
     if (state->attempts++ == 1) TRY(kjit_program_parse(&state->program));
+    // Such a character can hide a `__global__`, and no remedy must take its kernel for host code.
+    TRY(kjit_advise_on_characters(&state->program, &errors, advice));
+    if (**advice) return KJIT_OK;
     if (state->attempts > MAX_ATTEMPTS) return kjit_advise(&state->program, &errors, advice);
     for (size_t i = 0; i < COUNT_OF(remedies) && !*again; i++) TRY(remedies[i](attempt, &errors, again));
     TRY(kjit_setup_adjust(&state->setup, &errors, again));

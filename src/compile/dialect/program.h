@@ -64,6 +64,10 @@ bool kjit_include_is_ignored(const struct program *program, struct bytes header)
 // The file with host code blanked out, or its own text if it has none.
 kjit_status kjit_rewrite(const struct program *program, const struct source_file *file, struct bytes *out);
 
+// Names a character that only looks like ASCII, if one is on the line of an error. Else leaves `*out` alone.
+kjit_status kjit_advise_on_characters(const struct program *program, const error_vector *errors,
+                                      const char **out);
+
 // Says where host code is the cause of `errors`, and what to do. "" if it is not.
 kjit_status kjit_advise(const struct program *program, const error_vector *errors, const char **out);
 
