@@ -78,20 +78,10 @@ static kjit_status prune(struct arena *arena, struct bytes ptx, struct bytes *ou
 // The user's options reach the assembler through NVRTC, as they would have. Their macros are done with.
 static kjit_status make_options(struct arena *arena, const struct compile_request *request,
                                 string_vector *out) {
-    const struct recipe *recipe = request->recipe;
-    char target[ARCH_TEXT_SIZE];
-    kjit_arch_text(request->arch, target);
-    const char *arch = kjit_arena_format(arena, "--gpu-architecture=%s", target);
-    bool ok = arch && PUSH(arena, out, arch) && PUSH(arena, out, "--ptxas-options=-lineinfo");
-    for (size_t i = 0; ok && i < recipe->options.count; i++) {
-        const char *option = recipe->options.items[i];
-        if (!kjit_option_is_kjits(option) && !strstr(option, "define-macro=")) ok = PUSH(arena, out, option);
-    }
-    if (ok && !kjit_recipe_option(recipe, "--modify-stack-limit"))
-        ok = PUSH(arena, out, "--modify-stack-limit=false");
-    if (ok && !kjit_recipe_option(recipe, "--minimal") && kjit_nvrtc_since(request->toolkit, 12, 4))
+    TRY(kjit_nvrtc_base_options(arena, request, request->arch, false, out));
+    bool ok = PUSH(arena, out, "--ptxas-options=-lineinfo");
+    if (ok && !kjit_recipe_option(request->recipe, "--minimal") && kjit_nvrtc_since(request->toolkit, 12, 4))
         ok = PUSH(arena, out, "--minimal");
-    if (ok && kjit_nvrtc_since(request->toolkit, 12, 9)) ok = PUSH(arena, out, "--no-cache");
     return ok ? KJIT_OK : FAIL_NO_MEMORY();
 }
 

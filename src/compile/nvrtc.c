@@ -2,6 +2,9 @@
 
 #include "base/buffer.h"
 #include "base/library.h"
+#include "compile/parts.h"
+
+#include <string.h>
 
 typedef struct nvrtc_program *program;
 enum { NVRTC_OK = 0, NVRTC_OUT_OF_MEMORY = 1, NVRTC_BAD_OPTION = 5, NVRTC_COMPILATION = 6 };
@@ -128,4 +131,23 @@ kjit_status kjit_nvrtc_check_arch(const struct toolkit *toolkit, struct arch arc
                    text, kjit_buffer_string(&list));
     kjit_buffer_free(&list);
     return KJIT_ERROR_UNAVAILABLE;
+}
+
+kjit_status kjit_nvrtc_base_options(struct arena *arena, const struct compile_request *request,
+                                    struct arch arch, bool with_macros, string_vector *out) {
+    const struct recipe *recipe = request->recipe;
+    char target[ARCH_TEXT_SIZE];
+    kjit_arch_text(arch, target);
+    const char *option = kjit_arena_format(arena, "--gpu-architecture=%s", target);
+    bool ok = option && PUSH(arena, out, option);
+    for (size_t i = 0; ok && i < recipe->options.count; i++) {
+        option = recipe->options.items[i];
+        if (!kjit_option_is_kjits(option) && (with_macros || !strstr(option, "define-macro=")))
+            ok = PUSH(arena, out, option);
+    }
+    if (ok && !kjit_recipe_option(recipe, "--modify-stack-limit"))
+        ok = PUSH(arena, out, "--modify-stack-limit=false");
+    // NVRTC's own cache calls cuInit, after which a forked child cannot use CUDA.
+    if (ok && kjit_nvrtc_since(request->toolkit, 12, 9)) ok = PUSH(arena, out, "--no-cache");
+    return ok ? KJIT_OK : FAIL_NO_MEMORY();
 }

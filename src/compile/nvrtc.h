@@ -19,6 +19,11 @@ struct nvrtc_result {
     const char **symbols; // One for each expression.
 };
 
+// The options that every run starts with: `arch`, the user's own, and those that keep NVRTC from changing the
+// process.
+kjit_status kjit_nvrtc_base_options(struct arena *arena, const struct compile_request *request,
+                                    struct arch arch, bool with_macros, string_vector *out);
+
 // Source that does not compile is no failure here. The caller needs a large stack.
 kjit_status kjit_nvrtc_run(struct arena *arena, const struct toolkit *toolkit, const struct nvrtc_job *job,
                            struct nvrtc_result *out);

@@ -25,14 +25,8 @@ static kjit_status add_options(const struct translation *t, enum product product
     const struct recipe *recipe = t->request->recipe;
     const struct toolkit *toolkit = t->request->toolkit;
     struct arch arch = t->request->arch;
-    char target[ARCH_TEXT_SIZE];
     arch.ptx_only |= product != PRODUCT_PROGRAM || assembles_apart(t, product);
-    kjit_arch_text(arch, target);
-    TRY(add(t->arena, options, kjit_arena_format(t->arena, "--gpu-architecture=%s", target)));
-    for (size_t i = 0; i < recipe->options.count; i++) {
-        const char *option = recipe->options.items[i];
-        if (!kjit_option_is_kjits(option)) TRY(add(t->arena, options, option));
-    }
+    TRY(kjit_nvrtc_base_options(t->arena, t->request, arch, true, options));
     for (size_t i = 0; i < t->attempt.options.count; i++)
         TRY(add(t->arena, options, t->attempt.options.items[i]));
     // It costs nothing, and lets one cache entry serve the emulator and the sanitizer too.
@@ -42,11 +36,7 @@ static kjit_status add_options(const struct translation *t, enum product product
     if (product == PRODUCT_LTO_IR) TRY(add(t->arena, options, OPTION_LTO));
     if (product == PRODUCT_ANSWERS && !kjit_recipe_option(recipe, "--disable-warnings"))
         TRY(add(t->arena, options, "--disable-warnings"));
-    if (!kjit_recipe_option(recipe, "--modify-stack-limit"))
-        TRY(add(t->arena, options, "--modify-stack-limit=false"));
     if (!kjit_nvrtc_since(toolkit, 12, 9)) return KJIT_OK;
-    // NVRTC's own cache calls cuInit, after which a forked child cannot use CUDA.
-    TRY(add(t->arena, options, "--no-cache"));
     // Without a seed, private names hold the process id. Each part needs its own.
     const char *name = recipe->name;
     uint32_t seed = (uint32_t)kjit_hash(name, strlen(name)) / 4 + t->includes.source.root;
