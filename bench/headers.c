@@ -1,4 +1,4 @@
-// What the stand-in headers and host code add to a small build, with no cache. Needs no GPU.
+// What the stand-in headers add to a small build, with no cache. Needs no GPU.
 #include "timing.h"
 
 #include <kjit/kjit.h>
@@ -18,7 +18,6 @@ static const struct {
      "#include <math.h>\n#include <stddef.h>\n#include <stdint.h>\n#include <stdio.h>\n#include <stdlib.h>\n"
      "#include <string.h>\n#include <time.h>\n#include <cmath>\n" KERNEL},
     {"<algorithm>", "#include <algorithm>\n" KERNEL},
-    {"a main function", KERNEL "int main() { scale<<<1, 1>>>(0, 2); }\n"},
 };
 
 enum { SOURCE_COUNT = sizeof sources / sizeof *sources };

@@ -5,6 +5,7 @@ Rows that need a GPU are left out without one. Figures are medians, with the qua
 """
 
 import argparse
+import json
 import os
 import statistics
 import subprocess
@@ -93,6 +94,40 @@ def parallel_build(build: Path, scratch: Path) -> None:
     print(f"with -j {jobs}: {spread([one / many for one, many in pairs])} times as fast")
 
 
+def wall_seconds(command: Command, *, succeeds: bool = True) -> float:
+    start = time.perf_counter()
+    result = subprocess.run(command, check=False, capture_output=True, text=True)
+    if (result.returncode == 0) != succeeds:
+        sys.exit(f"{command[0]} exited with {result.returncode}: {result.stderr}")
+    return time.perf_counter() - start
+
+
+def two_compilers(build: Path, scratch: Path) -> None:
+    """Times whole commands, each with an empty cache. kjit and nvcc take turns."""
+    kjit, rounds = build / "bin/kjit", 5
+    report = subprocess.run([kjit, "info", "--json"], check=False, stdout=subprocess.PIPE, text=True).stdout
+    nvcc = (json.loads(report)["toolkit"] or {}).get("nvcc")
+    if not nvcc:
+        print("needs nvcc")
+        return
+
+    def cold(source: Path, *, succeeds: bool = True) -> float:
+        cache = tempfile.mkdtemp(dir=scratch)
+        return wall_seconds([kjit, "build", source, "--arch", "sm_90", "--cache-dir", cache], succeeds=succeeds)
+
+    medians = []
+    for source in sorted((BENCH / "programs").glob("*.cu")):
+        bare: Command = [nvcc, "-cubin", "-arch=sm_90", source, "-o", scratch / "bare.cubin"]
+        pairs = [(cold(source), wall_seconds(bare)) for _ in range(rounds)]
+        ratios = [ours / theirs for ours, theirs in pairs]
+        medians.append(statistics.median(ratios))
+        print(f"{source.name}: {spread([ours for ours, _ in pairs])} s, {spread(ratios)} times nvcc -cubin")
+    print(f"median of the programs: {statistics.median(medians):.2f} times nvcc -cubin")
+    typo = scratch / "typo.cu"
+    typo.write_text("__global__ void scale(float *x, float by) { x[threadIdx.x] *= bye; }\n")
+    print(f"a typo is reported in {spread([cold(typo, succeeds=False) for _ in range(rounds)])} s")
+
+
 def run_program(program: Path) -> None:
     result = subprocess.run([program], check=False)
     if result.returncode == NEEDS_GPU:
@@ -118,6 +153,7 @@ def main() -> None:
         benchmarks: dict[str, Callable[[], None]] = {
             "first_load": partial(first_load, build, scratch, options.rounds),
             "parallel_build": partial(parallel_build, build, scratch),
+            "two_compilers": partial(two_compilers, build, scratch),
         }
         benchmarks |= {path.name: partial(run_program, path) for path in sorted((build / "bench/bin").iterdir())}
         if unknown := set(options.names) - set(benchmarks):

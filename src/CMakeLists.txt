@@ -1,15 +1,14 @@
-# Both are single headers that are compiled in, so users of kjit need neither.
+# A single header that is compiled in, so users of kjit do not need it.
 find_path(KJIT_XXHASH_INCLUDE_DIR xxhash.h)
-find_path(KJIT_JSMN_INCLUDE_DIR jsmn.h)
-if(NOT KJIT_XXHASH_INCLUDE_DIR OR NOT KJIT_JSMN_INCLUDE_DIR)
-    message(FATAL_ERROR "kjit needs xxhash.h and jsmn.h. On Debian or Ubuntu: apt install libxxhash-dev libjsmn-dev")
+if(NOT KJIT_XXHASH_INCLUDE_DIR)
+    message(FATAL_ERROR "kjit needs xxhash.h. On Debian or Ubuntu: apt install libxxhash-dev")
 endif()
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.c)
 add_library(kjit_objects OBJECT ${sources})
 set_target_properties(kjit_objects PROPERTIES POSITION_INDEPENDENT_CODE ON C_VISIBILITY_PRESET hidden)
 target_include_directories(kjit_objects PRIVATE ${PROJECT_SOURCE_DIR}/include ${CMAKE_CURRENT_SOURCE_DIR})
-target_include_directories(kjit_objects SYSTEM PRIVATE ${KJIT_XXHASH_INCLUDE_DIR} ${KJIT_JSMN_INCLUDE_DIR})
+target_include_directories(kjit_objects SYSTEM PRIVATE ${KJIT_XXHASH_INCLUDE_DIR})
 kjit_strict(kjit_objects)
 # Calls within the library go straight to their function, which a launch's time shows.
 target_compile_options(kjit_objects PRIVATE -fno-semantic-interposition -fno-plt)

@@ -4,7 +4,7 @@
 #include "frame/jobs.h"
 #include "frame/sources.h"
 
-#include "compile/options.h"
+#include "compile/options/options.h"
 #include "module/obtain.h"
 
 #include <string.h>
@@ -50,11 +50,12 @@ static kjit_status obtain(const struct build *build, size_t job, kjit_image **st
     kjit_module_desc desc = build->desc;
     desc.path = source->path;
     desc.arch = arch_of(build, job);
-    struct order order;
+    struct load_request request;
     if (source->stored) TRY(kjit_image_open(source->path, stored));
-    TRY(source->stored ? kjit_order_from_image(build->arena, &desc, *stored, (struct arch){0}, &order)
-                       : kjit_order_make(build->arena, &desc, (struct arch){0}, &order));
-    TRY(kjit_obtain_reporting(build->arena, &order, report, build->dry_run ? NULL : image));
+    TRY(source->stored
+            ? kjit_load_request_from_image(build->arena, &desc, *stored, (struct arch){0}, &request)
+            : kjit_load_request_make(build->arena, &desc, (struct arch){0}, &request));
+    TRY(kjit_obtain_reporting(build->arena, &request, report, build->dry_run ? NULL : image));
     if (report->unstored && !build->output)
         return FAIL(KJIT_ERROR_FILE, "it compiles, but is not stored: %s", report->unstored);
     if (report->unstored) kjit_print_lines("kjit: warning: the module is not cached: ", report->unstored);

@@ -5,9 +5,10 @@
 
 #include "base/settings.h"
 #include "cache/upkeep.h"
-#include "compile/nvrtc.h"
+#include "compile/nvrtc/library.h"
 #include "module/obtain.h"
 #include "ops/curand.h"
+#include "toolkit/nvcc.h"
 
 #include <kjit/device.h>
 
@@ -74,12 +75,36 @@ static void report_devices(struct report *report) {
     kjit_json_set(report->json, "devices", devices);
 }
 
-static kjit_status find_header(struct arena *arena, const struct toolkit_info *info, const char *name,
+static kjit_status find_header(struct arena *arena, const struct toolkit *toolkit, const char *name,
                                const char *package) {
-    for (size_t i = 0; i < info->include_dirs.count; i++)
-        if (access(kjit_text(arena, "%s/%s", info->include_dirs.items[i], name), R_OK) == 0) return KJIT_OK;
+    for (size_t i = 0; i < toolkit->include_dirs.count; i++)
+        if (access(kjit_text(arena, "%s/%s", toolkit->include_dirs.items[i], name), R_OK) == 0)
+            return KJIT_OK;
     return FAIL(KJIT_ERROR_UNAVAILABLE, "the toolkit has no %s; kernels that include it need %s", name,
                 package);
+}
+
+// nvcc is optional, so its absence is reported here and is not listed as missing.
+static void report_compilers(struct report *report, const struct toolkit *toolkit, json_t *json) {
+    static const char *const CHOICES[] = {
+        [COMPILER_NVRTC] = "nvrtc", [COMPILER_NVCC] = "nvcc", [COMPILER_AUTO] = "auto"};
+    struct nvcc nvcc;
+    enum compiler asked;
+    kjit_status status = kjit_nvcc_find(report->arena, toolkit, &nvcc);
+    const char *path = status == KJIT_OK ? kjit_text(report->arena, "%s/bin/nvcc", nvcc.top) : NULL;
+    const char *absence = path ? NULL : kjit_text(report->arena, "%s", kjit_last_error());
+    if (path) LINE(report, "nvcc", "%s, with %s", path, nvcc.host_compiler);
+    if (!path) LINE(report, "nvcc", "none: %s", absence);
+    kjit_json_set(json, "nvcc", kjit_json_text(path));
+    kjit_json_set(json, "host_compiler", kjit_json_text(path ? nvcc.host_compiler : NULL));
+    if (!found(report, kjit_compiler_parse(NULL, &asked))) return;
+    if (asked == COMPILER_NVCC && !path)
+        found(report, FAIL(KJIT_ERROR_UNAVAILABLE, "KJIT_COMPILER is nvcc, but %s", absence));
+    kjit_json_set(json, "choice", kjit_json_text(CHOICES[asked]));
+    LINE(report, "choice", "%s: %s", CHOICES[asked],
+         asked != COMPILER_AUTO ? "KJIT_COMPILER says so"
+         : path                 ? "NVRTC for source that it reads as nvcc would, and nvcc for the rest"
+                                : "NVRTC for source that it reads as nvcc would, and an error for the rest");
 }
 
 static void report_toolkit(struct report *report) {
@@ -89,27 +114,27 @@ static void report_toolkit(struct report *report) {
         kjit_json_set(report->json, "toolkit", json_null());
         return;
     }
-    const struct toolkit_info *info = kjit_toolkit_describe(toolkit);
-    LINE(report, "toolkit", "%s in %s", info->version, info->home);
-    line(report, "compiler", info->nvrtc);
-    line(report, "linker", info->linker ? info->linker : "none");
+    LINE(report, "toolkit", "%s in %s", toolkit->version, toolkit->home);
+    line(report, "compiler", toolkit->nvrtc);
+    line(report, "linker", toolkit->linker ? toolkit->linker : "none");
     json_t *folders = kjit_json("[]");
-    for (size_t i = 0; i < info->include_dirs.count; i++) {
-        line(report, "headers", info->include_dirs.items[i]);
-        kjit_json_append(folders, kjit_json_text(info->include_dirs.items[i]));
+    for (size_t i = 0; i < toolkit->include_dirs.count; i++) {
+        line(report, "headers", toolkit->include_dirs.items[i]);
+        kjit_json_append(folders, kjit_json_text(toolkit->include_dirs.items[i]));
     }
-    kjit_json_set(report->json, "toolkit",
-                  kjit_json("{ss so so so so}", "version", info->version, "home", kjit_json_text(info->home),
-                            "compiler", kjit_json_text(info->nvrtc), "linker", kjit_json_text(info->linker),
-                            "include_dirs", folders));
+    json_t *json = kjit_json("{ss so so so so}", "version", toolkit->version, "home",
+                             kjit_json_text(toolkit->home), "compiler", kjit_json_text(toolkit->nvrtc),
+                             "linker", kjit_json_text(toolkit->linker), "include_dirs", folders);
+    report_compilers(report, toolkit, json);
+    kjit_json_set(report->json, "toolkit", json);
     // This loads NVRTC, so it also shows one that is broken.
     for (size_t i = 0; i < report->archs.count; i++)
         found(report, kjit_nvrtc_check_arch(toolkit, report->archs.items[i]));
-    if (!info->linker)
+    if (!toolkit->linker)
         found(report, FAIL(KJIT_ERROR_UNAVAILABLE,
                            "the toolkit has no nvJitLink, which modules of several parts need"));
-    found(report, find_header(report->arena, info, "cuda_fp16.h", "the CUDA runtime's headers"));
-    found(report, find_header(report->arena, info, "cub/cub.cuh", "CCCL"));
+    found(report, find_header(report->arena, toolkit, "cuda_fp16.h", "the CUDA runtime's headers"));
+    found(report, find_header(report->arena, toolkit, "cub/cub.cuh", "CCCL"));
     found(report, kjit_curand_load(NULL));
 }
 
@@ -142,20 +167,20 @@ static json_t *describe_cache(struct report *report, const struct cache_folder *
 
 static void report_caches(struct report *report) {
     // Ordering a module settles the variables as every load does, and finds those that are wrong.
-    struct order order;
-    if (!found(report, kjit_order_make(report->arena, &(kjit_module_desc){.code = "", .arch = "sm_90"},
-                                       (struct arch){0}, &order))) {
-        order = (struct order){0};
+    struct load_request request;
+    if (!found(report, kjit_load_request_make(report->arena, &(kjit_module_desc){.code = "", .arch = "sm_90"},
+                                              (struct arch){0}, &request))) {
+        request = (struct load_request){0};
         kjit_json_set(report->json, "cache", json_null());
     } else {
-        json_t *cache = describe_cache(report, &order.cache, order.cache_max_bytes);
-        kjit_json_set(cache, "max_bytes", kjit_json("I", (json_int_t)order.cache_max_bytes));
+        json_t *cache = describe_cache(report, &request.cache, request.cache_max_bytes);
+        kjit_json_set(cache, "max_bytes", kjit_json("I", (json_int_t)request.cache_max_bytes));
         kjit_json_set(report->json, "cache", cache);
     }
     json_t *shipped = kjit_json("[]");
-    for (size_t i = 0; i < order.cache_path.count; i++)
+    for (size_t i = 0; i < request.cache_path.count; i++)
         kjit_json_append(
-            shipped, describe_cache(report, &(struct cache_folder){.path = order.cache_path.items[i]}, 0));
+            shipped, describe_cache(report, &(struct cache_folder){.path = request.cache_path.items[i]}, 0));
     kjit_json_set(report->json, "shipped", shipped);
 }
 

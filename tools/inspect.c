@@ -77,10 +77,11 @@ static json_t *describe(struct arena *arena, const kjit_image *image) {
         kjit_json_append(options, kjit_json_text(option_text(arena, recipe, recipe->options.items[i])));
     for (size_t i = 0; i < recipe->link.count; i++)
         kjit_json_append(parts, kjit_json_text(recipe->link.items[i].name));
-    json_t *module = kjit_json("{so ss so so sI sI}", "name", kjit_json_text(recipe->name), "arch",
-                               image->info.arch, "file", kjit_json_text(recipe->file_name), "compiler",
-                               kjit_json_text(image->toolchain.version), "cubin_bytes",
-                               (json_int_t)image->cubin.size, "ptx_bytes", (json_int_t)image->ptx.size);
+    json_t *module =
+        kjit_json("{so ss so so sI sI}", "name", kjit_json_text(recipe->name), "arch", image->info.arch,
+                  "file", kjit_json_text(recipe->file_name), "compiler", kjit_json_text(image->info.compiler),
+                  "cubin_bytes", (json_int_t)image->cubin.size, "ptx_bytes", (json_int_t)image->ptx.size);
+    kjit_json_set(module, "compiler_reason", kjit_json_text(image->info.compiler_reason));
     kjit_json_set(module, "options", options);
     kjit_json_set(module, "instantiate", list_texts(recipe->instantiate.items, recipe->instantiate.count));
     kjit_json_set(module, "link", parts);
@@ -109,7 +110,8 @@ static void print_module(struct arena *arena, const kjit_image *image, const jso
         kjit_text(arena, "%s for %s, from %s", image->info.name, image->info.arch, image->recipe.file_name));
     print_line(arena, "code",
                kjit_text(arena, "%s of cubin and %s of PTX, by %s", kjit_size_text(arena, image->cubin.size),
-                         kjit_size_text(arena, image->ptx.size), image->toolchain.version));
+                         kjit_size_text(arena, image->ptx.size), image->info.compiler));
+    if (*image->info.compiler_reason) print_line(arena, "because", image->info.compiler_reason);
     print_each(arena, "option", module, "options");
     print_each(arena, "linked", module, "link");
     const kjit_kernel_info *kernel;
@@ -127,7 +129,8 @@ static void print_module(struct arena *arena, const kjit_image *image, const jso
     size_t toolkit_headers = json_array_size(json_object_get(module, "toolkit_headers"));
     if (toolkit_headers)
         print_line(arena, "headers",
-                   kjit_text(arena, "%zu of the toolkit's, which --json lists", toolkit_headers));
+                   kjit_text(arena, "%zu of the toolkit's%s, which --json lists", toolkit_headers,
+                             image->choice.host_dirs.count ? " and the host's" : ""));
     if (*image->info.log) kjit_print_lines("", image->info.log);
 }
 
@@ -162,7 +165,7 @@ static bool is_stored(const char *path) {
 
 // Gives the exit code, and an image if that is EXIT_DONE.
 static int open_stored(const struct call *call, kjit_image **image) {
-    static const char *const for_sources[] = {"arch", "cache-dir", "name", "instantiate", "link"};
+    static const char *const for_sources[] = {"arch", "cache-dir", "name", "instantiate", "link", "compiler"};
     const char *needless = call->compiler_options.items[0];
     for (size_t i = 0; i < COUNT_OF(for_sources); i++)
         if (kjit_flag_given(call, for_sources[i])) needless = kjit_text(call->arena, "--%s", for_sources[i]);

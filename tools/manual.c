@@ -5,9 +5,10 @@
 #include <ctype.h>
 
 static const char OPENING[] =
-    "kjit compiles CUDA C source with NVRTC and keeps the result in a cache, from which programs that use "
-    "the "
-    "kjit library load it. Building needs a CUDA toolkit and no GPU. Running from a cache needs a driver and "
+    "kjit compiles CUDA C source with NVRTC or nvcc and keeps the result in a cache, from which programs "
+    "that "
+    "use the kjit library load it. Building needs a CUDA toolkit and no GPU. Running from a cache needs a "
+    "driver and "
     "no toolkit.\n"
     "Every command takes --help and --version. After --, every argument is a file.\n"
     "Compiler options are written as for nvcc or NVRTC. Those that cannot change device code, such as -O3, "

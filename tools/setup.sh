@@ -13,7 +13,7 @@ usage="usage: tools/setup.sh demo|test [CMAKE-OPTION...]
 Missing packages are named, then installed with apt-get. With no CUDA toolkit, NVIDIA's wheels
 are put in build/cuda."
 
-build_packages=(build-essential cmake ninja-build pkg-config libxxhash-dev libjsmn-dev libjansson-dev libdw-dev libpng-dev)
+build_packages=(build-essential cmake ninja-build pkg-config libxxhash-dev libjansson-dev libdw-dev libpng-dev)
 test_packages=(check git file clang xz-utils)
 wheels=$PWD/build/cuda
 
@@ -37,14 +37,17 @@ install_packages() {
     "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive apt-get install -qq --no-install-recommends "${missing[@]}" >/dev/null
 }
 
-# Whether the kjit command at $1 finds a compiler, and the headers that the tests and examples use.
+# Whether the kjit command at $1 finds NVRTC, and the headers that the tests and examples use. With
+# KJIT_REQUIRE_NVCC=1, nvcc too.
 has_toolkit() {
     local probe=build/probe
     mkdir -p $probe
     printf '%s\n' '#if !__has_include(<cuda_fp16.h>) || !__has_include(<curand_kernel.h>) || !__has_include(<cuda/std/limits>)' \
         '#error the toolkit lacks headers' '#endif' '__global__ void probe() {}' >$probe/probe.cu
     rm -rf $probe/cache
-    "$1" build $probe/probe.cu --arch sm_80 --cache-dir $probe/cache >$probe/log 2>&1
+    "$1" build $probe/probe.cu --arch sm_80 --cache-dir $probe/cache >$probe/log 2>&1 || return
+    [[ ${KJIT_REQUIRE_NVCC:-} != 1 ]] ||
+        "$1" build $probe/probe.cu --arch sm_80 --cache-dir $probe/cache --compiler nvcc >$probe/log 2>&1
 }
 
 # One release of each package: headers from mixed releases do not work together.
@@ -54,7 +57,7 @@ wheel_requirement() {
     if [[ -n $driver && ${driver%%.*} -lt 580 ]]; then
         echo 'cuda-toolkit[nvrtc,cudart,nvcc,cccl,curand,nvjitlink]==12.9.1'
     else
-        echo 'cuda-toolkit[nvrtc,cudart,crt,cccl,curand,nvjitlink]==13.0.2'
+        echo 'cuda-toolkit[nvrtc,nvcc,nvvm,cudart,crt,cccl,curand,nvjitlink]==13.0.2'
     fi
 }
 

@@ -26,6 +26,7 @@ typedef struct kjit_bindings {
     const char *const *instantiate;
     const char *assertions;
     const kjit_embedded_image *images; ///< Built with those four. Ends with a zeroed element. May be NULL.
+    const char *compiler;              ///< As in kjit_module_desc. May be NULL.
 } kjit_bindings;
 
 KJIT_API kjit_status kjit_module_load_bindings_sized(kjit_device *device, const kjit_bindings *bindings,

@@ -49,6 +49,9 @@ typedef struct kjit_module_desc {
     kjit_switch no_compile;   ///< A miss is an error that explains itself. Default: KJIT_NO_COMPILE=1.
     kjit_log_level log;
     int reserved; ///< Leave zero.
+    /// "auto", "nvrtc" or "nvcc". Default: KJIT_COMPILER, or else "auto", which takes NVRTC for source that
+    /// it reads as nvcc would, and nvcc for the rest.
+    const char *compiler;
 } kjit_module_desc;
 
 /// All that one compile yields, for one architecture. It never changes.
@@ -71,6 +74,8 @@ typedef struct kjit_image_info {
     size_t kernel_count;
     size_t global_count;
     kjit_origin origin;
+    const char *compiler;        ///< The one that made it, such as "NVRTC 13.0" or "nvcc 13.0".
+    const char *compiler_reason; ///< Why that one. "" in a module from kjit 0.1.
 } kjit_image_info;
 
 typedef struct kjit_kernel_info {

@@ -6,6 +6,7 @@
 
 #include <stdbool.h>
 #include <stddef.h>
+#include <string.h>
 
 #define COUNT_OF(array) (sizeof(array) / sizeof *(array))
 
@@ -18,6 +19,10 @@ struct bytes {
     const char *data;
     size_t size;
 };
+
+static inline bool bytes_are(struct bytes bytes, const char *text) {
+    return strlen(text) == bytes.size && memcmp(bytes.data, text, bytes.size) == 0;
+}
 
 // A growing array in an arena. A zeroed one is empty.
 #define VECTOR(type)     \

@@ -52,6 +52,13 @@ kjit_status kjit_buffer_finish(struct buffer *buffer, struct arena *arena, struc
     return data ? KJIT_OK : FAIL_NO_MEMORY();
 }
 
+kjit_status kjit_buffer_finish_text(struct buffer *buffer, struct arena *arena, const char **out) {
+    struct bytes made;
+    TRY(kjit_buffer_finish(buffer, arena, &made));
+    *out = made.data;
+    return KJIT_OK;
+}
+
 void kjit_buffer_free(struct buffer *buffer) {
     free(buffer->data);
     *buffer = (struct buffer){0};

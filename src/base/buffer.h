@@ -21,6 +21,9 @@ const char *kjit_buffer_string(const struct buffer *buffer);
 // Moves the contents into `arena` and frees the buffer, whether or not it succeeds.
 kjit_status kjit_buffer_finish(struct buffer *buffer, struct arena *arena, struct bytes *out);
 
+// The same for a caller that wants only the string.
+kjit_status kjit_buffer_finish_text(struct buffer *buffer, struct arena *arena, const char **out);
+
 void kjit_buffer_free(struct buffer *buffer);
 
 #endif

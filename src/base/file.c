@@ -6,6 +6,7 @@
 #include <string.h>
 #include <sys/random.h>
 #include <sys/resource.h>
+#include <sys/sysmacros.h>
 #include <unistd.h>
 
 static kjit_status fail_errno(const char *verb, const char *path) {
@@ -31,7 +32,7 @@ static kjit_status read_open(struct arena *arena, int fd, const char *path, size
     if (!data) return FAIL_NO_MEMORY();
     // Asking for one byte more shows a file that grew.
     for (;;) {
-        ssize_t got = read(fd, data + done, size + 1 - done);
+        ssize_t got = pread(fd, data + done, size + 1 - done, (off_t)done);
         if (got < 0 && errno == EINTR) continue;
         if (got < 0) return fail_errno("read", path);
         done += (size_t)got;
@@ -51,6 +52,28 @@ kjit_status kjit_file_read(struct arena *arena, int dir, const char *path, size_
     kjit_status status = read_open(arena, fd, path, limit, out, info ? info : &unwanted);
     close(fd);
     return status;
+}
+
+kjit_status kjit_file_read_open(struct arena *arena, int fd, const char *name, size_t limit,
+                                struct bytes *out) {
+    struct stat info;
+    return read_open(arena, fd, name, limit, out, &info);
+}
+
+int kjit_file_stat(int dir, const char *path, struct stat *info) {
+    struct statx got;
+    // Older containers forbid the call.
+    if (statx(dir, path, AT_STATX_FORCE_SYNC, STATX_BASIC_STATS, &got) != 0)
+        return errno == EPERM ? fstatat(dir, path, info, 0) : -1;
+    *info = (struct stat){
+        .st_mode = got.stx_mode,
+        .st_dev = makedev(got.stx_dev_major, got.stx_dev_minor),
+        .st_ino = got.stx_ino,
+        .st_size = (off_t)got.stx_size,
+        .st_mtim = {got.stx_mtime.tv_sec, got.stx_mtime.tv_nsec},
+        .st_ctim = {got.stx_ctime.tv_sec, got.stx_ctime.tv_nsec},
+    };
+    return 0;
 }
 
 static kjit_status write_all(int fd, const char *path, struct bytes contents) {

@@ -16,6 +16,14 @@
 kjit_status kjit_file_read(struct arena *arena, int dir, const char *path, size_t limit, struct bytes *out,
                            struct stat *info);
 
+// The same for a file that is open, from its start. `name` is for messages.
+kjit_status kjit_file_read_open(struct arena *arena, int fd, const char *name, size_t limit,
+                                struct bytes *out);
+
+// As fstatat, but asks a network file system's server, as opening the file would. NFS answers a plain stat
+// from a cache that can be a minute old. Gives the mode, the identity, the size and the times.
+int kjit_file_stat(int dir, const char *path, struct stat *info);
+
 // Whether a file may grow to `size`. A write past `ulimit -f` would end the process with a signal.
 bool kjit_file_may_have(uint64_t size);
 

@@ -21,6 +21,12 @@ static inline bool kjit_digest_equal(struct digest a, struct digest b) {
     return a.high == b.high && a.low == b.low;
 }
 
+// Folds more data into a running checksum.
+static inline struct digest kjit_digest_more(struct digest so_far, const void *data, size_t size) {
+    struct digest both[] = {so_far, kjit_digest(data, size)};
+    return kjit_digest(both, sizeof both);
+}
+
 // For tables in memory.
 uint64_t kjit_hash(const void *data, size_t size);
 

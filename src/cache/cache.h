@@ -9,7 +9,7 @@
 struct query {
     struct arena *arena;
     const struct recipe *recipe;
-    struct shelf shelf;
+    struct entry_folder entry_folder;
     struct arch arch;
     const kjit_image *headers_from; // If set, its stored headers stand in for the user's files.
     bool explain;
@@ -23,15 +23,19 @@ struct query {
 // The `fit` of an image for just the architecture that was asked for.
 enum { FIT_EXACT = 1000000 };
 
-// Fills in `shelf` from `recipe`.
+// Fills in `entry_folder` from `recipe`.
 kjit_status kjit_query_prepare(struct query *query);
 
 // One cache, and the terms on which it is searched.
 struct search {
     struct cache_folder folder;
     const struct toolchain *toolchain; // NULL takes the compiler and its headers on trust.
-    struct arch device;                // If set, any code that runs on it will do.
-    bool maintain;                     // Mark a hit as used, and remove damage.
+    // For an entry that nvcc made: gives what its `nvcc_id` would be now. False where there is no nvcc, and
+    // then such an entry is taken on trust.
+    bool (*nvcc_id)(const void *toolkit, const struct choice *then, struct digest *now);
+    const void *toolkit;
+    struct arch device; // If set, any code that runs on it will do.
+    bool maintain;      // Mark a hit as used, and remove damage.
 };
 
 // Takes no lock. Replaces `query->image` if this cache has a valid one that fits better.

@@ -13,14 +13,14 @@ enum { OPEN_ATTEMPTS = 8, LONGEST_NAP_MS = 50 };
 kjit_status kjit_claim_begin(const struct query *query, const struct cache_folder *folder,
                              struct claim *claim) {
     *claim = (struct claim){.query = query, .lock = -1};
-    kjit_lock_path(&query->shelf, query->arch, claim->lock_path);
+    kjit_lock_path(&query->entry_folder, query->arch, claim->lock_path);
     return kjit_cache_open(folder, true, &claim->root);
 }
 
 static int open_lock(const struct claim *claim) {
     const struct cache_root *root = &claim->root;
     for (int attempt = 0; attempt < OPEN_ATTEMPTS; attempt++) {
-        if (kjit_shelf_make(root, &claim->query->shelf) == KJIT_ERROR_FILE) break;
+        if (kjit_entry_folder_make(root, &claim->query->entry_folder) == KJIT_ERROR_FILE) break;
         // NFS locks only a file that is open for writing.
         int fd =
             openat(root->fd, claim->lock_path, O_RDWR | O_CREAT | O_NOFOLLOW | O_CLOEXEC, root->file_mode);
@@ -72,6 +72,6 @@ void kjit_claim_end(struct claim *claim) {
         unlinkat(claim->root.fd, claim->lock_path, 0);
         drop_lock(claim->lock);
     }
-    kjit_shelf_drop(claim->root.fd, claim->query->shelf.path);
+    kjit_entry_folder_drop(claim->root.fd, claim->query->entry_folder.path);
     close(claim->root.fd);
 }

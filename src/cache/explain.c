@@ -9,7 +9,7 @@
 
 // Of the recipes with the same name, the newest few are compared. A program that generates code may have
 // very many, and each of its misses must not look at them all.
-enum { RELATIVES = 8, SHELVES_SEARCHED = 1000 };
+enum { RELATIVES = 8, FOLDERS_SEARCHED = 1000 };
 
 struct differences {
     struct buffer text;
@@ -94,6 +94,7 @@ static struct differences compare_recipes(const struct recipe *now, const struct
         NOTE(&found, "%s was %s", now->file_name, then->file_name);
     if (!same_bytes(now->source, then->source)) NOTE(&found, "%s changed", now->file_name);
     if (!same_bytes(now->assertions, then->assertions)) NOTE(&found, "the assertions changed");
+    if (now->compiler != then->compiler) NOTE(&found, "another compiler was asked for");
     compare_strings("option", &now->options, &then->options, &found);
     compare_strings("instantiation", &now->instantiate, &then->instantiate, &found);
     compare_parts("header", now->headers.items, now->headers.count, then->headers.items, then->headers.count,
@@ -140,16 +141,16 @@ static void name_nearest_relative(struct query *query, int root, const entry_vec
 
 static kjit_status explain(struct query *query, int root) {
     entry_vector files = {0};
-    TRY(kjit_shelf_files(query->arena, root, query->shelf.path, &files));
+    TRY(kjit_entry_folder_files(query->arena, root, query->entry_folder.path, &files));
     kjit_entries_sort(&files);
     name_other_archs(query, &files);
     if (query->missed) return KJIT_OK;
 
-    string_vector shelves = {0};
+    string_vector entry_folders = {0};
     files.count = 0;
-    TRY(kjit_group_shelves(query->arena, root, query->shelf.group, &shelves));
-    for (size_t i = 0; i < shelves.count && i < SHELVES_SEARCHED; i++)
-        TRY(kjit_shelf_files(query->arena, root, shelves.items[i], &files));
+    TRY(kjit_group_entry_folders(query->arena, root, query->entry_folder.group, &entry_folders));
+    for (size_t i = 0; i < entry_folders.count && i < FOLDERS_SEARCHED; i++)
+        TRY(kjit_entry_folder_files(query->arena, root, entry_folders.items[i], &files));
     for (size_t i = 0; i < files.count; i++) kjit_entry_stat(root, &files.items[i]);
     kjit_entries_sort(&files);
     name_nearest_relative(query, root, &files);

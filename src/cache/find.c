@@ -1,6 +1,7 @@
 // Decides which stored image, if any, may serve.
 #include "cache/cache.h"
 
+#include "base/text.h"
 #include "cache/inputs.h"
 #include "image/sections.h"
 
@@ -20,7 +21,7 @@ enum { FIT_PTX = 10000, FIT_CUBIN = 20000, MARK_INTERVAL_SECONDS = 60 };
 kjit_status kjit_query_prepare(struct query *query) {
     struct digest key;
     TRY(kjit_recipe_key(query->recipe, &key));
-    query->shelf = kjit_shelf_of(query->recipe->name, key);
+    query->entry_folder = kjit_entry_folder_of(query->recipe->name, key);
     return KJIT_OK;
 }
 
@@ -44,7 +45,8 @@ static bool same_toolchain(struct query *query, const struct toolchain *then, co
     return false;
 }
 
-static bool same_inputs(struct query *query, const kjit_image *image, const struct toolchain *toolchain) {
+// `system_dirs` is NULL where the system's headers are taken on trust.
+static bool same_inputs(struct query *query, const kjit_image *image, const string_vector *system_dirs) {
     static const char *const words[] = {
         [INPUT_EDITED] = "changed",
         [INPUT_DELETED] = "is gone",
@@ -52,17 +54,56 @@ static bool same_inputs(struct query *query, const kjit_image *image, const stru
         [INPUT_RELINKED] = "has become a link to another header, or a copy of it",
         [INPUT_UNREADABLE] = "cannot be read",
     };
-    struct input_places places = {&query->recipe->roots, toolchain ? &toolchain->include_dirs : NULL,
-                                  query->headers_from};
+    struct search_paths paths = {&query->recipe->roots, system_dirs, query->headers_from};
     const struct input *input;
-    enum input_change change = kjit_inputs_compare(image, &places, &input);
+    enum input_change change = kjit_inputs_compare(image, &paths, &input);
     if (change == INPUT_SAME) return true;
     // A header that shadows another has the same name, so only its folder tells which one is meant.
     const char *folder =
-        change == INPUT_APPEARED && input->base == INPUT_USER ? places.roots->items[input->root] : "";
-    MISS(query, "%s%s %s%s%s", input->base == INPUT_TOOLKIT ? "the toolkit's " : "", input->path,
-         words[change], *folder ? " in " : "", folder);
+        change == INPUT_APPEARED && input->base == INPUT_USER ? paths.roots->items[input->root] : "";
+    const char *owner = input->base != INPUT_TOOLKIT                                       ? ""
+                        : input->root + image->choice.host_dirs.count < system_dirs->count ? "the toolkit's "
+                                                                                           : "the host's ";
+    MISS(query, "%s%s %s%s%s", owner, input->path, words[change], *folder ? " in " : "", folder);
     return false;
+}
+
+// The first release linked with -dlto without the options for rounding, and with only the last -Xptxas.
+static bool was_mislinked(const kjit_image *image) {
+    size_t lto = 0, rounding = 0, assembler = 0;
+    for (size_t i = 0; !image->choice.compiler && i < image->recipe.options.count; i++) {
+        struct bytes option = kjit_bytes(image->recipe.options.items[i]);
+        lto += bytes_are(option, "--dlink-time-opt");
+        rounding += kjit_is_among(option, "--fmad=false --ftz=true --prec-*=false --use_fast_math");
+        assembler += kjit_is_among(option, "--ptxas-options=*");
+    }
+    return lto && (rounding || assembler > 1);
+}
+
+static bool is_current(struct query *query, const struct search *search, const kjit_image *image) {
+    const struct choice *choice = &image->choice;
+    struct digest nvcc_id;
+    if (was_mislinked(image)) {
+        MISS(query, "an older kjit linked it without some of its options");
+        return false;
+    }
+    if ((image->recipe.nvcc_options ^ query->recipe->nvcc_options) & choice->nvcc_options) {
+        MISS(query, "it was built with another -std or --expt-relaxed-constexpr");
+        return false;
+    }
+    bool by_nvcc = choice->compiler == COMPILER_NVCC;
+    if (!search->toolchain || (by_nvcc && !search->nvcc_id(search->toolkit, choice, &nvcc_id)))
+        return same_inputs(query, image, NULL);
+    if (!same_toolchain(query, &image->toolchain, search->toolchain)) return false;
+    if (by_nvcc && !kjit_digest_equal(nvcc_id, choice->nvcc_id)) {
+        MISS(query, "nvcc or its host compiler changed");
+        return false;
+    }
+    string_vector folders = search->toolchain->include_dirs;
+    folders.capacity = folders.count; // So that adding to it copies it.
+    for (size_t i = 0; i < choice->host_dirs.count; i++)
+        if (!PUSH(query->arena, &folders, choice->host_dirs.items[i])) return false;
+    return same_inputs(query, image, &folders);
 }
 
 static void mark_use(int root, const char *path, const struct stat *info) {
@@ -80,9 +121,7 @@ static void consider(struct query *query, const struct search *search, int root,
         if (source.damaged && search->maintain) unlinkat(root, entry->path, 0);
         return;
     }
-    bool valid = (fit >= FIT_CUBIN || image->ptx.size) &&
-                 (!search->toolchain || same_toolchain(query, &image->toolchain, search->toolchain)) &&
-                 same_inputs(query, image, search->toolchain) &&
+    bool valid = (fit >= FIT_CUBIN || image->ptx.size) && is_current(query, search, image) &&
                  kjit_recipe_relocate(&image->arena, query->recipe, &image->recipe) == KJIT_OK;
     if (!valid) {
         kjit_image_free(image);
@@ -97,9 +136,9 @@ static void consider(struct query *query, const struct search *search, int root,
         query->path = kjit_arena_format(query->arena, "%s/%s", search->folder.path, entry->path);
 }
 
-static void search_shelf(struct query *query, const struct search *search, int root) {
+static void search_entry_folder(struct query *query, const struct search *search, int root) {
     entry_vector files = {0};
-    if (kjit_shelf_files(query->arena, root, query->shelf.path, &files) != KJIT_OK) {
+    if (kjit_entry_folder_files(query->arena, root, query->entry_folder.path, &files) != KJIT_OK) {
         MISS(query, "%s", kjit_last_error());
         return;
     }
@@ -132,7 +171,7 @@ void kjit_cache_find(struct query *query, const struct search *search) {
     struct cache_root root;
     kjit_status status = kjit_cache_open(&search->folder, false, &root);
     if (status == KJIT_OK) {
-        search_shelf(query, search, root.fd);
+        search_entry_folder(query, search, root.fd);
         close(root.fd);
     } else if (status != KJIT_ERROR_NOT_FOUND && search->folder.path) {
         MISS(query, "%s", kjit_last_error());

@@ -2,7 +2,7 @@
 
 #include "base/file.h"
 #include "base/map.h"
-#include "cache/links.h"
+#include "image/links.h"
 
 #include <errno.h>
 #include <string.h>
@@ -29,7 +29,7 @@ static enum input_change compare_contents(int dir, const struct input *input) {
 
 static enum input_change compare_file(int dir, const struct input *input) {
     struct stat info;
-    if (fstatat(dir, input->path, &info, 0) != 0)
+    if (kjit_file_stat(dir, input->path, &info) != 0)
         return means_absent(errno) ? compare_to_nothing(input) : INPUT_UNREADABLE;
     if (S_ISDIR(info.st_mode)) return compare_to_nothing(input);
     if (!input->present) return INPUT_APPEARED;
@@ -56,7 +56,7 @@ static bool in_missing_folder(int dir, const char *path, struct top_folders *kno
     if (i == known->count) {
         struct stat info;
         memcpy(known->items[known->count++].name, name, sizeof name);
-        known->items[i].missing = fstatat(dir, name, &info, 0) != 0 && means_absent(errno);
+        known->items[i].missing = kjit_file_stat(dir, name, &info) != 0 && means_absent(errno);
     }
     return known->items[i].missing;
 }
@@ -138,22 +138,22 @@ static enum input_change compare_stored(struct arena *arena, const kjit_image *i
     return INPUT_SAME;
 }
 
-enum input_change kjit_inputs_compare(const kjit_image *image, const struct input_places *places,
+enum input_change kjit_inputs_compare(const kjit_image *image, const struct search_paths *paths,
                                       const struct input **which) {
     // The user's come first: they are few, and far likelier to differ.
     enum input_change change;
-    if (places->headers_from) {
+    if (paths->headers_from) {
         struct arena arena = {0};
-        change = compare_stored(&arena, image, places->headers_from, which);
+        change = compare_stored(&arena, image, paths->headers_from, which);
         kjit_arena_free(&arena);
     } else {
-        change = compare_roots(image, INPUT_USER, places->roots, !places->toolkit_dirs, which);
+        change = compare_roots(image, INPUT_USER, paths->roots, !paths->toolkit_dirs, which);
         if (change == INPUT_SAME) change = compare_root(image, INPUT_ABSOLUTE, 0, NULL, false, which);
-        if (change == INPUT_SAME && (*which = kjit_links_compare(image, places->roots)))
+        if (change == INPUT_SAME && (*which = kjit_links_compare(image, paths->roots)))
             change = INPUT_RELINKED;
     }
-    if (change != INPUT_SAME || !places->toolkit_dirs) return change;
-    return compare_roots(image, INPUT_TOOLKIT, places->toolkit_dirs, false, which);
+    if (change != INPUT_SAME || !paths->toolkit_dirs) return change;
+    return compare_roots(image, INPUT_TOOLKIT, paths->toolkit_dirs, false, which);
 }
 
 bool kjit_image_outdated(const kjit_image *image) {
@@ -164,6 +164,6 @@ bool kjit_image_outdated(const kjit_image *image) {
         if (compare_file(AT_FDCWD, &input) != INPUT_SAME) return true;
     }
     const struct input *which;
-    return kjit_inputs_compare(image, &(struct input_places){.roots = &image->recipe.roots}, &which) !=
+    return kjit_inputs_compare(image, &(struct search_paths){.roots = &image->recipe.roots}, &which) !=
            INPUT_SAME;
 }

@@ -5,7 +5,7 @@
 #include "image/image.h"
 
 // Where the inputs are now.
-struct input_places {
+struct search_paths {
     const string_vector *roots;
     const string_vector *toolkit_dirs; // NULL takes the toolkit's headers on trust.
     const kjit_image *headers_from;    // If set, its stored headers stand in for the user's files.
@@ -21,7 +21,7 @@ enum input_change {
 };
 
 // Finds a difference, and sets `*which` to its input.
-enum input_change kjit_inputs_compare(const kjit_image *image, const struct input_places *places,
+enum input_change kjit_inputs_compare(const kjit_image *image, const struct search_paths *paths,
                                       const struct input **which);
 
 // Whether the source, a linked file or a header of the user's differs from what `image` was made of, or

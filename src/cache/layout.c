@@ -13,31 +13,31 @@
 
 static const char NAME_CHARACTERS[] = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-+.";
 
-struct shelf kjit_shelf_of(const char *name, struct digest key) {
+struct entry_folder kjit_entry_folder_of(const char *name, struct digest key) {
     // The folder's name is only for people: the key holds the whole of the module's.
-    struct shelf shelf = {.group = "_"};
+    struct entry_folder entry_folder = {.group = "_"};
     for (size_t i = 0; name[i] && i < CACHE_NAME_LIMIT; i++) {
         bool plain = strchr(NAME_CHARACTERS, name[i]) && (i > 0 || name[i] != '.');
-        shelf.group[i] = (char)(plain ? name[i] : '_');
+        entry_folder.group[i] = (char)(plain ? name[i] : '_');
     }
-    char *end = stpcpy(shelf.path, shelf.group);
+    char *end = stpcpy(entry_folder.path, entry_folder.group);
     *end = '/';
     kjit_digest_text(key, end + 1);
-    return shelf;
+    return entry_folder;
 }
 
-void kjit_entry_path(const struct shelf *shelf, struct arch arch, struct digest state,
+void kjit_entry_path(const struct entry_folder *entry_folder, struct arch arch, struct digest state,
                      char path[CACHE_PATH_SIZE]) {
     char arch_text[ARCH_TEXT_SIZE], state_text[DIGEST_TEXT_SIZE];
     kjit_arch_text(arch, arch_text);
     kjit_digest_text(state, state_text);
-    snprintf(path, CACHE_PATH_SIZE, "%s/%s-%s" ENTRY_ENDING, shelf->path, arch_text, state_text);
+    snprintf(path, CACHE_PATH_SIZE, "%s/%s-%s" ENTRY_ENDING, entry_folder->path, arch_text, state_text);
 }
 
-void kjit_lock_path(const struct shelf *shelf, struct arch arch, char path[CACHE_PATH_SIZE]) {
+void kjit_lock_path(const struct entry_folder *entry_folder, struct arch arch, char path[CACHE_PATH_SIZE]) {
     char arch_text[ARCH_TEXT_SIZE];
     kjit_arch_text(arch, arch_text);
-    snprintf(path, CACHE_PATH_SIZE, "%s/%s" LOCK_ENDING, shelf->path, arch_text);
+    snprintf(path, CACHE_PATH_SIZE, "%s/%s" LOCK_ENDING, entry_folder->path, arch_text);
 }
 
 static kjit_status make_folder(const struct cache_root *root, const char *path) {
@@ -50,12 +50,12 @@ static kjit_status make_folder(const struct cache_root *root, const char *path) 
     return FAIL(status, "cannot make %s: %s", path, strerror(errno));
 }
 
-kjit_status kjit_shelf_make(const struct cache_root *root, const struct shelf *shelf) {
-    TRY(make_folder(root, shelf->group));
-    return make_folder(root, shelf->path);
+kjit_status kjit_entry_folder_make(const struct cache_root *root, const struct entry_folder *entry_folder) {
+    TRY(make_folder(root, entry_folder->group));
+    return make_folder(root, entry_folder->path);
 }
 
-void kjit_shelf_drop(int root, const char *path) {
+void kjit_entry_folder_drop(int root, const char *path) {
     char group[CACHE_NAME_LIMIT + 1];
     snprintf(group, sizeof group, "%.*s", (int)strcspn(path, "/"), path);
     if (unlinkat(root, path, AT_REMOVEDIR) == 0 || errno == ENOENT) unlinkat(root, group, AT_REMOVEDIR);
@@ -88,7 +88,7 @@ static bool is_group(const char *name) {
     return *name != '.' && !name[size] && size <= CACHE_NAME_LIMIT;
 }
 
-static bool is_shelf(const char *name) {
+static bool is_entry_folder(const char *name) {
     return ends(after_digits(name, DIGEST_TEXT_SIZE - 1));
 }
 
@@ -137,16 +137,17 @@ kjit_status kjit_cache_groups(struct arena *arena, int root, string_vector *out)
     return list(arena, root, ".", is_group, out);
 }
 
-kjit_status kjit_group_shelves(struct arena *arena, int root, const char *group, string_vector *out) {
-    return list(arena, root, group, is_shelf, out);
+kjit_status kjit_group_entry_folders(struct arena *arena, int root, const char *group, string_vector *out) {
+    return list(arena, root, group, is_entry_folder, out);
 }
 
-kjit_status kjit_shelf_files(struct arena *arena, int root, const char *shelf, entry_vector *out) {
+kjit_status kjit_entry_folder_files(struct arena *arena, int root, const char *entry_folder,
+                                    entry_vector *out) {
     string_vector paths = {0};
-    TRY(list(arena, root, shelf, is_visible, &paths));
+    TRY(list(arena, root, entry_folder, is_visible, &paths));
     for (size_t i = 0; i < paths.count; i++) {
         struct cache_entry file = {.path = paths.items[i]};
-        if (identify(file.path + strlen(shelf) + 1, &file) && !PUSH(arena, out, file))
+        if (identify(file.path + strlen(entry_folder) + 1, &file) && !PUSH(arena, out, file))
             return FAIL_NO_MEMORY();
     }
     return KJIT_OK;
@@ -164,8 +165,8 @@ kjit_status kjit_entry_read(int root, const struct cache_entry *entry, struct im
                             kjit_image **out) {
     kjit_image *image;
     TRY(kjit_image_read(root, entry->path, source, &image));
-    struct shelf shelf = kjit_shelf_of(image->recipe.name, source->key);
-    if (after_text(entry->path, shelf.path) && kjit_arch_equal(image->arch, entry->arch) &&
+    struct entry_folder entry_folder = kjit_entry_folder_of(image->recipe.name, source->key);
+    if (after_text(entry->path, entry_folder.path) && kjit_arch_equal(image->arch, entry->arch) &&
         !image->uncacheable) {
         *out = image;
         return KJIT_OK;

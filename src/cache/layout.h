@@ -1,5 +1,5 @@
 // What the files in a cache are called. Paths start at the cache's folder, which is open as `root`.
-//   NAME/KEY/                              a shelf: all that is kept of one recipe
+//   NAME/KEY/                              an entry folder: all that is kept of one recipe
 //   NAME/KEY/ARCH-STATE.kjit               an entry
 //   NAME/KEY/ARCH-STATE.kjit.tmp-RANDOM    one that is being written
 //   NAME/KEY/ARCH.lock                     there while a builder is at work
@@ -16,21 +16,21 @@
 
 enum { CACHE_NAME_LIMIT = 64, CACHE_PATH_SIZE = 192 };
 
-struct shelf {
+struct entry_folder {
     char group[CACHE_NAME_LIMIT + 1];                   // NAME
     char path[CACHE_NAME_LIMIT + 1 + DIGEST_TEXT_SIZE]; // NAME/KEY
 };
 
-struct shelf kjit_shelf_of(const char *name, struct digest key);
-void kjit_entry_path(const struct shelf *shelf, struct arch arch, struct digest state,
+struct entry_folder kjit_entry_folder_of(const char *name, struct digest key);
+void kjit_entry_path(const struct entry_folder *entry_folder, struct arch arch, struct digest state,
                      char path[CACHE_PATH_SIZE]);
-void kjit_lock_path(const struct shelf *shelf, struct arch arch, char path[CACHE_PATH_SIZE]);
+void kjit_lock_path(const struct entry_folder *entry_folder, struct arch arch, char path[CACHE_PATH_SIZE]);
 
-// A sweep may remove an empty shelf at any moment, so whoever then misses it tries again.
-kjit_status kjit_shelf_make(const struct cache_root *root, const struct shelf *shelf);
+// A sweep may remove an empty entry folder at any moment, so whoever then misses it tries again.
+kjit_status kjit_entry_folder_make(const struct cache_root *root, const struct entry_folder *entry_folder);
 
-// Removes the shelf at `path`, and then its group, if nothing is in them.
-void kjit_shelf_drop(int root, const char *path);
+// Removes the entry folder at `path`, and then its group, if nothing is in them.
+void kjit_entry_folder_drop(int root, const char *path);
 
 enum cache_file_kind { CACHE_ENTRY, CACHE_TEMPORARY, CACHE_LOCK };
 
@@ -46,9 +46,10 @@ typedef VECTOR(struct cache_entry) entry_vector;
 
 // These three append to `out`. A folder that is missing, or is a link, is empty.
 kjit_status kjit_cache_groups(struct arena *arena, int root, string_vector *out);
-kjit_status kjit_group_shelves(struct arena *arena, int root, const char *group, string_vector *out);
+kjit_status kjit_group_entry_folders(struct arena *arena, int root, const char *group, string_vector *out);
 // kjit's own files alone, without `size` and `used`.
-kjit_status kjit_shelf_files(struct arena *arena, int root, const char *shelf, entry_vector *out);
+kjit_status kjit_entry_folder_files(struct arena *arena, int root, const char *entry_folder,
+                                    entry_vector *out);
 
 // Fills in `size` and `used`. False if it is gone, or is no plain file.
 bool kjit_entry_stat(int root, struct cache_entry *entry);

@@ -43,10 +43,10 @@ static bool add_to_tally(const struct cache_root *root, size_t size, uint64_t ma
 
 static kjit_status write_entry(const struct claim *claim, const char *path, struct bytes contents) {
     const struct cache_root *root = &claim->root;
-    // A sweep may take the empty shelf, or the temporary file of a builder that has no lock.
+    // A sweep may take the empty entry folder, or the temporary file of a builder that has no lock.
     kjit_status status = KJIT_ERROR_NOT_FOUND;
     for (int attempt = 0; attempt < WRITE_ATTEMPTS && status == KJIT_ERROR_NOT_FOUND; attempt++) {
-        status = kjit_shelf_make(root, &claim->query->shelf);
+        status = kjit_entry_folder_make(root, &claim->query->entry_folder);
         if (status == KJIT_OK) status = kjit_file_replace(root->fd, path, contents, root->file_mode);
     }
     if (status == KJIT_OK && root->shared) fchmodat(root->fd, path, root->file_mode, 0);
@@ -54,10 +54,11 @@ static kjit_status write_entry(const struct claim *claim, const char *path, stru
 }
 
 // Removes the oldest states of this architecture, and what its earlier builders left.
-static void tidy_shelf(const struct claim *claim, const char *stored) {
+static void tidy_entry_folder(const struct claim *claim, const char *stored) {
     const struct query *query = claim->query;
     entry_vector files = {0};
-    if (kjit_shelf_files(query->arena, claim->root.fd, query->shelf.path, &files) != KJIT_OK) return;
+    if (kjit_entry_folder_files(query->arena, claim->root.fd, query->entry_folder.path, &files) != KJIT_OK)
+        return;
     for (size_t i = 0; i < files.count; i++) kjit_entry_stat(claim->root.fd, &files.items[i]);
     kjit_entries_sort(&files);
     int states = 1;
@@ -76,7 +77,8 @@ static kjit_status store_bytes(const struct claim *claim, const char *path, stru
         return FAIL(KJIT_ERROR_FILE, "its %zu bytes are over the cache's cap of %" PRIu64, contents.size,
                     max_bytes);
     // So that a folder that cannot be written is not swept in vain.
-    if (kjit_shelf_make(&claim->root, &claim->query->shelf) == KJIT_ERROR_FILE) return KJIT_ERROR_FILE;
+    if (kjit_entry_folder_make(&claim->root, &claim->query->entry_folder) == KJIT_ERROR_FILE)
+        return KJIT_ERROR_FILE;
     // Room is made first, so the sweep never takes the new entry, and counts one that dies half written.
     if (add_to_tally(&claim->root, contents.size, max_bytes)) {
         uint64_t free_bytes = max_bytes / SWEEP_SHARE + contents.size;
@@ -84,7 +86,7 @@ static kjit_status store_bytes(const struct claim *claim, const char *path, stru
                          &(struct prune_result){0});
     }
     TRY(write_entry(claim, path, contents));
-    tidy_shelf(claim, path);
+    tidy_entry_folder(claim, path);
     return KJIT_OK;
 }
 
@@ -93,7 +95,7 @@ kjit_status kjit_claim_store(struct claim *claim, const kjit_image *image, uint6
     struct digest state;
     struct buffer bytes;
     TRY(kjit_image_state(image, &state));
-    kjit_entry_path(&claim->query->shelf, image->arch, state, path);
+    kjit_entry_path(&claim->query->entry_folder, image->arch, state, path);
     TRY(kjit_image_encode(image, true, &bytes));
     kjit_status status = store_bytes(claim, path, (struct bytes){bytes.data, bytes.size}, max_bytes);
     kjit_buffer_free(&bytes);

@@ -11,18 +11,19 @@
 // No write takes this long, so a temporary file this old is dead whatever the locks say.
 enum { ABANDONED_SECONDS = 3600 };
 
-// Finds all kjit's files, and the shelves that have none. It goes on past a folder that it cannot list, which
-// in a shared cache may be someone's own.
+// Finds all kjit's files, and the entry folders that have none. It goes on past a folder that it cannot list,
+// which in a shared cache may be someone's own.
 static kjit_status gather(struct arena *arena, int root, entry_vector *files, string_vector *bare) {
-    string_vector groups = {0}, shelves = {0};
+    string_vector groups = {0}, entry_folders = {0};
     TRY(kjit_cache_groups(arena, root, &groups));
     for (size_t i = 0; i < groups.count; i++)
-        if (kjit_group_shelves(arena, root, groups.items[i], &shelves) == KJIT_ERROR_OUT_OF_MEMORY)
+        if (kjit_group_entry_folders(arena, root, groups.items[i], &entry_folders) ==
+            KJIT_ERROR_OUT_OF_MEMORY)
             return KJIT_ERROR_OUT_OF_MEMORY;
-    for (size_t i = 0; i < shelves.count; i++) {
+    for (size_t i = 0; i < entry_folders.count; i++) {
         size_t before = files->count;
-        if (kjit_shelf_files(arena, root, shelves.items[i], files) == KJIT_ERROR_OUT_OF_MEMORY ||
-            (files->count == before && !PUSH(arena, bare, shelves.items[i])))
+        if (kjit_entry_folder_files(arena, root, entry_folders.items[i], files) == KJIT_ERROR_OUT_OF_MEMORY ||
+            (files->count == before && !PUSH(arena, bare, entry_folders.items[i])))
             return FAIL_NO_MEMORY();
     }
     size_t count = 0;
@@ -63,17 +64,18 @@ kjit_status kjit_cache_verify(const struct cache_folder *folder, const struct ca
     return status;
 }
 
-static struct shelf shelf_holding(const struct cache_entry *file) {
-    struct shelf shelf = {0};
-    snprintf(shelf.path, sizeof shelf.path, "%.*s", (int)(strrchr(file->path, '/') - file->path), file->path);
-    return shelf;
+static struct entry_folder entry_folder_holding(const struct cache_entry *file) {
+    struct entry_folder entry_folder = {0};
+    snprintf(entry_folder.path, sizeof entry_folder.path, "%.*s",
+             (int)(strrchr(file->path, '/') - file->path), file->path);
+    return entry_folder;
 }
 
 // A reader that has the file open keeps its bytes.
 static kjit_status remove_entry(int root, const struct cache_entry *entry) {
     if (unlinkat(root, entry->path, 0) != 0 && errno != ENOENT)
         return FAIL(KJIT_ERROR_FILE, "cannot remove %s: %s", entry->path, strerror(errno));
-    kjit_shelf_drop(root, shelf_holding(entry).path);
+    kjit_entry_folder_drop(root, entry_folder_holding(entry).path);
     return KJIT_OK;
 }
 
@@ -97,11 +99,11 @@ static bool remove_free_lock(int root, const char *path) {
 
 static void remove_leftover(int root, const struct cache_entry *file) {
     char lock[CACHE_PATH_SIZE];
-    struct shelf shelf = shelf_holding(file);
-    kjit_lock_path(&shelf, file->arch, lock);
+    struct entry_folder entry_folder = entry_folder_holding(file);
+    kjit_lock_path(&entry_folder, file->arch, lock);
     bool dead = remove_free_lock(root, lock) || file->used.tv_sec < time(NULL) - ABANDONED_SECONDS;
     if (dead && file->kind == CACHE_TEMPORARY) unlinkat(root, file->path, 0);
-    kjit_shelf_drop(root, shelf.path);
+    kjit_entry_folder_drop(root, entry_folder.path);
 }
 
 static kjit_status sweep(struct arena *arena, int root, uint64_t max_bytes, time_t used_since,
@@ -131,7 +133,7 @@ static kjit_status sweep(struct arena *arena, int root, uint64_t max_bytes, time
         result->kept++;
         result->kept_bytes += file->size;
     }
-    for (size_t i = 0; i < bare.count; i++) kjit_shelf_drop(root, bare.items[i]);
+    for (size_t i = 0; i < bare.count; i++) kjit_entry_folder_drop(root, bare.items[i]);
     if (result->kept == 0) unlinkat(root, TALLY_FILE, 0);
     return status;
 }

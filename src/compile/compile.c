@@ -1,46 +1,230 @@
-#include "compile/compile.h"
+// The loop that compiles a module. next_step says which run of a compiler is owed first, the run is made,
+// and its result settles what is owed next. Most sources take one run, and none takes more than MOST_RUNS.
+#include "compile/build.h"
 
-#include "compile/link.h"
-#include "compile/messages.h"
-#include "compile/ptx.h"
-#include "compile/symbols.h"
+#include "base/log.h"
+#include "compile/link/link.h"
+#include "compile/nvrtc/differences.h"
+#include "compile/signatures/symbols.h"
 
-#include <pthread.h>
-#include <string.h>
-#include <sys/resource.h>
-
-struct build {
-    const struct compile_request *request;
-    kjit_image *image;
-    struct arena arena;
-    struct scratch scratch;
-    struct places places;
-    struct translation *sources; // The main one, then those that are linked.
-    size_t source_count;
-    struct buffer log;
-    const kjit_image *must_match; // If set, nothing is compiled unless the headers on disk are this one's.
-
-    kjit_status status;
-    char *error;
+struct step {
+    enum { STEP_NONE, STEP_RUN, STEP_LINK } kind;
+    struct unit *unit;
+    struct run run;
+    // Takes the result, and the diagnostics in its log.
+    kjit_status (*take)(struct build *, struct unit *, const struct run_result *, const diagnostics *);
 };
 
-static kjit_status scan_sources(struct build *build) {
-    const struct recipe *recipe = build->request->recipe;
-    size_t linked = 0;
-    for (size_t i = 0; i < recipe->link.count; i++)
-        linked += kjit_part_kind(recipe->link.items[i].name) == PART_SOURCE;
-    build->sources = kjit_arena_alloc(&build->arena, 1 + linked, sizeof *build->sources);
-    if (!build->sources) return FAIL_NO_MEMORY();
-    TRY(kjit_places_begin(&build->places, &build->arena, build->request));
-    TRY(kjit_translation_begin(&build->places, &build->scratch,
-                               (struct named_bytes){recipe->file_name, recipe->source}, ROOT_SOURCE,
-                               &build->sources[build->source_count++]));
-    uint32_t root = (uint32_t)(recipe->roots.count - linked);
-    for (size_t i = 0; i < recipe->link.count; i++)
-        if (kjit_part_kind(recipe->link.items[i].name) == PART_SOURCE)
-            TRY(kjit_translation_begin(&build->places, &build->scratch, recipe->link.items[i], root++,
-                                       &build->sources[build->source_count++]));
+static bool has_run_left(const struct unit *unit) {
+    return unit->runs < MOST_RUNS;
+}
+
+static bool is_auto(const struct build *build) {
+    return build->request->recipe->compiler == COMPILER_AUTO;
+}
+
+// -default-device lets a kernel use host code, which nvcc refuses. Types from the emptied headers are errors
+// too, after which the compiler may misread a declaration, so only a line with no other error counts.
+static kjit_status take_host_code(struct build *build, struct unit *unit, const struct run_result *result,
+                                  const diagnostics *log) {
+    (void)result;
+    unit->may_hide_host_code = false;
+    for (const struct diagnostic *error = log->items; error && error < log->items + log->count; error++) {
+        bool stands_alone = kjit_diagnostic_is_host_code(error);
+        for (const struct diagnostic *other = log->items; stands_alone && other < log->items + log->count;
+             other++)
+            stands_alone = other->severity != SEVERITY_ERROR || kjit_diagnostic_is_host_code(other) ||
+                           other->line > error->line || other->line + 1 < error->line;
+        if (!stands_alone) continue;
+        struct finding why;
+        const char *refusal = kjit_arena_format(&build->arena, "%.*s\n", BYTES_ARGS(error->text));
+        TRY(kjit_finding_of(&build->arena, error, "NVRTC refuses it: ", &why));
+        return refusal ? kjit_turn_to_nvcc(build, why, refusal) : FAIL_NO_MEMORY();
+    }
     return KJIT_OK;
+}
+
+static kjit_status take_refusal(struct build *build, const char *text, const diagnostics *log) {
+    const struct diagnostic *error = kjit_first_error(log);
+    if (build->compiler == COMPILER_NVCC) return kjit_fail_after_nvcc(build, text, true);
+    // The assembler is the same for both.
+    bool nvcc_may_help = is_auto(build) && error && error->line;
+    EACH_UNIT(unit, build) nvcc_may_help = nvcc_may_help && has_run_left(unit);
+    if (!nvcc_may_help) return kjit_fail_compile(build->request->recipe, text, "");
+    struct finding why;
+    TRY(kjit_finding_of(&build->arena, error, "NVRTC refuses it: ", &why));
+    return kjit_turn_to_nvcc(build, why, text);
+}
+
+// nvcc compiles a call from device code to a host function to nothing. It only warns where the caller is
+// __host__ __device__, and says nothing where the caller is constexpr, as all of std::complex is in C++20.
+static bool may_drop_calls(const struct build *build, const struct unit *unit) {
+    enum { HOST_CALL = 20011, LAST_HOST_CALL = 20015, DEFAULTED_FUNCTION = 20012 };
+    if (build->compiler != COMPILER_NVCC) return false;
+    for (size_t i = 0; i < unit->log.count; i++) {
+        unsigned number = unit->log.items[i].number;
+        if (number >= HOST_CALL && number <= LAST_HOST_CALL && number != DEFAULTED_FUNCTION) return true;
+    }
+    bool asked_for = build->request->recipe->nvcc_options & NVCC_RELAXED_CONSTEXPR;
+    return unit->code_run.relaxed_constexpr && (!asked_for || kjit_bytes_have(unit->code.ptx, "/complex\""));
+}
+
+static kjit_status take_code(struct build *build, struct unit *unit, const struct run_result *result,
+                             const diagnostics *log) {
+    struct run *run = &unit->code_run;
+    struct finding ignored = {0};
+    if (result->shortcut_failed) {
+        run->no_shortcuts = true;
+        run->reason = "without the precompiled header or the separate assembler";
+        return KJIT_OK;
+    }
+    // Kernels may call any constexpr function, if a run is left to check that too.
+    if (build->compiler == COMPILER_NVCC && unit->runs == 1 && !run->relaxed_constexpr &&
+        strstr(result->log, "--expt-relaxed-constexpr")) {
+        run->relaxed_constexpr = true;
+        run->reason = "device code calls a constexpr function of the host's";
+        unit->guesses = false;
+        return KJIT_OK;
+    }
+    if (!result->compiled && !kjit_first_error(log) && unit->guesses && unit->inquiry.first.count &&
+        has_run_left(unit)) {
+        run->reason = "without the probe, which had the only errors";
+        unit->guesses = false;
+        return KJIT_OK;
+    }
+    if (!result->compiled) return take_refusal(build, result->log, log);
+    if (build->compiler == COMPILER_NVRTC && is_auto(build))
+        TRY(kjit_find_ignored(&unit->nvrtc, log, &ignored));
+    if (ignored.what) return kjit_turn_to_nvcc(build, ignored, NULL);
+    unit->code = *result;
+    unit->log = *log;
+    unit->may_drop_calls = may_drop_calls(build, unit);
+    unit->inquiry.ptx = result->ptx;
+    unit->inquiry.instantiated = result->symbols;
+    if (!unit->guesses) return KJIT_OK;
+    return kjit_probe_read_symbols(&build->arena, result->symbols + unit->inquiry.instantiate.count,
+                                   &unit->inquiry.first);
+}
+
+static kjit_status take_lto_ir(struct build *build, struct unit *unit, const struct run_result *result,
+                               const diagnostics *log) {
+    (void)log;
+    unit->code.lto_ir = result->lto_ir;
+    return result->lto_ir.size ? KJIT_OK : kjit_fail_compile(build->request->recipe, result->log, "");
+}
+
+static kjit_status take_raw_ptx(struct build *build, struct unit *unit, const struct run_result *result,
+                                const diagnostics *log) {
+    const struct recipe *recipe = build->request->recipe;
+    struct finding call = {unit->file.name, 1,
+                           "kjit could not check whether device code reaches a host function"};
+    (void)log;
+    unit->may_drop_calls = unit->lacks_signatures = false;
+    if (result->compiled) TRY(kjit_find_dropped_call(&build->arena, result->ptx, &call));
+    if (!call.what) {
+        TRY(kjit_probe_read_symbols(&build->arena, result->symbols + unit->inquiry.instantiate.count,
+                                    &unit->asked));
+        return kjit_signatures_accept(&build->arena, &unit->asked);
+    }
+    const char *text = kjit_arena_format(&build->arena, "%s%s:%zu: error: %s\n", unit->code.log, call.file,
+                                         call.line, call.what);
+    if (!text) return FAIL_NO_MEMORY();
+    return kjit_fail_compile(
+        recipe, text,
+        recipe->nvcc_options & NVCC_RELAXED_CONSTEXPR || !unit->code_run.relaxed_constexpr
+            ? "note: nvcc would leave the call out, and the kernel would compute something else."
+            : "note: nvcc would leave the call out, and the kernel would compute something else. If "
+              "no kernel ever makes it, pass --expt-relaxed-constexpr.");
+}
+
+static kjit_status take_answers(struct build *build, struct unit *unit, const struct run_result *result,
+                                const diagnostics *log) {
+    (void)result;
+    unit->lacks_signatures = false;
+    TRY(kjit_probe_read_errors(&build->arena, log, &unit->asked));
+    return kjit_signatures_accept(&build->arena, &unit->asked);
+}
+
+// A header may have come and gone while NVRTC ran. Copies of what the scan read settle the doubt.
+static kjit_status take_second_opinion(struct build *build, struct unit *unit,
+                                       const struct run_result *result, const diagnostics *log) {
+    (void)build, (void)log;
+    unit->code.saw_folders = !result->compiled || strcmp(result->ptx.data, unit->code.ptx.data) != 0;
+    unit->saw_changed_folders = false;
+    return KJIT_OK;
+}
+
+static struct step run_again(struct unit *unit, enum product product, const char *reason,
+                             kjit_status (*take)(struct build *, struct unit *, const struct run_result *,
+                                                 const diagnostics *)) {
+    struct step step = {STEP_RUN, unit, unit->code_run, take};
+    step.run.product = product;
+    step.run.reason = reason;
+    step.run.from_copies = take == take_second_opinion;
+    return step;
+}
+
+// In the order of need. The last two are left out if the budget is spent.
+static struct step next_step(struct build *build) {
+    bool lto = kjit_recipe_option(build->request->recipe, OPTION_LTO);
+    EACH_UNIT(unit, build)
+    if (unit->may_hide_host_code)
+        return run_again(unit, PRODUCT_HOST_CODE, "to look for host code", take_host_code);
+    EACH_UNIT(unit, build)
+    if (!unit->code.compiled) return run_again(unit, PRODUCT_CODE, unit->code_run.reason, take_code);
+    EACH_UNIT(unit, build)
+    if (lto && !unit->code.lto_ir.size) return run_again(unit, PRODUCT_LTO_IR, "for -dlto", take_lto_ir);
+    if (!build->listed) return (struct step){.kind = STEP_LINK};
+    EACH_UNIT(unit, build)
+    if (unit->may_drop_calls)
+        return run_again(unit, PRODUCT_RAW_PTX, "to look for calls to the host", take_raw_ptx);
+    EACH_UNIT(unit, build)
+    if (unit->lacks_signatures && has_run_left(unit))
+        return run_again(unit, PRODUCT_ANSWERS, "for the signatures that were not guessed", take_answers);
+    EACH_UNIT(unit, build)
+    if (unit->saw_changed_folders && has_run_left(unit))
+        return run_again(unit, PRODUCT_CODE, "from copies, since a folder of headers changed",
+                         take_second_opinion);
+    return (struct step){.kind = STEP_NONE};
+}
+
+static kjit_status add_questions(struct build *build, struct unit *unit, struct run *run) {
+    struct arena *arena = &build->arena;
+    for (size_t i = 0; run->product != PRODUCT_HOST_CODE && i < unit->inquiry.instantiate.count; i++)
+        TRY(kjit_strings_add(arena, &run->expressions,
+                             kjit_arena_format(arena, "&%s", unit->inquiry.instantiate.items[i])));
+    if (run->product == PRODUCT_CODE && unit->guesses)
+        return kjit_probe_ask(arena, &unit->inquiry.first, run);
+    if (run->product != PRODUCT_ANSWERS && run->product != PRODUCT_RAW_PTX) return KJIT_OK;
+    TRY(kjit_signatures_ask(arena, &build->kernels, &unit->inquiry, run->product == PRODUCT_RAW_PTX,
+                            &unit->asked));
+    return kjit_probe_ask(arena, &unit->asked, run);
+}
+
+static kjit_status run_compiler(struct build *build, struct step step) {
+    struct unit *unit = step.unit;
+    bool is_nvcc = build->compiler == COMPILER_NVCC;
+    struct run_result result = {.log = ""};
+    diagnostics log;
+    if (!has_run_left(unit))
+        return FAIL(KJIT_ERROR_COMPILE,
+                    "cannot build module %s: %s would need a fourth run of a compiler (%s); choosing "
+                    "nvrtc or nvcc as its compiler saves one",
+                    build->request->recipe->name, unit->file.name, step.run.reason);
+    unit->runs++;
+    TRY(add_questions(build, unit, &step.run));
+    kjit_status status = is_nvcc ? kjit_nvcc_compile(&unit->source, &unit->nvcc, &step.run, &result)
+                                 : kjit_nvrtc_compile(&unit->source, &unit->nvrtc, &step.run, &result);
+    kjit_log(build->request->log, KJIT_LOG_DEBUG, "%s: ran %s (%s)", unit->file.name,
+             is_nvcc ? "nvcc" : "NVRTC", step.run.reason);
+    if (status == KJIT_ERROR_UNAVAILABLE && is_nvcc) {
+        const char *obstacle = kjit_arena_string(&build->arena, kjit_last_error());
+        return obstacle ? kjit_fail_after_nvcc(build, obstacle, false) : FAIL_NO_MEMORY();
+    }
+    // Where no copies can be made, the first result stands.
+    if (!step.run.from_copies || (status != KJIT_ERROR_FILE && status != KJIT_ERROR_UNSUPPORTED)) TRY(status);
+    TRY(kjit_diagnostics_read(&build->arena, result.log, &log));
+    return step.take(build, unit, &result, &log);
 }
 
 static kjit_status keep(kjit_image *image, struct bytes from, struct bytes *to) {
@@ -48,209 +232,42 @@ static kjit_status keep(kjit_image *image, struct bytes from, struct bytes *to) 
     return to->data ? KJIT_OK : FAIL_NO_MEMORY();
 }
 
-static kjit_status input_of(struct translation *source, const char *name, struct link_input *out) {
-    struct nvrtc_result result = source->result;
-    *out = result.cubin.size ? (struct link_input){PART_CUBIN, name, result.cubin}
-                             : (struct link_input){PART_PTX, name, result.ptx};
-    if (!kjit_recipe_option(source->request->recipe, OPTION_LTO)) return KJIT_OK;
-    // A compile for LTO gives no PTX, and so neither kernels to ask about nor code for the emulator.
-    TRY(kjit_translate_again(source, PRODUCT_LTO_IR, NULL, &result));
-    *out = (struct link_input){PART_LTO_IR, name, result.lto_ir};
+static kjit_status link_and_list(struct build *build) {
+    struct arena *arena = &build->arena;
+    const struct run_result **codes = kjit_arena_alloc(arena, build->unit_count, sizeof *codes);
+    struct inquiry **inquiries = kjit_arena_alloc(arena, build->unit_count, sizeof *inquiries);
+    struct run_result whole = {.log = "", .ptx = build->units->code.ptx, .cubin = build->units->code.cubin};
+    bool folders_changed;
+    if (!codes || !inquiries) return FAIL_NO_MEMORY();
+    for (size_t i = 0; i < build->unit_count; i++) {
+        codes[i] = &build->units[i].code;
+        inquiries[i] = &build->units[i].inquiry;
+    }
+    if (kjit_recipe_links(build->request->recipe)) TRY(kjit_link(arena, build->request, codes, &whole));
+    build->link_log = whole.log;
+    build->listed = true;
+    TRY(keep(build->image, whole.ptx, &build->image->ptx));
+    TRY(keep(build->image, whole.cubin, &build->image->cubin));
+    TRY(kjit_symbols_list(arena, build->image, inquiries, build->unit_count, &build->kernels));
+    TRY(kjit_files_confirm(&build->table, &folders_changed));
+    EACH_UNIT(unit, build) {
+        unit->saw_changed_folders = unit->code.saw_folders = unit->code.saw_folders && folders_changed;
+        for (size_t i = 0; i < build->kernels.count; i++)
+            unit->lacks_signatures |=
+                !build->kernels.items[i].answer && build->kernels.items[i].source == &unit->inquiry;
+    }
     return KJIT_OK;
 }
 
-static kjit_status link_parts(struct build *build, struct bytes *ptx, struct bytes *cubin) {
-    const struct recipe *recipe = build->request->recipe;
-    size_t count = 1 + recipe->link.count;
-    struct link_input *inputs = kjit_arena_alloc(&build->arena, count, sizeof *inputs);
-    struct named_bytes *modules = kjit_arena_alloc(&build->arena, count, sizeof *modules);
-    if (!inputs || !modules) return FAIL_NO_MEMORY();
-    struct translation *source = build->sources;
-    const char *binary = NULL, *log;
-    for (size_t i = 0; i < count; i++) {
-        struct named_bytes part =
-            i ? recipe->link.items[i - 1] : (struct named_bytes){.name = recipe->file_name};
-        enum part_kind kind = i ? kjit_part_kind(part.name) : PART_SOURCE;
-        inputs[i] = (struct link_input){kind, part.name, part.contents};
-        modules[i] =
-            (struct named_bytes){part.name, kind == PART_SOURCE ? source->result.ptx : part.contents};
-        if (kind == PART_SOURCE) TRY(input_of(source++, part.name, &inputs[i]));
-        if (kind == PART_SOURCE || kind == PART_PTX) continue;
-        binary = part.name;
-        modules[i].contents.size = 0;
-    }
-    struct arch arch = build->request->arch;
-    char target[ARCH_TEXT_SIZE];
-    arch.ptx_only = false;
-    kjit_arch_text(arch, target);
-    if (binary && build->request->arch.ptx_only)
-        return FAIL(
-            KJIT_ERROR_UNSUPPORTED,
-            "module %s links %s, which is not PTX, so it can be built only for a real GPU, such as %s",
-            recipe->name, binary, target);
-    TRY(kjit_ptx_join(&build->arena, modules, count, target, ptx));
-    kjit_status status = kjit_link(&build->arena, build->request, inputs, count, cubin, &log);
-    if (status == KJIT_ERROR_COMPILE && !binary) return kjit_link_name_missing(&build->arena, *ptx);
-    TRY(status);
-    kjit_buffer_text(&build->log, log);
-    if (build->request->arch.ptx_only) *cubin = (struct bytes){0};
-    if (binary) *ptx = (struct bytes){0};
-    return KJIT_OK;
-}
-
-static kjit_status make_code(struct build *build) {
-    kjit_image *image = build->image;
-
-    for (size_t i = 0; i < build->source_count; i++) {
-        TRY(kjit_translate(&build->sources[i]));
-        kjit_buffer_text(&build->log, build->sources[i].result.log);
-    }
-    struct bytes ptx = build->sources->result.ptx, cubin = build->sources->result.cubin, log;
-    if (kjit_recipe_links(&image->recipe)) TRY(link_parts(build, &ptx, &cubin));
-    image->kernels.count = image->globals.count = image->instantiated.count = 0;
-    TRY(keep(image, ptx, &image->ptx));
-    TRY(keep(image, cubin, &image->cubin));
-    TRY(kjit_symbols_list(image, build->sources, build->source_count, &build->log));
-    TRY(kjit_buffer_finish(&build->log, &build->arena, &log));
-    image->log = log.data;
-    return kjit_log_present(&image->arena, &image->log);
-}
-
-static kjit_status keep_inputs(struct build *build) {
-    kjit_image *image = build->image;
-    const struct places *places = &build->places;
-    for (size_t i = 0; i < places->all.count; i++) {
-        struct input input = places->all.items[i]->input;
-        if (input.present && input.base != INPUT_TOOLKIT)
-            TRY(keep(image, input.contents, &input.contents));
-        else
-            input.contents = (struct bytes){0};
-        input.path = kjit_arena_string(&image->arena, input.path);
-        if (!input.path || !PUSH(&image->arena, &image->inputs, input)) return FAIL_NO_MEMORY();
-    }
-    if (places->uncacheable && !(image->uncacheable = kjit_arena_string(&image->arena, places->uncacheable)))
-        return FAIL_NO_MEMORY();
-    return KJIT_OK;
-}
-
-// A header may have come and gone while the compiler ran. Copies of what the scan read settle the doubt.
-static kjit_status confirm_inputs(struct build *build) {
-    bool stirred, copied = true;
-    TRY(kjit_places_confirm(&build->places, &stirred));
-    for (size_t i = 0; i < build->source_count; i++) {
-        copied = copied && *build->sources[i].stage.copies;
-        build->sources[i].stage.must_copy = true;
-    }
-    if (!stirred || copied) return KJIT_OK;
-    const char *first_ptx = build->image->ptx.data;
-    kjit_status status = make_code(build);
-    // Where no copies can be made, the first result stands.
-    if ((status == KJIT_ERROR_FILE || status == KJIT_ERROR_UNSUPPORTED) &&
-        build->image->ptx.data == first_ptx)
-        return kjit_places_distrust(&build->places, "a folder of headers changed during the compile");
-    TRY(status);
-    return kjit_places_confirm(&build->places, &stirred);
-}
-
-static kjit_status compile(struct build *build) {
-    const struct toolkit *toolkit = build->request->toolkit;
-    const char *appended = getenv("NVRTC_APPEND_FLAGS");
-    TRY(kjit_nvrtc_check_arch(toolkit, build->request->arch));
-    TRY(scan_sources(build));
-    if (build->must_match && !kjit_places_match(&build->places, build->must_match))
-        return FAIL(KJIT_ERROR_NOT_FOUND, "the headers have changed");
-    if (!kjit_toolkit_unchanged(toolkit))
-        TRY(kjit_places_distrust(&build->places, "the toolkit was replaced while this program ran"));
-    if (appended && (strstr(appended, "-I") || strstr(appended, "-include") || strstr(appended, "-D")))
-        TRY(kjit_places_distrust(&build->places, "NVRTC_APPEND_FLAGS may name headers"));
-    kjit_recipe_show(build->request->recipe);
-    TRY(make_code(build));
-    TRY(confirm_inputs(build));
-    return keep_inputs(build);
-}
-
-static void *compile_thread(void *argument) {
-    struct build *build = argument;
-    build->status = compile(build);
-    if (build->status != KJIT_OK) build->error = kjit_arena_string(&build->arena, kjit_last_error());
-    return NULL;
-}
-
-// NVRTC recurses once for each term of an expression, and the caller's stack may be small. Only the pages
-// that are used take memory, but a limit on address space counts them all.
-static kjit_status compile_on_large_stack(struct build *build) {
-    pthread_attr_t attributes;
-    pthread_t thread;
-    int code = pthread_attr_init(&attributes), cancel_state;
-    if (code != 0) return FAIL_NO_MEMORY();
-    struct rlimit space = {0};
-    getrlimit(RLIMIT_AS, &space);
-    for (size_t mebibytes = space.rlim_cur >> 30 >= 4 ? 256 : 16; mebibytes >= 16; mebibytes /= 4) {
-        pthread_attr_setstacksize(&attributes, mebibytes << 20);
-        if ((code = pthread_create(&thread, &attributes, compile_thread, build)) == 0) break;
-    }
-    pthread_attr_destroy(&attributes);
-    if (code != 0)
-        return FAIL(KJIT_ERROR_OUT_OF_MEMORY, "cannot start a thread to compile on: %s", strerror(code));
-    pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
-    pthread_join(thread, NULL);
-    pthread_setcancelstate(cancel_state, NULL);
-    if (build->status == KJIT_OK) return KJIT_OK;
-    if (!build->error) return FAIL_NO_MEMORY();
-    return FAIL(build->status, "%s", build->error);
-}
-
-static kjit_status list_inputs(struct build *build) {
-    TRY(scan_sources(build));
-    return keep_inputs(build);
-}
-
-static kjit_status make_image(struct build build, kjit_status (*fill)(struct build *), kjit_image **out) {
-    const struct compile_request *request = build.request;
-    TRY(kjit_image_create(&build.image));
-    kjit_image *image = build.image;
-    image->arch = request->arch;
-    kjit_status status = kjit_recipe_copy(&image->arena, request->recipe, &image->recipe);
-    if (status == KJIT_OK) status = kjit_toolchain_of(request->toolkit, request->recipe, &image->toolchain);
-    if (status == KJIT_OK) status = fill(&build);
-    kjit_scratch_remove(&build.scratch);
-    kjit_buffer_free(&build.log);
-    kjit_arena_free(&build.arena);
-    if (status != KJIT_OK) {
-        kjit_image_free(image);
-        return status;
-    }
-    kjit_image_seal(image, KJIT_ORIGIN_BUILT);
-    *out = image;
-    return KJIT_OK;
-}
-
-// Stored headers reach NVRTC as copies, which rules out precompiled headers. So a module that includes much
-// is built from the files themselves for as long as they are the same.
-static bool may_use_disk(const kjit_image *stored) {
-    enum { MANY = 20 };
-    size_t users = 0;
-    for (size_t i = 0; i < stored->inputs.count; i++) users += stored->inputs.items[i].base != INPUT_TOOLKIT;
-    return users && stored->inputs.count - users >= MANY && !stored->uncacheable;
-}
-
-kjit_status kjit_compile(const struct compile_request *request, kjit_image **out) {
-    if (request->headers_from && may_use_disk(request->headers_from)) {
-        struct compile_request from_disk = *request;
-        from_disk.headers_from = NULL;
-        kjit_image *image = NULL;
-        kjit_status status = make_image((struct build){&from_disk, .must_match = request->headers_from},
-                                        compile_on_large_stack, &image);
-        if (status == KJIT_OK && !image->uncacheable) {
-            *out = image;
-            return KJIT_OK;
-        }
-        kjit_image_free(image);
-        if (status == KJIT_ERROR_OUT_OF_MEMORY) return status;
-    }
-    return make_image((struct build){.request = request}, compile_on_large_stack, out);
-}
-
-kjit_status kjit_compile_inputs(const struct compile_request *request, kjit_image **out) {
-    return make_image((struct build){.request = request}, list_inputs, out);
+kjit_status kjit_run_compilers(struct build *build) {
+    bool folders_changed;
+    for (struct step step; (step = next_step(build)).kind != STEP_NONE;)
+        TRY(step.kind == STEP_RUN ? run_compiler(build, step) : link_and_list(build));
+    EACH_UNIT(unit, build)
+    if (unit->code.saw_folders)
+        TRY(kjit_files_distrust(&build->table, "a folder of headers changed during the compile"));
+    // A later run read the headers again.
+    bool ran_again = false;
+    EACH_UNIT(unit, build) ran_again = ran_again || unit->asked.count;
+    return ran_again ? kjit_files_confirm(&build->table, &folders_changed) : KJIT_OK;
 }

@@ -3,6 +3,7 @@
 #define KJIT_COMPILE_COMPILE_H
 
 #include "image/image.h"
+#include "toolkit/toolkit.h"
 
 // Reads the source and puts `desc` in canonical form, without a toolkit. `*arch` gets what `.arch` or
 // an option names, or zero.
@@ -17,37 +18,26 @@ kjit_status kjit_recipe_reread(struct arena *arena, const struct recipe *old, st
 
 // With -lineinfo or -G, puts the recipe's texts in the files where debuggers will look for them. Trouble
 // with that is ignored.
-void kjit_recipe_show(const struct recipe *recipe);
+void kjit_debug_sources_write(const struct recipe *recipe);
+
+// Where it puts them, with the last slash. False if it puts them nowhere.
+enum { DEBUG_FOLDER_SIZE = 64 };
+bool kjit_debug_sources_folder(const struct recipe *recipe, char folder[DEBUG_FOLDER_SIZE]);
 
 // Spaces a C++ name evenly, as a recipe's instantiations are: "fill<unsigned int, 4>".
 kjit_status kjit_name_canonical(struct arena *arena, const char *name, const char **out);
 
-// An installed CUDA toolkit. It lasts as long as the library.
-struct toolkit;
+// Reads `.compiler`, or else KJIT_COMPILER.
+kjit_status kjit_compiler_parse(const char *setting, enum compiler *out);
 
-// Finds the toolkit without loading NVRTC. `home` is `.cuda_home`, or NULL to search. With none, fails
-// with KJIT_ERROR_UNAVAILABLE and says where it looked.
-kjit_status kjit_toolkit_find(const char *home, const struct toolkit **out);
+// Identifies what would compile `recipe`, without loading NVRTC.
+struct toolchain kjit_toolchain_of(const struct toolkit *toolkit, const struct recipe *recipe);
 
-struct toolkit_info {
-    const char *version; // Such as "NVRTC 13.0".
-    const char *home;
-    const char *nvrtc;  // The library's path.
-    const char *linker; // nvJitLink's, or NULL.
-    string_vector include_dirs;
-};
+// What `then->nvcc_id` would be now. False if `toolkit`, a struct toolkit, has no nvcc that could be run.
+bool kjit_toolchain_nvcc_id(const void *toolkit, const struct choice *then, struct digest *now);
 
-const struct toolkit_info *kjit_toolkit_describe(const struct toolkit *toolkit);
-
-// What to give dlopen for another of the toolkit's libraries: its path, or else `soname`, for the loader
-// to find. `wheel` is its folder among NVIDIA's wheels, such as "curand". `toolkit` may be NULL.
-kjit_status kjit_toolkit_library(struct arena *arena, const struct toolkit *toolkit, const char *wheel,
-                                 const char *soname, const char **out);
-
-// Identifies what would compile `recipe`, without loading NVRTC. With a NULL `toolkit` it gives only
-// `additions`.
-kjit_status kjit_toolchain_of(const struct toolkit *toolkit, const struct recipe *recipe,
-                              struct toolchain *out);
+// The reason in the image of a source that NVRTC may have read otherwise than nvcc would.
+#define REASON_TESTS_NVRTC "the source tests __CUDACC_RTC__"
 
 struct compile_request {
     const struct toolkit *toolkit;

@@ -2,10 +2,11 @@
 
 #include "base/buffer.h"
 #include "base/file.h"
-#include "compile/options.h"
+#include "base/settings.h"
+#include "base/text.h"
+#include "compile/inputs/text.h"
+#include "compile/options/options.h"
 #include "compile/parts.h"
-#include "compile/text.h"
-#include "compile/tokens.h"
 
 #include <ctype.h>
 #include <errno.h>
@@ -15,15 +16,6 @@
 
 // Libraries of device code are far larger than any source.
 #define MAX_LINK_BYTES ((size_t)1 << 30)
-
-static kjit_status add(struct arena *arena, string_vector *list, const char *text) {
-    return text && PUSH(arena, list, text) ? KJIT_OK : FAIL_NO_MEMORY();
-}
-
-static const char *file_name_of(const char *path) {
-    const char *slash = strrchr(path, '/');
-    return slash ? slash + 1 : path;
-}
 
 // Links stay as they are, since one may be pointed elsewhere later.
 static kjit_status make_absolute(struct arena *arena, const char *path, const char **out) {
@@ -45,10 +37,10 @@ static kjit_status make_absolute(struct arena *arena, const char *path, const ch
 
 // Adds the folder of the file at `path` as the next root, or an empty root for NULL.
 static kjit_status add_root_of(struct arena *arena, struct recipe *recipe, const char *path) {
-    if (!path) return add(arena, &recipe->roots, "");
+    if (!path) return kjit_strings_add(arena, &recipe->roots, "");
     TRY(make_absolute(arena, path, &path));
-    size_t size = (size_t)(file_name_of(path) - path);
-    return add(arena, &recipe->roots, kjit_arena_copy(arena, path, size > 1 ? size - 1 : size));
+    size_t size = (size_t)(kjit_file_name(path) - path);
+    return kjit_strings_add(arena, &recipe->roots, kjit_arena_copy(arena, path, size > 1 ? size - 1 : size));
 }
 
 static kjit_status read_file(struct arena *arena, struct recipe *recipe, const char *path, size_t limit,
@@ -70,7 +62,7 @@ static kjit_status copy_data(struct arena *arena, const char *name, const void *
 }
 
 static kjit_status take_names(struct arena *arena, const kjit_module_desc *desc, struct recipe *recipe) {
-    const char *file = desc->path ? file_name_of(desc->path) : "module";
+    const char *file = desc->path ? kjit_file_name(desc->path) : "module";
     const char *dot = strrchr(file, '.');
     if (desc->name && *desc->name)
         recipe->name = kjit_arena_string(arena, desc->name);
@@ -127,9 +119,11 @@ static kjit_status take_pre_include(struct arena *arena, const char *name, struc
     bool in_memory = recipe->headers.count &&
                      bsearch(&key, recipe->headers.items, recipe->headers.count, sizeof key, compare_names);
     if (in_memory || stat(name, &info) != 0 || S_ISDIR(info.st_mode))
-        return add(arena, &recipe->options, kjit_arena_format(arena, OPTION_PRE_INCLUDE ":%s", name));
-    TRY(add(arena, &recipe->options,
-            kjit_arena_format(arena, OPTION_PRE_INCLUDE "%zu:%s", recipe->roots.count, file_name_of(name))));
+        return kjit_strings_add(arena, &recipe->options,
+                                kjit_arena_format(arena, OPTION_PRE_INCLUDE ":%s", name));
+    TRY(kjit_strings_add(
+        arena, &recipe->options,
+        kjit_arena_format(arena, OPTION_PRE_INCLUDE "%zu:%s", recipe->roots.count, kjit_file_name(name))));
     return add_root_of(arena, recipe, name);
 }
 
@@ -138,12 +132,13 @@ static kjit_status take_options(struct arena *arena, const kjit_module_desc *des
     struct options options;
     TRY(kjit_options_parse(arena, desc->options, &options));
     recipe->options = options.flags;
+    recipe->nvcc_options = options.nvcc_options;
     for (size_t i = 0; i < options.include_dirs.count; i++) {
         const char *folder;
         TRY(make_absolute(arena, options.include_dirs.items[i], &folder));
-        TRY(add(arena, &recipe->options,
-                kjit_arena_format(arena, OPTION_INCLUDE_PATH "%zu", recipe->roots.count)));
-        TRY(add(arena, &recipe->roots, folder));
+        TRY(kjit_strings_add(arena, &recipe->options,
+                             kjit_arena_format(arena, OPTION_INCLUDE_PATH "%zu", recipe->roots.count)));
+        TRY(kjit_strings_add(arena, &recipe->roots, folder));
     }
     for (size_t i = 0; i < options.pre_includes.count; i++)
         TRY(take_pre_include(arena, options.pre_includes.items[i], recipe));
@@ -178,7 +173,7 @@ static kjit_status take_part(struct arena *arena, const kjit_link_input *input, 
     if (!is_text(kind) && input->data && !input->size)
         return FAIL(KJIT_ERROR_ARGUMENT, "link input %s is binary, so it needs a .size", name);
     size_t limit = limit_of(name);
-    struct named_bytes part = {.name = kjit_arena_string(arena, file_name_of(name))};
+    struct named_bytes part = {.name = kjit_arena_string(arena, kjit_file_name(name))};
     TRY(input->path ? read_file(arena, recipe, name, limit, &part.contents)
                     : copy_data(arena, name, input->data, input->size, limit, &part.contents));
     TRY(clean_part(arena, name, &part.contents));
@@ -194,15 +189,27 @@ static kjit_status add_instantiation(struct arena *arena, struct recipe *recipe,
     size_t at = list->count;
     while (at && strcmp(list->items[at - 1], name) > 0) at--;
     if (at && strcmp(list->items[at - 1], name) == 0) return KJIT_OK;
-    TRY(add(arena, list, name));
+    TRY(kjit_strings_add(arena, list, name));
     memmove(list->items + at + 1, list->items + at, (list->count - 1 - at) * sizeof *list->items);
     list->items[at] = name;
     return KJIT_OK;
 }
 
+kjit_status kjit_compiler_parse(const char *setting, enum compiler *out) {
+    static const char *const NAMES[] = {
+        [COMPILER_AUTO] = "auto", [COMPILER_NVRTC] = "nvrtc", [COMPILER_NVCC] = "nvcc"};
+    bool in_code = setting && *setting;
+    const char *name = in_code ? setting : kjit_env("KJIT_COMPILER");
+    for (*out = COMPILER_AUTO; *out < COUNT_OF(NAMES); ++*out)
+        if (!name || strcasecmp(name, NAMES[*out]) == 0) return KJIT_OK;
+    return FAIL(KJIT_ERROR_ARGUMENT, "%s is \"%s\"; use auto, nvrtc or nvcc",
+                in_code ? "the compiler" : "KJIT_COMPILER", name);
+}
+
 kjit_status kjit_recipe_make(struct arena *arena, const kjit_module_desc *desc, struct recipe *recipe,
                              struct arch *arch) {
     *recipe = (struct recipe){0};
+    TRY(kjit_compiler_parse(desc->compiler, &recipe->compiler));
     TRY(take_source(arena, desc, recipe));
     TRY(take_headers(arena, desc->headers, recipe));
     TRY(take_options(arena, desc, recipe, arch));
@@ -228,7 +235,7 @@ kjit_status kjit_recipe_reread(struct arena *arena, const struct recipe *old, st
     for (size_t i = 0; i < out->link.count && next < old->files.count; i++) {
         struct named_bytes *part = &out->link.items[i];
         const char *path = old->files.items[next].path;
-        if (strcmp(file_name_of(path), part->name) != 0) continue;
+        if (strcmp(kjit_file_name(path), part->name) != 0) continue;
         TRY(read_file(arena, out, path, limit_of(path), &part->contents));
         TRY(clean_part(arena, path, &part->contents));
         next++;

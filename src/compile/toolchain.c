@@ -1,29 +1,38 @@
-#include "compile/toolkit.h"
+// Says what would compile a recipe here, without loading or starting it, so that the cache can tell whether
+// an entry is what a fresh compile would give.
+#include "compile/compile.h"
 
-#include "compile/dialect/dialect.h"
-#include "compile/elf.h"
 #include "compile/parts.h"
+#include "toolkit/build_id.h"
+#include "toolkit/nvcc.h"
 
-#include <string.h>
+// Raise this with any change that can alter the code, the signatures or the inputs of some recipe. A change
+// to a stand-in, to one of kjit's headers or to the probe needs no new number: the build checksums those.
+enum { COMPILE_REVISION = 1 };
 
-kjit_status kjit_toolchain_of(const struct toolkit *toolkit, const struct recipe *recipe,
-                              struct toolchain *out) {
-    static const char *const STEERING[] = {"NV_NVVM_VERSION", "NVRTC_APPEND_FLAGS"};
-    *out = (struct toolchain){.version = "", .additions = kjit_dialect_digest()};
-    if (!toolkit) return KJIT_OK;
+struct digest kjit_embedded_texts_digest(void);
+
+struct toolchain kjit_toolchain_of(const struct toolkit *toolkit, const struct recipe *recipe) {
+    static const char *const STEERING[] = {"NV_NVVM_VERSION", "LIBNVVM_NVVM_VERSION", "NVRTC_APPEND_FLAGS"};
     struct digest parts[4 + COUNT_OF(STEERING)] = {
-        toolkit->builds[0],
-        toolkit->builds[1],
-        {0, toolkit->info.include_dirs.count},
-    };
-    if (kjit_recipe_links(recipe) && toolkit->info.linker) kjit_elf_identify(toolkit->info.linker, &parts[3]);
+        toolkit->builds[0], toolkit->builds[1], {0, toolkit->include_dirs.count}};
+    if (kjit_recipe_links(recipe)) parts[3] = kjit_library_id(toolkit->linker);
     for (size_t i = 0; i < COUNT_OF(STEERING); i++) {
         // NVRTC reads them even in a set-user-ID program.
         const char *value = getenv(STEERING[i]);
         if (value) parts[4 + i] = kjit_digest(value, strlen(value));
     }
-    out->version = toolkit->info.version;
-    out->compiler = kjit_digest(parts, sizeof parts);
-    out->include_dirs = toolkit->info.include_dirs;
-    return KJIT_OK;
+    struct toolchain out = {toolkit->version, kjit_digest(parts, sizeof parts), kjit_embedded_texts_digest(),
+                            toolkit->include_dirs};
+    out.additions.low += COMPILE_REVISION;
+    return out;
+}
+
+bool kjit_toolchain_nvcc_id(const void *toolkit, const struct choice *then, struct digest *now) {
+    struct arena arena = {0};
+    struct nvcc nvcc;
+    kjit_status status = kjit_nvcc_find(&arena, toolkit, &nvcc);
+    *now = status == KJIT_OK ? kjit_nvcc_id(&nvcc, then->preprocessor) : (struct digest){0};
+    kjit_arena_free(&arena);
+    return status != KJIT_ERROR_UNAVAILABLE;
 }

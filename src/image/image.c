@@ -22,6 +22,8 @@ void kjit_image_seal(kjit_image *image, kjit_origin origin) {
         .kernel_count = image->kernels.count,
         .global_count = image->globals.count,
         .origin = origin,
+        .compiler = image->choice.compiler ? image->choice.version : image->toolchain.version,
+        .compiler_reason = image->choice.compiler ? image->choice.reason : "",
     };
 }
 

@@ -13,7 +13,7 @@
 
 enum input_base {
     INPUT_USER,     // Under the recipe's root number `root`.
-    INPUT_TOOLKIT,  // Under the toolchain's include folder number `root`.
+    INPUT_TOOLKIT,  // Under include folder number `root`: the toolkit's, then the host compiler's.
     INPUT_ABSOLUTE, // Named by an absolute path.
 };
 
@@ -39,6 +39,19 @@ struct toolchain {
     string_vector include_dirs; // Not stored.
 };
 
+// Which compiler made an image, and why. All zero in one from before there was a choice.
+struct choice {
+    enum compiler compiler;
+    const char *version; // Such as "nvcc 13.0".
+    const char *reason;
+    unsigned nvcc_options; // Which of the recipe's would change the code if they were set otherwise.
+
+    // For nvcc alone.
+    struct digest nvcc_id;    // The builds of it, its parts and the host compiler.
+    const char *preprocessor; // The program that the host compiler ran.
+    string_vector host_dirs;  // The host compiler's include folders.
+};
+
 struct kjit_image {
     struct arena arena; // Owns the image and all that it points to.
     atomic_size_t references;
@@ -48,6 +61,7 @@ struct kjit_image {
     struct recipe recipe;
     struct arch arch;
     struct toolchain toolchain;
+    struct choice choice;
     VECTOR(struct input) inputs;
     const char *uncacheable; // Why `inputs` may not be the whole truth, or NULL. Such an image is not cached.
 

@@ -32,6 +32,7 @@ static bool own_named(struct arena *arena, struct named_bytes *items, size_t cou
 kjit_status kjit_recipe_relocate(struct arena *arena, const struct recipe *from, struct recipe *to) {
     to->roots = from->roots;
     to->files = from->files;
+    to->nvcc_options = from->nvcc_options;
     bool ok = own_strings(arena, &to->roots) && OWN_ITEMS(arena, &to->files);
     for (size_t i = 0; ok && i < to->files.count; i++) ok = own_string(arena, &to->files.items[i].path);
     return ok ? KJIT_OK : FAIL_NO_MEMORY();

@@ -24,6 +24,12 @@ struct recipe_file {
     struct stamp stamp;
 };
 
+enum compiler { COMPILER_AUTO, COMPILER_NVRTC, COMPILER_NVCC };
+
+// Options that only nvcc heeds. They stay out of the key, so that a command line for nvcc shares its entry
+// with a plain one wherever they make no difference.
+enum { NVCC_RELAXED_CONSTEXPR = 1, NVCC_CXX11 = 2 };
+
 struct recipe {
     // The key is the checksum of these.
     const char *name;
@@ -34,9 +40,11 @@ struct recipe {
     VECTOR(struct named_bytes) headers; // In memory, sorted by name.
     VECTOR(struct named_bytes) link;    // In order. A name has no folder, and its ending gives the kind.
     struct bytes assertions;            // Compiled after the source. May be zero.
+    enum compiler compiler;
 
     // Stored, so that the recipe can be built again, but not in the key.
     string_vector roots; // Absolute paths.
+    unsigned nvcc_options;
 
     // Not stored. Tells whether the recipe would be the same if it were made again.
     VECTOR(struct recipe_file) files;
@@ -45,7 +53,7 @@ struct recipe {
 // A deep copy.
 kjit_status kjit_recipe_copy(struct arena *arena, const struct recipe *from, struct recipe *to);
 
-// Gives `to` a copy of the roots and files of `from`: the same recipe, perhaps in another place.
+// Gives `to` a copy of what `from` has outside the key: the same recipe, perhaps in another place.
 kjit_status kjit_recipe_relocate(struct arena *arena, const struct recipe *from, struct recipe *to);
 
 #endif

@@ -8,6 +8,11 @@ static void code_named_bytes(struct codec *codec, void *item) {
     kjit_code_bytes(codec, &named->contents);
 }
 
+// Whether a member that was added to the end of a record is there to read, or is `set` and so to be written.
+static bool has_more(const struct codec *codec, bool set) {
+    return kjit_codec_reading(codec) ? codec->in.size > 0 : set;
+}
+
 static void code_key_members(struct codec *codec, struct recipe *recipe) {
     kjit_code_string(codec, &recipe->name);
     kjit_code_string(codec, &recipe->file_name);
@@ -17,6 +22,8 @@ static void code_key_members(struct codec *codec, struct recipe *recipe) {
     CODE_LIST(codec, &recipe->headers, code_named_bytes);
     CODE_LIST(codec, &recipe->link, code_named_bytes);
     kjit_code_bytes(codec, &recipe->assertions);
+    if (has_more(codec, recipe->compiler)) CODE_NUMBER(codec, recipe->compiler, 1);
+    kjit_codec_require(codec, recipe->compiler <= COMPILER_NVCC);
 }
 
 static void code_recipe(struct codec *codec, kjit_image *image) {
@@ -37,6 +44,17 @@ static void code_target(struct codec *codec, kjit_image *image) {
     kjit_code_string(codec, &image->toolchain.version);
     kjit_code_digest(codec, &image->toolchain.compiler);
     kjit_code_digest(codec, &image->toolchain.additions);
+    struct choice *choice = &image->choice;
+    if (!has_more(codec, choice->compiler)) return;
+    CODE_NUMBER(codec, choice->compiler, 1);
+    kjit_codec_require(codec, choice->compiler == COMPILER_NVRTC || choice->compiler == COMPILER_NVCC);
+    kjit_code_string(codec, &choice->version);
+    kjit_code_string(codec, &choice->reason);
+    CODE_NUMBER(codec, image->recipe.nvcc_options, 1);
+    CODE_NUMBER(codec, choice->nvcc_options, 1);
+    kjit_code_digest(codec, &choice->nvcc_id);
+    kjit_code_string(codec, &choice->preprocessor);
+    kjit_code_strings(codec, &choice->host_dirs);
 }
 
 static void code_input(struct codec *codec, void *item) {
@@ -49,8 +67,7 @@ static void code_input(struct codec *codec, void *item) {
     if (!input->present) return;
     kjit_code_digest(codec, &input->digest);
     kjit_code_bytes(codec, &input->contents);
-    if (kjit_codec_reading(codec) ? codec->in.size : input->file_number)
-        CODE_NUMBER(codec, input->file_number, 4);
+    if (has_more(codec, input->file_number)) CODE_NUMBER(codec, input->file_number, 4);
 }
 
 static void code_inputs(struct codec *codec, kjit_image *image) {

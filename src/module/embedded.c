@@ -1,39 +1,39 @@
 // Loads a module through its bindings: from images in the program, or from source with their assertions.
 #include "base/log.h"
 #include "base/settings.h"
+#include "base/text.h"
 #include "compile/compile.h"
-#include "compile/options.h"
+#include "compile/options/options.h"
 #include "compile/parts.h"
-#include "compile/tokens.h"
 #include "module/module.h"
 
 #include <kjit/bindings.h>
 
-struct request {
+struct embedded_load {
     kjit_bindings bindings;
     kjit_module_desc desc;
 };
 
-struct choice {
+struct candidate {
     const kjit_embedded_image *image;
     struct arch arch;
 };
 
 // The embedded images that a device can use.
 struct choices {
-    struct choice ready;    // Needs no compile.
-    struct choice portable; // The driver can compile its PTX.
+    struct candidate ready;    // Needs no compile.
+    struct candidate portable; // The driver can compile its PTX.
 };
 
 static bool is_readier(struct arch a, struct arch b) {
     return a.ptx_only != b.ptx_only ? b.ptx_only : kjit_arch_rank(a) > kjit_arch_rank(b);
 }
 
-static kjit_status choose(const struct request *request, struct arch device, struct choices *out) {
+static kjit_status choose(const struct embedded_load *asked, struct arch device, struct choices *out) {
     struct arch wanted = {0};
-    if (request->desc.arch && *request->desc.arch) TRY(kjit_arch_parse(request->desc.arch, &wanted));
-    for (const kjit_embedded_image *image = request->bindings.images; image && image->arch; image++) {
-        struct choice choice = {.image = image};
+    if (asked->desc.arch && *asked->desc.arch) TRY(kjit_arch_parse(asked->desc.arch, &wanted));
+    for (const kjit_embedded_image *image = asked->bindings.images; image && image->arch; image++) {
+        struct candidate choice = {.image = image};
         TRY(kjit_arch_parse(image->arch, &choice.arch));
         if (wanted.major && !kjit_arch_equal(choice.arch, wanted)) continue;
         if (!kjit_arch_ptx_runs_on(choice.arch, device)) continue;
@@ -56,15 +56,19 @@ static kjit_status join(struct arena *arena, const char *const *first, const cha
     return KJIT_OK;
 }
 
-static kjit_status merge(struct arena *arena, const struct request *request, const struct choices *choices,
-                         kjit_module_desc *out) {
-    const kjit_bindings *bindings = &request->bindings;
-    *out = request->desc;
+static kjit_status merge(struct arena *arena, const struct embedded_load *asked,
+                         const struct choices *choices, kjit_module_desc *out) {
+    const kjit_bindings *bindings = &asked->bindings;
+    *out = asked->desc;
     if (!out->name) out->name = bindings->name;
+    if (!out->compiler) out->compiler = bindings->compiler;
     // Source that was built for sm_90a may not compile for the plain sm_90 that the device reports.
     if (!(out->arch && *out->arch) && choices->ready.arch.suffix) out->arch = choices->ready.image->arch;
-    out->assertions = kjit_arena_format(arena, "%s%s", bindings->assertions ? bindings->assertions : "",
-                                        out->assertions ? out->assertions : "");
+    // The caller's come first, since only what precedes the generated ones counts in the choice of a
+    // compiler.
+    const char *own = out->assertions ? out->assertions : "";
+    out->assertions = kjit_arena_format(arena, "%s%s%s", own, *own ? "\n" : "",
+                                        bindings->assertions ? bindings->assertions : "");
     if (!out->assertions) return FAIL_NO_MEMORY();
     TRY(join(arena, bindings->options, out->options, &out->options));
     return join(arena, bindings->instantiate, out->instantiate, &out->instantiate);
@@ -105,30 +109,32 @@ static kjit_status specialize(struct arena *arena, const kjit_module_desc *added
         if (has_root && !PUSH(arena, &options.flags, option)) return FAIL_NO_MEMORY();
     }
     recipe->options = options.flags;
+    recipe->nvcc_options = options.nvcc_options;
     recipe->headers = made.headers;
     recipe->instantiate = made.instantiate;
     recipe->assertions = made.assertions;
     return KJIT_OK;
 }
 
-static kjit_status load_choice(kjit_module *module, struct choice choice) {
+static kjit_status load_choice(kjit_module *module, struct candidate choice) {
     TRY(kjit_module_add_part(module, kjit_image_retain(module->embedded)));
-    kjit_log(module->order.log, KJIT_LOG_INFO, "found %s for %s in the program", module->order.recipe.name,
-             choice.image->arch);
+    kjit_log(module->request.log, KJIT_LOG_INFO, "found %s for %s in the program",
+             module->request.recipe.name, choice.image->arch);
     return KJIT_OK;
 }
 
-static kjit_status load_embedded(kjit_module *module, const struct request *request,
+static kjit_status load_embedded(kjit_module *module, const struct embedded_load *asked,
                                  const kjit_module_desc *merged, struct choices choices) {
     // Each image has the source and the headers, so only the one that may be loaded is read.
-    struct choice choice = choices.ready.image ? choices.ready : choices.portable;
-    const kjit_embedded_image *image = choice.image ? choice.image : request->bindings.images;
+    struct candidate choice = choices.ready.image ? choices.ready : choices.portable;
+    const kjit_embedded_image *image = choice.image ? choice.image : asked->bindings.images;
     TRY(kjit_image_open_bytes(image->data, image->size, &module->embedded));
-    TRY(kjit_order_from_image(&module->arena, merged, module->embedded, kjit_module_arch(module),
-                              &module->order));
-    if (changes_the_code(&request->desc)) {
-        TRY(specialize(&module->arena, &request->desc, merged, &module->order.recipe));
-        return kjit_module_obtain_part(module, &module->order);
+    TRY(kjit_load_request_from_image(&module->arena, merged, module->embedded, kjit_module_arch(module),
+                                     &module->request));
+    if (changes_the_code(&asked->desc) ||
+        module->request.recipe.compiler != module->embedded->recipe.compiler) {
+        TRY(specialize(&module->arena, &asked->desc, merged, &module->request.recipe));
+        return kjit_module_obtain_part(module, &module->request);
     }
     if (choices.ready.image) {
         kjit_status status = load_choice(module, choice);
@@ -136,26 +142,26 @@ static kjit_status load_embedded(kjit_module *module, const struct request *requ
         // A toolkit here may suit a driver that is too old for the program's code.
         const char *refusal = kjit_arena_string(&module->arena, kjit_last_error());
         if (!refusal) return FAIL_NO_MEMORY();
-        status = kjit_module_obtain_part(module, &module->order);
+        status = kjit_module_obtain_part(module, &module->request);
         return status == KJIT_OK ? status : FAIL(status, "%s; and %s", refusal, kjit_last_error());
     }
-    kjit_status status = kjit_module_obtain_part(module, &module->order);
+    kjit_status status = kjit_module_obtain_part(module, &module->request);
     if (status == KJIT_OK || status == KJIT_ERROR_OUT_OF_MEMORY || !choice.image) return status;
     // The toolkit here may be older than the device or the source, or lack its headers.
-    kjit_log(module->order.log, status == KJIT_ERROR_COMPILE ? KJIT_LOG_WARNING : KJIT_LOG_INFO,
+    kjit_log(module->request.log, status == KJIT_ERROR_COMPILE ? KJIT_LOG_WARNING : KJIT_LOG_INFO,
              "falling back on PTX: %s", kjit_last_error());
     return load_choice(module, choice);
 }
 
 static kjit_status load(kjit_module *module, const void *argument) {
-    const struct request *request = argument;
+    const struct embedded_load *asked = argument;
     struct choices choices = {0};
     kjit_module_desc merged;
-    TRY(choose(request, kjit_module_arch(module), &choices));
-    TRY(merge(&module->arena, request, &choices, &merged));
+    TRY(choose(asked, kjit_module_arch(module), &choices));
+    TRY(merge(&module->arena, asked, &choices, &merged));
     if (merged.code || merged.path) return kjit_module_load_desc(module, &merged);
-    if (request->bindings.images && request->bindings.images->arch)
-        return load_embedded(module, request, &merged, choices);
+    if (asked->bindings.images && asked->bindings.images->arch)
+        return load_embedded(module, asked, &merged, choices);
     return FAIL(KJIT_ERROR_ARGUMENT, "module %s is not embedded, so it needs its source in .path or .code",
                 merged.name ? merged.name : "module");
 }
@@ -167,10 +173,9 @@ kjit_status kjit_module_load_bindings_sized(kjit_device *device, const kjit_bind
     *out = NULL;
     REQUIRE(device);
     REQUIRE(bindings);
-    struct request request;
-    TRY(kjit_copy_options("kjit_bindings", &request.bindings, sizeof request.bindings, bindings,
-                          bindings_size));
-    TRY(kjit_copy_options("kjit_module_desc", &request.desc, sizeof request.desc, desc, desc_size));
-    if (request.desc.log == KJIT_LOG_DEFAULT) request.desc.log = device->log;
-    return kjit_module_make(device, load, &request, out);
+    struct embedded_load asked;
+    TRY(kjit_copy_options("kjit_bindings", &asked.bindings, sizeof asked.bindings, bindings, bindings_size));
+    TRY(kjit_copy_options("kjit_module_desc", &asked.desc, sizeof asked.desc, desc, desc_size));
+    if (asked.desc.log == KJIT_LOG_DEFAULT) asked.desc.log = device->log;
+    return kjit_module_make(device, load, &asked, out);
 }

@@ -6,23 +6,31 @@
 #include "cache/inputs.h"
 #include "compile/compile.h"
 #include "module/global.h"
+#include "ptx/items.h"
 
 #include <string.h>
 
 // Adds a part for the module's recipe and `name`, and with `all` the names before it too.
 static kjit_status add_part_with(kjit_module *module, const char *name, bool all) {
     struct arena scratch = {0};
-    struct order order = module->order;
+    struct load_request request = module->request;
     // Where the headers on disk have changed since, keep to the old: the kernels must agree with each other.
     const kjit_image *main = module->main->image;
-    if (!order.headers_from && kjit_image_outdated(main)) order.headers_from = main;
-    kjit_status status = kjit_recipe_instantiate(&scratch, &order.recipe, name);
-    if (status == KJIT_OK && all) status = kjit_module_add_late_names(&scratch, module, &order.recipe);
-    if (status == KJIT_OK) status = kjit_module_obtain_part(module, &order);
+    if (!request.headers_from && kjit_image_outdated(main)) request.headers_from = main;
+    kjit_status status = kjit_recipe_instantiate(&scratch, &request.recipe, name);
+    if (status == KJIT_OK && all) status = kjit_module_add_late_names(&scratch, module, &request.recipe);
+    if (status == KJIT_OK) status = kjit_module_obtain_part(module, &request);
     kjit_arena_free(&scratch);
     TRY(status);
     const kjit_kernel_info *kernel;
-    status = kjit_match_kernel(module->newest->image, name, &kernel);
+    const kjit_image *late = module->newest->image;
+    status = kjit_match_kernel(late, name, &kernel);
+    if (status == KJIT_OK && late->choice.compiler == COMPILER_NVCC &&
+        strcmp(main->info.compiler_reason, REASON_TESTS_NVRTC) == 0)
+        status = FAIL(KJIT_ERROR_COMPILE,
+                      "only nvcc compiles it (%s), and the rest of the module is NVRTC's reading of a "
+                      "source that tests __CUDACC_RTC__; list the template in .instantiate",
+                      late->choice.reason);
     if (status == KJIT_OK && !kernel) status = FAIL(KJIT_ERROR_NOT_FOUND, "it is not a __global__ function");
     if (status != KJIT_OK) kjit_module_drop_part(module);
     return status;
@@ -35,33 +43,30 @@ kjit_status kjit_module_add_late_names(struct arena *arena, const kjit_module *m
     return KJIT_OK;
 }
 
-// Whether the variable's initial value holds an address, which would be the wrong part's once it had moved.
-static bool starts_with_address(const kjit_image *image, const char *symbol) {
-    size_t length = strlen(symbol);
-    for (const char *at = image->info.ptx; (at = strstr(at, symbol)); at += length) {
-        const char *rest = at + length + strspn(at + length, "[]0123456789 ");
-        if (at == image->info.ptx || at[-1] != ' ' || *rest != '=') continue;
-        // Numbers begin with a digit, so a word that does not is a symbol or `generic`.
-        for (rest++; *rest && *rest != ';'; rest += strcspn(rest, " {},(;")) {
-            rest += strspn(rest, " {},(-");
-            if (*rest != ';' && (*rest < '0' || *rest > '9')) return true;
-        }
+// A variable whose initial value holds an address would hold the wrong part's once it had moved.
+static kjit_status refuse_addresses(struct arena *arena, const kjit_image *image) {
+    struct ptx_items items;
+    TRY(kjit_ptx_read(arena, image->ptx, &items));
+    for (const struct ptx_item *item = items.items; item && item < items.items + items.count; item++) {
+        if (!kjit_ptx_is_global(item) || !kjit_ptx_initial_address(item).size) continue;
+        for (size_t i = 0; i < image->globals.count; i++)
+            if (bytes_are(item->name, image->globals.items[i].symbol))
+                return FAIL(KJIT_ERROR_ARGUMENT,
+                            "that would move its variables, and %s holds an address; list the template in "
+                            ".instantiate",
+                            image->globals.items[i].name);
     }
-    return false;
+    return KJIT_OK;
 }
 
 static kjit_status check_movable(const kjit_module *module) {
-    const kjit_image *image = module->main->image;
     if (module->address_given)
         return FAIL(KJIT_ERROR_ARGUMENT, "that would move its variables, and kjit_global_address has given "
                                          "out the address of one; list the template in .instantiate");
-    for (size_t i = 0; i < image->globals.count; i++)
-        if (starts_with_address(image, image->globals.items[i].symbol))
-            return FAIL(
-                KJIT_ERROR_ARGUMENT,
-                "that would move its variables, and %s holds an address; list the template in .instantiate",
-                image->globals.items[i].name);
-    return KJIT_OK;
+    struct arena arena = {0};
+    kjit_status status = refuse_addresses(&arena, module->main->image);
+    kjit_arena_free(&arena);
+    return status;
 }
 
 static kjit_status instantiate(kjit_module *module, const char *name) {

@@ -22,27 +22,27 @@ kjit_status kjit_module_add_part(kjit_module *module, kjit_image *image) {
 
 // A shipped entry may be from a newer toolkit than the driver runs, where the one here would do. What that
 // builds is in the cache folder for the next load.
-static kjit_status obtain_unshipped(kjit_module *module, struct order order) {
+static kjit_status obtain_unshipped(kjit_module *module, struct load_request request) {
     struct arena scratch = {0};
     const char *refusal = kjit_arena_string(&scratch, kjit_last_error());
     if (!refusal) return FAIL_NO_MEMORY();
-    kjit_log(order.log, KJIT_LOG_INFO, "passing over the shipped %s: %s", order.recipe.name, refusal);
-    order.cache_path.count = 0;
+    kjit_log(request.log, KJIT_LOG_INFO, "passing over the shipped %s: %s", request.recipe.name, refusal);
+    request.cache_path.count = 0;
     kjit_image *image;
-    kjit_status status = kjit_obtain(&order, &image);
+    kjit_status status = kjit_obtain(&request, &image);
     if (status != KJIT_OK) kjit_set_error("%s; and it cannot be rebuilt: %s", refusal, kjit_last_error());
     kjit_arena_free(&scratch);
     return status == KJIT_OK ? kjit_module_add_part(module, image) : status;
 }
 
-kjit_status kjit_module_obtain_part(kjit_module *module, const struct order *order) {
+kjit_status kjit_module_obtain_part(kjit_module *module, const struct load_request *request) {
     kjit_image *image;
-    TRY(kjit_obtain(order, &image));
+    TRY(kjit_obtain(request, &image));
     bool cached = image->info.origin == KJIT_ORIGIN_CACHED;
     kjit_status status = kjit_module_add_part(module, image);
     bool refused = status == KJIT_ERROR_UNAVAILABLE || status == KJIT_ERROR_DRIVER;
     // The cache folder's own entries are checked against the toolkit, so a compile would give them again.
-    return refused && cached && order->cache_path.count ? obtain_unshipped(module, *order) : status;
+    return refused && cached && request->cache_path.count ? obtain_unshipped(module, *request) : status;
 }
 
 static void unload_part(const kjit_device *device, const struct part *part) {
@@ -100,8 +100,8 @@ kjit_status kjit_module_make(kjit_device *device, module_loader load, const void
 }
 
 kjit_status kjit_module_load_desc(kjit_module *module, const void *desc) {
-    TRY(kjit_order_make(&module->arena, desc, kjit_module_arch(module), &module->order));
-    return kjit_module_obtain_part(module, &module->order);
+    TRY(kjit_load_request_make(&module->arena, desc, kjit_module_arch(module), &module->request));
+    return kjit_module_obtain_part(module, &module->request);
 }
 
 static kjit_status load_image(kjit_module *module, const void *argument) {
@@ -109,7 +109,8 @@ static kjit_status load_image(kjit_module *module, const void *argument) {
     // For templates that are instantiated late.
     const kjit_module_desc settings = {.log = module->device->log,
                                        .arch = image->arch.suffix ? image->info.arch : NULL};
-    TRY(kjit_order_from_image(&module->arena, &settings, image, kjit_module_arch(module), &module->order));
+    TRY(kjit_load_request_from_image(&module->arena, &settings, image, kjit_module_arch(module),
+                                     &module->request));
     return kjit_module_add_part(module, kjit_image_retain((kjit_image *)image));
 }
 

@@ -41,7 +41,7 @@ struct kjit_module {
     struct arena arena;
     struct part *newest;
     struct part *dropped; // Those that a recording kept from being unloaded.
-    struct order order;
+    struct load_request request;
     kjit_image *embedded;     // The image in the program that has its source and headers, or NULL.
     kjit_image *failed;       // The inputs of the last reload, if that failed.
     string_vector late_names; // The templates instantiated late.
@@ -49,7 +49,7 @@ struct kjit_module {
     bool address_given;       // Whether the caller holds a variable's address.
 };
 
-// Gives a new module its order and its first part.
+// Gives a new module its request and its first part.
 typedef kjit_status (*module_loader)(kjit_module *module, const void *argument);
 
 // Hands the module to its device and the caller, or destroys it if `load` fails.
@@ -68,8 +68,8 @@ static inline struct arch kjit_module_arch(const kjit_module *module) {
 // Loads `image` as the newest part. Takes over the caller's reference, whether or not it succeeds.
 kjit_status kjit_module_add_part(kjit_module *module, kjit_image *image);
 
-// Gets the image for `order`, and loads it as the newest part.
-kjit_status kjit_module_obtain_part(kjit_module *module, const struct order *order);
+// Gets the image for `request`, and loads it as the newest part.
+kjit_status kjit_module_obtain_part(kjit_module *module, const struct load_request *request);
 
 // Undoes that.
 void kjit_module_drop_part(kjit_module *module);

@@ -2,7 +2,6 @@
 
 #include "base/log.h"
 #include "cache/cache.h"
-#include "cache/links.h"
 #include "compile/compile.h"
 
 // How often to queue for the lock. Builders that leave nothing of use, because the source does not compile
@@ -12,7 +11,7 @@ enum { LOCK_ROUNDS = 3 };
 static const char NOT_CACHED[] = "it is not in the cache";
 
 struct job {
-    const struct order *order;
+    const struct load_request *request;
     struct query query;
     const struct toolkit *toolkit; // NULL where there is none.
     struct toolchain toolchain;
@@ -22,43 +21,45 @@ struct job {
 };
 
 static void search_shipped(struct job *job) {
-    const struct order *order = job->order;
-    for (size_t i = 0; i < order->cache_path.count; i++)
-        kjit_cache_find(&job->query,
-                        &(struct search){.folder.path = order->cache_path.items[i], .device = order->device});
+    const struct load_request *request = job->request;
+    for (size_t i = 0; i < request->cache_path.count; i++)
+        kjit_cache_find(&job->query, &(struct search){.folder.path = request->cache_path.items[i],
+                                                      .device = request->device});
 }
 
 static kjit_status search_own(struct job *job) {
-    const struct order *order = job->order;
-    kjit_status status = kjit_toolkit_find(order->cuda_home, &job->toolkit);
+    const struct load_request *request = job->request;
+    kjit_status status = kjit_toolkit_find(request->cuda_home, &job->toolkit);
     if (status == KJIT_ERROR_UNAVAILABLE)
         job->toolkit = NULL;
     else
         TRY(status);
-    if (job->toolkit) TRY(kjit_toolchain_of(job->toolkit, &order->recipe, &job->toolchain));
+    if (job->toolkit) job->toolchain = kjit_toolchain_of(job->toolkit, &request->recipe);
     job->own = (struct search){
-        .folder = order->cache,
+        .folder = request->cache,
         .toolchain = job->toolkit ? &job->toolchain : NULL,
+        .nvcc_id = kjit_toolchain_nvcc_id,
+        .toolkit = job->toolkit,
         .maintain = !job->dry_run,
     };
     // While a compile is possible, a hit has to be what it would give.
-    if (!job->toolkit || order->no_compile) job->own.device = order->device;
+    if (!job->toolkit || request->no_compile) job->own.device = request->device;
     kjit_cache_find(&job->query, &job->own);
     return KJIT_OK;
 }
 
 static void explain_miss(struct job *job) {
-    const struct order *order = job->order;
+    const struct load_request *request = job->request;
     struct query *query = &job->query;
-    if (order->no_cache) query->missed = "the cache is turned off";
-    if (query->explain) kjit_cache_explain(query, &order->cache);
-    for (size_t i = 0; query->explain && i < order->cache_path.count; i++)
-        kjit_cache_explain(query, &(struct cache_folder){.path = order->cache_path.items[i]});
+    if (request->no_cache) query->missed = "the cache is turned off";
+    if (query->explain) kjit_cache_explain(query, &request->cache);
+    for (size_t i = 0; query->explain && i < request->cache_path.count; i++)
+        kjit_cache_explain(query, &(struct cache_folder){.path = request->cache_path.items[i]});
     if (!query->missed) query->missed = NOT_CACHED;
 }
 
 static kjit_status search(struct job *job) {
-    if (job->order->no_cache) return KJIT_OK;
+    if (job->request->no_cache) return KJIT_OK;
     TRY(kjit_query_prepare(&job->query));
     search_shipped(job);
     if (job->query.fit == FIT_EXACT) return KJIT_OK;
@@ -67,35 +68,41 @@ static kjit_status search(struct job *job) {
 
 // For a miss that cannot be mended by compiling.
 static kjit_status refuse(struct job *job, kjit_status status, const char *obstacle) {
-    const struct order *order = job->order;
+    const struct load_request *request = job->request;
     struct buffer places = {0};
     char arch[ARCH_TEXT_SIZE];
-    kjit_arch_text(order->arch, arch);
-    for (size_t i = 0; !order->no_cache && i <= order->cache_path.count; i++) {
-        const char *path = i < order->cache_path.count ? order->cache_path.items[i] : order->cache.path;
+    kjit_arch_text(request->arch, arch);
+    for (size_t i = 0; !request->no_cache && i <= request->cache_path.count; i++) {
+        const char *path = i < request->cache_path.count ? request->cache_path.items[i] : request->cache.path;
         if (path) kjit_buffer_format(&places, "%s%s", places.size ? ", " : " (looked in ", path);
     }
-    kjit_set_error("module %s has to be compiled for %s, since %s%s%s, but %s", order->recipe.name, arch,
+    kjit_set_error("module %s has to be compiled for %s, since %s%s%s, but %s", request->recipe.name, arch,
                    job->query.missed, kjit_buffer_string(&places), places.size ? ")" : "", obstacle);
     kjit_buffer_free(&places);
     return status;
 }
 
 static kjit_status compile(struct job *job) {
-    const struct order *order = job->order;
+    const struct load_request *request = job->request;
     const char *missed = job->query.missed;
-    bool first = missed == NOT_CACHED || order->no_cache;
-    kjit_log(order->log, KJIT_LOG_INFO, "%s %s: %s", first ? "building" : "rebuilding", order->recipe.name,
-             missed);
-    struct compile_request request = {
+    bool first = missed == NOT_CACHED || request->no_cache;
+    struct compile_request compiling = {
         .toolkit = job->toolkit,
-        .recipe = &order->recipe,
-        .arch = order->arch,
-        .headers_from = order->headers_from,
-        .log = order->log,
+        .recipe = &request->recipe,
+        .arch = request->arch,
+        .headers_from = request->headers_from,
+        .log = request->log,
     };
-    TRY(kjit_compile(&request, &job->query.image));
-    return order->headers_from ? KJIT_OK : kjit_links_note(job->query.image);
+    kjit_status status = kjit_compile(&compiling, &job->query.image);
+    const char *verb = first ? "building" : "rebuilding";
+    if (status != KJIT_OK) {
+        kjit_log(request->log, KJIT_LOG_INFO, "%s %s: %s", verb, request->recipe.name, missed);
+        return status;
+    }
+    const kjit_image_info *info = &job->query.image->info;
+    kjit_log(request->log, KJIT_LOG_INFO, "%s %s: %s; took %s: %s", verb, request->recipe.name, missed,
+             info->compiler, info->compiler_reason);
+    return KJIT_OK;
 }
 
 static void note_unstored(struct job *job, const char *folder, const char *why) {
@@ -105,9 +112,9 @@ static void note_unstored(struct job *job, const char *folder, const char *why) 
 }
 
 static kjit_status compile_and_store(struct job *job, struct claim *claim) {
-    const struct order *order = job->order;
+    const struct load_request *request = job->request;
     struct query *query = &job->query;
-    int wait_ms = order->lock_wait_ms;
+    int wait_ms = request->lock_wait_ms;
     enum turn turn = TURN_FINISHED;
     for (int round = 0; round < LOCK_ROUNDS && turn == TURN_FINISHED; round++) {
         turn = kjit_claim_wait(claim, &wait_ms);
@@ -120,23 +127,23 @@ static kjit_status compile_and_store(struct job *job, struct claim *claim) {
     char path[CACHE_PATH_SIZE];
     if (query->image->uncacheable)
         note_unstored(job, NULL, query->image->uncacheable);
-    else if (kjit_claim_store(claim, query->image, order->cache_max_bytes, path) != KJIT_OK)
-        note_unstored(job, order->cache.path, kjit_last_error());
+    else if (kjit_claim_store(claim, query->image, request->cache_max_bytes, path) != KJIT_OK)
+        note_unstored(job, request->cache.path, kjit_last_error());
     else if (query->explain)
-        query->path = kjit_arena_format(query->arena, "%s/%s", order->cache.path, path);
+        query->path = kjit_arena_format(query->arena, "%s/%s", request->cache.path, path);
     return KJIT_OK;
 }
 
 static kjit_status build(struct job *job) {
-    const struct order *order = job->order;
-    if (order->no_compile)
+    const struct load_request *request = job->request;
+    if (request->no_compile)
         return refuse(job, KJIT_ERROR_NOT_FOUND, "compiling is turned off (KJIT_NO_COMPILE or .no_compile)");
-    kjit_status status = job->toolkit ? KJIT_OK : kjit_toolkit_find(order->cuda_home, &job->toolkit);
+    kjit_status status = job->toolkit ? KJIT_OK : kjit_toolkit_find(request->cuda_home, &job->toolkit);
     if (status == KJIT_ERROR_UNAVAILABLE) return refuse(job, status, kjit_last_error());
     TRY(status);
-    if (order->no_cache) return compile(job);
+    if (request->no_cache) return compile(job);
     struct claim claim;
-    if (kjit_claim_begin(&job->query, &order->cache, &claim) != KJIT_OK) {
+    if (kjit_claim_begin(&job->query, &request->cache, &claim) != KJIT_OK) {
         note_unstored(job, NULL, kjit_last_error());
         return compile(job);
     }
@@ -149,8 +156,8 @@ static kjit_status run(struct job *job) {
     struct query *query = &job->query;
     TRY(search(job));
     // With no compiler the reason goes into an error, so it is wanted after all.
-    if (!query->image && !query->explain && !job->order->no_cache &&
-        (job->order->no_compile || !job->toolkit)) {
+    if (!query->image && !query->explain && !job->request->no_cache &&
+        (job->request->no_compile || !job->toolkit)) {
         query->explain = true;
         TRY(search(job));
     }
@@ -162,21 +169,22 @@ static kjit_status run(struct job *job) {
     const kjit_image_info *info = &query->image->info;
     if (info->origin == KJIT_ORIGIN_CACHED) {
         query->missed = NULL;
-        if (!job->dry_run) kjit_recipe_show(query->recipe);
-        kjit_log(job->order->log, KJIT_LOG_INFO, "found %s for %s in %s", info->name, info->arch,
-                 query->path ? query->path : "the cache");
+        if (!job->dry_run) kjit_debug_sources_write(query->recipe);
+        kjit_log(job->request->log, KJIT_LOG_INFO, "found %s for %s in %s, built with %s%s%s", info->name,
+                 info->arch, query->path ? query->path : "the cache", info->compiler,
+                 *info->compiler_reason ? ": " : "", info->compiler_reason);
     }
     return KJIT_OK;
 }
 
-static kjit_status obtain(struct arena *arena, const struct order *order, bool explain,
+static kjit_status obtain(struct arena *arena, const struct load_request *request, bool explain,
                           struct obtain_report *report, kjit_image **out) {
     struct job job = {
-        .order = order,
+        .request = request,
         .query = {.arena = arena,
-                  .recipe = &order->recipe,
-                  .arch = order->arch,
-                  .headers_from = order->headers_from,
+                  .recipe = &request->recipe,
+                  .arch = request->arch,
+                  .headers_from = request->headers_from,
                   .explain = explain},
         .dry_run = !out,
     };
@@ -189,17 +197,17 @@ static kjit_status obtain(struct arena *arena, const struct order *order, bool e
     return status;
 }
 
-kjit_status kjit_obtain_reporting(struct arena *arena, const struct order *order,
+kjit_status kjit_obtain_reporting(struct arena *arena, const struct load_request *request,
                                   struct obtain_report *report, kjit_image **out) {
-    return obtain(arena, order, true, report, out);
+    return obtain(arena, request, true, report, out);
 }
 
-kjit_status kjit_obtain(const struct order *order, kjit_image **out) {
+kjit_status kjit_obtain(const struct load_request *request, kjit_image **out) {
     struct arena arena = {0};
     struct obtain_report report;
-    kjit_status status = obtain(&arena, order, kjit_log_wanted(order->log, KJIT_LOG_INFO), &report, out);
+    kjit_status status = obtain(&arena, request, kjit_log_wanted(request->log, KJIT_LOG_INFO), &report, out);
     if (status == KJIT_OK && report.unstored)
-        kjit_log(order->log, KJIT_LOG_WARNING, "module %s is not cached: %s", order->recipe.name,
+        kjit_log(request->log, KJIT_LOG_WARNING, "module %s is not cached: %s", request->recipe.name,
                  report.unstored);
     kjit_arena_free(&arena);
     return status;

@@ -6,7 +6,7 @@
 #include "image/image.h"
 
 // What is wanted, and where to look for it. Its memory is its maker's arena's.
-struct order {
+struct load_request {
     struct recipe recipe;
     struct arch arch; // What to compile for.
     // What will run it, where `arch` was left to the device; else zero.
@@ -23,17 +23,18 @@ struct order {
     int lock_wait_ms; // How long to wait for another builder before compiling alone.
 };
 
-// `device` is zero where there is none. Nothing in `order` points into `desc`.
-kjit_status kjit_order_make(struct arena *arena, const kjit_module_desc *desc, struct arch device,
-                            struct order *order);
+// `device` is zero where there is none. Nothing in `request` points into `desc`.
+kjit_status kjit_load_request_make(struct arena *arena, const kjit_module_desc *desc, struct arch device,
+                                   struct load_request *request);
 
-// Orders what `image` was built from, with the headers that it holds, for `settings->arch` or else
-// `device`. Of `settings`, only that and the cache, toolkit and log members count. `image` must outlive
-// the order.
-kjit_status kjit_order_from_image(struct arena *arena, const kjit_module_desc *settings,
-                                  const kjit_image *image, struct arch device, struct order *order);
+// Asks for what `image` was built from, with the headers that it holds, for `settings->arch` or else
+// `device`. Of `settings`, only that and the compiler, cache, toolkit and log members count. `image` must
+// outlive the order.
+kjit_status kjit_load_request_from_image(struct arena *arena, const kjit_module_desc *settings,
+                                         const kjit_image *image, struct arch device,
+                                         struct load_request *request);
 
-kjit_status kjit_obtain(const struct order *order, kjit_image **out);
+kjit_status kjit_obtain(const struct load_request *request, kjit_image **out);
 
 struct obtain_report {
     const char *missed;   // Why no stored image served, such as "gauss.cuh changed". NULL for a hit.
@@ -43,7 +44,7 @@ struct obtain_report {
 
 // kjit_obtain, with a report in `arena`. With a NULL `out` it is a dry run: it compiles and writes nothing,
 // and a miss is not an error.
-kjit_status kjit_obtain_reporting(struct arena *arena, const struct order *order,
+kjit_status kjit_obtain_reporting(struct arena *arena, const struct load_request *request,
                                   struct obtain_report *report, kjit_image **out);
 
 #endif

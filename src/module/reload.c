@@ -7,17 +7,17 @@ bool kjit_module_changed(kjit_module *module) {
     if (!module) return false;
     pthread_mutex_lock(&module->lock);
     // A module that came from an image has its headers with it, and no files.
-    bool changed = !module->order.headers_from &&
+    bool changed = !module->request.headers_from &&
                    kjit_image_outdated(module->failed ? module->failed : module->main->image);
     pthread_mutex_unlock(&module->lock);
     return changed;
 }
 
 // Notes what a compile would read, so that after a failure only a further edit counts as a change.
-static kjit_status watch_inputs(const struct order *order, kjit_image **out) {
-    struct compile_request request = {.recipe = &order->recipe, .arch = order->arch, .log = order->log};
-    TRY(kjit_toolkit_find(order->cuda_home, &request.toolkit));
-    return kjit_compile_inputs(&request, out);
+static kjit_status watch_inputs(const struct load_request *request, kjit_image **out) {
+    struct compile_request scan = {.recipe = &request->recipe, .arch = request->arch, .log = request->log};
+    TRY(kjit_toolkit_find(request->cuda_home, &scan.toolkit));
+    return kjit_compile_inputs(&scan, out);
 }
 
 // Many editors empty a file before they write it, and an empty file compiles.
@@ -29,19 +29,19 @@ static kjit_status check_not_emptied(const kjit_module *module) {
 }
 
 static kjit_status reload(struct arena *scratch, kjit_module *module, kjit_image **inputs) {
-    if (module->order.headers_from)
+    if (module->request.headers_from)
         return FAIL(KJIT_ERROR_ARGUMENT, "module %s was loaded from an image, so it has no files to reload",
-                    module->order.recipe.name);
+                    module->request.recipe.name);
     TRY(kjit_device_not_recording(module->device, "reload a module"));
     struct recipe fresh, kept;
-    TRY(kjit_recipe_reread(scratch, &module->order.recipe, &fresh));
-    struct order order = module->order;
-    order.recipe = fresh;
+    TRY(kjit_recipe_reread(scratch, &module->request.recipe, &fresh));
+    struct load_request request = module->request;
+    request.recipe = fresh;
     // They are built now, so that a template that no longer compiles fails the reload and not a launch.
-    TRY(kjit_module_add_late_names(scratch, module, &order.recipe));
+    TRY(kjit_module_add_late_names(scratch, module, &request.recipe));
     // Without them a failure only costs needless reloads.
-    if (watch_inputs(&order, inputs) != KJIT_OK) *inputs = NULL;
-    TRY(kjit_module_obtain_part(module, &order));
+    if (watch_inputs(&request, inputs) != KJIT_OK) *inputs = NULL;
+    TRY(kjit_module_obtain_part(module, &request));
     kjit_status status = check_not_emptied(module);
     if (status == KJIT_OK) status = kjit_recipe_copy(&module->arena, &fresh, &kept);
     if (status != KJIT_OK) {
@@ -49,7 +49,7 @@ static kjit_status reload(struct arena *scratch, kjit_module *module, kjit_image
         return status;
     }
     TRY(kjit_module_swap_carrying(module, CARRY_HOST_WRITTEN));
-    module->order.recipe = kept;
+    module->request.recipe = kept;
     module->address_given = false;
     return KJIT_OK;
 }

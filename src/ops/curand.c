@@ -1,7 +1,7 @@
 #include "ops/curand.h"
 
 #include "base/library.h"
-#include "compile/compile.h"
+#include "toolkit/toolkit.h"
 
 #include <pthread.h>
 

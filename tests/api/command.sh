@@ -59,6 +59,8 @@ KJIT_NO_COMPILE=1 says 'KJIT_NO_COMPILE' kjit inspect k.cu --arch sm_80
 KJIT_NO_COMPILE=1 KJIT_CACHE_PATH=shipped says 'fill<2>\(' kjit inspect m.cu "${module[@]}" --arch sm_80
 KJIT_NO_CACHE=1 kjit inspect k.cu --arch sm_80 --cache-dir unused
 test ! -e unused
+says 'asked for' kjit inspect k.cu --arch sm_80 --compiler nvrtc
+KJIT_COMPILER=nvrtc says 'asked for' kjit inspect k.cu --arch sm_80
 KJIT_CUDA_HOME=$PWD says 'KJIT_CUDA_HOME' kjit build k.cu --arch sm_80
 KJIT_DEVICE=emulator KJIT_EMULATOR_ARCH=sm_86 says '^built k sm_86' kjit build k.cu
 KJIT_LOG=info says '^kjit: .*k' kjit inspect k.cu --arch sm_86

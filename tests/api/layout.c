@@ -20,6 +20,7 @@ MEMBER(kjit_bindings, options, 8, 8);
 MEMBER(kjit_bindings, instantiate, 16, 8);
 MEMBER(kjit_bindings, assertions, 24, 8);
 MEMBER(kjit_bindings, images, 32, 8);
+MEMBER(kjit_bindings, compiler, 40, 8);
 
 MEMBER(kjit_complex, re, 0, 4);
 MEMBER(kjit_complex, im, 4, 4);
@@ -75,6 +76,7 @@ MEMBER(kjit_module_desc, no_cache, 104, 4);
 MEMBER(kjit_module_desc, no_compile, 108, 4);
 MEMBER(kjit_module_desc, log, 112, 4);
 MEMBER(kjit_module_desc, reserved, 116, 4);
+MEMBER(kjit_module_desc, compiler, 120, 8);
 
 MEMBER(kjit_image_info, name, 0, 8);
 MEMBER(kjit_image_info, arch, 8, 8);
@@ -85,6 +87,8 @@ MEMBER(kjit_image_info, cubin_size, 40, 8);
 MEMBER(kjit_image_info, kernel_count, 48, 8);
 MEMBER(kjit_image_info, global_count, 56, 8);
 MEMBER(kjit_image_info, origin, 64, 4);
+MEMBER(kjit_image_info, compiler, 72, 8);
+MEMBER(kjit_image_info, compiler_reason, 80, 8);
 
 MEMBER(kjit_kernel_info, name, 0, 8);
 MEMBER(kjit_kernel_info, symbol, 8, 8);

@@ -28,7 +28,7 @@ DEVICE_TEST(device_reads_what_the_host_wrote) {
 TEST(cuda_headers_may_come_before_or_after) {
     const struct toolkit *toolkit;
     OK(kjit_toolkit_find(NULL, &toolkit));
-    const char *cuda = kjit_toolkit_describe(toolkit)->include_dirs.items[0];
+    const char *cuda = toolkit->include_dirs.items[0];
     test_write("k.cu", "#include <cuda_fp16.h>\nstruct S { char c; float4 v; __half2 h; __half_raw r; };\n"
                        "__global__ void k(S s, dim3 d, uint3 *u, cudaExtent e) {}");
     SUCCEEDS("kjit header k.cu -o k.h");
@@ -110,7 +110,7 @@ TEST(shared_definitions_may_be_cxx) {
 
 TEST(names_stay_inert) {
     test_write("9 * \u00e4?\?\\.cu",
-               "struct div_t { int linux, typeof_, I; }; enum E { EOF };\n"
+               "struct div_t { int linux, typeof_, I; }; enum E { EOF = 0 };\n"
                "struct Ab { int c; };\n"
                "template <char C> __global__ void t(div_t d, Ab kjit_args, int unix) {}\n"
                "__global__ void k(E e) {}\n__device__ void k(float) {}");
@@ -149,11 +149,12 @@ TEST(bad_input_is_named_and_nothing_is_lost) {
 }
 
 TEST(kernel_that_cannot_be_named_is_left_out_with_a_warning) {
-    test_write("k.cu", "enum { X }; __global__ void odd(decltype(X) x) {}\n__global__ void plain() {}");
+    test_write("k.cu", "enum { X }; __global__ void odd(decltype(X) x) {}\n__global__ void odd(int) "
+                       "{}\n__global__ void plain() {}");
     struct test_run run = test_shell("kjit header k.cu");
     CONTAINS(run.err, "odd gets no function");
     CONTAINS(run.out, "k_plain(");
-    LACKS(run.out, "k_odd(");
+    LACKS(run.out, "unnamed type");
 }
 
 TEST(rare_members_keep_their_neighbors_in_place) {

@@ -13,13 +13,13 @@ enum { CROWD = 64, BUILT = 10, CACHED = 11, FAILED = 12 };
 
 static int load(const char *name, const char *code, int wait_ms) {
     struct arena arena = {0};
-    struct order order;
+    struct load_request request;
     kjit_image *image = NULL;
     kjit_status status =
-        kjit_order_make(&arena, &(kjit_module_desc){.name = name, .code = code, .arch = "compute_80"},
-                        (struct arch){0}, &order);
-    order.lock_wait_ms = wait_ms;
-    if (status == KJIT_OK) status = kjit_obtain(&order, &image);
+        kjit_load_request_make(&arena, &(kjit_module_desc){.name = name, .code = code, .arch = "compute_80"},
+                               (struct arch){0}, &request);
+    request.lock_wait_ms = wait_ms;
+    if (status == KJIT_OK) status = kjit_obtain(&request, &image);
     int result = status != KJIT_OK || value_in(image) != 1 ? FAILED
                  : image->info.origin == KJIT_ORIGIN_BUILT ? BUILT
                                                            : CACHED;
@@ -91,16 +91,16 @@ TEST(threads_that_miss_together_compile_once) {
 static pid_t start_stalled_builder(void) {
     pid_t child = fork();
     if (child == 0) {
-        struct order order;
-        OK(kjit_order_make(fixture_arena(), DESC(.name = "k", .code = VALUE_IS(1) KERNEL), (struct arch){0},
-                           &order));
-        struct query query = {.arena = fixture_arena(), .recipe = &order.recipe, .arch = order.arch};
+        struct load_request request;
+        OK(kjit_load_request_make(fixture_arena(), DESC(.name = "k", .code = VALUE_IS(1) KERNEL),
+                                  (struct arch){0}, &request));
+        struct query query = {.arena = fixture_arena(), .recipe = &request.recipe, .arch = request.arch};
         struct claim claim;
         OK(kjit_query_prepare(&query));
-        OK(kjit_claim_begin(&query, &order.cache, &claim));
-        ck_assert_int_eq(kjit_claim_wait(&claim, &order.lock_wait_ms), TURN_OURS);
+        OK(kjit_claim_begin(&query, &request.cache, &claim));
+        ck_assert_int_eq(kjit_claim_wait(&claim, &request.lock_wait_ms), TURN_OURS);
         char path[CACHE_PATH_SIZE];
-        kjit_entry_path(&query.shelf, order.arch, (struct digest){0}, path);
+        kjit_entry_path(&query.entry_folder, request.arch, (struct digest){0}, path);
         test_write(test_format("cache/%s" FILE_TEMPORARY_MARK "%016d", path, 0), "half");
         raise(SIGSTOP);
         _exit(0);

@@ -163,15 +163,15 @@ TEST(refusal_with_its_reason) {
 
 static kjit_status save_open_and_clean(struct arena *arena, kjit_image **first, kjit_image **second) {
     struct cache_folder folder = {.path = "cache"};
-    struct order order;
+    struct load_request request;
     entry_vector entries = {0};
     kjit_image *image;
     bool damaged;
     TRY(kjit_image_open_bytes(canned, canned_size, first));
     TRY(kjit_image_save(*first, "saved.kjit"));
     TRY(kjit_image_open("saved.kjit", second));
-    TRY(kjit_order_from_image(arena, &desc, *second, (struct arch){0}, &order));
-    TRY(kjit_obtain_reporting(arena, &order, &(struct obtain_report){0}, NULL));
+    TRY(kjit_load_request_from_image(arena, &desc, *second, (struct arch){0}, &request));
+    TRY(kjit_obtain_reporting(arena, &request, &(struct obtain_report){0}, NULL));
     TRY(kjit_cache_list(arena, &folder, &entries));
     for (size_t i = 0; i < entries.count; i++) {
         TRY(kjit_cache_verify(&folder, &entries.items[i], &image, &damaged));
@@ -297,10 +297,10 @@ static const int signals[] = {SIGKILL, SIGSTOP};
 
 TEST_EACH(builder_is_killed_or_stopped_at_each_file_call, signals) {
     prepare();
-    struct order order;
-    OK(kjit_order_make(fixture_arena(), &desc, (struct arch){0}, &order));
+    struct load_request request;
+    OK(kjit_load_request_make(fixture_arena(), &desc, (struct arch){0}, &request));
     // After a kill, a wait would last until the test's time is up.
-    order.lock_wait_ms = signals[_i] == SIGKILL ? 3600 * 1000 : 1;
+    request.lock_wait_ms = signals[_i] == SIGKILL ? 3600 * 1000 : 1;
     for (long nth = 1;; nth++) {
         remove_cache();
         pid_t builder = fork();
@@ -316,12 +316,12 @@ TEST_EACH(builder_is_killed_or_stopped_at_each_file_call, signals) {
         }
         kjit_image *image;
         warnings = 0;
-        OK(kjit_obtain(&order, &image));
+        OK(kjit_obtain(&request, &image));
         ck_assert(value_in(image) == 2 && warnings == 0);
         kjit_image_free(image);
         if (WIFSTOPPED(status))
             ck_assert(kill(builder, SIGKILL) == 0 && waitpid(builder, NULL, 0) == builder);
-        OK(kjit_cache_prune(&order.cache, UINT64_MAX, 0, &(struct prune_result){0}));
+        OK(kjit_cache_prune(&request.cache, UINT64_MAX, 0, &(struct prune_result){0}));
         ck_assert_int_eq(nftw("cache", count_leftovers, 8, FTW_PHYS), 0);
         ck_assert_str_eq(miss_reason(&desc), "hit");
     }

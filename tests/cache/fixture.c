@@ -40,11 +40,11 @@ void expect_load(const kjit_module_desc *desc, kjit_origin origin, int value, co
 }
 
 const char *miss_reason(const kjit_module_desc *desc) {
-    struct order order;
+    struct load_request request;
     struct obtain_report report;
     test_capture_log();
-    OK(kjit_order_make(fixture_arena(), desc, (struct arch){0}, &order));
-    OK(kjit_obtain_reporting(fixture_arena(), &order, &report, NULL));
+    OK(kjit_load_request_make(fixture_arena(), desc, (struct arch){0}, &request));
+    OK(kjit_obtain_reporting(fixture_arena(), &request, &report, NULL));
     return report.missed ? report.missed : "hit";
 }
 

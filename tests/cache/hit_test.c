@@ -1,6 +1,7 @@
 // What must not cost a compile, and what a hit may not do.
 #include "cache/fixture.h"
 
+#include "toolkit/toolkit.h"
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -168,8 +169,13 @@ TEST(log_is_quiet_unless_asked) {
     OK(kjit_image_build(&desc, &image));
     kjit_image_free(image);
     ck_assert_str_eq(test_log(), "");
+    const struct toolkit *toolkit;
+    OK(kjit_toolkit_find(NULL, &toolkit));
     setenv("KJIT_LOG", "info", 1);
     HITS(&desc, 1);
-    ck_assert_str_eq(test_log(),
-                     test_format("found module for compute_80 in %s/%s\n", getenv("HOME"), only_entry()));
+    ck_assert_str_eq(
+        test_log(),
+        test_format(
+            "found module for compute_80 in %s/%s, built with %s: it reads the source as nvcc would\n",
+            getenv("HOME"), only_entry(), toolkit->version));
 }

@@ -11,12 +11,12 @@
 // The architecture of what a device would get, or the error.
 static const char *served(const char *device, kjit_module_desc desc) {
     struct arch arch;
-    struct order order;
+    struct load_request request;
     kjit_image *image;
     desc.code = CODE;
     OK(kjit_arch_parse(device, &arch));
-    OK(kjit_order_make(fixture_arena(), &desc, arch, &order));
-    if (kjit_obtain(&order, &image) != KJIT_OK) return test_format("%s", kjit_last_error());
+    OK(kjit_load_request_make(fixture_arena(), &desc, arch, &request));
+    if (kjit_obtain(&request, &image) != KJIT_OK) return test_format("%s", kjit_last_error());
     const char *text = test_format("%s", kjit_image_describe(image)->arch);
     kjit_image_free(image);
     return text;
@@ -100,7 +100,7 @@ TEST(compiler_and_toolkit_are_taken_on_trust_but_not_the_users_source) {
 TEST(the_toolkit_s_folder_as_an_option_is_not_missed_where_there_is_none) {
     const struct toolkit *toolkit;
     OK(kjit_toolkit_find(NULL, &toolkit));
-    ck_assert_int_eq(symlink(kjit_toolkit_describe(toolkit)->include_dirs.items[0], "include"), 0);
+    ck_assert_int_eq(symlink(toolkit->include_dirs.items[0], "include"), 0);
     test_write("k.cu", "#include <cublas_v2.h>\n#include <vector_types.h>\n#include <v.h>\n" KERNEL);
     test_write("mine/v.h", VALUE_IS(1));
     const char *const *options = STRINGS("-Iinclude", "-Imine");
@@ -151,11 +151,11 @@ TEST(miss_with_compiling_turned_off_explains_itself) {
 }
 
 static kjit_origin rebuild(const kjit_image *from, int value) {
-    struct order order;
+    struct load_request request;
     kjit_image *image;
-    OK(kjit_order_from_image(fixture_arena(), &(kjit_module_desc){.arch = "compute_90"}, from,
-                             (struct arch){0}, &order));
-    OK(kjit_obtain(&order, &image));
+    OK(kjit_load_request_from_image(fixture_arena(), &(kjit_module_desc){.arch = "compute_90"}, from,
+                                    (struct arch){0}, &request));
+    OK(kjit_obtain(&request, &image));
     ck_assert_int_eq(value_in(image), value);
     CONTAINS(kjit_image_describe(image)->ptx, ".target sm_90");
     kjit_origin origin = kjit_image_describe(image)->origin;

@@ -80,6 +80,28 @@ TEST(header_named_by_absolute_path_is_edited) {
     BUILDS(DESC(.code = code), 2, "/v.h changed");
 }
 
+TEST(header_that_the_assertions_include_is_edited) {
+    test_write("src/k.cu",
+               "__device__ int value();\n#define VALUE 0\n__global__ void k(int *out) { *out = value(); }");
+    test_write("src/v.h", "__device__ int value() { return 7000001; }");
+    const kjit_module_desc *desc = FILE_DESC(.assertions = "#include \"v.h\"\n");
+    BUILDS(desc, 1, "");
+    HITS(desc, 1);
+    test_write("src/v.h", "__device__ int value() { return 7000002; }");
+    BUILDS(desc, 2, "v.h changed");
+}
+
+TEST(assembler_cannot_be_given_a_file_of_options) {
+    kjit_image *image;
+    const char *const *spellings[] = {STRINGS("-Xptxas", "--options-file,more"),
+                                      STRINGS("--ptxas-options=-optf=more"),
+                                      STRINGS("-Xptxas=-O2 --options-file more")};
+    test_write("more", "-O0");
+    for (size_t i = 0; i < COUNT_OF(spellings); i++)
+        FAILS(kjit_image_build(DESC(.code = VALUE_IS(1) KERNEL, .options = spellings[i]), &image),
+              KJIT_ERROR_ARGUMENT, "file");
+}
+
 TEST(header_of_a_linked_file_is_edited) {
     test_write("lib/part.cu", "#include \"v.h\"\n__device__ int part() { return 7000000 + VALUE; }\n");
     test_write("lib/v.h", VALUE_IS(1));

@@ -7,10 +7,10 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-static const struct toolkit_info *installed_toolkit(void) {
+static const struct toolkit *installed_toolkit(void) {
     const struct toolkit *toolkit;
     OK(kjit_toolkit_find(NULL, &toolkit));
-    return kjit_toolkit_describe(toolkit);
+    return toolkit;
 }
 
 // Leaves the cache as another compiler, kjit or toolkit would have.
@@ -72,8 +72,25 @@ TEST(toolkit_moves_and_then_gets_another_build_of_the_compiler) {
                      "compiler changed");
 }
 
-TEST(variable_that_steers_the_compiler_changes) {
+static const char *const STEERING[] = {"NV_NVVM_VERSION", "LIBNVVM_NVVM_VERSION"};
+
+TEST_EACH(variable_that_steers_the_compiler_changes, STEERING) {
     BUILDS(DESC(.code = VALUE_IS(1) KERNEL), 1, "");
-    setenv("NV_NVVM_VERSION", "nvvm70", 1);
+    setenv(STEERING[_i], "nvvm70", 1);
     ck_assert_str_eq(miss_reason(DESC(.code = VALUE_IS(1) KERNEL)), "compiler changed");
+}
+
+// Such an entry is told by its lack of a compiler's name. A shipped cache is otherwise taken on trust.
+TEST(entry_that_was_linked_without_its_options_misses_even_when_shipped) {
+    const char *options[] = {"-dlto", "--fmad=false", NULL};
+    kjit_module_desc desc = {
+        .code = VALUE_IS(1) KERNEL, .options = options, .arch = "sm_80", .log = KJIT_LOG_INFO};
+    BUILDS(&desc, 1, "");
+    kjit_image *image = open_entry(only_entry());
+    image->choice = (struct choice){0};
+    store_image("shipped", image, UINT64_MAX);
+    kjit_image_free(image);
+    SHELL("rm -r cache");
+    desc.cache_path = "shipped";
+    CONTAINS(miss_reason(&desc), "linked it without some of its options");
 }

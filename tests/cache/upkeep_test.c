@@ -87,14 +87,15 @@ TEST(prunes_by_age_and_by_size) {
 
 TEST(clearing_removes_only_kjits_own_files) {
     const char *entry = store_named("blur", 0, UINT64_MAX), *file = strrchr(entry, '/') + 1;
-    const char *shelf = test_format("%.*s", (int)(file - 1 - entry), entry), *key = strrchr(shelf, '/') + 1;
+    const char *entry_folder = test_format("%.*s", (int)(file - 1 - entry), entry),
+               *key = strrchr(entry_folder, '/') + 1;
     const char *const others[] = {
         "cache/README.md",
         "cache/saved.kjit",
         "cache/blur/notes.txt",
         test_format("cache/photos/2020/%s", file),
-        test_format("%s/mine.kjit", shelf),
-        test_format("%s/my.lock", shelf),
+        test_format("%s/mine.kjit", entry_folder),
+        test_format("%s/my.lock", entry_folder),
         test_format("%s.bak", entry),
         test_format("outside/%s/%s", key, file),
     };

@@ -24,10 +24,6 @@ static const char *users_inputs(const kjit_image *image) {
     return text;
 }
 
-static bool can_trace(void) {
-    return !strstr(kjit_toolkit_describe(test_request(DESC(.code = "")).toolkit)->version, " 12");
-}
-
 TEST(records_what_was_read_and_each_search_in_vain) {
     test_write("src/m.cu",
                "#include \"a.h\"\n#include <sub/b.h>\n#if __has_include(\"maybe.h\")\n#endif" SHOW_N);
@@ -36,9 +32,10 @@ TEST(records_what_was_read_and_each_search_in_vain) {
     ck_assert_int_eq(test_shell("mkdir -p one/a.h").exit_code, 0);
     const kjit_image *image = test_compile(DESC(.path = "src/m.cu", .options = STRINGS("-Ione", "-Itwo")));
     expect_n(image, 3);
-    ck_assert_str_eq(
-        users_inputs(image),
-        " -0:a.h -1:a.h 2:a.h -1:sub/b.h 2:sub/b.h -2:sub/a.h -0:maybe.h -1:maybe.h -2:maybe.h ");
+    ck_assert_str_eq(users_inputs(image),
+                     " -0:a.h -1:a.h 2:a.h -1:sub/b.h 2:sub/b.h -2:sub/a.h -0:maybe.h -1:maybe.h -2:maybe.h "
+                     "-/:/usr/include/maybe.h -/:/usr/local/include/maybe.h -/:/usr/include/" MULTIARCH
+                     "/maybe.h ");
     ck_assert_str_eq(image->inputs.items[2].contents.data, test_read("two/a.h"));
     ck_assert(kjit_digest_equal(image->inputs.items[2].digest,
                                 kjit_digest(test_read("two/a.h"), strlen(test_read("two/a.h")))));
@@ -48,7 +45,8 @@ TEST(records_what_was_read_and_each_search_in_vain) {
 TEST(text_in_memory_searches_no_folder_that_it_was_not_given) {
     test_write("a.h", "#define N 1\n");
     test_write("inc/a.h", "#define N 2\n");
-    FAILS(test_try_compile(DESC(.code = "#include \"a.h\"")), KJIT_ERROR_COMPILE,
+    FAILS(test_try_compile(DESC(.code = "#include \"a.h\"")), KJIT_ERROR_COMPILE, "a.h: No such file");
+    FAILS(test_try_compile(DESC(.code = "#include \"a.h\"", .compiler = "nvrtc")), KJIT_ERROR_COMPILE,
           "cannot open source file \"a.h\"");
     const kjit_header headers[] = {{"outer.h", "#include \"a.h\""}, {0}};
     const kjit_image *image = test_compile(DESC(.code = "#include \"outer.h\"\n#include \"a.h\"" SHOW_N,
@@ -60,25 +58,23 @@ TEST(text_in_memory_searches_no_folder_that_it_was_not_given) {
 
 static const struct {
     const char *code, *option, *recorded;
-    bool needs_trace;
 } INDIRECT[] = {
-    {"#include NAME", "-DNAME=\"v.h\"", " -0:v.h 1:v.h ", false},
-    {"#define STEM v\n#define NAME <STEM.h>\n#include NAME", NULL, " 1:v.h ", false},
-    {"#define QUOTE(...) #__VA_ARGS__\n#include QUOTE(v.h)", NULL, " -0:v.h ", true},
-    {"#define QUOTE(...) #__VA_ARGS__\n#line 9 \"/no/such.h\"\n#include QUOTE(bom.h)", NULL, " 1:bom.h ",
-     true},
+    {"#include NAME", "-DNAME=\"v.h\"", " -0:v.h 1:v.h "},
+    {"#define STEM v\n#define NAME <STEM.h>\n#include NAME", NULL, " 1:v.h "},
+    {"#define QUOTE(...) #__VA_ARGS__\n#include QUOTE(v.h)", NULL, " -0:v.h "},
+    {"#define QUOTE(x, ...) #x\n#include QUOTE(v.h)", NULL, " 1:v.h "},
+    {"#define QUOTE(...) #__VA_ARGS__\n#line 9 \"/no/such.h\"\n#include QUOTE(bom.h)", NULL, " 1:bom.h "},
     {"#define HAS(x) __has_include(x)\n#define NAME <w.h>\n#if !HAS(NAME)\n#define N 4\n#endif", NULL,
-     " -1:w.h ", false},
-    {"#undef __CUDACC_RTC__\n#ifndef __CUDACC_RTC__\n#include <v.h>\n#endif", NULL, " 1:v.h ", false},
+     " -1:w.h "},
+    {"#undef __CUDACC_RTC__\n#ifndef __CUDACC_RTC__\n#include <v.h>\n#endif", NULL, " 1:v.h "},
     {"#define STR(x) #x\n#define JOIN(a, b) STR(a##b.h)\n#define NAME(a) JOIN(a, om)\n#include NAME(B)",
-     "-DB=b", " 1:bom.h ", false},
-    {"#define NOTHING\n#include NOTHING <v.h>", NULL, " 1:v.h ", false},
-    {"", "--pre-include=v.h", " -0:v.h 1:v.h ", false},
-    {"", "--pre-include=inc/bom.h", " 2:bom.h ", false},
+     "-DB=b", " 1:bom.h "},
+    {"#define NOTHING\n#include NOTHING <v.h>", NULL, " 1:v.h "},
+    {"", "--pre-include=v.h", " -0:v.h 1:v.h "},
+    {"", "--pre-include=inc/bom.h", " 2:bom.h "},
 };
 
 TEST_EACH(records_headers_that_are_named_indirectly, INDIRECT) {
-    if (INDIRECT[_i].needs_trace && !can_trace()) return;
     test_write("inc/v.h", "#define N 4\n");
     test_write("inc/bom.h", "\xEF\xBB\xBF#define N 4\n");
     test_write("src/m.cu", test_format("%s" SHOW_N, INDIRECT[_i].code));
@@ -101,32 +97,30 @@ static const struct {
     const char *code, *option, *reason;
 } DISTRUSTED[] = {
     {"__device__ char when[] = __TIME__;", NULL, "module.cu uses __TIME__"},
-    {"__device__ char when[] = WHEN;", "-DWHEN=__DATE__", "a -D option uses __DATE__"},
-    {CAT "__device__ char when[] = CAT(__TI,\nME__);", NULL, "module.cu may put __TIME__ together"},
+    {"__device__ char when[] = WHEN;", "-DWHEN=__DATE__", "<options> uses __DATE__"},
+    {CAT "__device__ char when[] = CAT(__TI,\nME__);", NULL, "module.cu uses __TIME__"},
     {CAT
      "#define APPLY(f, a) f(a, TE__)\n#define LATE(a, b) CAT(a, b)\n__device__ char when[] = APPLY(LATE, A);",
-     "-DA=__DA", "may put __DATE__ together"},
+     "-DA=__DA", "uses __DATE__"},
     {"#define WRAP(x) __##x##__\n#define SAME(x) x\n__device__ char when[] = SAME(WRAP)(DATE);", NULL,
-     "may put __DATE__ together"},
-    {"#define QUOTE(...) #__VA_ARGS__\n#if __has_include(QUOTE(a.h))\n#endif", NULL,
+     "uses __DATE__"},
+    {"#define QUOTE(x, ...) #x\n#if __has_include(QUOTE(a.h))\n#endif", NULL,
      "tests for a header whose name is computed"},
     {"#if __has_include(<a//b.h>)\n#endif", NULL, "tests for a header"},
     {"#if __cplusplus < 1\n#include \"/dev/zero\"\n#endif", NULL, "it is a device"},
 };
 
 TEST_EACH(says_why_the_inputs_are_not_the_whole_truth, DISTRUSTED) {
-    const char *reason =
-        test_compile(DESC(.code = DISTRUSTED[_i].code, .options = STRINGS(DISTRUSTED[_i].option)))
-            ->uncacheable;
+    const char *reason = test_compile(DESC(.code = DISTRUSTED[_i].code, .compiler = "nvrtc",
+                                           .options = STRINGS(DISTRUSTED[_i].option)))
+                             ->uncacheable;
     CONTAINS(reason ? reason : "", DISTRUSTED[_i].reason);
 }
 
-TEST(with_no_trace_a_computed_name_is_not_cached) {
+TEST(under_nvrtc_a_computed_name_is_not_cached) {
     test_write("v.h", "#define N 4\n");
-    test_write("m.cu", "#define QUOTE(...) #__VA_ARGS__\n#include QUOTE(v.h)" SHOW_N);
-    // NVRTC would end the process if its trace met the limit.
-    ck_assert_int_eq(setrlimit(RLIMIT_FSIZE, &(struct rlimit){100000, 100000}), 0);
-    const kjit_image *image = test_compile(DESC(.path = "m.cu"));
+    test_write("m.cu", "#define QUOTE(x, ...) #x\n#include QUOTE(v.h)" SHOW_N);
+    const kjit_image *image = test_compile(DESC(.path = "m.cu", .compiler = "nvrtc"));
     expect_n(image, 4);
     CONTAINS(image->uncacheable ? image->uncacheable : "", "m.cu computes the name of an #include");
 }
@@ -255,8 +249,7 @@ TEST(a_header_that_may_have_come_and_gone_costs_one_more_compile) {
 }
 
 TEST(the_toolkit_s_folder_as_an_option_does_not_hide_kjit_s_headers) {
-    const string_vector *folders =
-        &kjit_toolkit_describe(test_request(DESC(.code = "")).toolkit)->include_dirs;
+    const string_vector *folders = &test_request(DESC(.code = "")).toolkit->include_dirs;
     const char *option = test_format("-I%s", folders->items[0]);
     // The toolkit's own header of this name is for the host, and does not compile.
     expect_n(
@@ -279,11 +272,8 @@ TEST(a_header_behind_a_link_is_still_one_file_when_it_is_stored) {
 }
 
 TEST(a_toolkit_header_brings_in_only_what_nvrtc_reads) {
-    struct compile_request request = test_request(DESC(.code = "#include <cuda_fp16.h>"));
-    kjit_image *image;
-    OK(kjit_compile_inputs(&request, &image));
+    const kjit_image *image = test_compile(DESC(.code = "#include <cuda_fp16.h>"));
     ck_assert_uint_lt(image->inputs.count, 40);
     ck_assert(image->inputs.items[0].base == INPUT_TOOLKIT && image->inputs.items[0].present);
     ck_assert_uint_eq(image->inputs.items[0].contents.size, 0);
-    kjit_image_free(image);
 }

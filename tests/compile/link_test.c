@@ -1,6 +1,6 @@
 #include "compile/compiled.h"
 
-#include "compile/nvrtc.h"
+#include "compile/nvrtc/library.h"
 
 #define LINK(...) ((const kjit_link_input[]){__VA_ARGS__, {0}})
 
@@ -33,11 +33,12 @@ static void expect_linked(const kjit_module_desc *desc) {
 }
 
 // PART as another tool would have built it.
-static struct nvrtc_result build_elsewhere(struct arena *arena, const char *arch) {
+static struct run_result build_elsewhere(struct arena *arena, const char *arch) {
     const char *options[] = {"-rdc=true", test_format("-arch=%s", arch)};
     struct nvrtc_job job = {.name = "part.cu", .source = PART, .options = {options, COUNT_OF(options), 0}};
-    struct nvrtc_result result;
-    OK(kjit_nvrtc_run(arena, test_request(DESC(.code = "")).toolkit, &job, &result));
+    struct run_result result;
+    struct compile_request request = test_request(DESC(.code = ""));
+    OK(kjit_nvrtc_run(arena, &request, &job, &result));
     ck_assert_msg(result.compiled, "%s", result.log);
     return result;
 }
@@ -144,4 +145,45 @@ TEST(link_errors_name_the_cause) {
                                 .link = LINK({"p.cubin", "this is not what a cubin looks like", 32, NULL}),
                                 .arch = "sm_80")),
           KJIT_ERROR_COMPILE, "refuses p.cubin");
+}
+
+static const char *const ROUNDING[] = {"--fmad=false", "--ftz=true", "--prec-div=false", "--prec-sqrt=false"};
+
+static struct bytes lto_code(const char *option, const char *another) {
+    const char *code =
+        "__global__ void k(float *x) { x[0] = x[1] * x[2] + x[3] + x[4] / x[5] + sqrtf(x[6]); }";
+    return test_compile(DESC(.code = code, .arch = "sm_80", .options = STRINGS("-dlto", option, another)))
+        ->cubin;
+}
+
+// The cubin's notes list the options too, so only the instructions are compared.
+static const char *instructions(struct bytes cubin) {
+    test_write_bytes("k.cubin", cubin.data, cubin.size);
+    const char *dump = test_shell("readelf -x .text._Z1kPf k.cubin").out;
+    CONTAINS(dump, "0x00000010");
+    return dump;
+}
+
+TEST_EACH(link_time_optimisation_heeds_the_options_for_rounding, ROUNDING) {
+    const char *plain = instructions(lto_code(NULL, NULL));
+    ck_assert_msg(strcmp(instructions(lto_code(ROUNDING[_i], NULL)), plain) != 0, "%s is lost", ROUNDING[_i]);
+}
+
+TEST(link_time_optimisation_heeds_each_option_of_the_assembler) {
+    const char *alone = instructions(lto_code("-Xptxas=-O0", NULL));
+    ck_assert(strcmp(instructions(lto_code(NULL, NULL)), alone) != 0);
+    ck_assert(strcmp(instructions(lto_code("-Xptxas=-O0", "-Xptxas=--warn-on-spills")), alone) == 0);
+}
+
+DEVICE_TEST(a_product_is_rounded_before_its_sum_if_that_was_asked) {
+    kjit_module *module;
+    float host[] = {0, 1 + 0x1p-12f, -1 - 0x1p-11f}, *x = test_zeros(sizeof host);
+    OK(module_load_or_build(test_device(),
+                            DESC(.code = "__global__ void k(float *x) { x[0] = x[1] * x[1] + x[2]; }",
+                                 .options = STRINGS("-dlto", "--fmad=false")),
+                            &module));
+    OK(kjit_copy(test_device(), x, host, 3));
+    OK(kjit_launch(module, "k", ONE_THREAD, x));
+    OK(kjit_copy(test_device(), host, x, 1));
+    ck_assert(host[0] == 0); // Fused, it would be 2^-24.
 }

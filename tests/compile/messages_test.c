@@ -16,7 +16,7 @@ static const struct {
     {"__global__ void k(int) {\n  nothing;\n}", NULL,
      "\nblur.cu:2: error: identifier \"nothing\" is undefined"},
     {"__global__ void k(int) {", NULL, "expected a \"}\""},
-    {"__global__ void k(int) {} /* open", NULL, "comment unclosed"},
+    {"__global__ void k(int) {} /* open", NULL, "blur.cu:1:27: error: unterminated comment"},
     {"template <class T> __global__ void k(T) {}", "k<flaot>", "identifier \"flaot\" is undefined"},
     {"__device__ int f(int); __global__ void k(int *p) { *p = f(1); }", NULL,
      "'f(int)'\nIf it is defined in another file"},

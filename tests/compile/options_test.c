@@ -1,4 +1,4 @@
-#include "compile/options.h"
+#include "compile/options/options.h"
 
 #include "support/test.h"
 

@@ -1,6 +1,6 @@
 #include "compile/compiled.h"
 
-#include "compile/nvrtc.h"
+#include "compile/nvrtc/library.h"
 
 static const kjit_image *build(const char *body, const char *instantiate) {
     test_write(
@@ -16,7 +16,7 @@ static int count(const char *what) {
 }
 
 TEST(rebuilds_reuse_precompiled_headers_until_one_changes) {
-    if (!kjit_nvrtc_since(test_request(DESC(.code = "")).toolkit, 12, 8)) return;
+    if (!kjit_toolkit_since(test_request(DESC(.code = "")).toolkit, 12, 8)) return;
     setenv("TMPDIR", test_format("%s", getenv("HOME")), 1);
     test_capture_log();
     test_write("src/before.h", "#warning early\n#define BEFORE 1\n");
@@ -53,4 +53,19 @@ TEST(rebuilds_reuse_precompiled_headers_until_one_changes) {
     test_write("src/before.h", "#warning early\n#define BEFORE 4\n");
     ck_assert_str_eq(test_signatures(build("", "k<char>")), "k<char>(char (*)[4][3]);");
     ck_assert_int_eq(count("reused precompiled"), 3);
+}
+
+TEST(the_names_of_headers_in_memory_are_in_the_key) {
+    static const char *const NAMES[] = {"a.h", "a.h", "b.h"};
+    test_capture_log();
+    for (int i = 0; i < 3; i++) {
+        const char *code = test_format("#if __has_include(\"a.h\")\n#define N 1\n#else\n#define N 2\n#endif\n"
+                                       "#include <cuda/std/tuple>\n__global__ void k(int (*)[N]) {} // %d",
+                                       i);
+        const kjit_header headers[] = {{NAMES[i], "\n"}, {0}};
+        const kjit_image *image = test_compile(DESC(.code = code, .headers = headers, .log = KJIT_LOG_DEBUG));
+        ck_assert_str_eq(test_signatures(image), i < 2 ? "k(int (*)[1]);" : "k(int (*)[2]);");
+    }
+    ck_assert_int_eq(count("made precompiled"),
+                     kjit_toolkit_since(test_request(DESC(.code = "")).toolkit, 12, 8));
 }

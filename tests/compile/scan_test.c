@@ -1,12 +1,7 @@
 #include "compile/compiled.h"
 
-#include "compile/macros.h"
-#include "compile/places.h"
-#include "compile/trace.h"
-
-static struct bytes bytes_of(const char *text) {
-    return (struct bytes){text, strlen(text)};
-}
+#include "compile/inputs/files.h"
+#include "compile/inputs/macros.h"
 
 static const struct {
     const char *text, *found;
@@ -33,7 +28,7 @@ TEST_EACH(finds_the_includes_that_nvrtc_may_follow, INCLUDES) {
     struct arena arena = {0};
     struct scan scan = {0};
     const char *found = "";
-    OK(kjit_scan(&arena, bytes_of(INCLUDES[_i].text), &scan));
+    OK(kjit_scan(&arena, kjit_bytes(INCLUDES[_i].text), &scan));
     for (size_t i = 0; i < scan.references.count; i++) {
         const struct reference *it = &scan.references.items[i];
         if (!it->host_only) found = test_format("%s%.*s ", found, (int)it->operand.size, it->operand.data);
@@ -46,15 +41,17 @@ static const struct {
     const char *text;
     bool uses_clock;
 } CLOCKS[] = {
-    {"x = f(1,__TIME__);", true}, {"#define WHEN __DATE__", true}, {"__TIMESTAMP__", true},
-    {"x; // __TIME__", false},    {"x = \"__TIME__\";", false},    {"x = my__TIME__;", false},
+    {"x = f(1,__TIME__);", true}, {"#define WHEN __DATE__", true},   {"__TIMESTAMP__", true},
+    {"x; // __TIME__", false},    {"x = \"__TIME__\";", false},      {"x = my__TIME__;", false},
+    {"CAT(__TI, ME__)", true},    {"f(_, T, I, M, E, TIME)", false},
 };
 
 TEST_EACH(finds_the_clock, CLOCKS) {
     struct arena arena = {0};
     struct scan scan = {0};
-    OK(kjit_scan(&arena, bytes_of(CLOCKS[_i].text), &scan));
-    ck_assert_int_eq(scan.clock != NULL, CLOCKS[_i].uses_clock);
+    OK(kjit_scan(&arena, kjit_bytes(CLOCKS[_i].text), &scan));
+    ck_assert_int_eq(kjit_clock_pieces_add(&(struct clock_pieces){0}, &scan.clock) != NULL,
+                     CLOCKS[_i].uses_clock);
     kjit_arena_free(&arena);
 }
 
@@ -63,21 +60,21 @@ TEST(a_macro_expands_by_each_of_its_definitions) {
     struct scan scan = {0};
     struct macros macros = {0};
     OK(kjit_scan(&arena,
-                 bytes_of("#define H <DIR/x.h>\n#define DIR a\n#define DIR b/DEEP\n#define DEEP c\n#define "
-                          "LOOP LOOP+\n#define QUOTE(...) #__VA_ARGS__"),
+                 kjit_bytes("#define H <DIR/x.h>\n#define DIR a\n#define DIR b/DEEP\n#define DEEP c\n#define "
+                            "LOOP LOOP+\n#define QUOTE(...) #__VA_ARGS__"),
                  &scan));
     for (size_t i = 0; i < scan.macros.count; i++)
         OK(kjit_macros_add(&arena, &macros, &scan.macros.items[i]));
     string_vector texts = {0};
     bool complete = true;
-    OK(kjit_macros_expand(&arena, &macros, bytes_of("H"), &texts, &complete));
+    OK(kjit_macros_expand(&arena, &macros, kjit_bytes("H"), &texts, &complete));
     const char *all = "";
     for (size_t i = 0; i < texts.count; i++) all = test_format("%s%s ", all, texts.items[i]);
     ck_assert_str_eq(all, "H <DIR/x.h> <b/DEEP/x.h> <b/c/x.h> <a/x.h> ");
     ck_assert(complete);
-    for (const char *const *open = STRINGS("LOOP", "QUOTE(x.h)", "<__CUDA_ARCH__.h>"); *open; open++) {
+    for (const char *const *open = STRINGS("LOOP", "QUOTE(x, y.h)", "<__CUDA_ARCH__.h>"); *open; open++) {
         complete = true;
-        OK(kjit_macros_expand(&arena, &macros, bytes_of(*open), &texts, &complete));
+        OK(kjit_macros_expand(&arena, &macros, kjit_bytes(*open), &texts, &complete));
         ck_assert_msg(!complete, "%s", *open);
     }
     kjit_arena_free(&arena);
@@ -92,19 +89,4 @@ TEST(paths_shorten) {
         kjit_path_shorten(path);
         ck_assert_str_eq(path, cases[i][1]);
     }
-}
-
-TEST(a_trace_gives_its_headers) {
-    struct arena arena = {0};
-    string_vector names = {0};
-    OK(kjit_trace_parse(
-        &arena,
-        bytes_of("{\"traceEvents\":[{\"args\":{\"detail\":\"/a\\\"b\"},\"name\":\"Processing Header File\"},"
-                 "{\"args\":{\"detail\":\"f\"},\"name\":\"Scanning Function Body\"},"
-                 "{\"name\":\"Processing Header File\",\"args\":{\"detail\":\"/c\"}}]}"),
-        &names));
-    ck_assert_uint_eq(names.count, 2);
-    ck_assert_str_eq(names.items[0], "/a\"b");
-    ck_assert_str_eq(names.items[1], "/c");
-    kjit_arena_free(&arena);
 }

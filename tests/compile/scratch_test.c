@@ -1,7 +1,7 @@
 // What compiles leave in temporary folders.
 #include "compile/compiled.h"
-#include "compile/scratch.h"
-#include "compile/stage.h"
+#include "compile/inputs/copies.h"
+#include "compile/inputs/scratch.h"
 
 #include <unistd.h>
 
@@ -34,13 +34,13 @@ static const struct recipe *shown_recipe(const char *name) {
 
 TEST(texts_for_debuggers_go_after_a_week_without_a_load) {
     const struct recipe *recipes[] = {shown_recipe("unused"), shown_recipe("used"), shown_recipe("new")};
-    char folders[3][SHOWN_FOLDER_SIZE];
-    for (int i = 0; i < 3; i++) ck_assert(kjit_shown_folder(recipes[i], folders[i]));
+    char folders[3][DEBUG_FOLDER_SIZE];
+    for (int i = 0; i < 3; i++) ck_assert(kjit_debug_sources_folder(recipes[i], folders[i]));
     const char *old = test_format("%s %s", folders[0], folders[1]);
     ck_assert_int_eq(test_shell("umask 077 && mkdir -p %s && touch -d '8 days ago' %s", old, old).exit_code,
                      0);
-    kjit_recipe_show(recipes[1]);
-    kjit_recipe_show(recipes[2]);
+    kjit_debug_sources_write(recipes[1]);
+    kjit_debug_sources_write(recipes[2]);
     ck_assert(!exists(folders[0]) && exists(folders[1]) && exists(folders[2]));
     ck_assert_int_eq(test_shell("rm -r %s %s", folders[1], folders[2]).exit_code, 0);
 }

@@ -83,10 +83,10 @@ static const struct {
      "k<short>(short);", 1},
     {"typedef unsigned short __half; __global__ void k(__half) {}", "k(unsigned short);", 1},
     {"__global__ void k(int) {} __global__ void k(const float *) {} __global__ void k() {}",
-     "k(int);k(const float *);k();", 2},
+     "k(int);k(const float *);k();", 1},
     {"#define MAKE(T) extern \"C\" __global__ void k_##T(T *) {}\nnamespace n { MAKE(int) }",
      "n::k_int(int *);", 2},
-    {"#define NAME k\n__global__ void NAME(double) {}", "k(double);", 2},
+    {"#define NAME k\n__global__ void NAME(double) {}", "k(double);", 1},
     {"template <class T> struct Of { typedef T *type; };\n"
      "template <class T> __global__ void k(typename Of<T>::type) {}\n"
      "template __global__ void k<unsigned>(unsigned *);",
@@ -101,10 +101,18 @@ TEST_EACH(kernels_are_named_as_in_the_source, NAMES) {
     LACKS(image->log, "__kjit");
 }
 
-TEST(a_kernel_that_cannot_be_named_is_checked_by_size) {
+TEST(a_private_type_is_no_obstacle) {
     const kjit_image *image = test_compile(DESC(.code = SOURCE(
         class Outer { struct Hidden { int a[3]; }; public: typedef Hidden Open; };
         __global__ void k(Outer::Open) {} __global__ void k(int) {})));
+    ck_assert_str_eq(test_signatures(image), "k(Outer::Hidden);k(int);");
+}
+
+TEST(a_kernel_that_cannot_be_named_is_checked_by_size) {
+    const kjit_image *image = test_compile(
+        DESC(.code = SOURCE(
+        struct { int a[3]; } unnamed __attribute__((device));
+        __global__ void k(decltype(unnamed)) {} __global__ void k(int) {})));
     ck_assert_str_eq(test_signatures(image), "k(12 bytes);k(int);");
     ck_assert_int_eq(image->kernels.items[0].param_types[0].kind, KJIT_KIND_RAW);
     CONTAINS(image->log, "only the sizes of the arguments of k can be checked");

@@ -1,4 +1,4 @@
-#include "compile/text.h"
+#include "compile/inputs/text.h"
 
 #include "support/test.h"
 

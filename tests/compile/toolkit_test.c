@@ -3,14 +3,6 @@
 #include <elf.h>
 #include <unistd.h>
 
-#ifdef __aarch64__
-#define TARGET "targets/sbsa-linux"
-#define MULTIARCH "aarch64-linux-gnu"
-#else
-#define TARGET "targets/x86_64-linux"
-#define MULTIARCH "x86_64-linux-gnu"
-#endif
-
 // A library with nothing but a build-id.
 static void write_library(const char *path, uint32_t build_id) {
     struct fake {
@@ -31,10 +23,10 @@ static void write_library(const char *path, uint32_t build_id) {
     test_write_bytes(path, &fake, sizeof fake);
 }
 
-static const struct toolkit_info *find(const char *home) {
+static const struct toolkit *find(const char *home) {
     const struct toolkit *toolkit;
     OK(kjit_toolkit_find(home, &toolkit));
-    return kjit_toolkit_describe(toolkit);
+    return toolkit;
 }
 
 static const struct {
@@ -58,7 +50,7 @@ TEST_EACH(finds_each_layout, LAYOUTS) {
     test_write(test_format("kit/%s/cccl/x.h", LAYOUTS[_i].headers), "");
     const struct toolkit *toolkit;
     OK(kjit_toolkit_find("kit", &toolkit));
-    const struct toolkit_info *info = kjit_toolkit_describe(toolkit);
+    const struct toolkit *info = toolkit;
     ck_assert_str_eq(info->version, test_format("NVRTC %d.4", major));
     ck_assert_uint_eq(info->include_dirs.count, 2);
     CONTAINS(info->include_dirs.items[1], test_format("kit/%s/cccl", LAYOUTS[_i].headers));
@@ -106,9 +98,7 @@ static struct digest identity(const char *home, uint32_t nvrtc, uint32_t builtin
     write_library(test_format("%s/lib/libnvJitLink.so.13", home), linker);
     struct compile_request request =
         test_request(DESC(.code = "", .cuda_home = home, .options = STRINGS(option)));
-    struct toolchain toolchain;
-    OK(kjit_toolchain_of(request.toolkit, request.recipe, &toolchain));
-    return toolchain.compiler;
+    return kjit_toolchain_of(request.toolkit, request.recipe).compiler;
 }
 
 TEST(identity_follows_the_builds_and_not_their_place) {

@@ -1,5 +1,5 @@
 // Any bytes are refused as a cubin, or give names that lie within them.
-#include "compile/elf.h"
+#include "compile/signatures/cubin.h"
 
 #include <string.h>
 

@@ -1,5 +1,5 @@
 // Any arguments, one a line, are refused or give flags that read back as themselves.
-#include "compile/options.h"
+#include "compile/options/options.h"
 
 #include <stdint.h>
 #include <string.h>

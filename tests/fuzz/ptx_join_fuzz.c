@@ -1,5 +1,5 @@
 // Any two texts can be read as PTX and joined.
-#include "compile/ptx.h"
+#include "compile/link/link.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     struct arena arena = {0};

@@ -1,6 +1,6 @@
 // Any source can be scanned for includes and for kernels, and its macros expanded.
-#include "compile/guess.h"
-#include "compile/macros.h"
+#include "compile/inputs/macros.h"
+#include "compile/signatures/guess.h"
 
 #include <stdint.h>
 
@@ -10,7 +10,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     struct scan scan = {0};
     struct macros macros = {0};
     struct guesses guesses = {0};
-    if (kjit_scan(&arena, text, &scan) != KJIT_OK || kjit_guess(&arena, text, &guesses) != KJIT_OK) abort();
+    if (kjit_scan(&arena, text, &scan) != KJIT_OK || kjit_guess(&arena, scan.text, &guesses) != KJIT_OK)
+        abort();
     for (size_t i = 0; i < scan.macros.count; i++)
         if (kjit_macros_add(&arena, &macros, &scan.macros.items[i]) != KJIT_OK) abort();
     for (size_t i = 0; i < scan.references.count; i++) {

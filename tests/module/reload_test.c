@@ -53,7 +53,7 @@ EMULATOR_TEST(a_relative_toolkit_is_still_found_from_another_folder) {
     kjit_module *module;
     OK(kjit_toolkit_find(NULL, &toolkit));
     test_write("dir/m.cu", "template <int N> __global__ void k(int *o) { *o = N; }");
-    ck_assert_int_eq(symlink(kjit_toolkit_describe(toolkit)->home, "toolkit"), 0);
+    ck_assert_int_eq(symlink(toolkit->home, "toolkit"), 0);
     OK(module_load_or_build(test_device(), &(kjit_module_desc){.path = "dir/m.cu", .cuda_home = "toolkit"},
                             &module));
     ck_assert_int_eq(chdir("dir"), 0);

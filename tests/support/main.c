@@ -1,6 +1,8 @@
 // Runs the suites that registered themselves, or another program, on the host or on a device.
 #include "support/test.h"
 
+#include "toolkit/nvcc.h"
+
 #include <dlfcn.h>
 #include <ftw.h>
 #include <getopt.h>
@@ -35,6 +37,24 @@ static bool have_libraries(const char *suite) {
     return true;
 }
 
+// The suites in compile/nvcc are skipped with a toolkit that has no nvcc, as CUDA 12's wheels have none.
+static bool lacks_nvcc(const char *suite) {
+    const struct toolkit *toolkit;
+    struct arena arena = {0};
+    struct nvcc nvcc;
+    bool lacks = strncmp(suite, "compile/nvcc", strlen("compile/nvcc")) == 0 &&
+                 kjit_toolkit_find(NULL, &toolkit) == KJIT_OK &&
+                 kjit_nvcc_find(&arena, toolkit, &nvcc) != KJIT_OK;
+    if (lacks) fprintf(stderr, "%s\n", kjit_last_error());
+    kjit_arena_free(&arena);
+    return lacks;
+}
+
+static int skip_unless_required(const char *variable) {
+    const char *required = getenv(variable);
+    return required && strcmp(required, "1") == 0 ? 1 : SKIPPED;
+}
+
 // Asked in a child, since a process forked after the driver has started cannot use it.
 static bool can_run_on_gpu(const char *suite) {
     pid_t child = fork();
@@ -64,8 +84,8 @@ static bool is_within(const char *suite, const char *choice) {
 
 static int run_suites(int place, const char *prefix, const char *name) {
     static const char *const settings[] = {
-        "XDG_CACHE_HOME", "KJIT_CACHE_PATH",    "KJIT_CACHE_MAX_SIZE", "KJIT_LOG",
-        "KJIT_NO_CACHE",  "KJIT_EMULATOR_ARCH", "KJIT_EMULATOR_STEPS", "KJIT_NO_COMPILE"};
+        "XDG_CACHE_HOME",     "KJIT_CACHE_PATH",     "KJIT_CACHE_MAX_SIZE", "KJIT_LOG",     "KJIT_NO_CACHE",
+        "KJIT_EMULATOR_ARCH", "KJIT_EMULATOR_STEPS", "KJIT_NO_COMPILE",     "KJIT_COMPILER"};
     for (size_t i = 0; i < sizeof settings / sizeof *settings; i++) unsetenv(settings[i]);
     umask(022);
     char folder[] = "/tmp/kjit-tests-XXXXXX";
@@ -105,14 +125,11 @@ int main(int argc, char **argv) {
                 : !strcmp(on, "gpu")      ? ON_GPU
                                           : 0;
     if (!place || (exec && optind == argc)) return fputs(usage, stderr), 2;
-    if (place == ON_GPU && !can_run_on_gpu(optind < argc ? argv[optind] : "")) {
-        const char *required = getenv("KJIT_REQUIRE_GPU");
-        return required && strcmp(required, "1") == 0 ? 1 : SKIPPED;
-    }
+    const char *suite = optind < argc ? argv[optind] : "";
+    if (place == ON_GPU && !can_run_on_gpu(suite)) return skip_unless_required("KJIT_REQUIRE_GPU");
+    if (lacks_nvcc(suite)) return skip_unless_required("KJIT_REQUIRE_NVCC");
     setenv("KJIT_DEVICE", place == ON_GPU ? "0" : "emulator", 1);
-    if (!exec)
-        return run_suites(place, optind < argc ? argv[optind] : "",
-                          optind + 1 < argc ? argv[optind + 1] : NULL);
+    if (!exec) return run_suites(place, suite, optind + 1 < argc ? argv[optind + 1] : NULL);
     execvp(argv[optind], argv + optind);
     perror(argv[optind]);
     return 1;

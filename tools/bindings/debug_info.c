@@ -3,8 +3,8 @@
 #include "device_code.h"
 #include "text.h"
 
-#include "compile/names.h"
-#include "compile/tokens.h"
+#include "base/text.h"
+#include "compile/signatures/names.h"
 
 #include <dwarf.h>
 #include <string.h>

@@ -8,8 +8,8 @@
 #include "frame/output.h"
 
 #include "base/file.h"
+#include "base/text.h"
 #include "compile/parts.h"
-#include "compile/tokens.h"
 
 // Layouts are read for this one where none is named, so that the output does not depend on the machine.
 static const char READING_ARCH[] = "sm_90";
@@ -63,18 +63,18 @@ static bool spoils_debugging(const char *option) {
     return false;
 }
 
-static kjit_status order_debug_build(const struct work *work, struct order *order) {
+static kjit_status request_debug_build(const struct work *work, struct load_request *request) {
     const struct generation *generation = work->generation;
     kjit_module_desc desc = generation->desc;
     desc.arch = generation->archs.count ? generation->archs.items[0] : READING_ARCH;
-    TRY(kjit_order_make(work->arena, &desc, (struct arch){0}, order));
-    order->arch.ptx_only = false; // Only a cubin has the DWARF.
+    TRY(kjit_load_request_make(work->arena, &desc, (struct arch){0}, request));
+    request->arch.ptx_only = false; // Only a cubin has the DWARF.
     string_vector options = {0};
-    for (size_t i = 0; i < order->recipe.options.count; i++)
-        if (!spoils_debugging(order->recipe.options.items[i]))
-            APPEND(work->arena, &options, order->recipe.options.items[i]);
-    if (!kjit_recipe_option(&order->recipe, OPTION_DEBUG)) APPEND(work->arena, &options, OPTION_DEBUG);
-    order->recipe.options = options;
+    for (size_t i = 0; i < request->recipe.options.count; i++)
+        if (!spoils_debugging(request->recipe.options.items[i]))
+            APPEND(work->arena, &options, request->recipe.options.items[i]);
+    if (!kjit_recipe_option(&request->recipe, OPTION_DEBUG)) APPEND(work->arena, &options, OPTION_DEBUG);
+    request->recipe.options = options;
     return KJIT_OK;
 }
 
@@ -226,12 +226,12 @@ static kjit_status generate(struct work *work, const struct interface *interface
 
 static kjit_status run(struct arena *arena, struct generation *generation) {
     struct work work = {.arena = arena, .generation = generation};
-    struct order order;
+    struct load_request request;
     if (generation->archs.count) TRY(kjit_archs_resolve(arena, &generation->archs));
-    TRY(order_debug_build(&work, &order));
-    generation->desc.name = generation->style.name = order.recipe.name;
+    TRY(request_debug_build(&work, &request));
+    generation->desc.name = generation->style.name = request.recipe.name;
     struct interface interface;
-    kjit_status status = kjit_interface_learn(arena, &order, &generation->style, &interface);
+    kjit_status status = kjit_interface_learn(arena, &request, &generation->style, &interface);
     if (status == KJIT_OK) status = generate(&work, &interface);
     kjit_image_free(interface.image);
     return status;

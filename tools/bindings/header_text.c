@@ -81,8 +81,10 @@ static void write_load(const struct interface *interface, struct buffer *out, co
     write_strings(arena, out, "kjit_instantiate", desc->instantiate);
     write_assertions(arena, out, kjit_code_for_assertions(interface));
     WRITE(out,
-          "    const kjit_bindings kjit_known = {%s, kjit_options, kjit_instantiate, kjit_assertions, %s};\n",
-          kjit_quote(arena, style->name), embedded ? kjit_text(arena, "%s" IMAGES_ENDING, module) : "NULL");
+          "    const kjit_bindings kjit_known = {%s, kjit_options, kjit_instantiate, kjit_assertions, %s, "
+          "%s};\n",
+          kjit_quote(arena, style->name), embedded ? kjit_text(arena, "%s" IMAGES_ENDING, module) : "NULL",
+          desc->compiler ? kjit_quote(arena, desc->compiler) : "NULL");
     WRITE(out, "    return kjit_module_load_bindings(device, &kjit_known, desc, out);\n}\n");
 }
 

@@ -3,16 +3,16 @@
 #include "device_code.h"
 #include "text.h"
 
-#include "compile/names.h"
+#include "compile/signatures/names.h"
 
 #include <string.h>
 
 // A template can lead through pointers to ever more types.
 enum { MAX_DEPTH = 32 };
 
-struct inquiry {
+struct type_survey {
     struct interface *interface;
-    struct order order;
+    struct load_request request;
     struct map by_name; // The records.
     question_vector asked, raised;
     claim_vector claims;
@@ -47,9 +47,9 @@ field_vector kjit_fields_of(struct arena *arena, const struct record *record) {
     return fields;
 }
 
-static kjit_status take_type(struct inquiry *inquiry, struct debug_info *info, struct answer answer) {
-    struct interface *interface = inquiry->interface;
-    const struct question *question = &inquiry->asked.items[answer.number];
+static kjit_status take_type(struct type_survey *survey, struct debug_info *info, struct answer answer) {
+    struct interface *interface = survey->interface;
+    const struct question *question = &survey->asked.items[answer.number];
     const char *demangled;
     struct bytes function, pointer;
     TRY(kjit_demangle(interface->arena, answer.function->symbol, &demangled));
@@ -57,7 +57,7 @@ static kjit_status take_type(struct inquiry *inquiry, struct debug_info *info, s
     if (!pointer.size)
         return FAIL(KJIT_ERROR_UNSUPPORTED, "the type of %s has too long a name", question->name);
     const char *name = kjit_text(interface->arena, "%.*s", (int)pointer.size - 1, pointer.data);
-    if ((question->type->record = kjit_map_get(&inquiry->by_name, name, strlen(name)))) return KJIT_OK;
+    if ((question->type->record = kjit_map_get(&survey->by_name, name, strlen(name)))) return KJIT_OK;
 
     struct record *record = question->type->record = kjit_new(interface->arena, 1, sizeof *record);
     bool unnamed = strchr(name, '{');
@@ -68,22 +68,22 @@ static kjit_status take_type(struct inquiry *inquiry, struct debug_info *info, s
                               .align = answer.a,
                               .is_signed = answer.b};
     APPEND(interface->arena, &interface->records, record);
-    kjit_need_memory(kjit_map_put(interface->arena, &inquiry->by_name, name, strlen(name), record));
+    kjit_need_memory(kjit_map_put(interface->arena, &survey->by_name, name, strlen(name), record));
     return kjit_debug_read_record(info, &answer.function->die, record);
 }
 
-static kjit_status take_claim(struct inquiry *inquiry, struct debug_info *info, struct answer answer) {
+static kjit_status take_claim(struct type_survey *survey, struct debug_info *info, struct answer answer) {
     (void)info;
     size_t first = answer.number * CLAIMS_IN_ANSWER;
-    for (size_t i = 0; i < CLAIMS_IN_ANSWER && first + i < inquiry->claims.count; i++)
-        *inquiry->claims.items[first + i].answer = answer.a >> i & 1;
+    for (size_t i = 0; i < CLAIMS_IN_ANSWER && first + i < survey->claims.count; i++)
+        *survey->claims.items[first + i].answer = answer.a >> i & 1;
     return KJIT_OK;
 }
 
-typedef kjit_status (*answer_taker)(struct inquiry *, struct debug_info *, struct answer);
+typedef kjit_status (*answer_taker)(struct type_survey *, struct debug_info *, struct answer);
 
 // In the order of the questions, whatever the compiler's is, so that the output repeats.
-static kjit_status take_answers(struct inquiry *inquiry, struct debug_info *info, size_t count,
+static kjit_status take_answers(struct type_survey *survey, struct debug_info *info, size_t count,
                                 answer_taker take) {
     struct answer *answers = kjit_new(info->arena, count, sizeof *answers);
     for (size_t i = 0; i < info->functions.count; i++) {
@@ -97,20 +97,20 @@ static kjit_status take_answers(struct inquiry *inquiry, struct debug_info *info
     }
     for (size_t i = 0; i < count; i++) {
         if (!answers[i].function) return FAIL(KJIT_ERROR_UNSUPPORTED, "the debug information lacks a type");
-        TRY(take(inquiry, info, answers[i]));
+        TRY(take(survey, info, answers[i]));
     }
     return KJIT_OK;
 }
 
-static kjit_status ask(struct inquiry *inquiry, const char *code, size_t count, answer_taker take) {
+static kjit_status ask(struct type_survey *survey, const char *code, size_t count, answer_taker take) {
     kjit_image *image;
-    inquiry->order.recipe.assertions = (struct bytes){code, strlen(code)};
-    kjit_status status = kjit_obtain(&inquiry->order, &image);
+    survey->request.recipe.assertions = (struct bytes){code, strlen(code)};
+    kjit_status status = kjit_obtain(&survey->request, &image);
     if (status != KJIT_OK)
         return FAIL(status, "the source compiles, but its types cannot be inspected: %s", kjit_last_error());
-    struct debug_info info = {.arena = inquiry->interface->arena, .questions = &inquiry->raised};
+    struct debug_info info = {.arena = survey->interface->arena, .questions = &survey->raised};
     status = kjit_debug_open(&info, image);
-    if (status == KJIT_OK) status = take_answers(inquiry, &info, count, take);
+    if (status == KJIT_OK) status = take_answers(survey, &info, count, take);
     kjit_debug_close(&info);
     kjit_image_free(image);
     return status;
@@ -139,10 +139,10 @@ static void list_kernels(struct interface *interface) {
             kernels[i - 1].overloaded = kernels[i].overloaded = true;
 }
 
-static kjit_status read_kernels(struct inquiry *inquiry) {
-    struct interface *interface = inquiry->interface;
+static kjit_status read_kernels(struct type_survey *survey) {
+    struct interface *interface = survey->interface;
     if (!interface->kernels.count) return KJIT_OK;
-    struct debug_info info = {.arena = interface->arena, .questions = &inquiry->raised};
+    struct debug_info info = {.arena = interface->arena, .questions = &survey->raised};
     kjit_status status = kjit_debug_open(&info, interface->image);
     for (size_t i = 0; status == KJIT_OK && i < interface->kernels.count; i++) {
         struct kernel *kernel = &interface->kernels.items[i];
@@ -156,12 +156,12 @@ static kjit_status read_kernels(struct inquiry *inquiry) {
 }
 
 // Types are asked about in the module's own source, which need not declare the kernels of a linked part.
-static kjit_status drop_undeclared(struct inquiry *inquiry) {
-    struct interface *interface = inquiry->interface, alone = *interface;
+static kjit_status drop_undeclared(struct type_survey *survey) {
+    struct interface *interface = survey->interface, alone = *interface;
     size_t kept = 0;
     for (size_t i = 0; i < interface->kernels.count; i++) {
         struct kernel kernel = interface->kernels.items[i];
-        struct inquiry trial = {.interface = &alone, .order = inquiry->order};
+        struct type_survey trial = {.interface = &alone, .request = survey->request};
         alone.kernels.items = &kernel, alone.kernels.count = 1;
         TRY(read_kernels(&trial));
         kjit_status status = trial.raised.count
@@ -181,15 +181,15 @@ static kjit_status drop_undeclared(struct inquiry *inquiry) {
     return KJIT_OK;
 }
 
-static kjit_status read_types(struct inquiry *inquiry) {
-    TRY(read_kernels(inquiry));
-    for (int depth = 0; inquiry->raised.count; depth++) {
+static kjit_status read_types(struct type_survey *survey) {
+    TRY(read_kernels(survey));
+    for (int depth = 0; survey->raised.count; depth++) {
         if (depth == MAX_DEPTH)
             return FAIL(KJIT_ERROR_UNSUPPORTED, "%s lies more than %d types deep",
-                        inquiry->raised.items[0].name, MAX_DEPTH);
-        inquiry->asked = inquiry->raised;
-        inquiry->raised = (question_vector){0};
-        TRY(ask(inquiry, kjit_code_for_questions(inquiry->interface, &inquiry->asked), inquiry->asked.count,
+                        survey->raised.items[0].name, MAX_DEPTH);
+        survey->asked = survey->raised;
+        survey->raised = (question_vector){0};
+        TRY(ask(survey, kjit_code_for_questions(survey->interface, &survey->asked), survey->asked.count,
                 take_type));
     }
     return KJIT_OK;
@@ -231,57 +231,57 @@ static bool find_whole_bits(struct arena *arena, const struct record *record) {
     return found;
 }
 
-static void make_claims(struct inquiry *inquiry, struct record *record) {
-    struct arena *arena = inquiry->interface->arena;
+static void make_claims(struct type_survey *survey, struct record *record) {
+    struct arena *arena = survey->interface->arena;
     if (record->cuda_header || record->kind == RECORD_ENUM || record->kind == RECORD_INCOMPLETE) return;
     if (record->provider == BY_USER && record->kind == RECORD_STRUCT && is_global(record))
-        APPEND(arena, &inquiry->claims, (struct claim){record, NULL, CLAIM_TAGGED, &record->tagged});
+        APPEND(arena, &survey->claims, (struct claim){record, NULL, CLAIM_TAGGED, &record->tagged});
     field_vector fields = kjit_fields_of(arena, record);
     for (size_t i = 0; i < fields.count; i++) {
         struct member *member = fields.items[i].member;
         if (member->hidden) continue;
         if (record->provider == BY_USER || may_be_bits(member))
-            APPEND(arena, &inquiry->claims, (struct claim){record, member, CLAIM_PUBLIC, &member->is_public});
+            APPEND(arena, &survey->claims, (struct claim){record, member, CLAIM_PUBLIC, &member->is_public});
         if (may_be_bits(member))
-            APPEND(arena, &inquiry->claims,
+            APPEND(arena, &survey->claims,
                    (struct claim){record, member, CLAIM_ADDRESS, &member->has_address});
         if (member->width && member->width <= 64 && !member->inherited && !fields.items[i].nested)
-            APPEND(arena, &inquiry->claims, (struct claim){record, member, CLAIM_BITS, &member->bits_known});
+            APPEND(arena, &survey->claims, (struct claim){record, member, CLAIM_BITS, &member->bits_known});
     }
     // A new member could hide in padding, and move nothing.
     if (record->kind == RECORD_STRUCT)
-        APPEND(arena, &inquiry->claims, (struct claim){record, NULL, CLAIM_FULL, &record->full});
+        APPEND(arena, &survey->claims, (struct claim){record, NULL, CLAIM_FULL, &record->full});
 }
 
-static kjit_status settle_claims(struct inquiry *inquiry) {
-    const struct interface *interface = inquiry->interface;
-    inquiry->claims = (claim_vector){0};
-    for (size_t i = 0; i < interface->records.count; i++) make_claims(inquiry, interface->records.items[i]);
-    if (!inquiry->claims.count) return KJIT_OK;
-    size_t answers = (inquiry->claims.count - 1) / CLAIMS_IN_ANSWER + 1;
-    TRY(ask(inquiry, kjit_code_for_claims(interface, &inquiry->claims), answers, take_claim));
+static kjit_status settle_claims(struct type_survey *survey) {
+    const struct interface *interface = survey->interface;
+    survey->claims = (claim_vector){0};
+    for (size_t i = 0; i < interface->records.count; i++) make_claims(survey, interface->records.items[i]);
+    if (!survey->claims.count) return KJIT_OK;
+    size_t answers = (survey->claims.count - 1) / CLAIMS_IN_ANSWER + 1;
+    TRY(ask(survey, kjit_code_for_claims(interface, &survey->claims), answers, take_claim));
     bool again = false;
     for (size_t i = 0; i < interface->records.count; i++)
         again |= find_whole_bits(interface->arena, interface->records.items[i]);
-    return again ? settle_claims(inquiry) : KJIT_OK;
+    return again ? settle_claims(survey) : KJIT_OK;
 }
 
-kjit_status kjit_interface_learn(struct arena *arena, const struct order *order, const struct style *style,
-                                 struct interface *out) {
+kjit_status kjit_interface_learn(struct arena *arena, const struct load_request *request,
+                                 const struct style *style, struct interface *out) {
     *out = (struct interface){.arena = arena};
-    struct inquiry inquiry = {.interface = out, .order = *order};
-    TRY(kjit_obtain(order, &out->image));
+    struct type_survey survey = {.interface = out, .request = *request};
+    TRY(kjit_obtain(request, &out->image));
     list_kernels(out);
-    kjit_status status = read_types(&inquiry);
+    kjit_status status = read_types(&survey);
     if (status == KJIT_ERROR_COMPILE && !out->records.count) {
         out->select_by_signature = true;
-        if (order->recipe.link.count) TRY(drop_undeclared(&inquiry));
-        status = read_types(&inquiry);
+        if (request->recipe.link.count) TRY(drop_undeclared(&survey));
+        status = read_types(&survey);
     }
     TRY(status);
     for (size_t i = 0; i < out->records.count; i++) drop_overlaid(out->records.items[i]);
     TRY(kjit_interface_share(out, style));
-    TRY(settle_claims(&inquiry));
+    TRY(settle_claims(&survey));
     kjit_interface_name(out, style);
     return KJIT_OK;
 }

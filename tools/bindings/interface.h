@@ -100,10 +100,10 @@ struct style {
     bool prefix_types;
 };
 
-// Compiles `order`, a debug build, as often as it takes. Afterwards free `out->image`, whether or not it
+// Compiles `request`, a debug build, as often as it takes. Afterwards free `out->image`, whether or not it
 // succeeds.
-kjit_status kjit_interface_learn(struct arena *arena, const struct order *order, const struct style *style,
-                                 struct interface *out);
+kjit_status kjit_interface_learn(struct arena *arena, const struct load_request *request,
+                                 const struct style *style, struct interface *out);
 
 // Decides who declares each type.
 kjit_status kjit_interface_share(struct interface *interface, const struct style *style);

@@ -3,7 +3,7 @@
 #include "text.h"
 
 #include "base/map.h"
-#include "compile/tokens.h"
+#include "base/text.h"
 
 #include <ctype.h>
 
@@ -33,10 +33,10 @@ static const char LIBRARY[] =
     "swab"
     " sync time times truncate unlink wait write ";
 
-struct scope {
+struct name_set {
     struct arena *arena;
     struct map taken;
-    const struct scope *outer;
+    const struct name_set *outer;
 };
 
 const char *kjit_identifier(struct arena *arena, const char *name) {
@@ -79,11 +79,11 @@ static const char *plain_identifier(struct arena *arena, const char *name) {
     return kjit_identifier(arena, kjit_text_take(arena, &out));
 }
 
-static bool is_taken(const struct scope *scope, const char *name) {
+static bool is_taken(const struct name_set *scope, const char *name) {
     return scope && (kjit_map_get(&scope->taken, name, strlen(name)) || is_taken(scope->outer, name));
 }
 
-static const char *take(struct scope *scope, const char *name) {
+static const char *take(struct name_set *scope, const char *name) {
     kjit_need_memory(kjit_map_put(scope->arena, &scope->taken, name, strlen(name), scope));
     return name;
 }
@@ -92,13 +92,13 @@ static bool is_among(struct arena *arena, const char *name, const char *words) {
     return strstr(words, kjit_text(arena, " %s ", name));
 }
 
-static const char *take_free(struct scope *scope, const char *name) {
+static const char *take_free(struct name_set *scope, const char *name) {
     if (is_among(scope->arena, name, RESERVED)) name = kjit_text(scope->arena, "%s_", name);
     while (is_taken(scope, name)) name = kjit_text(scope->arena, "%s_", name);
     return take(scope, name);
 }
 
-static const char *take_global(struct scope *scope, const struct style *style, const char *qualified) {
+static const char *take_global(struct name_set *scope, const struct style *style, const char *qualified) {
     struct arena *arena = scope->arena;
     const char *name = plain_identifier(arena, qualified);
     if (style->prefix_types) name = kjit_text(arena, "%s_%s", kjit_identifier(arena, style->name), name);
@@ -107,7 +107,7 @@ static const char *take_global(struct scope *scope, const struct style *style, c
 
 static void name_members(struct arena *arena, struct record *record) {
     // In C++ a member may not take the name of a type that its struct uses.
-    struct scope scope = {.arena = arena};
+    struct name_set scope = {.arena = arena};
     field_vector fields = kjit_fields_of(scope.arena, record);
     for (size_t i = 0; i < fields.count; i++) {
         const struct record *used = core_of(fields.items[i].member->type)->record;
@@ -176,7 +176,7 @@ static void name_shared(const struct interface *interface) {
     }
 }
 
-static void name_types(struct scope *scope, const struct interface *interface, const struct style *style) {
+static void name_types(struct name_set *scope, const struct interface *interface, const struct style *style) {
     for (size_t i = 0; i < interface->records.count; i++) {
         struct record *record = interface->records.items[i];
         if (record->cuda_header) record->c_name = record->name;
@@ -199,8 +199,8 @@ static void name_types(struct scope *scope, const struct interface *interface, c
     }
 }
 
-static void name_parameters(const struct scope *outer, struct kernel *kernel) {
-    struct scope scope = {.arena = outer->arena, .outer = outer};
+static void name_parameters(const struct name_set *outer, struct kernel *kernel) {
+    struct name_set scope = {.arena = outer->arena, .outer = outer};
     size_t count = kernel->info->param_count;
     for (size_t i = 0; i < count; i++) {
         const char *name = kernel->parameters[i].name;
@@ -217,7 +217,7 @@ static void name_parameters(const struct scope *outer, struct kernel *kernel) {
 
 void kjit_interface_name(struct interface *interface, const struct style *style) {
     struct arena *arena = interface->arena;
-    struct scope scope = {.arena = arena};
+    struct name_set scope = {.arena = arena};
     const char *module = kjit_identifier(arena, style->name);
     take(&scope, kjit_text(arena, "%s" LOAD_ENDING, module));
     take(&scope, kjit_text(arena, "%s" IMAGES_ENDING, module));

@@ -2,7 +2,7 @@
 #include "interface.h"
 #include "text.h"
 
-#include "compile/tokens.h"
+#include "base/text.h"
 
 #include <sys/stat.h>
 

@@ -60,7 +60,8 @@ int kjit_exit_code(kjit_status status); // Prints the last error after a failure
 #define FLAGS_MODULE                                                                                \
     {"name", 0, "NAME", false, "Name the module (default: the file's stem)"},                       \
     {"instantiate", 0, "KERNEL", true, "Instantiate a template kernel, such as 'fill<float, 4>'"},  \
-    {"link", 0, "FILE", true, "Link this source, PTX, cubin or fatbin into the module"}
+    {"link", 0, "FILE", true, "Link this source, PTX, cubin or fatbin into the module"},          \
+    {"compiler", 0, "COMPILER", false, "Compile with auto, nvrtc or nvcc (default: KJIT_COMPILER, or auto)"}
 // clang-format on
 
 // What FLAGS_MODULE and the compiler options say. The caller adds the rest, such as `.path`.

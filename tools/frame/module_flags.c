@@ -1,8 +1,8 @@
 // Turns the flags that describe a module into what the library takes.
 #include "frame/command.h"
 
-#include "compile/dialect/flags.h"
-#include "compile/options.h"
+#include "compile/options/flags.h"
+#include "compile/options/options.h"
 #include "image/arch.h"
 
 #include <string.h>
@@ -17,6 +17,7 @@ kjit_module_desc kjit_call_desc(const struct call *call) {
         .options = call->compiler_options.items,
         .instantiate = kernels.items,
         .link = link,
+        .compiler = kjit_flag_value(call, "compiler"),
     };
 }
 

@@ -1,7 +1,7 @@
 // The host's half of the exchange that test_channel.h describes.
 #include "testing/execute.h"
 
-#include "compile/names.h"
+#include "compile/signatures/names.h"
 #include "testing/failures.h"
 
 #include <string.h>

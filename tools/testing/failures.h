@@ -2,7 +2,7 @@
 #ifndef KJIT_TOOLS_TESTING_FAILURES_H
 #define KJIT_TOOLS_TESTING_FAILURES_H
 
-#include "compile/dialect/include/kjit/detail/test_channel.h"
+#include "compile/include/kjit/detail/test_channel.h"
 
 #include <kjit/status.h>
 

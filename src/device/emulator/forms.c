@@ -3,12 +3,6 @@
 
 #include <string.h>
 
-const struct type_info kjit_emu_types[TYPE_COUNT] = {{"", 64, 'b'},
-#define X(name, bits, kind) {#name, bits, kind},
-                                                     PTX_TYPES(X)
-#undef X
-};
-
 #define X(name) #name,
 static const char *const word_names[WORD_COUNT] = {PTX_WORDS(X)};
 #undef X
@@ -73,7 +67,7 @@ static void record(struct bytes modifiers, struct instruction *in) {
         bool level = word.size > 4 && word.data[0] == 'L';
         word = level ? (struct bytes){word.data + 4, word.size - 4} : split(&word, ':');
         for (unsigned i = 1; i < TYPE_COUNT; i++)
-            if (is(word, kjit_emu_types[i].name) && type_count < MAX_TYPES)
+            if (is(word, kjit_ptx_types[i].name) && type_count < MAX_TYPES)
                 in->types[type_count++] = (uint8_t)i;
         for (unsigned i = 0; i < WORD_COUNT; i++)
             if (is(word, word_names[i])) in->words[i / 64] |= (uint64_t)1 << (i % 64);

@@ -3,21 +3,14 @@
 #define KJIT_EMULATOR_INSTRUCTION_H
 
 #include "base/buffer.h"
+#include "ptx/types.h"
 
 #include <stdint.h>
 
-enum { LANES = 32, MAX_OPERANDS = 18, MAX_TYPES = 3 };
+enum { LANES = PTX_WARP_SIZE, MAX_OPERANDS = 18, MAX_TYPES = 3 };
 #define ALL_LANES UINT32_MAX
 
-// Name, bits, and kind: untyped 'b', unsigned 'u', signed 's', floating 'f' or predicate 'p'.
 // clang-format off
-#define PTX_TYPES(X)                                                                                   \
-    X(pred, 1, 'p') X(b8, 8, 'b') X(b16, 16, 'b') X(b32, 32, 'b') X(b64, 64, 'b') X(b128, 128, 'b')    \
-    X(u8, 8, 'u') X(u16, 16, 'u') X(u32, 32, 'u') X(u64, 64, 'u') X(u16x2, 32, 'u')                    \
-    X(s8, 8, 's') X(s16, 16, 's') X(s32, 32, 's') X(s64, 64, 's') X(s16x2, 32, 's')                    \
-    X(f16, 16, 'f') X(f16x2, 32, 'f') X(bf16, 16, 'f') X(bf16x2, 32, 'f') X(tf32, 32, 'f')             \
-    X(f32, 32, 'f') X(f64, 64, 'f') X(e4m3x2, 16, 'f') X(e5m2x2, 16, 'f')
-
 // The modifiers that some instruction asks about. A form may accept others, which then have no effect.
 #define PTX_WORDS(X)                                                                                   \
     X(rn) X(rz) X(rm) X(rp) X(rna) X(rni) X(rzi) X(rmi) X(rpi) X(ftz) X(sat) X(satfinite) X(relu)      \
@@ -30,14 +23,6 @@ enum { LANES = 32, MAX_OPERANDS = 18, MAX_TYPES = 3 };
     X(up) X(down) X(bfly) X(all) X(any) X(uni) X(ballot) X(popc) X(arrive) X(red) X(aligned)           \
     X(parity) X(noinc) X(arrive_drop) X(cache_hint)
 
-enum ptx_type {
-    TYPE_none,
-#define X(name, bits, kind) TYPE_##name,
-    PTX_TYPES(X)
-#undef X
-    TYPE_COUNT
-};
-
 enum ptx_word {
 #define X(name) WORD_##name,
     PTX_WORDS(X)
@@ -45,14 +30,6 @@ enum ptx_word {
     WORD_COUNT
 };
 // clang-format on
-
-struct type_info {
-    const char *name;
-    unsigned bits;
-    char kind;
-};
-
-extern const struct type_info kjit_emu_types[TYPE_COUNT];
 
 // What arithmetic sees of a warp. A row holds one value for each lane, 64 bits wide whatever its type.
 // The bits above a value's type mean nothing, so a reader drops them. A predicate is bit 0.
@@ -137,16 +114,12 @@ static inline uint64_t *row_of(const struct rows *rows, uint32_t operand) {
         EACH_LANE(i, lanes) to[i] = name##_lane(in, (type)a[i], (type)b[i], (type)c[i], (type)d[i]);   \
     }
 
-static inline unsigned type_bits(unsigned type) {
-    return kjit_emu_types[type].bits;
-}
-
 static inline bool type_is_signed(unsigned type) {
-    return kjit_emu_types[type].kind == 's';
+    return kjit_ptx_types[type].kind == 's';
 }
 
 static inline bool type_is_float(unsigned type) {
-    return kjit_emu_types[type].kind == 'f';
+    return kjit_ptx_types[type].kind == 'f';
 }
 
 // The low bits of `value` that `type` holds, extended to 64 as its sign asks.

@@ -177,6 +177,7 @@ static const struct form forms[] = {
     {"cp async commit_group|wait_group|wait_all", "?u", nothing, NULL},
     {"prefetch global|local? L1|L2|L2::evict_last|L2::evict_normal", "a", nothing, NULL},
     {"prefetchu L1", "a", nothing, NULL},
+    {"griddepcontrol wait|launch_dependents", "", nothing, NULL}, // One launch ends before the next starts.
     {"createpolicy fractional " POLICY " L2::evict_first|L2::evict_unchanged? b64", "d?u", no_policy, NULL},
 };
 

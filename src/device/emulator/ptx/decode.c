@@ -10,30 +10,30 @@ static void refuse(struct decoder *decoder, struct instruction *in, const char *
     in->extra = what;
 }
 
-static void read_declarations(struct decoder *decoder, struct declaration kind) {
+static void read_declarations(struct decoder *decoder, struct ptx_declaration kind) {
     struct body *body = &decoder->body;
     do {
-        struct declaration declaration = kjit_emu_read_declarator(&body->reader, kind);
+        struct ptx_declaration declaration = kjit_ptx_read_declarator(&body->reader, kind);
         const struct name *name = body->reader.failed ? NULL : kjit_emu_declare(decoder, &declaration);
         if (name && name->kind == NAME_FRAME && strncmp(declaration.name.data, "__local_depot", 13) == 0)
             body->depot = name;
-    } while (kjit_emu_accept(&body->reader, ","));
-    kjit_emu_expect(&body->reader, ";");
+    } while (kjit_ptx_accept(&body->reader, ","));
+    kjit_ptx_expect(&body->reader, ";");
 }
 
 static void read_label(struct decoder *decoder, struct bytes label) {
     struct body *body = &decoder->body;
-    struct reader *reader = &body->reader;
-    if (kjit_emu_accept(reader, ".callprototype") || kjit_emu_accept(reader, ".calltargets")) {
-        kjit_emu_skip_statement(reader);
-    } else if (kjit_emu_accept(reader, ".branchtargets")) {
+    struct ptx_reader *reader = &body->reader;
+    if (kjit_ptx_accept(reader, ".callprototype") || kjit_ptx_accept(reader, ".calltargets")) {
+        kjit_ptx_skip_statement(reader);
+    } else if (kjit_ptx_accept(reader, ".branchtargets")) {
         target_vector *targets = make(decoder, &decoder->program->arena, 1, sizeof *targets);
         do {
             NOTE(decoder, &body->jumps,
-                 (struct jump){body->scope, kjit_emu_read_name(reader), targets->count, targets});
+                 (struct jump){body->scope, kjit_ptx_read_name(reader), targets->count, targets});
             KEEP(decoder, targets, 0);
-        } while (kjit_emu_accept(reader, ","));
-        kjit_emu_expect(reader, ";");
+        } while (kjit_ptx_accept(reader, ","));
+        kjit_ptx_expect(reader, ";");
         kjit_emu_define(decoder, label, (struct name){NAME_TARGETS, .targets = targets});
     } else {
         kjit_emu_define(decoder, label, (struct name){NAME_LABEL, .value = body->instructions.count});
@@ -42,20 +42,20 @@ static void read_label(struct decoder *decoder, struct bytes label) {
 
 static void read_statement(struct decoder *decoder) {
     struct body *body = &decoder->body;
-    struct reader *reader = &body->reader;
+    struct ptx_reader *reader = &body->reader;
     body->unknown.size = 0;
     struct instruction in = kjit_emu_read_guard(decoder);
-    struct reader start = *reader, second = start;
-    kjit_emu_advance(&second);
-    struct declaration kind;
-    if (start.kind == TOKEN_NAME && kjit_emu_accept(&second, ":")) {
+    struct ptx_reader start = *reader, second = start;
+    kjit_ptx_advance(&second);
+    struct ptx_declaration kind;
+    if (start.kind == PTX_NAME && kjit_ptx_accept(&second, ":")) {
         *reader = second;
         read_label(decoder, start.token);
-    } else if (kjit_emu_accept(reader, ".loc")) {
+    } else if (kjit_ptx_accept(reader, ".loc")) {
         kjit_emu_read_place(decoder);
-    } else if (kjit_emu_accept(reader, ".pragma") || looks_at(reader, ";")) {
-        kjit_emu_skip_statement(reader);
-    } else if (kjit_emu_read_kind(reader, &kind)) {
+    } else if (kjit_ptx_accept(reader, ".pragma") || looks_at(reader, ";")) {
+        kjit_ptx_skip_statement(reader);
+    } else if (kjit_ptx_read_kind(reader, &kind)) {
         read_declarations(decoder, kind);
     } else {
         kjit_emu_read_instruction(decoder, in);
@@ -68,25 +68,25 @@ static void read_statement(struct decoder *decoder) {
                              body->unknown.size ? body->unknown.data : ""));
     NOTE(decoder, &body->instructions, in);
     *reader = start;
-    kjit_emu_skip_statement(reader);
+    kjit_ptx_skip_statement(reader);
 }
 
 static kjit_status read_statements(struct decoder *decoder) {
     struct body *body = &decoder->body;
     size_t depth = 0;
     do {
-        if (kjit_emu_accept(&body->reader, "{")) {
+        if (kjit_ptx_accept(&body->reader, "{")) {
             kjit_emu_open_scope(decoder);
             if (++depth > MAX_SCOPE_DEPTH)
                 return FAIL(KJIT_ERROR_UNSUPPORTED, "the emulator reads PTX blocks nested at most %d deep",
                             MAX_SCOPE_DEPTH);
-        } else if (kjit_emu_accept(&body->reader, "}")) {
+        } else if (kjit_ptx_accept(&body->reader, "}")) {
             body->scope = body->scope->outer;
             depth--;
         } else {
             read_statement(decoder);
         }
-    } while (depth && body->reader.kind != TOKEN_END);
+    } while (depth && body->reader.kind != PTX_END);
     struct instruction last = kjit_emu_blank_instruction(decoder);
     last.run = kjit_emu_return;
     last.ends_run = true;
@@ -157,7 +157,7 @@ static void narrow_loads(struct decoder *decoder) {
 static kjit_status declare_slots(struct decoder *decoder, const declaration_vector *declarations,
                                  slot_vector *out) {
     for (size_t i = 0; i < declarations->count; i++) {
-        const struct declaration *declaration = &declarations->items[i];
+        const struct ptx_declaration *declaration = &declarations->items[i];
         const struct name *name = kjit_emu_declare(decoder, declaration);
         bool in_row = name && name->kind == NAME_REGISTER;
         if (!name || declaration->range ||

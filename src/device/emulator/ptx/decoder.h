@@ -46,7 +46,7 @@ struct decoder {
 
     struct body {
         struct code *code;
-        struct reader reader;
+        struct ptx_reader reader;
         struct scope *scope;
         VECTOR(struct instruction) instructions;
         VECTOR(struct jump) jumps;
@@ -73,11 +73,11 @@ static inline void *make(struct decoder *decoder, struct arena *arena, size_t co
 // names.c
 void kjit_emu_open_scope(struct decoder *decoder);
 struct name *kjit_emu_define(struct decoder *decoder, struct bytes text, struct name name);
-struct name *kjit_emu_declare(struct decoder *decoder, const struct declaration *declaration);
+struct name *kjit_emu_declare(struct decoder *decoder, const struct ptx_declaration *declaration);
 struct name *kjit_emu_find_name(struct decoder *decoder, struct scope *scope, struct bytes text);
 uint32_t kjit_emu_new_register(struct decoder *decoder);
 uint32_t kjit_emu_constant_row(struct decoder *decoder, uint64_t value);
-uint32_t kjit_emu_shared_address(struct decoder *decoder, const struct declaration *variable);
+uint32_t kjit_emu_shared_address(struct decoder *decoder, const struct ptx_declaration *variable);
 struct code *kjit_emu_want_code(struct decoder *decoder, const struct symbol *symbol);
 
 // operands.c

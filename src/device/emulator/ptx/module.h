@@ -3,26 +3,16 @@
 #define KJIT_EMULATOR_MODULE_H
 
 #include "base/map.h"
-#include "device/emulator/ptx/reader.h"
-
-typedef VECTOR(struct declaration) declaration_vector;
-
-struct routine {
-    declaration_vector results, params;
-    struct reader body; // At its '{'.
-    bool is_kernel;
-    uint32_t max_threads; // From .maxntid, or 0.
-    uint32_t block[3];    // From .reqntid, or 0.
-    uint32_t cluster[3];  // From .reqnctapercluster, or 0.
-};
+#include "device/emulator/instruction.h"
+#include "ptx/items.h"
 
 struct symbol {
     struct bytes name;
     bool defined;
     uint64_t address;        // Of a function, or of a global or constant variable that is defined.
     struct routine *routine; // NULL for a variable.
-    struct declaration variable;
-    struct reader initial; // At a variable's initial value, or zeroed.
+    struct ptx_declaration variable;
+    struct ptx_reader initial; // At a variable's initial value, or zeroed.
 };
 
 struct source_file {

@@ -43,7 +43,7 @@ static uint64_t round_up(uint64_t value, uint64_t to) {
     return (value + to - 1) / to * to;
 }
 
-uint32_t kjit_emu_shared_address(struct decoder *decoder, const struct declaration *variable) {
+uint32_t kjit_emu_shared_address(struct decoder *decoder, const struct ptx_declaration *variable) {
     if (variable->unsized) return shared_address(DYNAMIC_SLOT);
     struct program *program = decoder->program;
     if (program->shared.count == MAX_SLOTS ||
@@ -62,7 +62,7 @@ uint32_t kjit_emu_shared_address(struct decoder *decoder, const struct declarati
 }
 
 // Moves `*end` past a variable, and gives its start.
-static uint32_t append(struct decoder *decoder, const struct declaration *variable, uint32_t *end,
+static uint32_t append(struct decoder *decoder, const struct ptx_declaration *variable, uint32_t *end,
                        uint32_t limit) {
     uint64_t start = round_up(*end, variable->align);
     if (start + variable->size > limit || variable->align > limit) {
@@ -73,7 +73,7 @@ static uint32_t append(struct decoder *decoder, const struct declaration *variab
     return (uint32_t)start;
 }
 
-struct name *kjit_emu_declare(struct decoder *decoder, const struct declaration *declaration) {
+struct name *kjit_emu_declare(struct decoder *decoder, const struct ptx_declaration *declaration) {
     struct body *body = &decoder->body;
     struct name name = {NAME_ADDRESS, .size = (uint32_t)declaration->size, .type = declaration->type};
     bool of_kernel = body->code->symbol->routine->is_kernel && !body->scope->outer;

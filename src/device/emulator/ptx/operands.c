@@ -29,7 +29,7 @@ static uint32_t unknown(struct decoder *decoder, struct bytes text) {
 static uint32_t special_row(struct decoder *decoder, struct bytes text) {
     if (bytes_are(text,
                   "%reserved_smem_offset_1")) { // Cooperative groups keep the state of large tiles here.
-        const struct declaration reserved = {text, .size = RESERVED_SHARED_BYTES};
+        const struct ptx_declaration reserved = {text, .size = RESERVED_SHARED_BYTES};
         if (!decoder->reserved_shared) decoder->reserved_shared = kjit_emu_shared_address(decoder, &reserved);
         return kjit_emu_constant_row(decoder, decoder->reserved_shared);
     }
@@ -37,8 +37,8 @@ static uint32_t special_row(struct decoder *decoder, struct bytes text) {
     return kjit_emu_find_special(text, &in) ? precompute(decoder, in) : unknown(decoder, text);
 }
 
-static uint64_t read_offset(struct reader *reader) {
-    return looks_at(reader, "+") || looks_at(reader, "-") ? kjit_emu_read_constant(reader, TYPE_u64) : 0;
+static uint64_t read_offset(struct ptx_reader *reader) {
+    return looks_at(reader, "+") || looks_at(reader, "-") ? kjit_ptx_read_constant(reader, TYPE_u64) : 0;
 }
 
 // The row that holds a variable's address.
@@ -51,7 +51,7 @@ static uint32_t address_row(struct decoder *decoder, const struct name *name, ui
 }
 
 static const struct name *read_known(struct decoder *decoder, struct bytes *text) {
-    *text = kjit_emu_read_name(&decoder->body.reader);
+    *text = kjit_ptx_read_name(&decoder->body.reader);
     if (decoder->body.reader.failed) return NULL;
     const struct name *name = kjit_emu_find_name(decoder, decoder->body.scope, *text);
     if (name && name->kind == NAME_REGISTER) NOTE(decoder, &decoder->body.mentions, (uint32_t)name->value);
@@ -64,16 +64,16 @@ static bool fits_register(const struct name *name, unsigned type) {
 }
 
 static uint32_t read_source(struct decoder *decoder, unsigned type) {
-    struct reader *reader = &decoder->body.reader;
-    if (type == TYPE_pred && kjit_emu_accept(reader, "!")) {
+    struct ptx_reader *reader = &decoder->body.reader;
+    if (type == TYPE_pred && kjit_ptx_accept(reader, "!")) {
         struct instruction in = kjit_emu_blank_instruction(decoder);
         in.run = kjit_emu_invert;
         if (looks_at(reader, "!")) reader->failed = true;
         in.operands[1] = read_source(decoder, type);
         return precompute(decoder, in);
     }
-    if (type != TYPE_b128 && (reader->kind != TOKEN_NAME || looks_at(reader, "WARP_SZ")))
-        return kjit_emu_constant_row(decoder, kjit_emu_read_constant(reader, type));
+    if (type != TYPE_b128 && (reader->kind != PTX_NAME || looks_at(reader, "WARP_SZ")))
+        return kjit_emu_constant_row(decoder, kjit_ptx_read_constant(reader, type));
     struct bytes text;
     const struct name *name = read_known(decoder, &text);
     if (fits_register(name, type)) return (uint32_t)name->value;
@@ -84,7 +84,7 @@ static uint32_t read_source(struct decoder *decoder, unsigned type) {
 }
 
 static uint32_t read_destination(struct decoder *decoder, unsigned type) {
-    if (type != TYPE_b128 && kjit_emu_accept(&decoder->body.reader, "_")) return SINK_ROW;
+    if (type != TYPE_b128 && kjit_ptx_accept(&decoder->body.reader, "_")) return SINK_ROW;
     struct bytes text;
     const struct name *name = read_known(decoder, &text);
     return fits_register(name, type) ? (uint32_t)name->value : unknown(decoder, text);
@@ -98,11 +98,11 @@ static void add(struct decoder *decoder, struct instruction *in, uint32_t row) {
 }
 
 static void read_address(struct decoder *decoder, struct instruction *in) {
-    struct reader *reader = &decoder->body.reader;
-    kjit_emu_expect(reader, "[");
+    struct ptx_reader *reader = &decoder->body.reader;
+    kjit_ptx_expect(reader, "[");
     uint32_t row = ZERO_ROW;
     uint64_t offset;
-    if (reader->kind == TOKEN_NAME) {
+    if (reader->kind == PTX_NAME) {
         struct bytes text;
         const struct name *name = read_known(decoder, &text);
         offset = read_offset(reader);
@@ -118,9 +118,9 @@ static void read_address(struct decoder *decoder, struct instruction *in) {
             row = address_row(decoder, name, 0);
         }
     } else {
-        offset = kjit_emu_read_constant(reader, TYPE_u64);
+        offset = kjit_ptx_read_constant(reader, TYPE_u64);
     }
-    kjit_emu_expect(reader, "]");
+    kjit_ptx_expect(reader, "]");
     // An instruction has one offset, so a second address must take its own along.
     if (in->has_address) {
         struct instruction sum = kjit_emu_blank_instruction(decoder);
@@ -137,20 +137,20 @@ static void read_address(struct decoder *decoder, struct instruction *in) {
 
 // Reads one value of `type`, or with `vector` several in braces. A 128-bit register counts as two.
 static void read_values(struct decoder *decoder, struct instruction *in, bool written, bool vector) {
-    struct reader *reader = &decoder->body.reader;
-    bool braces = vector && kjit_emu_accept(reader, "{");
+    struct ptx_reader *reader = &decoder->body.reader;
+    bool braces = vector && kjit_ptx_accept(reader, "{");
     unsigned type = braces && in->types[0] == TYPE_b128 ? TYPE_b64 : in->types[0];
     do {
         uint32_t row = written ? read_destination(decoder, type) : read_source(decoder, type);
         add(decoder, in, row);
         if (type == TYPE_b128) add(decoder, in, row + LANES);
-    } while (braces && kjit_emu_accept(reader, ","));
-    if (braces) kjit_emu_expect(reader, "}");
+    } while (braces && kjit_ptx_accept(reader, ","));
+    if (braces) kjit_ptx_expect(reader, "}");
 }
 
 static void read_target(struct decoder *decoder, struct instruction *in, char letter) {
     struct body *body = &decoder->body;
-    struct bytes text = kjit_emu_read_name(&body->reader);
+    struct bytes text = kjit_ptx_read_name(&body->reader);
     if (letter == 'l') {
         NOTE(decoder, &body->jumps, (struct jump){body->scope, text, body->instructions.count, NULL});
         return;
@@ -163,53 +163,53 @@ static void read_target(struct decoder *decoder, struct instruction *in, char le
 }
 
 static void read_slots(struct decoder *decoder, slot_vector *out, bool written) {
-    struct reader *reader = &decoder->body.reader;
-    kjit_emu_expect(reader, "(");
-    if (kjit_emu_accept(reader, ")")) return;
+    struct ptx_reader *reader = &decoder->body.reader;
+    kjit_ptx_expect(reader, "(");
+    if (kjit_ptx_accept(reader, ")")) return;
     do {
         const struct name *name = kjit_emu_find_name(decoder, decoder->body.scope, reader->token);
         struct slot slot = {.size = name && name->kind == NAME_REGISTER ? name->size : 8, .in_row = true};
         if (name && name->kind == NAME_FRAME) {
             slot = (struct slot){(uint32_t)name->value, name->size, false, false};
-            kjit_emu_advance(reader);
+            kjit_ptx_advance(reader);
         } else {
             slot.at = written ? read_destination(decoder, TYPE_b64) : read_source(decoder, TYPE_b64);
         }
         KEEP(decoder, out, slot);
-    } while (kjit_emu_accept(reader, ","));
-    kjit_emu_expect(reader, ")");
+    } while (kjit_ptx_accept(reader, ","));
+    kjit_ptx_expect(reader, ")");
 }
 
 static void read_call(struct decoder *decoder, struct instruction *in) {
-    struct reader *reader = &decoder->body.reader;
+    struct ptx_reader *reader = &decoder->body.reader;
     struct call *call = make(decoder, &decoder->program->arena, 1, sizeof *call);
     in->extra = call;
     if (looks_at(reader, "(")) {
         read_slots(decoder, &call->results, true);
-        kjit_emu_expect(reader, ",");
+        kjit_ptx_expect(reader, ",");
     }
     const struct symbol *callee = find_symbol(decoder->program->module, reader->token);
     if (callee && callee->routine) {
-        kjit_emu_advance(reader);
+        kjit_ptx_advance(reader);
         call->callee = callee;
         call->code = kjit_emu_want_code(decoder, callee);
     } else {
         add(decoder, in, read_destination(decoder, TYPE_b64));
         decoder->calls_by_address = true;
     }
-    if (!kjit_emu_accept(reader, ",")) return;
+    if (!kjit_ptx_accept(reader, ",")) return;
     bool arguments = looks_at(reader, "(");
     if (arguments) read_slots(decoder, &call->arguments, false);
-    if (!arguments || kjit_emu_accept(reader, ",")) kjit_emu_read_name(reader); // The prototype.
+    if (!arguments || kjit_ptx_accept(reader, ",")) kjit_ptx_read_name(reader); // The prototype.
 }
 
 static void read_operand(struct decoder *decoder, struct instruction *in, char letter) {
-    struct reader *reader = &decoder->body.reader;
+    struct ptx_reader *reader = &decoder->body.reader;
     switch (letter) {
     case 'd': add(decoder, in, read_destination(decoder, TYPE_b64)); break;
     case 'D':
         add(decoder, in, read_destination(decoder, TYPE_b64));
-        add(decoder, in, kjit_emu_accept(reader, "|") ? read_destination(decoder, TYPE_pred) : SINK_ROW);
+        add(decoder, in, kjit_ptx_accept(reader, "|") ? read_destination(decoder, TYPE_pred) : SINK_ROW);
         break;
     case 'u': {
         const struct name *name = kjit_emu_find_name(decoder, decoder->body.scope, reader->token);
@@ -229,24 +229,25 @@ static void read_operand(struct decoder *decoder, struct instruction *in, char l
 }
 
 static void read_operands(struct decoder *decoder, struct instruction *in, const char *letters) {
-    struct reader *reader = &decoder->body.reader;
+    struct ptx_reader *reader = &decoder->body.reader;
     bool optional = false, first = true;
     for (; *letters && !reader->failed; letters++) {
         optional |= *letters == '?';
         if (*letters == '?') continue;
         if (optional && looks_at(reader, ";")) break;
-        if (!first) kjit_emu_expect(reader, ",");
+        if (!first) kjit_ptx_expect(reader, ",");
         first = false;
         read_operand(decoder, in, *letters);
     }
-    kjit_emu_expect(reader, ";");
+    kjit_ptx_expect(reader, ";");
 }
 
 // The compiler takes a local variable's address with "add.u64 d, %SP, offset", and in no other way.
-static void note_depot_use(struct decoder *decoder, struct reader operands, const struct instruction *in) {
-    kjit_emu_advance(&operands);
-    kjit_emu_expect(&operands, ",");
-    if (!(kjit_emu_accept(&operands, "%SP") || kjit_emu_accept(&operands, "%SPL")) || !(in->operands[2] & 1))
+static void note_depot_use(struct decoder *decoder, struct ptx_reader operands,
+                           const struct instruction *in) {
+    kjit_ptx_advance(&operands);
+    kjit_ptx_expect(&operands, ",");
+    if (!(kjit_ptx_accept(&operands, "%SP") || kjit_ptx_accept(&operands, "%SPL")) || !(in->operands[2] & 1))
         return;
     uint64_t offset = decoder->program->constants.items[in->operands[2] - 1];
     NOTE(decoder, &decoder->body.depot_uses, (struct depot_use){decoder->body.instructions.count, offset});
@@ -254,9 +255,9 @@ static void note_depot_use(struct decoder *decoder, struct reader operands, cons
 
 void kjit_emu_read_instruction(struct decoder *decoder, struct instruction guarded) {
     struct body *body = &decoder->body;
-    struct bytes opcode = kjit_emu_read_name(&body->reader);
+    struct bytes opcode = kjit_ptx_read_name(&body->reader);
     if (body->reader.failed) return;
-    struct reader operands = body->reader;
+    struct ptx_reader operands = body->reader;
     size_t instructions = body->instructions.count, jumps = body->jumps.count, cursor = 0;
     for (const struct form *form; (form = kjit_emu_next_form(opcode, &cursor, &guarded));) {
         struct instruction in = guarded;
@@ -277,8 +278,8 @@ void kjit_emu_read_instruction(struct decoder *decoder, struct instruction guard
 
 struct instruction kjit_emu_read_guard(struct decoder *decoder) {
     struct instruction in = kjit_emu_blank_instruction(decoder);
-    in.guarded = kjit_emu_accept(&decoder->body.reader, "@");
-    in.guard_negated = in.guarded && kjit_emu_accept(&decoder->body.reader, "!");
+    in.guarded = kjit_ptx_accept(&decoder->body.reader, "@");
+    in.guard_negated = in.guarded && kjit_ptx_accept(&decoder->body.reader, "!");
     if (in.guarded) in.guard = read_destination(decoder, TYPE_pred);
     return in;
 }

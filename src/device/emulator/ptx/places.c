@@ -11,11 +11,11 @@ struct known_place {
     uint32_t place;
 };
 
-static struct position read_position(struct reader *reader) {
+static struct position read_position(struct ptx_reader *reader) {
     struct position position;
-    position.file = kjit_emu_read_count(reader);
-    position.line = kjit_emu_read_count(reader);
-    position.column = kjit_emu_read_count(reader);
+    position.file = kjit_ptx_read_count(reader);
+    position.line = kjit_ptx_read_count(reader);
+    position.column = kjit_ptx_read_count(reader);
     return position;
 }
 
@@ -41,15 +41,15 @@ static struct known_place *known(struct decoder *decoder, struct position positi
 }
 
 void kjit_emu_read_place(struct decoder *decoder) {
-    struct reader *reader = &decoder->body.reader;
+    struct ptx_reader *reader = &decoder->body.reader;
     struct position position = read_position(reader), caller = {0};
-    while (kjit_emu_accept(reader, ",")) {
-        if (kjit_emu_accept(reader, "inlined_at")) {
+    while (kjit_ptx_accept(reader, ",")) {
+        if (kjit_ptx_accept(reader, "inlined_at")) {
             caller = read_position(reader);
         } else {
-            kjit_emu_expect(reader, "function_name");
-            kjit_emu_advance(reader);
-            if (kjit_emu_accept(reader, "+")) kjit_emu_read_count(reader);
+            kjit_ptx_expect(reader, "function_name");
+            kjit_ptx_advance(reader);
+            if (kjit_ptx_accept(reader, "+")) kjit_ptx_read_count(reader);
         }
     }
     if (reader->failed || !position.line) return;

@@ -12,11 +12,11 @@ static enum region_kind kind_of(const struct symbol *symbol) {
 }
 
 // Reads "name" or "generic(name)", with an offset.
-static uint64_t read_address(const struct ptx_module *module, struct reader *reader) {
-    struct bytes name = kjit_emu_read_name(reader);
-    if (bytes_are(name, "generic") && kjit_emu_accept(reader, "(")) {
-        name = kjit_emu_read_name(reader);
-        kjit_emu_expect(reader, ")");
+static uint64_t read_address(const struct ptx_module *module, struct ptx_reader *reader) {
+    struct bytes name = kjit_ptx_read_name(reader);
+    if (bytes_are(name, "generic") && kjit_ptx_accept(reader, "(")) {
+        name = kjit_ptx_read_name(reader);
+        kjit_ptx_expect(reader, ")");
     }
     const struct symbol *symbol = find_symbol(module, name);
     if (!symbol || !symbol->address) {
@@ -24,38 +24,38 @@ static uint64_t read_address(const struct ptx_module *module, struct reader *rea
         return 0;
     }
     bool offset = looks_at(reader, "+") || looks_at(reader, "-");
-    return symbol->address + (offset ? kjit_emu_read_constant(reader, TYPE_u64) : 0);
+    return symbol->address + (offset ? kjit_ptx_read_constant(reader, TYPE_u64) : 0);
 }
 
-static uint64_t read_element(const struct ptx_module *module, struct reader *reader, unsigned type) {
-    if (reader->kind == TOKEN_NAME) return read_address(module, reader);
-    uint64_t value = kjit_emu_read_constant(reader, type);
-    if (!value || !kjit_emu_accept(reader, "(")) return value;
+static uint64_t read_element(const struct ptx_module *module, struct ptx_reader *reader, unsigned type) {
+    if (reader->kind == PTX_NAME) return read_address(module, reader);
+    uint64_t value = kjit_ptx_read_constant(reader, type);
+    if (!value || !kjit_ptx_accept(reader, "(")) return value;
     // A pointer in a packed struct comes a byte at a time: "0xFF00(generic(name))".
     uint64_t whole =
-        reader->kind == TOKEN_NAME ? read_address(module, reader) : kjit_emu_read_constant(reader, TYPE_u64);
-    kjit_emu_expect(reader, ")");
+        reader->kind == PTX_NAME ? read_address(module, reader) : kjit_ptx_read_constant(reader, TYPE_u64);
+    kjit_ptx_expect(reader, ")");
     return (whole & value) >> __builtin_ctzll(value);
 }
 
 static kjit_status initialize(const struct ptx_module *module, const struct symbol *symbol) {
-    struct reader reader = symbol->initial;
+    struct ptx_reader reader = symbol->initial;
     struct region *region = kjit_emu_hold(symbol->address);
     size_t size = (type_bits(symbol->variable.type) + 7) / 8, offset = 0, depth = 0;
     do {
-        while (kjit_emu_accept(&reader, "{")) depth++;
+        while (kjit_ptx_accept(&reader, "{")) depth++;
         if (!looks_at(&reader, "}")) {
             uint64_t value[2] = {read_element(module, &reader, symbol->variable.type)};
             if (offset + size > region->size) reader.failed = true;
             if (!reader.failed) memcpy(region->data + offset, value, size);
             offset += size;
         }
-        for (; depth && kjit_emu_accept(&reader, "}"); depth--) {
+        for (; depth && kjit_ptx_accept(&reader, "}"); depth--) {
             // A row that is left short ends in zeros.
             uint64_t row = depth <= MAX_DIMENSIONS ? symbol->variable.extents[depth - 1] : 0;
             if (depth > 1 && row) offset = (offset + row - 1) / row * row;
         }
-    } while (depth && kjit_emu_accept(&reader, ","));
+    } while (depth && kjit_ptx_accept(&reader, ","));
     kjit_emu_drop(region);
     if (!reader.failed && !depth) return KJIT_OK;
     return FAIL(KJIT_ERROR_UNSUPPORTED, "the emulator cannot read the initial value of %.*s, at \"%.*s\"",

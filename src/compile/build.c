@@ -1,0 +1,191 @@
+// The entry points: sets up a build, has compile.c run the compilers, and makes a sealed image of the result.
+#include "compile/build.h"
+
+#include "base/log.h"
+#include "compile/parts.h"
+#include "compile/signatures/symbols.h"
+#include "image/links.h"
+
+#include <pthread.h>
+#include <sys/resource.h>
+
+static kjit_status add_unit(struct build *build, struct named_bytes text, uint32_t root) {
+    const struct recipe *recipe = build->request->recipe;
+    struct unit *unit = &build->units[build->unit_count++];
+    unit->source = (struct source){&build->table, &build->scratch, &unit->file, root};
+    unit->file = (struct file){.name = text.name, .text = text.contents, .is_users = true};
+    if (root < recipe->roots.count && *recipe->roots.items[root])
+        unit->file.name = kjit_arena_format(&build->arena, "%s/%s", recipe->roots.items[root], text.name);
+    if (root == ROOT_SOURCE && recipe->assertions.size)
+        unit->file.text.data = kjit_arena_format(&build->arena, "%s\n\n#line 1 \"<assertions>\"\n%s",
+                                                 text.contents.data, recipe->assertions.data);
+    if (!unit->file.name || !unit->file.text.data) return FAIL_NO_MEMORY();
+    unit->file.text = kjit_bytes(unit->file.text.data);
+    return KJIT_OK;
+}
+
+static kjit_status add_units(struct build *build) {
+    const struct recipe *recipe = build->request->recipe;
+    size_t linked = 0;
+    for (size_t i = 0; i < recipe->link.count; i++)
+        linked += kjit_part_kind(recipe->link.items[i].name) == PART_SOURCE;
+    if (!(build->units = kjit_arena_alloc(&build->arena, 1 + linked, sizeof *build->units)))
+        return FAIL_NO_MEMORY();
+    TRY(kjit_files_begin(&build->table, &build->arena, build->request));
+    TRY(add_unit(build, (struct named_bytes){recipe->file_name, recipe->source}, ROOT_SOURCE));
+    uint32_t root = (uint32_t)(recipe->roots.count - linked);
+    for (size_t i = 0; i < recipe->link.count; i++)
+        if (kjit_part_kind(recipe->link.items[i].name) == PART_SOURCE)
+            TRY(add_unit(build, recipe->link.items[i], root++));
+    return KJIT_OK;
+}
+
+static kjit_status keep_inputs(struct build *build) {
+    kjit_image *image = build->image;
+    const struct file_table *table = &build->table;
+    for (size_t i = 0; i < table->all.count; i++) {
+        struct input input = table->all.items[i]->input;
+        if (input.base == INPUT_TOOLKIT) input.contents.size = 0;
+        input.contents.data = input.contents.size
+                                  ? kjit_arena_copy(&image->arena, input.contents.data, input.contents.size)
+                                  : "";
+        input.path = kjit_arena_string(&image->arena, input.path);
+        if (!input.path || !input.contents.data || !PUSH(&image->arena, &image->inputs, input))
+            return FAIL_NO_MEMORY();
+    }
+    if (table->uncacheable && !(image->uncacheable = kjit_arena_string(&image->arena, table->uncacheable)))
+        return FAIL_NO_MEMORY();
+    return build->request->headers_from ? KJIT_OK : kjit_links_note(image);
+}
+
+// Most warnings wait in the image for whoever asks. One that NVRTC ignored something is also logged.
+static kjit_status write_log(struct build *build, struct buffer *text) {
+    const struct compile_request *request = build->request;
+    diagnostics linker;
+    EACH_UNIT(unit, build) {
+        TRY(kjit_diagnostics_write(&build->arena, request->recipe, &unit->log, text));
+        for (const struct diagnostic *it = unit->log.items;
+             build->compiler == COMPILER_NVRTC && it && it < unit->log.items + unit->log.count; it++)
+            if (kjit_diagnostic_is_ignoring(it))
+                kjit_log(request->log, KJIT_LOG_WARNING, "%.*s:%zu: NVRTC ignores something here: %.*s",
+                         BYTES_ARGS(it->file), it->line, BYTES_ARGS(it->message));
+    }
+    TRY(kjit_diagnostics_read(&build->arena, build->link_log, &linker));
+    TRY(kjit_diagnostics_write(&build->arena, request->recipe, &linker, text));
+    return kjit_kernels_store(&build->arena, build->image, &build->kernels, &build->units->inquiry, text);
+}
+
+static kjit_status compile(struct build *build) {
+    const char *appended = getenv("NVRTC_APPEND_FLAGS");
+    struct buffer log = {0};
+    TRY(add_units(build));
+    TRY(kjit_choose_compiler(build));
+    if (build->must_match && !kjit_files_match(&build->table, build->must_match))
+        return FAIL(KJIT_ERROR_NOT_FOUND, "the headers have changed");
+    if (!kjit_toolkit_unchanged(build->request->toolkit))
+        TRY(kjit_files_distrust(&build->table, "the toolkit was replaced while this program ran"));
+    if (appended && (strstr(appended, "-I") || strstr(appended, "-include") || strstr(appended, "-D") ||
+                     strstr(appended, "opt")))
+        TRY(kjit_files_distrust(&build->table, "NVRTC_APPEND_FLAGS may name files"));
+    kjit_debug_sources_write(build->request->recipe);
+    TRY(kjit_run_compilers(build));
+    TRY(kjit_record_choice(build));
+    kjit_status status = write_log(build, &log);
+    if (status == KJIT_OK) status = kjit_buffer_finish_text(&log, &build->image->arena, &build->image->log);
+    kjit_buffer_free(&log);
+    return status == KJIT_OK ? keep_inputs(build) : status;
+}
+
+struct thread_call {
+    struct build *build;
+    kjit_status status;
+    char *error;
+};
+
+static void *compile_thread(void *argument) {
+    struct thread_call *call = argument;
+    call->status = compile(call->build);
+    if (call->status != KJIT_OK) call->error = kjit_arena_string(&call->build->arena, kjit_last_error());
+    return NULL;
+}
+
+// NVRTC recurses once for each term of an expression, and the caller's stack may be small. Only the pages
+// that are used take memory, but a limit on address space counts them all.
+static kjit_status compile_on_large_stack(struct build *build) {
+    struct thread_call call = {.build = build};
+    pthread_attr_t attributes;
+    pthread_t thread;
+    int code = pthread_attr_init(&attributes), cancel_state;
+    if (code != 0) return FAIL_NO_MEMORY();
+    struct rlimit space = {0};
+    getrlimit(RLIMIT_AS, &space);
+    for (size_t mebibytes = space.rlim_cur >> 30 >= 4 ? 256 : 16; mebibytes >= 16; mebibytes /= 4) {
+        pthread_attr_setstacksize(&attributes, mebibytes << 20);
+        if ((code = pthread_create(&thread, &attributes, compile_thread, &call)) == 0) break;
+    }
+    pthread_attr_destroy(&attributes);
+    if (code != 0)
+        return FAIL(KJIT_ERROR_OUT_OF_MEMORY, "cannot start a thread to compile on: %s", strerror(code));
+    pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
+    pthread_join(thread, NULL);
+    pthread_setcancelstate(cancel_state, NULL);
+    if (call.status == KJIT_OK) return KJIT_OK;
+    return call.error ? FAIL(call.status, "%s", call.error) : FAIL_NO_MEMORY();
+}
+
+// nvcc's search covers all the user's files that either compiler may read.
+static kjit_status list_inputs(struct build *build) {
+    TRY(add_units(build));
+    EACH_UNIT(unit, build) TRY(kjit_nvcc_input_make(&unit->source, NULL, &unit->nvcc));
+    return keep_inputs(build);
+}
+
+static kjit_status make_image(struct build build, kjit_status (*fill)(struct build *), kjit_image **out) {
+    const struct compile_request *request = build.request;
+    TRY(kjit_image_create(&build.image));
+    kjit_image *image = build.image;
+    image->arch = request->arch;
+    image->toolchain = kjit_toolchain_of(request->toolkit, request->recipe);
+    kjit_status status = kjit_recipe_copy(&image->arena, request->recipe, &image->recipe);
+    if (status == KJIT_OK) status = fill(&build);
+    kjit_scratch_remove(&build.scratch);
+    kjit_arena_free(&build.arena);
+    if (status != KJIT_OK) {
+        kjit_image_free(image);
+        return status;
+    }
+    kjit_image_seal(image, KJIT_ORIGIN_BUILT);
+    *out = image;
+    return KJIT_OK;
+}
+
+// Stored headers reach NVRTC as copies, which rules out precompiled headers. So a module that includes much
+// is built from the files themselves for as long as they are the same.
+static bool may_use_disk(const kjit_image *stored) {
+    enum { MANY = 20 };
+    size_t users = 0;
+    for (size_t i = 0; i < stored->inputs.count; i++) users += stored->inputs.items[i].base != INPUT_TOOLKIT;
+    return users && stored->inputs.count - users >= MANY && !stored->uncacheable &&
+           stored->choice.compiler != COMPILER_NVCC;
+}
+
+kjit_status kjit_compile(const struct compile_request *request, kjit_image **out) {
+    if (request->headers_from && may_use_disk(request->headers_from)) {
+        struct compile_request from_disk = *request;
+        from_disk.headers_from = NULL;
+        kjit_image *image = NULL;
+        kjit_status status = make_image((struct build){&from_disk, .must_match = request->headers_from},
+                                        compile_on_large_stack, &image);
+        if (status == KJIT_OK && !image->uncacheable) {
+            *out = image;
+            return KJIT_OK;
+        }
+        kjit_image_free(image);
+        if (status != KJIT_OK && status != KJIT_ERROR_NOT_FOUND) return status;
+    }
+    return make_image((struct build){.request = request}, compile_on_large_stack, out);
+}
+
+kjit_status kjit_compile_inputs(const struct compile_request *request, kjit_image **out) {
+    return make_image((struct build){.request = request}, list_inputs, out);
+}

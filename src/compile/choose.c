@@ -1,0 +1,178 @@
+// Chooses between the compilers. NVRTC is taken wherever it reads a source as nvcc would, and nvcc for the
+// rest. With no nvcc the rest is an error, so what is installed decides whether a module builds and never
+// what it computes.
+#include "compile/build.h"
+
+#include "compile/nvrtc/differences.h"
+#include "compile/nvrtc/library.h"
+#include "compile/parts.h"
+
+#define NVRTC_WAY "choose the compiler nvrtc (.compiler, KJIT_COMPILER or --compiler) to mean NVRTC's reading"
+
+static kjit_status begin_unit(struct build *build, struct unit *unit, const struct includes *includes,
+                              const char *reason) {
+    const struct recipe *recipe = build->request->recipe;
+    TRY(kjit_inquiry_begin(includes, unit == build->units ? recipe->instantiate : (string_vector){0},
+                           &unit->inquiry));
+    unit->code_run = (struct run){PRODUCT_CODE, reason,
+                                  .relaxed_constexpr = recipe->nvcc_options & NVCC_RELAXED_CONSTEXPR};
+    unit->code = (struct run_result){0};
+    unit->guesses = true;
+    return KJIT_OK;
+}
+
+static kjit_status begin_nvcc(struct build *build, const char *reason) {
+    build->compiler = COMPILER_NVCC;
+    build->nvcc_id = kjit_nvcc_id(&build->nvcc, NULL);
+    EACH_UNIT(unit, build) {
+        TRY(kjit_nvcc_input_make(&unit->source, &build->nvcc, &unit->nvcc));
+        TRY(begin_unit(build, unit, &unit->nvcc.includes, reason));
+        unit->may_hide_host_code = false;
+        // With a run spent, there is no room to wait until nvcc asks for this, and then to check the result.
+        if (unit->runs == 1 && !unit->code_run.relaxed_constexpr &&
+            kjit_strict_word(&unit->nvrtc.words, "constexpr std")) {
+            unit->code_run.relaxed_constexpr = true;
+            unit->guesses = false;
+        }
+    }
+    return KJIT_OK;
+}
+
+static const char *describe(struct build *build, struct finding finding, const char *name) {
+    return kjit_arena_format(&build->arena, "%s:%zu: %s", name, finding.line, finding.what);
+}
+
+// Whether only host code is in the way, as far as the log shows.
+static bool may_be_fenced(const diagnostics *log) {
+    for (size_t i = 0; i < log->count; i++)
+        if (kjit_diagnostic_is_host_code(&log->items[i]) ||
+            kjit_bytes_have(log->items[i].message, "open source file"))
+            return true;
+    return false;
+}
+
+static kjit_status fail_without_nvcc(struct build *build, const char *obstacle) {
+    struct arena *arena = &build->arena;
+    const char *log = build->nvrtc_refusal;
+    diagnostics errors = {0};
+    if (log) TRY(kjit_diagnostics_read(arena, log, &errors));
+    if (!log)
+        log = kjit_arena_format(arena, "%s:%zu: error: NVRTC would read this differently from nvcc: %s\n",
+                                build->choice.file, build->choice.line, build->choice.what);
+    const char *advice = kjit_arena_format(
+        arena, "note: %s, but %s. Install nvcc and g++, or ship a cache that `kjit build` has filled%s",
+        build->nvrtc_refusal ? "nvcc takes source that NVRTC refuses" : "nvcc would compile it", obstacle,
+        !build->nvrtc_refusal ? ", or " NVRTC_WAY "."
+        : may_be_fenced(&errors)
+            ? ". Host code that no kernel uses can go between `#ifndef __CUDACC_RTC__` and `#endif`; "
+              "what a kernel does use needs __device__, or its folder in -I."
+            : ".");
+    return log && advice ? kjit_fail_compile(build->request->recipe, log, advice) : FAIL_NO_MEMORY();
+}
+
+kjit_status kjit_turn_to_nvcc(struct build *build, struct finding why, const char *refusal) {
+    build->choice = why;
+    build->nvrtc_refusal = refusal;
+    kjit_status status = kjit_nvcc_find(&build->arena, build->request->toolkit, &build->nvcc);
+    if (status == KJIT_ERROR_UNAVAILABLE) return fail_without_nvcc(build, kjit_last_error());
+    TRY(status);
+    const char *reason = describe(build, why, kjit_file_name(why.file));
+    return reason ? begin_nvcc(build, reason) : FAIL_NO_MEMORY();
+}
+
+// With no nvcc to go to, NVRTC is tried after all: its errors say more.
+static kjit_status find_host_program(struct build *build, struct finding *found) {
+    EACH_UNIT(unit, build)
+    if (!found->what) TRY(kjit_find_host_program(&unit->source, found));
+    kjit_status status =
+        found->what ? kjit_nvcc_find(&build->arena, build->request->toolkit, &build->nvcc) : KJIT_OK;
+    if (status == KJIT_ERROR_UNAVAILABLE) found->what = NULL;
+    return status == KJIT_ERROR_UNAVAILABLE ? KJIT_OK : status;
+}
+
+kjit_status kjit_choose_compiler(struct build *build) {
+    enum compiler asked = build->request->recipe->compiler;
+    struct finding found = {0};
+    if (asked == COMPILER_NVCC) {
+        TRY(kjit_nvcc_find(&build->arena, build->request->toolkit, &build->nvcc));
+        return begin_nvcc(build, "it was asked for");
+    }
+    if (asked == COMPILER_AUTO) TRY(find_host_program(build, &found));
+    EACH_UNIT(unit, build) {
+        if (found.what) break;
+        TRY(kjit_nvrtc_input_make(&unit->source, &unit->nvrtc));
+        if (asked == COMPILER_AUTO) TRY(kjit_find_difference(&unit->nvrtc, &found));
+    }
+    if (found.what) return kjit_turn_to_nvcc(build, found, NULL);
+    build->compiler = COMPILER_NVRTC;
+    EACH_UNIT(unit, build) {
+        TRY(begin_unit(build, unit, &unit->nvrtc.includes, "for the code"));
+        unit->may_hide_host_code =
+            asked == COMPILER_AUTO && unit->nvrtc.hides_host_code && unit->nvrtc.words.strict.count;
+    }
+    return kjit_nvrtc_check_arch(build->request->toolkit, build->request->arch);
+}
+
+// The compiler with fewer errors understood more of the source. Host code stops NVRTC from understanding.
+static bool nvrtc_helps_more(const diagnostics *nvrtc, const diagnostics *nvcc) {
+    return !kjit_first_error(nvcc) ||
+           (!may_be_fenced(nvrtc) && kjit_error_count(nvrtc) < kjit_error_count(nvcc));
+}
+
+kjit_status kjit_fail_after_nvcc(struct build *build, const char *log, bool ran) {
+    const struct recipe *recipe = build->request->recipe;
+    diagnostics nvrtc, nvcc;
+    if (!ran) TRY(kjit_nvrtc_check_arch(build->request->toolkit, build->request->arch));
+    if (!ran && recipe->compiler == COMPILER_NVCC) return FAIL(KJIT_ERROR_UNAVAILABLE, "%s", log);
+    if (!ran) return fail_without_nvcc(build, log);
+    if (recipe->compiler == COMPILER_NVCC) return kjit_fail_compile(recipe, log, "");
+    if (build->nvrtc_refusal) {
+        TRY(kjit_diagnostics_read(&build->arena, build->nvrtc_refusal, &nvrtc));
+        TRY(kjit_diagnostics_read(&build->arena, log, &nvcc));
+        return kjit_fail_compile(recipe, nvrtc_helps_more(&nvrtc, &nvcc) ? build->nvrtc_refusal : log, "");
+    }
+    const char *reason = describe(build, build->choice, build->choice.file);
+    const char *advice = reason
+                             ? kjit_arena_format(&build->arena, "note: nvcc compiled it because of %s%s",
+                                                 reason, build->units->nvrtc.prelude ? "; or " NVRTC_WAY : "")
+                             : NULL;
+    return advice ? kjit_fail_compile(recipe, log, advice) : FAIL_NO_MEMORY();
+}
+
+static const char *reason_for_nvrtc(const struct build *build) {
+    if (build->request->recipe->compiler == COMPILER_NVRTC) return "it was asked for";
+    EACH_UNIT(unit, build)
+    for (size_t i = 0; i < unit->nvrtc.includes.files.count; i++) {
+        const struct file *file = unit->nvrtc.includes.files.items[i];
+        if (file->is_users && file->scan.tests_nvrtc) return REASON_TESTS_NVRTC;
+    }
+    return "it reads the source as nvcc would";
+}
+
+static kjit_status record_nvcc(struct build *build, struct choice *choice) {
+    struct arena *arena = &build->image->arena;
+    const string_vector *folders = &build->table.system_dirs;
+    choice->version = kjit_arena_string(arena, build->nvcc.version);
+    choice->reason = build->choice.what ? describe(build, build->choice, kjit_file_name(build->choice.file))
+                                        : "it was asked for";
+    choice->reason = choice->reason ? kjit_arena_string(arena, choice->reason) : NULL;
+    choice->preprocessor = kjit_arena_string(arena, build->units->nvcc.preprocessor);
+    if (!choice->version || !choice->reason || !choice->preprocessor) return FAIL_NO_MEMORY();
+    choice->nvcc_options = NVCC_RELAXED_CONSTEXPR | NVCC_CXX11;
+    choice->nvcc_id = kjit_nvcc_id(&build->nvcc, choice->preprocessor);
+    for (size_t i = build->request->toolkit->include_dirs.count; i < folders->count; i++)
+        TRY(kjit_strings_add(arena, &choice->host_dirs, kjit_arena_string(arena, folders->items[i])));
+    if (kjit_digest_equal(build->nvcc_id, kjit_nvcc_id(&build->nvcc, NULL))) return KJIT_OK;
+    return kjit_files_distrust(&build->table, "nvcc or its host compiler was replaced during the compile");
+}
+
+kjit_status kjit_record_choice(struct build *build) {
+    struct choice *choice = &build->image->choice;
+    choice->compiler = build->compiler;
+    if (build->compiler == COMPILER_NVCC) return record_nvcc(build, choice);
+    choice->version = build->request->toolkit->version;
+    choice->reason = reason_for_nvrtc(build);
+    EACH_UNIT(unit, build)
+    if (kjit_strict_word(&unit->nvrtc.words, "__cplusplus")) choice->nvcc_options = NVCC_CXX11;
+    return KJIT_OK;
+}

@@ -1,1 +1,0 @@
-../../../../../include/kjit/test.cuh

@@ -1,0 +1,98 @@
+#include "compile/inputs/scan.h"
+
+// Any macro may stand for __has_include, and which ones do is known only once all files are scanned.
+static kjit_status scan_calls(struct arena *arena, struct bytes line, struct reference like,
+                              struct scan *scan) {
+    enum { LONGEST_OPERAND = 4096 }; // Keeps nested calls linear.
+    struct lexer lexer = kjit_lexer(line);
+    for (struct token token, last = {0}; (token = kjit_token_next(&lexer)).kind != TOKEN_END; last = token) {
+        if (last.kind != TOKEN_WORD || !kjit_token_is(token, "(") || kjit_token_is(last, "defined")) continue;
+        struct lexer inside = lexer;
+        if (inside.end - inside.at > LONGEST_OPERAND) inside.end = inside.at + LONGEST_OPERAND;
+        like.through = (struct bytes){last.text, last.size};
+        like.operand = kjit_token_group(&inside, '(', ')');
+        if (!PUSH(arena, &scan->references, like)) return FAIL_NO_MEMORY();
+    }
+    return KJIT_OK;
+}
+
+static kjit_status scan_define(struct arena *arena, struct bytes line, struct reference like,
+                               struct scan *scan) {
+    struct lexer inside = kjit_lexer(line);
+    struct token name = kjit_token_next(&inside);
+    struct macro macro = {.name = {name.text, name.size},
+                          .takes_arguments = inside.at < inside.end && *inside.at == '('};
+    if (macro.takes_arguments) {
+        inside.at++;
+        macro.params = kjit_token_group(&inside, '(', ')');
+    }
+    const char *body = kjit_token_peek(inside).text;
+    macro.body = (struct bytes){body, (size_t)(inside.end - body)};
+    if (!PUSH(arena, &scan->macros, macro)) return FAIL_NO_MEMORY();
+    if (scan->is_library && !kjit_bytes_have(macro.body, "_include") &&
+        !kjit_bytes_have(macro.body, "_INCLUDE"))
+        return KJIT_OK;
+    like.in_macro = true;
+    like.in_function_macro = macro.takes_arguments;
+    return scan_calls(arena, macro.body, like, scan);
+}
+
+static bool names_nvrtc(struct bytes condition) {
+    struct lexer lexer = kjit_lexer(condition);
+    for (struct token token; (token = kjit_token_next(&lexer)).kind != TOKEN_END;)
+        if (kjit_token_is(token, "__CUDACC_RTC__")) return true;
+    return false;
+}
+
+static kjit_status scan_directive(struct arena *arena, const struct source_reader *reader,
+                                  struct scan *scan) {
+    const struct directive *directive = &reader->directive;
+    struct reference like = {.next = kjit_token_is(directive->name, "include_next"),
+                             .host_only = reader->conditions.dead_from,
+                             .certain = kjit_conditions_certain(&reader->conditions)};
+    if (directive->is_condition) {
+        scan->tests_nvrtc = scan->tests_nvrtc || names_nvrtc(directive->rest);
+        like.host_only = !directive->undecided;
+        return scan_calls(arena, directive->rest, like, scan);
+    }
+    if (kjit_token_is(directive->name, "define")) return scan_define(arena, directive->rest, like, scan);
+    if (kjit_token_is(directive->name, "undef"))
+        scan->poses_as_host |= kjit_conditions_rely_on(kjit_token_peek(kjit_lexer(directive->rest)));
+    if (!kjit_token_among(directive->name, "include include_next import")) return KJIT_OK;
+    like.operand = directive->rest;
+    return PUSH(arena, &scan->references, like) ? KJIT_OK : FAIL_NO_MEMORY();
+}
+
+static const char *const CLOCKS[CLOCK_COUNT] = {"__TIME__", "__DATE__", "__TIMESTAMP__"};
+
+// Single characters are too common to count as pieces.
+static void find_clock_pieces(struct bytes text, struct clock_pieces *pieces) {
+    struct lexer lexer = kjit_lexer(text);
+    for (struct token word; (word = kjit_token_next(&lexer)).kind != TOKEN_END;) {
+        if (word.kind != TOKEN_WORD || word.size < 2 || *word.text > '_' || word.text[1] > '_') continue;
+        for (size_t i = 0; i < CLOCK_COUNT; i++)
+            for (const char *at = CLOCKS[i]; (at = memmem(at, strlen(at), word.text, word.size)); at++)
+                pieces->ends[i][at - CLOCKS[i]] |= (uint16_t)(1U << ((size_t)(at - CLOCKS[i]) + word.size));
+    }
+}
+
+const char *kjit_clock_pieces_add(struct clock_pieces *all, const struct clock_pieces *more) {
+    for (size_t i = 0; i < CLOCK_COUNT; i++) {
+        unsigned reached = 1;
+        for (size_t at = 0; CLOCKS[i][at]; at++) {
+            all->ends[i][at] |= more->ends[i][at];
+            if (reached >> at & 1) reached |= all->ends[i][at];
+        }
+        if (reached >> strlen(CLOCKS[i]) & 1) return CLOCKS[i];
+    }
+    return NULL;
+}
+
+kjit_status kjit_scan(struct arena *arena, struct bytes text, struct scan *out) {
+    TRY(kjit_join_lines(arena, text, &out->text));
+    struct source_reader reader = kjit_source_reader(out->text);
+    while (kjit_source_next_directive(&reader)) TRY(scan_directive(arena, &reader, out));
+    if (!out->is_library || kjit_bytes_have(out->text, "__TIME") || kjit_bytes_have(out->text, "__DATE"))
+        find_clock_pieces(out->text, &out->clock);
+    return KJIT_OK;
+}

@@ -1,0 +1,18 @@
+// Links the parts of a module: with nvJitLink into a cubin, and as text into one PTX module.
+#ifndef KJIT_COMPILE_LINK_LINK_H
+#define KJIT_COMPILE_LINK_LINK_H
+
+#include "compile/parts.h"
+#include "compile/run.h"
+
+// `sources` holds the code of the main source and then of each linked one. Gives the PTX, the cubin and what
+// the linker said, or fails with that.
+kjit_status kjit_link(struct arena *arena, const struct compile_request *request,
+                      const struct run_result *const *sources, struct run_result *out);
+
+// Makes one module for `target`, such as "sm_90". What no module defines stays `.extern`. A name with two
+// definitions is KJIT_ERROR_COMPILE.
+kjit_status kjit_ptx_join(struct arena *arena, const struct named_bytes *modules, size_t count,
+                          const char *target, struct bytes *out);
+
+#endif

@@ -1,0 +1,65 @@
+// Compiles a source with nvcc, in a temporary folder of its own.
+//
+// nvcc runs its steps through a shell, so no text of the user's goes on its command line. It gets fixed
+// names for links in that folder. Paths and macros reach the host's preprocessor in a file of options.
+#ifndef KJIT_COMPILE_NVCC_NVCC_H
+#define KJIT_COMPILE_NVCC_NVCC_H
+
+#include "compile/diagnostics.h"
+#include "compile/inputs/includes.h"
+#include "compile/run.h"
+#include "toolkit/nvcc.h"
+
+// The names in that folder.
+#define NVCC_STEM "kjit_main"   // Of the file that nvcc is given, and of all that it writes.
+#define NVCC_TOOLKIT "toolkit"  // A link to the toolkit.
+#define NVCC_HOST_FOLDER "host" // A link to the host compiler's folder.
+#define NVCC_HOST_OPTIONS "options"
+
+struct nvcc_input {
+    const struct nvcc *nvcc;
+    struct includes includes; // The user's files, as far as a scan finds them before the first run.
+    const char *preprocessor; // Set by a run that gives code.
+};
+
+// `out` must not move.
+kjit_status kjit_nvcc_input_make(const struct source *source, const struct nvcc *nvcc,
+                                 struct nvcc_input *out);
+
+// Source that does not compile is no failure here. An nvcc that cannot work is KJIT_ERROR_UNAVAILABLE.
+// A run that gives code adds all that it depended on to the source's file table.
+kjit_status kjit_nvcc_compile(const struct source *source, struct nvcc_input *input, const struct run *run,
+                              struct run_result *out);
+
+// Looks through unoptimised PTX for a call to a host function, which nvcc makes a call of address 0 and then
+// optimises away with all around it.
+kjit_status kjit_find_dropped_call(struct arena *arena, struct bytes ptx, struct finding *out);
+
+// The rest are the steps of a run.
+
+// Writes the source, the links and the file of options.
+kjit_status kjit_nvcc_fill_folder(const struct source *source, const struct nvcc_input *input,
+                                  const struct run *run, const char *folder);
+
+kjit_status kjit_nvcc_arguments(const struct source *source, const struct nvcc *nvcc, const struct run *run,
+                                string_vector *out);
+kjit_status kjit_ptxas_arguments(struct arena *arena, const struct compile_request *request,
+                                 string_vector *out);
+
+// What the host compiler says of itself when it is given -v.
+struct host_report {
+    const char *preprocessor; // NULL if it did not get as far.
+    string_vector folders;    // Those that it searches, in order, after any that it would if they existed.
+    const char *log;          // All else that was said.
+};
+
+kjit_status kjit_host_report_read(struct arena *arena, const char *output, struct host_report *out);
+
+// Each file that preprocessed text was read from, once.
+kjit_status kjit_files_entered(struct arena *arena, struct bytes preprocessed, string_vector *out);
+
+// Adds each file that was read, and each path that was tried in vain, to the file table.
+kjit_status kjit_nvcc_track(const struct source *source, const char *folder, const struct host_report *report,
+                            string_vector entered, struct timespec started);
+
+#endif

@@ -1,0 +1,37 @@
+// One source as NVRTC is to get it: what it includes, which words it uses, and what kjit puts before it.
+// Under `auto` this is also where kjit decides whether NVRTC would read the source as nvcc does.
+#ifndef KJIT_COMPILE_NVRTC_INPUT_H
+#define KJIT_COMPILE_NVRTC_INPUT_H
+
+#include "compile/diagnostics.h"
+#include "compile/nvrtc/pch.h"
+#include "compile/nvrtc/words.h"
+#include "compile/run.h"
+
+// Under NVRTC these return other types. The prelude can mend them only by giving them other names.
+#define RENAMED_FUNCTIONS "pow isfinite isinf isnan signbit"
+
+struct nvrtc_input {
+    struct includes includes;
+    struct words words;
+
+    // From kjit_prelude_make.
+    const char *prelude;   // Comes before the user's pre-includes.
+    string_vector options; // Go after the user's.
+    struct map supplied;   // The macros that the prelude defines as nvcc would.
+    int standard;          // The year of the one that NVRTC is given.
+    bool has_libcudacxx;
+    bool hides_host_code; // A header needs -default-device, which takes host code for device code.
+};
+
+// Scans the source and all that it includes. Loads no NVRTC. `out` must not move.
+kjit_status kjit_nvrtc_input_make(const struct source *source, struct nvrtc_input *out);
+
+// Gives the source what nvcc would give it with no #include, as far as it uses that.
+kjit_status kjit_prelude_make(struct nvrtc_input *input);
+
+// Source that does not compile is no failure here. The caller needs a large stack.
+kjit_status kjit_nvrtc_compile(const struct source *source, struct nvrtc_input *input, const struct run *run,
+                               struct run_result *out);
+
+#endif

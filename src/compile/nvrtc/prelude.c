@@ -1,0 +1,243 @@
+// nvcc puts cuda_runtime.h before every source, and with it much of the C and C++ libraries and the host
+// compiler's macros. NVRTC has none of that. The prelude supplies the parts that the source names, since
+// reading them all would slow every small compile. What it lacks makes NVRTC fail, and nvcc takes over.
+#include "compile/nvrtc/input.h"
+
+#include "compile/parts.h"
+
+#define MACHINE_MACROS "kjit/std/machine.h"
+#define MATH_OVERLOADS "kjit/std/math_overloads.h"
+
+#ifdef __aarch64__
+#define OTHER_MACHINE "__x86_64* __amd64__"
+#else
+#define OTHER_MACHINE "__aarch64__"
+#endif
+
+// A stand-in is included if the source has one of its macros, or one of `names`.
+static const struct supply {
+    const char *header, *names;
+    bool implicit; // nvcc has its macros with no #include.
+} SUPPLIES[] = {
+    {"kjit/std/math_macros.h", "", true},
+    {"climits", "", true},
+    {"cstddef", "max_align_t", true},
+    {"cstdio", "FILE", true},
+    {"cstdlib", "", true},
+    {"cstring", "memmove memcmp strlen", true},
+    {"ctime", "time_t", true},
+    {"sys/types.h", "uint ushort ulong u_char u_short u_int u_long u_int*_t ssize_t off_t", true},
+    {"cmath", "float_t double_t", true},
+    {"kjit/std/builtins.h",
+     "cudaGridDependencySynchronize cudaTriggerProgrammaticLaunchCompletion "
+     "cudaGetCurrentGraphExec __builtin_popcount* __builtin_clz* __builtin_ctz*",
+     true},
+    {"cstdint", "int*_t uint*_t", false},
+    {"cfloat", "", false},
+};
+
+// A stand-in is included if the source has one of its words after "std::". The cheapest come first.
+static const char *const STD_HEADERS[] = {
+    "cstddef", "cstdint", "cmath",  "cstdlib",     "cstring", "cstdio",     "kjit/std/core.h", "algorithm",
+    "numeric", "array",   "limits", "type_traits", "utility", "functional", "iterator",
+};
+
+// The macro of <kjit/std/math_overloads.h> that gives each function its overloads for integers.
+static const char *const OVERLOADS[][2] = {
+    {"__KJIT_BINARY", "atan2 copysign fdim fmax fmin fmod hypot nextafter remainder"},
+    {"__KJIT_UNARY",
+     "acos acosh asin asinh atan atanh cbrt ceil cos cosh erf erfc exp exp2 expm1 fabs floor ilogb "
+     "lgamma llrint llround log log10 log1p log2 logb lrint lround nearbyint "
+     "rint round sin sinh sqrt tan tanh tgamma trunc"},
+    {"__KJIT_SCALING", "frexp ldexp scalbln scalbn"},
+    {"__KJIT_TERNARY", "fma"},
+    {"__KJIT_CLASSIFY",
+     "fpclassify isgreater isgreaterequal isless islessequal islessgreater isnormal isunordered"},
+};
+
+struct prelude {
+    struct nvrtc_input *input;
+    struct arena *arena;
+    struct buffer text;
+};
+
+static const struct named_bytes *standin(const char *name) {
+    const struct named_bytes *header = kjit_standins;
+    while (strcmp(header->name, name) != 0) header++;
+    return header;
+}
+
+static bool uses(const struct prelude *prelude, const char *word) {
+    return kjit_word(&prelude->input->words, kjit_bytes(word));
+}
+
+static unsigned uses_of(const struct prelude *prelude, struct bytes text) {
+    const struct word *word = kjit_word(&prelude->input->words, text);
+    return word ? word->uses : 0;
+}
+
+static kjit_status add_option(struct prelude *prelude, bool wanted, const char *option) {
+    return wanted ? kjit_strings_add(prelude->arena, &prelude->input->options, option) : KJIT_OK;
+}
+
+static kjit_status note_supplied(struct prelude *prelude, struct bytes name) {
+    struct map *supplied = &prelude->input->supplied;
+    return kjit_map_put(prelude->arena, supplied, name.data, name.size, supplied) ? KJIT_OK
+                                                                                  : FAIL_NO_MEMORY();
+}
+
+// Each is defined only where it is named, since the toolkit's headers would take it for a host compiler's.
+static kjit_status supply_machine_macros(struct prelude *prelude) {
+    struct scan scan = {.is_library = true};
+    TRY(kjit_scan(prelude->arena, standin(MACHINE_MACROS)->contents, &scan));
+    for (const struct macro *macro = scan.macros.items; macro < scan.macros.items + scan.macros.count;
+         macro++) {
+        const struct word *word = kjit_word(&prelude->input->words, macro->name);
+        if (!word || word->uses & WORD_ASSIGNED || kjit_is_among(macro->name, OTHER_MACHINE)) continue;
+        // A library that is written for NVRTC may take these as a sign of a host.
+        if (!word->file &&
+            kjit_is_among(macro->name, "*linux *linux__ *unix *unix__ __x86_64* __amd64__ __aarch64__"))
+            continue;
+        if (*macro->name.data != '_' && !(word->uses & WORD_TESTED)) continue; // It may be an enumerator.
+        kjit_buffer_format(&prelude->text, "#ifndef %.*s\n#define %.*s\n#endif\n", BYTES_ARGS(macro->name),
+                           (int)(macro->body.data + macro->body.size - macro->name.data), macro->name.data);
+        TRY(note_supplied(prelude, macro->name));
+    }
+    return KJIT_OK;
+}
+
+static kjit_status supply_header(struct prelude *prelude, const struct supply *supply) {
+    const struct words *words = &prelude->input->words;
+    struct scan scan = {.is_library = true};
+    bool wanted = false;
+    unsigned all_uses = 0;
+    TRY(kjit_scan(prelude->arena, standin(supply->header)->contents, &scan));
+    for (size_t i = 0; i < scan.macros.count; i++) {
+        unsigned its_uses = uses_of(prelude, scan.macros.items[i].name);
+        wanted = wanted || its_uses;
+        all_uses |= its_uses;
+    }
+    for (size_t i = 0; *supply->names && !wanted && i < words->all.count; i++)
+        wanted = !(words->all.items[i]->uses & WORD_TYPEDEF) &&
+                 kjit_is_among(words->all.items[i]->text, supply->names);
+    // The source may give one of the names a meaning of its own, as source for plain NVRTC has to.
+    if (!wanted || all_uses & (supply->implicit ? WORD_ASSIGNED : WORD_ASSIGNED | WORD_TESTED | WORD_DEFINED))
+        return KJIT_OK;
+    kjit_buffer_format(&prelude->text, "#include <%s>\n", supply->header);
+    for (size_t i = 0; supply->implicit && i < scan.macros.count; i++)
+        TRY(note_supplied(prelude, scan.macros.items[i].name));
+    return add_option(prelude, all_uses & WORD_DEFINED, "--diag-suppress=47"); // A macro is defined again.
+}
+
+static kjit_status supply_std_headers(struct prelude *prelude) {
+    const struct words *words = &prelude->input->words;
+    struct map found = {0};
+    if (words->opens_std && uses(prelude, "swap"))
+        kjit_buffer_text(&prelude->text, "#include <kjit/std/core.h>\n");
+    for (size_t i = 0; uses(prelude, "std") && i < COUNT_OF(STD_HEADERS); i++) {
+        struct lexer lexer = kjit_lexer(standin(STD_HEADERS[i])->contents);
+        bool wanted = false;
+        for (struct token token, last = {0}; (token = kjit_token_next(&lexer)).kind != TOKEN_END;
+             last = token) {
+            if (!(uses_of(prelude, kjit_token_bytes(token)) & WORD_IN_STD) || kjit_token_is(last, ".") ||
+                kjit_token_among(token, "move forward initializer_list") ||
+                kjit_map_get(&found, token.text, token.size))
+                continue;
+            if (!kjit_map_put(prelude->arena, &found, token.text, token.size, &found))
+                return FAIL_NO_MEMORY();
+            wanted = true;
+        }
+        if (wanted) kjit_buffer_format(&prelude->text, "#include <%s>\n", STD_HEADERS[i]);
+    }
+    return KJIT_OK;
+}
+
+// Without these, fmax(1.5f, 2) would be a float where nvcc's is a double.
+static void supply_math_overloads(struct prelude *prelude, bool all) {
+    bool has_cmath = kjit_includes_have_builtin(&prelude->input->includes, "cmath");
+    const char *include = "#include <" MATH_OVERLOADS ">\n";
+    for (size_t i = 0; i < COUNT_OF(OVERLOADS); i++) {
+        struct lexer names = kjit_lexer(kjit_bytes(OVERLOADS[i][1]));
+        for (struct token name; (name = kjit_token_next(&names)).kind != TOKEN_END;) {
+            unsigned its_uses = uses_of(prelude, kjit_token_bytes(name));
+            // A macro may paste a name together, and with these the difference would be silent.
+            if (its_uses & WORD_DEFINED || !(its_uses || all || (has_cmath && i == 0))) continue;
+            kjit_buffer_format(&prelude->text, "%s%s(%.*s)\n", include, OVERLOADS[i][0], (int)name.size,
+                               name.text);
+            include = "";
+        }
+    }
+    struct lexer renamed = kjit_lexer(kjit_bytes(RENAMED_FUNCTIONS));
+    for (struct token name; (name = kjit_token_next(&renamed)).kind != TOKEN_END;) {
+        unsigned its_uses = uses_of(prelude, kjit_token_bytes(name));
+        int size = (int)name.size;
+        if (!(all || its_uses & WORD_CALLED) || its_uses & (WORD_UNCALLED | WORD_DEFINED)) continue;
+        kjit_buffer_format(&prelude->text, "%s%s(%.*s)\n#define %.*s __kjit_%.*s\n", include,
+                           kjit_token_is(name, "pow") ? "__KJIT_POW" : "__KJIT_PREDICATE", size, name.text,
+                           size, name.text, size, name.text);
+        include = "";
+    }
+}
+
+// Thrust's algorithms and <cuda.h> have host functions among what kernels use.
+static void find_special_headers(const struct includes *includes, bool *thrust, bool *driver_api,
+                                 bool *libcudacxx) {
+    for (size_t i = 0; i < includes->inclusions.count; i++) {
+        struct bytes name = includes->inclusions.items[i].name;
+        *driver_api |= bytes_are(name, "cuda.h");
+        *thrust |= kjit_is_among(name, "thrust/*") &&
+                   !kjit_is_among(name, "thrust/functional.h thrust/pair.h thrust/tuple.h thrust/version.h "
+                                        "thrust/iterator/* thrust/type_traits/* thrust/detail/*");
+    }
+    for (size_t i = 0; i < includes->files.count; i++)
+        *libcudacxx |=
+            kjit_is_among(kjit_bytes(includes->files.items[i]->name), "*/cuda/std/detail/__config");
+}
+
+static kjit_status write_prelude(struct prelude *prelude, bool thrust) {
+    const struct recipe *recipe = prelude->input->includes.table->request->recipe;
+    struct buffer *text = &prelude->text;
+    if (uses(prelude, "NULL")) kjit_buffer_text(text, "#undef NULL\n#define NULL 0L\n");
+    // NVRTC defines it as 0 or 1, and nvcc never does.
+    if (kjit_strict_word(&prelude->input->words, "__USE_FAST_MATH__"))
+        kjit_buffer_text(text, "#undef __USE_FAST_MATH__\n");
+    if ((uses_of(prelude, kjit_bytes("int64_t")) | uses_of(prelude, kjit_bytes("uint64_t"))) & WORD_LONG_LONG)
+        kjit_buffer_text(text, "#define __KJIT_INT64 long long\n");
+    TRY(supply_machine_macros(prelude));
+    supply_math_overloads(prelude, thrust);
+    for (size_t i = 0; i < recipe->options.count; i++)
+        if (!kjit_macro_option_is_early(recipe->options.items[i]))
+            kjit_macro_option_write(text, recipe->options.items[i]);
+    if (thrust) kjit_buffer_text(text, "#include <kjit/std/thrust.h>\n");
+    for (size_t i = 0; i < COUNT_OF(SUPPLIES); i++) TRY(supply_header(prelude, &SUPPLIES[i]));
+    return supply_std_headers(prelude);
+}
+
+kjit_status kjit_prelude_make(struct nvrtc_input *input) {
+    struct includes *includes = &input->includes;
+    const struct compile_request *request = includes->table->request;
+    struct prelude prelude = {input, includes->table->arena, {0}};
+    bool thrust = false, driver_api = false, libcudacxx = false;
+    find_special_headers(includes, &thrust, &driver_api, &libcudacxx);
+    if (write_prelude(&prelude, thrust) != KJIT_OK) prelude.text.failed = true;
+    TRY(kjit_buffer_finish_text(&prelude.text, prelude.arena, &input->prelude));
+    TRY(kjit_includes_add_text(includes, input->prelude));
+    find_special_headers(includes, &thrust, &driver_api, &libcudacxx);
+
+    // Finding signatures takes C++14, and CUDA 13's libcu++ takes C++17.
+    int asked = kjit_recipe_standard(request->recipe),
+        least = libcudacxx && request->toolkit->major >= 13 ? 17 : 14;
+    input->standard = asked < least ? least : asked;
+    input->hides_host_code =
+        (thrust || driver_api) && !kjit_recipe_option(request->recipe, OPTION_DEFAULT_DEVICE);
+    input->has_libcudacxx = libcudacxx;
+    TRY(add_option(&prelude, libcudacxx, OPTION_DEFINE "__KJIT_HAS_LIBCUDACXX"));
+    TRY(add_option(&prelude,
+                   uses(&prelude, "__int128") || uses(&prelude, "__int128_t") ||
+                       uses(&prelude, "__uint128_t") || uses(&prelude, "__SIZEOF_INT128__"),
+                   "--device-int128"));
+    // CUDA 12.9's libcu++ remarks on C++14, which the user may have asked for without asking for libcu++.
+    TRY(add_option(&prelude, libcudacxx, OPTION_DEFINE "CCCL_IGNORE_DEPRECATED_CPP_14=1"));
+    // libcu++ defines INFINITY and LONG_MAX whether or not a stand-in has.
+    return add_option(&prelude, libcudacxx, "--diag-suppress=47");
+}

@@ -1,0 +1,245 @@
+// Sets out a source for NVRTC, runs it once, and gives files their real names in the log.
+#include "compile/nvrtc/input.h"
+
+#include "compile/inputs/copies.h"
+#include "compile/nvrtc/assemble.h"
+#include "compile/parts.h"
+#include "compile/signatures/probe.h"
+
+#define PRELUDE_NAME "__kjit_prelude.h"
+#define BUILTIN_COPIES "/.kjit"
+
+struct staging {
+    struct arena *arena;
+    const struct includes *includes;
+    const char *copies; // The folder of the copies, or "".
+    bool blanks_toolkit;
+    struct nvrtc_job job;
+};
+
+kjit_status kjit_nvrtc_input_make(const struct source *source, struct nvrtc_input *out) {
+    struct search_rules rules = {.compiler = COMPILER_NVRTC};
+    for (uint32_t i = 0; i < source->table->request->toolkit->include_dirs.count; i++)
+        if (!PUSH(source->table->arena, &rules.system_roots, i)) return FAIL_NO_MEMORY();
+    *out = (struct nvrtc_input){0};
+    TRY(kjit_includes_find(&out->includes, source->table, rules, source->file, source->root));
+    TRY(kjit_words_find(&out->includes, &out->words));
+    return kjit_prelude_make(out);
+}
+
+static kjit_status add_header(struct staging *staging, const char *name, const char *text) {
+    TRY(kjit_strings_add(staging->arena, &staging->job.header_names, name));
+    return kjit_strings_add(staging->arena, &staging->job.header_texts, text);
+}
+
+static kjit_status add_forward(struct staging *staging, const char *name, const char *folder,
+                               const char *path) {
+    return add_header(staging, name, kjit_arena_format(staging->arena, "#include \"%s%s\"\n", folder, path));
+}
+
+// `path` is NULL where there was no memory to make it.
+static kjit_status add_option(struct staging *staging, const char *flag, const char *folder,
+                              const char *path) {
+    return kjit_strings_add(staging->arena, &staging->job.options,
+                            path ? kjit_arena_format(staging->arena, "%s%s%s", flag, folder, path) : NULL);
+}
+
+// NVRTC looks for a header in memory by the bare name in the #include, before any folder.
+static bool needs_copies(const struct includes *includes) {
+    for (size_t i = 0; i < includes->memory.count; i++)
+        if (includes->memory.items[i]->file && includes->memory.items[i]->shadowed) return true;
+    return kjit_copies_needed(includes);
+}
+
+static kjit_status copy_files(struct staging *staging, const struct source *source) {
+    const struct includes *includes = staging->includes;
+    struct map forwarded = {0};
+    TRY(kjit_scratch_add_folder(staging->arena, source->scratch, &staging->copies));
+    TRY(kjit_copy_write(staging->arena, staging->copies, staging->job.name, NULL));
+    TRY(kjit_copies_write(includes, staging->copies));
+    for (size_t i = 0; i < includes->absolute.count; i++) {
+        const char *path = includes->absolute.items[i]->path;
+        if (kjit_map_get(&forwarded, path, strlen(path))) continue;
+        if (!kjit_map_put(staging->arena, &forwarded, path, strlen(path), staging)) return FAIL_NO_MEMORY();
+        TRY(add_forward(staging, path, staging->copies, path));
+    }
+    staging->job.name = kjit_arena_format(staging->arena, "%s%s", staging->copies, staging->job.name);
+    return staging->job.name ? KJIT_OK : FAIL_NO_MEMORY();
+}
+
+static kjit_status add_memory_header(struct staging *staging, const struct memory_header *header,
+                                     size_t index) {
+    const struct includes *includes = staging->includes;
+    if (header->is_builtin && !header->file && !includes->unexplained.count) return KJIT_OK;
+    if (header->is_builtin && header->shadowed) {
+        if (!header->file) return KJIT_OK;
+        const char *path = kjit_arena_format(staging->arena, BUILTIN_COPIES "/%s", header->name);
+        const char *text = kjit_marked_text(includes->table, header->file);
+        return path && text ? kjit_copy_write(staging->arena, staging->copies, path, text) : FAIL_NO_MEMORY();
+    }
+    if (header->is_builtin && staging->blanks_toolkit &&
+        (kjit_bytes_have(header->text, "#include <cu") || kjit_bytes_have(header->text, "#include <thrust")))
+        return add_header(staging, header->name, "");
+    if (header->is_builtin || !header->file ||
+        (!header->file->scan.references.count && !*includes->table->debug_folder))
+        return add_header(staging, header->name, header->text.data);
+    // Under its own name, the header would look for its "includes" in the working directory.
+    const char *hidden = kjit_arena_format(staging->arena, NOWHERE "/%zu.h", index);
+    if (!hidden) return FAIL_NO_MEMORY();
+    TRY(add_forward(staging, header->name, "", hidden));
+    return add_header(staging, hidden, kjit_marked_text(includes->table, header->file));
+}
+
+static kjit_status blank_toolkit(struct staging *staging) {
+    struct map blanked = {0};
+    for (size_t i = 0; i < staging->includes->inclusions.count; i++) {
+        const struct inclusion *inclusion = &staging->includes->inclusions.items[i];
+        struct bytes name = inclusion->name;
+        if (inclusion->outcome != FOUND_SYSTEMS || kjit_map_get(&blanked, name.data, name.size)) continue;
+        if (!kjit_map_put(staging->arena, &blanked, name.data, name.size, staging)) return FAIL_NO_MEMORY();
+        TRY(add_header(staging, kjit_arena_copy(staging->arena, name.data, name.size), ""));
+    }
+    return add_option(staging, "-Xcudafe=", "", NO_ERROR_LIMIT);
+}
+
+static kjit_status add_search_path(struct staging *staging) {
+    const struct includes *includes = staging->includes;
+    for (size_t i = 0; i < includes->user_roots.count; i++)
+        TRY(add_option(staging, OPTION_INCLUDE_PATH, staging->copies,
+                       kjit_files_root(includes->table, INPUT_USER, includes->user_roots.items[i])));
+    if (*staging->copies) TRY(add_option(staging, OPTION_INCLUDE_PATH, staging->copies, BUILTIN_COPIES));
+    const string_vector *folders = &includes->table->request->toolkit->include_dirs;
+    for (size_t i = 0; i < folders->count; i++)
+        TRY(add_option(staging, OPTION_INCLUDE_PATH, "", folders->items[i]));
+    return KJIT_OK;
+}
+
+static kjit_status stage_headers(struct staging *staging, const struct source *source, const char *prelude,
+                                 bool from_copies) {
+    const struct includes *includes = staging->includes;
+    // Under a bare name, the source would look for its "includes" in the working directory.
+    const char *folder = kjit_files_root(source->table, INPUT_USER, source->root);
+    staging->job.name =
+        folder ? kjit_arena_format(staging->arena, "%s/%s", folder, kjit_file_name(source->file->name))
+               : NULL;
+    if (!staging->job.name) return FAIL_NO_MEMORY();
+    if (from_copies || needs_copies(includes)) TRY(copy_files(staging, source));
+    for (size_t i = 0; i < includes->memory.count; i++)
+        TRY(add_memory_header(staging, includes->memory.items[i], i));
+    if (staging->blanks_toolkit) TRY(blank_toolkit(staging));
+    TRY(add_search_path(staging));
+    if (*prelude) {
+        TRY(add_header(staging, PRELUDE_NAME, prelude));
+        TRY(add_option(staging, OPTION_PRE_INCLUDE, "", PRELUDE_NAME));
+    }
+    for (size_t i = 0; i < includes->pre_includes.count; i++) {
+        const struct found_header *header = &includes->pre_includes.items[i];
+        TRY(add_option(staging, OPTION_PRE_INCLUDE, header->is_copied ? staging->copies : "", header->name));
+    }
+    return KJIT_OK;
+}
+
+// With line information, 12.0's assembler for sm_90 crashes on an inlined function. 12.4's does not.
+static bool can_have_lines(const struct compile_request *request) {
+    return kjit_toolkit_since(request->toolkit, 12, 4) || request->arch.major < 9 || request->arch.ptx_only;
+}
+
+static kjit_status add_options(struct staging *staging, const struct source *source,
+                               const struct nvrtc_input *input, enum product product, bool ptx_only) {
+    const struct compile_request *request = source->table->request;
+    const struct recipe *recipe = request->recipe;
+    struct arena *arena = staging->arena;
+    string_vector *options = &staging->job.options;
+    struct arch arch = request->arch;
+    arch.ptx_only |= ptx_only;
+    TRY(kjit_nvrtc_base_options(arena, request, arch, options));
+    for (size_t i = 0; i < recipe->options.count; i++)
+        if (kjit_macro_option_is_early(recipe->options.items[i]))
+            TRY(kjit_strings_add(arena, options, recipe->options.items[i]));
+    bool raised = input->standard > kjit_recipe_standard(recipe) && input->standard > 14;
+    for (size_t i = 0; raised && i < options->count; i++)
+        if (kjit_starts_with(options->items[i], OPTION_STANDARD)) options->items[i] = OPTION_STANDARD "17";
+    for (size_t i = 0; i < input->options.count; i++)
+        TRY(kjit_strings_add(arena, options, input->options.items[i]));
+    // Each comes after any --diag-suppress of the user's.
+    string_vector numbers = {0};
+    TRY(kjit_strings_split(arena, IGNORED_NUMBERS, " ", &numbers));
+    for (size_t i = 0; kjit_recipe_has_suppression(recipe) && i < numbers.count; i++)
+        TRY(add_option(staging, "--diag-warn=", "", numbers.items[i]));
+    if (input->hides_host_code && product != PRODUCT_HOST_CODE)
+        TRY(kjit_strings_add(arena, options, OPTION_DEFAULT_DEVICE));
+    // It costs nothing, and lets one cache entry serve the emulator and the sanitizer too.
+    if (!kjit_recipe_option(recipe, OPTION_DEBUG) && can_have_lines(request))
+        TRY(kjit_strings_add(arena, options, OPTION_LINE_INFO));
+    if (kjit_recipe_links(recipe)) TRY(kjit_strings_add(arena, options, OPTION_RELOCATABLE));
+    if (product == PRODUCT_LTO_IR) TRY(kjit_strings_add(arena, options, OPTION_LTO));
+    if (!kjit_toolkit_since(request->toolkit, 12, 9)) return KJIT_OK;
+    return kjit_strings_add(arena, options,
+                            kjit_arena_format(arena, "--frandom-seed=%u", kjit_source_seed(source)));
+}
+
+static kjit_status write_source(struct staging *staging, const struct source *source,
+                                struct preamble preamble, const struct run *run) {
+    const char *text = source->file->text.data,
+               *mark = kjit_line_mark(source->table, source->file, preamble.lines + 1);
+    // The last line keeps the back end from running, in case nothing else fails.
+    const char *stop = run->product == PRODUCT_HOST_CODE ? "\n\n#error " PROBE_NAME "\n" : "";
+    staging->job.source = mark ? kjit_arena_format(staging->arena, "%.*s%s%s%s%s%s", (int)preamble.size, text,
+                                                   preamble.size ? "#pragma nv_hdrstop\n" : "", mark,
+                                                   text + preamble.size, run->probe ? run->probe : "", stop)
+                               : NULL;
+    staging->job.expressions = run->expressions;
+    return staging->job.source ? KJIT_OK : FAIL_NO_MEMORY();
+}
+
+static kjit_status restore_names(const struct staging *staging, const char **log) {
+    const char *const NAMES[][2] = {
+        {staging->copies, ""},
+        {staging->includes->table->debug_folder, ""},
+        {NOWHERE "/", ""},
+        {"__kjit_pow", "pow"},
+        {"__kjit_is", "is"},
+        {"__kjit_signbit", "signbit"},
+        {"__nv_name_map", "<instantiate>"},
+        {"#pragma nv_mangled_name &", "while instantiating      "},
+    };
+    for (size_t i = 0; i < COUNT_OF(NAMES); i++)
+        TRY(kjit_replace(staging->arena, log, NAMES[i][0], NAMES[i][1]));
+    return KJIT_OK;
+}
+
+// The caller ends `pch`, whether or not this succeeds.
+static kjit_status run_job(struct staging *staging, const struct source *source, struct nvrtc_input *input,
+                           const struct run *run, struct pch *pch, struct run_result *out) {
+    if (!run->no_shortcuts && !*staging->copies && !staging->blanks_toolkit)
+        TRY(kjit_pch_start(&input->includes, source->scratch, input->prelude, run->product == PRODUCT_CODE,
+                           &staging->job, pch));
+    if (run->product == PRODUCT_ANSWERS) TRY(add_option(staging, "-Xcudafe=", "", NO_ERROR_LIMIT));
+    TRY(write_source(staging, source, pch->preamble, run));
+    TRY(kjit_nvrtc_run(staging->arena, source->table->request, &staging->job, out));
+    return kjit_pch_finish(source->table, pch, out);
+}
+
+kjit_status kjit_nvrtc_compile(const struct source *source, struct nvrtc_input *input, const struct run *run,
+                               struct run_result *out) {
+    struct staging staging = {source->table->arena, &input->includes, "",
+                              .blanks_toolkit = run->product == PRODUCT_HOST_CODE};
+    struct pch pch = {.fd = -1};
+    bool apart = run->product == PRODUCT_CODE && !run->no_shortcuts && kjit_assemble_pays(&input->includes);
+    TRY(add_options(&staging, source, input, run->product, run->product != PRODUCT_CODE || apart));
+    TRY(stage_headers(&staging, source, input->prelude, run->from_copies));
+    kjit_status status = run_job(&staging, source, input, run, &pch, out);
+    kjit_pch_end(&pch);
+    TRY(status);
+    out->saw_folders = !*staging.copies;
+    if (apart && out->compiled && !out->shortcut_failed)
+        TRY(kjit_assemble(staging.arena, source->table->request, out));
+    if (input->includes.unexplained.count)
+        TRY(kjit_files_distrust(
+            source->table,
+            kjit_arena_format(
+                staging.arena,
+                "%s computes the name of an #include, and only nvcc can tell which file that is",
+                input->includes.unexplained.items[0].file->name)));
+    return restore_names(&staging, &out->log);
+}

@@ -1,0 +1,323 @@
+#include "compile/options/options.h"
+
+#include "base/text.h"
+#include "compile/options/flags.h"
+#include "compile/parts.h"
+
+#include <ctype.h>
+#include <string.h>
+
+struct parser {
+    struct arena *arena;
+    struct options *out;
+    string_vector system_dirs;
+    const char *argument; // The one being read, for messages.
+    bool took_next;       // Its value is the next argument.
+    bool any_arch;        // -arch=native or the like.
+};
+
+// `text` is NULL where there was no memory to make it.
+static kjit_status add(struct parser *parser, string_vector *list, const char *text) {
+    return kjit_strings_add(parser->arena, list, text);
+}
+
+static kjit_status add_flag(struct parser *parser, const char *start, const char *end) {
+    return add(parser, &parser->out->flags, kjit_arena_format(parser->arena, "%s%s", start, end));
+}
+
+static kjit_status split(struct parser *parser, const char *text, const char *separators,
+                         string_vector *out) {
+    *out = (string_vector){0};
+    return kjit_strings_split(parser->arena, text, separators, out);
+}
+
+static size_t name_length(const char *text) {
+    size_t length = 0;
+    if (isdigit((unsigned char)*text)) return 0;
+    while (isalnum((unsigned char)text[length]) || text[length] == '_' || text[length] == '$' ||
+           (unsigned char)text[length] >= 0x80)
+        length++;
+    return length;
+}
+
+// Steps over one character, or over a whole string literal.
+static const char *step(const char *at) {
+    if (*at != '"') return at + 1;
+    for (at++; *at && *at != '"'; at++)
+        if (*at == '\\' && at[1]) at++;
+    return *at ? at + 1 : at;
+}
+
+// nvcc reads "A=1,B=2" as two macros and NVRTC reads "A=1,2" as one, so a value ends only at a comma
+// that another definition follows.
+static const char *end_of_value(const char *at) {
+    for (int depth = 0; *at; at = step(at)) {
+        if (at[0] == '\\' && at[1] == ',')
+            at++;
+        else if (strchr("([{", *at))
+            depth++;
+        else if (strchr(")]}", *at))
+            depth--;
+        else if (*at == ',' && depth == 0) {
+            const char *next = at + 1 + name_length(at + 1);
+            if (next > at + 1 && next[0] == '=' && next[1] != '=') break;
+        }
+    }
+    return at;
+}
+
+// Drops the backslash of nvcc's "\,".
+static void unescape_commas(char *text) {
+    for (char *to = text; (*to = *text); text++)
+        if (text[0] != '\\' || text[1] != ',') to++;
+}
+
+static kjit_status define(struct parser *parser, const char *text) {
+    for (;;) {
+        const char *end = text + name_length(text);
+        if (end > text && *end == '(' && strchr(end, ')')) end = strchr(end, ')') + 1;
+        if (end == text || (*end && *end != '=' && *end != ','))
+            return FAIL(KJIT_ERROR_ARGUMENT, "option %s: \"%s\" is not NAME or NAME=VALUE", parser->argument,
+                        text);
+        const char *implied = *end == '=' ? "" : "=1";
+        if (*end == '=') end = end_of_value(end);
+        char *flag =
+            kjit_arena_format(parser->arena, "--define-macro=%.*s%s", (int)(end - text), text, implied);
+        if (flag) unescape_commas(flag);
+        TRY(add(parser, &parser->out->flags, flag));
+        if (!*end) return KJIT_OK;
+        text = end + 1;
+    }
+}
+
+static kjit_status add_each(struct parser *parser, const char *prefix, const char *list,
+                            const char *separators) {
+    string_vector items;
+    TRY(split(parser, list, separators, &items));
+    for (size_t i = 0; i < items.count; i++) TRY(add_flag(parser, prefix, items.items[i]));
+    return KJIT_OK;
+}
+
+static kjit_status add_target(struct parser *parser, const char *target) {
+    string_vector *targets = &parser->out->targets;
+    for (size_t i = 0; target && i < targets->count; i++)
+        if (strcmp(targets->items[i], target) == 0) return KJIT_OK;
+    return add(parser, targets, target);
+}
+
+// From "arch=compute_90,code=[sm_90,compute_90]" or "sm_80,sm_90". An image holds both PTX and a
+// cubin, so sm_90 stands for compute_90 too.
+static kjit_status add_targets(struct parser *parser, const char *text) {
+    string_vector words;
+    const char *code = strstr(text, "code=");
+    TRY(split(parser, code ? code + strlen("code=") : text, ",[]\"'\\ ", &words));
+    size_t found = 0;
+    for (; found < words.count && strncmp(words.items[found], "arch=", 5) != 0; found++) {
+        const char *number = strchr(words.items[found], '_');
+        if (!number || !isdigit((unsigned char)number[1])) break;
+        TRY(add_target(parser, kjit_arena_format(parser->arena, "sm%s", number)));
+    }
+    if (found > 0) return KJIT_OK;
+    return FAIL(KJIT_ERROR_ARGUMENT, "option %s: \"%s\" names no architecture, such as code=sm_90",
+                parser->argument, text);
+}
+
+static kjit_status set_arch(struct parser *parser, const char *value) {
+    parser->any_arch = !strcmp(value, "native") || !strcmp(value, "all") || !strcmp(value, "all-major");
+    parser->out->arch = parser->any_arch ? NULL : kjit_arena_string(parser->arena, value);
+    return parser->any_arch || parser->out->arch ? KJIT_OK : FAIL_NO_MEMORY();
+}
+
+static kjit_status set_standard(struct parser *parser, const char *value) {
+    // NVRTC needs C++14 to find the kernels' signatures, and it accepts what the older standards do.
+    static const char *const years[][2] = {{"98", "14"}, {"03", "14"}, {"11", "14"}, {"0x", "14"},
+                                           {"14", "14"}, {"17", "17"}, {"1z", "17"}, {"20", "20"},
+                                           {"2a", "20"}, {"23", "23"}};
+    const char *year = !strncmp(value, "c++", 3) ? value + 3 : !strncmp(value, "gnu++", 5) ? value + 5 : "";
+    parser->out->nvcc_options &= ~(unsigned)NVCC_CXX11;
+    if (kjit_is_among(kjit_bytes(year), "98 03 11 0x")) parser->out->nvcc_options |= NVCC_CXX11;
+    for (size_t i = 0; i < COUNT_OF(years); i++)
+        if (strcmp(year, years[i][0]) == 0) return add_flag(parser, "--std=c++", years[i][1]);
+    return FAIL(KJIT_ERROR_ARGUMENT, "option %s: \"%s\" is not a C++ standard, such as c++17",
+                parser->argument, value);
+}
+
+static kjit_status drop(struct parser *parser, const char *value) {
+    bool joined = !parser->took_next;
+    return add(
+        parser, &parser->out->dropped,
+        kjit_arena_format(parser->arena, "%s%s%s", parser->argument, joined ? "" : " ", joined ? "" : value));
+}
+
+// nvcc runs the host's preprocessor over device code too, so macros and folders meant for it count.
+static kjit_status host_options(struct parser *parser, const char *value) {
+    string_vector words;
+    TRY(split(parser, value, ", \t\"", &words));
+    for (size_t i = 0; i < words.count; i++) {
+        const char *word = words.items[i];
+        if (kjit_is_among(kjit_bytes(word),
+                          "-funsigned-* -fshort-* -fpack-struct* -fno-signed-* -f*exec-charset* "
+                          "-finput-charset* -fms-extensions -mms-bitfields -mlong-double* -m32 -mx32 "
+                          "-include* -imacros* -iquote* -idirafter* -nostdinc* -undef @*"))
+            return FAIL(KJIT_ERROR_ARGUMENT,
+                        "option %s: %s is not supported: with nvcc it changes device code too",
+                        parser->argument, word);
+        if (kjit_starts_with(word, "-isystem") && (word[8] || i + 1 < words.count)) {
+            TRY(add(parser, &parser->system_dirs, word[8] ? word + 8 : words.items[++i]));
+            continue;
+        }
+        if (word[0] != '-' || !word[1] || !strchr("DUI", word[1])) {
+            TRY(add(parser, &parser->out->dropped, word));
+            continue;
+        }
+        const char *operand = word[2] || i + 1 == words.count ? word + 2 : words.items[++i];
+        if (!*operand)
+            return FAIL(KJIT_ERROR_ARGUMENT, "option %s: %s needs a value", parser->argument, word);
+        if (word[1] == 'D') TRY(define(parser, operand));
+        if (word[1] == 'U') TRY(add_flag(parser, "--undefine-macro=", operand));
+        if (word[1] == 'I') TRY(add(parser, &parser->out->include_dirs, operand));
+    }
+    return KJIT_OK;
+}
+
+// Only what steers diagnostics: the front end's other options could read files behind the cache's back.
+static kjit_status front_end_options(struct parser *parser, const char *value) {
+    static const char *const allowed[] = {"--diag_", "--display_error_number", "--promote_warnings",
+                                          "--pending_instantiations="};
+    string_vector words;
+    TRY(split(parser, value, " \t\"", &words));
+    for (size_t i = 0; i < words.count; i++) {
+        const char *word = words.items[i];
+        size_t known = 0;
+        while (known < COUNT_OF(allowed) && strncmp(word, allowed[known], strlen(allowed[known])) != 0)
+            known++;
+        if (known == COUNT_OF(allowed))
+            return FAIL(KJIT_ERROR_ARGUMENT, "option %s: \"%s\" is not supported; those for diagnostics are",
+                        parser->argument, word);
+        if (known == 0 && !strchr(word, '=') && i + 1 < words.count)
+            word = kjit_arena_format(parser->arena, "%s=%s", word, words.items[++i]);
+        if (!word) return FAIL_NO_MEMORY();
+        TRY(add_flag(parser, "-Xcudafe=", word));
+    }
+    return KJIT_OK;
+}
+
+// The assembler is not told of a file, which it would read or write behind the cache's back.
+static kjit_status assembler_options(struct parser *parser, const char *value) {
+    string_vector words;
+    TRY(split(parser, value, ", \t\"", &words));
+    for (size_t i = 0; i < words.count; i++)
+        if (strpbrk(words.items[i], "/.") ||
+            kjit_is_among(kjit_bytes(words.items[i]),
+                          "-optf* --options-file* -o -o=* --output-file* *-controls*"))
+            return FAIL(KJIT_ERROR_ARGUMENT,
+                        "option %s: %s is not supported, since the cache cannot follow a file of "
+                        "the assembler's; pass the options that the file holds",
+                        parser->argument, words.items[i]);
+    return add_flag(parser, OPTION_PTXAS, value);
+}
+
+static kjit_status apply(struct parser *parser, const struct flag *flag, const char *value) {
+    struct arena *arena = parser->arena;
+    struct options *out = parser->out;
+    switch (flag->action) {
+    case FLAG_PASS:
+        return add(parser, &out->flags,
+                   kjit_arena_format(arena, "--%s%s%s", flag->name, *value ? "=" : "", value));
+    case FLAG_REPLACE: return add_flag(parser, flag->text, "");
+    case FLAG_PREFIX: return add_flag(parser, flag->text, value);
+    case FLAG_DEFINE: return define(parser, value);
+    case FLAG_UNDEFINE: return add_each(parser, "--undefine-macro=", value, ",");
+    case FLAG_INCLUDE_DIR: return add(parser, &out->include_dirs, kjit_arena_string(arena, value));
+    case FLAG_SYSTEM_DIR: return add(parser, &parser->system_dirs, kjit_arena_string(arena, value));
+    case FLAG_PRE_INCLUDE: return add(parser, &out->pre_includes, kjit_arena_string(arena, value));
+    case FLAG_ARCH: return set_arch(parser, value);
+    case FLAG_TARGETS: return add_targets(parser, value);
+    case FLAG_STANDARD: return set_standard(parser, value);
+    case FLAG_HOST_COMPILER: return host_options(parser, value);
+    case FLAG_FRONT_END: return front_end_options(parser, value);
+    case FLAG_ASSEMBLER: return assembler_options(parser, value);
+    case FLAG_RELAXED_CONSTEXPR: out->nvcc_options |= NVCC_RELAXED_CONSTEXPR; return KJIT_OK;
+    case FLAG_WARNINGS_AS_ERRORS:
+        return strstr(value, "all-warnings") ? add_flag(parser, "-Xcudafe=", "--promote_warnings")
+                                             : drop(parser, value);
+    case FLAG_DEFAULT_STREAM:
+        return strcmp(value, "per-thread") ? drop(parser, value)
+                                           : define(parser, "CUDA_API_PER_THREAD_DEFAULT_STREAM");
+    default: return drop(parser, value);
+    }
+}
+
+// A second option in one string would become part of a macro's value or a folder's name.
+static kjit_status refuse_several(const char *argument, const struct flag *flag, const char *value) {
+    bool own_syntax = flag->action == FLAG_HOST_COMPILER || flag->action == FLAG_FRONT_END ||
+                      flag->action == FLAG_ASSEMBLER;
+    if (own_syntax && value && value[-1] == '=') return KJIT_OK;
+    bool bare = flag->form == FORM_BARE;
+    for (const char *at = bare || !value ? argument : value, *unused; *at; at = step(at)) {
+        if (!isspace((unsigned char)*at)) continue;
+        const struct flag *next = kjit_flag_find(at + 1, &unused);
+        // In "-DD=a -x" the rest is arithmetic.
+        if (next && flag->action == FLAG_DEFINE && islower((unsigned char)at[2]) &&
+            !isalnum((unsigned char)at[3]))
+            continue;
+        if (next || bare)
+            return FAIL(KJIT_ERROR_ARGUMENT, "\"%s\" holds several options; give each a string of its own",
+                        argument);
+    }
+    return KJIT_OK;
+}
+
+static bool needs_value(const struct flag *flag) {
+    return flag->form != FORM_BARE && flag->form != FORM_OPTIONAL;
+}
+
+bool kjit_option_takes_next(const char *argument) {
+    const char *value;
+    const struct flag *flag = kjit_flag_find(argument, &value);
+    return flag && needs_value(flag) && !value;
+}
+
+// Reads the option at `*cursor`, and leaves `*cursor` at its last argument.
+static kjit_status read_option(struct parser *parser, const char *const **cursor) {
+    const char *argument = parser->argument = **cursor + strspn(**cursor, " \t"), *value;
+    if (!*argument) return KJIT_OK;
+    const struct flag *flag = kjit_flag_find(argument, &value);
+    if (!flag) return FAIL(KJIT_ERROR_ARGUMENT, "unknown compiler option \"%s\"", argument);
+    if (flag->action == FLAG_REFUSE)
+        return FAIL(KJIT_ERROR_ARGUMENT, "option %s is not supported: %s", argument, flag->text);
+    TRY(refuse_several(argument, flag, value));
+    parser->took_next = false;
+    if (needs_value(flag) && !value) {
+        // The host's -Werror has no value, and nvcc's has.
+        if (flag->action == FLAG_WARNINGS_AS_ERRORS && (!(*cursor)[1] || (*cursor)[1][0] == '-'))
+            return drop(parser, "");
+        if ((*cursor)[1]) value = *++*cursor;
+        parser->took_next = true;
+    }
+    if (needs_value(flag) && (!value || !*value))
+        return FAIL(KJIT_ERROR_ARGUMENT, "option %s needs a value", argument);
+    if (flag->form == FORM_BARE && value)
+        return FAIL(KJIT_ERROR_ARGUMENT, "option %s takes no value", argument);
+    if (!value) value = "";
+    if (flag->form == FORM_BOOLEAN && strcmp(value, "true") != 0 && strcmp(value, "false") != 0) {
+        if (strcmp(value, "1") != 0 && strcmp(value, "0") != 0)
+            return FAIL(KJIT_ERROR_ARGUMENT, "option %s takes true or false, not \"%s\"", argument, value);
+        value = *value == '1' ? "true" : "false";
+    }
+    if (flag->action == FLAG_DEFINE && strpbrk(value, "\r\n"))
+        return FAIL(KJIT_ERROR_ARGUMENT, "option %s: a macro cannot hold a line break", argument);
+    return apply(parser, flag, value);
+}
+
+kjit_status kjit_options_parse(struct arena *arena, const char *const *arguments, struct options *out) {
+    *out = (struct options){0};
+    struct parser parser = {.arena = arena, .out = out};
+    for (; arguments && *arguments; arguments++) TRY(read_option(&parser, &arguments));
+    for (size_t i = 0; i < parser.system_dirs.count; i++)
+        TRY(add(&parser, &out->include_dirs, parser.system_dirs.items[i]));
+    // In "-arch=compute_80 -code=sm_90" the first only names the PTX.
+    bool open = !out->arch ? !parser.any_arch : strncmp(out->arch, "compute_", 8) == 0;
+    if (open && out->targets.count > 0) out->arch = out->targets.count == 1 ? out->targets.items[0] : NULL;
+    return KJIT_OK;
+}

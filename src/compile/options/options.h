@@ -1,0 +1,26 @@
+// Reads compiler options, as NVRTC or nvcc takes them, into one canonical form.
+#ifndef KJIT_COMPILE_OPTIONS_OPTIONS_H
+#define KJIT_COMPILE_OPTIONS_OPTIONS_H
+
+#include "image/recipe.h"
+
+struct options {
+    string_vector flags;        // For NVRTC, in order, by their long names: "--define-macro=X=1". No paths.
+    string_vector include_dirs; // As written, in search order: each -I, then each -isystem.
+    string_vector pre_includes; // As written, in order.
+    string_vector targets;      // Each architecture that -gencode or -code names, once.
+    // The last -arch, or else the only target, as written. NULL leaves the choice to the device, as
+    // `-arch=native` and `-arch=all` do.
+    const char *arch;
+    unsigned nvcc_options; // As a recipe has them.
+    string_vector dropped; // What was left out because it cannot change device code.
+};
+
+// `arguments` ends with NULL, and may be NULL. All strings in `out` are the arena's. An option that is
+// unknown, malformed or cannot be honoured is KJIT_ERROR_ARGUMENT.
+kjit_status kjit_options_parse(struct arena *arena, const char *const *arguments, struct options *out);
+
+// True for an option whose value is the next argument, such as a bare "-I" or "-gencode".
+bool kjit_option_takes_next(const char *argument);
+
+#endif

@@ -1,0 +1,147 @@
+#include "compile/signatures/cubin.h"
+
+#include "base/elf.h"
+
+// NVIDIA's additions to ELF, as `cuobjdump --dump-elf` shows them.
+enum {
+    SYMBOL_IS_ENTRY = 0x10,
+    SYMBOL_TYPE_CUDA_OBJECT = 13,
+    INFO_HAS_PAYLOAD = 4,
+    INFO_FRAME_SIZE = 0x11,
+    INFO_MIN_STACK_SIZE = 0x12,
+    INFO_PARAM = 0x17,
+    INFO_REGISTERS = 0x2f,
+    INFO_LARGE_PARAM = 0x45,
+    RESERVED_SHARED_BYTES = 1024, // From sm_90 on, a kernel's section starts with the system's share.
+};
+
+struct cubin {
+    struct arena *arena;
+    struct bytes file;
+    Elf64_Ehdr header;
+    struct bytes section_names;
+    struct cubin_symbol **by_index;
+    size_t symbol_count;
+    struct cubin_symbols *out;
+};
+
+static Elf64_Shdr section_at(const struct cubin *cubin, size_t index) {
+    Elf64_Shdr section = {0};
+    struct bytes raw = slice(cubin->file, cubin->header.e_shoff + index * sizeof section, sizeof section);
+    memcpy(&section, raw.data, raw.size);
+    return section;
+}
+
+static struct bytes contents_of(const struct cubin *cubin, Elf64_Shdr section) {
+    return slice(cubin->file, section.sh_offset, section.sh_size);
+}
+
+static const char *string_at(struct bytes table, size_t offset) {
+    bool ends = offset < table.size && memchr(table.data + offset, '\0', table.size - offset);
+    return ends ? table.data + offset : "";
+}
+
+static const char *after(const char *text, const char *prefix) {
+    return strncmp(text, prefix, strlen(prefix)) == 0 ? text + strlen(prefix) : NULL;
+}
+
+static bool is_variable(const struct cubin *cubin, const Elf64_Sym *symbol) {
+    int type = ELF64_ST_TYPE(symbol->st_info);
+    const char *section = string_at(cubin->section_names, section_at(cubin, symbol->st_shndx).sh_name);
+    return (type == STT_OBJECT || type == SYMBOL_TYPE_CUDA_OBJECT) &&
+           (after(section, ".nv.global") || strcmp(section, ".nv.constant3") == 0);
+}
+
+static kjit_status read_symbols(struct cubin *cubin, Elf64_Shdr section) {
+    struct bytes table = contents_of(cubin, section);
+    struct bytes names = contents_of(cubin, section_at(cubin, section.sh_link));
+    cubin->symbol_count = table.size / sizeof(Elf64_Sym);
+    cubin->by_index = kjit_arena_alloc(cubin->arena, cubin->symbol_count, sizeof *cubin->by_index);
+    if (!cubin->by_index) return FAIL_NO_MEMORY();
+    for (size_t i = 0; i < cubin->symbol_count; i++) {
+        Elf64_Sym raw;
+        memcpy(&raw, table.data + i * sizeof raw, sizeof raw);
+        bool is_kernel = ELF64_ST_TYPE(raw.st_info) == STT_FUNC && (raw.st_other & SYMBOL_IS_ENTRY);
+        if (raw.st_shndx == SHN_UNDEF || (!is_kernel && !is_variable(cubin, &raw))) continue;
+        struct cubin_symbol *symbol = cubin->by_index[i] = kjit_arena_alloc(cubin->arena, 1, sizeof *symbol);
+        if (!symbol) return FAIL_NO_MEMORY();
+        *symbol = (struct cubin_symbol){
+            .name = string_at(names, raw.st_name), .is_kernel = is_kernel, .size = raw.st_size};
+        if (!PUSH(cubin->arena, &cubin->out->all, symbol) ||
+            !kjit_map_put(cubin->arena, &cubin->out->by_name, symbol->name, strlen(symbol->name), symbol))
+            return FAIL_NO_MEMORY();
+    }
+    return KJIT_OK;
+}
+
+struct attribute {
+    uint8_t format, kind;
+    uint16_t size;
+    uint32_t words[3];
+};
+
+static bool next_attribute(struct bytes *rest, struct attribute *out) {
+    enum { HEAD = offsetof(struct attribute, words) };
+    if (rest->size < HEAD) return false;
+    *out = (struct attribute){0};
+    memcpy(out, rest->data, HEAD);
+    size_t size = out->format == INFO_HAS_PAYLOAD ? out->size : 0;
+    if (size > rest->size - HEAD) return false;
+    memcpy(out->words, rest->data + HEAD, size < sizeof out->words ? size : sizeof out->words);
+    *rest = slice(*rest, HEAD + size, rest->size - HEAD - size);
+    return true;
+}
+
+static void read_resources(struct cubin *cubin, struct bytes info) {
+    for (struct attribute attribute; next_attribute(&info, &attribute);) {
+        uint32_t index = attribute.words[0], value = attribute.words[1];
+        struct cubin_symbol *kernel = index < cubin->symbol_count ? cubin->by_index[index] : NULL;
+        if (!kernel) continue;
+        if (attribute.kind == INFO_REGISTERS) kernel->registers = value;
+        bool is_stack = attribute.kind == INFO_FRAME_SIZE || attribute.kind == INFO_MIN_STACK_SIZE;
+        // All ones stands for a stack that recursion leaves open.
+        if (is_stack && value != UINT32_MAX && value > kernel->local_bytes) kernel->local_bytes = value;
+    }
+}
+
+// The parameters are listed last first.
+static kjit_status read_params(struct cubin *cubin, struct cubin_symbol *kernel, struct bytes info) {
+    for (struct attribute attribute; next_attribute(&info, &attribute);) {
+        if (attribute.kind != INFO_PARAM && attribute.kind != INFO_LARGE_PARAM) continue;
+        size_t ordinal = attribute.words[1] & 0x7fff;
+        while (kernel->param_sizes.count <= ordinal)
+            if (!PUSH(cubin->arena, &kernel->param_sizes, 0)) return FAIL_NO_MEMORY();
+        kernel->param_sizes.items[ordinal] =
+            attribute.kind == INFO_PARAM ? attribute.words[2] >> 18 : attribute.words[2] & 0xffff;
+    }
+    return KJIT_OK;
+}
+
+static struct cubin_symbol *owner_of(const struct cubin *cubin, const char *section, const char *prefix) {
+    const char *name = after(section, prefix);
+    return name ? kjit_map_get(&cubin->out->by_name, name, strlen(name)) : NULL;
+}
+
+kjit_status kjit_cubin_read(struct arena *arena, struct bytes file, struct arch arch,
+                            struct cubin_symbols *out) {
+    struct cubin cubin = {.arena = arena, .file = file, .out = out};
+    if (file.size >= sizeof cubin.header) memcpy(&cubin.header, file.data, sizeof cubin.header);
+    if (!is_elf64(&cubin.header)) return FAIL(KJIT_ERROR_DRIVER, "the compiler's cubin is not an ELF file");
+    // With more sections than the header can count, the first section holds the number.
+    size_t count = cubin.header.e_shnum ? cubin.header.e_shnum : section_at(&cubin, 0).sh_size;
+    if (count > file.size / sizeof(Elf64_Shdr)) count = 0;
+    cubin.section_names = contents_of(&cubin, section_at(&cubin, cubin.header.e_shstrndx));
+    for (size_t i = 0; i < count && !cubin.by_index; i++)
+        if (section_at(&cubin, i).sh_type == SHT_SYMTAB) TRY(read_symbols(&cubin, section_at(&cubin, i)));
+    for (size_t i = 0; i < count; i++) {
+        Elf64_Shdr section = section_at(&cubin, i);
+        const char *name = string_at(cubin.section_names, section.sh_name);
+        if (strcmp(name, ".nv.info") == 0) read_resources(&cubin, contents_of(&cubin, section));
+        struct cubin_symbol *kernel = owner_of(&cubin, name, ".nv.info.");
+        if (kernel) TRY(read_params(&cubin, kernel, contents_of(&cubin, section)));
+        kernel = owner_of(&cubin, name, ".nv.shared.");
+        bool reserves = arch.major >= 9 && section.sh_size >= RESERVED_SHARED_BYTES;
+        if (kernel) kernel->shared_bytes = (uint32_t)section.sh_size - (reserves ? RESERVED_SHARED_BYTES : 0);
+    }
+    return KJIT_OK;
+}

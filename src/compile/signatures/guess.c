@@ -1,0 +1,131 @@
+#include "compile/signatures/guess.h"
+
+#include "compile/inputs/directives.h"
+
+enum { DEEPEST_NAMESPACE = 16 };
+
+struct guesser {
+    struct arena *arena;
+    struct guesses *out;
+    struct source_reader reader;
+    VECTOR(const struct cxx_namespace *) open;
+    enum { PLAIN, TEMPLATE, EXPLICIT } declaration;
+};
+
+static const struct cxx_namespace *current(const struct guesser *walk) {
+    return walk->open.items[walk->open.count - 1];
+}
+
+static kjit_status enter(struct guesser *walk, struct cxx_namespace like) {
+    if (!like.prefix || !like.opening) return FAIL_NO_MEMORY();
+    struct map *known = &walk->out->scopes_by_opening;
+    struct cxx_namespace *scope = kjit_map_get(known, like.opening, strlen(like.opening));
+    if (!scope) {
+        if (!(scope = kjit_arena_alloc(walk->arena, 1, sizeof *scope))) return FAIL_NO_MEMORY();
+        *scope = like;
+        if (!kjit_map_put(walk->arena, known, like.opening, strlen(like.opening), scope) ||
+            !PUSH(walk->arena, &walk->out->scopes, scope))
+            return FAIL_NO_MEMORY();
+    }
+    return PUSH(walk->arena, &walk->open, scope) ? KJIT_OK : FAIL_NO_MEMORY();
+}
+
+static kjit_status read_namespace(struct guesser *walk) {
+    struct lexer ahead = walk->reader.lexer;
+    struct token first = kjit_token_skip_lines(&ahead), token = first;
+    int size = 0;
+    for (; token.kind == TOKEN_WORD || kjit_token_is(token, ":"); token = kjit_token_skip_lines(&ahead))
+        size = (int)(ahead.at - first.text);
+    walk->reader.lexer.at = token.text;
+    const struct cxx_namespace *outer = current(walk);
+    if (!kjit_token_is(token, "{") || outer->depth == DEEPEST_NAMESPACE) return KJIT_OK;
+    walk->reader.lexer = ahead;
+    return enter(walk, (struct cxx_namespace){kjit_arena_format(walk->arena, "%s%.*s%s", outer->prefix, size,
+                                                                first.text, size ? "::" : ""),
+                                              kjit_arena_format(walk->arena, "%snamespace %.*s { ",
+                                                                outer->opening, size, first.text),
+                                              outer->depth + 1});
+}
+
+static kjit_status read_directive(struct guesser *walk) {
+    struct bytes line = walk->reader.directive.rest;
+    struct lexer inside = kjit_lexer(line);
+    struct token name = kjit_token_next(&inside);
+    if (!kjit_token_is(walk->reader.directive.name, "define") || inside.at == inside.end ||
+        *inside.at == '(' || !kjit_bytes_have(line, "__global__"))
+        return KJIT_OK;
+    return kjit_map_put(walk->arena, &walk->out->global_macros, name.text, name.size, walk->out)
+               ? KJIT_OK
+               : FAIL_NO_MEMORY();
+}
+
+// The name is the last word before a bracket that is not an attribute's.
+static struct bytes read_name(struct lexer *lexer) {
+    struct bytes name = {0};
+    struct token last = {0}, before_last = {0};
+    for (;;) {
+        struct lexer start = *lexer;
+        struct token token = kjit_token_skip_lines(lexer);
+        if (token.kind == TOKEN_END || (token.kind == TOKEN_SIGN && strchr("{};#", *token.text))) {
+            *lexer = start;
+            return name;
+        }
+        if (kjit_token_is(token, "<") && last.kind == TOKEN_WORD) {
+            kjit_token_group(lexer, '<', '>');
+            last.size = (size_t)(lexer->at - last.text);
+            continue;
+        }
+        if (kjit_token_is(token, "(")) {
+            kjit_token_group(lexer, '(', ')');
+            if (last.kind != TOKEN_WORD || kjit_token_is(before_last, ":"))
+                name = (struct bytes){0};
+            else if (!kjit_starts_with(last.text, "__") && !kjit_token_is(last, "noexcept"))
+                name = (struct bytes){last.text, last.size};
+        }
+        before_last = last;
+        last = token;
+    }
+}
+
+static kjit_status read_kernel(struct guesser *walk) {
+    struct bytes found = read_name(&walk->reader.lexer);
+    if (!found.size) return KJIT_OK;
+    struct guess guess = {current(walk), kjit_arena_copy(walk->arena, found.data, found.size)};
+    if (!guess.name) return FAIL_NO_MEMORY();
+    if (walk->declaration == TEMPLATE)
+        return PUSH(walk->arena, &walk->out->templates, guess.name) ? KJIT_OK : FAIL_NO_MEMORY();
+    // A wrong guess with template arguments fails the compile.
+    bool has_arguments = strchr(guess.name, '<');
+    if (has_arguments != (walk->declaration == EXPLICIT) || (has_arguments && walk->reader.conditions.depth))
+        return KJIT_OK;
+    return PUSH(walk->arena, &walk->out->kernels, guess) ? KJIT_OK : FAIL_NO_MEMORY();
+}
+
+static void read_template(struct guesser *walk) {
+    struct lexer ahead = walk->reader.lexer;
+    bool has_params =
+        kjit_token_is(kjit_token_skip_lines(&ahead), "<") && !kjit_token_is(kjit_token_next(&ahead), ">");
+    if (walk->declaration == PLAIN) walk->declaration = has_params ? TEMPLATE : EXPLICIT;
+}
+
+static kjit_status read_token(struct guesser *walk, struct token token) {
+    if (token.kind == TOKEN_WORD) {
+        if (kjit_token_is(token, "namespace")) return read_namespace(walk);
+        if (kjit_token_is(token, "template")) read_template(walk);
+        bool marks_kernel = kjit_token_is(token, "__global__") ||
+                            kjit_map_get(&walk->out->global_macros, token.text, token.size);
+        return marks_kernel ? read_kernel(walk) : KJIT_OK;
+    }
+    if (token.kind == TOKEN_DIRECTIVE) return read_directive(walk);
+    if (token.kind == TOKEN_SIGN && strchr("{};", *token.text)) walk->declaration = PLAIN;
+    if (kjit_token_is(token, "}") && walk->open.count > 1) walk->open.count--;
+    return kjit_token_is(token, "{") ? enter(walk, *current(walk)) : KJIT_OK;
+}
+
+kjit_status kjit_guess(struct arena *arena, struct bytes text, struct guesses *out) {
+    struct guesser walk = {arena, out, kjit_source_reader(text), .declaration = PLAIN};
+    TRY(enter(&walk, (struct cxx_namespace){"", "", 0}));
+    for (struct token token; (token = kjit_source_next(&walk.reader)).kind != TOKEN_END;)
+        TRY(read_token(&walk, token));
+    return KJIT_OK;
+}

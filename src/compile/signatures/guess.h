@@ -1,0 +1,30 @@
+// Guesses the names of a source's kernels, so that one compile can also tell their signatures. A wrong
+// or missing guess costs time and nothing else.
+#ifndef KJIT_COMPILE_SIGNATURES_GUESS_H
+#define KJIT_COMPILE_SIGNATURES_GUESS_H
+
+#include "base/map.h"
+
+struct cxx_namespace {
+    const char *prefix;  // "a::b::", without the anonymous ones.
+    const char *opening; // "namespace a { namespace { namespace b { "
+    size_t depth;
+};
+
+struct guess {
+    const struct cxx_namespace *scope;
+    const char *name; // With its arguments, for an explicit instantiation.
+};
+
+struct guesses {
+    VECTOR(struct guess) kernels;
+    string_vector templates;
+    VECTOR(const struct cxx_namespace *) scopes; // Each once, the global one first.
+    struct map scopes_by_opening, global_macros;
+};
+
+// Adds the guesses from one file, whose lines are joined. `out` starts zeroed. Give headers before the files
+// that include them.
+kjit_status kjit_guess(struct arena *arena, struct bytes text, struct guesses *out);
+
+#endif

@@ -1,0 +1,227 @@
+#include "compile/signatures/probe.h"
+
+#include "compile/signatures/names.h"
+
+extern const struct named_bytes kjit_probe_texts[];
+
+// One expression gives the numbers for all kernels. Their spellings go through the demangler, which takes
+// only short symbols, yet a thousand expressions would nearly double the time of the compile.
+static size_t spellings_together(size_t count) {
+    size_t together = (count + 63) / 64;
+    return together < 8 ? together : 8;
+}
+
+// Declares what a guessed name needs, in its namespace.
+static void prepare_question(struct buffer *text, const struct question *question, size_t index) {
+    const struct cxx_namespace *scope = question->scope;
+    const char *name = question->text;
+    if (!scope) return;
+    if (question->kind == ASK_NAME) kjit_buffer_format(text, "#undef %s\n", name);
+    kjit_buffer_text(text, scope->opening);
+    if (question->kind == ASK_NAME)
+        kjit_buffer_format(text, "__device__ int %s(::" PROBE_NAME "::__none *); ", name);
+    kjit_buffer_format(text, "typedef decltype(::" PROBE_NAME "::__of(&%s, 0)) " PROBE_NAME "%zu;", name,
+                       index);
+    for (size_t depth = scope->depth; depth; depth--) kjit_buffer_text(text, "}");
+    kjit_buffer_text(text, "\n");
+}
+
+// The type of a pointer to the kernel.
+static void write_type(struct buffer *text, const questions *asked, size_t index) {
+    const struct question *question = &asked->items[index];
+    if (question->scope)
+        kjit_buffer_format(text, " ::%s" PROBE_NAME "%zu", question->scope->prefix, index);
+    else
+        kjit_buffer_format(text,
+                           question->kind == ASK_PARAMS ? " void (*)(%s)"
+                                                        : " decltype(::" PROBE_NAME "::__of(&%s, 0))",
+                           question->text);
+}
+
+// An explicit instantiation may name private types.
+static void ask_in_errors(struct buffer *text, const questions *asked) {
+    for (size_t i = 0; i < asked->count; i++) {
+        kjit_buffer_format(text, "template struct " PROBE_NAME "::__refuse<%zu,", i);
+        write_type(text, asked, i);
+        kjit_buffer_text(text, " >;\n");
+    }
+    kjit_buffer_text(text, "static_assert(false, \"\");\n");
+}
+
+static kjit_status add_expression(struct arena *arena, struct buffer *text, struct run *run) {
+    const char *made;
+    kjit_buffer_text(text, " >");
+    TRY(kjit_buffer_finish_text(text, arena, &made));
+    return kjit_strings_add(arena, &run->expressions, made);
+}
+
+static kjit_status ask_in_symbols(struct arena *arena, struct buffer *text, const questions *asked,
+                                  struct run *run) {
+    for (size_t i = 0; i < asked->count; i++) {
+        kjit_buffer_text(text, "typedef " PROBE_NAME "::__same<");
+        write_type(text, asked, i);
+        kjit_buffer_format(text, " >::__type " PROBE_NAME "_type%zu;\n", i);
+        kjit_buffer_format(text,
+                           "typedef " PROBE_NAME "::__describe<%zu, " PROBE_NAME
+                           "_type%zu>::__type " PROBE_NAME "_row%zu;\n",
+                           i, i, i);
+    }
+    TRY(kjit_buffer_finish_text(text, arena, &run->probe));
+    for (size_t i = 0; i < asked->count; i++)
+        kjit_buffer_format(text, "%s" PROBE_NAME "_row%zu", i ? "," : "&" PROBE_NAME "::__tell<", i);
+    TRY(add_expression(arena, text, run));
+    size_t together = spellings_together(asked->count);
+    for (size_t i = 0; i < asked->count; i++) {
+        kjit_buffer_format(text, "%s" PROBE_NAME "_type%zu", i % together ? "," : "&" PROBE_NAME "::__tell<",
+                           i);
+        if ((i + 1) % together == 0 || i + 1 == asked->count) TRY(add_expression(arena, text, run));
+    }
+    return KJIT_OK;
+}
+
+kjit_status kjit_probe_ask(struct arena *arena, const questions *asked, struct run *run) {
+    if (!asked->count) return KJIT_OK;
+    struct buffer text = {0};
+    // The second newline is for a source that ends in a backslash.
+    kjit_buffer_format(&text, "\n\n#line 1 \"" PROBE_NAME "\"\n%s", kjit_probe_texts[0].contents.data);
+    for (size_t i = 0; i < asked->count; i++) prepare_question(&text, &asked->items[i], i);
+    if (run->product != PRODUCT_ANSWERS) return ask_in_symbols(arena, &text, asked, run);
+    ask_in_errors(&text, asked);
+    return kjit_buffer_finish_text(&text, arena, &run->probe);
+}
+
+// probe.cuh says which bits hold what.
+static kjit_status add_type(struct arena *arena, struct question *question, uint64_t number) {
+    kjit_type type = {.kind = number & 15,
+                      .pointee_kind = number >> 4 & 15,
+                      .flags = number >> 8 & 0xff,
+                      .size = number >> 16 & 0xffff,
+                      .pointee_size = number >> 32};
+    return PUSH(arena, &question->types, type) ? KJIT_OK : FAIL_NO_MEMORY();
+}
+
+// In a symbol, the int 7 is "Li7E" and the unsigned long long 7 is "Ly7E".
+static kjit_status read_numbers(struct arena *arena, const char *symbol, questions *asked) {
+    struct question *question = NULL;
+    for (const char *at = symbol; (at = strchr(at, 'L')); at++) {
+        if (at[1] != 'i' && at[1] != 'y') continue;
+        uint64_t number = strtoull(at + 2, NULL, 10);
+        if (at[1] == 'i') question = number < asked->count ? &asked->items[number] : NULL;
+        if (question) question->answered = true;
+        if (at[1] == 'y' && question) TRY(add_type(arena, question, number));
+    }
+    return KJIT_OK;
+}
+
+static kjit_status take_params(struct arena *arena, struct bytes params, struct question *question) {
+    question->params = kjit_arena_copy(arena, params.data, params.size);
+    return question->params ? kjit_replace(arena, &question->params, "<unnamed>::", "") : FAIL_NO_MEMORY();
+}
+
+kjit_status kjit_probe_read_symbols(struct arena *arena, const char *const *symbols, questions *asked) {
+    if (!asked->count) return KJIT_OK;
+    TRY(read_numbers(arena, *symbols++, asked));
+    size_t together = spellings_together(asked->count);
+    for (size_t first = 0; first < asked->count; first += together) {
+        const char *text;
+        string_vector pointers = {0};
+        TRY(kjit_demangle(arena, *symbols++, &text));
+        const char *open = strchr(text, '<'), *close = strrchr(text, '>');
+        if (open && close > open)
+            TRY(kjit_list_split(arena, (struct bytes){open + 1, (size_t)(close - open - 1)}, &pointers));
+        for (size_t i = 0; i < pointers.count && first + i < asked->count; i++) {
+            struct bytes name, params;
+            kjit_function_split(pointers.items[i], &name, &params); // Such as "void (*)(float*, int)".
+            TRY(take_params(arena, params, &asked->items[first + i]));
+        }
+    }
+    return KJIT_OK;
+}
+
+// What stands between the last `opening` in `text` and the next `closing`.
+static struct bytes between(struct bytes text, const char *opening, const char *closing) {
+    const char *end = text.data + text.size, *start = NULL;
+    for (const char *at = text.data; (at = memmem(at, (size_t)(end - at), opening, strlen(opening)));)
+        start = at += strlen(opening);
+    const char *close = start ? memmem(start, (size_t)(end - start), closing, strlen(closing)) : NULL;
+    return close ? (struct bytes){start, (size_t)(close - start)} : kjit_bytes("");
+}
+
+// Each error is about `class "__row<3, 1234ULL, ...>"`, and was found `[with __n=3, __A=<float *, ...>]`.
+kjit_status kjit_probe_read_errors(struct arena *arena, const diagnostics *log, questions *asked) {
+    for (size_t i = 0; i < log->count; i++) {
+        const struct diagnostic *error = &log->items[i];
+        string_vector numbers = {0};
+        if (!kjit_bytes_have(error->message, "\"__absent\"")) continue;
+        TRY(kjit_list_split(arena, between(error->message, "::__row<", ">\""), &numbers));
+        size_t index = numbers.count ? strtoul(numbers.items[0], NULL, 10) : asked->count;
+        if (index >= asked->count || asked->items[index].answered) continue;
+        struct question *question = &asked->items[index];
+        question->answered = true;
+        TRY(take_params(arena, between(error->text, ", __A=<", ">]\""), question));
+        for (size_t k = 1; k < numbers.count; k++)
+            TRY(add_type(arena, question, strtoull(numbers.items[k], NULL, 10)));
+    }
+    return KJIT_OK;
+}
+
+// `spelling` is the demangler's, such as "float const*". False for a type that only the compiler knows.
+static bool describe_plain(const char *spelling, kjit_type *out) {
+    static const struct {
+        const char *name;
+        uint8_t kind, size;
+    } TYPES[] = {
+        {"void", KJIT_KIND_VOID, 0},
+        {"bool", KJIT_KIND_BOOL, 1},
+        {"char", KJIT_KIND_CHAR, 1},
+        {"signed char", KJIT_KIND_SIGNED, 1},
+        {"unsigned char", KJIT_KIND_UNSIGNED, 1},
+        {"short", KJIT_KIND_SIGNED, 2},
+        {"unsigned short", KJIT_KIND_UNSIGNED, 2},
+        {"int", KJIT_KIND_SIGNED, 4},
+        {"unsigned int", KJIT_KIND_UNSIGNED, 4},
+        {"long", KJIT_KIND_SIGNED, 8},
+        {"unsigned long", KJIT_KIND_UNSIGNED, 8},
+        {"long long", KJIT_KIND_SIGNED, 8},
+        {"unsigned long long", KJIT_KIND_UNSIGNED, 8},
+        {"float", KJIT_KIND_FLOAT, 4},
+        {"double", KJIT_KIND_FLOAT, 8},
+        {"__half", KJIT_KIND_FLOAT, 2},
+        {"__nv_bfloat16", KJIT_KIND_BFLOAT16, 2},
+        {"__half2", KJIT_KIND_STRUCT, 4},
+        {"__nv_bfloat162", KJIT_KIND_STRUCT, 4},
+        {"__nv_fp8_e4m3", KJIT_KIND_STRUCT, 1},
+        {"__nv_fp8_e5m2", KJIT_KIND_STRUCT, 1},
+        {"float2", KJIT_KIND_STRUCT, 8},
+        {"float4", KJIT_KIND_STRUCT, 16},
+        {"int2", KJIT_KIND_STRUCT, 8},
+        {"int4", KJIT_KIND_STRUCT, 16},
+        {"uint3", KJIT_KIND_STRUCT, 12},
+    };
+    for (size_t i = 0; i < COUNT_OF(TYPES); i++) {
+        if (!kjit_starts_with(spelling, TYPES[i].name)) continue;
+        const char *rest = spelling + strlen(TYPES[i].name);
+        bool is_const = strcmp(rest, " const*") == 0;
+        if (*rest && !is_const && strcmp(rest, "*") != 0) continue;
+        *out = !*rest ? (kjit_type){.kind = TYPES[i].kind, .size = TYPES[i].size}
+                      : (kjit_type){KJIT_KIND_POINTER, TYPES[i].kind, is_const ? KJIT_TYPE_CONST : 0, 8,
+                                    TYPES[i].size};
+        return true;
+    }
+    return false;
+}
+
+kjit_status kjit_probe_answer_plain(struct arena *arena, const size_vector *sizes,
+                                    struct question *question) {
+    enum { LARGEST_SCALAR = 16 };
+    string_vector params = {0};
+    TRY(kjit_list_split(arena, kjit_bytes(question->text), &params));
+    for (size_t i = 0; i < params.count; i++) {
+        kjit_type type = {.kind = KJIT_KIND_STRUCT, .size = i < sizes->count ? sizes->items[i] : 0};
+        if (type.size <= LARGEST_SCALAR && !describe_plain(params.items[i], &type)) return KJIT_OK;
+        if (!PUSH(arena, &question->types, type)) return FAIL_NO_MEMORY();
+    }
+    question->answered = true;
+    question->params = question->text;
+    return KJIT_OK;
+}

@@ -1,0 +1,181 @@
+#include "compile/signatures/symbols.h"
+
+#include "base/types.h"
+#include "compile/signatures/names.h"
+#include "ptx/items.h"
+
+struct listing {
+    struct arena *arena;
+    kjit_image *image;
+    struct map source_by_symbol;
+    const struct inquiry *main;
+    kernel_vector *kernels;
+};
+
+// Not a string literal, a virtual table, or a constant of the compiler or of NVIDIA's libraries.
+static bool holds_users_state(const char *symbol, const char *name) {
+    if (kjit_name_is_librarys(name)) return false;
+    return *symbol && *symbol != '$' && *symbol != '.' && !kjit_starts_with(symbol, "_ZT");
+}
+
+static kjit_status add_global(struct listing *listing, const struct cubin_symbol *code) {
+    struct arena *arena = &listing->image->arena;
+    const char *name;
+    TRY(kjit_demangle(listing->arena, code->name, &name));
+    if (!holds_users_state(code->name, name)) return KJIT_OK;
+    kjit_global_info global = {.symbol = kjit_arena_string(arena, code->name), .size = code->size};
+    TRY(kjit_name_canonical(arena, name, &global.name));
+    return global.symbol && PUSH(arena, &listing->image->globals, global) ? KJIT_OK : FAIL_NO_MEMORY();
+}
+
+static kjit_status add_symbol(struct listing *listing, const struct cubin_symbol *code) {
+    if (!code->is_kernel) return add_global(listing, code);
+    const struct inquiry *source = kjit_map_get(&listing->source_by_symbol, code->name, strlen(code->name));
+    // The main source may declare a kernel that was compiled elsewhere, or the types that it takes.
+    struct kernel kernel = {.code = *code, .source = source ? source : listing->main};
+    return PUSH(listing->arena, listing->kernels, kernel) ? KJIT_OK : FAIL_NO_MEMORY();
+}
+
+// The PTX gives the order of the source. The cubin has the last word on what exists.
+static kjit_status add_symbols(struct listing *listing) {
+    const kjit_image *image = listing->image;
+    struct cubin_symbols cubin = {0};
+    struct ptx_items items;
+    if (image->cubin.size) TRY(kjit_cubin_read(listing->arena, image->cubin, image->arch, &cubin));
+    if (!image->ptx.size) {
+        for (size_t i = 0; i < cubin.all.count; i++) TRY(add_symbol(listing, cubin.all.items[i]));
+        return KJIT_OK;
+    }
+    TRY(kjit_ptx_read(listing->arena, image->ptx, &items));
+    for (size_t i = 0; i < items.count; i++) {
+        const struct ptx_item *item = &items.items[i];
+        bool is_kernel = item->kind == PTX_KERNEL;
+        if (!item->defined || (!is_kernel && !kjit_ptx_is_global(item))) continue;
+        const struct cubin_symbol *built = kjit_map_get(&cubin.by_name, item->name.data, item->name.size);
+        if (image->cubin.size && !built) continue;
+        struct cubin_symbol code =
+            built ? *built : (struct cubin_symbol){.is_kernel = is_kernel, .size = item->variable.size};
+        code.param_sizes = (size_vector){0};
+        for (size_t k = 0; is_kernel && k < item->routine->params.count; k++)
+            if (!PUSH(listing->arena, &code.param_sizes, (uint32_t)item->routine->params.items[k].size))
+                return FAIL_NO_MEMORY();
+        if (!(code.name = kjit_arena_copy(listing->arena, item->name.data, item->name.size)))
+            return FAIL_NO_MEMORY();
+        TRY(add_symbol(listing, &code));
+    }
+    return KJIT_OK;
+}
+
+static kjit_status index_source(struct listing *listing, struct inquiry *source) {
+    struct ptx_items items;
+    TRY(kjit_ptx_read(listing->arena, source->ptx, &items));
+    for (size_t i = 0; i < items.count; i++) {
+        struct bytes name = items.items[i].name;
+        if (items.items[i].kind == PTX_KERNEL && items.items[i].defined &&
+            !kjit_map_put(listing->arena, &listing->source_by_symbol, name.data, name.size, source))
+            return FAIL_NO_MEMORY();
+    }
+    return KJIT_OK;
+}
+
+// A symbol spells a plain function's parameters best. A template's it spells in terms of its arguments.
+static kjit_status spell_params(struct arena *arena, const struct kernel *kernel, const char **out) {
+    const struct question *answer = kernel->answer;
+    const char *params = !answer                                                             ? NULL
+                         : kernel->params && (!answer->params || !strchr(kernel->name, '<')) ? kernel->params
+                                                                                             : answer->params;
+    size_t count = kernel->code.param_sizes.count;
+    string_vector each = {0};
+    if (params) TRY(kjit_list_split(arena, kjit_bytes(params), &each));
+    for (size_t i = 0; i < count; i++) {
+        if (each.count == count)
+            TRY(kjit_type_respell(arena, each.items[i], &out[i]));
+        else
+            out[i] = answer ? kjit_arena_string(arena, kjit_type_spell(answer->types.items[i]).text)
+                            : kjit_arena_format(arena, "%u bytes", kernel->code.param_sizes.items[i]);
+        if (!out[i]) return FAIL_NO_MEMORY();
+    }
+    return KJIT_OK;
+}
+
+static kjit_status add_kernel(kjit_image *image, const struct kernel *kernel) {
+    struct arena *arena = &image->arena;
+    size_t count = kernel->code.param_sizes.count;
+    kjit_type *types = kjit_arena_alloc(arena, count, sizeof *types);
+    const char **spellings = kjit_arena_alloc(arena, count, sizeof *spellings);
+    if (!types || !spellings) return FAIL_NO_MEMORY();
+    for (size_t i = 0; i < count; i++)
+        types[i] = kernel->answer
+                       ? kernel->answer->types.items[i]
+                       : (kjit_type){.kind = KJIT_KIND_RAW, .size = kernel->code.param_sizes.items[i]};
+    TRY(spell_params(arena, kernel, spellings));
+    struct buffer text = {0};
+    struct bytes signature;
+    kjit_buffer_format(&text, "%s(", kernel->name);
+    for (size_t i = 0; i < count; i++) kjit_buffer_format(&text, "%s%s", i ? ", " : "", spellings[i]);
+    kjit_buffer_text(&text, ")");
+    TRY(kjit_buffer_finish(&text, arena, &signature));
+    kjit_kernel_info info = {
+        .name = kjit_arena_string(arena, kernel->name),
+        .symbol = kjit_arena_string(arena, kernel->code.name),
+        .signature = signature.data,
+        .param_count = count,
+        .param_types = types,
+        .param_spellings = spellings,
+        .registers = kernel->code.registers,
+        .shared_bytes = kernel->code.shared_bytes,
+        .local_bytes = kernel->code.local_bytes,
+    };
+    return info.name && info.symbol && PUSH(arena, &image->kernels, info) ? KJIT_OK : FAIL_NO_MEMORY();
+}
+
+// Some releases of the assembler let this pass.
+static kjit_status check_shared(struct arena *arena, const kjit_image *image, const struct kernel *kernel) {
+    if (kernel->code.shared_bytes <= 48 << 10 || image->arch.suffix) return KJIT_OK;
+    const char *log = kjit_arena_format(arena, "error: %s uses too much shared data (%u bytes)\n",
+                                        kernel->name, kernel->code.shared_bytes);
+    if (!log) return FAIL_NO_MEMORY();
+    return kjit_fail_compile(&image->recipe, log, "");
+}
+
+static void explain_no_kernel(const struct inquiry *main, struct buffer *log) {
+    const struct guesses *guesses = &main->guesses;
+    kjit_buffer_format(log, "%s: warning: there is no kernel", main->name);
+    if (guesses->templates.count)
+        kjit_buffer_format(log,
+                           " yet: %s is a template, and nothing instantiates it. Launch it by a name such as "
+                           "\"%s<float>\", or give that name in .instantiate.\n",
+                           guesses->templates.items[0], guesses->templates.items[0]);
+    else if (guesses->kernels.count)
+        kjit_buffer_format(log, ": %s is only declared, or an #if leaves it out.\n",
+                           guesses->kernels.items[0].name);
+    else
+        kjit_buffer_text(log, ": no function is marked __global__.\n");
+}
+
+kjit_status kjit_symbols_list(struct arena *arena, kjit_image *image, struct inquiry *const *sources,
+                              size_t count, kernel_vector *out) {
+    struct listing listing = {.arena = arena, .image = image, .main = sources[0], .kernels = out};
+    for (size_t i = 1; i < count; i++) TRY(index_source(&listing, sources[i]));
+    TRY(add_symbols(&listing));
+    return kjit_signatures_match(arena, out, sources, count);
+}
+
+kjit_status kjit_kernels_store(struct arena *arena, kjit_image *image, const kernel_vector *kernels,
+                               const struct inquiry *main, struct buffer *log) {
+    for (size_t i = 0; i < kernels->count; i++) {
+        const struct kernel *kernel = &kernels->items[i];
+        TRY(check_shared(arena, image, kernel));
+        TRY(add_kernel(image, kernel));
+        if (!kernel->answer)
+            kjit_buffer_format(log,
+                               "%s: warning: only the sizes of the arguments of %s can be checked, since the "
+                               "source has no declaration of it that can be named from outside.\n",
+                               kernel->source->name, kernel->name);
+    }
+    if (!kernels->count) explain_no_kernel(main, log);
+    for (size_t i = 0; i < main->instantiate.count; i++)
+        TRY(kjit_strings_add(&image->arena, &image->instantiated,
+                             kjit_arena_string(&image->arena, main->instantiated[i])));
+    return KJIT_OK;
+}

@@ -1,0 +1,22 @@
+// Runs another program to its end, without disturbing this one. The child gets none of the application's
+// descriptors, signal settings or environment, and no shell reads its arguments.
+#ifndef KJIT_WORKER_PROCESS_H
+#define KJIT_WORKER_PROCESS_H
+
+#include "base/arena.h"
+
+struct process {
+    string_vector arguments; // The program's path first, which may start from `folder`.
+    string_vector environment;
+    const char *folder; // Its working directory.
+};
+
+struct process_result {
+    bool failed;        // It is known to have failed. An application that reaps all children hides that.
+    const char *output; // What it wrote to stdout and stderr.
+};
+
+// Fails with KJIT_ERROR_UNAVAILABLE if the program cannot be started.
+kjit_status kjit_process_run(struct arena *arena, const struct process *process, struct process_result *out);
+
+#endif

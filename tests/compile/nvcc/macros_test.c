@@ -1,0 +1,140 @@
+// Holds kjit's knowledge of macros against nvcc's preprocessor, header by header.
+#include "compile/nvcc/toolkits.h"
+
+#include "base/buffer.h"
+#include "compile/inputs/includes.h"
+#include "compile/nvrtc/host_macros.h"
+
+static struct arena arena;
+
+static string_vector words_of(const char *text) {
+    string_vector words = {0};
+    OK(kjit_strings_split(&arena, text, " \n", &words));
+    return words;
+}
+
+static const char *includes_of(const char *headers) {
+    string_vector names = words_of(headers);
+    const char *text = "";
+    for (size_t i = 0; i < names.count; i++) text = test_format("%s#include <%s>\n", text, names.items[i]);
+    return text;
+}
+
+// A name with two underscores is glibc's or a compiler's own business, unless kjit lists it.
+static string_vector defined_by_nvcc(const char *includes) {
+    test_write("a.cu", includes);
+    struct test_run run = test_shell(
+        "%s -arch=compute_90 -E -Xcompiler -dM a.cu | grep -oP '^#define \\K(?!_)\\w+'", test_nvcc());
+    ck_assert_int_eq(run.exit_code, 0);
+    return words_of(run.out);
+}
+
+// The source tests each macro, as a user's would, and the log says which are not defined.
+static const char *undefined_under_nvrtc(const char *includes, string_vector names) {
+    struct buffer code = {0};
+    kjit_buffer_text(&code, includes);
+    for (size_t i = 0; i < names.count; i++)
+        kjit_buffer_format(&code, "#ifndef %s\n#warning lacks %s;\n#endif\n", names.items[i], names.items[i]);
+    const char *log = test_compile(DESC(.code = code.data, .compiler = "nvrtc", .arch = "compute_90"))->log;
+    kjit_buffer_free(&code);
+    return log;
+}
+
+static const char *const HEADERS[] = {
+    "",
+    "assert.h ctype.h iso646.h limits.h math.h stddef.h stdio.h stdlib.h string.h time.h sys/types.h cassert "
+    "cctype "
+    "climits cmath cstddef cstdio cstdlib cstring ctime cuda_runtime.h device_launch_parameters.h "
+    "math_constants.h "
+    "cuda_fp16.h cuda_bf16.h cuComplex.h",
+    "float.h",
+    "stdint.h",
+    "inttypes.h",
+    "errno.h",
+    "stdbool.h stdalign.h stdarg.h memory.h",
+    "malloc.h",
+    "algorithm array atomic bitset complex exception functional iostream iterator limits memory new numeric "
+    "optional "
+    "ratio sstream stdexcept string tuple type_traits utility variant vector",
+    "cooperative_groups.h mma.h curand_kernel.h cuda/atomic cuda/barrier cuda/std/cstdint "
+    "cub/block/block_reduce.cuh",
+};
+
+TEST_EACH(each_macro_that_nvrtc_lacks_is_known_to_differ, HEADERS) {
+    const char *includes = includes_of(HEADERS[_i]), *unknown = "";
+    string_vector names = defined_by_nvcc(includes), headers = words_of(HEADERS[_i]);
+    const char *lacking = undefined_under_nvrtc(includes, names);
+    bool any_group = false;
+    ck_assert_uint_gt(names.count, 300);
+    CONTAINS(lacking, "lacks PATH_MAX;");
+    for (size_t i = 0; i < headers.count; i++)
+        any_group |= kjit_header_has_any_macro(kjit_bytes(headers.items[i]));
+    for (size_t i = 0; i < names.count; i++) {
+        if (!strstr(lacking, test_format("lacks %s;", names.items[i]))) continue;
+        const struct macro_group *group = kjit_macro_group_of(kjit_bytes(names.items[i]));
+        bool known = group && (!group->headers || any_group);
+        for (size_t k = 0; group && !known && k < headers.count; k++)
+            known = kjit_is_among(kjit_bytes(headers.items[k]), group->headers);
+        if (!known) unknown = test_format("%s %s", unknown, names.items[i]);
+    }
+    ck_assert_msg(!*unknown, "not listed:%.3000s", unknown);
+}
+
+TEST(the_compilers_own_macros_are_known_to_differ) {
+    test_write("a.cu", "");
+    string_vector names =
+        words_of(test_shell("%s -arch=compute_90 -E -Xcompiler -dM,-nostdinc,-D__CUDA_RUNTIME_H__ a.cu | "
+                            "grep -oP '^#define \\K\\w+' | grep -v __CUDA_RUNTIME_H__",
+                            test_nvcc())
+                     .out);
+    const char *lacking = undefined_under_nvrtc("", names), *unknown = "";
+    CONTAINS(lacking, "lacks __GNUC__;");
+    for (size_t i = 0; i < names.count; i++)
+        if (strstr(lacking, test_format("lacks %s;", names.items[i])) &&
+            !kjit_macro_group_of(kjit_bytes(names.items[i])))
+            unknown = test_format("%s %s", unknown, names.items[i]);
+    ck_assert_msg(!*unknown, "not listed:%.3000s", unknown);
+}
+
+// Each macro of the stand-ins that is a number has to have nvcc's value, size and signedness.
+EMULATOR_TEST(the_stand_ins_macros_have_the_real_values) {
+    enum { MOST = 1500 };
+    static double values[2][MOST];
+    static const char *const COMPILERS[] = {"nvrtc", "nvcc"};
+    const char *code =
+        test_format("%s__global__ void k(double *o) {\n",
+                    includes_of("cerrno cfloat climits cmath cstdint cstdio cstdlib ctime cufft.h"));
+    string_vector names = {0};
+    for (size_t i = 0; i < kjit_standins_count; i++) {
+        struct scan scan = {0};
+        OK(kjit_scan(&arena, kjit_standins[i].contents, &scan));
+        for (size_t k = 0; k < scan.macros.count; k++) {
+            const struct macro *macro = &scan.macros.items[k];
+            if (macro->takes_arguments || !macro->body.size ||
+                kjit_is_among(macro->name,
+                              "__KJIT* PRI* THRUST* throw __*_TYPE__ __aarch64__ __x86* __amd64__"))
+                continue;
+            const char *name = test_format("%.*s", BYTES_ARGS(macro->name));
+            OK(kjit_strings_add(&arena, &names, name));
+            code = test_format("%s#ifdef %s\n*o++ = %s; *o++ = sizeof(%s); *o++ = decltype(%s)(-1) / "
+                               "2;\n#else\n#error %s\n#endif\n",
+                               code, name, name, name, name, name);
+        }
+    }
+    ck_assert_uint_gt(names.count, 100);
+    ck_assert_uint_le(3 * names.count, MOST);
+    for (size_t i = 0; i < 2; i++) {
+        kjit_module *module;
+        double *out = test_zeros(sizeof values[i]);
+        OK(module_load_or_build(
+            test_device(),
+            DESC(.code = test_format("%s}", code), .compiler = COMPILERS[i], .options = STRINGS("-w")),
+            &module));
+        OK(kjit_launch(module, "k", ONE_THREAD, out));
+        OK(kjit_copy(test_device(), values[i], out, MOST));
+    }
+    for (size_t i = 0; i < 3 * names.count; i++)
+        ck_assert_msg(
+            values[0][i] == values[1][i] || (values[0][i] != values[0][i] && values[1][i] != values[1][i]),
+            "%s (%zu): %g, and nvcc's is %g", names.items[i / 3], i % 3, values[0][i], values[1][i]);
+}

@@ -1,0 +1,231 @@
+// The rule: under default settings a source gives what nvcc gives, or an error. Each case is compiled by nvcc
+// itself, by kjit, and by kjit with nvcc hidden, and the values that its kernel writes are compared.
+#include "compile/nvcc/toolkits.h"
+
+enum { MOST_VALUES = 1024 };
+
+// The kernel's `zero` is 0, but the compiler does not know that.
+#define KERNEL(body) \
+    "\nextern \"C\" __global__ void k(long long *o) { int zero = (int)*o; (void)zero; " body " }\n"
+#define PUT(value) "*o++ = (long long)(" value "); "
+#define BITS(value) PUT("__double_as_longlong(" value ")")
+#define GIVES(value) KERNEL(PUT(value))
+#define LAYOUT(type, member) \
+    KERNEL(PUT("sizeof(" type ")") PUT("alignof(" type ")") PUT("offsetof(" type ", " member ")"))
+#define TESTS(condition) "\n#" condition "\n#define V 1\n#else\n#define V 2\n#endif" GIVES("V")
+#define RELAXED "--expt-relaxed-constexpr"
+
+enum taken { NVRTC, NVCC, NEITHER };
+
+static const struct source_case {
+    enum taken by;
+    const char *code, *options[3];
+} CASES[] = {
+    // Host code.
+    {NEITHER, "struct Sum { int total; Sum() : total(42) {} };" GIVES("Sum().total"), {0}},
+    {NEITHER,
+     "struct Q { int raw; __device__ operator int() const { return raw; } };\n"
+     "inline Q operator*(Q a, Q b) { return {a.raw * b.raw >> 8}; }" GIVES("Q{512} * Q{768}"),
+     {0}},
+    {NEITHER, "#include <cuda.h>\nint count = 5;" GIVES("count"), {0}},
+    {NEITHER,
+     "#include <thrust/fill.h>\nstruct Sum { int total; Sum() : total(42) {} };" GIVES("Sum().total"),
+     {0}},
+    {NEITHER,
+     "int host(int x) { return x; }\nconstexpr int f(int x) { return x < 1 ? host(7) : 0; }" GIVES("f(zero)"),
+     {0}},
+    {NVCC,
+     "template <class T> constexpr auto has(int) -> decltype(&T::size, 1) { return 1; }\n"
+     "template <class T> constexpr int has(long) { return 2; }\n"
+     "struct P { int size() const; };\nconstexpr int found = has<P>(0);" GIVES("found"),
+     {0}},
+    // Extensions.
+    {NVCC,
+     "#define LEAVE_IF(c) if (c) return\n" KERNEL(PUT("1") "({ LEAVE_IF(!zero); (void)0; });" PUT("666")),
+     {0}},
+    {NVCC,
+     "struct P { int a, b; };" KERNEL("typeof(zero) n$ = zero ?: 4; P p = {.a = 1, .b = n$};"
+                                      "switch (p.b) { case 3 ... 5: " PUT("((P){7, 8}).b + __COUNTER__") "}"),
+     {0}},
+    {NVRTC,
+     "struct W { char c; __extension__ union { int i; double d[2]; }; };\n#ifdef __SIZEOF_INT128__\n"
+     "typedef unsigned __int128 wide;\n#else\ntypedef long wide;\n#endif" KERNEL(
+         PUT("__builtin_offsetof(W, d)") PUT("sizeof(wide)") PUT("sizeof(NULL)")
+             PUT("__builtin_popcount(zero - 1)") "cudaGridDependencySynchronize(); "
+                                                 "cudaTriggerProgrammaticLaunchCompletion();"),
+     {0}},
+    // Layouts.
+    {NVCC, "typedef struct { char tag; int value; } __attribute__((packed)) R;" LAYOUT("R", "value"), {"-w"}},
+    {NVCC, "struct R { char tag; int value; } __align__(16);" LAYOUT("R", "value"), {"--diag-suppress=1866"}},
+    {NVCC,
+     "#pragma nv_diag_suppress 1097\nstruct [[gnu::packed]] R { char tag; int value; };" LAYOUT("R", "value"),
+     {0}},
+    {NVRTC,
+     "struct E {}; struct R { [[no_unique_address]] E e; int value; };" LAYOUT("R", "value"),
+     {"-std=c++20"}},
+    {NVCC,
+     "#define ALIGN(n) __align__(n)\nstruct ALIGN(4) R { char tag; double value; };" LAYOUT("R", "value"),
+     {0}},
+    {NVCC, "struct R { char tag; int value __attribute__((aligned(2))); };" LAYOUT("R", "value"), {0}},
+    {NVCC,
+     "struct V { int x; __device__ V(); };\nstruct __attribute__((packed)) R { char tag; V value; };" LAYOUT(
+         "R", "value"),
+     {0}},
+    {NVRTC,
+     "struct __attribute__((packed)) P { unsigned char tag; int value; };\n"
+     "template <class T, int N> struct __align__(sizeof(T) * N) Pack { T v[N]; };\n"
+     "struct __align__(8) F { float x, y; __device__ float sum() { return x + y; } };\n"
+     "struct __align__(16) R { P p; Pack<short, 4> k; F value; };\n"
+     "#pragma unroll_me_not\n[[gnu::always_inline]] __device__ inline void f() {}" LAYOUT("R", "value"),
+     {0}},
+    {NVRTC,
+     "#include <complex>\n#include <array>\nstruct R { float gain; std::complex<float> z; std::array<int, 0> "
+     "none; char value; };" LAYOUT("R", "value"),
+     {0}},
+    {NVCC,
+     "#include <tuple>\n" KERNEL(
+         "std::tuple<char, int, char> t(1, 2, 3);" PUT("(char *)&std::get<0>(t) - (char *)&t")),
+     {RELAXED}},
+    {NVCC, "#include <bitset>\nusing namespace std;" GIVES("sizeof(bitset<3>)"), {0}},
+    {NVCC, "#include <optional>\nstruct R : std::optional<int> { char value; };" GIVES("sizeof(R)"), {0}},
+    {NVCC, "#include <atomic>\n" GIVES("sizeof(std::atomic<char>)"), {0}},
+    {NVCC, "enum E { e };" GIVES("(__underlying_type(E))-1 < 0"), {0}},
+    // Macros.
+    {NVCC, TESTS("ifdef __GNUC__"), {0}},
+    {NVCC, "#define IS_NVCC defined(__NVCC__)\n#define WANTED IS_NVCC" TESTS("if WANTED"), {0}},
+    {NVCC, TESTS("ifdef PATH_MAX"), {0}},
+    {NVCC, "#include <sys/param.h>" TESTS("if MAXPATHLEN > 256"), {0}},
+    {NVCC, "#include <cerrno>" TESTS("ifdef ENOSYS"), {0}},
+    {NVCC, "#include <memory>" TESTS("ifdef UINT32_MAX"), {0}},
+    {NVCC, TESTS("if __has_include(<unistd.h>)"), {0}},
+    {NVCC, TESTS("if __has_include(\"unistd.h\")"), {0}},
+    {NVCC, TESTS("if __cplusplus >= 201402L"), {"-std=c++11"}},
+    {NVCC,
+     "#define V 1\n#pragma push_macro(\"V\")\n#undef V\n#define V 2\n_Pragma(\"pop_macro(\\\"V\\\")\")" GIVES(
+         "V"),
+     {0}},
+    {NVCC, "#if 0\n#elifndef X\n#define V 1\n#else\n#define V 2\n#endif" GIVES("V"), {0}},
+    {NVRTC,
+     "#include <stdint.h>\n#include <cuda/std/version>\n#define NDEBUG\n#include <assert.h>\n"
+     "#if UINTPTR_MAX > UINT32_MAX && defined(M_PI) && INT_MAX > 32767 && !defined(__USE_FAST_MATH__) && \\\n"
+     "    __BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__ && defined __linux__ && !defined _WIN32 && "
+     "!__has_include(\"no.h\")\n"
+     "#define V 1\n#else\n#define V 2\n#endif" KERNEL("assert(++zero == 9);" PUT("V") PUT("zero")),
+     {"--use_fast_math"}},
+    {NVRTC,
+     "#ifndef FLT_MAX\n#define FLT_MAX 100.f\n#endif\n#ifndef M_PI\n#define M_PI 3\n#endif" KERNEL(
+         BITS("FLT_MAX") BITS("M_PI")),
+     {0}},
+    {NVRTC, "#define INFINITY 40\n" KERNEL(BITS("INFINITY") BITS("M_PI")), {"-DM_PI=2"}},
+    // Literals.
+    {NVCC, GIVES("'\\e'"), {0}},
+    {NVCC, KERNEL(PUT("L\"\xc3\xa9\"[0]") PUT("sizeof u8\"\xc3\xa9\"")), {0}},
+    {NVCC,
+     "template <class T> __device__ int f() { return sizeof __PRETTY_FUNCTION__; }" GIVES("f<int>()"),
+     {0}},
+    // Functions.
+    {NVRTC,
+     KERNEL("float x = 1.1f + zero;" BITS("pow(x, 7)") BITS("pow(x, 7.f)") BITS("pow(1.1 + zero, 7)")
+                BITS("fmax(x, 16777217)") BITS("atan2(x, 3)") BITS("fmod(x, 0.7)") BITS("sqrt(zero + 2)")
+                    BITS("std::pow(x, 3)") BITS("fma(x, 3, 1.f)")),
+     {RELAXED}},
+    {NVRTC,
+     "#include <cuda_runtime.h>\n__global__ void pow(int *) {}" GIVES(
+         "sizeof(isnan(1.f + zero)) + 10 * signbit(zero - 1.)"),
+     {0}},
+    {NVRTC, KERNEL(BITS("OPERATION(1.1f + zero, 7)")), {"-DOPERATION=pow", RELAXED}},
+    {NVCC, "struct Law { float pow; };" KERNEL(BITS("pow(Law{1.1f + zero}.pow, 7)")), {0}},
+    {NVCC,
+     "#include <numeric>\n" KERNEL("unsigned char a[] = {200, 100};" PUT("std::reduce(a, a + 2)")),
+     {"-std=c++20", RELAXED}},
+    {NVCC,
+     "#include <algorithm>\n" KERNEL(
+         "int a[] = {21, 10, 22, 11, 23}; a[0] += zero;"
+         "std::partition(a, a + 5, [](int x) { return x < 20; }); for (int x : a) " PUT("x")),
+     {"-std=c++20", RELAXED}},
+    {NVCC, "#include <cuda_fp16.h>\n#include <limits>\n" GIVES("std::numeric_limits<__half>::digits"), {0}},
+};
+
+// NULL where the build fails with a compile error.
+static const long long *values_of(kjit_module_desc desc, const char **compiler) {
+    kjit_module *module;
+    kjit_status status = module_load_or_build(test_device(), &desc, &module);
+    if (status == KJIT_ERROR_COMPILE) return NULL;
+    OK(status);
+    long long *device = test_zeros(MOST_VALUES * sizeof *device);
+    long long *host = (long long *)test_format("%*s", (int)(MOST_VALUES * sizeof *host), "");
+    OK(kjit_launch(module, "k", ONE_THREAD, device));
+    OK(kjit_copy(test_device(), host, device, MOST_VALUES));
+    if (compiler) *compiler = kjit_image_describe(kjit_module_image(module))->compiler;
+    return host;
+}
+
+static const long long *values_from_nvcc(const char *const *options) {
+    const char *line = "";
+    for (; *options; options++) line = test_format("%s %s", line, *options);
+    if (test_shell("%s -arch=compute_90 -ptx %s a.cu 2>nvcc.log", test_nvcc(), line).exit_code) return NULL;
+    const long long *values =
+        values_of((kjit_module_desc){.code = "extern \"C\" __global__ void k(long long *);",
+                                     .link = (kjit_link_input[]){{.path = "a.ptx"}, {0}}},
+                  NULL);
+    ck_assert_msg(values, "%s", kjit_last_error());
+    return values;
+}
+
+static void expect_same(const long long *got, const long long *wanted) {
+    ck_assert_msg(got, "%s", kjit_last_error());
+    for (size_t i = 0; i < MOST_VALUES; i++)
+        ck_assert_msg(got[i] == wanted[i], "value %zu is %lld (%#llx), and nvcc's is %lld (%#llx)", i, got[i],
+                      got[i], wanted[i], wanted[i]);
+}
+
+static void check_case(const struct source_case *it) {
+    const char *compiler = "";
+    test_write("a.cu", it->code);
+    test_capture_log();
+    kjit_module_desc desc = {
+        .path = "a.cu", .options = it->options, .no_cache = KJIT_ON, .log = KJIT_LOG_DEBUG};
+    const long long *wanted = values_from_nvcc(it->options);
+    ck_assert_msg(!wanted == (it->by == NEITHER), "nvcc says: %.2000s", test_read("nvcc.log"));
+    const long long *got = values_of(desc, &compiler);
+    ck_assert_int_le(test_count(test_log(), "a.cu: ran "), 3);
+    if (wanted) expect_same(got, wanted);
+    if (wanted) CONTAINS(compiler, it->by == NVRTC ? "NVRTC" : "nvcc");
+    if (!wanted) ck_assert_ptr_null(got);
+
+    desc.cuda_home = test_toolkit_without_nvcc();
+    got = values_of(desc, NULL);
+    if (it->by == NVRTC) return expect_same(got, wanted);
+    ck_assert_ptr_null(got);
+    CONTAINS(kjit_last_error(), " error: ");
+    CONTAINS(kjit_last_error(), "Install nvcc");
+}
+
+DEVICE_TEST_EACH(a_source_means_what_it_means_to_nvcc, CASES) {
+    check_case(&CASES[_i]);
+}
+
+// Every stand-in is in one of these, and they have to build with NVRTC alone.
+static const char *const STANDIN_FILES[][3] = {
+    {"c_headers.cu", "-std=c++14", RELAXED},
+    {"cxx_headers.cu", "-std=c++17", RELAXED},
+    {"cxx_headers.cu", "-std=c++20", RELAXED},
+    {"toolkit_headers.cu", "-std=c++17"},
+};
+
+DEVICE_TEST_EACH(the_stand_ins_agree_with_the_real_headers, STANDIN_FILES) {
+    const char *const *file = STANDIN_FILES[_i];
+    check_case(
+        &(struct source_case){NVRTC,
+                              test_read(test_format(SOURCE_DIR "/tests/compile/nvcc/standins/%s", file[0])),
+                              {file[1], file[2]}});
+}
+
+TEST(those_files_include_every_stand_in) {
+    struct test_run missing = test_shell(
+        "cd " SOURCE_DIR
+        "/src/compile/nvrtc/include && find * -type f ! -path 'kjit/*' | tee ~/all | while read -r name; do "
+        "grep -qF \"<$name>\" " SOURCE_DIR "/tests/compile/nvcc/standins/*.cu || echo \"$name\"; done");
+    ck_assert_str_eq(missing.out, "");
+    CONTAINS(test_read("all"), "cstdint");
+}
