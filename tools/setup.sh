@@ -69,7 +69,7 @@ provide_toolkit() {
         exit 1
     fi
     if [[ ! -d $wheels ]]; then
-        say "No whole CUDA toolkit was found. Installing NVIDIA's wheels (about 200 MB) in build/cuda"
+        say "No whole CUDA toolkit was found. Installing NVIDIA's wheels (a few hundred MB) in build/cuda"
         python3 -m pip --version >/dev/null 2>&1 || install_packages python3-pip ca-certificates
         rm -rf "$wheels.partial"
         python3 -m pip install --quiet --only-binary :all: --target "$wheels.partial" "$(wheel_requirement)"

@@ -61,7 +61,7 @@ static bool same_inputs(struct query *query, const kjit_image *image, const stri
     // A header that shadows another has the same name, so only its folder tells which one is meant.
     const char *folder =
         change == INPUT_APPEARED && input->base == INPUT_USER ? paths.roots->items[input->root] : "";
-    const char *owner = input->base != INPUT_TOOLKIT                                       ? ""
+    const char *owner = input->base != INPUT_TOOLKIT || !system_dirs                       ? ""
                         : input->root + image->choice.host_dirs.count < system_dirs->count ? "the toolkit's "
                                                                                            : "the host's ";
     MISS(query, "%s%s %s%s%s", owner, input->path, words[change], *folder ? " in " : "", folder);

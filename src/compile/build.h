@@ -49,8 +49,8 @@ struct build {
     const char *link_log;
 };
 
-#define EACH_UNIT(unit, build) \
-    for (struct unit *unit = (build)->units; unit < (build)->units + (build)->unit_count; unit++)
+#define EACH_UNIT(name, build) \
+    for (struct unit * (name) = (build)->units; (name) < (build)->units + (build)->unit_count; (name)++)
 
 // Chooses the compiler as far as a scan can, and sets each unit's first run.
 kjit_status kjit_choose_compiler(struct build *build);

@@ -23,8 +23,7 @@ static unsigned long alignment_of(struct token type) {
         "char bool int8_t uint8_t char1 uchar1 char3 uchar3",
         "short ushort int16_t uint16_t char2 uchar2",
         "int unsigned signed float uint int32_t uint32_t char4 uchar4 short2 ushort2 int3 uint3 float3",
-        "long double ulong size_t ptrdiff_t int64_t uint64_t intptr_t uintptr_t short4 ushort4 int2 uint2 "
-        "float2",
+        "long double ulong size_t ptrdiff_t int64_t uint64_t *intptr_t short4 ushort4 int2 uint2 float2",
         "int4 uint4 float4 double2 longlong2 ulonglong2",
     };
     for (size_t i = 0; i < COUNT_OF(TYPES); i++)

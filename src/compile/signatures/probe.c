@@ -11,17 +11,20 @@ static size_t spellings_together(size_t count) {
     return together < 8 ? together : 8;
 }
 
-// Declares what a guessed name needs, in its namespace.
+// Declares what a guessed name needs, in its namespace. The overload that gives it a meaning is seen only by
+// the question: the user's templates are instantiated later still, and would find it too.
 static void prepare_question(struct buffer *text, const struct question *question, size_t index) {
     const struct cxx_namespace *scope = question->scope;
     const char *name = question->text;
     if (!scope) return;
     if (question->kind == ASK_NAME) kjit_buffer_format(text, "#undef %s\n", name);
-    kjit_buffer_text(text, scope->opening);
+    kjit_buffer_format(text, "%snamespace " PROBE_NAME "_overload%zu {", scope->opening, index);
     if (question->kind == ASK_NAME)
-        kjit_buffer_format(text, "__device__ int %s(::" PROBE_NAME "::__none *); ", name);
-    kjit_buffer_format(text, "typedef decltype(::" PROBE_NAME "::__of(&%s, 0)) " PROBE_NAME "%zu;", name,
-                       index);
+        kjit_buffer_format(text, "__device__ int %s(::" PROBE_NAME "::__none *);", name);
+    kjit_buffer_format(text,
+                       "} namespace " PROBE_NAME "%zu { using namespace " PROBE_NAME "_overload%zu; "
+                       "typedef decltype(::" PROBE_NAME "::__of(&%s, 0)) __type; }",
+                       index, index, name);
     for (size_t depth = scope->depth; depth; depth--) kjit_buffer_text(text, "}");
     kjit_buffer_text(text, "\n");
 }
@@ -30,7 +33,7 @@ static void prepare_question(struct buffer *text, const struct question *questio
 static void write_type(struct buffer *text, const questions *asked, size_t index) {
     const struct question *question = &asked->items[index];
     if (question->scope)
-        kjit_buffer_format(text, " ::%s" PROBE_NAME "%zu", question->scope->prefix, index);
+        kjit_buffer_format(text, " ::%s" PROBE_NAME "%zu::__type", question->scope->prefix, index);
     else
         kjit_buffer_format(text,
                            question->kind == ASK_PARAMS ? " void (*)(%s)"

@@ -223,3 +223,11 @@ EMULATOR_TEST(the_command_tests_and_binds_a_whole_program) {
     CONTAINS(bound.out, "double side;");
     CONTAINS(bound.out, "NULL, \"nvcc\"}");
 }
+
+// Templates are instantiated after the probe, and look names up again then.
+TEST(the_probe_adds_no_overload_that_the_source_can_see) {
+    const char *code = SOURCE(static __global__ void k(float *) {}
+                              template <class T> void *address(T) { return (void *)k; }
+                              int main() { return !address(1); });
+    ck_assert_str_eq(test_signatures(test_compile(DESC(.code = code))), "k(float *);");
+}
