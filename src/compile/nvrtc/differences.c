@@ -196,7 +196,7 @@ static bool is_strict(const struct nvrtc_input *input, const struct file *file) 
 
 // "name" is searched in the host's folders too. A name with no ending would be one of C++'s.
 static kjit_status may_be_hosts(struct file_table *table, const struct inclusion *test, bool *found) {
-    static const char *const FOLDERS[] = {"/usr/include", "/usr/local/include", "/usr/include/" MULTIARCH};
+    static const char *const FOLDERS[] = {"/usr/include", "/usr/local/include", ("/usr/include/" MULTIARCH)};
     *found = !test->quoted || !memchr(test->name.data, '.', test->name.size) ||
              kjit_is_among(test->name, "*intrin.h omp.h");
     for (size_t i = 0; i < COUNT_OF(FOLDERS) && !*found; i++) {
