@@ -53,11 +53,10 @@ static const char *const HEADERS[] = {
     "errno.h",
     "stdbool.h stdalign.h stdarg.h memory.h",
     "malloc.h",
-    "algorithm array atomic bitset complex exception functional iostream iterator limits memory new numeric "
-    "optional "
-    "ratio sstream stdexcept string tuple type_traits utility variant vector",
-    "cooperative_groups.h mma.h curand_kernel.h cuda/atomic cuda/barrier cuda/std/cstdint "
-    "cub/block/block_reduce.cuh",
+    ("algorithm array atomic bitset complex exception functional iostream iterator limits memory new numeric "
+     "optional ratio sstream stdexcept string tuple type_traits utility variant vector"),
+    ("cooperative_groups.h mma.h curand_kernel.h cuda/atomic cuda/barrier cuda/std/cstdint "
+     "cub/block/block_reduce.cuh"),
 };
 
 TEST_EACH(each_macro_that_nvrtc_lacks_is_known_to_differ, HEADERS) {
