@@ -33,7 +33,8 @@ static kjit_status add_words(struct arena *arena, string_vector *out, const char
 // nvcc splits these at commas, so "--diag_suppress=1,2" has to be two.
 static kjit_status add_front_end_option(struct arena *arena, string_vector *out, const char *option) {
     const char *values = strchr(option + strlen(FRONT_END), '=');
-    if (!values++) return add_plain(arena, out, "", option);
+    if (!values) return add_plain(arena, out, "", option);
+    values++;
     string_vector each = {0};
     const char *start = kjit_arena_copy(arena, option, (size_t)(values - option));
     if (!start) return FAIL_NO_MEMORY();
