@@ -15,5 +15,5 @@ endforeach()
 
 kjit_benchmark(peers/first_load.c peers)
 
-# It times stores and scans by themselves, which takes the library's own headers.
-set_property(TARGET bench_cache PROPERTY LINK_LIBRARIES kjit_internal)
+# These use the library's own headers: to time stores and scans by themselves, and to find NVRTC.
+set_property(TARGET bench_cache bench_compile PROPERTY LINK_LIBRARIES kjit_internal)

@@ -56,15 +56,15 @@ static double peak_megabytes(void) {
     return (double)usage.ru_maxrss / 1024;
 }
 
-// Runs `job` as the first use of kjit in a new process.
+// Runs `job` as the first use of kjit in a new process. It goes by the clock, since a worker may take part.
 static struct cost in_new_process(void (*job)(const kjit_module_desc *), const kjit_module_desc *desc) {
     struct cost cost;
     int ends[2];
     require(pipe(ends) == 0 && fflush(stdout) == 0, "pipe");
     if (fork() == 0) {
-        double memory = peak_megabytes(), start = cpu_seconds();
+        double memory = peak_megabytes(), start = now_seconds();
         job(desc);
-        cost = (struct cost){(cpu_seconds() - start) * 1e3, peak_megabytes() - memory};
+        cost = (struct cost){(now_seconds() - start) * 1e3, peak_megabytes() - memory};
         _exit(write(ends[1], &cost, sizeof cost) != sizeof cost);
     }
     close(ends[1]);
@@ -192,7 +192,7 @@ int main(int argc, char **argv) {
     char folder[4096];
     const char *place = argc > 1 ? argv[1] : default_place();
     snprintf(folder, sizeof folder, "%s/kjit-bench-XXXXXX", place);
-    printf("CPU time, with files in: %s\n", place);
+    printf("with files in: %s\n", place);
     require(mkdtemp(folder) && chdir(folder) == 0, folder);
     setenv("KJIT_CACHE_DIR", "cache", 1);
     write_headers("few_headers.cu", 1000);

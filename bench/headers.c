@@ -22,19 +22,18 @@ static const struct {
 
 enum { SOURCE_COUNT = sizeof sources / sizeof *sources };
 
-// Processor time, which other programs disturb less than they do the clock.
 static double build_seconds(const char *code) {
     kjit_image *image;
-    clock_t start = clock();
+    double start = now_seconds();
     KJIT_CHECK(
         kjit_image_build(&(kjit_module_desc){.code = code, .arch = "sm_90", .no_cache = KJIT_ON}, &image));
     kjit_image_free(image);
-    return (double)(clock() - start) / CLOCKS_PER_SEC;
+    return now_seconds() - start;
 }
 
 int main(void) {
     double seconds[SOURCE_COUNT][ROUNDS], ratios[SOURCE_COUNT][ROUNDS];
-    build_seconds(KERNEL); // Loads NVRTC.
+    build_seconds(KERNEL); // Starts a worker.
     for (int round = 0; round < ROUNDS; round++) {
         for (int i = 0; i < SOURCE_COUNT; i++) {
             seconds[i][round] = build_seconds(sources[i].code);

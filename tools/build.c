@@ -1,11 +1,12 @@
-// kjit build: fills a cache, one process for each module and architecture.
+// kjit build: fills a cache. Each module, combination of macros and architecture is one item of a task.
 #include "frame/archs.h"
 #include "frame/command.h"
-#include "frame/jobs.h"
+#include "frame/output.h"
 #include "frame/sources.h"
+#include "frame/vary.h"
 
 #include "compile/options/options.h"
-#include "module/obtain.h"
+#include "module/task.h"
 
 #include <string.h>
 #include <sys/stat.h>
@@ -16,93 +17,150 @@ struct build {
     struct arena *arena;
     kjit_module_desc desc; // What all jobs share.
     source_vector sources;
+    struct variants variants;
     string_vector archs;
     const char *output;
     bool dry_run;
     json_t *results;  // For --json, or NULL.
-    const char *said; // The compiler's latest words, which other architectures are likely to repeat.
+    const char *said; // The compiler's latest words, which the source's other jobs are likely to repeat.
     string_vector entries;
-    bool failed;
+    bool failed, shows_progress;
 };
 
-static const struct source *source_of(const struct build *build, size_t job) {
-    return &build->sources.items[job / build->archs.count];
+struct job {
+    const struct build *build;
+    const struct source *source;
+    size_t variant;
+    const char *arch;
+
+    struct arena arena;
+    struct obtain_report report;
+    const char *log;
+};
+
+static kjit_status plan(void *item, size_t index, const void *argument, size_t *jobs) {
+    const struct build *build = argument;
+    size_t module = index / build->archs.count;
+    *(struct job *)item = (struct job){build, &build->sources.items[module / build->variants.count],
+                                       module % build->variants.count,
+                                       build->archs.items[index % build->archs.count], .log = ""};
+    return kjit_jobs_setting(build->desc.jobs, jobs);
 }
 
-static const char *arch_of(const struct build *build, size_t job) {
-    return build->archs.items[job % build->archs.count];
-}
-
-static json_t *result_of(const struct build *build, size_t job, const char *status,
-                         const struct obtain_report *report, const char *log, const char *error) {
-    const struct source *source = source_of(build, job);
-    return kjit_json("{ss so ss so so so so so}", "status", status, "name",
-                     kjit_json_text(build->desc.name ? build->desc.name : source->name), "arch",
-                     arch_of(build, job), "source", kjit_json_text(source->path), "entry",
-                     kjit_json_text(report->path), "reason", kjit_json_text(report->missed), "log",
-                     kjit_json_text(log), "error", kjit_json_text(error));
-}
-
-static kjit_status obtain(const struct build *build, size_t job, kjit_image **stored,
-                          struct obtain_report *report, kjit_image **image) {
-    const struct source *source = source_of(build, job);
+static kjit_status obtain(struct job *job, struct arena *arena, kjit_image **stored, kjit_image **image) {
+    const struct build *build = job->build;
+    const struct source *source = job->source;
     if (source->trouble) return FAIL(KJIT_ERROR_FILE, "%s", source->trouble);
     kjit_module_desc desc = build->desc;
     desc.path = source->path;
-    desc.arch = arch_of(build, job);
+    desc.arch = job->arch;
     struct load_request request;
+    TRY(kjit_variant_options(arena, &build->variants, job->variant, desc.options, &desc.options));
     if (source->stored) TRY(kjit_image_open(source->path, stored));
-    TRY(source->stored
-            ? kjit_load_request_from_image(build->arena, &desc, *stored, (struct arch){0}, &request)
-            : kjit_load_request_make(build->arena, &desc, (struct arch){0}, &request));
-    TRY(kjit_obtain_reporting(build->arena, &request, report, build->dry_run ? NULL : image));
-    if (report->unstored && !build->output)
-        return FAIL(KJIT_ERROR_FILE, "it compiles, but is not stored: %s", report->unstored);
-    if (report->unstored) kjit_print_lines("kjit: warning: the module is not cached: ", report->unstored);
+    TRY(source->stored ? kjit_load_request_from_image(arena, &desc, *stored, (struct arch){0}, &request)
+                       : kjit_load_request_make(arena, &desc, (struct arch){0}, &request));
+    // A folder that is named here is one to ship, so the intermediates go to the user's own.
+    if (desc.cache_dir) TRY(kjit_cache_folder(arena, NULL, &request.intermediates.cache));
+    TRY(kjit_obtain_reporting(arena, &request, &job->report, build->dry_run ? NULL : image));
+    if (job->report.unstored && !build->output)
+        return FAIL(KJIT_ERROR_FILE, "it compiles, but is not stored: %s", job->report.unstored);
     return build->output ? kjit_image_save(*image, build->output) : KJIT_OK;
 }
 
-static json_t *work(void *context, size_t job) {
-    const struct build *build = context;
-    struct obtain_report report = {0};
+// Keeps only what is to be printed.
+static kjit_status fetch(void *item, const atomic_bool *cancelled) {
+    struct job *job = item;
+    struct arena arena = {0};
     kjit_image *stored = NULL, *image = NULL;
-    const char *error = obtain(build, job, &stored, &report, &image) == KJIT_OK ? NULL : kjit_last_error();
-    const char *status = error            ? "failed"
-                         : !report.missed ? "cached"
-                         : build->dry_run ? "would build"
-                                          : "built";
-    json_t *result = result_of(build, job, status, &report, image ? image->info.log : "", error);
+    (void)cancelled;
+    kjit_status status = obtain(job, &arena, &stored, &image);
+    if (image) job->log = image->info.log;
+    const char **texts[] = {&job->report.missed, &job->report.unstored, &job->report.path, &job->log};
+    for (size_t i = 0; i < COUNT_OF(texts); i++)
+        if (*texts[i]) *texts[i] = kjit_text(&job->arena, "%s", *texts[i]);
     kjit_image_free(image);
     kjit_image_free(stored);
-    return result;
+    kjit_arena_free(&arena);
+    return status;
 }
 
-static void print_result(struct build *build, const json_t *result) {
-    struct arena *arena = build->arena;
-    const char *status = kjit_json_member(result, "status"), *error = kjit_json_member(result, "error");
+static void drop(void *item, bool abandoned) {
+    (void)abandoned;
+    kjit_arena_free(&((struct job *)item)->arena);
+}
+
+static const struct task_kind JOBS = {sizeof(struct job), plan, fetch, NULL, drop};
+
+static const char *name_of(const struct job *job) {
+    return job->build->desc.name ? job->build->desc.name : job->source->name;
+}
+
+static json_t *describe(const struct job *job, const char *status, const char *error) {
+    const struct variants *variants = &job->build->variants;
+    json_t *macros = kjit_json("{}");
+    for (size_t i = 0; i < variants->macros.count; i++)
+        kjit_json_set(macros, variants->macros.items[i].name,
+                      kjit_json_text(kjit_variant_value(variants, job->variant, i)));
+    return kjit_json("{ss so ss so so so so so so}", "status", status, "name", kjit_json_text(name_of(job)),
+                     "arch", job->arch, "source", kjit_json_text(job->source->path), "macros", macros,
+                     "entry", kjit_json_text(job->report.path), "reason", kjit_json_text(job->report.missed),
+                     "log", kjit_json_text(job->log), "error", kjit_json_text(error));
+}
+
+static void print_result(struct build *build, struct job *job, const char *status, const char *error) {
+    struct arena *arena = &job->arena;
     // In a real build the reason depends on which other jobs have ended, and the line would not repeat.
-    const char *reason = build->dry_run ? kjit_json_member(result, "reason") : NULL;
-    printf("%s %s %s (%s)%s%s\n", status, kjit_printable(arena, kjit_json_member(result, "name")),
-           kjit_json_member(result, "arch"), kjit_printable(arena, kjit_json_member(result, "source")),
-           reason ? ": " : "", reason ? kjit_printable(arena, reason) : "");
-    const char *words = error ? error : strcmp(status, "built") == 0 ? kjit_json_member(result, "log") : "";
+    const char *reason = build->dry_run ? job->report.missed : NULL;
+    printf("%s %s %s (%s)", status, kjit_printable(arena, name_of(job)), job->arch,
+           kjit_printable(arena, job->source->path));
+    for (size_t i = 0; i < build->variants.macros.count; i++)
+        printf(" %s=%s", build->variants.macros.items[i].name,
+               kjit_printable(arena, kjit_variant_value(&build->variants, job->variant, i)));
+    printf("%s%s\n", reason ? ": " : "", reason ? kjit_printable(arena, reason) : "");
+    fflush(stdout);
+    const char *words = error ? error : strcmp(status, "built") == 0 ? job->log : "";
     if (*words && strcmp(words, build->said) != 0) kjit_print_lines(error ? "kjit: " : "", words);
-    build->said = kjit_text(arena, "%s", words);
+    build->said = words;
 }
 
-static void finish(void *context, size_t job, json_t *sent, const char *trouble) {
-    struct build *build = context;
-    json_t *result =
-        sent ? json_incref(sent) : result_of(build, job, "failed", &(struct obtain_report){0}, "", trouble);
-    const char *entry = kjit_json_member(result, "entry");
-    if (entry) APPEND(build->arena, &build->entries, kjit_text(build->arena, "%s", entry));
-    if (kjit_json_member(result, "error")) build->failed = true;
-    if (job % build->archs.count == 0) build->said = "";
+static void report(struct build *build, struct job *job, const char *error) {
+    const char *status = error                 ? "failed"
+                         : !job->report.missed ? "cached"
+                         : build->dry_run      ? "would build"
+                                               : "built";
+    if (job->report.path)
+        APPEND(build->arena, &build->entries, kjit_text(build->arena, "%s", job->report.path));
+    if (error) build->failed = true;
+    if (!job->variant && job->arch == *build->archs.items) build->said = "";
+    if (build->shows_progress) fputs("\033[K", stderr);
+    if (job->report.unstored && !error)
+        kjit_print_lines("kjit: warning: the module is not cached: ", job->report.unstored);
     if (build->results)
-        kjit_json_append(build->results, json_incref(result));
+        kjit_json_append(build->results, describe(job, status, error));
     else
-        print_result(build, result);
-    json_decref(result);
+        print_result(build, job, status, error);
+}
+
+// The cursor goes back to the start, so that a job's own message covers the count.
+static void show_progress(const kjit_progress *progress, void *user) {
+    (void)user;
+    if (progress->done < progress->count) fprintf(stderr, "[%zu/%zu]\r", progress->done, progress->count);
+}
+
+static kjit_status run_jobs(struct build *build) {
+    const char *terminal = getenv("TERM");
+    size_t count = build->sources.count * build->variants.count * build->archs.count;
+    kjit_task *task;
+    TRY(kjit_task_start(&(struct task_desc){&JOBS, count, .argument = build}, &task));
+    build->shows_progress = isatty(STDERR_FILENO) && terminal && strcmp(terminal, "dumb") != 0;
+    if (build->shows_progress) kjit_task_set_callback(task, show_progress, NULL);
+    for (size_t i = 0; i < count; i++) {
+        void *job;
+        kjit_status status = kjit_task_item(task, &JOBS, i, &job);
+        report(build, job, status == KJIT_OK ? NULL : kjit_text(build->arena, "%s", kjit_last_error()));
+    }
+    kjit_task_free(task);
+    return KJIT_OK;
 }
 
 // A later job may have swept out an earlier one's entry, and the cache would be shipped without it.
@@ -113,13 +171,7 @@ static kjit_status check_entries(const struct build *build) {
     TRY(kjit_cache_max_bytes(0, &cap));
     TRY(kjit_cache_folder(build->arena, build->desc.cache_dir, &folder));
     size_t lost = 0;
-    for (size_t i = 0; i < build->entries.count; i++) {
-        // The folder's own name may have been escaped on the way here. What follows it never is.
-        const char *entry = build->entries.items[i];
-        const char *inside = entry + strlen(entry);
-        for (int slashes = 0; slashes < 3 && inside > entry;) slashes += *--inside == '/';
-        lost += access(kjit_text(build->arena, "%s%s", folder.path, inside), F_OK) != 0;
-    }
+    for (size_t i = 0; i < build->entries.count; i++) lost += access(build->entries.items[i], F_OK) != 0;
     if (!lost) return KJIT_OK;
     return FAIL(KJIT_ERROR_FILE,
                 "%zu of these %zu entries are already gone from %s, which holds %s at most "
@@ -129,7 +181,7 @@ static kjit_status check_entries(const struct build *build) {
 
 static kjit_status read_job_count(const struct call *call, size_t *count) {
     const char *text = kjit_flag_value(call, "jobs");
-    *count = text ? strtoul(text, NULL, 10) : kjit_core_count();
+    *count = text ? strtoul(text, NULL, 10) : 0;
     if (!text || (*count && !text[strspn(text, "0123456789")])) return KJIT_OK;
     return FAIL(KJIT_ERROR_ARGUMENT, "option --jobs is \"%s\"; give a number from 1 up", text);
 }
@@ -144,11 +196,12 @@ static kjit_status check_from(const struct build *build) {
     const kjit_module_desc *desc = &build->desc;
     struct options options;
     TRY(kjit_options_parse(call->arena, desc->options, &options));
-    bool has_options = options.flags.count || options.include_dirs.count || options.pre_includes.count;
+    bool has_options = build->variants.macros.count || options.flags.count || options.include_dirs.count ||
+                       options.pre_includes.count;
     if (!call->operands.count && !has_options && !desc->name && !*desc->instantiate && !desc->link->path)
         return KJIT_OK;
     return FAIL(KJIT_ERROR_ARGUMENT, "--from builds modules as they were stored, so it takes no files, "
-                                     "compiler options, --name, --instantiate or --link");
+                                     "compiler options, --vary, --name, --instantiate or --link");
 }
 
 static kjit_status check_single(const struct build *build) {
@@ -156,10 +209,11 @@ static kjit_status check_single(const struct build *build) {
         return FAIL(KJIT_ERROR_ARGUMENT, "--name is for one module, and there are %zu", build->sources.count);
     if (!build->output) return KJIT_OK;
     if (build->dry_run) return FAIL(KJIT_ERROR_ARGUMENT, "--dry-run writes nothing, so it takes no --output");
-    if (build->sources.count > 1 || build->archs.count > 1)
+    size_t modules = build->sources.count * build->variants.count;
+    if (modules > 1 || build->archs.count > 1)
         return FAIL(KJIT_ERROR_ARGUMENT,
-                    "--output holds one module for one architecture, and there are %zu for %zu",
-                    build->sources.count, build->archs.count);
+                    "--output holds one module for one architecture, and there are %zu for %zu", modules,
+                    build->archs.count);
     // In "-o a.cu b.cu" the name was left out, and a.cu is somebody's work.
     struct stat info;
     kjit_image *old = NULL;
@@ -186,8 +240,9 @@ static int run(const struct call *call) {
     build.desc.cache_path = "";
     build.desc.no_compile = KJIT_OFF;
     build.desc.no_cache = build.output && !build.desc.cache_dir ? KJIT_DEFAULT : KJIT_OFF;
-    struct jobs jobs = {.progress = true, .context = &build, .work = work, .finish = finish};
-    if (read_job_count(call, &jobs.at_once) != KJIT_OK || kjit_call_archs(call, &build.archs) != KJIT_OK ||
+    if (read_job_count(call, &build.desc.jobs) != KJIT_OK || kjit_call_archs(call, &build.archs) != KJIT_OK ||
+        kjit_variants_parse(call->arena, kjit_flag_values(call, "vary"), build.desc.options,
+                            &build.variants) != KJIT_OK ||
         check_from(&build) != KJIT_OK)
         return kjit_usage_error(call->command, "%s", kjit_last_error());
     kjit_status status = kjit_archs_resolve(call->arena, &build.archs);
@@ -197,8 +252,7 @@ static int run(const struct call *call) {
     if (check_single(&build) != KJIT_OK) return kjit_usage_error(call->command, "%s", kjit_last_error());
 
     if (kjit_flag_given(call, "json")) build.results = kjit_json("[]");
-    jobs.count = build.sources.count * build.archs.count;
-    kjit_jobs_run(call->arena, &jobs);
+    if ((status = run_jobs(&build)) != KJIT_OK) return kjit_exit_code(status);
     if (build.results) kjit_json_print(kjit_json("{so}", "results", build.results));
     return kjit_exit_code(check_entries(&build)) || build.failed ? EXIT_FAILED : EXIT_DONE;
 }
@@ -217,7 +271,10 @@ const struct command kjit_build_command = {
             FLAG_ARCH("Build for this architecture, such as sm_90 (default: those of the GPUs present, or of "
                       "the device that KJIT_DEVICE names)"),
             FLAG_CACHE_DIR,
-            {"jobs", 'j', "N", false, "Compile in N processes at once (default: one for each core)"},
+            {"jobs", 'j', "N", false,
+             "Compile in N processes at once (default: KJIT_JOBS, or one for each core)"},
+            {"vary", 0, "NAME=A,B,C", true,
+             "Build with each of these values of a macro, in every combination"},
             FLAGS_MODULE,
             {"from", 0, "CACHE", true, "Build what this cache or saved module holds, in place of files"},
             {"output", 'o', "FILE", false, "Also save the module to this file, for kjit_image_open"},

@@ -3,6 +3,7 @@
 #include "frame/output.h"
 
 #include "cache/upkeep.h"
+#include "module/obtain.h"
 
 #include <errno.h>
 #include <string.h>
@@ -11,6 +12,7 @@
 struct listing {
     struct cache_folder folder;
     entry_vector entries;
+    intermediate_vector intermediates;
 };
 
 static kjit_status find_folder(const struct call *call, struct cache_folder *folder) {
@@ -20,6 +22,7 @@ static kjit_status find_folder(const struct call *call, struct cache_folder *fol
 static kjit_status list_entries(const struct call *call, struct listing *listing) {
     *listing = (struct listing){0};
     TRY(find_folder(call, &listing->folder));
+    TRY(kjit_intermediates_list(call->arena, &listing->folder, &listing->intermediates));
     return kjit_cache_list(call->arena, &listing->folder, &listing->entries);
 }
 
@@ -36,6 +39,36 @@ static int name_size(const struct cache_entry *entry) {
     return (int)strcspn(entry->path, "/");
 }
 
+static const char *kind_of(const struct intermediate *file) {
+    return file->kind == INTERMEDIATE_PCH ? "precompiled headers" : "compiled part";
+}
+
+static const char *time_text(struct arena *arena, time_t when) {
+    char text[32] = "";
+    struct tm time;
+    if (localtime_r(&when, &time)) strftime(text, sizeof text, "%Y-%m-%d %H:%M", &time);
+    return kjit_text(arena, "%s", text);
+}
+
+static const char *intermediate_path(struct arena *arena, const struct listing *listing,
+                                     const struct intermediate *file) {
+    return kjit_text(arena, "%s/%s/%s", listing->folder.path, kjit_intermediates_folder().text, file->name);
+}
+
+static void print_intermediates(struct arena *arena, const struct listing *listing) {
+    uint64_t bytes = 0;
+    size_t count = listing->intermediates.count;
+    if (!count) return;
+    printf("\n%-21s%10s  %-18s%s\n", "INTERMEDIATE", "SIZE", "USED", "FILE");
+    for (size_t i = 0; i < count; i++) {
+        const struct intermediate *file = &listing->intermediates.items[i];
+        printf("%-21s%10s  %-18s%s\n", kind_of(file), kjit_size_text(arena, file->size),
+               time_text(arena, file->used), kjit_printable(arena, intermediate_path(arena, listing, file)));
+        bytes += file->size;
+    }
+    printf("%zu intermediate%s, %s\n", count, count == 1 ? "" : "s", kjit_size_text(arena, bytes));
+}
+
 static void print_table(struct arena *arena, const struct listing *listing) {
     int width = (int)strlen("NAME");
     uint64_t bytes = 0;
@@ -45,12 +78,10 @@ static void print_table(struct arena *arena, const struct listing *listing) {
         printf("%-*s  %-12s%10s  %-18s%s\n", width, "NAME", "ARCH", "SIZE", "USED", "FILE");
     for (size_t i = 0; i < listing->entries.count; i++) {
         const struct cache_entry *entry = &listing->entries.items[i];
-        char arch[ARCH_TEXT_SIZE], used[32] = "";
-        struct tm time;
+        char arch[ARCH_TEXT_SIZE];
         kjit_arch_text(entry->arch, arch);
-        if (localtime_r(&entry->used.tv_sec, &time)) strftime(used, sizeof used, "%Y-%m-%d %H:%M", &time);
         printf("%-*.*s  %-12s%10s  %-18s%s\n", width, name_size(entry), entry->path, arch,
-               kjit_size_text(arena, entry->size), used,
+               kjit_size_text(arena, entry->size), time_text(arena, entry->used.tv_sec),
                kjit_printable(arena, path_of(arena, listing, entry)));
         bytes += entry->size;
     }
@@ -72,12 +103,22 @@ static int list(const struct call *call) {
     if (status != KJIT_OK) return kjit_exit_code(status);
     if (!kjit_flag_given(call, "json")) {
         print_table(call->arena, &listing);
+        print_intermediates(call->arena, &listing);
         return EXIT_DONE;
     }
     json_t *entries = kjit_json("[]");
     for (size_t i = 0; i < listing.entries.count; i++)
         kjit_json_append(entries, describe(call->arena, &listing, &listing.entries.items[i]));
-    kjit_json_print(kjit_json("{so so}", "folder", kjit_json_text(listing.folder.path), "entries", entries));
+    json_t *intermediates = kjit_json("[]");
+    for (size_t i = 0; i < listing.intermediates.count; i++) {
+        const struct intermediate *file = &listing.intermediates.items[i];
+        kjit_json_append(intermediates,
+                         kjit_json("{ss sI sI so}", "kind", kind_of(file), "bytes", (json_int_t)file->size,
+                                   "used", (json_int_t)file->used, "file",
+                                   kjit_json_text(intermediate_path(call->arena, &listing, file))));
+    }
+    kjit_json_print(kjit_json("{so so so}", "folder", kjit_json_text(listing.folder.path), "entries", entries,
+                              "intermediates", intermediates));
     return EXIT_DONE;
 }
 
@@ -137,23 +178,29 @@ static int verify(const struct call *call) {
     return bad ? EXIT_FAILED : EXIT_DONE;
 }
 
-static int sweep(const struct call *call, uint64_t max_bytes, time_t used_since) {
+static int sweep(const struct call *call, uint64_t max_bytes, uint64_t intermediates_bytes,
+                 time_t used_since) {
     struct arena *arena = call->arena;
     struct cache_folder folder;
     struct prune_result result = {0};
+    uint64_t freed = 0;
     kjit_status status = find_folder(call, &folder);
     if (status == KJIT_OK) status = kjit_cache_prune(&folder, max_bytes, used_since, &result);
     if (status != KJIT_OK && !result.kept) return kjit_exit_code(status);
+    kjit_status rest =
+        kjit_intermediates_prune(&(struct intermediates){folder, intermediates_bytes}, used_since, &freed);
     if (kjit_flag_given(call, "json"))
-        kjit_json_print(kjit_json("{so sI sI sI sI}", "folder", kjit_json_text(folder.path), "removed",
+        kjit_json_print(kjit_json("{so sI sI sI sI sI}", "folder", kjit_json_text(folder.path), "removed",
                                   (json_int_t)result.removed, "removed_bytes",
                                   (json_int_t)result.removed_bytes, "kept", (json_int_t)result.kept,
-                                  "kept_bytes", (json_int_t)result.kept_bytes));
+                                  "kept_bytes", (json_int_t)result.kept_bytes, "removed_intermediate_bytes",
+                                  (json_int_t)freed));
     else
-        printf("removed %s (%s) and kept %zu (%s) in %s\n", counted(arena, result.removed),
+        printf("removed %s (%s) and kept %zu (%s) in %s\n%s", counted(arena, result.removed),
                kjit_size_text(arena, result.removed_bytes), result.kept,
-               kjit_size_text(arena, result.kept_bytes), kjit_printable(arena, folder.path));
-    return kjit_exit_code(status);
+               kjit_size_text(arena, result.kept_bytes), kjit_printable(arena, folder.path),
+               freed ? kjit_text(arena, "removed %s of intermediates\n", kjit_size_text(arena, freed)) : "");
+    return kjit_exit_code(status != KJIT_OK ? status : rest);
 }
 
 // A unit is required: a bare 30 that was meant as days, and read as seconds, would empty the cache.
@@ -171,22 +218,26 @@ static kjit_status read_age(const char *text, time_t *used_since) {
 
 static int prune(const struct call *call) {
     const char *size = kjit_flag_value(call, "max-size"), *age = kjit_flag_value(call, "older-than");
-    uint64_t max_bytes = 0;
+    uint64_t max_bytes = 0, intermediates_bytes = 0;
     time_t used_since = 0;
     if ((size && kjit_cache_parse_size("option --max-size", size, &max_bytes) != KJIT_OK) ||
         (age && read_age(age, &used_since) != KJIT_OK))
         return kjit_usage_error(call->command, "%s", kjit_last_error());
     kjit_status status = size ? KJIT_OK : kjit_cache_max_bytes(0, &max_bytes);
-    return status == KJIT_OK ? sweep(call, max_bytes, used_since) : kjit_exit_code(status);
+    if (status == KJIT_OK) status = kjit_intermediates_max_bytes(0, &intermediates_bytes);
+    // Whoever asks for a size wants the disk back.
+    if (size && max_bytes < intermediates_bytes) intermediates_bytes = max_bytes;
+    return status == KJIT_OK ? sweep(call, max_bytes, intermediates_bytes, used_since)
+                             : kjit_exit_code(status);
 }
 
 static int clear(const struct call *call) {
-    return sweep(call, 0, 0);
+    return sweep(call, 0, 0, 0);
 }
 
 const struct command kjit_cache_list_command = {
     .name = "cache list",
-    .summary = "List the cache's entries",
+    .summary = "List the cache's entries, precompiled headers and compiled parts",
     .details = "Give an entry's file to kjit inspect to see what it holds.",
     .flags = (const struct command_flag[]){FLAG_CACHE_DIR, FLAG_JSON, {0}},
     .run = list,
@@ -211,7 +262,8 @@ const struct command kjit_cache_verify_command = {
 const struct command kjit_cache_prune_command = {
     .name = "cache prune",
     .summary = "Remove the least recently used entries",
-    .details = "Also removes what builders that died have left.",
+    .details =
+        "Also prunes precompiled headers and compiled parts, and removes what builders that died have left.",
     .flags =
         (const struct command_flag[]){
             FLAG_CACHE_DIR,
@@ -227,7 +279,7 @@ const struct command kjit_cache_prune_command = {
 
 const struct command kjit_cache_clear_command = {
     .name = "cache clear",
-    .summary = "Remove every entry",
+    .summary = "Remove every entry, precompiled header and compiled part",
     .details = "Files that are not kjit's own stay.",
     .flags = (const struct command_flag[]){FLAG_CACHE_DIR, FLAG_JSON, {0}},
     .run = clear,

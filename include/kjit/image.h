@@ -52,6 +52,15 @@ typedef struct kjit_module_desc {
     /// "auto", "nvrtc" or "nvcc". Default: KJIT_COMPILER, or else "auto", which takes NVRTC for source that
     /// it reads as nvcc would, and nvcc for the rest.
     const char *compiler;
+    /// How many of this process's compiles may run at once. Default: KJIT_JOBS, or else one for each core
+    /// that it may use.
+    size_t jobs;
+    /// The seconds that a compile may take, not counting its wait for a core. INFINITY for no limit.
+    /// Default: KJIT_COMPILE_TIMEOUT, or else 600.
+    double compile_timeout;
+    /// The cap on the precompiled headers and compiled parts in `.cache_dir`, which is apart from the cap on
+    /// entries. Default: KJIT_INTERMEDIATES_MAX_SIZE, or else 1 GiB.
+    uint64_t intermediates_max_bytes;
 } kjit_module_desc;
 
 /// All that one compile yields, for one architecture. It never changes.

@@ -25,6 +25,7 @@
 #include <kjit/signal.h>
 #include <kjit/status.h>
 #include <kjit/stream.h>
+#include <kjit/task.h>
 #include <kjit/type.h>
 
 #endif

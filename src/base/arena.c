@@ -81,6 +81,13 @@ bool kjit_arena_make_room(struct arena *arena, void *items, size_t count, size_t
     return true;
 }
 
+void kjit_arena_absorb(struct arena *arena, struct arena *other) {
+    struct arena_block **end = &arena->blocks;
+    while (*end) end = &(*end)->next;
+    *end = other->blocks;
+    other->blocks = NULL;
+}
+
 void kjit_arena_free(struct arena *arena) {
     // The arena may live inside one of its own blocks.
     struct arena_block *block = arena->blocks;

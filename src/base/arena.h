@@ -48,6 +48,9 @@ char *kjit_arena_format(struct arena *arena, const char *format, ...) KJIT_PRINT
 
 bool kjit_arena_make_room(struct arena *arena, void *items, size_t count, size_t *capacity, size_t size);
 
+// Makes `arena` the owner of all that `other` holds.
+void kjit_arena_absorb(struct arena *arena, struct arena *other);
+
 void kjit_arena_free(struct arena *arena);
 
 #endif

@@ -68,6 +68,8 @@ const char *kjit_status_name(kjit_status status) {
     case KJIT_ERROR_UNSUPPORTED: return "unsupported";
     case KJIT_ERROR_FILE: return "file error";
     case KJIT_ERROR_DRIVER: return "driver error";
+    case KJIT_ERROR_TIMEOUT: return "timed out";
+    case KJIT_ERROR_CANCELLED: return "cancelled";
     }
     return "unknown status";
 }

@@ -7,6 +7,9 @@
 
 kjit_status kjit_library_load(const char *path, const struct library_symbol *symbols, size_t count,
                               void *table) {
+    // dlopen would succeed, and the library would crash on a second copy of libc.
+    if (!dlsym(RTLD_DEFAULT, "dlopen"))
+        return FAIL(KJIT_ERROR_UNAVAILABLE, "a program that is linked with -static cannot load %s", path);
     void *library = dlopen(path, RTLD_NOW | RTLD_LOCAL);
     if (!library) return FAIL(KJIT_ERROR_UNAVAILABLE, "%s", dlerror());
     for (size_t i = 0; i < count; i++) {

@@ -1,5 +1,6 @@
 #include "base/log.h"
 
+#include "base/fork.h"
 #include "base/settings.h"
 
 #include <pthread.h>
@@ -14,6 +15,7 @@ static const char *const level_names[] = {
 };
 
 static pthread_mutex_t sink_lock = PTHREAD_MUTEX_INITIALIZER;
+UNLOCK_AFTER_FORK(sink_lock)
 static kjit_log_callback sink;
 static void *sink_user;
 

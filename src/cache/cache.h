@@ -50,6 +50,7 @@ struct claim {
     const struct query *query;
     int lock; // -1 while it is not held.
     char lock_path[CACHE_PATH_SIZE];
+    const atomic_bool *cancelled; // If set, it can end a wait.
 };
 
 // Makes the cache's folder if need be. After success, end the claim.

@@ -3,6 +3,8 @@
 // which the kernel drops when its holder dies.
 #include "cache/cache.h"
 
+#include "base/waiting.h"
+
 #include <errno.h>
 #include <fcntl.h>
 #include <sys/file.h>
@@ -31,9 +33,10 @@ static int open_lock(const struct claim *claim) {
 }
 
 // Polls, since a flock that blocks cannot be given a time limit without a signal.
-static bool take_lock(int fd, int *wait_ms) {
+static bool take_lock(int fd, int *wait_ms, const atomic_bool *cancelled) {
     for (int nap_ms = 1; flock(fd, LOCK_EX | LOCK_NB) != 0; nap_ms += nap_ms < LONGEST_NAP_MS) {
-        if ((errno != EWOULDBLOCK && errno != EINTR) || *wait_ms <= 0) return false;
+        if ((errno != EWOULDBLOCK && errno != EINTR) || *wait_ms <= 0 || kjit_is_cancelled(cancelled))
+            return false;
         struct timespec nap = {.tv_nsec = nap_ms * 1000000L};
         while (nanosleep(&nap, &nap) != 0 && errno == EINTR) continue;
         *wait_ms -= nap_ms;
@@ -50,7 +53,7 @@ static void drop_lock(int fd) {
 enum turn kjit_claim_wait(struct claim *claim, int *wait_ms) {
     int fd = open_lock(claim);
     if (fd < 0) return TURN_NO_LOCK;
-    if (!take_lock(fd, wait_ms)) {
+    if (!take_lock(fd, wait_ms, claim->cancelled)) {
         // Where nobody can hold the file, no sweep could tell that it is free.
         if (errno != EWOULDBLOCK && errno != EINTR) unlinkat(claim->root.fd, claim->lock_path, 0);
         close(fd);

@@ -2,10 +2,12 @@
 #include "compile/build.h"
 
 #include "base/log.h"
+#include "compile/part_cache.h"
 #include "compile/parts.h"
 #include "compile/signatures/symbols.h"
 #include "image/links.h"
 
+#include <fenv.h>
 #include <pthread.h>
 #include <sys/resource.h>
 
@@ -90,6 +92,7 @@ static kjit_status compile(struct build *build) {
     kjit_debug_sources_write(build->request->recipe);
     TRY(kjit_run_compilers(build));
     TRY(kjit_record_choice(build));
+    kjit_part_cache_store(build);
     kjit_status status = write_log(build, &log);
     if (status == KJIT_OK) status = kjit_buffer_finish_text(&log, &build->image->arena, &build->image->log);
     kjit_buffer_free(&log);
@@ -104,6 +107,8 @@ struct thread_call {
 
 static void *compile_thread(void *argument) {
     struct thread_call *call = argument;
+    // A thread inherits the rounding mode, in which NVRTC would fold constants.
+    fesetenv(FE_DFL_ENV);
     call->status = compile(call->build);
     if (call->status != KJIT_OK) call->error = kjit_arena_string(&call->build->arena, kjit_last_error());
     return NULL;

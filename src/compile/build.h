@@ -28,6 +28,11 @@ struct unit {
     bool may_hide_host_code, may_drop_calls, lacks_signatures, saw_changed_folders;
 };
 
+struct noted_run {
+    struct digest key;
+    struct bytes record;
+};
+
 struct build {
     const struct compile_request *request;
     const kjit_image *must_match; // If set, nothing is compiled unless the headers on disk are this one's.
@@ -47,6 +52,7 @@ struct build {
     bool listed; // The code is linked, and `kernels` is filled.
     kernel_vector kernels;
     const char *link_log;
+    VECTOR(struct noted_run) noted_runs; // For the part cache.
 };
 
 #define EACH_UNIT(name, build) \

@@ -83,7 +83,7 @@ kjit_status kjit_turn_to_nvcc(struct build *build, struct finding why, const cha
 // With no nvcc to go to, NVRTC is tried after all: its errors say more.
 static kjit_status find_host_program(struct build *build, struct finding *found) {
     EACH_UNIT(unit, build)
-    if (!found->what) TRY(kjit_find_host_program(&unit->source, found));
+        if (!found->what) TRY(kjit_find_host_program(&unit->source, found));
     kjit_status status =
         found->what ? kjit_nvcc_find(&build->arena, build->request->toolkit, &build->nvcc) : KJIT_OK;
     if (status == KJIT_ERROR_UNAVAILABLE) found->what = NULL;
@@ -142,10 +142,10 @@ kjit_status kjit_fail_after_nvcc(struct build *build, const char *log, bool ran)
 static const char *reason_for_nvrtc(const struct build *build) {
     if (build->request->recipe->compiler == COMPILER_NVRTC) return "it was asked for";
     EACH_UNIT(unit, build)
-    for (size_t i = 0; i < unit->nvrtc.includes.files.count; i++) {
-        const struct file *file = unit->nvrtc.includes.files.items[i];
-        if (file->is_users && file->scan.tests_nvrtc) return REASON_TESTS_NVRTC;
-    }
+        for (size_t i = 0; i < unit->nvrtc.includes.files.count; i++) {
+            const struct file *file = unit->nvrtc.includes.files.items[i];
+            if (file->is_users && file->scan.tests_nvrtc) return REASON_TESTS_NVRTC;
+        }
     return "it reads the source as nvcc would";
 }
 
@@ -156,7 +156,7 @@ static kjit_status record_nvcc(struct build *build, struct choice *choice) {
     choice->reason = build->choice.what ? describe(build, build->choice, kjit_file_name(build->choice.file))
                                         : "it was asked for";
     choice->reason = choice->reason ? kjit_arena_string(arena, choice->reason) : NULL;
-    choice->preprocessor = kjit_arena_string(arena, build->units->nvcc.preprocessor);
+    choice->preprocessor = kjit_arena_string(arena, build->units->nvcc.reading.preprocessor);
     if (!choice->version || !choice->reason || !choice->preprocessor) return FAIL_NO_MEMORY();
     choice->nvcc_options = NVCC_RELAXED_CONSTEXPR | NVCC_CXX11;
     choice->nvcc_id = kjit_nvcc_id(&build->nvcc, choice->preprocessor);
@@ -173,6 +173,6 @@ kjit_status kjit_record_choice(struct build *build) {
     choice->version = build->request->toolkit->version;
     choice->reason = reason_for_nvrtc(build);
     EACH_UNIT(unit, build)
-    if (kjit_strict_word(&unit->nvrtc.words, "__cplusplus")) choice->nvcc_options = NVCC_CXX11;
+        if (kjit_strict_word(&unit->nvrtc.words, "__cplusplus")) choice->nvcc_options = NVCC_CXX11;
     return KJIT_OK;
 }

@@ -5,6 +5,7 @@
 #include "base/log.h"
 #include "compile/link/link.h"
 #include "compile/nvrtc/differences.h"
+#include "compile/part_cache.h"
 #include "compile/signatures/symbols.h"
 
 struct step {
@@ -168,23 +169,23 @@ static struct step run_again(struct unit *unit, enum product product, const char
 static struct step next_step(struct build *build) {
     bool lto = kjit_recipe_option(build->request->recipe, OPTION_LTO);
     EACH_UNIT(unit, build)
-    if (unit->may_hide_host_code)
-        return run_again(unit, PRODUCT_HOST_CODE, "to look for host code", take_host_code);
+        if (unit->may_hide_host_code)
+            return run_again(unit, PRODUCT_HOST_CODE, "to look for host code", take_host_code);
     EACH_UNIT(unit, build)
-    if (!unit->code.compiled) return run_again(unit, PRODUCT_CODE, unit->code_run.reason, take_code);
+        if (!unit->code.compiled) return run_again(unit, PRODUCT_CODE, unit->code_run.reason, take_code);
     EACH_UNIT(unit, build)
-    if (lto && !unit->code.lto_ir.size) return run_again(unit, PRODUCT_LTO_IR, "for -dlto", take_lto_ir);
+        if (lto && !unit->code.lto_ir.size) return run_again(unit, PRODUCT_LTO_IR, "for -dlto", take_lto_ir);
     if (!build->listed) return (struct step){.kind = STEP_LINK};
     EACH_UNIT(unit, build)
-    if (unit->may_drop_calls)
-        return run_again(unit, PRODUCT_RAW_PTX, "to look for calls to the host", take_raw_ptx);
+        if (unit->may_drop_calls)
+            return run_again(unit, PRODUCT_RAW_PTX, "to look for calls to the host", take_raw_ptx);
     EACH_UNIT(unit, build)
-    if (unit->lacks_signatures && has_run_left(unit))
-        return run_again(unit, PRODUCT_ANSWERS, "for the signatures that were not guessed", take_answers);
+        if (unit->lacks_signatures && has_run_left(unit))
+            return run_again(unit, PRODUCT_ANSWERS, "for the signatures that were not guessed", take_answers);
     EACH_UNIT(unit, build)
-    if (unit->saw_changed_folders && has_run_left(unit))
-        return run_again(unit, PRODUCT_CODE, "from copies, since a folder of headers changed",
-                         take_second_opinion);
+        if (unit->saw_changed_folders && has_run_left(unit))
+            return run_again(unit, PRODUCT_CODE, "from copies, since a folder of headers changed",
+                             take_second_opinion);
     return (struct step){.kind = STEP_NONE};
 }
 
@@ -201,9 +202,20 @@ static kjit_status add_questions(struct build *build, struct unit *unit, struct 
     return kjit_probe_ask(arena, &unit->asked, run);
 }
 
+static kjit_status run_or_recall(struct build *build, struct unit *unit, const struct run *run,
+                                 struct run_result *out) {
+    bool is_nvcc = build->compiler == COMPILER_NVCC, recalled;
+    kjit_status status = kjit_part_cache_find(build, unit, run, out, &recalled);
+    if (status == KJIT_OK && !recalled)
+        status = is_nvcc ? kjit_nvcc_compile(&unit->source, &unit->nvcc, run, out)
+                         : kjit_nvrtc_compile(&unit->source, &unit->nvrtc, run, out);
+    kjit_log(build->request->log, KJIT_LOG_DEBUG, "%s: %s %s (%s)", unit->file.name,
+             recalled ? "reused a run of" : "ran", is_nvcc ? "nvcc" : "NVRTC", run->reason);
+    return status == KJIT_OK && !recalled ? kjit_part_cache_note(build, unit, run, out) : status;
+}
+
 static kjit_status run_compiler(struct build *build, struct step step) {
     struct unit *unit = step.unit;
-    bool is_nvcc = build->compiler == COMPILER_NVCC;
     struct run_result result = {.log = ""};
     diagnostics log;
     if (!has_run_left(unit))
@@ -213,11 +225,8 @@ static kjit_status run_compiler(struct build *build, struct step step) {
                     build->request->recipe->name, unit->file.name, step.run.reason);
     unit->runs++;
     TRY(add_questions(build, unit, &step.run));
-    kjit_status status = is_nvcc ? kjit_nvcc_compile(&unit->source, &unit->nvcc, &step.run, &result)
-                                 : kjit_nvrtc_compile(&unit->source, &unit->nvrtc, &step.run, &result);
-    kjit_log(build->request->log, KJIT_LOG_DEBUG, "%s: ran %s (%s)", unit->file.name,
-             is_nvcc ? "nvcc" : "NVRTC", step.run.reason);
-    if (status == KJIT_ERROR_UNAVAILABLE && is_nvcc) {
+    kjit_status status = run_or_recall(build, unit, &step.run, &result);
+    if (status == KJIT_ERROR_UNAVAILABLE && build->compiler == COMPILER_NVCC) {
         const char *obstacle = kjit_arena_string(&build->arena, kjit_last_error());
         return obstacle ? kjit_fail_after_nvcc(build, obstacle, false) : FAIL_NO_MEMORY();
     }
@@ -250,6 +259,7 @@ static kjit_status link_and_list(struct build *build) {
     TRY(keep(build->image, whole.cubin, &build->image->cubin));
     TRY(kjit_symbols_list(arena, build->image, inquiries, build->unit_count, &build->kernels));
     TRY(kjit_files_confirm(&build->table, &folders_changed));
+    if (folders_changed) build->noted_runs.count = 0;
     EACH_UNIT(unit, build) {
         unit->saw_changed_folders = unit->code.saw_folders = unit->code.saw_folders && folders_changed;
         for (size_t i = 0; i < build->kernels.count; i++)
@@ -264,8 +274,8 @@ kjit_status kjit_run_compilers(struct build *build) {
     for (struct step step; (step = next_step(build)).kind != STEP_NONE;)
         TRY(step.kind == STEP_RUN ? run_compiler(build, step) : link_and_list(build));
     EACH_UNIT(unit, build)
-    if (unit->code.saw_folders)
-        TRY(kjit_files_distrust(&build->table, "a folder of headers changed during the compile"));
+        if (unit->code.saw_folders)
+            TRY(kjit_files_distrust(&build->table, "a folder of headers changed during the compile"));
     // A later run read the headers again.
     bool ran_again = false;
     EACH_UNIT(unit, build) ran_again = ran_again || unit->asked.count;

@@ -2,6 +2,7 @@
 #ifndef KJIT_COMPILE_COMPILE_H
 #define KJIT_COMPILE_COMPILE_H
 
+#include "cache/intermediates/intermediates.h"
 #include "image/image.h"
 #include "toolkit/toolkit.h"
 
@@ -30,6 +31,9 @@ kjit_status kjit_name_canonical(struct arena *arena, const char *name, const cha
 // Reads `.compiler`, or else KJIT_COMPILER.
 kjit_status kjit_compiler_parse(const char *setting, enum compiler *out);
 
+// The variables that NVRTC reads.
+#define STEERING_VARIABLES "NV_NVVM_VERSION LIBNVVM_NVVM_VERSION NVRTC_APPEND_FLAGS"
+
 // Identifies what would compile `recipe`, without loading NVRTC.
 struct toolchain kjit_toolchain_of(const struct toolkit *toolkit, const struct recipe *recipe);
 
@@ -46,9 +50,11 @@ struct compile_request {
     // If set, the user's headers are the ones stored in this image, whatever is on disk now.
     const kjit_image *headers_from;
     kjit_log_level log;
+    struct intermediates intermediates;
 };
 
-// Gives a sealed image, which holds its own copy of the recipe.
+// Gives a sealed image, which holds its own copy of the recipe. It runs the compilers in this process, as a
+// worker does: an application calls kjit_compile_in_worker.
 kjit_status kjit_compile(const struct compile_request *request, kjit_image **out);
 
 // Gives an image with no code: only the recipe, and the inputs that a scan finds. Loads no NVRTC.

@@ -3,7 +3,7 @@
 #include "compile/compile.h"
 
 #include "base/file.h"
-#include "compile/inputs/scratch.h"
+#include "base/scratch.h"
 #include "compile/parts.h"
 
 #include <string.h>

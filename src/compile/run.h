@@ -3,8 +3,8 @@
 #ifndef KJIT_COMPILE_RUN_H
 #define KJIT_COMPILE_RUN_H
 
+#include "base/scratch.h"
 #include "compile/inputs/files.h"
-#include "compile/inputs/scratch.h"
 
 // The main source of a module, or a linked one.
 struct source {

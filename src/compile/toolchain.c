@@ -8,19 +8,19 @@
 
 // Raise this with any change that can alter the code, the signatures or the inputs of some recipe. A change
 // to a stand-in, to one of kjit's headers or to the probe needs no new number: the build checksums those.
-enum { COMPILE_REVISION = 1 };
+enum { COMPILE_REVISION = 2 };
 
 struct digest kjit_embedded_texts_digest(void);
 
 struct toolchain kjit_toolchain_of(const struct toolkit *toolkit, const struct recipe *recipe) {
-    static const char *const STEERING[] = {"NV_NVVM_VERSION", "LIBNVVM_NVVM_VERSION", "NVRTC_APPEND_FLAGS"};
-    struct digest parts[4 + COUNT_OF(STEERING)] = {
-        toolkit->builds[0], toolkit->builds[1], {0, toolkit->include_dirs.count}};
+    struct digest parts[5] = {toolkit->builds[0], toolkit->builds[1], {0, toolkit->include_dirs.count}};
     if (kjit_recipe_links(recipe)) parts[3] = kjit_library_id(toolkit->linker);
-    for (size_t i = 0; i < COUNT_OF(STEERING); i++) {
+    char names[] = STEERING_VARIABLES;
+    for (char *rest = names, *name; (name = strsep(&rest, " "));) {
         // NVRTC reads them even in a set-user-ID program.
-        const char *value = getenv(STEERING[i]);
-        if (value) parts[4 + i] = kjit_digest(value, strlen(value));
+        const char *value = getenv(name);
+        if (value)
+            parts[4] = kjit_digest_more(kjit_digest_more(parts[4], name, strlen(name)), value, strlen(value));
     }
     struct toolchain out = {toolkit->version, kjit_digest(parts, sizeof parts), kjit_embedded_texts_digest(),
                             toolkit->include_dirs};

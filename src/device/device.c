@@ -103,12 +103,14 @@ void kjit_device_release_waiting(kjit_device *device, struct resource *resource)
     if (!kjit_device_is_recording(device)) kjit_device_release(device, resource);
 }
 
-void kjit_device_release_each(kjit_device *device, bool (*chosen)(const struct resource *)) {
+void kjit_device_release_each(kjit_device *device,
+                              bool (*chosen)(const struct resource *, const void *context),
+                              const void *context) {
     struct resource *taken = NULL;
     pthread_mutex_lock(&device->lock);
     for (struct resource *resource = device->resources, *older; resource; resource = older) {
         older = resource->older;
-        if (!chosen(resource)) continue;
+        if (!chosen(resource, context)) continue;
         unlink_resource(device, resource);
         resource->older = taken;
         taken = resource;

@@ -33,6 +33,10 @@ struct kjit_stream {
     struct kjit_graph *_Atomic recording; // What its work goes into, or NULL where its work runs.
 };
 
+static inline struct arch kjit_device_arch(const kjit_device *device) {
+    return (struct arch){.major = device->info.major, .minor = device->info.minor};
+}
+
 void kjit_device_own(kjit_device *device, struct resource *resource, void (*release)(struct resource *));
 
 // Takes the resource off the device's list, and releases it.
@@ -45,7 +49,9 @@ void kjit_device_release_waiting(kjit_device *device, struct resource *resource)
 void kjit_device_disown(kjit_device *device, struct resource *resource);
 
 // Releases each resource for which `chosen` is true. `chosen` is called under the device's lock.
-void kjit_device_release_each(kjit_device *device, bool (*chosen)(const struct resource *));
+void kjit_device_release_each(kjit_device *device,
+                              bool (*chosen)(const struct resource *, const void *context),
+                              const void *context);
 
 // Passes on the result of a wait, and notes that the caller has now heard of a fault.
 static inline kjit_status kjit_device_waited(kjit_device *device, kjit_status status) {

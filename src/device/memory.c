@@ -151,31 +151,27 @@ kjit_status kjit_memory_free(kjit_device *device, void **pointer, kjit_stream *s
     return waited != KJIT_OK ? waited : freed;
 }
 
-static bool is_pinned(const struct resource *resource) {
+static bool is_block(const struct resource *resource, const void *pinned) {
     return resource->release == release_block &&
-           ((const struct block *)resource)->allocation.kind == MEMORY_PINNED;
+           (((const struct block *)resource)->allocation.kind == MEMORY_PINNED) == *(const bool *)pinned;
 }
 
-static bool is_on_device(const struct resource *resource) {
-    return resource->release == release_block && !is_pinned(resource);
-}
-
-static kjit_status free_each(kjit_device *device, bool (*chosen)(const struct resource *)) {
+static kjit_status free_each(kjit_device *device, bool pinned) {
     TRY(kjit_device_not_recording(device, "free memory"));
     kjit_status status = kjit_synchronize(device);
-    kjit_device_release_each(device, chosen);
-    if (chosen == is_on_device && device->backend->trim) device->backend->trim(device->self);
+    kjit_device_release_each(device, is_block, &pinned);
+    if (!pinned && device->backend->trim) device->backend->trim(device->self);
     return status;
 }
 
 kjit_status kjit_free_all(kjit_device *device) {
     REQUIRE(device);
-    return free_each(device, is_on_device);
+    return free_each(device, false);
 }
 
 kjit_status kjit_free_all_pinned(kjit_device *device) {
     REQUIRE(device);
-    return free_each(device, is_pinned);
+    return free_each(device, true);
 }
 
 kjit_status kjit_memory_info(kjit_device *device, size_t *free_bytes, size_t *total_bytes) {

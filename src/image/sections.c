@@ -13,7 +13,7 @@ static bool has_more(const struct codec *codec, bool set) {
     return kjit_codec_reading(codec) ? codec->in.size > 0 : set;
 }
 
-static void code_key_members(struct codec *codec, struct recipe *recipe) {
+void kjit_code_recipe_key(struct codec *codec, struct recipe *recipe) {
     kjit_code_string(codec, &recipe->name);
     kjit_code_string(codec, &recipe->file_name);
     kjit_code_bytes(codec, &recipe->source);
@@ -27,7 +27,7 @@ static void code_key_members(struct codec *codec, struct recipe *recipe) {
 }
 
 static void code_recipe(struct codec *codec, kjit_image *image) {
-    code_key_members(codec, &image->recipe);
+    kjit_code_recipe_key(codec, &image->recipe);
 }
 
 static void code_roots(struct codec *codec, kjit_image *image) {
@@ -158,7 +158,7 @@ static kjit_status digest_written(struct codec *codec, struct digest *out) {
 
 kjit_status kjit_recipe_key(const struct recipe *recipe, struct digest *key) {
     struct codec codec = {0};
-    code_key_members(&codec, (struct recipe *)recipe);
+    kjit_code_recipe_key(&codec, (struct recipe *)recipe);
     return digest_written(&codec, key);
 }
 

@@ -16,6 +16,9 @@ struct section {
 extern const struct section kjit_sections[];
 extern const size_t kjit_section_count;
 
+// The members of a recipe that are in its key. Nothing may follow them.
+void kjit_code_recipe_key(struct codec *codec, struct recipe *recipe);
+
 // The checksum of all that the user asked for, which names the recipe's folder in a cache.
 kjit_status kjit_recipe_key(const struct recipe *recipe, struct digest *key);
 

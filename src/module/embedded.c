@@ -129,8 +129,8 @@ static kjit_status load_embedded(kjit_module *module, const struct embedded_load
     struct candidate choice = choices.ready.image ? choices.ready : choices.portable;
     const kjit_embedded_image *image = choice.image ? choice.image : asked->bindings.images;
     TRY(kjit_image_open_bytes(image->data, image->size, &module->embedded));
-    TRY(kjit_load_request_from_image(&module->arena, merged, module->embedded, kjit_module_arch(module),
-                                     &module->request));
+    TRY(kjit_load_request_from_image(&module->arena, merged, module->embedded,
+                                     kjit_device_arch(module->device), &module->request));
     if (changes_the_code(&asked->desc) ||
         module->request.recipe.compiler != module->embedded->recipe.compiler) {
         TRY(specialize(&module->arena, &asked->desc, merged, &module->request.recipe));
@@ -157,7 +157,7 @@ static kjit_status load(kjit_module *module, const void *argument) {
     const struct embedded_load *asked = argument;
     struct choices choices = {0};
     kjit_module_desc merged;
-    TRY(choose(asked, kjit_module_arch(module), &choices));
+    TRY(choose(asked, kjit_device_arch(module->device), &choices));
     TRY(merge(&module->arena, asked, &choices, &merged));
     if (merged.code || merged.path) return kjit_module_load_desc(module, &merged);
     if (asked->bindings.images && asked->bindings.images->arch)

@@ -1,5 +1,6 @@
 // Finds a module's kernels by name.
 #include "base/buffer.h"
+#include "module/change.h"
 #include "module/handles.h"
 #include "module/names.h"
 
@@ -110,10 +111,21 @@ static bool names_template(const char *name) {
     return close && kjit_names_equal(close, ">");
 }
 
+bool kjit_module_lacks_template(const kjit_module *module, const char *name) {
+    const kjit_kernel_info *info = NULL;
+    for (const struct part *part = module->newest; !info && part != module->main->older; part = part->older)
+        (void)kjit_match_kernel(part->image, name, &info);
+    return !info && names_template(name);
+}
+
+// Called with the lock held, and lets go of it while a template is built.
 static kjit_status bind(kjit_module *module, const char *name, struct binding **out) {
     TRY(bind_if_present(module, name, out));
     if (!*out && names_template(name)) {
-        TRY(kjit_module_instantiate(module, name));
+        pthread_mutex_unlock(&module->lock);
+        kjit_status status = kjit_change_make((struct change){&kjit_instantiation, module, .name = name});
+        pthread_mutex_lock(&module->lock);
+        TRY(status);
         TRY(bind_if_present(module, name, out));
     }
     return *out ? KJIT_OK : fail_unknown(module, name);
@@ -128,10 +140,10 @@ kjit_status kjit_kernel_bind(kjit_kernel *kernel, struct binding **out) {
 }
 
 static kjit_status add_handle(kjit_module *module, const char *name, kjit_kernel **out) {
-    // Another thread may have added it while we waited for the lock.
-    if ((*out = kjit_handles_find(module, name))) return KJIT_OK;
     struct binding *binding;
     TRY(bind(module, name, &binding));
+    // Another thread may have added it while this one did not hold the lock.
+    if ((*out = kjit_handles_find(module, name))) return KJIT_OK;
     return kjit_handles_add(module, name, binding, out);
 }
 

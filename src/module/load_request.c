@@ -5,10 +5,15 @@
 #include "base/settings.h"
 #include "compile/compile.h"
 
+#include <locale.h>
+#include <math.h>
 #include <string.h>
 
 // Longer than nearly any compile, and short enough that a stopped builder is not taken for a hang.
 enum { LOCK_WAIT_MS = 30000 };
+
+// Large files of CUTLASS take about a minute.
+enum { DEFAULT_TIMEOUT_SECONDS = 600 };
 
 static kjit_status settle_switch(const char *member, kjit_switch set, const char *variable, bool *on) {
     if (set > KJIT_OFF) return FAIL(KJIT_ERROR_ARGUMENT, "%s is %d, no kjit_switch", member, (int)set);
@@ -16,6 +21,39 @@ static kjit_status settle_switch(const char *member, kjit_switch set, const char
     *on = value ? strcmp(value, "1") == 0 : set == KJIT_ON;
     if (!value || *on || strcmp(value, "0") == 0) return KJIT_OK;
     return FAIL(KJIT_ERROR_ARGUMENT, "%s is \"%s\"; use 1 or 0", variable, value);
+}
+
+kjit_status kjit_jobs_setting(size_t set, size_t *jobs) {
+    const char *text = set ? NULL : kjit_env("KJIT_JOBS");
+    *jobs = text ? strtoull(text, NULL, 10) : set;
+    if (!text || (*jobs && !text[strspn(text, "0123456789")])) return KJIT_OK;
+    return FAIL(KJIT_ERROR_ARGUMENT, "KJIT_JOBS is \"%s\"; give a number from 1 up", text);
+}
+
+static kjit_status read_timeout(const char *text, double *seconds) {
+    char *end;
+    locale_t plain = newlocale(LC_ALL_MASK, "C", (locale_t)0);
+    if (!plain) return FAIL_NO_MEMORY();
+    *seconds = strtod_l(text, &end, plain);
+    freelocale(plain);
+    if (!*end && isgreaterequal(*seconds, 0)) return KJIT_OK;
+    return FAIL(KJIT_ERROR_ARGUMENT, "KJIT_COMPILE_TIMEOUT is \"%s\"; give seconds, or 0 for no limit", text);
+}
+
+static kjit_status settle_timeout(double seconds, int64_t *milliseconds) {
+    if (!isgreaterequal(seconds, 0))
+        return FAIL(KJIT_ERROR_ARGUMENT, ".compile_timeout is %g; give seconds, or INFINITY", seconds);
+    const char *text = seconds > 0 ? NULL : kjit_env("KJIT_COMPILE_TIMEOUT");
+    if (text) TRY(read_timeout(text, &seconds));
+    if (!text && seconds == 0) seconds = DEFAULT_TIMEOUT_SECONDS;
+    *milliseconds = seconds < 1e9 ? (int64_t)(seconds * 1000 + 0.999) : 0;
+    return KJIT_OK;
+}
+
+kjit_status kjit_intermediates_max_bytes(uint64_t set, uint64_t *bytes) {
+    const char *text = set ? NULL : kjit_env("KJIT_INTERMEDIATES_MAX_SIZE");
+    *bytes = set ? set : DEFAULT_INTERMEDIATES_BYTES;
+    return text ? kjit_cache_parse_size("KJIT_INTERMEDIATES_MAX_SIZE", text, bytes) : KJIT_OK;
 }
 
 static kjit_status split_cache_path(struct arena *arena, const char *list, string_vector *out) {
@@ -50,6 +88,11 @@ static kjit_status settle(struct arena *arena, const kjit_module_desc *desc, str
     TRY(settle_switch(".no_compile", desc->no_compile, "KJIT_NO_COMPILE", &request->no_compile));
     TRY(kjit_cache_max_bytes(desc->cache_max_bytes, &request->cache_max_bytes));
     TRY(kjit_cache_folder(arena, desc->cache_dir, &request->cache));
+    TRY(kjit_jobs_setting(desc->jobs, &request->limits.jobs));
+    TRY(settle_timeout(desc->compile_timeout, &request->limits.timeout_ms));
+    TRY(kjit_intermediates_max_bytes(desc->intermediates_max_bytes, &request->intermediates.max_bytes));
+    request->intermediates.cache = request->cache;
+    if (request->no_cache || !request->cache.path) request->intermediates.max_bytes = 0;
     return split_cache_path(arena, desc->cache_path, &request->cache_path);
 }
 

@@ -36,6 +36,7 @@ struct kjit_module {
     kjit_device *device;
     _Atomic(struct part *) main;            // Holds the variables. Parts older than it are retired.
     _Atomic(struct handle_table *) handles; // Read with no lock.
+    atomic_size_t task_count;
 
     pthread_mutex_t lock; // Guards the rest, and writes to the above.
     struct arena arena;
@@ -59,26 +60,32 @@ kjit_status kjit_module_make(kjit_device *device, module_loader load, const void
 // The loader for a kjit_module_desc.
 kjit_status kjit_module_load_desc(kjit_module *module, const void *desc);
 
-static inline struct arch kjit_module_arch(const kjit_module *module) {
-    return (struct arch){.major = module->device->info.major, .minor = module->device->info.minor};
-}
+// Loads what was obtained for `request`. It may replace `*image`, where the driver refuses a shipped one.
+kjit_status kjit_obtained_load(const kjit_device *device, const struct load_request *request,
+                               kjit_image **image, void **handle);
 
-// For the six below the caller holds the lock.
+// For the rest the caller holds the lock, or has the module to itself. Each that is given an image takes over
+// the caller's reference, whether or not it succeeds.
 
-// Loads `image` as the newest part. Takes over the caller's reference, whether or not it succeeds.
+// Makes code that has been loaded the newest part.
+kjit_status kjit_module_push_part(kjit_module *module, kjit_image *image, void *handle);
+
+// The same, and loads it first.
 kjit_status kjit_module_add_part(kjit_module *module, kjit_image *image);
+kjit_status kjit_module_add_obtained(kjit_module *module, const struct load_request *request,
+                                     kjit_image *image);
 
-// Gets the image for `request`, and loads it as the newest part.
+// The same, and gets the image first.
 kjit_status kjit_module_obtain_part(kjit_module *module, const struct load_request *request);
 
-// Undoes that.
+// Undoes those.
 void kjit_module_drop_part(kjit_module *module);
 
 // Makes the newest part the main one, and has every kernel looked up again.
 void kjit_module_swap(kjit_module *module);
 
-// Adds a part that has the template kernel `name`.
-kjit_status kjit_module_instantiate(kjit_module *module, const char *name);
+// Whether `name` is that of a template kernel that no part has yet.
+bool kjit_module_lacks_template(const kjit_module *module, const char *name);
 
 // Adds the templates that were instantiated late to `recipe`.
 kjit_status kjit_module_add_late_names(struct arena *arena, const kjit_module *module, struct recipe *recipe);

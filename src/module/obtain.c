@@ -2,7 +2,11 @@
 
 #include "base/log.h"
 #include "cache/cache.h"
-#include "compile/compile.h"
+#include "cache/inputs.h"
+#include "compile/remote/remote.h"
+#include "module/single_flight.h"
+
+#include <pthread.h>
 
 // How often to queue for the lock. Builders that leave nothing of use, because the source does not compile
 // or their headers differ, would otherwise make all who wait take turns.
@@ -92,8 +96,10 @@ static kjit_status compile(struct job *job) {
         .arch = request->arch,
         .headers_from = request->headers_from,
         .log = request->log,
+        .intermediates = request->intermediates,
     };
-    kjit_status status = kjit_compile(&compiling, &job->query.image);
+    kjit_status status =
+        kjit_compile_in_worker(&compiling, request->limits, request->cancelled, &job->query.image);
     const char *verb = first ? "building" : "rebuilding";
     if (status != KJIT_OK) {
         kjit_log(request->log, KJIT_LOG_INFO, "%s %s: %s", verb, request->recipe.name, missed);
@@ -118,6 +124,7 @@ static kjit_status compile_and_store(struct job *job, struct claim *claim) {
     enum turn turn = TURN_FINISHED;
     for (int round = 0; round < LOCK_ROUNDS && turn == TURN_FINISHED; round++) {
         turn = kjit_claim_wait(claim, &wait_ms);
+        if (kjit_is_cancelled(request->cancelled)) return FAIL_CANCELLED();
         // Look again: another process may have built it since we looked.
         kjit_cache_find(query, &job->own);
         if (query->image) return KJIT_OK;
@@ -134,6 +141,51 @@ static kjit_status compile_and_store(struct job *job, struct claim *claim) {
     return KJIT_OK;
 }
 
+static kjit_status build_alone(struct job *job) {
+    const struct load_request *request = job->request;
+    if (request->no_cache) return compile(job);
+    struct claim claim;
+    if (kjit_claim_begin(&job->query, &request->cache, &claim) != KJIT_OK) {
+        note_unstored(job, NULL, kjit_last_error());
+        return compile(job);
+    }
+    claim.cancelled = request->cancelled;
+    kjit_status status = compile_and_store(job, &claim);
+    kjit_claim_end(&claim);
+    return status;
+}
+
+// Takes what another thread's build gave, if it is what this one's would give. A build that began before this
+// was asked for may have read a header that has changed since.
+static kjit_status follow(struct job *job, const struct flight *flight, bool is_recent) {
+    const struct load_request *request = job->request;
+    kjit_image *image = flight->image;
+    bool is_lasting = flight->status == KJIT_ERROR_COMPILE || flight->status == KJIT_ERROR_TIMEOUT;
+    if (is_recent && is_lasting && flight->error) return FAIL(flight->status, "%s", flight->error);
+    if (!request->no_cache) kjit_cache_find(&job->query, &job->own);
+    if (job->query.image || !image) return KJIT_OK;
+    if (!is_recent && (image->uncacheable || (!request->headers_from && kjit_image_outdated(image))))
+        return KJIT_OK;
+    if (!request->no_cache)
+        note_unstored(job, NULL, image->uncacheable ? image->uncacheable : "it was not stored");
+    job->query.image = kjit_image_retain(image);
+    return KJIT_OK;
+}
+
+static kjit_status build_once(struct job *job) {
+    int64_t asked_ns = kjit_now_ns();
+    while (!job->query.image) {
+        struct flight *flight;
+        bool leads;
+        TRY(kjit_flight_join(job->request, &flight, &leads));
+        kjit_status status = leads ? build_alone(job) : follow(job, flight, flight->started_ns > asked_ns);
+        if (leads) kjit_flight_land(flight, status, job->query.image);
+        kjit_flight_leave(flight);
+        TRY(status);
+    }
+    return KJIT_OK;
+}
+
 static kjit_status build(struct job *job) {
     const struct load_request *request = job->request;
     if (request->no_compile)
@@ -141,14 +193,11 @@ static kjit_status build(struct job *job) {
     kjit_status status = job->toolkit ? KJIT_OK : kjit_toolkit_find(request->cuda_home, &job->toolkit);
     if (status == KJIT_ERROR_UNAVAILABLE) return refuse(job, status, kjit_last_error());
     TRY(status);
-    if (request->no_cache) return compile(job);
-    struct claim claim;
-    if (kjit_claim_begin(&job->query, &request->cache, &claim) != KJIT_OK) {
-        note_unstored(job, NULL, kjit_last_error());
-        return compile(job);
-    }
-    status = compile_and_store(job, &claim);
-    kjit_claim_end(&claim);
+    // A thread that was cancelled here would leave others waiting for it.
+    int cancel_state;
+    pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
+    status = build_once(job);
+    pthread_setcancelstate(cancel_state, NULL);
     return status;
 }
 

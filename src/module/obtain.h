@@ -2,8 +2,9 @@
 #ifndef KJIT_MODULE_OBTAIN_H
 #define KJIT_MODULE_OBTAIN_H
 
-#include "cache/folder.h"
+#include "cache/intermediates/intermediates.h"
 #include "image/image.h"
+#include "worker/pool.h"
 
 // What is wanted, and where to look for it. Its memory is its maker's arena's.
 struct load_request {
@@ -20,8 +21,15 @@ struct load_request {
     uint64_t cache_max_bytes;
     bool no_cache, no_compile;
     kjit_log_level log;
-    int lock_wait_ms; // How long to wait for another builder before compiling alone.
+    struct intermediates intermediates;
+    struct job_limits limits;
+    int lock_wait_ms;             // How long to wait for another builder before compiling alone.
+    const atomic_bool *cancelled; // May be NULL.
 };
+
+// Each gives `set` unless it is 0, else its variable, else the default. That is 0 for the jobs.
+kjit_status kjit_jobs_setting(size_t set, size_t *jobs);
+kjit_status kjit_intermediates_max_bytes(uint64_t set, uint64_t *bytes);
 
 // `device` is zero where there is none. Nothing in `request` points into `desc`.
 kjit_status kjit_load_request_make(struct arena *arena, const kjit_module_desc *desc, struct arch device,

@@ -1,6 +1,7 @@
 // Swaps in a module's edited source.
 #include "cache/inputs.h"
 #include "compile/compile.h"
+#include "module/change.h"
 #include "module/global.h"
 
 bool kjit_module_changed(kjit_module *module) {
@@ -13,13 +14,6 @@ bool kjit_module_changed(kjit_module *module) {
     return changed;
 }
 
-// Notes what a compile would read, so that after a failure only a further edit counts as a change.
-static kjit_status watch_inputs(const struct load_request *request, kjit_image **out) {
-    struct compile_request scan = {.recipe = &request->recipe, .arch = request->arch, .log = request->log};
-    TRY(kjit_toolkit_find(request->cuda_home, &scan.toolkit));
-    return kjit_compile_inputs(&scan, out);
-}
-
 // Many editors empty a file before they write it, and an empty file compiles.
 static kjit_status check_not_emptied(const kjit_module *module) {
     const kjit_image *fresh = module->newest->image;
@@ -28,22 +22,28 @@ static kjit_status check_not_emptied(const kjit_module *module) {
                 fresh->info.name, fresh->info.log);
 }
 
-static kjit_status reload(struct arena *scratch, kjit_module *module, kjit_image **inputs) {
+static kjit_status plan(struct change *change) {
+    const kjit_module *module = change->module;
     if (module->request.headers_from)
         return FAIL(KJIT_ERROR_ARGUMENT, "module %s was loaded from an image, so it has no files to reload",
                     module->request.recipe.name);
     TRY(kjit_device_not_recording(module->device, "reload a module"));
-    struct recipe fresh, kept;
-    TRY(kjit_recipe_reread(scratch, &module->request.recipe, &fresh));
-    struct load_request request = module->request;
-    request.recipe = fresh;
+    TRY(kjit_recipe_reread(&change->arena, &module->request.recipe, &change->reread));
+    change->request.recipe = change->reread;
     // They are built now, so that a template that no longer compiles fails the reload and not a launch.
-    TRY(kjit_module_add_late_names(scratch, module, &request.recipe));
-    // Without them a failure only costs needless reloads.
-    if (watch_inputs(&request, inputs) != KJIT_OK) *inputs = NULL;
-    TRY(kjit_module_obtain_part(module, &request));
+    return kjit_module_add_late_names(&change->arena, module, &change->request.recipe);
+}
+
+static bool holds(struct change *change) {
+    return change->late_count == change->module->late_names.count;
+}
+
+static kjit_status commit(struct change *change) {
+    kjit_module *module = change->module;
+    struct recipe kept;
     kjit_status status = check_not_emptied(module);
-    if (status == KJIT_OK) status = kjit_recipe_copy(&module->arena, &fresh, &kept);
+    if (status == KJIT_OK) status = kjit_device_not_recording(module->device, "reload a module");
+    if (status == KJIT_OK) status = kjit_recipe_copy(&module->arena, &change->reread, &kept);
     if (status != KJIT_OK) {
         kjit_module_drop_part(module);
         return status;
@@ -54,17 +54,18 @@ static kjit_status reload(struct arena *scratch, kjit_module *module, kjit_image
     return KJIT_OK;
 }
 
+// Only an edit can mend a compile error. Anything else may pass, so it still counts as changed.
+static kjit_status conclude(struct change *change, kjit_status status) {
+    kjit_module *module = change->module;
+    bool is_lasting = (status == KJIT_ERROR_COMPILE || status == KJIT_ERROR_TIMEOUT) && change->inputs;
+    kjit_image_free(module->failed);
+    module->failed = is_lasting ? kjit_image_retain(change->inputs) : NULL;
+    return status;
+}
+
+const struct change_kind kjit_reload = {plan, holds, commit, conclude};
+
 kjit_status kjit_module_reload(kjit_module *module) {
     REQUIRE(module);
-    struct arena scratch = {0};
-    kjit_image *inputs = NULL;
-    pthread_mutex_lock(&module->lock);
-    kjit_status status = reload(&scratch, module, &inputs);
-    kjit_image_free(module->failed);
-    // Only an edit can mend a compile error. Anything else may pass, so it still counts as changed.
-    module->failed = status == KJIT_ERROR_COMPILE ? inputs : NULL;
-    if (!module->failed) kjit_image_free(inputs);
-    pthread_mutex_unlock(&module->lock);
-    kjit_arena_free(&scratch);
-    return status;
+    return kjit_change_make((struct change){&kjit_reload, .module = module});
 }

@@ -1,6 +1,7 @@
 #include "toolkit/toolkit.h"
 
 #include "base/buffer.h"
+#include "base/fork.h"
 #include "base/settings.h"
 #include "toolkit/build_id.h"
 
@@ -28,6 +29,7 @@ static const struct layout {
 static const char *const WHEELS_WITH_HEADERS[] = {"cuda_runtime", "cuda_nvcc", "cuda_cccl", "curand"};
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+UNLOCK_AFTER_FORK(lock)
 static struct toolkit *known;
 
 // Writes the path to `path`, which has PATH_MAX bytes.

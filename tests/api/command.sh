@@ -61,6 +61,8 @@ KJIT_NO_CACHE=1 kjit inspect k.cu --arch sm_80 --cache-dir unused
 test ! -e unused
 says 'asked for' kjit inspect k.cu --arch sm_80 --compiler nvrtc
 KJIT_COMPILER=nvrtc says 'asked for' kjit inspect k.cu --arch sm_80
+KJIT_JOBS=2 KJIT_INTERMEDIATES_MAX_SIZE=1M says 'N=2' kjit build k.cu --arch sm_80 --vary N=1,2
+KJIT_COMPILE_TIMEOUT=0.001 says 'stopped after' kjit build k.cu --arch sm_80 -DLATE
 KJIT_CUDA_HOME=$PWD says 'KJIT_CUDA_HOME' kjit build k.cu --arch sm_80
 KJIT_DEVICE=emulator KJIT_EMULATOR_ARCH=sm_86 says '^built k sm_86' kjit build k.cu
 KJIT_LOG=info says '^kjit: .*k' kjit inspect k.cu --arch sm_86

@@ -77,6 +77,16 @@ MEMBER(kjit_module_desc, no_compile, 108, 4);
 MEMBER(kjit_module_desc, log, 112, 4);
 MEMBER(kjit_module_desc, reserved, 116, 4);
 MEMBER(kjit_module_desc, compiler, 120, 8);
+MEMBER(kjit_module_desc, jobs, 128, 8);
+MEMBER(kjit_module_desc, compile_timeout, 136, 8);
+MEMBER(kjit_module_desc, intermediates_max_bytes, 144, 8);
+
+MEMBER(kjit_progress, task, 0, 8);
+MEMBER(kjit_progress, index, 8, 8);
+MEMBER(kjit_progress, done, 16, 8);
+MEMBER(kjit_progress, count, 24, 8);
+MEMBER(kjit_progress, status, 32, 4);
+MEMBER(kjit_progress, error, 40, 8);
 
 MEMBER(kjit_image_info, name, 0, 8);
 MEMBER(kjit_image_info, arch, 8, 8);
@@ -210,6 +220,8 @@ VALUE(KJIT_ERROR_CONTEXT_LOST, 7);
 VALUE(KJIT_ERROR_UNSUPPORTED, 8);
 VALUE(KJIT_ERROR_FILE, 9);
 VALUE(KJIT_ERROR_DRIVER, 10);
+VALUE(KJIT_ERROR_TIMEOUT, 11);
+VALUE(KJIT_ERROR_CANCELLED, 12);
 
 VALUE(KJIT_LOG_DEFAULT, 0);
 VALUE(KJIT_LOG_OFF, 1);

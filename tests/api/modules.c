@@ -115,6 +115,35 @@ static void use_images(kjit_device *gpu, kjit_module_desc desc) {
     free(data);
 }
 
+static void count_item(const kjit_progress *progress, void *user) {
+    *(size_t *)user += progress->status == KJIT_OK;
+}
+
+static void use_tasks(kjit_device *gpu, kjit_module_desc desc) {
+    kjit_task *tasks[4];
+    kjit_module *mod;
+    kjit_kernel *kernel;
+    kjit_image *image;
+    size_t items = 0;
+    desc.jobs = 2;
+    desc.compile_timeout = 100;
+    desc.intermediates_max_bytes = 1 << 20;
+    KJIT_CHECK(kjit_modules_start(gpu, &desc, 1, &tasks[0]));
+    kjit_task_set_callback(tasks[0], count_item, &items);
+    KJIT_CHECK(kjit_task_module(tasks[0], 0, &mod));
+    EXPECT(items == 1 && kjit_task_poll(tasks[0]));
+    KJIT_CHECK(kjit_kernels_start(mod, (const char *[]){"fill<8>"}, 1, &tasks[1]));
+    KJIT_CHECK(kjit_task_kernel(tasks[1], 0, &kernel));
+    KJIT_CHECK(kjit_reload_start(mod, &tasks[2]));
+    kjit_task_cancel(tasks[2]);
+    EXPECT(kjit_task_wait(tasks[2]) == KJIT_ERROR_CANCELLED);
+    desc.arch = kjit_device_describe(gpu)->arch;
+    KJIT_CHECK(kjit_images_start(&desc, 1, &tasks[3]));
+    KJIT_CHECK(kjit_task_image(tasks[3], 0, &image));
+    kjit_image_free(image);
+    for (int i = 0; i < 4; i++) kjit_task_free(tasks[i]);
+}
+
 int main(void) {
     const kjit_module_desc desc = {
         .name = "api",
@@ -143,6 +172,7 @@ int main(void) {
     use_launches(gpu, mod);
     use_variables(mod);
     use_images(gpu, desc);
+    use_tasks(gpu, desc);
     KJIT_CHECK(kjit_device_reset(gpu));
     kjit_device_close(gpu);
 }

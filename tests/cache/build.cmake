@@ -8,7 +8,7 @@ kjit_test_program(kjit-fault-tests ${fault_suite} ${CMAKE_CURRENT_LIST_DIR}/faul
 file(STRINGS ${CMAKE_CURRENT_LIST_DIR}/faults.c wrapped REGEX "^WRAP_[A-Z]+\\(")
 list(TRANSFORM wrapped REPLACE "^WRAP_[A-Z]+\\(([a-z0-9_]+),.*" "\\1")
 list(FILTER wrapped INCLUDE REGEX "^[a-z0-9_]+$")
-foreach(function IN LISTS wrapped ITEMS realloc posix_memalign free open openat close kjit_compile)
+foreach(function IN LISTS wrapped ITEMS realloc posix_memalign free open openat close kjit_compile_in_worker)
     target_link_options(kjit-fault-tests PRIVATE -Wl,--wrap=${function})
 endforeach()
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${CMAKE_CURRENT_LIST_DIR}/faults.c)

@@ -3,7 +3,7 @@
 #include "cache/fixture.h"
 
 #include "base/file.h"
-#include "compile/compile.h"
+#include "compile/remote/remote.h"
 
 #include <errno.h>
 #include <ftw.h>
@@ -15,9 +15,10 @@
 static void *canned;
 static size_t canned_size;
 
-kjit_status __real_kjit_compile(const struct compile_request *request, kjit_image **out);
-kjit_status __wrap_kjit_compile(const struct compile_request *request, kjit_image **out) {
-    if (!canned) return __real_kjit_compile(request, out);
+__typeof__(kjit_compile_in_worker) __real_kjit_compile_in_worker;
+kjit_status __wrap_kjit_compile_in_worker(const struct compile_request *request, struct job_limits limits,
+                                          const atomic_bool *cancelled, kjit_image **out) {
+    if (!canned) return __real_kjit_compile_in_worker(request, limits, cancelled, out);
     TRY(kjit_image_open_bytes(canned, canned_size, out));
     kjit_image_seal(*out, KJIT_ORIGIN_BUILT);
     return KJIT_OK;

@@ -111,7 +111,7 @@ TEST(never_opens_the_compiler) {
     pid_t builder = fork();
     if (builder == 0) {
         BUILDS(desc, 1, "");
-        _exit(!nvrtc_is_loaded());
+        _exit(nvrtc_is_loaded());
     }
     int status;
     ck_assert_int_eq(waitpid(builder, &status, 0), builder);

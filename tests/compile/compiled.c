@@ -1,5 +1,7 @@
 #include "compile/compiled.h"
 
+#include "compile/remote/remote.h"
+
 static struct arena arena;
 static VECTOR(kjit_image *) images;
 
@@ -14,7 +16,7 @@ struct compile_request test_request(const kjit_module_desc *desc) {
 
 kjit_status test_compile_request(struct compile_request request, const kjit_image **out) {
     kjit_image *image;
-    TRY(kjit_compile(&request, &image));
+    TRY(kjit_compile_in_worker(&request, (struct job_limits){0}, NULL, &image));
     *out = image;
     return PUSH(&arena, &images, image) ? KJIT_OK : FAIL_NO_MEMORY();
 }

@@ -207,6 +207,14 @@ TEST(stored_headers_stand_in_for_the_disk) {
     ck_assert_pstr_eq(again->uncacheable, NULL);
 }
 
+// A worker does not wait for the log's callback.
+static const kjit_image *compile_here(const kjit_module_desc *desc) {
+    static kjit_image *image;
+    struct compile_request request = test_request(desc);
+    OK(kjit_compile(&request, &image));
+    return image;
+}
+
 // Runs a command just after NVRTC's first run, before kjit looks at the files again.
 static void meddle(kjit_log_level level, const char *message, void *command) {
     static int runs;
@@ -226,7 +234,7 @@ TEST_EACH(an_edit_during_the_compile_is_noticed, MEDDLING) {
     test_write("src/m.cu", "#include \"a.h\"" SHOW_N);
     kjit_set_log_callback(meddle, (void *)MEDDLING[_i]);
     const char *reason =
-        test_compile(DESC(.path = "src/m.cu", .options = STRINGS("-Iinc"), .log = KJIT_LOG_DEBUG))
+        compile_here(DESC(.path = "src/m.cu", .options = STRINGS("-Iinc"), .log = KJIT_LOG_DEBUG))
             ->uncacheable;
     CONTAINS(reason ? reason : "", "/a.h changed during the compile");
 }
@@ -242,7 +250,7 @@ TEST(a_header_that_may_have_come_and_gone_costs_one_more_compile) {
     test_write("src/m.cu", "#include \"a.h\"" SHOW_N);
     kjit_set_log_callback(count_and_stir, &runs);
     const kjit_image *image =
-        test_compile(DESC(.path = "src/m.cu", .options = STRINGS("-Iinc"), .log = KJIT_LOG_DEBUG));
+        compile_here(DESC(.path = "src/m.cu", .options = STRINGS("-Iinc"), .log = KJIT_LOG_DEBUG));
     expect_n(image, 1);
     ck_assert_pstr_eq(image->uncacheable, NULL);
     ck_assert_int_eq(runs, 2);

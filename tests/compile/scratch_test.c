@@ -1,7 +1,7 @@
 // What compiles leave in temporary folders.
+#include "base/scratch.h"
 #include "compile/compiled.h"
 #include "compile/inputs/copies.h"
-#include "compile/inputs/scratch.h"
 
 #include <unistd.h>
 

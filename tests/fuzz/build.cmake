@@ -7,6 +7,7 @@ if(NOT (CMAKE_C_COMPILER_ID STREQUAL "Clang" AND KJIT_SANITIZE MATCHES "address"
     # Compiled all the same, so that they keep up with the library.
     add_library(kjit_fuzz_targets OBJECT ${fuzz_sources})
     target_link_libraries(kjit_fuzz_targets PRIVATE kjit_internal)
+    target_include_directories(kjit_fuzz_targets PRIVATE ${PROJECT_SOURCE_DIR}/tools)
     return()
 endif()
 
@@ -25,3 +26,5 @@ foreach(source IN LISTS fuzz_sources)
              COMMAND fuzz-${name} -seed=1 -runs=20000 -max_total_time=3 -timeout=60 -verbosity=0
                      -artifact_prefix=${PROJECT_BINARY_DIR}/fuzz-${name}- -seed_inputs=${seeds})
 endforeach()
+target_sources(fuzz-vary PRIVATE ${PROJECT_SOURCE_DIR}/tools/frame/vary.c)
+target_include_directories(fuzz-vary PRIVATE ${PROJECT_SOURCE_DIR}/tools)

@@ -73,7 +73,8 @@ TEST(a_part_that_is_dropped_during_a_recording_is_unloaded_later) {
     OK(kjit_graph_begin(stream));
     *fake.trace = '\0';
     OK(kjit_module_kernel(module, "count<1>", &kernel));
-    ck_assert_int_eq(count_of(fake.trace, "cuModuleLoadDataEx"), 2);
+    ck_assert_int_eq(count_of(fake.trace, "cuModuleLoadDataEx"), 1);
+    FAILS(kjit_module_kernel(module, "helper<1>", &kernel), KJIT_ERROR_ARGUMENT, "");
     LACKS(fake.trace, "cuCtxSynchronize");
     close_fake();
 }

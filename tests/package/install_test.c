@@ -17,15 +17,18 @@ static void install(void) {
     setenv("PKG_CONFIG_PATH", test_format("%s/lib/pkgconfig", getenv("HOME")), 1);
 }
 
-DEVICE_TEST(pkg_config_program_compiles_once_then_never_opens_nvrtc) {
+DEVICE_TEST(pkg_config_program_compiles_once_and_never_opens_nvrtc) {
     install();
     succeeds(test_shell(
         "cc -std=c11 scale.c $(pkg-config --cflags --libs kjit) -Wl,-rpath,\"$PWD/lib\" -o scale"));
-    struct test_run first = test_shell("LD_DEBUG=files ./scale"),
-                    second = test_shell("LD_DEBUG=files ./scale");
+    struct test_run first = test_shell("KJIT_LOG=debug LD_DEBUG=files ./scale"),
+                    second = test_shell("KJIT_LOG=info LD_DEBUG=files ./scale");
     ck_assert_str_eq(succeeds(first), RESULT);
     ck_assert_str_eq(succeeds(second), RESULT);
-    CONTAINS(first.err, "libnvrtc.so");
+    LACKS(first.err, "libnvrtc");
+    CONTAINS(first.err, "kjit: building scale");
+    LACKS(first.err, "in this process");
+    CONTAINS(second.err, "kjit: found scale");
     CONTAINS(second.err, "libkjit.so");
     LACKS(second.err, "libnvrtc");
 }

@@ -50,6 +50,12 @@ static bool lacks_nvcc(const char *suite) {
     return lacks;
 }
 
+static bool lacks_precompiled_headers(const char *suite) {
+    const struct toolkit *toolkit;
+    return strncmp(suite, "compile/pch", strlen("compile/pch")) == 0 &&
+           kjit_toolkit_find(NULL, &toolkit) == KJIT_OK && !kjit_toolkit_since(toolkit, 12, 8);
+}
+
 static int skip_unless_required(const char *variable) {
     const char *required = getenv(variable);
     return required && strcmp(required, "1") == 0 ? 1 : SKIPPED;
@@ -84,8 +90,9 @@ static bool is_within(const char *suite, const char *choice) {
 
 static int run_suites(int place, const char *prefix, const char *name) {
     static const char *const settings[] = {
-        "XDG_CACHE_HOME",     "KJIT_CACHE_PATH",     "KJIT_CACHE_MAX_SIZE", "KJIT_LOG",     "KJIT_NO_CACHE",
-        "KJIT_EMULATOR_ARCH", "KJIT_EMULATOR_STEPS", "KJIT_NO_COMPILE",     "KJIT_COMPILER"};
+        "XDG_CACHE_HOME", "KJIT_CACHE_PATH",    "KJIT_CACHE_MAX_SIZE",  "KJIT_LOG",
+        "KJIT_NO_CACHE",  "KJIT_EMULATOR_ARCH", "KJIT_EMULATOR_STEPS",  "KJIT_NO_COMPILE",
+        "KJIT_COMPILER",  "KJIT_JOBS",          "KJIT_COMPILE_TIMEOUT", "KJIT_INTERMEDIATES_MAX_SIZE"};
     for (size_t i = 0; i < sizeof settings / sizeof *settings; i++) unsetenv(settings[i]);
     umask(022);
     char folder[] = "/tmp/kjit-tests-XXXXXX";
@@ -128,6 +135,7 @@ int main(int argc, char **argv) {
     const char *suite = optind < argc ? argv[optind] : "";
     if (place == ON_GPU && !can_run_on_gpu(suite)) return skip_unless_required("KJIT_REQUIRE_GPU");
     if (lacks_nvcc(suite)) return skip_unless_required("KJIT_REQUIRE_NVCC");
+    if (lacks_precompiled_headers(suite)) return SKIPPED;
     setenv("KJIT_DEVICE", place == ON_GPU ? "0" : "emulator", 1);
     if (!exec) return run_suites(place, suite, optind + 1 < argc ? argv[optind + 1] : NULL);
     execvp(argv[optind], argv + optind);

@@ -1,16 +1,14 @@
 #include "tools/command.h"
 
 #include "image/format.h"
+#include "worker/processes.h"
 
 #include <unistd.h>
 
 #define BUILD "kjit build --arch compute_80 "
 
-// Takes the preprocessor hours, and little memory.
 static void write_endless(const char *path) {
-    const char *code = "#define A0\n";
-    for (int i = 1; i <= 40; i++) code = test_format("%s#define A%d A%d A%d\n", code, i, i - 1, i - 1);
-    test_write(path, test_format("%sA40\n" SCALE, code));
+    test_write(path, test_endless_source(0));
 }
 
 TEST(prints_a_line_for_each_module_and_architecture_in_order) {
@@ -24,6 +22,37 @@ TEST(prints_a_line_for_each_module_and_architecture_in_order) {
     ck_assert_str_eq(run.err, "");
     PRINTS("cached b sm_90 (./m/deep/b.cu)\ncached a sm_90 (m/a.cu)\n",
            "kjit build ./m/deep/b.cu m/ m m/a.cu --arch sm_90");
+}
+
+TEST(varies_macros_in_every_combination) {
+    test_write(
+        "k.cu",
+        "template <class, class> struct P {};\nstatic_assert(N != 3, \"\");\n__global__ void k(T) {}\n");
+    struct test_run run = EXITS(1, BUILD "k.cu --vary 'T=int, P<int,char>' --vary='N=1<<1,3'");
+    ck_assert_str_eq(
+        run.out,
+        "built k compute_80 (k.cu) T=int N=1<<1\nfailed k compute_80 (k.cu) T=int N=3\n"
+        "built k compute_80 (k.cu) T=P<int,char> N=1<<1\nfailed k compute_80 (k.cu) T=P<int,char> N=3\n");
+    PRINTS("cached k compute_80 (k.cu)\n", BUILD "k.cu '-DT=P<int,char>' '-DN=1<<1'");
+    JSON_IS(EXITS(0, BUILD "k.cu -DT=int --vary 'N=(1,2),4' --json").out, "results/0/macros",
+            "{\"N\":\"(1,2)\"}");
+}
+
+static const char *const BAD_VARIATIONS[][2] = {
+    {"--vary N", "as in TILE=16,32"},
+    {"--vary 1N=2", "as in TILE=16,32"},
+    {"--vary N=1,,2", "an empty value"},
+    {"--vary N=1,1", "the value 1 twice"},
+    {"--vary 'N=(1,2'", "a bracket open"},
+    {"--vary N=1 --vary N=2", "names N twice"},
+    {"--vary N=1 -DN=2", "in both"},
+    {"--vary N=1,2 -o k.kjit", "there are 2 for 1"},
+    {"--vary A=$(seq -s, 400) --vary B=$(seq -s, 400)", "more than 100000"},
+};
+
+TEST_EACH(refuses_a_bad_variation, BAD_VARIATIONS) {
+    test_write("k.cu", SCALE);
+    CONTAINS(EXITS(2, BUILD "k.cu %s", BAD_VARIATIONS[_i][0]).err, BAD_VARIATIONS[_i][1]);
 }
 
 TEST(goes_on_past_failures) {
@@ -45,7 +74,7 @@ TEST(goes_on_past_a_job_that_dies) {
     test_write("b.cu", SCALE);
     struct test_run run = EXITS(1, "ulimit -c 0; ulimit -t 1; " BUILD "a.cu b.cu -j1");
     ck_assert_str_eq(run.out, "failed a compute_80 (a.cu)\nbuilt b compute_80 (b.cu)\n");
-    CONTAINS(run.err, "its process died");
+    CONTAINS(run.err, "cannot build module a: the compiler ");
 }
 
 TEST(jobs_run_at_once_and_end_with_the_command) {
@@ -69,7 +98,8 @@ TEST(works_with_few_file_descriptors_and_an_ignored_sigchld) {
 
 TEST(shows_progress_only_on_a_terminal) {
     test_write("k.cu", SCALE);
-    CONTAINS(EXITS(0, "TERM=xterm script -qec '" BUILD "k.cu' /dev/null").out, "[0/1]\r\033[Kbuilt k");
+    CONTAINS(EXITS(0, "TERM=xterm script -qec '" BUILD "k.cu --arch sm_80' /dev/null").out,
+             "[1/2]\r\033[Kbuilt k");
     LACKS(EXITS(0, "TERM=dumb script -qec '" BUILD "k.cu' /dev/null").out, "\033");
     ck_assert_str_eq(EXITS(0, "TERM=xterm " BUILD "k.cu").err, "");
 }

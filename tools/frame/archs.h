@@ -5,7 +5,7 @@
 #include "base/arena.h"
 
 // Puts the architectures of the GPUs present, or of the device that KJIT_DEVICE names, in the place of
-// NATIVE_ARCH or of an empty list. Another process asks the driver, so this one can still fork.
+// NATIVE_ARCH or of an empty list.
 kjit_status kjit_archs_resolve(struct arena *arena, string_vector *archs);
 
 #endif

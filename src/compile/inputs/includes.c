@@ -110,8 +110,9 @@ static bool was_read(const struct includes *includes, const struct lookup *looku
 static kjit_status visit(struct includes *includes, struct lookup *lookup) {
     unsigned before;
     TRY(count_visit(includes, lookup, &before));
-    if (before || !was_read(includes, lookup)) return KJIT_OK;
+    if (before) return KJIT_OK;
     note_seen(includes, lookup->path, &lookup->input.digest, sizeof lookup->input.digest);
+    if (!was_read(includes, lookup)) return KJIT_OK;
     struct lookup *shortest;
     TRY(kjit_files_shorten(includes->table, lookup, &shortest));
     if (shortest != lookup) return visit(includes, shortest);

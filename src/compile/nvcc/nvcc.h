@@ -16,10 +16,19 @@
 #define NVCC_HOST_FOLDER "host" // A link to the host compiler's folder.
 #define NVCC_HOST_OPTIONS "options"
 
+// What a run of nvcc says that it read.
+struct nvcc_reading {
+    const char *folder; // The one that it ran in.
+    const char *preprocessor;
+    string_vector searched; // Folders, in order.
+    string_vector entered;  // Files.
+    struct digest seen;     // Set by kjit_nvcc_track: of all the files that it finds.
+};
+
 struct nvcc_input {
     const struct nvcc *nvcc;
-    struct includes includes; // The user's files, as far as a scan finds them before the first run.
-    const char *preprocessor; // Set by a run that gives code.
+    struct includes includes;    // The user's files, as far as a scan finds them before the first run.
+    struct nvcc_reading reading; // Set by a run that gives code.
 };
 
 // `out` must not move.
@@ -59,7 +68,15 @@ kjit_status kjit_host_report_read(struct arena *arena, const char *output, struc
 kjit_status kjit_files_entered(struct arena *arena, struct bytes preprocessed, string_vector *out);
 
 // Adds each file that was read, and each path that was tried in vain, to the file table.
-kjit_status kjit_nvcc_track(const struct source *source, const char *folder, const struct host_report *report,
-                            string_vector entered, struct timespec started);
+kjit_status kjit_nvcc_track(const struct source *source, struct nvcc_reading *reading);
+
+// The table's files from number `first` on were read only after the compile, so their times have to show
+// that they are older than it.
+kjit_status kjit_nvcc_check_late_files(struct file_table *table, size_t first, struct timespec started);
+
+// What is read from nvcc's own folder is kjit's writing.
+static inline bool kjit_nvcc_is_temporary(const struct nvcc_reading *reading, const char *path) {
+    return *path != '/' || kjit_starts_with(path, reading->folder);
+}
 
 #endif

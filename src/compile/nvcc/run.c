@@ -106,11 +106,12 @@ static kjit_status take_code(const struct source *source, struct nvcc_input *inp
     struct arena *arena = source->table->arena;
     const struct compile_request *request = source->table->request;
     struct bytes preprocessed;
-    string_vector entered = {0};
+    size_t known = source->table->all.count;
+    input->reading = (struct nvcc_reading){folder, report->preprocessor, .searched = report->folders};
     TRY(read_output(arena, folder, ".cpp1.ii", &preprocessed));
-    TRY(kjit_files_entered(arena, preprocessed, &entered));
-    TRY(kjit_nvcc_track(source, folder, report, entered, started));
-    input->preprocessor = report->preprocessor;
+    TRY(kjit_files_entered(arena, preprocessed, &input->reading.entered));
+    TRY(kjit_nvcc_track(source, &input->reading));
+    TRY(kjit_nvcc_check_late_files(source->table, known, started));
     if (kjit_recipe_option(request->recipe, OPTION_LTO))
         return read_output(arena, folder, ".ltoir", &out->lto_ir);
     return request->arch.ptx_only ? KJIT_OK : assemble(arena, request, folder, out);

@@ -11,13 +11,9 @@
 
 struct tracking {
     struct file_table *table;
-    const char *folder; // nvcc's own. What is read from there is kjit's writing.
+    const struct nvcc_reading *reading;
     struct includes includes;
 };
-
-static bool is_temporary(const struct tracking *tracking, const char *path) {
-    return *path != '/' || kjit_starts_with(path, tracking->folder);
-}
 
 static bool is_users_folder(const struct file_table *table, const char *path) {
     const string_vector *roots = &table->request->recipe->roots;
@@ -49,7 +45,7 @@ static kjit_status identity_of(struct arena *arena, const char *path, const char
 static kjit_status note_read(const struct tracking *tracking, const char *path, struct files_read *read) {
     struct arena *arena = tracking->table->arena;
     const char *name = kjit_file_name(path), *identity = NULL;
-    if (!is_temporary(tracking, path)) TRY(identity_of(arena, path, &identity));
+    if (!kjit_nvcc_is_temporary(tracking->reading, path)) TRY(identity_of(arena, path, &identity));
     bool noted = kjit_map_put(arena, &read->names, name, strlen(name), read) &&
                  (!identity || kjit_map_put(arena, &read->identities, identity, strlen(identity), read));
     return noted ? KJIT_OK : FAIL_NO_MEMORY();
@@ -120,8 +116,7 @@ static kjit_status account_for(struct tracking *tracking, const char *path) {
         kjit_arena_format(tracking->table->arena, "nvcc read %s, which is not there now", path));
 }
 
-// These files were read only after the compile, so their times have to show that they are older than it.
-static kjit_status check_late_files(struct file_table *table, size_t first, struct timespec started) {
+kjit_status kjit_nvcc_check_late_files(struct file_table *table, size_t first, struct timespec started) {
     for (size_t i = first; i < table->all.count; i++) {
         const struct lookup *lookup = table->all.items[i];
         struct timespec changed = lookup->state.st_ctim;
@@ -135,21 +130,21 @@ static kjit_status check_late_files(struct file_table *table, size_t first, stru
     return KJIT_OK;
 }
 
-kjit_status kjit_nvcc_track(const struct source *source, const char *folder, const struct host_report *report,
-                            string_vector entered, struct timespec started) {
+kjit_status kjit_nvcc_track(const struct source *source, struct nvcc_reading *reading) {
     struct file_table *table = source->table;
-    struct tracking tracking = {.table = table, .folder = folder};
+    struct tracking tracking = {.table = table, .reading = reading};
     struct files_read read = {0};
     struct search_rules rules = {.compiler = COMPILER_NVCC, .read = &read};
-    size_t known = table->all.count;
+    string_vector entered = reading->entered;
     if (!entered.count) return kjit_files_distrust(table, "nvcc did not say which headers it read");
-    for (size_t i = 0; i < report->folders.count; i++)
-        if (!is_temporary(&tracking, report->folders.items[i]))
-            TRY(add_system_root(table, report->folders.items[i], &rules.system_roots));
+    for (size_t i = 0; i < reading->searched.count; i++)
+        if (!kjit_nvcc_is_temporary(reading, reading->searched.items[i]))
+            TRY(add_system_root(table, reading->searched.items[i], &rules.system_roots));
     for (size_t i = 0; i < entered.count; i++) TRY(note_read(&tracking, entered.items[i], &read));
     TRY(kjit_includes_find(&tracking.includes, table, rules, source->file, source->root));
     TRY(kjit_includes_add_text(&tracking.includes, IMPLICIT));
     for (size_t i = 0; i < entered.count; i++)
-        if (!is_temporary(&tracking, entered.items[i])) TRY(account_for(&tracking, entered.items[i]));
-    return check_late_files(table, known, started);
+        if (!kjit_nvcc_is_temporary(reading, entered.items[i])) TRY(account_for(&tracking, entered.items[i]));
+    reading->seen = tracking.includes.seen;
+    return KJIT_OK;
 }

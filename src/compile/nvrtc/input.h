@@ -16,7 +16,10 @@ struct nvrtc_input {
     struct words words;
 
     // From kjit_prelude_make.
-    const char *prelude;   // Comes before the user's pre-includes.
+    const char *prelude;      // Comes before the user's pre-includes.
+    const char *prelude_tail; // Comes after the preamble.
+    struct preamble preamble;
+    bool has_preamble, may_precompile;
     string_vector options; // Go after the user's.
     struct map supplied;   // The macros that the prelude defines as nvcc would.
     int standard;          // The year of the one that NVRTC is given.
@@ -29,6 +32,10 @@ kjit_status kjit_nvrtc_input_make(const struct source *source, struct nvrtc_inpu
 
 // Gives the source what nvcc would give it with no #include, as far as it uses that.
 kjit_status kjit_prelude_make(struct nvrtc_input *input);
+
+// Its two steps. `part` is the preamble's includes.
+kjit_status kjit_prelude_list(struct nvrtc_input *input, prelude_items *out);
+kjit_status kjit_prelude_divide(struct nvrtc_input *input, struct includes *part, const prelude_items *items);
 
 // Source that does not compile is no failure here. The caller needs a large stack.
 kjit_status kjit_nvrtc_compile(const struct source *source, struct nvrtc_input *input, const struct run *run,

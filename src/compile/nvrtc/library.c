@@ -48,6 +48,10 @@ static kjit_status load(const struct toolkit *toolkit, struct nvrtc *api) {
     return FAIL(status, "cannot load NVRTC from the toolkit in %s: %s", toolkit->home, kjit_last_error());
 }
 
+kjit_status kjit_nvrtc_load(const struct toolkit *toolkit) {
+    return load(toolkit, &(struct nvrtc){0});
+}
+
 static kjit_status check(const struct nvrtc *api, int code, const char *log) {
     if (code == NVRTC_OK) return KJIT_OK;
     return FAIL(code == NVRTC_OUT_OF_MEMORY ? KJIT_ERROR_OUT_OF_MEMORY : KJIT_ERROR_DRIVER,
@@ -82,6 +86,8 @@ static kjit_status compile(struct arena *arena, const struct nvrtc *api, program
     struct bytes log;
     TRY(fetch(arena, api, made, api->GetProgramLogSize, api->GetProgramLog, &log));
     *out = (struct run_result){.compiled = code == NVRTC_OK, .log = log.data};
+    if (code == NVRTC_COMPILATION && strstr(log.data, ": catastrophic error: out of memory\n"))
+        code = NVRTC_OUT_OF_MEMORY;
     if (code == NVRTC_COMPILATION) return KJIT_OK;
     if (code == NVRTC_BAD_OPTION) return FAIL(KJIT_ERROR_ARGUMENT, "%s", log.data);
     TRY(check(api, code, log.data));

@@ -16,6 +16,8 @@ struct nvrtc_job {
 kjit_status kjit_nvrtc_base_options(struct arena *arena, const struct compile_request *request,
                                     struct arch arch, string_vector *out);
 
+kjit_status kjit_nvrtc_load(const struct toolkit *toolkit);
+
 // Source that does not compile is no failure here. The caller needs a large stack.
 kjit_status kjit_nvrtc_run(struct arena *arena, const struct compile_request *request,
                            const struct nvrtc_job *job, struct run_result *out);

@@ -1,37 +1,34 @@
-// Precompiled headers, for the second and later compiles of a source within one process.
+// Precompiled headers, which serve every source with the same preamble, in any process.
 //
-// NVRTC does not notice that a header inside one has changed, so each is kept under a checksum of all that
-// went into it. Making one slows that compile, so it is made only when the same headers come up again.
+// NVRTC does not notice that a header inside one has changed, so each is stored under a checksum of all that
+// went into it. Making one takes longer than a compile, so it is made only when the same headers come up
+// again.
 #ifndef KJIT_COMPILE_NVRTC_PCH_H
 #define KJIT_COMPILE_NVRTC_PCH_H
 
-#include "compile/inputs/includes.h"
 #include "compile/nvrtc/library.h"
+#include "compile/nvrtc/preamble.h"
 
-// The directives at the top of a source, as far as they bring in the bulk of its headers.
-struct preamble {
-    size_t size; // 0 where there is nothing worth precompiling.
-    size_t lines;
-    struct digest inputs;
-};
-
-kjit_status kjit_preamble_find(const struct includes *whole, const char *prelude, struct preamble *out);
+// Loads NVRTC in a server, before it forks a worker. A process that has not called this uses no precompiled
+// header. Without `fixed_addresses` they serve only that server's workers.
+void kjit_pch_prepare(const struct toolkit *toolkit, bool fixed_addresses);
 
 struct pch {
-    enum { PCH_NONE, PCH_MAKE, PCH_USE } action;
-    struct preamble preamble; // Zero for PCH_NONE.
+    int fd; // -1 where none is used.
+    struct store store;
     struct digest key;
-    int fd;           // For PCH_USE.
-    const char *path; // For PCH_MAKE.
-    const char *log;  // What the compiler said about the headers when it made them.
+    const char *log; // What the compiler said about the headers when it made them.
 };
 
-// Decides what to do for `job`, whose options are complete, and adds the options for it.
-kjit_status kjit_pch_start(const struct includes *includes, struct scratch *scratch, const char *prelude,
-                           bool may_make, struct nvrtc_job *job, struct pch *pch);
+#define NO_PCH ((struct pch){.fd = -1, .store.fd = -1})
 
-// Keeps what was made, and gives `result` the log of an ordinary compile. Sets `shortcut_failed` if the
-// compile failed because of the precompiled header, which is then not tried again.
+// Finds or makes one for `job`, which lacks only its source, and adds the options that use it. With
+// `counts`, this run counts as a sight of the headers.
+kjit_status kjit_pch_start(const struct source *source, const struct preamble *preamble, bool counts,
+                           struct nvrtc_job *job, struct pch *pch);
+
+// Gives `result` the log of an ordinary compile. Sets `shortcut_failed` if the compile had trouble with the
+// precompiled header, which is then not tried again.
 kjit_status kjit_pch_finish(struct file_table *table, const struct pch *pch, struct run_result *result);
 
 void kjit_pch_end(struct pch *pch);

@@ -58,8 +58,25 @@ static const char *const OVERLOADS[][2] = {
 struct prelude {
     struct nvrtc_input *input;
     struct arena *arena;
-    struct buffer text;
+    prelude_items *items;
 };
+
+// `item.text` is NULL where there was no memory to make it.
+static kjit_status add(struct prelude *prelude, struct prelude_item item) {
+    return item.text && PUSH(prelude->arena, prelude->items, item) ? KJIT_OK : FAIL_NO_MEMORY();
+}
+
+static kjit_status add_text(struct prelude *prelude, bool wanted, const char *text) {
+    return wanted ? add(prelude, (struct prelude_item){.text = text}) : KJIT_OK;
+}
+
+static kjit_status add_first(struct prelude *prelude, bool wanted, const char *text) {
+    return wanted ? add(prelude, (struct prelude_item){text, .comes_first = true}) : KJIT_OK;
+}
+
+static kjit_status add_include(struct prelude *prelude, const char *header) {
+    return add_text(prelude, true, kjit_arena_format(prelude->arena, "#include <%s>\n", header));
+}
 
 static const struct named_bytes *standin(const char *name) {
     const struct named_bytes *header = kjit_standins;
@@ -99,8 +116,10 @@ static kjit_status supply_machine_macros(struct prelude *prelude) {
             kjit_is_among(macro->name, "*linux *linux__ *unix *unix__ __x86_64* __amd64__ __aarch64__"))
             continue;
         if (*macro->name.data != '_' && !(word->uses & WORD_TESTED)) continue; // It may be an enumerator.
-        kjit_buffer_format(&prelude->text, "#ifndef %.*s\n#define %.*s\n#endif\n", BYTES_ARGS(macro->name),
-                           (int)(macro->body.data + macro->body.size - macro->name.data), macro->name.data);
+        int size = (int)(macro->body.data + macro->body.size - macro->name.data);
+        TRY(add_text(prelude, true,
+                     kjit_arena_format(prelude->arena, "#ifndef %.*s\n#define %.*s\n#endif\n",
+                                       BYTES_ARGS(macro->name), size, macro->name.data)));
         TRY(note_supplied(prelude, macro->name));
     }
     return KJIT_OK;
@@ -123,7 +142,7 @@ static kjit_status supply_header(struct prelude *prelude, const struct supply *s
     // The source may give one of the names a meaning of its own, as source for plain NVRTC has to.
     if (!wanted || all_uses & (supply->implicit ? WORD_ASSIGNED : WORD_ASSIGNED | WORD_TESTED | WORD_DEFINED))
         return KJIT_OK;
-    kjit_buffer_format(&prelude->text, "#include <%s>\n", supply->header);
+    TRY(add_include(prelude, supply->header));
     for (size_t i = 0; supply->implicit && i < scan.macros.count; i++)
         TRY(note_supplied(prelude, scan.macros.items[i].name));
     return add_option(prelude, all_uses & WORD_DEFINED, "--diag-suppress=47"); // A macro is defined again.
@@ -132,8 +151,7 @@ static kjit_status supply_header(struct prelude *prelude, const struct supply *s
 static kjit_status supply_std_headers(struct prelude *prelude) {
     const struct words *words = &prelude->input->words;
     struct map found = {0};
-    if (words->opens_std && uses(prelude, "swap"))
-        kjit_buffer_text(&prelude->text, "#include <kjit/std/core.h>\n");
+    if (words->opens_std && uses(prelude, "swap")) TRY(add_include(prelude, "kjit/std/core.h"));
     for (size_t i = 0; uses(prelude, "std") && i < COUNT_OF(STD_HEADERS); i++) {
         struct lexer lexer = kjit_lexer(standin(STD_HEADERS[i])->contents);
         bool wanted = false;
@@ -147,36 +165,55 @@ static kjit_status supply_std_headers(struct prelude *prelude) {
                 return FAIL_NO_MEMORY();
             wanted = true;
         }
-        if (wanted) kjit_buffer_format(&prelude->text, "#include <%s>\n", STD_HEADERS[i]);
+        if (wanted) TRY(add_include(prelude, STD_HEADERS[i]));
     }
     return KJIT_OK;
 }
 
-// Without these, fmax(1.5f, 2) would be a float where nvcc's is a double.
-static void supply_math_overloads(struct prelude *prelude, bool all) {
+#define INCLUDE_OVERLOADS "#include <" MATH_OVERLOADS ">\n"
+
+// Without these, fmax(1.5f, 2) would be a float where nvcc's is a double. A header's `using ::fmax` takes
+// only those before it, so a preamble gets them all, whatever follows it.
+static kjit_status supply_math_overloads(struct prelude *prelude, bool all) {
     bool has_cmath = kjit_includes_have_builtin(&prelude->input->includes, "cmath");
-    const char *include = "#include <" MATH_OVERLOADS ">\n";
+    const char *include = INCLUDE_OVERLOADS;
     for (size_t i = 0; i < COUNT_OF(OVERLOADS); i++) {
         struct lexer names = kjit_lexer(kjit_bytes(OVERLOADS[i][1]));
         for (struct token name; (name = kjit_token_next(&names)).kind != TOKEN_END;) {
             unsigned its_uses = uses_of(prelude, kjit_token_bytes(name));
             // A macro may paste a name together, and with these the difference would be silent.
             if (its_uses & WORD_DEFINED || !(its_uses || all || (has_cmath && i == 0))) continue;
-            kjit_buffer_format(&prelude->text, "%s%s(%.*s)\n", include, OVERLOADS[i][0], (int)name.size,
-                               name.text);
+            TRY(add_first(prelude, true,
+                          kjit_arena_format(prelude->arena, "%s%s(%.*s)\n", include, OVERLOADS[i][0],
+                                            (int)name.size, name.text)));
             include = "";
         }
     }
+    return KJIT_OK;
+}
+
+static kjit_status rename_functions(struct prelude *prelude, bool all) {
     struct lexer renamed = kjit_lexer(kjit_bytes(RENAMED_FUNCTIONS));
     for (struct token name; (name = kjit_token_next(&renamed)).kind != TOKEN_END;) {
         unsigned its_uses = uses_of(prelude, kjit_token_bytes(name));
         int size = (int)name.size;
         if (!(all || its_uses & WORD_CALLED) || its_uses & (WORD_UNCALLED | WORD_DEFINED)) continue;
-        kjit_buffer_format(&prelude->text, "%s%s(%.*s)\n#define %.*s __kjit_%.*s\n", include,
-                           kjit_token_is(name, "pow") ? "__KJIT_POW" : "__KJIT_PREDICATE", size, name.text,
-                           size, name.text, size, name.text);
-        include = "";
+        const char *text =
+            kjit_arena_format(prelude->arena, INCLUDE_OVERLOADS "%s(%.*s)\n#define %.*s __kjit_%.*s\n",
+                              kjit_token_is(name, "pow") ? "__KJIT_POW" : "__KJIT_PREDICATE", size, name.text,
+                              size, name.text, size, name.text);
+        TRY(add(prelude, (struct prelude_item){text, .macro = kjit_token_bytes(name)}));
     }
+    return KJIT_OK;
+}
+
+static kjit_status add_macro_option(struct prelude *prelude, const char *option) {
+    struct prelude_item item = {.macro = kjit_macro_option_name(option)};
+    struct buffer text = {0};
+    if (!item.macro.size || kjit_macro_option_is_early(option)) return KJIT_OK;
+    kjit_macro_option_write(&text, option);
+    TRY(kjit_buffer_finish_text(&text, prelude->arena, &item.text));
+    return add(prelude, item);
 }
 
 // Thrust's algorithms and <cuda.h> have host functions among what kernels use.
@@ -194,34 +231,39 @@ static void find_special_headers(const struct includes *includes, bool *thrust, 
             kjit_is_among(kjit_bytes(includes->files.items[i]->name), "*/cuda/std/detail/__config");
 }
 
-static kjit_status write_prelude(struct prelude *prelude, bool thrust) {
-    const struct recipe *recipe = prelude->input->includes.table->request->recipe;
-    struct buffer *text = &prelude->text;
-    if (uses(prelude, "NULL")) kjit_buffer_text(text, "#undef NULL\n#define NULL 0L\n");
+kjit_status kjit_prelude_list(struct nvrtc_input *input, prelude_items *out) {
+    const struct recipe *recipe = input->includes.table->request->recipe;
+    struct prelude *prelude = &(struct prelude){input, input->includes.table->arena, out};
+    bool thrust = false, unused = false;
+    find_special_headers(&input->includes, &thrust, &unused, &unused);
+    TRY(add_text(prelude, uses(prelude, "NULL"), "#undef NULL\n#define NULL 0L\n"));
     // NVRTC defines it as 0 or 1, and nvcc never does.
-    if (kjit_strict_word(&prelude->input->words, "__USE_FAST_MATH__"))
-        kjit_buffer_text(text, "#undef __USE_FAST_MATH__\n");
-    if ((uses_of(prelude, kjit_bytes("int64_t")) | uses_of(prelude, kjit_bytes("uint64_t"))) & WORD_LONG_LONG)
-        kjit_buffer_text(text, "#define __KJIT_INT64 long long\n");
+    TRY(add_text(prelude, kjit_strict_word(&input->words, "__USE_FAST_MATH__"),
+                 "#undef __USE_FAST_MATH__\n"));
+    unsigned int64_uses = uses_of(prelude, kjit_bytes("int64_t")) | uses_of(prelude, kjit_bytes("uint64_t"));
+    TRY(add_first(prelude, int64_uses & WORD_LONG_LONG, "#define __KJIT_INT64 long long\n"));
     TRY(supply_machine_macros(prelude));
-    supply_math_overloads(prelude, thrust);
+    TRY(supply_math_overloads(prelude, thrust || input->has_preamble));
+    TRY(rename_functions(prelude, thrust));
     for (size_t i = 0; i < recipe->options.count; i++)
-        if (!kjit_macro_option_is_early(recipe->options.items[i]))
-            kjit_macro_option_write(text, recipe->options.items[i]);
-    if (thrust) kjit_buffer_text(text, "#include <kjit/std/thrust.h>\n");
+        TRY(add_macro_option(prelude, recipe->options.items[i]));
+    TRY(add_first(prelude, thrust, "#include <kjit/std/thrust.h>\n"));
     for (size_t i = 0; i < COUNT_OF(SUPPLIES); i++) TRY(supply_header(prelude, &SUPPLIES[i]));
     return supply_std_headers(prelude);
 }
 
 kjit_status kjit_prelude_make(struct nvrtc_input *input) {
-    struct includes *includes = &input->includes;
+    struct includes *includes = &input->includes, part;
     const struct compile_request *request = includes->table->request;
-    struct prelude prelude = {input, includes->table->arena, {0}};
+    prelude_items items = {0};
+    struct prelude prelude = {input, includes->table->arena, &items};
     bool thrust = false, driver_api = false, libcudacxx = false;
-    find_special_headers(includes, &thrust, &driver_api, &libcudacxx);
-    if (write_prelude(&prelude, thrust) != KJIT_OK) prelude.text.failed = true;
-    TRY(kjit_buffer_finish_text(&prelude.text, prelude.arena, &input->prelude));
+    TRY(kjit_preamble_find(includes, &part, &input->preamble));
+    input->has_preamble = input->preamble.size;
+    TRY(kjit_prelude_list(input, &items));
+    TRY(kjit_prelude_divide(input, &part, &items));
     TRY(kjit_includes_add_text(includes, input->prelude));
+    TRY(kjit_includes_add_text(includes, input->prelude_tail));
     find_special_headers(includes, &thrust, &driver_api, &libcudacxx);
 
     // Finding signatures takes C++14, and CUDA 13's libcu++ takes C++17.

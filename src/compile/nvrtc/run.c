@@ -7,6 +7,7 @@
 #include "compile/signatures/probe.h"
 
 #define PRELUDE_NAME "__kjit_prelude.h"
+#define PRELUDE_TAIL_NAME "__kjit_prelude_tail.h"
 #define BUILTIN_COPIES "/.kjit"
 
 struct staging {
@@ -67,8 +68,7 @@ static kjit_status copy_files(struct staging *staging, const struct source *sour
     return staging->job.name ? KJIT_OK : FAIL_NO_MEMORY();
 }
 
-static kjit_status add_memory_header(struct staging *staging, const struct memory_header *header,
-                                     size_t index) {
+static kjit_status add_memory_header(struct staging *staging, const struct memory_header *header) {
     const struct includes *includes = staging->includes;
     if (header->is_builtin && !header->file && !includes->unexplained.count) return KJIT_OK;
     if (header->is_builtin && header->shadowed) {
@@ -84,7 +84,9 @@ static kjit_status add_memory_header(struct staging *staging, const struct memor
         (!header->file->scan.references.count && !*includes->table->debug_folder))
         return add_header(staging, header->name, header->text.data);
     // Under its own name, the header would look for its "includes" in the working directory.
-    const char *hidden = kjit_arena_format(staging->arena, NOWHERE "/%zu.h", index);
+    char unique[DIGEST_TEXT_SIZE];
+    kjit_digest_text(kjit_digest(header->name, strlen(header->name)), unique);
+    const char *hidden = kjit_arena_format(staging->arena, NOWHERE "/%s.h", unique);
     if (!hidden) return FAIL_NO_MEMORY();
     TRY(add_forward(staging, header->name, "", hidden));
     return add_header(staging, hidden, kjit_marked_text(includes->table, header->file));
@@ -114,8 +116,8 @@ static kjit_status add_search_path(struct staging *staging) {
     return KJIT_OK;
 }
 
-static kjit_status stage_headers(struct staging *staging, const struct source *source, const char *prelude,
-                                 bool from_copies) {
+static kjit_status stage_headers(struct staging *staging, const struct source *source,
+                                 const struct nvrtc_input *input, bool from_copies) {
     const struct includes *includes = staging->includes;
     // Under a bare name, the source would look for its "includes" in the working directory.
     const char *folder = kjit_files_root(source->table, INPUT_USER, source->root);
@@ -125,11 +127,12 @@ static kjit_status stage_headers(struct staging *staging, const struct source *s
     if (!staging->job.name) return FAIL_NO_MEMORY();
     if (from_copies || needs_copies(includes)) TRY(copy_files(staging, source));
     for (size_t i = 0; i < includes->memory.count; i++)
-        TRY(add_memory_header(staging, includes->memory.items[i], i));
+        TRY(add_memory_header(staging, includes->memory.items[i]));
     if (staging->blanks_toolkit) TRY(blank_toolkit(staging));
     TRY(add_search_path(staging));
-    if (*prelude) {
-        TRY(add_header(staging, PRELUDE_NAME, prelude));
+    if (*input->prelude_tail) TRY(add_header(staging, PRELUDE_TAIL_NAME, input->prelude_tail));
+    if (*input->prelude) {
+        TRY(add_header(staging, PRELUDE_NAME, input->prelude));
         TRY(add_option(staging, OPTION_PRE_INCLUDE, "", PRELUDE_NAME));
     }
     for (size_t i = 0; i < includes->pre_includes.count; i++) {
@@ -179,17 +182,22 @@ static kjit_status add_options(struct staging *staging, const struct source *sou
 }
 
 static kjit_status write_source(struct staging *staging, const struct source *source,
-                                struct preamble preamble, const struct run *run) {
-    const char *text = source->file->text.data,
-               *mark = kjit_line_mark(source->table, source->file, preamble.lines + 1);
-    // The last line keeps the back end from running, in case nothing else fails.
-    const char *stop = run->product == PRODUCT_HOST_CODE ? "\n\n#error " PROBE_NAME "\n" : "";
-    staging->job.source = mark ? kjit_arena_format(staging->arena, "%.*s%s%s%s%s%s", (int)preamble.size, text,
-                                                   preamble.size ? "#pragma nv_hdrstop\n" : "", mark,
-                                                   text + preamble.size, run->probe ? run->probe : "", stop)
-                               : NULL;
+                                const struct nvrtc_input *input, bool precompiled, const struct run *run) {
+    const struct preamble *preamble = &input->preamble;
+    const char *text = source->file->text.data, *start = kjit_line_mark(source->table, source->file, 1),
+               *rest = kjit_line_mark(source->table, source->file, preamble->lines + 1);
+    struct buffer whole = {0};
+    if (!start || !rest) return FAIL_NO_MEMORY();
+    if (precompiled)
+        kjit_buffer_format(&whole, "%s" PREAMBLE_END, preamble->directives);
+    else if (preamble->size)
+        kjit_buffer_format(&whole, "%s%.*s", start, (int)preamble->size, text);
+    if (*input->prelude_tail) kjit_buffer_text(&whole, "#include <" PRELUDE_TAIL_NAME ">\n");
+    kjit_buffer_format(&whole, "%s%s%s", rest, text + preamble->size, run->probe ? run->probe : "");
+    // This keeps the back end from running, in case nothing else fails.
+    if (run->product == PRODUCT_HOST_CODE) kjit_buffer_text(&whole, "\n\n#error " PROBE_NAME "\n");
     staging->job.expressions = run->expressions;
-    return staging->job.source ? KJIT_OK : FAIL_NO_MEMORY();
+    return kjit_buffer_finish_text(&whole, staging->arena, &staging->job.source);
 }
 
 static kjit_status restore_names(const struct staging *staging, const char **log) {
@@ -211,11 +219,10 @@ static kjit_status restore_names(const struct staging *staging, const char **log
 // The caller ends `pch`, whether or not this succeeds.
 static kjit_status run_job(struct staging *staging, const struct source *source, struct nvrtc_input *input,
                            const struct run *run, struct pch *pch, struct run_result *out) {
-    if (!run->no_shortcuts && !*staging->copies && !staging->blanks_toolkit)
-        TRY(kjit_pch_start(&input->includes, source->scratch, input->prelude, run->product == PRODUCT_CODE,
-                           &staging->job, pch));
+    if (input->may_precompile && !run->no_shortcuts && !*staging->copies && !staging->blanks_toolkit)
+        TRY(kjit_pch_start(source, &input->preamble, run->product == PRODUCT_CODE, &staging->job, pch));
     if (run->product == PRODUCT_ANSWERS) TRY(add_option(staging, "-Xcudafe=", "", NO_ERROR_LIMIT));
-    TRY(write_source(staging, source, pch->preamble, run));
+    TRY(write_source(staging, source, input, pch->fd >= 0, run));
     TRY(kjit_nvrtc_run(staging->arena, source->table->request, &staging->job, out));
     return kjit_pch_finish(source->table, pch, out);
 }
@@ -224,10 +231,10 @@ kjit_status kjit_nvrtc_compile(const struct source *source, struct nvrtc_input *
                                struct run_result *out) {
     struct staging staging = {source->table->arena, &input->includes, "",
                               .blanks_toolkit = run->product == PRODUCT_HOST_CODE};
-    struct pch pch = {.fd = -1};
+    struct pch pch = NO_PCH;
     bool apart = run->product == PRODUCT_CODE && !run->no_shortcuts && kjit_assemble_pays(&input->includes);
     TRY(add_options(&staging, source, input, run->product, run->product != PRODUCT_CODE || apart));
-    TRY(stage_headers(&staging, source, input->prelude, run->from_copies));
+    TRY(stage_headers(&staging, source, input, run->from_copies));
     kjit_status status = run_job(&staging, source, input, run, &pch, out);
     kjit_pch_end(&pch);
     TRY(status);

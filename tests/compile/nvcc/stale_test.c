@@ -119,3 +119,25 @@ TEST(options_that_only_nvcc_heeds_count_only_for_its_entries) {
         kjit_image_free(image);
     }
 }
+
+TEST(a_linked_part_is_reused_until_a_system_header_changes) {
+    write_host_compiler("bin/gcc", "");
+    setenv("NVCC_CCBIN", test_format("%s/bin", getenv("HOME")), 1);
+    desc.link = (const kjit_link_input[]){{.path = "part.cu"}, {0}};
+    desc.log = KJIT_LOG_DEBUG;
+    test_write("system/outer.h", "#include <inner.h>\n");
+    test_write("system/inner.h", "#define VALUE 101\n");
+    test_write("part.cu", "// 1\n");
+    write_source("#include <outer.h>");
+    expect_value(101, "a.cu: ran nvcc");
+    test_write("part.cu", "// 2\n");
+    expect_value(101, "a.cu: reused a run of nvcc");
+    test_write("system/inner.h", "#define VALUE 102\n");
+    expect_value(102, "part.cu: reused a run of nvcc");
+    test_write("first/inner.h", "#define VALUE 103\n");
+    expect_value(103, "a.cu: ran nvcc");
+    ck_assert_int_eq(unlink("first/inner.h"), 0);
+    test_write("part.cu", "// 3\n");
+    expect_value(102, "a.cu: ran nvcc");
+    expect_value(102, NULL);
+}

@@ -1,9 +1,11 @@
-// A private temporary folder, made on first need. A zeroed one has not been made.
-#ifndef KJIT_COMPILE_INPUTS_SCRATCH_H
-#define KJIT_COMPILE_INPUTS_SCRATCH_H
+// Private temporary folders. In a worker their names say whose they are, so that another process can remove
+// them after it has been killed.
+#ifndef KJIT_BASE_SCRATCH_H
+#define KJIT_BASE_SCRATCH_H
 
 #include "base/arena.h"
 
+// Made on first need. A zeroed one has not been made.
 struct scratch {
     const char *path;
 };
@@ -22,5 +24,15 @@ void kjit_scratch_remove(struct scratch *scratch);
 // Removes this user's folders in `parent` whose names match `pattern`, and that have not changed for
 // `seconds`. It follows no link, and ignores trouble.
 void kjit_scratch_sweep(const char *parent, const char *pattern, long seconds);
+
+// An owner is a name that one server and all its workers share.
+enum { SCRATCH_OWNER_SIZE = 17 };
+void kjit_scratch_set_owner(const char *owner, int worker);
+void kjit_scratch_remove_owned(const char *owner);
+void kjit_scratch_remove_workers(const char *owner, int worker);
+
+// The path, for the caller to make, of one folder for all of this owner's workers. NULL outside a worker.
+const char *kjit_scratch_shared(struct arena *arena);
+bool kjit_scratch_has_shared(const char *owner);
 
 #endif

@@ -1,0 +1,88 @@
+// The application's side.
+#include "compile/remote/remote.h"
+
+#include "base/log.h"
+#include "base/settings.h"
+#include "base/text.h"
+#include "image/format.h"
+
+// The program that main.c is built into.
+extern const char kjit_worker_program[], kjit_worker_program_end[];
+
+// A worker gets nothing else, so LD_PRELOAD and a profiler's variables do not reach it.
+static const char PASSED_ON[] = "PATH HOME TMPDIR LD_LIBRARY_PATH NVCC_CCBIN " STEERING_VARIABLES
+#ifdef KJIT_SANITIZE
+                                " ASAN_OPTIONS UBSAN_OPTIONS TSAN_OPTIONS"
+#endif
+    ;
+
+static kjit_status describe_program(struct arena *arena, const struct toolkit *toolkit,
+                                    struct worker_program *out) {
+    string_vector names = {0};
+    *out = (struct worker_program){
+        .file = {kjit_worker_program, (size_t)(kjit_worker_program_end - kjit_worker_program)},
+        .argument = toolkit->asked};
+    TRY(kjit_strings_split(arena, PASSED_ON, " ", &names));
+    for (size_t i = 0; i < names.count; i++) {
+        const char *name = names.items[i];
+        const char *value =
+            kjit_is_among(kjit_bytes(name), STEERING_VARIABLES) ? getenv(name) : kjit_env(name);
+        if (value)
+            TRY(kjit_strings_add(arena, &out->environment, kjit_arena_format(arena, "%s=%s", name, value)));
+    }
+    return PUSH(arena, &out->environment, NULL) ? KJIT_OK : FAIL_NO_MEMORY();
+}
+
+static kjit_status write_request(struct arena *arena, const struct compile_request *request,
+                                 struct bytes *out) {
+    struct buffer stored = {0};
+    struct codec codec = {0};
+    if (request->headers_from) TRY(kjit_image_encode(request->headers_from, true, &stored));
+    kjit_code_request(&codec,
+                      &(struct request_message){*request, *request->recipe, {stored.data, stored.size}});
+    kjit_buffer_free(&stored);
+    return kjit_buffer_finish(&codec.out, arena, out);
+}
+
+static kjit_status read_answer(struct arena *arena, const struct compile_request *request, struct bytes bytes,
+                               kjit_image **out) {
+    struct answer_message answer = {0};
+    kjit_image *image;
+    kjit_code_answer(&(struct codec){.arena = arena, .in = bytes}, &answer);
+    if (answer.status != KJIT_OK) return FAIL(answer.status, "%s", answer.body.data);
+    TRY(kjit_image_decode(answer.body, &(struct image_source){0}, &image));
+    if (kjit_recipe_relocate(&image->arena, request->recipe, &image->recipe) != KJIT_OK) {
+        kjit_image_free(image);
+        return FAIL_NO_MEMORY();
+    }
+    kjit_image_seal(image, KJIT_ORIGIN_BUILT);
+    *out = image;
+    return KJIT_OK;
+}
+
+static kjit_status compile(struct arena *arena, const struct compile_request *request, struct pool_job *job,
+                           struct buffer *answer, kjit_image **out) {
+    TRY(describe_program(arena, request->toolkit, &job->program));
+    TRY(write_request(arena, request, &job->request));
+    kjit_status status = kjit_pool_run(job, answer);
+    if (status == KJIT_OK)
+        return read_answer(arena, request, (struct bytes){answer->data, answer->size}, out);
+    if (status != KJIT_ERROR_UNSUPPORTED)
+        return FAIL(status, "cannot build module %s: %s", request->recipe->name, kjit_last_error());
+    kjit_log(request->log, KJIT_LOG_DEBUG, "compiling %s in this process: %s", request->recipe->name,
+             kjit_last_error());
+    struct compile_request here = *request;
+    here.intermediates = (struct intermediates){0};
+    return kjit_compile(&here, out);
+}
+
+kjit_status kjit_compile_in_worker(const struct compile_request *request, struct job_limits limits,
+                                   const atomic_bool *cancelled, kjit_image **out) {
+    struct arena arena = {0};
+    struct buffer answer = {0};
+    struct pool_job job = {.limits = limits, .log = request->log, .cancelled = cancelled};
+    kjit_status status = compile(&arena, request, &job, &answer, out);
+    kjit_buffer_free(&answer);
+    kjit_arena_free(&arena);
+    return status;
+}
