@@ -5,6 +5,9 @@
 
 #include "base/arena.h"
 
+// For a compiler's environment. It touches much memory once, and with this takes fewer page faults.
+#define HUGE_PAGES "GLIBC_TUNABLES=glibc.malloc.hugetlb=1"
+
 struct process {
     string_vector arguments; // The program's path first, which may start from `folder`.
     string_vector environment;

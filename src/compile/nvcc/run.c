@@ -26,7 +26,7 @@ static kjit_status start(struct arena *arena, const char *folder, string_vector 
     static const char *const KEPT[] = {"LD_LIBRARY_PATH",
                                        "HOME"}; // For a host compiler that needs them to start.
     struct process process = {.arguments = arguments, .folder = folder};
-    TRY(kjit_strings_split(arena, "TMPDIR=. LC_ALL=C", " ", &process.environment));
+    TRY(kjit_strings_split(arena, "TMPDIR=. LC_ALL=C " HUGE_PAGES, " ", &process.environment));
     TRY(kjit_strings_add(arena, &process.environment,
                          kjit_arena_format(arena, "PATH=%s", kjit_program_path())));
     for (size_t i = 0; i < COUNT_OF(KEPT); i++)

@@ -5,6 +5,7 @@
 #include "base/settings.h"
 #include "base/text.h"
 #include "image/format.h"
+#include "worker/process.h"
 
 // The program that main.c is built into.
 extern const char kjit_worker_program[], kjit_worker_program_end[];
@@ -22,6 +23,7 @@ static kjit_status describe_program(struct arena *arena, const struct toolkit *t
     *out = (struct worker_program){
         .file = {kjit_worker_program, (size_t)(kjit_worker_program_end - kjit_worker_program)},
         .argument = toolkit->asked};
+    TRY(kjit_strings_add(arena, &out->environment, HUGE_PAGES));
     TRY(kjit_strings_split(arena, PASSED_ON, " ", &names));
     for (size_t i = 0; i < names.count; i++) {
         const char *name = names.items[i];
