@@ -5,7 +5,9 @@ add_executable(kjit_worker ${CMAKE_CURRENT_LIST_DIR}/main.c)
 set_target_properties(kjit_worker PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR} SKIP_BUILD_RPATH ON)
 target_include_directories(kjit_worker PRIVATE ${PROJECT_SOURCE_DIR}/include ${CMAKE_CURRENT_SOURCE_DIR})
 target_link_libraries(kjit_worker PRIVATE kjit_worker_code Threads::Threads ${CMAKE_DL_LIBS} m)
-target_link_options(kjit_worker PRIVATE $<$<NOT:$<BOOL:${KJIT_SANITIZE}>>:-s>)
+if(NOT KJIT_SANITIZE)
+    target_link_options(kjit_worker PRIVATE -s)
+endif()
 kjit_strict(kjit_worker)
 
 # It has to load NVRTC, even in a project whose programs are all static.
