@@ -10,7 +10,7 @@ enum { BATCH = 500, ROUNDS = 401, THREADS = 8, THREAD_ROUNDS = 41, THREAD_LAUNCH
 static struct driver driver;
 static kjit_device *gpu;
 static kjit_module *module;
-static void *function;
+static void *function, *struct_function;
 static float *x, *y;
 
 struct batch {
@@ -18,7 +18,16 @@ struct batch {
     int launches;
     bool bare;
     bool context_current; // Always so for the bare driver.
+    bool with_struct;     // The last two arguments are one struct, whose members are checked.
 };
+
+static void *function_of(const char *name) {
+    kjit_kernel *kernel;
+    const kjit_kernel_attributes *attributes;
+    KJIT_CHECK(kjit_module_kernel(module, name, &kernel));
+    KJIT_CHECK(kjit_kernel_describe(kernel, &attributes));
+    return attributes->native;
+}
 
 static void load(int kernels) {
     char *code = NULL;
@@ -29,18 +38,18 @@ static void load(int kernels) {
         fprintf(text,
                 "__global__ void axpy%d(float *y, const float *x, float a, int n) { if (n) *y += a * *x; }\n",
                 i);
+    fputs("struct Step { float a; int n; };\n"
+          "__global__ void step(float *y, const float *x, Step s) { if (s.n) *y += s.a * *x; }",
+          text);
     fclose(text);
     KJIT_CHECK(module_load_or_build(gpu, &(kjit_module_desc){.code = code, .no_cache = KJIT_ON}, &module));
     free(code);
-    kjit_kernel *kernel;
-    const kjit_kernel_attributes *attributes;
-    KJIT_CHECK(kjit_module_kernel(module, "axpy0", &kernel));
-    KJIT_CHECK(kjit_kernel_describe(kernel, &attributes));
-    function = attributes->native;
+    function = function_of("axpy0");
+    struct_function = function_of("step");
     for (int i = 0; i < kernels; i++) {
         char name[32];
         snprintf(name, sizeof name, "axpy%d", i);
-        KJIT_CHECK(kjit_module_kernel(module, name, &kernel));
+        function_of(name);
     }
 }
 
@@ -50,9 +59,18 @@ static void *launch_batch(void *argument) {
     float a = 2;
     int n = 0;
     void *params[] = {&y, &x, &a, &n}, *native = batch->stream ? kjit_stream_native(batch->stream) : NULL;
+    struct {
+        float a;
+        int n;
+    } step = {a, n};
+    if (batch->with_struct) params[2] = &step;
     for (int i = 0; i < batch->launches; i++)
         if (batch->bare)
-            BARE(driver.launch(function, 1, 1, 1, 32, 1, 1, 0, native, params, NULL));
+            BARE(driver.launch(batch->with_struct ? struct_function : function, 1, 1, 1, 32, 1, 1, 0, native,
+                               params, NULL));
+        else if (batch->with_struct)
+            KJIT_CHECK(kjit_launch(module, "step", KJIT_CONFIG(.threads = {32}, .stream = batch->stream), y,
+                                   x, step));
         else
             KJIT_CHECK(kjit_launch(module, "axpy0", KJIT_CONFIG(.threads = {32}, .stream = batch->stream), y,
                                    x, a, n));
@@ -118,6 +136,7 @@ int main(void) {
     compare_one_thread("1 kernel, on a stream", (struct batch){.launches = BATCH, .stream = streams[0]});
     compare_one_thread("1 kernel, context current",
                        (struct batch){.launches = BATCH, .context_current = true});
+    compare_one_thread("1 kernel, with a struct", (struct batch){.launches = BATCH, .with_struct = true});
     load(1000);
     compare_one_thread("1,000 kernels", (struct batch){.launches = BATCH});
     compare_threads(streams);

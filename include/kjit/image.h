@@ -104,6 +104,8 @@ typedef struct kjit_global_info {
     const char *name;   ///< As in the source.
     const char *symbol; ///< As in the PTX.
     size_t size;
+    kjit_type address_type;    ///< That of a pointer to it. Zeroed where the compiler could not be asked.
+    const char *type_spelling; ///< Its own type, such as "const float[3]", or "".
 } kjit_global_info;
 
 KJIT_API kjit_status kjit_image_build_sized(const kjit_module_desc *desc, size_t desc_size, kjit_image **out);

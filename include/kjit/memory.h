@@ -28,8 +28,9 @@
     KJIT_ALLOC_(device, out, count, KJIT_MEMORY_POOLED, stream)
 
 /// Allocates device memory, and copies `count` elements into it.
-#define kjit_upload(device, out, from, count) \
-    kjit_memory_upload(device, KJIT_VARIABLE_(out), KJIT_TYPE_OF(*(out)), KJIT_POINTER(from), count)
+#define kjit_upload(device, out, from, count)                                        \
+    kjit_memory_upload(device, KJIT_VARIABLE_(out), KJIT_TYPE_BESIDE_(*(out), from), \
+                       KJIT_POINTER_BESIDE_(from, *(out)), count)
 
 /// Frees memory of any kind and sets the pointer to NULL, so `kjit_free(gpu, &x)` twice is harmless.
 #define kjit_free(device, pointer) kjit_memory_free(device, KJIT_VARIABLE_(pointer), NULL, true)
@@ -43,27 +44,29 @@ KJIT_API kjit_status kjit_free_all(kjit_device *device);
 KJIT_API kjit_status kjit_free_all_pinned(kjit_device *device);
 
 /// Sets every byte of `count` elements of device or pinned memory to zero.
-#define kjit_zero(device, to, count) kjit_memory_zero(device, KJIT_POINTER(to), count, NULL, true)
+#define kjit_zero(device, to, count) kjit_memory_zero(device, KJIT_SIZED_POINTER_(to), count, NULL, true)
 #define kjit_zero_async(device, to, count, stream) \
-    kjit_memory_zero(device, KJIT_POINTER(to), count, stream, false)
+    kjit_memory_zero(device, KJIT_SIZED_POINTER_(to), count, stream, false)
 
 /// Copies `count` elements. Either side may be host memory, or anywhere within any device's allocation.
 /// The element types must agree, and the two must not overlap.
-#define kjit_copy(device, to, from, count) \
-    kjit_memory_copy(device, KJIT_POINTER(to), KJIT_POINTER(from), count, NULL, true)
+#define kjit_copy(device, to, from, count)                                                                \
+    kjit_memory_copy(device, KJIT_POINTER_BESIDE_(to, from), KJIT_POINTER_BESIDE_(from, to), count, NULL, \
+                     true)
 
 /// Host memory must stay as it is until the stream has been waited for. Where it is not pinned, or one side
 /// is the emulator's and the other a GPU's, the call may wait.
-#define kjit_copy_async(device, to, from, count, stream) \
-    kjit_memory_copy(device, KJIT_POINTER(to), KJIT_POINTER(from), count, stream, false)
+#define kjit_copy_async(device, to, from, count, stream)                                                    \
+    kjit_memory_copy(device, KJIT_POINTER_BESIDE_(to, from), KJIT_POINTER_BESIDE_(from, to), count, stream, \
+                     false)
 
 /// Copies `rows` runs of `width` elements. A pitch is the distance from one row's start to the next's.
-#define kjit_copy_2d(device, to, to_pitch, from, from_pitch, width, rows)                                \
-    kjit_memory_copy_2d(device, KJIT_POINTER(to), to_pitch, KJIT_POINTER(from), from_pitch, width, rows, \
-                        NULL, true)
-#define kjit_copy_2d_async(device, to, to_pitch, from, from_pitch, width, rows, stream)                  \
-    kjit_memory_copy_2d(device, KJIT_POINTER(to), to_pitch, KJIT_POINTER(from), from_pitch, width, rows, \
-                        stream, false)
+#define kjit_copy_2d(device, to, to_pitch, from, from_pitch, width, rows)                                 \
+    kjit_memory_copy_2d(device, KJIT_POINTER_BESIDE_(to, from), to_pitch, KJIT_POINTER_BESIDE_(from, to), \
+                        from_pitch, width, rows, NULL, true)
+#define kjit_copy_2d_async(device, to, to_pitch, from, from_pitch, width, rows, stream)                   \
+    kjit_memory_copy_2d(device, KJIT_POINTER_BESIDE_(to, from), to_pitch, KJIT_POINTER_BESIDE_(from, to), \
+                        from_pitch, width, rows, stream, false)
 
 /// The whole device's free and total memory. Either pointer may be NULL.
 KJIT_API kjit_status kjit_memory_info(kjit_device *device, size_t *free_bytes, size_t *total_bytes);
@@ -77,7 +80,7 @@ typedef struct kjit_pointer {
 #include <kjit/detail/pointer.h>
 
 /// The kjit_pointer of an expression.
-#define KJIT_POINTER(x) KJIT_POINTER_(x)
+#define KJIT_POINTER(x) KJIT_POINTER_(x, KJIT_TYPE_OF(x))
 
 typedef enum kjit_memory_kind {
     KJIT_MEMORY_DEVICE = 0,
@@ -86,7 +89,7 @@ typedef enum kjit_memory_kind {
 } kjit_memory_kind;
 
 #define KJIT_ALLOC_(device, out, count, kind, stream) \
-    kjit_memory_alloc(device, KJIT_VARIABLE_(out), KJIT_TYPE_OF(*(out)), count, kind, stream)
+    kjit_memory_alloc(device, KJIT_VARIABLE_(out), KJIT_SIZED_TYPE_OF_(*(out)), count, kind, stream)
 
 /// The functions behind the macros. `type` is that of `*out`. With `wait`, `stream` is waited for too.
 KJIT_API kjit_status kjit_memory_alloc(kjit_device *device, void **out, kjit_type type, size_t count,

@@ -49,19 +49,21 @@ KJIT_API kjit_status kjit_random_seed(kjit_random *random, uint64_t seed, uint64
 
 /// Floats or doubles in (0, 1].
 #define kjit_random_uniform(random, to, count, stream) \
-    kjit_random_fill(random, KJIT_POINTER(to), count, KJIT_DISTRIBUTION_UNIFORM, 0, 0, stream)
+    kjit_random_fill(random, KJIT_SIZED_POINTER_(to), count, KJIT_DISTRIBUTION_UNIFORM, 0, 0, stream)
 
 /// Floats or doubles. A pseudo-random generator makes them in pairs, so an odd count drops one.
-#define kjit_random_normal(random, to, count, mean, deviation, stream) \
-    kjit_random_fill(random, KJIT_POINTER(to), count, KJIT_DISTRIBUTION_NORMAL, mean, deviation, stream)
+#define kjit_random_normal(random, to, count, mean, deviation, stream)                                  \
+    kjit_random_fill(random, KJIT_SIZED_POINTER_(to), count, KJIT_DISTRIBUTION_NORMAL, mean, deviation, \
+                     stream)
 
 /// The same for values whose logarithm has this mean and standard deviation.
-#define kjit_random_log_normal(random, to, count, mean, deviation, stream) \
-    kjit_random_fill(random, KJIT_POINTER(to), count, KJIT_DISTRIBUTION_LOG_NORMAL, mean, deviation, stream)
+#define kjit_random_log_normal(random, to, count, mean, deviation, stream)                                  \
+    kjit_random_fill(random, KJIT_SIZED_POINTER_(to), count, KJIT_DISTRIBUTION_LOG_NORMAL, mean, deviation, \
+                     stream)
 
 /// 32- or 64-bit integers, with every bit random. A Sobol generator makes only those of its own width.
 #define kjit_random_bits(random, to, count, stream) \
-    kjit_random_fill(random, KJIT_POINTER(to), count, KJIT_DISTRIBUTION_BITS, 0, 0, stream)
+    kjit_random_fill(random, KJIT_SIZED_POINTER_(to), count, KJIT_DISTRIBUTION_BITS, 0, 0, stream)
 
 typedef enum kjit_distribution {
     KJIT_DISTRIBUTION_BITS = 0,

@@ -11,19 +11,20 @@
 
 /// Sets each element to `value`, which the element type must be able to hold.
 #define kjit_signal_set(device, to, count, value, stream) \
-    kjit_signal_set_typed(device, KJIT_POINTER(to), count, value, stream)
+    kjit_signal_set_typed(device, KJIT_SIZED_POINTER_(to), count, value, stream)
 
 /// Copies elements of any type, structs too. The two must not overlap.
-#define kjit_signal_copy(device, to, from, count, stream) \
-    kjit_signal_copy_typed(device, KJIT_POINTER(to), KJIT_POINTER(from), count, stream)
+#define kjit_signal_copy(device, to, from, count, stream)                                                 \
+    kjit_signal_copy_typed(device, KJIT_POINTER_BESIDE_(to, from), KJIT_POINTER_BESIDE_(from, to), count, \
+                           stream)
 
 typedef enum kjit_comparison { KJIT_LESS = 0, KJIT_GREATER = 1 } kjit_comparison;
 
 /// Copies, and puts `level` in place of each element that is less, or greater. A NaN stays.
 /// `to` may be `from`.
-#define kjit_signal_threshold(device, to, from, count, comparison, level, stream)                       \
-    kjit_signal_threshold_typed(device, KJIT_POINTER(to), KJIT_POINTER(from), count, comparison, level, \
-                                stream)
+#define kjit_signal_threshold(device, to, from, count, comparison, level, stream)                  \
+    kjit_signal_threshold_typed(device, KJIT_SIZED_POINTER_(to), KJIT_SIZED_POINTER_(from), count, \
+                                comparison, level, stream)
 
 typedef enum kjit_rounding {
     KJIT_ROUND_NEAREST_EVEN = 0, ///< 2.5 gives 2. NPP calls it near.
@@ -36,8 +37,9 @@ typedef enum kjit_rounding {
 /// `to` may have the address of `from` where the two types have one size.
 /// Two exceptions follow NPP: a double NaN gives INT32_MIN as an int32_t, and an int32_t on its way to an
 /// int16_t with KJIT_ROUND_NEAREST_AWAY is first rounded to a float.
-#define kjit_signal_convert(device, to, from, count, rounding, scale, stream) \
-    kjit_signal_convert_typed(device, KJIT_POINTER(to), KJIT_POINTER(from), count, rounding, scale, stream)
+#define kjit_signal_convert(device, to, from, count, rounding, scale, stream)                              \
+    kjit_signal_convert_typed(device, KJIT_SIZED_POINTER_(to), KJIT_SIZED_POINTER_(from), count, rounding, \
+                              scale, stream)
 
 KJIT_API kjit_status kjit_signal_prepare_sized(kjit_device *device, const kjit_module_desc *settings,
                                                size_t settings_size);

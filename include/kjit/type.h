@@ -2,6 +2,8 @@
 #ifndef KJIT_TYPE_H
 #define KJIT_TYPE_H
 
+#include <kjit/status.h>
+
 #include <stddef.h>
 #include <stdint.h>
 
@@ -25,6 +27,9 @@ enum {
     KJIT_TYPE_REFERENCE = 4, ///< The pointer is a reference, so it is never null.
     KJIT_TYPE_FUNCTION = 8,  ///< The pointee is a function.
     KJIT_TYPE_NULL = 16,     ///< The integer may be C++'s NULL, and passes for a pointer if it is 0.
+    /// These bits number the members of the value or the pointee, within this process. With none set, only
+    /// its size is checked.
+    KJIT_TYPE_LAYOUT = 0xffe0,
 };
 
 typedef struct kjit_type {
@@ -35,13 +40,28 @@ typedef struct kjit_type {
     uint64_t pointee_size; ///< 0 where the pointee is void.
 } kjit_type;
 
+/// The functions behind KJIT_TYPE_OF, which give the KJIT_TYPE_LAYOUT bits.
+///
+/// `samples` is two records of `stride` bytes. Each starts with a value of `size` bytes, whose first 64
+/// scalars are 1 in the first record and -1 in the second, with all else zero. The byte after the value is
+/// not zero if it has fewer scalars. With `is_element`, the type is an array of such values.
+KJIT_API int kjit_layout_of_samples(const void *samples, size_t size, size_t stride, int is_element);
+
+/// For a pointee that is itself a pointer, to a `kind` of `size` bytes. KJIT_KIND_STRUCT stands for any other
+/// type.
+KJIT_API int kjit_layout_of_pointer(kjit_kind kind, size_t size);
+
+// The largest struct whose members are shown. Each place that shows them holds two copies of it.
+#define KJIT_SAMPLE_BYTES_ 32768
+
 #ifdef __cplusplus
 #include <kjit/detail/type_of.hpp>
 #else
 #include <kjit/detail/type_of.h>
 #endif
 
-/// The kjit_type of an expression, which is not evaluated. An array counts as a pointer.
-#define KJIT_TYPE_OF(x) KJIT_TYPE_OF_(x)
+/// The kjit_type of an expression, which is not evaluated. An array counts as a pointer. In C, cast a
+/// pointer to `void *` if its pointee is incomplete or has a flexible array member.
+#define KJIT_TYPE_OF(x) KJIT_TYPE_OF_(x, 1)
 
 #endif

@@ -2,6 +2,7 @@
 #include "compile/build.h"
 
 #include "base/log.h"
+#include "compile/nvrtc/assemble.h"
 #include "compile/part_cache.h"
 #include "compile/parts.h"
 #include "compile/signatures/symbols.h"
@@ -77,7 +78,18 @@ static kjit_status write_log(struct build *build, struct buffer *text) {
     return kjit_kernels_store(&build->arena, build->image, &build->kernels, &build->units->inquiry, text);
 }
 
+static kjit_status assemble(struct build *build) {
+    struct run_result result = {.ptx = build->request->recipe->source};
+    TRY(kjit_assemble(&build->arena, build->request, &result));
+    if (result.shortcut_failed)
+        return FAIL(KJIT_ERROR_COMPILE, "the assembler has something to say about it");
+    build->image->cubin = (struct bytes){
+        kjit_arena_copy(&build->image->arena, result.cubin.data, result.cubin.size), result.cubin.size};
+    return build->image->cubin.data ? KJIT_OK : FAIL_NO_MEMORY();
+}
+
 static kjit_status compile(struct build *build) {
+    if (kjit_recipe_option(build->request->recipe, OPTION_ASSEMBLE)) return assemble(build);
     const char *appended = getenv("NVRTC_APPEND_FLAGS");
     struct buffer log = {0};
     TRY(add_units(build));

@@ -89,6 +89,7 @@ static kjit_status take_code(struct build *build, struct unit *unit, const struc
     }
     if (!result->compiled && !kjit_first_error(log) && unit->guesses && unit->inquiry.first.count &&
         has_run_left(unit)) {
+        kjit_log(build->request->log, KJIT_LOG_DEBUG, "%s", result->log);
         run->reason = "without the probe, which had the only errors";
         unit->guesses = false;
         return KJIT_OK;
@@ -263,8 +264,9 @@ static kjit_status link_and_list(struct build *build) {
     EACH_UNIT(unit, build) {
         unit->saw_changed_folders = unit->code.saw_folders = unit->code.saw_folders && folders_changed;
         for (size_t i = 0; i < build->kernels.count; i++)
-            unit->lacks_signatures |=
-                !build->kernels.items[i].answer && build->kernels.items[i].source == &unit->inquiry;
+            unit->lacks_signatures |= !build->kernels.items[i].is_private &&
+                                      !build->kernels.items[i].answer &&
+                                      build->kernels.items[i].source == &unit->inquiry;
     }
     return KJIT_OK;
 }

@@ -58,7 +58,7 @@ bool kjit_option_is_kjits(const char *option) {
     static const char *const STARTS[] = {
         OPTION_INCLUDE_PATH, OPTION_PRE_INCLUDE, OPTION_LINE_INFO, OPTION_LTO,
         RELOCATABLE_OR_NOT,  OPTION_NO_WARNINGS, "--frandom-seed", "--no-display-error-number",
-        OPTION_DEFINE,       OPTION_UNDEFINE,    OPTION_PTXAS,
+        OPTION_DEFINE,       OPTION_UNDEFINE,    OPTION_PTXAS,     OPTION_ASSEMBLE,
     };
     for (size_t i = 0; i < COUNT_OF(STARTS); i++)
         if (kjit_starts_with(option, STARTS[i])) return true;

@@ -8,6 +8,8 @@
 #define OPTION_INCLUDE_PATH "--include-path=" // Then a root's number.
 #define OPTION_PRE_INCLUDE "--pre-include="   // Then "ROOT:name", or ":name" for one to search for.
 
+#define OPTION_ASSEMBLE "--kjit-assemble" // The source is PTX, and the image has only a cubin.
+
 #define OPTION_DEFINE "--define-macro="
 #define OPTION_UNDEFINE "--undefine-macro="
 #define OPTION_PTXAS "--ptxas-options="

@@ -1,5 +1,7 @@
 #include "device/allocations.h"
 
+#include "device/stale.h"
+
 #include <search.h>
 
 static pthread_rwlock_t lock = PTHREAD_RWLOCK_INITIALIZER;
@@ -31,6 +33,7 @@ static struct allocation *holding(uintptr_t address) {
 
 static void erase(const struct allocation *allocation) {
     tdelete(allocation, &tree, compare);
+    kjit_note_freed(allocation->start);
     generation.value++;
 }
 
@@ -71,9 +74,11 @@ bool kjit_allocations_find(const void *address, struct allocation *out) {
 
 static kjit_status ask_backend(kjit_device *device, const char *address, bool *reachable) {
     struct location location;
-    TRY(device->backend->locate(device->self, address, &location));
-    if (!location.reachable && address) TRY(device->backend->locate(device->self, address - 1, &location));
-    *reachable = location.reachable;
+    TRY(device->backend->locate(device->self, address, 1, &location));
+    // One past the end of another library's allocation may also be where one of ours was.
+    if (!location.reachable && address && !kjit_was_freed(address))
+        TRY(device->backend->locate(device->self, address - 1, 1, &location));
+    *reachable = location.reachable && !kjit_address_is_stale(address);
     return KJIT_OK;
 }
 

@@ -76,7 +76,10 @@ struct backend {
     kjit_status (*free)(void *self, enum memory_kind kind, void *address, void *stream);
     void (*trim)(void *self); // Waits, and gives back what the pool keeps. May be NULL.
     kjit_status (*memory_info)(void *self, size_t *free_bytes, size_t *total_bytes);
-    kjit_status (*locate)(void *self, const void *address, struct location *out);
+    // The allocation is followed for at least `size` bytes from `address`, if it goes as far.
+    kjit_status (*locate)(void *self, const void *address, size_t size, struct location *out);
+    // Copies from the host at once. It waits for no other work, and disturbs no recording.
+    kjit_status (*write_now)(void *self, void *to, const void *from, size_t size);
     // These two only queue the work.
     kjit_status (*copy)(void *self, const struct copy *copy, void *stream);
     kjit_status (*zero)(void *self, void *address, size_t size, void *stream);
@@ -96,6 +99,7 @@ struct backend {
 
     // Between these two, launches, copies and zeroing on `stream` are recorded and not run.
     kjit_status (*capture_begin)(void *self, void *stream);
+    bool (*is_capturing)(void *self, void *stream); // NULL where streams have no native handle.
     kjit_status (*capture_end)(void *self, void *stream, void **graph);
     kjit_status (*graph_launch)(void *self, void *graph, void *stream);
     void (*graph_destroy)(void *self, void *graph);

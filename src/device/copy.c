@@ -111,6 +111,17 @@ static kjit_status check_and_submit(const struct queue *queue, const struct copy
     return submit(queue, copy, to, from);
 }
 
+kjit_status kjit_memory_copy_trusted(kjit_device *device, void *to, const void *from, size_t size,
+                                     const void *trusted) {
+    struct span to_span = {NULL, true, true}, from_span = to_span;
+    TRY(to == trusted ? kjit_span_find(device, from, size, "the source", &from_span)
+                      : kjit_span_find(device, to, size, "the destination", &to_span));
+    if (kjit_spans_overlap(to, size, from, size))
+        return FAIL(KJIT_ERROR_ARGUMENT, "the source and the destination overlap");
+    return submit(&(struct queue){device, .wait = true}, &(struct copy){to, from, .width = size, .rows = 1},
+                  to_span, from_span);
+}
+
 kjit_status kjit_memory_copy_2d(kjit_device *device, kjit_pointer to, size_t to_pitch, kjit_pointer from,
                                 size_t from_pitch, size_t width, size_t rows, kjit_stream *stream,
                                 bool wait) {

@@ -30,6 +30,7 @@ struct kjit_stream {
     kjit_device *device;
     void *handle;
     bool borrowed;
+    atomic_bool is_exposed;               // The application has its handle.
     struct kjit_graph *_Atomic recording; // What its work goes into, or NULL where its work runs.
 };
 

@@ -22,6 +22,9 @@ struct kjit_graph {
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static kjit_graph *_Atomic graphs;
 
+// Held by each replay from its check until it is queued, so that its code cannot be unloaded in between.
+static pthread_rwlock_t replaying = PTHREAD_RWLOCK_WRITER_NONRECURSIVE_INITIALIZER_NP;
+
 atomic_int kjit_recording_count;
 
 bool kjit_recording_in_context(const kjit_device *device) {
@@ -73,6 +76,9 @@ static void lose(const void *thing, const char *why) {
 
 void kjit_graphs_lose_module(const void *module) {
     lose(module, "a module of its kernels has been unloaded or reloaded");
+    if (!graphs) return;
+    pthread_rwlock_wrlock(&replaying);
+    pthread_rwlock_unlock(&replaying);
 }
 
 void kjit_graphs_lose_memory(const void *start) {
@@ -178,9 +184,13 @@ kjit_status kjit_graph_launch(kjit_graph *graph, kjit_stream *stream) {
         TRY(kjit_device_reaches(device, graph->foreign.items[i], &reachable));
         if (!reachable) graph->lost = MEMORY_FREED;
     }
+    pthread_rwlock_rdlock(&replaying);
     const char *lost = graph->lost;
-    if (lost) return FAIL(KJIT_ERROR_ARGUMENT, "cannot replay the graph: %s; record it again", lost);
-    return device->backend->graph_launch(device->self, graph->handle, handle);
+    kjit_status status = lost
+                             ? FAIL(KJIT_ERROR_ARGUMENT, "cannot replay the graph: %s; record it again", lost)
+                             : device->backend->graph_launch(device->self, graph->handle, handle);
+    pthread_rwlock_unlock(&replaying);
+    return status;
 }
 
 void kjit_graph_destroy(kjit_graph *graph) {

@@ -26,6 +26,10 @@ static inline size_t kjit_element_size(kjit_type pointer) {
 // Multiplies, and refuses a product that no object can have.
 kjit_status kjit_byte_count(size_t count, size_t element_size, size_t *bytes);
 
+// A copy of bytes that waits. `trusted` is one side, which is the device's own and is not checked.
+kjit_status kjit_memory_copy_trusted(kjit_device *device, void *to, const void *from, size_t size,
+                                     const void *trusted);
+
 // Allocates device memory. `*holder` points to it, and is set to NULL however it comes to be freed.
 kjit_status kjit_memory_alloc_held(kjit_device *device, size_t size, void **holder);
 

@@ -1,7 +1,9 @@
 #include "device/span.h"
 
+#include "base/layout/layout.h"
 #include "base/types.h"
 #include "device/allocations.h"
+#include "device/stale.h"
 
 #include <errno.h>
 #include <sys/uio.h>
@@ -39,11 +41,14 @@ kjit_status kjit_span_find(kjit_device *device, const void *address, size_t size
     bool near = kjit_allocations_find(address, &ours),
          inside = near && (uintptr_t)address - ours.start < ours.size;
     struct location location = {.reachable = true};
-    if (!inside || ours.device != device) TRY(device->backend->locate(device->self, address, &location));
+    if (!inside || ours.device != device)
+        TRY(device->backend->locate(device->self, address, size, &location));
     if (inside) {
         *out = (struct span){ours.device, location.reachable, ours.kind != MEMORY_PINNED};
         return check_end(address, size, ours.start, ours.size, role);
     }
+    if (kjit_address_is_stale(address))
+        return FAIL(KJIT_ERROR_ARGUMENT, "the address of %s " STALE_ADDRESS, role);
     *out = (struct span){NULL, location.reachable, location.on_device};
     if (near && !begins_other_memory(address, size, location))
         return check_end(address, size, ours.start, ours.size, role);
@@ -83,6 +88,7 @@ kjit_status kjit_pointers_check_copy(kjit_pointer to, kjit_pointer from, size_t 
         return FAIL(KJIT_ERROR_ARGUMENT,
                     "the element types differ: the destination is %s, but the source is %s",
                     kjit_type_spell(to.type).text, kjit_type_spell(from.type).text);
+    TRY(kjit_pointee_layouts_check(to.type, from.type));
     *element_size = kjit_element_size(to.type.pointee_size ? to.type : from.type);
     return KJIT_OK;
 }

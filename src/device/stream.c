@@ -28,7 +28,7 @@ static void release_stream(struct resource *resource) {
 static kjit_status make_stream(kjit_device *device, bool borrowed, void *native, kjit_stream **out) {
     kjit_stream *stream = malloc(sizeof *stream);
     if (!stream) return FAIL_NO_MEMORY();
-    *stream = (kjit_stream){.device = device, .handle = native, .borrowed = borrowed};
+    *stream = (kjit_stream){.device = device, .handle = native, .borrowed = borrowed, .is_exposed = borrowed};
     kjit_status status = borrowed ? KJIT_OK : device->backend->stream_create(device->self, &stream->handle);
     if (status != KJIT_OK) {
         free(stream);
@@ -57,7 +57,9 @@ kjit_status kjit_stream_borrow(kjit_device *device, void *native, kjit_stream **
 }
 
 void *kjit_stream_native(const kjit_stream *stream) {
-    return stream && stream->device->context ? stream->handle : NULL;
+    if (!stream || !stream->device->context) return NULL;
+    ((kjit_stream *)stream)->is_exposed = true;
+    return stream->handle;
 }
 
 void kjit_stream_destroy(kjit_stream *stream) {

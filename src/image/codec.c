@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-enum { LENGTH_WIDTH = 4, SMALLEST_RECORD = LENGTH_WIDTH + 5 };
+enum { LENGTH_WIDTH = 4, SMALLEST_RECORD = 2 * LENGTH_WIDTH };
 
 void kjit_codec_require(struct codec *codec, bool condition) {
     if (condition || !kjit_codec_reading(codec)) return;

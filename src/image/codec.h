@@ -11,6 +11,7 @@ struct codec {
     struct buffer out;
     struct arena *arena; // Set in a reader, for its arrays. Strings and bytes point into the input.
     struct bytes in;     // What is left to read.
+    int depth;           // For lists that nest.
     bool malformed, out_of_memory;
 };
 

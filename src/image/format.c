@@ -19,11 +19,19 @@ static size_t padding_after(size_t offset) {
     return -offset % ALIGNMENT;
 }
 
+static bool is_essential(const char *tag) {
+    return *tag >= 'A' && *tag <= 'Z';
+}
+
 static void write_section(struct codec *codec, const struct section *section, const kjit_image *image) {
     kjit_buffer_add(&codec->out, section->tag, TAG_SIZE);
     kjit_code_number(codec, 0, 8);
     size_t start = codec->out.size;
     section->code(codec, (kjit_image *)image);
+    if (!codec->out.failed && codec->out.size == start && !is_essential(section->tag)) {
+        codec->out.size -= TAG_SIZE + 8;
+        return;
+    }
     kjit_codec_patch(codec, start - 8, codec->out.size - start, 8);
     kjit_code_number(codec, 0, padding_after(codec->out.size));
 }
@@ -85,10 +93,6 @@ static kjit_status read_header(const char *what, struct bytes start, size_t size
 
 static kjit_status fail_newer(const char *what) {
     return FAIL(KJIT_ERROR_FILE, "%s has a format that is newer than kjit %s", what, KJIT_VERSION);
-}
-
-static bool is_essential(const char *tag) {
-    return *tag >= 'A' && *tag <= 'Z';
 }
 
 // The index of `tag` in kjit_sections, or their count.

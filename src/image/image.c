@@ -10,6 +10,12 @@ kjit_status kjit_image_create(kjit_image **out) {
     return KJIT_OK;
 }
 
+void kjit_image_borrow(kjit_image *image, kjit_image *lender) {
+    size_t start = offsetof(kjit_image, recipe);
+    memcpy((char *)image + start, (const char *)lender + start, sizeof *image - start);
+    image->lender = kjit_image_retain(lender);
+}
+
 void kjit_image_seal(kjit_image *image, kjit_origin origin) {
     kjit_arch_text(image->arch, image->arch_text);
     image->info = (kjit_image_info){
@@ -33,7 +39,9 @@ kjit_image *kjit_image_retain(kjit_image *image) {
 }
 
 void kjit_image_free(kjit_image *image) {
-    if (image && atomic_fetch_sub(&image->references, 1) == 1) kjit_arena_free(&image->arena);
+    if (!image || atomic_fetch_sub(&image->references, 1) != 1) return;
+    kjit_image_free(image->lender);
+    kjit_arena_free(&image->arena);
 }
 
 const kjit_image_info *kjit_image_describe(const kjit_image *image) {

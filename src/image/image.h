@@ -3,6 +3,7 @@
 #define KJIT_IMAGE_IMAGE_H
 
 #include "base/hash.h"
+#include "base/layout/layout.h"
 #include "image/arch.h"
 #include "image/recipe.h"
 #include "image/stamp.h"
@@ -52,9 +53,21 @@ struct choice {
     string_vector host_dirs;  // The host compiler's include folders.
 };
 
+// Of each parameter's value or pointee. Empty where all are plain numbers, or pointers to them.
+struct param_layouts {
+    struct layout *items;
+    size_t count, capacity;
+};
+
+struct variable_type {
+    struct layout layout;
+    struct digest unseen; // Of its members' declarations, where the layout lacks some. Else zero.
+};
+
 struct kjit_image {
     struct arena arena; // Owns the image and all that it points to.
     atomic_size_t references;
+    kjit_image *lender;   // Owns some of it instead, if it is set.
     kjit_image_info info; // A view of the rest, for users. Filled by kjit_image_seal.
     char arch_text[ARCH_TEXT_SIZE];
 
@@ -69,11 +82,17 @@ struct kjit_image {
     const char *log;
     VECTOR(kjit_kernel_info) kernels;
     VECTOR(kjit_global_info) globals;
+    // One for each kernel, and for each variable. Empty in an image from 0.1.0.
+    VECTOR(struct param_layouts) param_layouts;
+    VECTOR(struct variable_type) variable_types;
     string_vector instantiated; // The symbol that each of `recipe.instantiate` lowered to.
 };
 
 // Makes an empty image with one reference, which kjit_image_free drops.
 kjit_status kjit_image_create(kjit_image **out);
+
+// Fills a new image with all that `lender` has, without copying.
+void kjit_image_borrow(kjit_image *image, kjit_image *lender);
 
 // Ends the making of an image. It must not change afterwards.
 void kjit_image_seal(kjit_image *image, kjit_origin origin);

@@ -109,6 +109,10 @@ static void code_global(struct codec *codec, void *item) {
     kjit_code_string(codec, &global->name);
     kjit_code_string(codec, &global->symbol);
     CODE_NUMBER(codec, global->size, 8);
+    if (kjit_codec_reading(codec)) global->type_spelling = "";
+    if (!has_more(codec, global->address_type.kind)) return;
+    code_type(codec, &global->address_type);
+    kjit_code_string(codec, &global->type_spelling);
 }
 
 static void code_symbols(struct codec *codec, kjit_image *image) {
@@ -116,6 +120,43 @@ static void code_symbols(struct codec *codec, kjit_image *image) {
     CODE_LIST(codec, &image->globals, code_global);
     kjit_code_strings(codec, &image->instantiated);
     kjit_codec_require(codec, image->instantiated.count == image->recipe.instantiate.count);
+}
+
+static void code_layout(struct codec *codec, void *item) {
+    struct layout *layout = item;
+    CODE_NUMBER(codec, layout->kind, 1);
+    CODE_NUMBER(codec, layout->size, 8);
+    CODE_NUMBER(codec, layout->offset, 8);
+    kjit_code_string(codec, &layout->name);
+    kjit_codec_require(codec, ++codec->depth <= LAYOUT_DEEPEST && !((layout->size | layout->offset) >> 56));
+    CODE_LIST(codec, &layout->parts, code_layout);
+    codec->depth--;
+    kjit_codec_require(
+        codec, layout->kind < LAYOUT_ARRAY ||
+                   (layout->kind == LAYOUT_ARRAY && layout->parts.count == 1 && layout->parts.items->size));
+}
+
+static void code_param_layouts(struct codec *codec, void *item) {
+    CODE_LIST(codec, (struct param_layouts *)item, code_layout);
+}
+
+static void code_variable_type(struct codec *codec, void *item) {
+    struct variable_type *type = item;
+    kjit_code_digest(codec, &type->unseen);
+    code_layout(codec, &type->layout);
+}
+
+static void code_types(struct codec *codec, kjit_image *image) {
+    if (!has_more(codec, image->param_layouts.count || image->variable_types.count)) return;
+    CODE_LIST(codec, &image->param_layouts, code_param_layouts);
+    CODE_LIST(codec, &image->variable_types, code_variable_type);
+    size_t kernels = image->param_layouts.count, variables = image->variable_types.count;
+    kjit_codec_require(codec, (!kernels || kernels == image->kernels.count) &&
+                                  (!variables || variables == image->globals.count));
+    for (size_t i = 0; i < kernels && !codec->malformed; i++)
+        kjit_codec_require(codec,
+                           !image->param_layouts.items[i].count ||
+                               image->param_layouts.items[i].count == image->kernels.items[i].param_count);
 }
 
 static void code_code(struct codec *codec, kjit_image *image) {
@@ -145,7 +186,7 @@ static void code_stamps(struct codec *codec, kjit_image *image) {
 const struct section kjit_sections[] = {
     {"RCPE", false, code_recipe}, {"ROOT", false, code_roots},   {"TRGT", false, code_target},
     {"INPT", false, code_inputs}, {"SYMB", false, code_symbols}, {"CODE", false, code_code},
-    {"NOTE", false, code_notes},  {"stmp", true, code_stamps},
+    {"NOTE", false, code_notes},  {"stmp", true, code_stamps},   {"type", false, code_types},
 };
 const size_t kjit_section_count = COUNT_OF(kjit_sections);
 

@@ -1,5 +1,6 @@
 #include "launch/arguments.h"
 
+#include "base/text.h"
 #include "base/types.h"
 #include "device/device.h"
 
@@ -11,6 +12,7 @@ struct slot {
     size_t index;
     const kjit_arg *arg;
     kjit_type param;
+    const struct binding *binding;
 };
 
 // Stands for an empty class, which alignment can make as large as all the parameters may be.
@@ -39,10 +41,39 @@ __attribute__((cold)) static kjit_status refuse_type(const struct slot *slot) {
 }
 
 __attribute__((cold)) static kjit_status refuse_address(const struct slot *slot, const void *address) {
+    if (kjit_address_is_stale(address))
+        return FAIL(KJIT_ERROR_ARGUMENT, "%s: the address in argument %zu " STALE_ADDRESS, slot->kernel->name,
+                    slot->index + 1);
     return FAIL(KJIT_ERROR_ARGUMENT,
                 "%s: argument %zu is %p, which the device cannot reach (%s); it is host memory, freed, or "
                 "another device's. Use kjit_alloc and kjit_copy",
                 slot->kernel->name, slot->index + 1, address, slot->kernel->signature);
+}
+
+// "const Params *" as "Params".
+static struct bytes pointee_name(const char *spelling) {
+    if (kjit_starts_with(spelling, "const ")) spelling += strlen("const ");
+    size_t size = strlen(spelling);
+    size -= size && strchr("*&", spelling[size - 1]);
+    return (struct bytes){spelling, size - (size && spelling[size - 1] == ' ')};
+}
+
+static kjit_status check_members(const struct slot *slot) {
+    const struct binding *binding = slot->binding;
+    uint16_t bits = slot->arg->type.flags & KJIT_TYPE_LAYOUT;
+    if (!bits || !binding->layouts) return KJIT_OK;
+    const struct layout *layout = &binding->layouts[slot->index];
+    struct host_layout room;
+    const struct host_layout *host;
+    struct mismatch mismatch;
+    TRY(kjit_host_layout(slot->arg->type, &room, &host));
+    if (!kjit_layout_fits(host, layout, 0, layout->size,
+                          pointee_name(slot->kernel->param_spellings[slot->index]), &mismatch))
+        return FAIL(KJIT_ERROR_ARGUMENT, "%s: argument %zu %s %s; the kernel is %s", slot->kernel->name,
+                    slot->index + 1, slot->param.kind == KJIT_KIND_POINTER ? "points to what has" : "has",
+                    mismatch.text, slot->kernel->signature);
+    atomic_store_explicit(&binding->accepted[slot->index], bits, memory_order_relaxed);
+    return KJIT_OK;
 }
 
 static kjit_status check_pointer(kjit_device *device, const struct slot *slot) {
@@ -54,6 +85,7 @@ static kjit_status check_pointer(kjit_device *device, const struct slot *slot) {
         return arg.pointee_kind == KJIT_KIND_VOID ? KJIT_OK : refuse_type(slot);
     if (arg.flags & ~param.flags & KJIT_TYPE_CONST)
         return refuse(slot, kjit_type_spell(arg).text, "; that would drop const");
+    TRY(check_members(slot));
     const void *address;
     memcpy(&address, slot->arg->value, sizeof address);
     if (!address) return param.flags & KJIT_TYPE_REFERENCE ? refuse(slot, "NULL", "") : KJIT_OK;
@@ -70,7 +102,6 @@ static bool is_cxx_null(const struct slot *slot) {
 // Whether the argument's bytes are the parameter's.
 static bool passes_as_it_is(kjit_type arg, kjit_type param) {
     if (arg.size != param.size) return false;
-    if (param.kind == KJIT_KIND_RAW) return true; // The compiler could not name its type.
     // No 16-byte float of the host's is known to be the device's.
     if (arg.kind == param.kind) return arg.kind != KJIT_KIND_FLOAT || arg.size <= 8;
     if (arg.kind != KJIT_KIND_STRUCT) return arg.kind == KJIT_KIND_RAW;
@@ -93,7 +124,13 @@ __attribute__((noinline)) static kjit_status pack(kjit_device *device, const str
         if (arg->type.kind == KJIT_KIND_POINTER) return check_pointer(device, slot);
         if (is_cxx_null(slot)) return KJIT_OK;
     }
-    if (passes_as_it_is(arg->type, slot->param)) return KJIT_OK;
+    if (passes_as_it_is(arg->type, slot->param)) return check_members(slot);
+    if (slot->param.kind == KJIT_KIND_RAW && arg->type.kind != KJIT_KIND_RAW)
+        return FAIL(KJIT_ERROR_ARGUMENT,
+                    "%s: its arguments cannot be checked, since the module's source has no declaration of it "
+                    "that can "
+                    "be named from outside; declare it there, or pass each argument as KJIT_RAW(value) (%s)",
+                    slot->kernel->name, slot->kernel->signature);
     *param = converted;
     switch (kjit_number_convert(arg, slot->param, converted)) {
     case CONVERTED: return KJIT_OK;
@@ -114,26 +151,33 @@ static uint64_t head_of(const kjit_type *type) {
     return head;
 }
 
-// The usual case: a scalar or plain pointer of the parameter's own type, but perhaps for a const it gains.
-static bool is_exact(const kjit_type *arg, const kjit_type *param) {
-    uint64_t wanted = head_of(param), constness = head_of(&(kjit_type){.flags = KJIT_TYPE_CONST});
+// The usual case: a value or plain pointer of the parameter's own type, but perhaps for a const it gains, and
+// with the members that it had last time.
+static bool is_exact(const kjit_type *arg, const kjit_type *param, uint16_t layout) {
+    uint64_t wanted = head_of(param) | head_of(&(kjit_type){.flags = layout});
+    uint64_t constness = head_of(&(kjit_type){.flags = KJIT_TYPE_CONST});
     return (head_of(arg) | (wanted & constness)) == wanted && arg->pointee_size == param->pointee_size &&
-           param->flags <= KJIT_TYPE_CONST && param->size <= sizeof(void *);
+           param->flags <= KJIT_TYPE_CONST && (param->size <= sizeof(void *) || layout);
 }
 
-kjit_status kjit_pack_arguments(kjit_device *device, const kjit_kernel_info *kernel, const kjit_arg *args,
+kjit_status kjit_pack_arguments(kjit_device *device, const struct binding *binding, const kjit_arg *args,
                                 const void **params, struct number *converted) {
+    const kjit_kernel_info *kernel = binding->attributes.info;
     const kjit_type *types = kernel->param_types;
+    _Atomic uint16_t *accepted = binding->accepted;
     for (size_t i = 0, count = kernel->param_count; i < count; i++) {
         params[i] = args[i].value;
-        bool passes = params[i] && is_exact(&args[i].type, &types[i]);
+        bool passes =
+            params[i] && is_exact(&args[i].type, &types[i],
+                                  accepted ? atomic_load_explicit(&accepted[i], memory_order_relaxed) : 0);
         if (passes && args[i].type.kind == KJIT_KIND_POINTER) {
             const void *address;
             memcpy(&address, params[i], sizeof address);
             if (address) TRY(kjit_device_reaches(device, address, &passes));
         }
         if (!passes)
-            TRY(pack(device, &(struct slot){kernel, i, &args[i], types[i]}, &params[i], &converted[i]));
+            TRY(pack(device, &(struct slot){kernel, i, &args[i], types[i], binding}, &params[i],
+                     &converted[i]));
     }
     return KJIT_OK;
 }

@@ -3,6 +3,7 @@
 #define KJIT_LAUNCH_ARGUMENTS_H
 
 #include "launch/number.h"
+#include "module/module.h"
 
 kjit_status kjit_refuse_count(const kjit_kernel_info *kernel, size_t count) __attribute__((cold));
 
@@ -12,7 +13,7 @@ static inline kjit_status kjit_check_count(const kjit_kernel_info *kernel, size_
 
 // Points `params[i]` at argument i, or at `converted[i]` where it had to be converted.
 // Each array has an element for each of the kernel's parameters.
-kjit_status kjit_pack_arguments(kjit_device *device, const kjit_kernel_info *kernel, const kjit_arg *args,
+kjit_status kjit_pack_arguments(kjit_device *device, const struct binding *binding, const kjit_arg *args,
                                 const void **params, struct number *converted);
 
 #endif

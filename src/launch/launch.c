@@ -18,7 +18,7 @@ __attribute__((noinline)) static kjit_status note_needs(kjit_stream *stream, con
         memcpy(&address, params[i], sizeof address);
         if (address) TRY(kjit_recording_needs_memory(stream, address));
     }
-    return kjit_recording_needs_module(stream, binding->module_handle);
+    return kjit_recording_needs_module(stream, binding->part->handle);
 }
 
 __attribute__((always_inline)) static inline kjit_status send(kjit_device *device, struct binding *binding,
@@ -32,9 +32,30 @@ __attribute__((always_inline)) static inline kjit_status send(kjit_device *devic
     struct launch launch;
     TRY(kjit_shape(device, binding, config, &launch));
     if (launch.grid[0] == 0) return KJIT_OK;
-    if (config->stream && config->stream->recording) TRY(note_needs(config->stream, binding, params));
+    const kjit_stream *stream = config->stream;
+    if (stream && stream->recording) TRY(note_needs(config->stream, binding, params));
+    // kjit does not hear when the application's own graph goes, so a reload must leave its code loaded.
+    if (stream && stream->is_exposed && !stream->recording &&
+        device->backend->is_capturing(device->self, stream->handle))
+        binding->part->is_captured = true;
     // The driver's prototype lacks the const, but it only reads them.
     return device->backend->launch(device->self, &binding->function, &launch, (void **)params);
+}
+
+static kjit_status check_and_send(kjit_device *device, struct binding *binding, const kjit_config *config,
+                                  size_t config_size, const kjit_arg *args, size_t count) {
+    TRY(kjit_check_count(binding->attributes.info, count));
+    const void *few_params[STACK_ARGUMENTS], **params = few_params;
+    struct number few_numbers[STACK_ARGUMENTS], *numbers = few_numbers;
+    if (count > STACK_ARGUMENTS) {
+        numbers = malloc(count * (sizeof *numbers + sizeof *params));
+        if (!numbers) return FAIL_NO_MEMORY();
+        params = (const void **)(numbers + count);
+    }
+    kjit_status status = kjit_pack_arguments(device, binding, args, params, numbers);
+    if (status == KJIT_OK) status = send(device, binding, config, config_size, (void *const *)params);
+    if (numbers != few_numbers) free(numbers);
+    return status;
 }
 
 kjit_status kjit_launch_kernel_args_sized(kjit_kernel *kernel, const kjit_config *config, size_t config_size,
@@ -43,20 +64,10 @@ kjit_status kjit_launch_kernel_args_sized(kjit_kernel *kernel, const kjit_config
     REQUIRE(config);
     if (count) REQUIRE(args);
     struct binding *binding;
-    TRY(kjit_kernel_binding(kernel, &binding));
-    TRY(kjit_check_count(binding->attributes.info, count));
-
-    const void *few_params[STACK_ARGUMENTS], **params = few_params;
-    struct number few_numbers[STACK_ARGUMENTS], *numbers = few_numbers;
-    if (count > STACK_ARGUMENTS) {
-        numbers = malloc(count * (sizeof *numbers + sizeof *params));
-        if (!numbers) return FAIL_NO_MEMORY();
-        params = (const void **)(numbers + count);
-    }
-    kjit_device *device = kernel->module->device;
-    kjit_status status = kjit_pack_arguments(device, binding->attributes.info, args, params, numbers);
-    if (status == KJIT_OK) status = send(device, binding, config, config_size, (void *const *)params);
-    if (numbers != few_numbers) free(numbers);
+    atomic_size_t *users;
+    TRY(kjit_kernel_enter(kernel, &binding, &users));
+    kjit_status status = check_and_send(kernel->module->device, binding, config, config_size, args, count);
+    kjit_module_leave(users);
     return status;
 }
 
@@ -73,11 +84,14 @@ kjit_status kjit_launch_kernel_params_sized(kjit_kernel *kernel, const kjit_conf
     REQUIRE(config);
     if (count) REQUIRE(params);
     struct binding *binding;
-    TRY(kjit_kernel_binding(kernel, &binding));
-    TRY(kjit_check_count(binding->attributes.info, count));
-    for (size_t i = 0; i < count; i++)
+    atomic_size_t *users;
+    TRY(kjit_kernel_enter(kernel, &binding, &users));
+    kjit_status status = kjit_check_count(binding->attributes.info, count);
+    for (size_t i = 0; i < count && status == KJIT_OK; i++)
         if (!params[i])
-            return FAIL(KJIT_ERROR_ARGUMENT, "%s: params[%zu] is NULL; it must point to the argument",
-                        kernel->name, i);
-    return send(kernel->module->device, binding, config, config_size, params);
+            status = FAIL(KJIT_ERROR_ARGUMENT, "%s: params[%zu] is NULL; it must point to the argument",
+                          kernel->name, i);
+    if (status == KJIT_OK) status = send(kernel->module->device, binding, config, config_size, params);
+    kjit_module_leave(users);
+    return status;
 }

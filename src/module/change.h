@@ -9,29 +9,32 @@
 struct change {
     const struct change_kind *kind;
     kjit_module *module;
-    const char *name;   // The template's.
-    bool with_the_rest; // The templates before it are built too.
+    const char *name; // The template's.
 
-    // The plan.
+    // The plan. It borrows nothing that a reload frees.
     struct arena arena;
     bool is_needed;
     struct load_request request;
-    struct recipe reread; // For a reload: the module's recipe, from its files as they are now.
-    const struct part *main;
+    unsigned generation;
     size_t late_count;
 
     kjit_image *image;
-    kjit_image *inputs; // For a reload: what the compile was to read, or NULL.
+    // For a template, the image whose headers it is built with. For a reload, what the compile was to read.
+    kjit_image *inputs;
+    struct recipe reread;    // For a reload: the module's recipe, from its files as they are now.
+    struct sharing *sharing; // For a template.
 };
 
-// All are called with the lock held.
+// All but `fetch` are called with the lock held.
 struct change_kind {
     // Adapts `request`, which starts as the module's.
     kjit_status (*plan)(struct change *change);
+    // Sets `image`, and touches no device.
+    kjit_status (*fetch)(struct change *change);
     // Whether the plan still holds, though templates have been added since.
-    bool (*holds)(struct change *change);
-    // Puts the newest part to use, or drops it.
-    kjit_status (*commit)(struct change *change);
+    bool (*holds)(const struct change *change);
+    // After success the part is the module's.
+    kjit_status (*commit)(struct change *change, struct part *part);
     // Gets the outcome, and passes it on.
     kjit_status (*conclude)(struct change *change, kjit_status status);
 };

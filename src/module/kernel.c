@@ -47,7 +47,7 @@ static kjit_status bind_in_part(kjit_module *module, struct part *part, const kj
     struct binding **slot = &part->bindings[info - part->image->kernels.items];
     if (!*slot) {
         const kjit_device *device = module->device;
-        struct binding *binding = kjit_arena_alloc(&module->arena, 1, sizeof *binding);
+        struct binding *binding = kjit_arena_alloc(&part->arena, 1, sizeof *binding);
         if (!binding) return FAIL_NO_MEMORY();
         const struct function *function = &binding->function;
         TRY(device->backend->function(device->self, part->handle, info->symbol, &binding->function));
@@ -64,7 +64,12 @@ static kjit_status bind_in_part(kjit_module *module, struct part *part, const kj
             .constant_bytes = function->constant_bytes,
             .cluster = {function->cluster[0], function->cluster[1], function->cluster[2]},
         };
-        binding->module_handle = part->handle;
+        binding->part = part;
+        if (part->image->param_layouts.count)
+            binding->layouts = part->image->param_layouts.items[info - part->image->kernels.items].items;
+        if (binding->layouts && !(binding->accepted = kjit_arena_alloc(&part->arena, info->param_count,
+                                                                       sizeof *binding->accepted)))
+            return FAIL_NO_MEMORY();
         *slot = binding;
     }
     *out = *slot;
@@ -76,7 +81,7 @@ static kjit_status bind_in_part(kjit_module *module, struct part *part, const kj
 static kjit_status bind_if_present(kjit_module *module, const char *name, struct binding **out) {
     struct part *oldest = NULL;
     const kjit_kernel_info *found = NULL;
-    for (struct part *part = module->newest; part != module->main->older; part = part->older) {
+    for (struct part *part = module->newest; part; part = part->older) {
         const kjit_kernel_info *info;
         TRY(kjit_match_kernel(part->image, name, &info));
         if (!info) continue;
@@ -90,7 +95,7 @@ static kjit_status bind_if_present(kjit_module *module, const char *name, struct
 static kjit_status fail_unknown(const kjit_module *module, const char *name) {
     struct nearest nearest = {.wanted = name};
     bool by_signature = strchr(name, '(') != NULL;
-    for (const struct part *part = module->newest; part != module->main->older; part = part->older)
+    for (const struct part *part = module->newest; part; part = part->older)
         for (size_t i = 0; i < part->image->kernels.count; i++) {
             const kjit_kernel_info *kernel = &part->image->kernels.items[i];
             kjit_nearest_offer(&nearest, by_signature ? kernel->signature : kernel->name);
@@ -113,7 +118,7 @@ static bool names_template(const char *name) {
 
 bool kjit_module_lacks_template(const kjit_module *module, const char *name) {
     const kjit_kernel_info *info = NULL;
-    for (const struct part *part = module->newest; !info && part != module->main->older; part = part->older)
+    for (const struct part *part = module->newest; !info && part; part = part->older)
         (void)kjit_match_kernel(part->image, name, &info);
     return !info && names_template(name);
 }
@@ -131,10 +136,11 @@ static kjit_status bind(kjit_module *module, const char *name, struct binding **
     return *out ? KJIT_OK : fail_unknown(module, name);
 }
 
-kjit_status kjit_kernel_bind(kjit_kernel *kernel, struct binding **out) {
+kjit_status kjit_kernel_bind(kjit_kernel *kernel) {
+    struct binding *binding;
     pthread_mutex_lock(&kernel->module->lock);
-    kjit_status status = bind(kernel->module, kernel->name, out);
-    if (status == KJIT_OK) kernel->binding = *out;
+    kjit_status status = bind(kernel->module, kernel->name, &binding);
+    if (status == KJIT_OK) kernel->binding = binding;
     pthread_mutex_unlock(&kernel->module->lock);
     return status;
 }
@@ -154,8 +160,7 @@ kjit_status kjit_module_kernel(kjit_module *module, const char *name, kjit_kerne
     REQUIRE(name);
     kjit_kernel *kernel = kjit_handles_find(module, name);
     if (kernel) {
-        struct binding *binding;
-        TRY(kjit_kernel_binding(kernel, &binding));
+        if (!kernel->binding) TRY(kjit_kernel_bind(kernel));
         *out = kernel;
         return KJIT_OK;
     }
@@ -170,7 +175,10 @@ kjit_status kjit_kernel_describe(kjit_kernel *kernel, const kjit_kernel_attribut
     *out = NULL;
     REQUIRE(kernel);
     struct binding *binding;
-    TRY(kjit_kernel_binding(kernel, &binding));
+    atomic_size_t *users;
+    TRY(kjit_kernel_enter(kernel, &binding, &users));
+    binding->part->is_described = true;
     *out = &binding->attributes;
+    kjit_module_leave(users);
     return KJIT_OK;
 }

@@ -2,7 +2,8 @@
 #include "cache/inputs.h"
 #include "compile/compile.h"
 #include "module/change.h"
-#include "module/global.h"
+#include "module/handles.h"
+#include "module/variables.h"
 
 bool kjit_module_changed(kjit_module *module) {
     if (!module) return false;
@@ -12,14 +13,6 @@ bool kjit_module_changed(kjit_module *module) {
                    kjit_image_outdated(module->failed ? module->failed : module->main->image);
     pthread_mutex_unlock(&module->lock);
     return changed;
-}
-
-// Many editors empty a file before they write it, and an empty file compiles.
-static kjit_status check_not_emptied(const kjit_module *module) {
-    const kjit_image *fresh = module->newest->image;
-    if (fresh->kernels.count || !module->main->image->kernels.count) return KJIT_OK;
-    return FAIL(KJIT_ERROR_COMPILE, "module %s keeps its old code, since the new has no kernel\n%s",
-                fresh->info.name, fresh->info.log);
 }
 
 static kjit_status plan(struct change *change) {
@@ -34,23 +27,43 @@ static kjit_status plan(struct change *change) {
     return kjit_module_add_late_names(&change->arena, module, &change->request.recipe);
 }
 
-static bool holds(struct change *change) {
+// Notes what a compile would read, so that after a failure only a further edit counts as a change.
+static kjit_status watch_inputs(const struct load_request *request, kjit_image **out) {
+    struct compile_request scan = {.recipe = &request->recipe, .arch = request->arch, .log = request->log};
+    TRY(kjit_toolkit_find(request->cuda_home, &scan.toolkit));
+    return kjit_compile_inputs(&scan, out);
+}
+
+static kjit_status fetch(struct change *change) {
+    // Without them a failure only costs needless reloads.
+    (void)watch_inputs(&change->request, &change->inputs);
+    return kjit_obtain(&change->request, &change->image);
+}
+
+static bool holds(const struct change *change) {
     return change->late_count == change->module->late_names.count;
 }
 
-static kjit_status commit(struct change *change) {
+static kjit_status commit(struct change *change, struct part *part) {
     kjit_module *module = change->module;
-    struct recipe kept;
-    kjit_status status = check_not_emptied(module);
-    if (status == KJIT_OK) status = kjit_device_not_recording(module->device, "reload a module");
-    if (status == KJIT_OK) status = kjit_recipe_copy(&module->arena, &change->reread, &kept);
-    if (status != KJIT_OK) {
-        kjit_module_drop_part(module);
-        return status;
-    }
-    TRY(kjit_module_swap_carrying(module, CARRY_HOST_WRITTEN));
-    module->request.recipe = kept;
-    module->address_given = false;
+    struct generation next = {.number = module->generation.number + 1};
+    struct recipe recipe;
+    // Many editors empty a file before they write it, and an empty file compiles.
+    if (!part->image->kernels.count && module->main->image->kernels.count)
+        return FAIL(KJIT_ERROR_COMPILE, "module %s keeps its old code, since the new has no kernel\n%s",
+                    part->image->info.name, part->image->info.log);
+    TRY(kjit_device_not_recording(module->device, "reload a module"));
+    kjit_status status = kjit_recipe_copy(&next.arena, &change->reread, &recipe);
+    if (status == KJIT_OK) status = kjit_variables_carry(module, part, &next);
+    kjit_arena_free(status == KJIT_OK ? &module->generation.arena : &next.arena);
+    TRY(status);
+    module->generation = next;
+    module->request.recipe = recipe;
+    for (const struct part *old = module->newest; old; old = old->older) kjit_graphs_lose_module(old->handle);
+    kjit_module_retire(module, module->newest);
+    module->main = module->newest = part;
+    kjit_handles_unbind(module);
+    kjit_variables_revoke_addresses(module);
     return KJIT_OK;
 }
 
@@ -63,7 +76,7 @@ static kjit_status conclude(struct change *change, kjit_status status) {
     return status;
 }
 
-const struct change_kind kjit_reload = {plan, holds, commit, conclude};
+const struct change_kind kjit_reload = {plan, fetch, holds, commit, conclude};
 
 kjit_status kjit_module_reload(kjit_module *module) {
     REQUIRE(module);

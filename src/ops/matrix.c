@@ -1,3 +1,4 @@
+#include "base/layout/layout.h"
 #include "base/types.h"
 #include "device/memory.h"
 
@@ -100,6 +101,7 @@ static kjit_status use(kjit_matrix *matrix, bool on_device, kjit_access access, 
         return FAIL(KJIT_ERROR_ARGUMENT,
                     "the element types differ: the pointer is %s, but the matrix gives %s",
                     kjit_type_spell(type).text, kjit_type_spell(matrix->type).text);
+    TRY(kjit_pointee_layouts_check(type, matrix->type));
     lock(matrix);
     kjit_status status = on_device ? use_device(matrix, access) : use_host(matrix, access);
     if (status == KJIT_OK) kjit_variable_write(out, on_device ? matrix->twin : matrix->host);

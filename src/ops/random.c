@@ -190,8 +190,8 @@ static kjit_status generate_and_copy(const struct request *request, void *scratc
         part.count = padded(request, count);
         TRY(in_context(request->random, generate, &part));
         void *to = (char *)request->to + done * request->size;
-        TRY(kjit_memory_copy(device, KJIT_POINTER(to), KJIT_POINTER(scratch), count * request->size,
-                             request->stream, !device->context));
+        TRY(kjit_memory_copy(device, (kjit_pointer){.address = to}, (kjit_pointer){.address = scratch},
+                             count * request->size, request->stream, !device->context));
     }
     return KJIT_OK;
 }

@@ -3,6 +3,7 @@
 #ifndef KJIT_PTX_ITEMS_H
 #define KJIT_PTX_ITEMS_H
 
+#include "base/text.h"
 #include "ptx/reader.h"
 
 enum ptx_item_kind {
@@ -57,6 +58,11 @@ kjit_status kjit_ptx_read(struct arena *arena, struct bytes ptx, struct ptx_item
 static inline bool kjit_ptx_is_global(const struct ptx_item *item) {
     return item->kind == PTX_VARIABLE &&
            (item->variable.space == SPACE_GLOBAL || item->variable.space == SPACE_CONST);
+}
+
+// False for what the compiler makes and never writes: string literals, virtual tables and initial values.
+static inline bool kjit_symbol_may_change(struct bytes symbol) {
+    return symbol.size && !kjit_is_among(symbol, "$* .* _ZT* __const* __unnamed*");
 }
 
 // The first symbol whose address is in a variable's initial value. Empty if there is none.

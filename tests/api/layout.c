@@ -113,6 +113,8 @@ MEMBER(kjit_kernel_info, local_bytes, 56, 4);
 MEMBER(kjit_global_info, name, 0, 8);
 MEMBER(kjit_global_info, symbol, 8, 8);
 MEMBER(kjit_global_info, size, 16, 8);
+MEMBER(kjit_global_info, address_type, 24, 16);
+MEMBER(kjit_global_info, type_spelling, 40, 8);
 
 MEMBER(kjit_config, grid, 0, 24);
 MEMBER(kjit_config, block, 24, 24);
@@ -246,3 +248,4 @@ VALUE(KJIT_TYPE_ENUM, 2);
 VALUE(KJIT_TYPE_REFERENCE, 4);
 VALUE(KJIT_TYPE_FUNCTION, 8);
 VALUE(KJIT_TYPE_NULL, 16);
+VALUE(KJIT_TYPE_LAYOUT, 0xffe0);

@@ -38,6 +38,15 @@ static void use_devices(kjit_device *gpu) {
     kjit_device_close(emulator);
 }
 
+static void use_layouts(void) {
+    struct {
+        int n;
+        float x;
+    } mixed;
+    float **rows;
+    EXPECT(KJIT_TYPE_OF(mixed).flags & KJIT_TYPE_LAYOUT && KJIT_TYPE_OF(rows).flags & KJIT_TYPE_LAYOUT);
+}
+
 static void use_launches(kjit_device *gpu, kjit_module *mod) {
     const kjit_config *one = KJIT_CONFIG(.grid = {1}, .block = {1});
     kjit_kernel *put, *fill;
@@ -106,6 +115,7 @@ static void use_images(kjit_device *gpu, kjit_module_desc desc) {
 
     const kjit_embedded_image images[] = {{desc.arch, data, size}, {0}};
     KJIT_CHECK(kjit_module_load_bindings(gpu, &(kjit_bindings){.name = "api", .images = images}, NULL, &mod));
+    use_layouts();
     use_launches(gpu, mod);
     EXPECT(kjit_module_load_bindings(gpu, &(kjit_bindings){.name = "api", .images = no_images}, NULL, &mod) !=
            KJIT_OK);

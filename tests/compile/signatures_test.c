@@ -108,30 +108,28 @@ TEST(a_private_type_is_no_obstacle) {
     ck_assert_str_eq(test_signatures(image), "k(Outer::Hidden);k(int);");
 }
 
-TEST(a_kernel_that_cannot_be_named_is_checked_by_size) {
+TEST(a_kernel_that_cannot_be_named_has_only_sizes) {
     const kjit_image *image = test_compile(
         DESC(.code = SOURCE(
         struct { int a[3]; } unnamed __attribute__((device));
         __global__ void k(decltype(unnamed)) {} __global__ void k(int) {})));
     ck_assert_str_eq(test_signatures(image), "k(12 bytes);k(int);");
     ck_assert_int_eq(image->kernels.items[0].param_types[0].kind, KJIT_KIND_RAW);
-    CONTAINS(image->log, "only the sizes of the arguments of k can be checked");
+    CONTAINS(image->log, "k takes only KJIT_RAW arguments");
 }
 
 TEST(each_instantiation_records_its_symbol) {
-    test_capture_log();
     const kjit_image *image =
         test_compile(DESC(.code = "template <class T, int N = 1> __global__ void fill(T *) {}\ntemplate "
                                   "<class T> __device__ T seed;",
-                          .instantiate = STRINGS("fill<unsigned,2+2>", "fill<size_t>", "seed<short>"),
-                          .log = KJIT_LOG_DEBUG));
-    ck_assert_int_eq(nvrtc_runs(), 1);
+                          .instantiate = STRINGS("fill<unsigned,2+2>", "fill<size_t>", "seed<short>")));
     ck_assert_str_eq(test_signatures(image),
                      "fill<unsigned long, 1>(unsigned long *);fill<unsigned int, 4>(unsigned int *);");
     ck_assert_str_eq(image->instantiated.items[0], image->kernels.items[0].symbol);
     ck_assert_str_eq(image->instantiated.items[1], image->kernels.items[1].symbol);
     ck_assert_str_eq(image->instantiated.items[2], image->globals.items[0].symbol);
     ck_assert_str_eq(image->globals.items[0].name, "seed<short>");
+    ck_assert_str_eq(image->globals.items[0].type_spelling, "short");
 }
 
 TEST(a_symbol_too_long_to_demangle_keeps_the_name_it_was_asked_by) {

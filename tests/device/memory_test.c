@@ -1,5 +1,6 @@
+#include "device/cuda/application.h"
 #include "device/device.h"
-#include "support/test.h"
+#include "support/modules.h"
 
 #include <pthread.h>
 
@@ -243,4 +244,35 @@ DEVICE_TEST(threads_share_the_pool) {
         pthread_join(threads[i], &problem);
         ck_assert_pstr_eq(problem, NULL);
     }
+}
+
+DEVICE_TEST(a_freed_pointer_is_not_the_end_of_its_neighbour) {
+    kjit_module *module = test_module("__global__ void k(int *) {}");
+    int *first, *second;
+    OK(kjit_alloc(test_device(), &first, 1024));
+    OK(kjit_alloc(test_device(), &second, 1024));
+    int *freed = second;
+    OK(kjit_free(test_device(), &second));
+    FAILS(kjit_launch(module, "k", ONE_THREAD, freed), KJIT_ERROR_ARGUMENT, "argument 1");
+    OK(kjit_launch(module, "k", ONE_THREAD, first + 1024));
+}
+
+GPU_TEST(mapped_memory_ends_with_its_mappings) {
+    const size_t page = 2 << 20;
+    // A CUmemAllocationProp for pinned memory on device 0, and a CUmemAccessDesc for reading and writing
+    // there.
+    const int properties[8] = {1, 0, 1, 0}, access[3] = {1, 0, 3};
+    char *start;
+    DRIVER(cuCtxSetCurrent, kjit_device_native(test_device()));
+    DRIVER(cuMemAddressReserve, &start, 4 * page, 0UL, 0ULL, 0ULL);
+    for (size_t i = 0; i < 2; i++) {
+        unsigned long long handle;
+        DRIVER(cuMemCreate, &handle, page, properties, 0ULL);
+        DRIVER(cuMemMap, start + i * page, page, 0UL, handle, 0ULL);
+    }
+    DRIVER(cuMemSetAccess, start, 2 * page, access, 1UL);
+    OK(kjit_zero(test_device(), start, 2 * page));
+    FAILS(kjit_zero(test_device(), start + page, 2 * page), KJIT_ERROR_ARGUMENT, "");
+    FAILS(kjit_zero(test_device(), start + 3 * page, 16), KJIT_ERROR_ARGUMENT, "");
+    OK(kjit_synchronize(test_device()));
 }

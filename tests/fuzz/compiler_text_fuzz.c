@@ -16,7 +16,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     diagnostics log;
     struct question pair[2];
     memset(pair, 0, sizeof pair);
-    questions asked = {pair, 2, 2};
+    questions asked = {pair, .count = 2};
     kjit_function_split(text, &name, &params);
     if (kjit_list_split(&arena, params, &list) != KJIT_OK ||
         kjit_type_respell(&arena, text, &spelled) != KJIT_OK ||

@@ -83,7 +83,7 @@ DEVICE_TEST(pointees_agree_in_kind_and_size) {
         __global__ void pairs(Pair *) {} __global__ void anything(void *, Hidden *) {}
         __global__ void modes(Mode *) {} __global__ void rows(float (*)[3], float *const *) {}));
     struct two {
-        float x, y;
+        int x, y;
     };
     struct three {
         int x, y, z;

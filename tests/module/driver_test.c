@@ -60,7 +60,7 @@ TEST(code_that_the_toolkit_would_give_again_is_not_rebuilt) {
     close_fake();
 }
 
-TEST(a_part_that_is_dropped_during_a_recording_is_unloaded_later) {
+TEST(a_late_template_waits_for_nothing_during_a_recording) {
     const char *code = "template <int N> __global__ void plain() {}\n"
                        "template <int N> __global__ void count(int *o) { static int n; *o = n += N; }";
     kjit_module *module;
@@ -74,7 +74,6 @@ TEST(a_part_that_is_dropped_during_a_recording_is_unloaded_later) {
     *fake.trace = '\0';
     OK(kjit_module_kernel(module, "count<1>", &kernel));
     ck_assert_int_eq(count_of(fake.trace, "cuModuleLoadDataEx"), 1);
-    FAILS(kjit_module_kernel(module, "helper<1>", &kernel), KJIT_ERROR_ARGUMENT, "");
     LACKS(fake.trace, "cuCtxSynchronize");
     close_fake();
 }

@@ -121,10 +121,10 @@ DEVICE_TEST(late_templates_share_the_module_s_variables) {
     ck_assert_int_eq(test_int_at(out), 128);
     ck_assert_int_eq(total, 128);
 
-    void *address;
+    int *address;
     OK(kjit_global_address(module, "total", &address, NULL));
-    FAILS(kjit_launch(module, "add<3>", ONE_THREAD, out), KJIT_ERROR_ARGUMENT,
-          "list the template in .instantiate");
+    ck_assert_int_eq(run(module, "add<3>"), 149);
+    ck_assert_int_eq(test_int_at(address), 149);
 }
 
 DEVICE_TEST(late_templates_share_a_variable_that_only_they_use) {
@@ -141,5 +141,8 @@ DEVICE_TEST(a_variable_that_holds_an_address_is_not_moved) {
         SOURCE(
         __device__ int x; __device__ int *pointers[2] = {nullptr, &x};
         template <int N> __global__ void k() { *pointers[1] = N; }));
-    FAILS(kjit_launch(module, "k<1>", ONE_THREAD), KJIT_ERROR_ARGUMENT, "pointers holds an address");
+    int x;
+    OK(kjit_launch(module, "k<7>", ONE_THREAD));
+    OK(kjit_global_read(module, "x", &x, 1));
+    ck_assert_int_eq(x, 7);
 }

@@ -174,8 +174,8 @@ DEVICE_TEST(a_template_that_brings_the_first_variable_harms_no_graph_or_handle) 
     OK(kjit_launch(module, "count<2>", &config, out));
     OK(kjit_launch_kernel(plain, &config, out));
     OK(kjit_launch(module, "count<2>", &config, out));
-    FAILS(kjit_global_read(module, kjit_image_global(kjit_module_image(module), 0)->symbol, out, 1),
-          KJIT_ERROR_ARGUMENT, "cannot read or write a variable while a graph is being recorded");
+    FAILS(kjit_global_read(module, "_ZZ5countILi2EEvPiE1n", (void *)out, 4), KJIT_ERROR_ARGUMENT,
+          "cannot read or write a variable while a graph is being recorded");
     OK(kjit_graph_end(stream, &graph));
     OK(kjit_graph_launch(early, stream));
     OK(kjit_graph_launch(graph, stream));

@@ -2,6 +2,7 @@
 
 #include "base/map.h"
 #include "cache/upkeep.h"
+#include "compile/parts.h"
 #include "frame/memory.h"
 
 #include <errno.h>
@@ -124,7 +125,9 @@ static void add_stored(struct finder *finder, const char *path) {
         add(finder, path, kjit_last_error());
         return;
     }
-    if (is_new(finder, stored_identity(finder->arena, read.key, image))) {
+    // What was assembled for a late template is made again from the template's own entry.
+    if (!kjit_recipe_option(&image->recipe, OPTION_ASSEMBLE) &&
+        is_new(finder, stored_identity(finder->arena, read.key, image))) {
         struct source *source = add(finder, path, NULL);
         source->name = kjit_text(finder->arena, "%s", image->recipe.name);
         source->stored = true;

@@ -51,7 +51,7 @@ static kjit_status download(struct run *run, struct arena *arena, struct region 
 static kjit_status add_variables(struct run *run) {
     const kjit_global_info *global;
     for (size_t i = 0; (global = kjit_image_global(run->image, i)); i++) {
-        if (strcmp(global->name, CHANNEL) == 0) continue;
+        if (strcmp(global->name, CHANNEL) == 0 || global->address_type.flags & KJIT_TYPE_CONST) continue;
         void *address;
         TRY(kjit_global_address(run->module, global->symbol, &address, NULL));
         struct region region = {address, global->size, NULL, global->name};

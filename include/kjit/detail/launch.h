@@ -14,7 +14,8 @@
 #define KJIT_IS_MARKER_(v) __builtin_types_compatible_p(__typeof__(v), kjit_arg)
 #define KJIT_HOLD_(n, x) __auto_type kjit_value##n##_ = KJIT_VALUE_(x);
 #define KJIT_DESCRIBE_(n, x) KJIT_ARG_OF_(kjit_value##n##_),
-#define KJIT_ARG_OF_(v) __builtin_choose_expr(KJIT_IS_MARKER_(v), v, (kjit_arg){&(v), KJIT_TYPE_OF_(v)})
+#define KJIT_ARG_OF_(v) \
+    __builtin_choose_expr(KJIT_IS_MARKER_(v), v, (kjit_arg){&(v), KJIT_TYPE_OF_(v, !KJIT_IS_MARKER_(v))})
 #define KJIT_FIRST_(first, ...) (first)
 
 // The array has a spare element, since it may not be empty.

@@ -22,7 +22,7 @@ inline kjit_arg arg_of(const kjit_arg &marker) {
 template <class T> kjit_arg arg_of(const T &value) {
     // Not is_trivially_copyable: older CUDA headers give __half2 and the like a copy constructor.
     static_assert(std::is_trivially_destructible_v<T>, "a kernel's argument is copied as bytes");
-    kjit_arg arg{address_of(value), type_of<T>()};
+    kjit_arg arg{address_of(value), type_with_layout<T>()};
     if constexpr (std::is_same_v<T, decltype(NULL)>) arg.type.flags = KJIT_TYPE_NULL;
     return arg;
 }

@@ -5,10 +5,20 @@
 // Not a function: compilers take what is passed as `const void *` to be read, and warn where it is not yet
 // set.
 #ifdef __cplusplus
-#define KJIT_POINTER_(x) (kjit_pointer{(x), KJIT_TYPE_OF(x)})
+#define KJIT_POINTER_(x, type) (kjit_pointer{(x), type})
+#define KJIT_TYPE_BESIDE_(x, other) KJIT_TYPE_OF(x)
 #else
-#define KJIT_POINTER_(x) ((kjit_pointer){(x), KJIT_TYPE_OF(x)})
+#define KJIT_POINTER_(x, type) ((kjit_pointer){(x), type})
+// One side of a copy. Where both point to the same type, its members need no check.
+#define KJIT_TYPE_BESIDE_(x, other) \
+    KJIT_TYPE_OF_(x, !__builtin_types_compatible_p(KJIT_POINTEE_(x), KJIT_POINTEE_(other)))
+#define KJIT_POINTEE_(x) __typeof__(*KJIT_AS_POINTER_(KJIT_VALUE_(x)))
 #endif
+
+#define KJIT_POINTER_BESIDE_(x, other) KJIT_POINTER_(x, KJIT_TYPE_BESIDE_(x, other))
+
+// For calls that need no more than the pointee's kind and size.
+#define KJIT_SIZED_POINTER_(x) KJIT_POINTER_(x, KJIT_SIZED_TYPE_OF_(x))
 
 // Turns `&x` into `void **`, and does not compile where the `&` was forgotten or `x` is an array.
 #ifdef __cplusplus

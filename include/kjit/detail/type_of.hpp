@@ -58,6 +58,9 @@ template <class T> T by_value(T value);
 } // namespace kjit_detail
 }
 
-#define KJIT_TYPE_OF_(x) (kjit_detail::type_of<decltype(kjit_detail::by_value(x))>())
+#include <kjit/detail/layout_of.hpp>
+
+#define KJIT_SIZED_TYPE_OF_(x) (kjit_detail::type_of<decltype(kjit_detail::by_value(x))>())
+#define KJIT_TYPE_OF_(x, ...) (kjit_detail::type_with_layout<decltype(kjit_detail::by_value(x))>())
 
 #endif

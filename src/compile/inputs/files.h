@@ -20,6 +20,14 @@ struct file {
     const struct lookup *first; // NULL for a text in memory.
 };
 
+// The scanned text, up to what `kjit header` wrote among the assertions. That asks the compiler about the
+// source, and must not change which compiler it is.
+static inline struct bytes kjit_users_own_text(const struct file *file) {
+    struct bytes text = file->scan.text;
+    const char *generated = strstr(text.data, "\nnamespace __kjit_bindings {\n");
+    return (struct bytes){text.data, generated ? (size_t)(generated - text.data) : text.size};
+}
+
 // One path that was looked at.
 struct lookup {
     struct input input;

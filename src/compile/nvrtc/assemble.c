@@ -33,9 +33,9 @@ static kjit_status make_options(struct arena *arena, const struct compile_reques
 
 kjit_status kjit_assemble(struct arena *arena, const struct compile_request *request,
                           struct run_result *result) {
-    struct bytes ptx;
+    struct bytes ptx = result->ptx;
     result->shortcut_failed = true;
-    TRY(kjit_prune(arena, result->ptx, &ptx));
+    if (!kjit_recipe_option(request->recipe, OPTION_ASSEMBLE)) TRY(kjit_prune(arena, result->ptx, &ptx));
     const char *body = strstr(ptx.data, HEADER_END);
     if (!body || strstr(body, QUOTE_END)) return KJIT_OK;
     // nvJitLink takes PTX, but assembles it as relocatable code, which is slower. NVRTC assembles a whole

@@ -193,7 +193,8 @@ static kjit_status write_source(struct staging *staging, const struct source *so
     else if (preamble->size)
         kjit_buffer_format(&whole, "%s%.*s", start, (int)preamble->size, text);
     if (*input->prelude_tail) kjit_buffer_text(&whole, "#include <" PRELUDE_TAIL_NAME ">\n");
-    kjit_buffer_format(&whole, "%s%s%s", rest, text + preamble->size, run->probe ? run->probe : "");
+    // NVRTC adds lines of its own, which a last backslash must not join.
+    kjit_buffer_format(&whole, "%s%s%s", rest, text + preamble->size, run->probe ? run->probe : "\n\n");
     // This keeps the back end from running, in case nothing else fails.
     if (run->product == PRODUCT_HOST_CODE) kjit_buffer_text(&whole, "\n\n#error " PROBE_NAME "\n");
     staging->job.expressions = run->expressions;

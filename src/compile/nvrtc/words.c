@@ -122,12 +122,6 @@ static kjit_status read_directive(struct word_reader reader, const struct direct
     return KJIT_OK;
 }
 
-struct bytes kjit_users_own_text(const struct file *file) {
-    struct bytes text = file->scan.text;
-    const char *generated = strstr(text.data, "\nnamespace __kjit_bindings {\n");
-    return (struct bytes){text.data, generated ? (size_t)(generated - text.data) : text.size};
-}
-
 static kjit_status read_file(struct word_reader *reader, const struct file *file) {
     struct source_reader source = kjit_source_reader(kjit_users_own_text(file));
     for (struct token token; (token = kjit_source_next(&source)).kind != TOKEN_END;) {

@@ -35,10 +35,6 @@ struct words {
 
 kjit_status kjit_words_find(const struct includes *includes, struct words *out);
 
-// The scanned text, up to what `kjit header` wrote among the assertions. That asks the compiler about the
-// source, and must not change which compiler it is.
-struct bytes kjit_users_own_text(const struct file *file);
-
 // NULL where the user's files do not have it.
 static inline const struct word *kjit_word(const struct words *words, struct bytes text) {
     return kjit_map_get(&words->by_text, text.data, text.size);

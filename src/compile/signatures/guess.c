@@ -10,6 +10,7 @@ struct guesser {
     struct source_reader reader;
     VECTOR(const struct cxx_namespace *) open;
     enum { PLAIN, TEMPLATE, EXPLICIT } declaration;
+    size_t blocks; // How many of the open braces are no namespace's.
 };
 
 static const struct cxx_namespace *current(const struct guesser *walk) {
@@ -101,6 +102,31 @@ static kjit_status read_kernel(struct guesser *walk) {
     return PUSH(walk->arena, &walk->out->kernels, guess) ? KJIT_OK : FAIL_NO_MEMORY();
 }
 
+// Takes each name that the rest of the statement declares, unless it declares a function or a class.
+static kjit_status read_variables(struct guesser *walk) {
+    struct lexer ahead = walk->reader.lexer;
+    bool in_value = false;
+    for (struct token token, last = {0}, before = {0};
+         (token = kjit_token_skip_lines(&ahead)).kind != TOKEN_END; before = last, last = token) {
+        if (token.kind != TOKEN_SIGN) continue;
+        char sign = *token.text;
+        bool is_named = !in_value && last.kind == TOKEN_WORD && !kjit_starts_with(last.text, "__");
+        if (sign == '#' ||
+            (is_named && (sign == '(' || kjit_token_among(last, "operator struct class union enum"))))
+            break;
+        if (is_named && strchr(";,=[{", sign) && before.kind &&
+            !kjit_token_among(before, ": struct class union enum")) {
+            struct guess guess = {current(walk), kjit_arena_copy(walk->arena, last.text, last.size)};
+            if (!guess.name || !PUSH(walk->arena, &walk->out->variables, guess)) return FAIL_NO_MEMORY();
+        }
+        if (sign == ';' || (sign == '{' && !in_value) || (sign == '<' && in_value)) break;
+        in_value = sign == '=' || (in_value && sign != ',');
+        const char *pair = strchr("(){}[]<>", sign);
+        if (pair && strchr("({[<", sign)) kjit_token_group(&ahead, sign, pair[1]);
+    }
+    return KJIT_OK;
+}
+
 static void read_template(struct guesser *walk) {
     struct lexer ahead = walk->reader.lexer;
     bool has_params =
@@ -108,10 +134,13 @@ static void read_template(struct guesser *walk) {
     if (walk->declaration == PLAIN) walk->declaration = has_params ? TEMPLATE : EXPLICIT;
 }
 
-static kjit_status read_token(struct guesser *walk, struct token token) {
+static kjit_status read_token(struct guesser *walk, struct token token, struct token last) {
     if (token.kind == TOKEN_WORD) {
         if (kjit_token_is(token, "namespace")) return read_namespace(walk);
         if (kjit_token_is(token, "template")) read_template(walk);
+        if (!walk->blocks && walk->declaration == PLAIN &&
+            kjit_token_among(token, "__device__ __constant__ __managed__"))
+            return read_variables(walk);
         bool marks_kernel = kjit_token_is(token, "__global__") ||
                             kjit_map_get(&walk->out->global_macros, token.text, token.size);
         return marks_kernel ? read_kernel(walk) : KJIT_OK;
@@ -119,13 +148,25 @@ static kjit_status read_token(struct guesser *walk, struct token token) {
     if (token.kind == TOKEN_DIRECTIVE) return read_directive(walk);
     if (token.kind == TOKEN_SIGN && strchr("{};", *token.text)) walk->declaration = PLAIN;
     if (kjit_token_is(token, "}") && walk->open.count > 1) walk->open.count--;
+    if (kjit_token_is(token, "}") && walk->blocks) walk->blocks--;
+    if (kjit_token_is(token, "{") && (walk->blocks || last.kind != TOKEN_LITERAL)) walk->blocks++;
     return kjit_token_is(token, "{") ? enter(walk, *current(walk)) : KJIT_OK;
 }
 
 kjit_status kjit_guess(struct arena *arena, struct bytes text, struct guesses *out) {
     struct guesser walk = {arena, out, kjit_source_reader(text), .declaration = PLAIN};
     TRY(enter(&walk, (struct cxx_namespace){"", "", 0}));
-    for (struct token token; (token = kjit_source_next(&walk.reader)).kind != TOKEN_END;)
-        TRY(read_token(&walk, token));
+    for (struct token token, last = {0}; (token = kjit_source_next(&walk.reader)).kind != TOKEN_END;
+         last = token)
+        TRY(read_token(&walk, token, last));
     return KJIT_OK;
+}
+
+bool kjit_guesses_have_variable(const struct guesses *guesses, const char *name) {
+    for (const struct guess *it = guesses->variables.items;
+         it && it < guesses->variables.items + guesses->variables.count; it++)
+        if (kjit_starts_with(name, it->scope->prefix) &&
+            strcmp(name + strlen(it->scope->prefix), it->name) == 0)
+            return true;
+    return false;
 }

@@ -1,5 +1,5 @@
-// Guesses the names of a source's kernels, so that one compile can also tell their signatures. A wrong
-// or missing guess costs time and nothing else.
+// Guesses the names of a source's kernels and variables, so that one compile can also tell their types. A
+// wrong or missing guess costs time and nothing else.
 #ifndef KJIT_COMPILE_SIGNATURES_GUESS_H
 #define KJIT_COMPILE_SIGNATURES_GUESS_H
 
@@ -17,7 +17,7 @@ struct guess {
 };
 
 struct guesses {
-    VECTOR(struct guess) kernels;
+    VECTOR(struct guess) kernels, variables;
     string_vector templates;
     VECTOR(const struct cxx_namespace *) scopes; // Each once, the global one first.
     struct map scopes_by_opening, global_macros;
@@ -26,5 +26,8 @@ struct guesses {
 // Adds the guesses from one file, whose lines are joined. `out` starts zeroed. Give headers before the files
 // that include them.
 kjit_status kjit_guess(struct arena *arena, struct bytes text, struct guesses *out);
+
+// Whether a variable of this qualified name was guessed.
+bool kjit_guesses_have_variable(const struct guesses *guesses, const char *name);
 
 #endif

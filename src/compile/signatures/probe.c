@@ -11,12 +11,29 @@ static size_t spellings_together(size_t count) {
     return together < 8 ? together : 8;
 }
 
+// A qualified name is looked for through a using-directive only if the namespace has no such member.
+static void prepare_variable(struct buffer *text, const struct question *question, size_t index) {
+    const struct cxx_namespace *scope = question->scope;
+    const char *name = question->text;
+    kjit_buffer_format(text,
+                       "#undef %s\n%snamespace " PROBE_NAME "_absent%zu { extern __device__ ::" PROBE_NAME
+                       "::__none %s[]; } using namespace " PROBE_NAME "_absent%zu; namespace " PROBE_NAME
+                       "%zu { typedef decltype(::" PROBE_NAME "::__of_variable(&::%s%s)) __type; }",
+                       name, scope->opening, index, name, index, index, scope->prefix, name);
+    for (size_t depth = scope->depth; depth; depth--) kjit_buffer_text(text, "}");
+    kjit_buffer_text(text, "\n");
+}
+
 // Declares what a guessed name needs, in its namespace. The overload that gives it a meaning is seen only by
 // the question: the user's templates are instantiated later still, and would find it too.
 static void prepare_question(struct buffer *text, const struct question *question, size_t index) {
     const struct cxx_namespace *scope = question->scope;
     const char *name = question->text;
     if (!scope) return;
+    if (question->kind == ASK_VARIABLE) {
+        prepare_variable(text, question, index);
+        return;
+    }
     if (question->kind == ASK_NAME) kjit_buffer_format(text, "#undef %s\n", name);
     kjit_buffer_format(text, "%snamespace " PROBE_NAME "_overload%zu {", scope->opening, index);
     if (question->kind == ASK_NAME)
@@ -34,11 +51,12 @@ static void write_type(struct buffer *text, const questions *asked, size_t index
     const struct question *question = &asked->items[index];
     if (question->scope)
         kjit_buffer_format(text, " ::%s" PROBE_NAME "%zu::__type", question->scope->prefix, index);
+    else if (question->kind == ASK_PARAMS)
+        kjit_buffer_format(text, " void (*)(%s)", question->text);
+    else if (question->kind == ASK_VARIABLE)
+        kjit_buffer_format(text, " decltype(::" PROBE_NAME "::__of_variable(&::%s))", question->text);
     else
-        kjit_buffer_format(text,
-                           question->kind == ASK_PARAMS ? " void (*)(%s)"
-                                                        : " decltype(::" PROBE_NAME "::__of(&%s, 0))",
-                           question->text);
+        kjit_buffer_format(text, " decltype(::" PROBE_NAME "::__of(&%s, 0))", question->text);
 }
 
 // An explicit instantiation may name private types.
@@ -87,31 +105,45 @@ kjit_status kjit_probe_ask(struct arena *arena, const questions *asked, struct r
     struct buffer text = {0};
     // The second newline is for a source that ends in a backslash.
     kjit_buffer_format(&text, "\n\n#line 1 \"" PROBE_NAME "\"\n%s", kjit_probe_texts[0].contents.data);
+    kjit_members_ask(&text, asked->members);
     for (size_t i = 0; i < asked->count; i++) prepare_question(&text, &asked->items[i], i);
     if (run->product != PRODUCT_ANSWERS) return ask_in_symbols(arena, &text, asked, run);
     ask_in_errors(&text, asked);
     return kjit_buffer_finish_text(&text, arena, &run->probe);
 }
 
+typedef VECTOR(uint64_t) number_vector;
+
 // probe.cuh says which bits hold what.
-static kjit_status add_type(struct arena *arena, struct question *question, uint64_t number) {
-    kjit_type type = {.kind = number & 15,
-                      .pointee_kind = number >> 4 & 15,
-                      .flags = number >> 8 & 0xff,
-                      .size = number >> 16 & 0xffff,
-                      .pointee_size = number >> 32};
-    return PUSH(arena, &question->types, type) ? KJIT_OK : FAIL_NO_MEMORY();
+static kjit_status take_answer(struct arena *arena, const questions *asked, struct question *question,
+                               number_vector row) {
+    question->answered = true;
+    for (struct numbers numbers = {row.items, row.count ? row.items + row.count : row.items};
+         numbers.at < numbers.end;) {
+        uint64_t number = *numbers.at++;
+        struct layout layout = {0};
+        kjit_type type = {.kind = number & 15,
+                          .pointee_kind = number >> 4 & 15,
+                          .flags = number >> 8 & 0xff,
+                          .size = number >> 16 & 0xffff,
+                          .pointee_size = number >> 32};
+        if (kjit_layout_follows(numbers)) TRY(kjit_layout_read(arena, &numbers, asked->members, &layout));
+        if (!PUSH(arena, &question->types, type) || !PUSH(arena, &question->layouts, layout))
+            return FAIL_NO_MEMORY();
+    }
+    return KJIT_OK;
 }
 
 // In a symbol, the int 7 is "Li7E" and the unsigned long long 7 is "Ly7E".
 static kjit_status read_numbers(struct arena *arena, const char *symbol, questions *asked) {
-    struct question *question = NULL;
-    for (const char *at = symbol; (at = strchr(at, 'L')); at++) {
-        if (at[1] != 'i' && at[1] != 'y') continue;
-        uint64_t number = strtoull(at + 2, NULL, 10);
-        if (at[1] == 'i') question = number < asked->count ? &asked->items[number] : NULL;
-        if (question) question->answered = true;
-        if (at[1] == 'y' && question) TRY(add_type(arena, question, number));
+    for (const char *at = symbol; (at = strstr(at, "Li"));) {
+        size_t index = strtoul(at + 2, NULL, 10);
+        const char *next = strstr(at + 2, "Li");
+        number_vector row = {0};
+        while ((at = strstr(at + 2, "Ly")) && (!next || at < next))
+            if (!PUSH(arena, &row, strtoull(at + 2, NULL, 10))) return FAIL_NO_MEMORY();
+        if (index < asked->count) TRY(take_answer(arena, asked, &asked->items[index], row));
+        if (!(at = next)) break;
     }
     return KJIT_OK;
 }
@@ -160,71 +192,78 @@ kjit_status kjit_probe_read_errors(struct arena *arena, const diagnostics *log, 
         size_t index = numbers.count ? strtoul(numbers.items[0], NULL, 10) : asked->count;
         if (index >= asked->count || asked->items[index].answered) continue;
         struct question *question = &asked->items[index];
-        question->answered = true;
+        number_vector row = {0};
         TRY(take_params(arena, between(error->text, ", __A=<", ">]\""), question));
         for (size_t k = 1; k < numbers.count; k++)
-            TRY(add_type(arena, question, strtoull(numbers.items[k], NULL, 10)));
+            if (!PUSH(arena, &row, strtoull(numbers.items[k], NULL, 10))) return FAIL_NO_MEMORY();
+        TRY(take_answer(arena, asked, question, row));
     }
     return KJIT_OK;
 }
 
-// `spelling` is the demangler's, such as "float const*". False for a type that only the compiler knows.
-static bool describe_plain(const char *spelling, kjit_type *out) {
-    static const struct {
-        const char *name;
-        uint8_t kind, size;
-    } TYPES[] = {
-        {"void", KJIT_KIND_VOID, 0},
-        {"bool", KJIT_KIND_BOOL, 1},
-        {"char", KJIT_KIND_CHAR, 1},
-        {"signed char", KJIT_KIND_SIGNED, 1},
-        {"unsigned char", KJIT_KIND_UNSIGNED, 1},
-        {"short", KJIT_KIND_SIGNED, 2},
-        {"unsigned short", KJIT_KIND_UNSIGNED, 2},
-        {"int", KJIT_KIND_SIGNED, 4},
-        {"unsigned int", KJIT_KIND_UNSIGNED, 4},
-        {"long", KJIT_KIND_SIGNED, 8},
-        {"unsigned long", KJIT_KIND_UNSIGNED, 8},
-        {"long long", KJIT_KIND_SIGNED, 8},
-        {"unsigned long long", KJIT_KIND_UNSIGNED, 8},
-        {"float", KJIT_KIND_FLOAT, 4},
-        {"double", KJIT_KIND_FLOAT, 8},
-        {"__half", KJIT_KIND_FLOAT, 2},
-        {"__nv_bfloat16", KJIT_KIND_BFLOAT16, 2},
-        {"__half2", KJIT_KIND_STRUCT, 4},
-        {"__nv_bfloat162", KJIT_KIND_STRUCT, 4},
-        {"__nv_fp8_e4m3", KJIT_KIND_STRUCT, 1},
-        {"__nv_fp8_e5m2", KJIT_KIND_STRUCT, 1},
-        {"float2", KJIT_KIND_STRUCT, 8},
-        {"float4", KJIT_KIND_STRUCT, 16},
-        {"int2", KJIT_KIND_STRUCT, 8},
-        {"int4", KJIT_KIND_STRUCT, 16},
-        {"uint3", KJIT_KIND_STRUCT, 12},
-    };
-    for (size_t i = 0; i < COUNT_OF(TYPES); i++) {
-        if (!kjit_starts_with(spelling, TYPES[i].name)) continue;
-        const char *rest = spelling + strlen(TYPES[i].name);
-        bool is_const = strcmp(rest, " const*") == 0;
-        if (*rest && !is_const && strcmp(rest, "*") != 0) continue;
-        *out = !*rest ? (kjit_type){.kind = TYPES[i].kind, .size = TYPES[i].size}
-                      : (kjit_type){KJIT_KIND_POINTER, TYPES[i].kind, is_const ? KJIT_TYPE_CONST : 0, 8,
-                                    TYPES[i].size};
-        return true;
-    }
-    return false;
+static const struct plain_type {
+    const char *name;
+    uint8_t kind, size;
+    uint8_t lanes; // Of a vector type, whose kind and size are then those of one. 0 for a number.
+} PLAIN_TYPES[] = {
+    {"void", KJIT_KIND_VOID, 0, 0},
+    {"bool", KJIT_KIND_BOOL, 1, 0},
+    {"char", KJIT_KIND_CHAR, 1, 0},
+    {"signed char", KJIT_KIND_SIGNED, 1, 0},
+    {"unsigned char", KJIT_KIND_UNSIGNED, 1, 0},
+    {"short", KJIT_KIND_SIGNED, 2, 0},
+    {"unsigned short", KJIT_KIND_UNSIGNED, 2, 0},
+    {"int", KJIT_KIND_SIGNED, 4, 0},
+    {"unsigned int", KJIT_KIND_UNSIGNED, 4, 0},
+    {"long", KJIT_KIND_SIGNED, 8, 0},
+    {"unsigned long", KJIT_KIND_UNSIGNED, 8, 0},
+    {"long long", KJIT_KIND_SIGNED, 8, 0},
+    {"unsigned long long", KJIT_KIND_UNSIGNED, 8, 0},
+    {"float", KJIT_KIND_FLOAT, 4, 0},
+    {"double", KJIT_KIND_FLOAT, 8, 0},
+    {"__half", KJIT_KIND_FLOAT, 2, 0},
+    {"__nv_bfloat16", KJIT_KIND_BFLOAT16, 2, 0},
+    {"__half2", KJIT_KIND_FLOAT, 2, 2},
+    {"__nv_bfloat162", KJIT_KIND_BFLOAT16, 2, 2},
+    {"__nv_fp8_e4m3", KJIT_KIND_RAW, 1, 1},
+    {"__nv_fp8_e5m2", KJIT_KIND_RAW, 1, 1},
+    {"float2", KJIT_KIND_FLOAT, 4, 2},
+    {"float4", KJIT_KIND_FLOAT, 4, 4},
+    {"int2", KJIT_KIND_SIGNED, 4, 2},
+    {"int4", KJIT_KIND_SIGNED, 4, 4},
+    {"uint3", KJIT_KIND_UNSIGNED, 4, 3},
+};
+
+// `rest` is what follows the type's name: nothing, "*" or " const*".
+static kjit_status add_plain(struct arena *arena, const struct plain_type *plain, const char *rest,
+                             struct question *question) {
+    static const char *const LANES[] = {"x", "y", "z", "w"};
+    uint8_t kind = plain->lanes ? KJIT_KIND_STRUCT : plain->kind;
+    uint32_t size = (uint32_t)plain->size * (plain->lanes ? plain->lanes : 1);
+    struct layout layout = {plain->lanes ? kind : 0, .size = size};
+    for (size_t i = 0; i < plain->lanes; i++)
+        if (!PUSH(arena, &layout.parts,
+                  (struct layout){plain->kind, plain->size, i * plain->size, .name = LANES[i]}))
+            return FAIL_NO_MEMORY();
+    kjit_type type = !*rest
+                         ? (kjit_type){.kind = kind, .size = size}
+                         : (kjit_type){KJIT_KIND_POINTER, kind, *rest == ' ' ? KJIT_TYPE_CONST : 0, 8, size};
+    return PUSH(arena, &question->types, type) && PUSH(arena, &question->layouts, layout) ? KJIT_OK
+                                                                                          : FAIL_NO_MEMORY();
 }
 
-kjit_status kjit_probe_answer_plain(struct arena *arena, const size_vector *sizes,
-                                    struct question *question) {
-    enum { LARGEST_SCALAR = 16 };
+kjit_status kjit_probe_answer_plain(struct arena *arena, struct question *question) {
     string_vector params = {0};
     TRY(kjit_list_split(arena, kjit_bytes(question->text), &params));
-    for (size_t i = 0; i < params.count; i++) {
-        kjit_type type = {.kind = KJIT_KIND_STRUCT, .size = i < sizes->count ? sizes->items[i] : 0};
-        if (type.size <= LARGEST_SCALAR && !describe_plain(params.items[i], &type)) return KJIT_OK;
-        if (!PUSH(arena, &question->types, type)) return FAIL_NO_MEMORY();
-    }
-    question->answered = true;
+    for (size_t i = 0; i < params.count; i++)
+        for (const struct plain_type *plain = PLAIN_TYPES; plain < PLAIN_TYPES + COUNT_OF(PLAIN_TYPES);
+             plain++) {
+            if (!kjit_starts_with(params.items[i], plain->name)) continue;
+            const char *rest = params.items[i] + strlen(plain->name);
+            if (!*rest || strcmp(rest, "*") == 0 || strcmp(rest, " const*") == 0)
+                TRY(add_plain(arena, plain, rest, question));
+        }
+    question->answered = question->types.count == params.count;
     question->params = question->text;
     return KJIT_OK;
 }

@@ -43,24 +43,66 @@ template <class __T> struct __param<__T *> : __is<7 | 8 << 16 | __target<__T>::_
 template <class __T> struct __param<__T &> : __is<__param<__T *>::__value | 4 << 8> {};
 
 template <class __T> struct __same { typedef __T __type; };
-template <int, __code...> struct __row {};
+template <int, __code...> struct __row { typedef __row __type; };
+template <class __R, class...> struct __join : __R {};
+template <int __n, __code... __a, __code... __b, class... __R>
+struct __join<__row<__n, __a...>, __row<0, __b...>, __R...> : __join<__row<__n, __a..., __b...>, __R...> {};
+
+// A layout is a number for a type, in bits: 15, kind 4-7, size from 8. After an array (kind 11) comes its
+// element's layout, and after a pointer one number for its target. After a struct come its members, and 13. A
+// member is a number, in bits: 14, name 4-15, offset from 16; and then its layout.
+template <class __T, __code __k = __kind<__T>::__value & 15>
+struct __leaf : __row<0, 15 | (__is_union(__T) ? 10 : __k) << 4 | __code(sizeof(__T)) << 8> {};
+template <class> struct __members;
+template <class __T, bool = __is_class(__T) && (__kind<__T>::__value & 15) == 8> struct __layout : __leaf<__T> {};
+template <class __T> struct __shape : __layout<__T> {};
+template <class __T> struct __shape<const __T> : __shape<__T> {};
+template <class __T> struct __shape<volatile __T> : __shape<__T> {};
+template <class __T> struct __shape<const volatile __T> : __shape<__T> {};
+template <class __T> struct __shape<__T *__restrict__> : __shape<__T *> {};
+template <class __T> struct __layout<__T, true>
+    : __join<typename __leaf<__T>::__type, typename __members<__T>::__type, __row<0, 13> > {};
+template <class __T, decltype(sizeof 0) __n> struct __layout<__T[__n], false>
+    : __join<typename __leaf<__T[__n], 11>::__type, typename __shape<__T>::__type> {};
+template <class __T> struct __layout<__T[], false> : __row<0, 15 | 10 << 4> {};
+template <class __T> struct __layout<__T *, false>
+    : __row<0, 15 | 7 << 4 | 8 << 8, 15 | (__target<__T>::__value & 0xf0) | (__target<__T>::__value >> 32) << 8> {};
+
+// It takes only a data member.
+template <class __M, class __C, class __O>
+__device__ auto __data(__M __C::*, __O) -> decltype(void(__is<sizeof(__M)>()));
+template <class __R, __code __name, __code __offset, class __T> struct __member
+    : __join<__R, __row<0, 14 | __name << 4 | __offset << 16>, typename __shape<__T>::__type> {};
+
+// A parameter's number is followed by the layout of its value or its pointee, unless that is a plain number.
+template <class __T, bool> struct __detail : __row<0> {};
+template <class __T> struct __detail<__T, true> : __shape<__T> {};
+template <class __T, __code __c = __param<__T>::__value>
+struct __whole : __join<__row<0, __c>, typename __detail<__T, (__c & 15) == 8>::__type> {};
+template <class __T, __code __c> struct __whole<__T *, __c>
+    : __join<__row<0, __c>, typename __detail<__T, (__c >> 4 & 15) == 7 || (__c >> 4 & 15) == 8>::__type> {};
+template <class __T, __code __c> struct __whole<__T &, __c> : __whole<__T *, __c> {};
+
 template <int __n, class> struct __describe { typedef void __type; };
-template <int __n, class... __A> struct __describe<__n, void (*)(__A...)> {
-    typedef __row<__n, __param<__A>::__value...> __type;
-};
+template <int __n, class... __A>
+struct __describe<__n, void (*)(__A...)> : __join<__row<__n>, typename __whole<__A>::__type...> {};
 
 // Instantiating it gives an error that spells the numbers and the types.
 template <int, class> struct __refuse {};
 template <int __n, class... __A> struct __refuse<__n, void (*)(__A...)> {
-    typedef typename __row<__n, __param<__A>::__value...>::__absent __type;
+    typedef typename __describe<__n, void (*)(__A...)>::__type::__absent __type;
 };
 
 // An overload that takes __none gives each guessed name a meaning. It returns int, so it is never the one
 // that is deduced.
-struct __none;
+struct __none {};
 template <class... __A> __device__ auto __of(void (*__kernel)(__A...), int) -> decltype(__kernel);
 __device__ int __of(int (*)(__none *), long);
 __device__ int __of(const volatile void *, long);
+
+// A variable is asked about as a kernel that takes its address.
+template <class __T> __device__ auto __of_variable(__T *) -> void (*)(__T *);
+__device__ int __of_variable(__none (*)[]);
 
 #ifdef __CUDACC_RTC__
 // With no bound it is never defined, so it leaves nothing in the code.

@@ -11,6 +11,7 @@
 #include "compile/run.h"
 #include "compile/signatures/cubin.h"
 #include "compile/signatures/guess.h"
+#include "compile/signatures/members.h"
 
 #define PROBE_NAME "__kjit_probe"
 
@@ -19,17 +20,23 @@ struct question {
         ASK_NAME,       // A plain name that may not exist.
         ASK_EXPRESSION, // A name, with template arguments perhaps, that must.
         ASK_PARAMS,     // A list of types.
+        ASK_VARIABLE,   // With a scope it may not exist. It is answered as a kernel that takes its address.
     } kind;
     const struct cxx_namespace *scope; // NULL for the global one.
     const char *text;
-    struct kernel *about; // NULL for a guess.
+    struct kernel *about; // NULL for a guess. For a variable, one that stands for it.
 
     bool answered;
     VECTOR(kjit_type) types;
-    const char *params; // As C++ spells them, or NULL.
+    VECTOR(struct layout) layouts; // One for each type.
+    const char *params;            // As C++ spells them, or NULL.
 };
 
-typedef VECTOR(struct question) questions;
+typedef struct {
+    struct question *items;
+    size_t count, capacity;
+    string_vector members; // The names that are tried on each class.
+} questions;
 
 // Gives `run` its probe, and appends any expressions that it needs.
 kjit_status kjit_probe_ask(struct arena *arena, const questions *asked, struct run *run);
@@ -40,8 +47,7 @@ kjit_status kjit_probe_read_symbols(struct arena *arena, const char *const *symb
 // For a run whose product is PRODUCT_ANSWERS.
 kjit_status kjit_probe_read_errors(struct arena *arena, const diagnostics *log, questions *asked);
 
-// Answers a question about parameters without the compiler, if each is a well-known type, points to one, or
-// is too large to be anything but a struct. `sizes` are from the code.
-kjit_status kjit_probe_answer_plain(struct arena *arena, const size_vector *sizes, struct question *question);
+// Answers a question about parameters without the compiler, if each is a well-known type or points to one.
+kjit_status kjit_probe_answer_plain(struct arena *arena, struct question *question);
 
 #endif

@@ -10,14 +10,54 @@ struct kernel_index {
     struct map by_name, by_symbol;
 };
 
+static kjit_status name_members(const struct inquiry *source, questions *asked) {
+    const struct declarations *declarations = &source->declarations;
+    struct reach reach = {0};
+    for (const struct question *it = asked->items; it && it < asked->items + asked->count; it++)
+        TRY(kjit_reach_from(declarations, it->text, it->kind != ASK_PARAMS && it->about, &reach));
+    asked->members = reach.members;
+    return kjit_members_add_known(declarations->arena, &asked->members);
+}
+
+// The guess would make the name ambiguous in an instantiation, which comes after the probe.
+static bool is_instantiated_with(const struct inquiry *source, const char *name) {
+    for (size_t i = 0; i < source->first.count; i++) {
+        struct lexer lexer = kjit_lexer(kjit_bytes(source->first.items[i].text));
+        for (struct token token; source->first.items[i].kind != ASK_VARIABLE &&
+                                 (token = kjit_token_next(&lexer)).kind != TOKEN_END;)
+            if (kjit_token_is(token, name)) return true;
+    }
+    return false;
+}
+
+static kjit_status guess_variables(struct arena *arena, struct inquiry *source, struct map *asked) {
+    for (size_t i = 0; i < source->guesses.variables.count; i++) {
+        struct guess guess = source->guesses.variables.items[i];
+        const char *whole = kjit_arena_format(arena, "%s%s", guess.scope->prefix, guess.name);
+        if (!whole) return FAIL_NO_MEMORY();
+        if (kjit_map_get(asked, whole, strlen(whole)) || is_instantiated_with(source, guess.name) ||
+            kjit_macros_find(source->declarations.macros,
+                             (struct token){TOKEN_WORD, guess.name, strlen(guess.name)}))
+            continue;
+        if (!PUSH(arena, &source->first, (struct question){ASK_VARIABLE, guess.scope, .text = guess.name}) ||
+            !kjit_map_put(arena, asked, whole, strlen(whole), source))
+            return FAIL_NO_MEMORY();
+    }
+    return KJIT_OK;
+}
+
 kjit_status kjit_inquiry_begin(const struct includes *includes, string_vector instantiate,
                                struct inquiry *out) {
     struct arena *arena = includes->table->arena;
     struct map asked = {0};
-    *out = (struct inquiry){.name = includes->source.file->name, .instantiate = instantiate};
+    *out = (struct inquiry){.name = includes->source.file->name,
+                            .table = includes->table,
+                            .instantiate = instantiate,
+                            .declarations = {arena, .macros = &includes->macros}};
     for (size_t i = includes->files.count; i--;) {
         const struct file *file = includes->files.items[i];
         if (file->is_users) TRY(kjit_guess(arena, file->scan.text, &out->guesses));
+        if (file->is_users) TRY(kjit_declarations_add(&out->declarations, kjit_users_own_text(file)));
     }
     for (size_t i = 0; i < instantiate.count; i++) {
         const char *name = instantiate.items[i];
@@ -35,7 +75,8 @@ kjit_status kjit_inquiry_begin(const struct includes *includes, string_vector in
         if (!PUSH(arena, &out->first, question) || !kjit_map_put(arena, &asked, whole, strlen(whole), out))
             return FAIL_NO_MEMORY();
     }
-    return KJIT_OK;
+    TRY(guess_variables(arena, out, &asked));
+    return name_members(out, &out->first);
 }
 
 static kjit_status name_kernel(struct kernel_index *all, struct kernel *kernel) {
@@ -43,7 +84,9 @@ static kjit_status name_kernel(struct kernel_index *all, struct kernel *kernel) 
     struct bytes name, params;
     TRY(kjit_demangle(all->arena, symbol, &text));
     kjit_function_split(text, &name, &params);
-    if (text != symbol && !(kernel->params = kjit_arena_copy(all->arena, params.data, params.size)))
+    if (!kernel->code.is_kernel) name = kjit_bytes(text);
+    if (text != symbol && kernel->code.is_kernel &&
+        !(kernel->params = kjit_arena_copy(all->arena, params.data, params.size)))
         return FAIL_NO_MEMORY();
     if (!(text = kjit_arena_copy(all->arena, name.data, name.size))) return FAIL_NO_MEMORY();
     TRY(kjit_name_canonical(all->arena, text, &kernel->name));
@@ -57,7 +100,12 @@ static kjit_status name_kernel(struct kernel_index *all, struct kernel *kernel) 
 // Takes the answer only if the code agrees with it.
 static bool accept(struct kernel *kernel, const struct question *question) {
     const size_vector *sizes = &kernel->code.param_sizes;
-    if (kernel->answer || !question->answered || question->types.count != sizes->count) return false;
+    if (kernel->answer || !question->answered || (question->kind == ASK_VARIABLE) == kernel->code.is_kernel)
+        return false;
+    if (kernel->code.is_kernel
+            ? question->types.count != sizes->count
+            : question->types.count != 1 || question->types.items->pointee_size != kernel->code.size)
+        return false;
     for (size_t i = 0; i < sizes->count; i++)
         if (question->types.items[i].size != sizes->items[i]) return false;
     kernel->answer = question;
@@ -97,11 +145,12 @@ static kjit_status match_first_answers(struct kernel_index *all, const struct in
 
 // The symbol alone is enough for a kernel with no parameters, or only plain ones.
 static kjit_status answer_from_symbol(struct arena *arena, struct kernel *kernel) {
-    if (kernel->answer || (!kernel->params && kernel->code.param_sizes.count)) return KJIT_OK;
+    if (kernel->answer || !kernel->code.is_kernel || (!kernel->params && kernel->code.param_sizes.count))
+        return KJIT_OK;
     struct question *question = kjit_arena_alloc(arena, 1, sizeof *question);
     if (!question) return FAIL_NO_MEMORY();
     *question = (struct question){ASK_PARAMS, .text = kernel->params ? kernel->params : ""};
-    TRY(kjit_probe_answer_plain(arena, &kernel->code.param_sizes, question));
+    TRY(kjit_probe_answer_plain(arena, question));
     accept(kernel, question);
     return KJIT_OK;
 }
@@ -126,6 +175,10 @@ static bool can_be_written(const char *demangled) {
 
 // Of an overloaded name, only the parameters say which kernel is meant.
 static kjit_status ask_about(struct arena *arena, struct kernel *kernel, bool only_safest, questions *out) {
+    if (!kernel->code.is_kernel) {
+        if (kernel->is_private || kernel->overloaded || !can_be_written(kernel->name)) return KJIT_OK;
+        return ask(arena, out, (struct question){ASK_VARIABLE, .text = kernel->name, .about = kernel});
+    }
     if (kernel->params) {
         bool by_params = can_be_written(kernel->params);
         if (by_params)
@@ -150,7 +203,7 @@ kjit_status kjit_signatures_ask(struct arena *arena, const kernel_vector *kernel
     *out = (questions){0};
     for (struct kernel *kernel = kernels->items; kernel && kernel < kernels->items + kernels->count; kernel++)
         if (!kernel->answer && kernel->source == source) TRY(ask_about(arena, kernel, only_safest, out));
-    return KJIT_OK;
+    return name_members(source, out);
 }
 
 kjit_status kjit_signatures_accept(struct arena *arena, const questions *asked) {

@@ -5,23 +5,28 @@
 
 #include "compile/inputs/includes.h"
 #include "compile/signatures/cubin.h"
+#include "compile/signatures/declarations.h"
 #include "compile/signatures/probe.h"
 
 // What is asked of one source, and what its code turned out to be.
 struct inquiry {
     const char *name;
+    const struct file_table *table;
     string_vector instantiate;
     struct guesses guesses;
+    struct declarations declarations;
     questions first;                 // One for each of `instantiate`, then the guesses.
     const char *const *instantiated; // The symbol of each of `instantiate`.
     struct bytes ptx;
 };
 
+// A variable is listed as a kernel that takes its address.
 struct kernel {
     struct cubin_symbol code;
     const char *name;
     const char *params; // As its symbol spells them. NULL for one that is not mangled.
     bool overloaded;
+    bool is_private;               // A variable that is not worth a run: a library's, or a function's own.
     const struct inquiry *source;  // Where to ask about it.
     const struct question *answer; // NULL until there is one.
 };

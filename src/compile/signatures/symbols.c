@@ -12,27 +12,36 @@ struct listing {
     kernel_vector *kernels;
 };
 
-// Not a string literal, a virtual table, or a constant of the compiler or of NVIDIA's libraries.
-static bool holds_users_state(const char *symbol, const char *name) {
-    if (kjit_name_is_librarys(name)) return false;
-    return *symbol && *symbol != '$' && *symbol != '.' && !kjit_starts_with(symbol, "_ZT");
+// A variable of the user's may be in a namespace that NVIDIA's libraries also use.
+static bool holds_users_state(const struct inquiry *source, const char *symbol, const char *name) {
+    if (kjit_name_is_librarys(name) && !kjit_guesses_have_variable(&source->guesses, name)) return false;
+    return kjit_symbol_may_change(kjit_bytes(symbol));
 }
 
-static kjit_status add_global(struct listing *listing, const struct cubin_symbol *code) {
-    struct arena *arena = &listing->image->arena;
-    const char *name;
-    TRY(kjit_demangle(listing->arena, code->name, &name));
-    if (!holds_users_state(code->name, name)) return KJIT_OK;
-    kjit_global_info global = {.symbol = kjit_arena_string(arena, code->name), .size = code->size};
-    TRY(kjit_name_canonical(arena, name, &global.name));
-    return global.symbol && PUSH(arena, &listing->image->globals, global) ? KJIT_OK : FAIL_NO_MEMORY();
+// Such as cuRAND's tables, which are in no namespace.
+static bool is_in_library(const struct file_table *table, const char *name) {
+    for (size_t i = 0; i < table->all.count; i++) {
+        const struct file *file = table->all.items[i]->file;
+        if (file && file->is_users && kjit_bytes_have(file->text, name)) return false;
+    }
+    const struct recipe *recipe = table->request->recipe;
+    for (size_t i = 0; !kjit_bytes_have(recipe->source, name) && i < table->all.count; i++)
+        if (table->all.items[i]->file && kjit_bytes_have(table->all.items[i]->file->text, name)) return true;
+    return false;
 }
 
 static kjit_status add_symbol(struct listing *listing, const struct cubin_symbol *code) {
-    if (!code->is_kernel) return add_global(listing, code);
     const struct inquiry *source = kjit_map_get(&listing->source_by_symbol, code->name, strlen(code->name));
     // The main source may declare a kernel that was compiled elsewhere, or the types that it takes.
     struct kernel kernel = {.code = *code, .source = source ? source : listing->main};
+    if (!code->is_kernel) {
+        const char *name;
+        TRY(kjit_demangle(listing->arena, code->name, &name));
+        if (!holds_users_state(kernel.source, code->name, name)) return KJIT_OK;
+        kernel.is_private =
+            strchr(name, '(') || (!kjit_guesses_have_variable(&kernel.source->guesses, name) &&
+                                  is_in_library(listing->main->table, name));
+    }
     return PUSH(listing->arena, listing->kernels, kernel) ? KJIT_OK : FAIL_NO_MEMORY();
 }
 
@@ -71,7 +80,8 @@ static kjit_status index_source(struct listing *listing, struct inquiry *source)
     TRY(kjit_ptx_read(listing->arena, source->ptx, &items));
     for (size_t i = 0; i < items.count; i++) {
         struct bytes name = items.items[i].name;
-        if (items.items[i].kind == PTX_KERNEL && items.items[i].defined &&
+        if ((items.items[i].kind == PTX_KERNEL || kjit_ptx_is_global(&items.items[i])) &&
+            items.items[i].defined &&
             !kjit_map_put(listing->arena, &listing->source_by_symbol, name.data, name.size, source))
             return FAIL_NO_MEMORY();
     }
@@ -98,6 +108,51 @@ static kjit_status spell_params(struct arena *arena, const struct kernel *kernel
     return KJIT_OK;
 }
 
+// Gives each of a kernel's parameters a layout, if any has one.
+static kjit_status add_layouts(kjit_image *image, const struct question *answer) {
+    struct param_layouts layouts = {0};
+    bool has_any = false;
+    for (size_t i = 0; answer && i < answer->layouts.count; i++) has_any |= answer->layouts.items[i].kind;
+    for (size_t i = 0; has_any && i < answer->layouts.count; i++) {
+        if (!PUSH(&image->arena, &layouts, answer->layouts.items[i])) return FAIL_NO_MEMORY();
+        TRY(kjit_layout_own(&image->arena, &layouts.items[i]));
+    }
+    return PUSH(&image->arena, &image->param_layouts, layouts) ? KJIT_OK : FAIL_NO_MEMORY();
+}
+
+// "float const (*) [4]" as "const float[4]".
+static kjit_status spell_variable(struct arena *arena, const struct question *answer, const char **out) {
+    TRY(kjit_type_respell(arena, answer->params ? answer->params : "its type *", out));
+    const char *star = strstr(*out, "(*)"), *end = star ? star : *out + strlen(*out) - 1;
+    while (end > *out && end[-1] == ' ') end--;
+    *out = kjit_arena_format(arena, "%.*s%s", (int)(end - *out), *out, star ? star + strlen("(*)") : "");
+    return *out ? KJIT_OK : FAIL_NO_MEMORY();
+}
+
+static kjit_status add_variable(kjit_image *image, const struct kernel *variable) {
+    struct arena *arena = &image->arena;
+    const struct question *answer = variable->answer;
+    kjit_global_info global = {kjit_arena_string(arena, variable->name),
+                               kjit_arena_string(arena, variable->code.name), variable->code.size,
+                               .type_spelling = ""};
+    struct variable_type type = {0};
+    if (answer) {
+        const struct inquiry *source = variable->source;
+        struct reach reach = {0};
+        global.address_type = *answer->types.items;
+        type.layout = *answer->layouts.items;
+        if (!type.layout.kind)
+            type.layout = (struct layout){global.address_type.pointee_kind, .size = global.size};
+        TRY(kjit_layout_own(arena, &type.layout));
+        TRY(spell_variable(arena, answer, &global.type_spelling));
+        TRY(kjit_reach_from(&source->declarations, global.type_spelling, false, &reach));
+        if (reach.has_unseen) type.unseen = reach.digest;
+    }
+    bool added = global.name && global.symbol && PUSH(arena, &image->globals, global) &&
+                 PUSH(arena, &image->variable_types, type);
+    return added ? KJIT_OK : FAIL_NO_MEMORY();
+}
+
 static kjit_status add_kernel(kjit_image *image, const struct kernel *kernel) {
     struct arena *arena = &image->arena;
     size_t count = kernel->code.param_sizes.count;
@@ -109,6 +164,7 @@ static kjit_status add_kernel(kjit_image *image, const struct kernel *kernel) {
                        ? kernel->answer->types.items[i]
                        : (kjit_type){.kind = KJIT_KIND_RAW, .size = kernel->code.param_sizes.items[i]};
     TRY(spell_params(arena, kernel, spellings));
+    TRY(add_layouts(image, kernel->answer));
     struct buffer text = {0};
     struct bytes signature;
     kjit_buffer_format(&text, "%s(", kernel->name);
@@ -165,15 +221,19 @@ kjit_status kjit_kernels_store(struct arena *arena, kjit_image *image, const ker
                                const struct inquiry *main, struct buffer *log) {
     for (size_t i = 0; i < kernels->count; i++) {
         const struct kernel *kernel = &kernels->items[i];
+        if (!kernel->code.is_kernel) {
+            TRY(add_variable(image, kernel));
+            continue;
+        }
         TRY(check_shared(arena, image, kernel));
         TRY(add_kernel(image, kernel));
         if (!kernel->answer)
             kjit_buffer_format(log,
-                               "%s: warning: only the sizes of the arguments of %s can be checked, since the "
+                               "%s: warning: %s takes only KJIT_RAW arguments, since the "
                                "source has no declaration of it that can be named from outside.\n",
                                kernel->source->name, kernel->name);
     }
-    if (!kernels->count) explain_no_kernel(main, log);
+    if (!image->kernels.count) explain_no_kernel(main, log);
     for (size_t i = 0; i < main->instantiate.count; i++)
         TRY(kjit_strings_add(&image->arena, &image->instantiated,
                              kjit_arena_string(&image->arena, main->instantiated[i])));

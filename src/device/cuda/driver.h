@@ -98,6 +98,8 @@ struct cu_launch_config {
     X(cuEventQuery, "", void *)                                                                         \
     X(cuEventElapsedTime, "", float *, void *, void *)                                                  \
     X(cuStreamBeginCapture, "_v2", void *, int)                                                         \
+    X(cuStreamIsCapturing, "", void *, int *)                                                           \
+    X(cuThreadExchangeStreamCaptureMode, "", int *)                                                     \
     X(cuStreamEndCapture, "", void *, void **)                                                          \
     X(cuGraphInstantiateWithFlags, "", void **, void *, unsigned long long)                             \
     X(cuGraphDestroy, "", void *)                                                                       \

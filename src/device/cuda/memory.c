@@ -6,6 +6,10 @@ enum { POOL_PINNED = 1, POOL_ON_DEVICE = 1, POOL_RELEASE_THRESHOLD = 4 };
 enum { HOST_ALLOC_PORTABLE = 1, HOST_ALLOC_MAPPED = 2 };
 enum { TYPE_DEVICE = 2, TYPE_UNIFIED = 4 };
 enum { POINTER_TYPE = 2, POINTER_ON_DEVICE = 3, POINTER_MANAGED = 8, POINTER_START = 11, POINTER_SIZE = 12 };
+enum { POINTER_MAPPED = 13, POINTER_POOL = 17, POINTER_MAPPING_SIZE = 18, POINTER_MAPPING_START = 19 };
+
+// The driver packs allocations with no gap but what this takes.
+enum { ALIGNMENT = 256 };
 
 // The pool is our own, so that neither its setting nor its trimming touches another library's memory.
 static kjit_status make_pool(struct gpu *gpu) {
@@ -34,6 +38,8 @@ static kjit_status alloc_pooled(struct gpu *gpu, size_t size, void *stream, void
 }
 
 static kjit_status alloc(void *self, enum memory_kind kind, size_t size, void *stream, void **out) {
+    // Else one past its end, which a kernel may be given, could be the start of another, which may be freed.
+    size += size % ALIGNMENT == 0;
     RETURN_IN_CONTEXT(self, kind == MEMORY_POOLED ? alloc_pooled(self, size, stream, out)
                             : kind == MEMORY_PINNED
                                 ? DRIVER(cuMemHostAlloc, out, size, HOST_ALLOC_PORTABLE | HOST_ALLOC_MAPPED)
@@ -60,22 +66,47 @@ static kjit_status memory_info(void *self, size_t *free_bytes, size_t *total_byt
     RETURN_IN_CONTEXT(self, DRIVER(cuMemGetInfo, free_bytes, total_bytes));
 }
 
+// Gives the end of the mapping that holds `address`, or `address` if there is none.
+static kjit_status find_mapping_end(const char *address, const char **end) {
+    const char *start = NULL;
+    size_t size = 0;
+    unsigned mapped = 0;
+    int attributes[] = {POINTER_MAPPED, POINTER_MAPPING_START, POINTER_MAPPING_SIZE};
+    TRY(DRIVER(cuPointerGetAttributes, COUNT_OF(attributes), attributes,
+               (void *[]){&mapped, (void *)&start, &size}, address));
+    *end = !mapped ? address : start ? start + size : (const char *)UINTPTR_MAX;
+    return KJIT_OK;
+}
+
+// For memory from cuMemMap the driver gives the reservation, of which only some may be mapped.
+static kjit_status keep_to_mappings(const char *address, size_t size, struct location *out) {
+    const char *end = address, *limit = out->start + out->size;
+    for (const char *last = NULL; end != last && end < limit && (size_t)(end - address) < size;)
+        TRY(find_mapping_end(last = end, &end));
+    if (end == address) *out = (struct location){.on_device = true};
+    if (end != address && end < limit) out->size = (size_t)(end - out->start);
+    return KJIT_OK;
+}
+
 // For an address that it does not know, the driver succeeds and gives zeros.
-static kjit_status ask_driver(const struct gpu *gpu, const void *address, struct location *out) {
+static kjit_status ask_driver(const struct gpu *gpu, const void *address, size_t size, struct location *out) {
     unsigned type = 0, managed = 0;
-    const void *on_device = NULL;
+    const void *on_device = NULL, *pool = NULL;
     *out = (struct location){0};
-    int attributes[] = {POINTER_TYPE, POINTER_ON_DEVICE, POINTER_MANAGED, POINTER_START, POINTER_SIZE};
-    void *values[] = {&type, &on_device, &managed, &out->start, &out->size};
+    int attributes[] = {POINTER_TYPE,  POINTER_ON_DEVICE, POINTER_MANAGED,
+                        POINTER_START, POINTER_SIZE,      POINTER_POOL};
+    void *values[] = {&type, &on_device, &managed, &out->start, &out->size, &pool};
     TRY(DRIVER(cuPointerGetAttributes, COUNT_OF(attributes), attributes, values, address));
     if (!type) *out = (struct location){0};
     out->reachable = type ? on_device == address : gpu->shares_page_tables;
     out->on_device = type == TYPE_DEVICE && !managed;
-    return KJIT_OK;
+    // What is live in this pool is in kjit's own table.
+    if (pool && pool == gpu->pool) *out = (struct location){.on_device = true};
+    return out->on_device && out->start && !pool ? keep_to_mappings(address, size, out) : KJIT_OK;
 }
 
-static kjit_status locate(void *self, const void *address, struct location *out) {
-    RETURN_IN_CONTEXT(self, ask_driver(self, address, out));
+static kjit_status locate(void *self, const void *address, size_t size, struct location *out) {
+    RETURN_IN_CONTEXT(self, ask_driver(self, address, size, out));
 }
 
 static kjit_status copy_rows(const struct copy *copy, void *stream) {

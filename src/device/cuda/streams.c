@@ -2,7 +2,7 @@
 #include "device/cuda/gpu.h"
 
 // A stream of this kind takes turns with the default stream, so a waiting copy sees all earlier work.
-enum { STREAM_BLOCKING = 0 };
+enum { STREAM_BLOCKING = 0, STREAM_NON_BLOCKING = 1 };
 
 // Lets a module be loaded, or memory be allocated, during a recording.
 enum { CAPTURE_RELAXED = 2 };
@@ -87,7 +87,34 @@ static void graph_destroy(void *self, void *graph) {
     kjit_gpu_destroy(self, kjit_driver.cuGraphExecDestroy, graph);
 }
 
+// Only the default streams need a context to be asked, and a thread that captures its own has one.
+static bool is_capturing(void *self, void *stream) {
+    int state = 0;
+    (void)self;
+    return kjit_driver.cuStreamIsCapturing(stream, &state) == CU_SUCCESS && state;
+}
+
+static kjit_status write_on_own_stream(void *to, const void *from, size_t size) {
+    void *stream;
+    int mode = CAPTURE_RELAXED;
+    TRY(DRIVER(cuThreadExchangeStreamCaptureMode, &mode));
+    kjit_status status = DRIVER(cuStreamCreate, &stream, STREAM_NON_BLOCKING);
+    if (status == KJIT_OK) {
+        status = DRIVER(cuMemcpyAsync, to, from, size, stream);
+        if (status == KJIT_OK) status = DRIVER(cuStreamSynchronize, stream);
+        kjit_driver.cuStreamDestroy(stream);
+    }
+    kjit_driver.cuThreadExchangeStreamCaptureMode(&mode);
+    return status;
+}
+
+static kjit_status write_now(void *self, void *to, const void *from, size_t size) {
+    RETURN_IN_CONTEXT(self, write_on_own_stream(to, from, size));
+}
+
 void kjit_gpu_add_streams(struct backend *backend) {
+    backend->is_capturing = is_capturing;
+    backend->write_now = write_now;
     backend->stream_create = stream_create;
     backend->stream_destroy = stream_destroy;
     backend->stream_wait = stream_wait;

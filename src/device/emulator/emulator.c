@@ -57,7 +57,12 @@ static kjit_status memory_info(void *self, size_t *free_bytes, size_t *total_byt
     return kjit_emu_check_usable(self);
 }
 
-static kjit_status locate(void *self, const void *address, struct location *out) {
+static kjit_status write_now(void *self, void *to, const void *from, size_t size) {
+    return kjit_emu_queue_copy(self, &(struct copy){to, from, .width = size, .rows = 1}, NULL);
+}
+
+static kjit_status locate(void *self, const void *address, size_t size, struct location *out) {
+    (void)size;
     struct region *region = kjit_emu_hold((uintptr_t)address);
     *out = (struct location){.on_device = kjit_emu_is_device_address((uintptr_t)address)};
     if (!region) return KJIT_OK;
@@ -123,6 +128,7 @@ static const struct backend backend = {
     .free = release,
     .memory_info = memory_info,
     .locate = locate,
+    .write_now = write_now,
     .copy = kjit_emu_queue_copy,
     .zero = kjit_emu_queue_zero,
     .stream_create = kjit_emu_stream_create,

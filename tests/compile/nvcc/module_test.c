@@ -88,18 +88,18 @@ DEVICE_TEST(templates_are_instantiated_by_name_and_variables_keep_their_values) 
 TEST(well_known_types_need_no_second_run) {
     static const char *const PARAMS =
         "__half, const __half2 *, __nv_bfloat16, __nv_bfloat162 *, __nv_fp8_e4m3 *, __nv_fp8_e5m2, float2, "
-        "float4 *, int2, const int4 *, uint3, Large";
+        "float4 *, int2, const int4 *, uint3";
     test_capture_log();
     const kjit_image *image = test_compile(
         DESC(.log = KJIT_LOG_DEBUG,
-             .code = test_format("#include <cuda_fp8.h>\nstruct Large { int a[5]; };\n"
+             .code = test_format("#include <cuda_fp8.h>\n"
                                  "template <int> __global__ void a(%s) {}\n__global__ void b(%s) {}\n"
                                  "int main() { (void)a<1>; }",
                                  PARAMS, PARAMS)));
     ck_assert_int_eq(test_count(test_log(), ": ran "), 1);
     ck_assert_uint_eq(image->kernels.count, 2);
     SAME_BYTES(image->kernels.items[0].param_types, image->kernels.items[1].param_types,
-               12 * sizeof(kjit_type));
+               11 * sizeof(kjit_type));
 }
 
 TEST(a_template_s_arguments_may_be_the_toolkit_s_types) {

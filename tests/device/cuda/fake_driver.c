@@ -80,6 +80,7 @@ static void describe_pointer(unsigned count, const int *attributes, void **value
         if (attributes[i] == 2) *(unsigned *)values[i] = block->type;
         if (attributes[i] == 3 && (block->type == 1 || block->context == fake.current))
             *(const void **)values[i] = address;
+        if (attributes[i] == 13) *(unsigned *)values[i] = 1;
         if (attributes[i] == 11) *(void **)values[i] = block->start;
         if (attributes[i] == 12) *(size_t *)values[i] = block->size;
     }
@@ -164,6 +165,8 @@ IN_CONTEXT(cuEventSynchronize, (void *event), )
 IN_CONTEXT(cuEventQuery, (void *event), )
 IN_CONTEXT(cuEventElapsedTime, (float *milliseconds, void *start, void *end), *milliseconds = 250)
 IN_CONTEXT(cuStreamBeginCapture, (void *stream, int mode), )
+static int cuStreamIsCapturing(void *stream, int *state) { return *state = fake.is_capturing, 0; }
+IN_CONTEXT(cuThreadExchangeStreamCaptureMode, (int *mode), )
 IN_CONTEXT(cuStreamEndCapture, (void *stream, void **graph), *graph = make())
 IN_CONTEXT(cuGraphInstantiateWithFlags, (void **ready, void *graph, unsigned long long flags), *ready = make())
 IN_CONTEXT(cuGraphLaunch, (void *graph, void *stream), )

@@ -8,6 +8,7 @@
 #include <stdint.h>
 
 struct fake {
+    bool is_capturing; // Every stream is, for the application.
     int version, gpu_count;
     size_t free_bytes;
 

@@ -1,0 +1,130 @@
+// Structs, arrays and pointers to pointers are checked member by member, in launches, copies and variables.
+#include "support/modules.h"
+
+#include <complex.h>
+
+#define REFUSED(call, text) FAILS(call, KJIT_ERROR_ARGUMENT, text)
+
+struct params {
+    float dt;
+    int n;
+};
+
+struct swapped {
+    int n;
+    float dt;
+};
+
+static const char KERNELS[] = "#include <cuda_fp16.h>\n" SOURCE(
+    struct Params { float dt; int n; };
+    struct Flags { unsigned a : 3, b : 9; float x; union { int i; float f; }; __half h[2]; };
+    __global__ void value(float *o, Params p) { *o = p.dt * p.n; }
+    __global__ void pointer(const Params *) {}
+    __global__ void vector(float2 *, float4) {}
+    __global__ void rows(float (*)[2]) {}
+    __global__ void indirect(float **) {}
+    __global__ void flags(Flags) {}
+    template <class T> __global__ void scale(T *x, float by) { *x = (float)*x * by; }
+    __constant__ Params params[2]; __device__ float gain; __device__ const int limit = 4;
+    __global__ void keep(const int **o) { *o = &limit; });
+
+DEVICE_TEST(a_wrong_member_is_named) {
+    kjit_module *module = test_module(KERNELS);
+    void *p = test_zeros(64);
+    struct ints {
+        int x, y;
+    };
+    struct quad {
+        float x, y, z, w;
+    } quad = {0};
+    REFUSED(kjit_launch(module, "value", ONE_THREAD, p, ((struct swapped){2, 3})),
+            "argument 2 has an int at offset 0, where Params has a float (dt)");
+    REFUSED(kjit_launch(module, "pointer", ONE_THREAD, (struct swapped *)p), "an int at offset 0");
+    REFUSED(kjit_launch(module, "vector", ONE_THREAD, (struct ints *)p, quad), "float2 has a float (x)");
+    REFUSED(kjit_launch(module, "rows", ONE_THREAD, (int(*)[2])p), "an int at offset 0");
+    REFUSED(kjit_launch(module, "indirect", ONE_THREAD, (double **)p), "a double * at offset 0");
+}
+
+DEVICE_TEST(what_means_the_same_is_taken) {
+    kjit_module *module = test_module(KERNELS);
+    void *p = test_zeros(64);
+    float product;
+    struct quad {
+        float lanes[4];
+    } quad = {0};
+    struct bytes {
+        unsigned char each[8];
+    } bytes = {0};
+    struct word {
+        unsigned long long all;
+    } word = {0};
+    struct flags {
+        unsigned a : 3, b : 9;
+        float x;
+        union {
+            int i;
+            float f;
+        };
+        unsigned short h0, h1;
+    } flags = {0};
+    OK(kjit_launch(module, "value", ONE_THREAD, p, bytes));
+    OK(kjit_launch(module, "value", ONE_THREAD, p, word));
+    OK(kjit_launch(module, "vector", ONE_THREAD, (float complex *)p, quad));
+    OK(kjit_launch(module, "rows", ONE_THREAD, (float(*)[2])p));
+    OK(kjit_launch(module, "indirect", ONE_THREAD, (float **)p));
+    OK(kjit_launch(module, "indirect", ONE_THREAD, (void **)p));
+    OK(kjit_launch(module, "flags", ONE_THREAD, flags));
+    OK(kjit_launch(module, "value", ONE_THREAD, p, ((struct params){1.5F, 3})));
+    OK(kjit_copy(test_device(), &product, (float *)p, 1));
+    ck_assert(product == 4.5F);
+}
+
+DEVICE_TEST(copies_are_checked_too) {
+    struct params right = {1, 2}, *on_device;
+    struct swapped wrong = {1, 2};
+    OK(kjit_upload(test_device(), &on_device, &right, 1));
+    REFUSED(kjit_copy(test_device(), on_device, &wrong, 1), "the element types differ");
+    REFUSED(kjit_copy(test_device(), &wrong, on_device, 1), "at offset 0");
+    REFUSED(kjit_upload(test_device(), &on_device, &wrong, 1), "at offset 0");
+}
+
+DEVICE_TEST(variables_are_checked_too) {
+    kjit_module *module = test_module(KERNELS);
+    int three = 3, *address;
+    const int *readable;
+    float half = 0.5F;
+    REFUSED(kjit_global_write(module, "gain", &three, 1),
+            "variable gain (float): the source has an int at offset 0, where the variable has a float");
+    REFUSED(kjit_global_read(module, "gain", &three, 1), "the destination has an int");
+    REFUSED(kjit_global_address(module, "gain", &address, NULL), "the pointee has an int");
+    REFUSED(kjit_global_write_at(module, "params", 1, (&(struct swapped){1, 2}), 1), "at offset 8");
+    REFUSED(kjit_global_write_at(module, "params", 3, &half, 1), "a float at offset 12");
+    OK(kjit_global_write_at(module, "params", 1, (&(struct params){1, 2}), 1));
+    OK(kjit_global_write_at(module, "params", 3, &three, 1));
+
+    REFUSED(kjit_global_write(module, "limit", &three, 1), "declare it without const");
+    REFUSED(kjit_global_address(module, "limit", &address, NULL), "pointer to const");
+    OK(kjit_global_address(module, "limit", &readable, NULL));
+    ck_assert_int_eq(test_int_at(readable), 4);
+}
+
+DEVICE_TEST(a_template_of_halves_keeps_its_signature) {
+    kjit_module *module = test_module(KERNELS);
+    unsigned short bits = 0x3c00, *x;
+    OK(kjit_upload(test_device(), &x, &bits, 1));
+    OK(kjit_launch(module, "scale<__half>", ONE_THREAD, (void *)x, 3));
+    OK(kjit_copy(test_device(), &bits, x, 1));
+    ck_assert_uint_eq(bits, 0x4200);
+    REFUSED(kjit_launch(module, "scale<__half>", ONE_THREAD, (double *)x, 3), "takes __half *");
+}
+
+DEVICE_TEST(a_kernel_with_no_signature_takes_only_raw_arguments) {
+    kjit_module *module =
+        test_module(SOURCE(
+        struct { int a; } unnamed __attribute__((device));
+        __global__ void k(decltype(unnamed)) {} __global__ void k(int, int) {}));
+    const char *symbol = kjit_image_kernel(kjit_module_image(module), 0)->symbol;
+    float wrong = 1;
+    REFUSED(kjit_launch(module, symbol, ONE_THREAD, wrong), "its arguments cannot be checked");
+    OK(kjit_launch(module, symbol, ONE_THREAD, KJIT_RAW(wrong)));
+}
