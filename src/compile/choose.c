@@ -21,6 +21,30 @@ static kjit_status begin_unit(struct build *build, struct unit *unit, const stru
     return KJIT_OK;
 }
 
+// A lambda's __device__, or a macro for it, comes right after the captures.
+static bool may_annotate_lambda(struct bytes text) {
+    struct lexer lexer = kjit_lexer(text);
+    for (struct token token, last = {0}, before = {0};
+         (token = kjit_token_skip_lines(&lexer)).kind != TOKEN_END; before = last, last = token) {
+        if (kjit_token_is(token, "delete") && kjit_token_is(kjit_token_peek(lexer), "[")) {
+            kjit_token_next(&lexer);
+            kjit_token_next(&lexer);
+        }
+        if (token.kind == TOKEN_WORD && kjit_token_is(last, "]") && !kjit_token_is(before, "]")) return true;
+    }
+    return kjit_bytes_have(text, "LAMBDA");
+}
+
+static bool may_have_extended_lambda(const struct recipe *recipe, const struct includes *includes) {
+    for (size_t i = 0; i < recipe->options.count; i++)
+        if (may_annotate_lambda(kjit_bytes(recipe->options.items[i]))) return true;
+    for (size_t i = 0; i < includes->files.count; i++) {
+        const struct file *file = includes->files.items[i];
+        if (file->is_users && may_annotate_lambda(kjit_users_own_text(file))) return true;
+    }
+    return false;
+}
+
 static kjit_status begin_nvcc(struct build *build, const char *reason) {
     build->compiler = COMPILER_NVCC;
     build->nvcc_id = kjit_nvcc_id(&build->nvcc, NULL);
@@ -28,6 +52,8 @@ static kjit_status begin_nvcc(struct build *build, const char *reason) {
         TRY(kjit_nvcc_input_make(&unit->source, &build->nvcc, &unit->nvcc));
         TRY(begin_unit(build, unit, &unit->nvcc.includes, reason));
         unit->may_hide_host_code = false;
+        unit->code_run.extended_lambdas =
+            may_have_extended_lambda(build->request->recipe, &unit->nvcc.includes);
         // With a run spent, there is no room to wait until nvcc asks for this, and then to check the result.
         if (unit->runs == 1 && !unit->code_run.relaxed_constexpr &&
             kjit_strict_word(&unit->nvrtc.words, "constexpr std")) {

@@ -79,6 +79,12 @@ static kjit_status take_code(struct build *build, struct unit *unit, const struc
         run->reason = "without the precompiled header or the separate assembler";
         return KJIT_OK;
     }
+    if (build->compiler == COMPILER_NVCC && !result->compiled && !run->extended_lambdas &&
+        strstr(result->log, "extended-lambda")) {
+        run->extended_lambdas = true;
+        run->reason = "it has an extended lambda";
+        return KJIT_OK;
+    }
     // Kernels may call any constexpr function, if a run is left to check that too.
     if (build->compiler == COMPILER_NVCC && unit->runs == 1 && !run->relaxed_constexpr &&
         strstr(result->log, "--expt-relaxed-constexpr")) {
@@ -103,7 +109,7 @@ static kjit_status take_code(struct build *build, struct unit *unit, const struc
     unit->may_drop_calls = may_drop_calls(build, unit);
     unit->inquiry.ptx = result->ptx;
     unit->inquiry.instantiated = result->symbols;
-    if (!unit->guesses) return KJIT_OK;
+    if (!unit->guesses || !unit->inquiry.first.count) return KJIT_OK;
     return kjit_probe_read_symbols(&build->arena, result->symbols + unit->inquiry.instantiate.count,
                                    &unit->inquiry.first);
 }

@@ -44,8 +44,8 @@ static kjit_status make_key(const struct build *build, const struct unit *unit, 
     struct digest digests[] = {build->image->toolchain.compiler, build->image->toolchain.additions,
                                build->nvcc_id, includes->seen,
                                run.product == PRODUCT_CODE ? (struct digest){0} : unit->nvcc.reading.seen};
-    unsigned numbers[] = {build->compiler, recipe.compiler,  recipe.nvcc_options,  unit->source.root,
-                          run.product,     run.no_shortcuts, run.relaxed_constexpr};
+    unsigned numbers[] = {build->compiler, recipe.compiler,  recipe.nvcc_options,   unit->source.root,
+                          run.product,     run.no_shortcuts, run.relaxed_constexpr, run.extended_lambdas};
     char arch[ARCH_TEXT_SIZE];
     kjit_arch_text(build->request->arch, arch);
     const char *texts[] = {recipe.name, arch, build->request->toolkit->home, run.probe};

@@ -33,6 +33,7 @@ struct run {
     bool from_copies;          // Even if the user's files are fit to be read.
     bool no_shortcuts;         // No precompiled header, and no assembling apart.
     bool relaxed_constexpr;    // Device code may call the host's constexpr functions.
+    bool extended_lambdas;     // For nvcc, which takes a third longer over a small file with them.
 };
 
 struct run_result {

@@ -76,7 +76,7 @@ kjit_status kjit_nvcc_arguments(const struct source *source, const struct nvcc *
     kjit_arch_text(arch, target);
     TRY(add_words(arena, out,
                   NVCC_TOOLKIT "/bin/nvcc " NVCC_STEM ".cu --keep -Xcompiler @" NVCC_HOST_OPTIONS
-                               " --extended-lambda -Wno-deprecated-gpu-targets -ccbin"));
+                               " -Wno-deprecated-gpu-targets -ccbin"));
     TRY(add_plain(arena, out, NVCC_HOST_FOLDER "/", kjit_file_name(nvcc->host_compiler)));
     // Only a fat binary can be asked to hold both the PTX and the IR. Their own files are what is read.
     bool with_ir = run->product == PRODUCT_CODE && kjit_recipe_option(recipe, OPTION_LTO);
@@ -87,6 +87,7 @@ kjit_status kjit_nvcc_arguments(const struct source *source, const struct nvcc *
     TRY(add_users_options(arena, recipe, out));
     if (!kjit_recipe_option(recipe, OPTION_DEBUG)) TRY(add_words(arena, out, OPTION_LINE_INFO));
     if (kjit_recipe_links(recipe)) TRY(add_words(arena, out, OPTION_RELOCATABLE));
+    if (run->extended_lambdas) TRY(add_words(arena, out, "--extended-lambda"));
     if (run->relaxed_constexpr) TRY(add_words(arena, out, "--expt-relaxed-constexpr"));
     if (run->product == PRODUCT_ANSWERS) TRY(add_words(arena, out, FRONT_END NO_ERROR_LIMIT));
     if (run->product == PRODUCT_RAW_PTX) TRY(add_words(arena, out, "-Xcicc -O0"));

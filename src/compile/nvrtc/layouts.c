@@ -142,7 +142,9 @@ static kjit_status judge(struct layout_check *check, const char *at, struct attr
 struct nesting {
     struct lexer bodies[DEEPEST]; // For each open brace, just inside it if it is a struct's, or else zero.
     size_t depth;
-    bool in_head; // After `struct`, `class` or `union`.
+    bool in_head;    // After `struct`, `class` or `union`.
+    bool after_body; // Just after a struct's closing brace.
+    bool is_certain; // The compiler is sure to read this token.
 };
 
 static kjit_status check_token(struct layout_check *check, struct nesting *nesting, struct token token,
@@ -154,6 +156,10 @@ static kjit_status check_token(struct layout_check *check, struct nesting *nesti
                                                                         : (struct lexer){0};
         struct lexer own = *lexer;
         bool has_base = false;
+        // NVRTC would say so itself, but that costs a run.
+        if (attribute.packed && nesting->after_body && nesting->is_certain)
+            return kjit_finding_at(check->file, token.text, "NVRTC ignores `packed` after a struct's body",
+                                   check->out);
         if (nesting->in_head && find_body(&own, &has_base)) body = own;
         if (!body.at) return KJIT_OK;
         if (attribute.alignment > check->widest && attribute.alignment != BY_SIZEOF)
@@ -162,7 +168,8 @@ static kjit_status check_token(struct layout_check *check, struct nesting *nesti
     }
     if (kjit_token_is(token, "{") && nesting->depth++ < DEEPEST)
         nesting->bodies[nesting->depth - 1] = nesting->in_head ? *lexer : (struct lexer){0};
-    if (kjit_token_is(token, "}") && nesting->depth) nesting->depth--;
+    bool closes = kjit_token_is(token, "}") && nesting->depth;
+    nesting->after_body = closes && --nesting->depth < DEEPEST && nesting->bodies[nesting->depth].at;
     if (kjit_token_among(token, "struct class union { ; = (")) nesting->in_head = token.kind == TOKEN_WORD;
     return KJIT_OK;
 }
@@ -170,8 +177,11 @@ static kjit_status check_token(struct layout_check *check, struct nesting *nesti
 static kjit_status check_text(struct layout_check *check, struct bytes text) {
     struct source_reader reader = kjit_source_reader(text);
     struct nesting nesting = {0};
-    for (struct token token; !check->out->what && (token = kjit_source_next(&reader)).kind != TOKEN_END;)
+    for (struct token token; !check->out->what && (token = kjit_source_next(&reader)).kind != TOKEN_END;) {
+        nesting.is_certain =
+            text.data == check->file->scan.text.data && kjit_conditions_certain(&reader.conditions);
         if (!reader.conditions.dead_from) TRY(check_token(check, &nesting, token, &reader.lexer));
+    }
     return KJIT_OK;
 }
 

@@ -61,7 +61,7 @@ static kjit_status read_directive(struct guesser *walk) {
 }
 
 // The name is the last word before a bracket that is not an attribute's.
-static struct bytes read_name(struct lexer *lexer) {
+static struct bytes read_name(struct lexer *lexer, struct bytes *params) {
     struct bytes name = {0};
     struct token last = {0}, before_last = {0};
     for (;;) {
@@ -77,21 +77,46 @@ static struct bytes read_name(struct lexer *lexer) {
             continue;
         }
         if (kjit_token_is(token, "(")) {
-            kjit_token_group(lexer, '(', ')');
-            if (last.kind != TOKEN_WORD || kjit_token_is(before_last, ":"))
+            struct bytes inside = kjit_token_group(lexer, '(', ')');
+            if (last.kind != TOKEN_WORD || kjit_token_is(before_last, ":")) {
                 name = (struct bytes){0};
-            else if (!kjit_starts_with(last.text, "__") && !kjit_token_is(last, "noexcept"))
+            } else if (!kjit_starts_with(last.text, "__") && !kjit_token_is(last, "noexcept")) {
                 name = (struct bytes){last.text, last.size};
+                *params = inside;
+            }
         }
         before_last = last;
         last = token;
     }
 }
 
+// Whether each is a number or points to one.
+static bool look_plain(struct bytes params) {
+    struct lexer lexer = kjit_lexer(params);
+    bool has_type = false, has_star = false, has_name = false;
+    for (struct token token; (token = kjit_token_skip_lines(&lexer)).kind != TOKEN_END;) {
+        if (kjit_token_is(token, ","))
+            has_type = has_star = has_name = false;
+        else if (has_name)
+            return false;
+        else if (kjit_token_among(
+                     token,
+                     "void bool char signed unsigned short int long float double size_t int*_t uint*_t"))
+            has_type = true;
+        else if (kjit_token_is(token, "*") && !has_star)
+            has_star = true;
+        else if (kjit_token_among(token, "const __restrict__"))
+            continue;
+        else if (!(has_name = has_type && token.kind == TOKEN_WORD))
+            return false;
+    }
+    return true;
+}
+
 static kjit_status read_kernel(struct guesser *walk) {
-    struct bytes found = read_name(&walk->reader.lexer);
+    struct bytes params = {0}, found = read_name(&walk->reader.lexer, &params);
     if (!found.size) return KJIT_OK;
-    struct guess guess = {current(walk), kjit_arena_copy(walk->arena, found.data, found.size)};
+    struct guess guess = {current(walk), .name = kjit_arena_copy(walk->arena, found.data, found.size)};
     if (!guess.name) return FAIL_NO_MEMORY();
     if (walk->declaration == TEMPLATE)
         return PUSH(walk->arena, &walk->out->templates, guess.name) ? KJIT_OK : FAIL_NO_MEMORY();
@@ -99,6 +124,7 @@ static kjit_status read_kernel(struct guesser *walk) {
     bool has_arguments = strchr(guess.name, '<');
     if (has_arguments != (walk->declaration == EXPLICIT) || (has_arguments && walk->reader.conditions.depth))
         return KJIT_OK;
+    guess.has_plain_symbol = walk->declaration == PLAIN && !walk->out->has_c_linkage && look_plain(params);
     return PUSH(walk->arena, &walk->out->kernels, guess) ? KJIT_OK : FAIL_NO_MEMORY();
 }
 
@@ -116,13 +142,13 @@ static kjit_status read_variables(struct guesser *walk) {
             break;
         if (is_named && strchr(";,=[{", sign) && before.kind &&
             !kjit_token_among(before, ": struct class union enum")) {
-            struct guess guess = {current(walk), kjit_arena_copy(walk->arena, last.text, last.size)};
+            struct guess guess = {current(walk), .name = kjit_arena_copy(walk->arena, last.text, last.size)};
             if (!guess.name || !PUSH(walk->arena, &walk->out->variables, guess)) return FAIL_NO_MEMORY();
         }
         if (sign == ';' || (sign == '{' && !in_value) || (sign == '<' && in_value)) break;
         in_value = sign == '=' || (in_value && sign != ',');
         const char *pair = strchr("(){}[]<>", sign);
-        if (pair && strchr("({[<", sign)) kjit_token_group(&ahead, sign, pair[1]);
+        if (sign && strchr("({[<", sign)) kjit_token_group(&ahead, sign, pair[1]);
     }
     return KJIT_OK;
 }
@@ -155,6 +181,7 @@ static kjit_status read_token(struct guesser *walk, struct token token, struct t
 
 kjit_status kjit_guess(struct arena *arena, struct bytes text, struct guesses *out) {
     struct guesser walk = {arena, out, kjit_source_reader(text), .declaration = PLAIN};
+    out->has_c_linkage |= kjit_bytes_have(text, "\"C\"");
     TRY(enter(&walk, (struct cxx_namespace){"", "", 0}));
     for (struct token token, last = {0}; (token = kjit_source_next(&walk.reader)).kind != TOKEN_END;
          last = token)

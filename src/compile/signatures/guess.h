@@ -13,7 +13,8 @@ struct cxx_namespace {
 
 struct guess {
     const struct cxx_namespace *scope;
-    const char *name; // With its arguments, for an explicit instantiation.
+    const char *name;      // With its arguments, for an explicit instantiation.
+    bool has_plain_symbol; // It will tell the types, and the probe would make a small compile a tenth longer.
 };
 
 struct guesses {
@@ -21,6 +22,7 @@ struct guesses {
     string_vector templates;
     VECTOR(const struct cxx_namespace *) scopes; // Each once, the global one first.
     struct map scopes_by_opening, global_macros;
+    bool has_c_linkage; // Then a kernel's symbol may not spell its parameters.
 };
 
 // Adds the guesses from one file, whose lines are joined. `out` starts zeroed. Give headers before the files

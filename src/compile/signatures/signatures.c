@@ -71,7 +71,7 @@ kjit_status kjit_inquiry_begin(const struct includes *includes, string_vector in
                                     .text = guess.name};
         const char *whole = kjit_arena_format(arena, "%s%s", guess.scope->prefix, guess.name);
         if (!whole) return FAIL_NO_MEMORY();
-        if (kjit_map_get(&asked, whole, strlen(whole))) continue;
+        if (guess.has_plain_symbol || kjit_map_get(&asked, whole, strlen(whole))) continue;
         if (!PUSH(arena, &out->first, question) || !kjit_map_put(arena, &asked, whole, strlen(whole), out))
             return FAIL_NO_MEMORY();
     }

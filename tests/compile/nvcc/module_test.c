@@ -231,3 +231,21 @@ TEST(the_probe_adds_no_overload_that_the_source_can_see) {
                               int main() { return !address(1); });
     ck_assert_str_eq(test_signatures(test_compile(DESC(.code = code))), "k(float *);");
 }
+
+static const struct {
+    const char *code;
+    bool is_hidden; // Only nvcc's error shows it.
+} LAMBDAS[] = {
+    {"#define ON_DEVICE __device__\nvoid run() { apply<<<1, 1>>>([=] ON_DEVICE() {}); }", false},
+    {"#define JOIN(a, b) a b\nvoid run() { apply<<<1, 1>>>(JOIN([=], __device__)() {}); }", true},
+};
+
+TEST_EACH(extended_lambdas_need_no_option, LAMBDAS) {
+    test_capture_log();
+    const kjit_image *image =
+        test_compile(DESC(.log = KJIT_LOG_DEBUG,
+                          .code = test_format("template <class F> __global__ void apply(F f) { f(); }\n%s",
+                                              LAMBDAS[_i].code)));
+    ck_assert_uint_eq(image->kernels.count, 1);
+    ck_assert_int_eq(test_count(test_log(), "(it has an extended lambda)"), LAMBDAS[_i].is_hidden);
+}
