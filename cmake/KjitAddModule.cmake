@@ -1,6 +1,7 @@
 # kjit_add_module(<target> SOURCES <file>...
 #                 [ARCHS <arch>...] [OPTIONS <option>...] [INCLUDE_DIRECTORIES <folder>...]
-#                 [INSTANTIATE <kernel>...] [SHARED_HEADERS <header>...] [PREFIX_TYPES] [NAME <name>])
+#                 [INSTANTIATE <kernel>...] [SHARED_HEADERS <header>...] [PREFIX_TYPES] [NAME <name>]
+#                 [WITH_SOURCE])
 #
 # Builds each source into <target> with `kjit embed`, and puts its bindings on the include path as
 # NAME.kjit.h. NAME is the file's stem unless it is given. An arch is sm_90, compute_80 or a bare 90.
@@ -10,7 +11,7 @@ cmake_policy(PUSH)
 cmake_policy(VERSION 3.22)
 
 function(kjit_add_module target)
-    cmake_parse_arguments(PARSE_ARGV 1 arg PREFIX_TYPES NAME
+    cmake_parse_arguments(PARSE_ARGV 1 arg "PREFIX_TYPES;WITH_SOURCE" NAME
                           "SOURCES;ARCHS;OPTIONS;INCLUDE_DIRECTORIES;INSTANTIATE;SHARED_HEADERS")
     set(call "kjit_add_module(${target})")
     if(DEFINED arg_UNPARSED_ARGUMENTS)
@@ -48,6 +49,9 @@ function(kjit_add_module target)
     endforeach()
     if(arg_PREFIX_TYPES)
         list(APPEND flags --prefix-types)
+    endif()
+    if(arg_WITH_SOURCE)
+        list(APPEND flags --with-source)
     endif()
 
     set(ending cpp)

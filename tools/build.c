@@ -1,10 +1,12 @@
 // kjit build: fills a cache. Each module, combination of macros and architecture is one item of a task.
+#include "bindings/header_reader.h"
 #include "frame/archs.h"
 #include "frame/command.h"
 #include "frame/output.h"
 #include "frame/sources.h"
 #include "frame/vary.h"
 
+#include "base/file.h"
 #include "compile/options/options.h"
 #include "module/task.h"
 
@@ -207,7 +209,11 @@ static kjit_status check_from(const struct build *build) {
 static kjit_status check_single(const struct build *build) {
     if (build->desc.name && build->sources.count > 1)
         return FAIL(KJIT_ERROR_ARGUMENT, "--name is for one module, and there are %zu", build->sources.count);
-    if (!build->output) return KJIT_OK;
+    if (!build->output)
+        return build->desc.with_source == KJIT_ON
+                   ? FAIL(KJIT_ERROR_ARGUMENT,
+                          "--with-source is for --output; a cache's entries always have it")
+                   : KJIT_OK;
     if (build->dry_run) return FAIL(KJIT_ERROR_ARGUMENT, "--dry-run writes nothing, so it takes no --output");
     size_t modules = build->sources.count * build->variants.count;
     if (modules > 1 || build->archs.count > 1)
@@ -227,6 +233,18 @@ static kjit_status check_single(const struct build *build) {
                 build->output);
 }
 
+static kjit_status add_bindings(struct build *build) {
+    const char *path = kjit_flag_value(build->call, "bindings");
+    struct bytes text;
+    kjit_bindings bindings;
+    if (!path) return KJIT_OK;
+    if (build->sources.count != 1 || kjit_flag_given(build->call, "from"))
+        return FAIL(KJIT_ERROR_ARGUMENT, "--bindings is for one source file");
+    TRY(kjit_file_read(build->arena, AT_FDCWD, path, MAX_SOURCE_BYTES, &text, NULL));
+    TRY(kjit_header_read(build->arena, path, text, &bindings));
+    return kjit_desc_bind(build->arena, &bindings, &build->desc);
+}
+
 static int run(const struct call *call) {
     struct build build = {
         .call = call,
@@ -237,6 +255,7 @@ static int run(const struct call *call) {
     };
     // The entries must end up in the folder, whatever the variables say to applications.
     build.desc.cache_dir = kjit_flag_value(call, "cache-dir");
+    build.desc.with_source = kjit_flag_given(call, "with-source") ? KJIT_ON : KJIT_OFF;
     build.desc.cache_path = "";
     build.desc.no_compile = KJIT_OFF;
     build.desc.no_cache = build.output && !build.desc.cache_dir ? KJIT_DEFAULT : KJIT_OFF;
@@ -249,7 +268,8 @@ static int run(const struct call *call) {
     if (status != KJIT_OK) return kjit_exit_code(status);
     kjit_sources_find(call->arena, call->operands, kjit_flag_values(call, "link"), &build.sources);
     kjit_sources_stored(call->arena, kjit_flag_values(call, "from"), &build.sources);
-    if (check_single(&build) != KJIT_OK) return kjit_usage_error(call->command, "%s", kjit_last_error());
+    if (check_single(&build) != KJIT_OK || add_bindings(&build) != KJIT_OK)
+        return kjit_usage_error(call->command, "%s", kjit_last_error());
 
     if (kjit_flag_given(call, "json")) build.results = kjit_json("[]");
     if ((status = run_jobs(&build)) != KJIT_OK) return kjit_exit_code(status);
@@ -276,8 +296,10 @@ const struct command kjit_build_command = {
             {"vary", 0, "NAME=A,B,C", true,
              "Build with each of these values of a macro, in every combination"},
             FLAGS_MODULE,
+            {"bindings", 0, "HEADER", false, "Build the module as this header of kjit's loads it"},
             {"from", 0, "CACHE", true, "Build what this cache or saved module holds, in place of files"},
             {"output", 'o', "FILE", false, "Also save the module to this file, for kjit_image_open"},
+            FLAG_WITH_SOURCE,
             {"dry-run", 'n', NULL, false, "Say what would be built and why, and write nothing"},
             FLAG_JSON,
             {0},

@@ -13,14 +13,15 @@ const struct command kjit_embed_command = {
     .min_operands = 1,
     .max_operands = 1,
     .summary = "Write a module and its bindings as C, to build into a program",
-    .details = "The C file holds the source, its headers and the code for each architecture. The program "
-               "then starts "
-               "on those GPUs with no toolkit, cache or source tree, and compiles for any other.",
+    .details = "The C file holds the code for each architecture. The program then starts on those GPUs with "
+               "no toolkit, "
+               "cache or source tree. With --with-source it also compiles for any other.",
     .flags =
         (const struct command_flag[]){
             {"output", 'o', "FILE", false, "Write the module to this C file"},
             {"header", 0, "FILE", false, "Write the bindings to this header"},
             FLAG_ARCH("Embed code for this architecture (default: PTX for the oldest that compiles)"),
+            FLAG_WITH_SOURCE,
             FLAGS_BINDINGS,
             {0},
         },

@@ -5,6 +5,7 @@
 
 #include "compile/parts.h"
 #include "image/image.h"
+#include "image/shipping.h"
 
 #include <string.h>
 
@@ -139,6 +140,9 @@ static kjit_status show(const struct call *call, const kjit_image *image) {
     bool json = kjit_flag_given(call, "json");
     if (ptx && !json && !image->ptx.size)
         return FAIL(KJIT_ERROR_NOT_FOUND, "module %s has no PTX, since a linked part has none",
+                    image->info.name);
+    if (source && image->source == SOURCE_ABSENT)
+        return FAIL(KJIT_ERROR_NOT_FOUND, "module %s was saved without its source; " HOW_TO_SHIP_SOURCE,
                     image->info.name);
     if (!json && (ptx || source)) {
         if (source) fputs(image->recipe.source.data, stdout);

@@ -8,7 +8,7 @@ if(NOT TARGET kjit::command OR NOT KJIT_PNG_INCLUDE_DIR OR NOT KJIT_png_ARCHIVE 
 endif()
 
 add_executable(example_newton newton.c)
-kjit_add_module(example_newton SOURCES newton.cu ARCHS 80 90)
+kjit_add_module(example_newton SOURCES newton.cu ARCHS 80 90 WITH_SOURCE)
 target_link_libraries(example_newton PRIVATE kjit::kjit_static ${KJIT_png_ARCHIVE} ${KJIT_z_ARCHIVE} m)
 target_include_directories(example_newton SYSTEM PRIVATE ${KJIT_PNG_INCLUDE_DIR})
 set_target_properties(example_newton PROPERTIES OUTPUT_NAME newton

@@ -61,6 +61,10 @@ typedef struct kjit_module_desc {
     /// The cap on the precompiled headers and compiled parts in `.cache_dir`, which is apart from the cap on
     /// entries. Default: KJIT_INTERMEDIATES_MAX_SIZE, or else 1 GiB.
     uint64_t intermediates_max_bytes;
+    /// With KJIT_ON, kjit_image_save also saves the source, and the headers that the compile read. Finding
+    /// out which those are takes one more compile.
+    kjit_switch with_source;
+    int reserved2; ///< Leave zero.
 } kjit_module_desc;
 
 /// All that one compile yields, for one architecture. It never changes.
@@ -116,8 +120,9 @@ static inline kjit_status kjit_image_build(const kjit_module_desc *desc, kjit_im
     return kjit_image_build_sized(desc, sizeof *desc, out);
 }
 
-/// Writes an image to a file, which this and every later release of kjit can open. The file holds the
-/// source and the user's headers too. A reader sees the whole new file or the old one.
+/// Writes an image to a file, which this and every later release of kjit can open. The file holds only
+/// code, unless the image was built with `.with_source`, or opened from a file that was saved with it. A
+/// reader sees the whole new file or the old one.
 KJIT_API kjit_status kjit_image_save(const kjit_image *image, const char *path);
 
 /// The same bytes in memory. Release `*data` with free().

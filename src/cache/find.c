@@ -3,6 +3,7 @@
 
 #include "base/text.h"
 #include "cache/inputs.h"
+#include "image/paths.h"
 #include "image/sections.h"
 
 #include <fcntl.h>
@@ -121,7 +122,11 @@ static void consider(struct query *query, const struct search *search, int root,
         if (source.damaged && search->maintain) unlinkat(root, entry->path, 0);
         return;
     }
-    bool valid = (fit >= FIT_CUBIN || image->ptx.size) && is_current(query, search, image) &&
+    bool valid = (fit >= FIT_CUBIN || image->ptx.size) &&
+                 kjit_paths_reveal(image, query->recipe->roots,
+                                   search->toolchain ? search->toolchain->include_dirs
+                                                     : (string_vector){0}) == KJIT_OK &&
+                 is_current(query, search, image) &&
                  kjit_recipe_relocate(&image->arena, query->recipe, &image->recipe) == KJIT_OK;
     if (!valid) {
         kjit_image_free(image);

@@ -4,6 +4,7 @@
 #include "base/file.h"
 #include "cache/upkeep.h"
 #include "image/format.h"
+#include "image/paths.h"
 #include "image/sections.h"
 
 #include <inttypes.h>
@@ -94,10 +95,14 @@ kjit_status kjit_claim_store(struct claim *claim, const kjit_image *image, uint6
                              char path[CACHE_PATH_SIZE]) {
     struct digest state;
     struct buffer bytes;
+    kjit_image *concealed;
     TRY(kjit_image_state(image, &state));
     kjit_entry_path(&claim->query->entry_folder, image->arch, state, path);
-    TRY(kjit_image_encode(image, true, &bytes));
-    kjit_status status = store_bytes(claim, path, (struct bytes){bytes.data, bytes.size}, max_bytes);
+    TRY(kjit_paths_conceal(image, &concealed));
+    kjit_status status = kjit_image_encode(concealed, true, &bytes);
+    kjit_image_free(concealed);
+    TRY(status);
+    status = store_bytes(claim, path, (struct bytes){bytes.data, bytes.size}, max_bytes);
     kjit_buffer_free(&bytes);
     return status;
 }

@@ -5,8 +5,10 @@
 #include "compile/nvrtc/assemble.h"
 #include "compile/part_cache.h"
 #include "compile/parts.h"
+#include "compile/signatures/pins.h"
 #include "compile/signatures/symbols.h"
 #include "image/links.h"
+#include "image/paths.h"
 
 #include <fenv.h>
 #include <pthread.h>
@@ -88,6 +90,25 @@ static kjit_status assemble(struct build *build) {
     return build->image->cubin.data ? KJIT_OK : FAIL_NO_MEMORY();
 }
 
+// By nvcc's search whichever compiles, so that a pin holds for both.
+static kjit_status find_declarations(struct build *build, struct declarations *out) {
+    struct nvcc_input *input = kjit_arena_alloc(&build->arena, 1, sizeof *input);
+    if (!input) return FAIL_NO_MEMORY();
+    TRY(kjit_nvcc_input_make(&build->units->source, NULL, input));
+    return kjit_declarations_find(&input->includes, out);
+}
+
+static kjit_status check_pins(struct build *build) {
+    struct bytes assertions = build->request->recipe->assertions;
+    struct declarations declarations;
+    if (!assertions.size || !kjit_bytes_have(assertions, PIN_START)) return KJIT_OK;
+    TRY(find_declarations(build, &declarations));
+    kjit_status status = kjit_pins_check(&declarations, assertions.data);
+    return status == KJIT_OK
+               ? status
+               : FAIL(status, "cannot build module %s: %s", build->request->recipe->name, kjit_last_error());
+}
+
 static kjit_status compile(struct build *build) {
     if (kjit_recipe_option(build->request->recipe, OPTION_ASSEMBLE)) return assemble(build);
     const char *appended = getenv("NVRTC_APPEND_FLAGS");
@@ -103,12 +124,15 @@ static kjit_status compile(struct build *build) {
         TRY(kjit_files_distrust(&build->table, "NVRTC_APPEND_FLAGS may name files"));
     kjit_debug_sources_write(build->request->recipe);
     TRY(kjit_run_compilers(build));
+    TRY(check_pins(build));
     TRY(kjit_record_choice(build));
     kjit_part_cache_store(build);
     kjit_status status = write_log(build, &log);
     if (status == KJIT_OK) status = kjit_buffer_finish_text(&log, &build->image->arena, &build->image->log);
     kjit_buffer_free(&log);
-    return status == KJIT_OK ? keep_inputs(build) : status;
+    TRY(status);
+    TRY(keep_inputs(build));
+    return kjit_paths_drop_others(build->image);
 }
 
 struct thread_call {
@@ -205,4 +229,25 @@ kjit_status kjit_compile(const struct compile_request *request, kjit_image **out
 
 kjit_status kjit_compile_inputs(const struct compile_request *request, kjit_image **out) {
     return make_image((struct build){.request = request}, list_inputs, out);
+}
+
+static kjit_status find_pins(struct build *build, struct pin *pins, size_t count) {
+    struct declarations declarations;
+    TRY(add_units(build));
+    TRY(find_declarations(build, &declarations));
+    for (struct pin *pin = pins; pin < pins + count; pin++) {
+        struct reach reach = {0};
+        TRY(kjit_reach_from(&declarations, pin->name, false, &reach));
+        *pin =
+            (struct pin){pin->name, reach.digest, reach.has_class, reach.width_may_vary, reach.gap_may_vary};
+    }
+    return KJIT_OK;
+}
+
+kjit_status kjit_compile_pins(const struct compile_request *request, struct pin *pins, size_t count) {
+    struct build build = {.request = request};
+    kjit_status status = find_pins(&build, pins, count);
+    kjit_scratch_remove(&build.scratch);
+    kjit_arena_free(&build.arena);
+    return status;
 }

@@ -60,4 +60,15 @@ kjit_status kjit_compile(const struct compile_request *request, kjit_image **out
 // Gives an image with no code: only the recipe, and the inputs that a scan finds. Loads no NVRTC.
 kjit_status kjit_compile_inputs(const struct compile_request *request, kjit_image **out);
 
+// See signatures/pins.h.
+struct pin {
+    const char *name;
+    struct digest digest;
+    bool is_declared;                  // In the user's files.
+    bool width_may_vary, gap_may_vary; // That of a bit-field, or of an unnamed one, is no plain number.
+};
+
+// Fills in each from its name, as a compile of the main source would check it. Loads no NVRTC.
+kjit_status kjit_compile_pins(const struct compile_request *request, struct pin *pins, size_t count);
+
 #endif

@@ -28,7 +28,7 @@ static void write_section(struct codec *codec, const struct section *section, co
     kjit_code_number(codec, 0, 8);
     size_t start = codec->out.size;
     section->code(codec, (kjit_image *)image);
-    if (!codec->out.failed && codec->out.size == start && !is_essential(section->tag)) {
+    if (!codec->out.failed && codec->out.size == start && section->only_if_set) {
         codec->out.size -= TAG_SIZE + 8;
         return;
     }

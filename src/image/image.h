@@ -37,7 +37,7 @@ struct toolchain {
     const char *version;        // For people, such as "NVRTC 13.0".
     struct digest compiler;     // The compiler's and linker's builds, and variables that steer them.
     struct digest additions;    // Whatever kjit adds: stand-in headers, options, its way of compiling.
-    string_vector include_dirs; // Not stored.
+    string_vector include_dirs; // Not stored. They last as long as the process.
 };
 
 // Which compiler made an image, and why. All zero in one from before there was a choice.
@@ -64,6 +64,24 @@ struct variable_type {
     struct digest unseen; // Of its members' declarations, where the layout lacks some. Else zero.
 };
 
+// Where a folder's path stood. See paths.h.
+struct concealed_folder {
+    uint8_t area;
+    uint32_t folder; // Among those that a hit knows.
+    uint64_t offset;
+    uint32_t size; // Of the path.
+};
+
+enum { IN_PTX, IN_PTX_NUMBERS, IN_CUBIN, IN_CUBIN_NUMBERS, IN_LOG };
+
+typedef VECTOR(struct concealed_folder) concealed_vector;
+
+enum source_state {
+    SOURCE_PRIVATE, // The image has it, and a save leaves it out.
+    SOURCE_SHIPPED, // A save takes it.
+    SOURCE_ABSENT,
+};
+
 struct kjit_image {
     struct arena arena; // Owns the image and all that it points to.
     atomic_size_t references;
@@ -86,6 +104,11 @@ struct kjit_image {
     VECTOR(struct param_layouts) param_layouts;
     VECTOR(struct variable_type) variable_types;
     string_vector instantiated; // The symbol that each of `recipe.instantiate` lowered to.
+
+    concealed_vector concealed;
+    bool is_entry; // It was read with the stamps that only a cache keeps.
+    enum source_state source;
+    VECTOR(struct digest) unread; // The contents of the headers that a save leaves out.
 };
 
 // Makes an empty image with one reference, which kjit_image_free drops.

@@ -171,7 +171,25 @@ static void code_notes(struct codec *codec, kjit_image *image) {
     if (kjit_codec_reading(codec) && !*image->uncacheable) image->uncacheable = NULL;
 }
 
+static void code_concealed_folder(struct codec *codec, void *item) {
+    struct concealed_folder *place = item;
+    CODE_NUMBER(codec, place->area, 1);
+    CODE_NUMBER(codec, place->folder, 4);
+    CODE_NUMBER(codec, place->offset, 8);
+    CODE_NUMBER(codec, place->size, 4);
+}
+
+static void code_concealed(struct codec *codec, kjit_image *image) {
+    if (has_more(codec, image->concealed.count)) CODE_LIST(codec, &image->concealed, code_concealed_folder);
+}
+
+static void code_bareness(struct codec *codec, kjit_image *image) {
+    if (!has_more(codec, image->source == SOURCE_ABSENT)) return;
+    if (kjit_code_number(codec, 1, 1) && kjit_codec_reading(codec)) image->source = SOURCE_ABSENT;
+}
+
 static void code_stamps(struct codec *codec, kjit_image *image) {
+    if (kjit_codec_reading(codec)) image->is_entry = true;
     for (size_t i = 0; i < image->inputs.count && !codec->malformed; i++) {
         if (!image->inputs.items[i].present) continue;
         struct stamp *stamp = &image->inputs.items[i].stamp;
@@ -184,9 +202,17 @@ static void code_stamps(struct codec *codec, kjit_image *image) {
 }
 
 const struct section kjit_sections[] = {
-    {"RCPE", false, code_recipe}, {"ROOT", false, code_roots},   {"TRGT", false, code_target},
-    {"INPT", false, code_inputs}, {"SYMB", false, code_symbols}, {"CODE", false, code_code},
-    {"NOTE", false, code_notes},  {"stmp", true, code_stamps},   {"type", false, code_types},
+    {"RCPE", .code = code_recipe},
+    {"ROOT", .code = code_roots},
+    {"TRGT", .code = code_target},
+    {"INPT", .code = code_inputs},
+    {"SYMB", .code = code_symbols},
+    {"CODE", .code = code_code},
+    {"NOTE", .code = code_notes},
+    {"stmp", .local = true, .code = code_stamps},
+    {"type", .only_if_set = true, .code = code_types},
+    {"path", .local = true, .only_if_set = true, .code = code_concealed},
+    {"bare", .only_if_set = true, .code = code_bareness},
 };
 const size_t kjit_section_count = COUNT_OF(kjit_sections);
 

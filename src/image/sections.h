@@ -8,7 +8,8 @@
 struct section {
     // A reader must know a tag that starts with a capital, and may skip any other.
     char tag[5];
-    bool local; // Means something only on this machine, so a saved image leaves it out.
+    bool local;       // Means something only on this machine, so a saved image leaves it out.
+    bool only_if_set; // It is left out where it would be empty.
     void (*code)(struct codec *codec, kjit_image *image);
 };
 

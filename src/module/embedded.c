@@ -56,14 +56,9 @@ static kjit_status join(struct arena *arena, const char *const *first, const cha
     return KJIT_OK;
 }
 
-static kjit_status merge(struct arena *arena, const struct embedded_load *asked,
-                         const struct choices *choices, kjit_module_desc *out) {
-    const kjit_bindings *bindings = &asked->bindings;
-    *out = asked->desc;
+kjit_status kjit_desc_bind(struct arena *arena, const kjit_bindings *bindings, kjit_module_desc *out) {
     if (!out->name) out->name = bindings->name;
     if (!out->compiler) out->compiler = bindings->compiler;
-    // Source that was built for sm_90a may not compile for the plain sm_90 that the device reports.
-    if (!(out->arch && *out->arch) && choices->ready.arch.suffix) out->arch = choices->ready.image->arch;
     // The caller's come first, since only what precedes the generated ones counts in the choice of a
     // compiler.
     const char *own = out->assertions ? out->assertions : "";
@@ -125,7 +120,7 @@ static kjit_status load_choice(kjit_module *module, struct candidate choice) {
 
 static kjit_status load_embedded(kjit_module *module, const struct embedded_load *asked,
                                  const kjit_module_desc *merged, struct choices choices) {
-    // Each image has the source and the headers, so only the one that may be loaded is read.
+    // Each image that has the source has all of it, so only the one that may be loaded is read.
     struct candidate choice = choices.ready.image ? choices.ready : choices.portable;
     const kjit_embedded_image *image = choice.image ? choice.image : asked->bindings.images;
     TRY(kjit_image_open_bytes(image->data, image->size, &module->embedded));
@@ -156,9 +151,11 @@ static kjit_status load_embedded(kjit_module *module, const struct embedded_load
 static kjit_status load(kjit_module *module, const void *argument) {
     const struct embedded_load *asked = argument;
     struct choices choices = {0};
-    kjit_module_desc merged;
+    kjit_module_desc merged = asked->desc;
     TRY(choose(asked, kjit_device_arch(module->device), &choices));
-    TRY(merge(&module->arena, asked, &choices, &merged));
+    TRY(kjit_desc_bind(&module->arena, &asked->bindings, &merged));
+    // Source that was built for sm_90a may not compile for the plain sm_90 that the device reports.
+    if (!(merged.arch && *merged.arch) && choices.ready.arch.suffix) merged.arch = choices.ready.image->arch;
     if (merged.code || merged.path) return kjit_module_load_desc(module, &merged);
     if (asked->bindings.images && asked->bindings.images->arch)
         return load_embedded(module, asked, &merged, choices);

@@ -22,6 +22,7 @@ static kjit_status plan(struct change *change) {
     struct load_request *request = &change->request;
     if (!(change->is_needed = kjit_module_lacks_template(module, change->name))) return KJIT_OK;
     TRY(kjit_sharing_index(module));
+    request->with_source = false;
     change->inputs = kjit_image_retain(module->main->image);
     // Where the headers on disk have changed since, keep to the old: the kernels must agree with each other.
     if (!request->headers_from && kjit_image_outdated(change->inputs)) request->headers_from = change->inputs;

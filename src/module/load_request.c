@@ -17,7 +17,7 @@ enum { DEFAULT_TIMEOUT_SECONDS = 600 };
 
 static kjit_status settle_switch(const char *member, kjit_switch set, const char *variable, bool *on) {
     if (set > KJIT_OFF) return FAIL(KJIT_ERROR_ARGUMENT, "%s is %d, no kjit_switch", member, (int)set);
-    const char *value = set == KJIT_DEFAULT ? kjit_env(variable) : NULL;
+    const char *value = set == KJIT_DEFAULT && variable ? kjit_env(variable) : NULL;
     *on = value ? strcmp(value, "1") == 0 : set == KJIT_ON;
     if (!value || *on || strcmp(value, "0") == 0) return KJIT_OK;
     return FAIL(KJIT_ERROR_ARGUMENT, "%s is \"%s\"; use 1 or 0", variable, value);
@@ -71,7 +71,7 @@ static kjit_status split_cache_path(struct arena *arena, const char *list, strin
 
 static kjit_status settle(struct arena *arena, const kjit_module_desc *desc, struct arch device,
                           struct load_request *request) {
-    if (desc->reserved)
+    if (desc->reserved || desc->reserved2)
         return FAIL(KJIT_ERROR_ARGUMENT,
                     "kjit_module_desc sets a member that kjit %s does not have; use a newer kjit",
                     KJIT_VERSION);
@@ -86,6 +86,7 @@ static kjit_status settle(struct arena *arena, const kjit_module_desc *desc, str
     TRY(kjit_log_resolve(desc->log, &request->log));
     TRY(settle_switch(".no_cache", desc->no_cache, "KJIT_NO_CACHE", &request->no_cache));
     TRY(settle_switch(".no_compile", desc->no_compile, "KJIT_NO_COMPILE", &request->no_compile));
+    TRY(settle_switch(".with_source", desc->with_source, NULL, &request->with_source));
     TRY(kjit_cache_max_bytes(desc->cache_max_bytes, &request->cache_max_bytes));
     TRY(kjit_cache_folder(arena, desc->cache_dir, &request->cache));
     TRY(kjit_jobs_setting(desc->jobs, &request->limits.jobs));

@@ -4,6 +4,8 @@
 #include "cache/cache.h"
 #include "cache/inputs.h"
 #include "compile/remote/remote.h"
+#include "image/shipping.h"
+#include "module/headers_read.h"
 #include "module/single_flight.h"
 
 #include <pthread.h>
@@ -203,6 +205,11 @@ static kjit_status build(struct job *job) {
 
 static kjit_status run(struct job *job) {
     struct query *query = &job->query;
+    if (query->headers_from && query->headers_from->source == SOURCE_ABSENT)
+        return FAIL(KJIT_ERROR_NOT_FOUND,
+                    "module %s would have to be compiled again, and was saved or embedded without its "
+                    "source; " HOW_TO_SHIP_SOURCE,
+                    query->recipe->name);
     TRY(search(job));
     // With no compiler the reason goes into an error, so it is wanted after all.
     if (!query->image && !query->explain && !job->request->no_cache &&
@@ -238,6 +245,8 @@ static kjit_status obtain(struct arena *arena, const struct load_request *reques
         .dry_run = !out,
     };
     kjit_status status = run(&job);
+    if (status == KJIT_OK && out && request->with_source)
+        status = kjit_image_with_source(request, &job.query.image);
     *report = (struct obtain_report){job.query.missed, job.unstored, job.query.path};
     if (status == KJIT_OK && out)
         *out = job.query.image;

@@ -6,6 +6,8 @@
 #include "image/image.h"
 #include "worker/pool.h"
 
+#include <kjit/bindings.h>
+
 // What is wanted, and where to look for it. Its memory is its maker's arena's.
 struct load_request {
     struct recipe recipe;
@@ -19,7 +21,7 @@ struct load_request {
     string_vector cache_path;
     const char *cuda_home;
     uint64_t cache_max_bytes;
-    bool no_cache, no_compile;
+    bool no_cache, no_compile, with_source;
     kjit_log_level log;
     struct intermediates intermediates;
     struct job_limits limits;
@@ -30,6 +32,9 @@ struct load_request {
 // Each gives `set` unless it is 0, else its variable, else the default. That is 0 for the jobs.
 kjit_status kjit_jobs_setting(size_t set, size_t *jobs);
 kjit_status kjit_intermediates_max_bytes(uint64_t set, uint64_t *bytes);
+
+// Adds what the bindings ask of each load.
+kjit_status kjit_desc_bind(struct arena *arena, const kjit_bindings *bindings, kjit_module_desc *out);
 
 // `device` is zero where there is none. Nothing in `request` points into `desc`.
 kjit_status kjit_load_request_make(struct arena *arena, const kjit_module_desc *desc, struct arch device,

@@ -32,7 +32,7 @@ says '^kjit [0-9]' kjit --version
 says '^Usage' kjit build --help
 says '^Usage' kjit build -h
 says '^built renamed sm_80' kjit build m.cu "${module[@]}" --arch sm_80 --cache-dir shipped --jobs 1 --output m.kjit
-says '"cached"' kjit build m.cu "${module[@]}" --arch sm_80 --cache-dir shipped -j 1 -o m.kjit --json
+says '"cached"' kjit build m.cu "${module[@]}" --arch sm_80 --cache-dir shipped -j 1 -o m.kjit --with-source --json
 says 'sm_90' kjit build --from shipped --arch sm_90 --dry-run
 says 'sm_90' kjit build k.cu --arch sm_90 -n
 says 'fill<2>\(Pair \*\)' kjit inspect m.cu "${module[@]}" --arch sm_80 --cache-dir shipped
@@ -45,6 +45,8 @@ kjit header m.cu "${module[@]}" --arch sm_80 --shared pair.h --depfile h.d --out
 grep -q renamed_fill_2 m.h
 grep -q pair.h h.d
 kjit embed k.cu --arch sm_80 --prefix-types -o k.c --header k.h
+kjit embed k.cu --arch sm_80 --with-source -o k.c --header k.h
+says built kjit build k.cu --arch sm_80 --bindings k.h --cache-dir bound
 grep -q k_load k.h
 
 says '"devices"' kjit info --json

@@ -80,6 +80,8 @@ MEMBER(kjit_module_desc, compiler, 120, 8);
 MEMBER(kjit_module_desc, jobs, 128, 8);
 MEMBER(kjit_module_desc, compile_timeout, 136, 8);
 MEMBER(kjit_module_desc, intermediates_max_bytes, 144, 8);
+MEMBER(kjit_module_desc, with_source, 152, 4);
+MEMBER(kjit_module_desc, reserved2, 156, 4);
 
 MEMBER(kjit_progress, task, 0, 8);
 MEMBER(kjit_progress, index, 8, 8);

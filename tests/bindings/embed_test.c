@@ -21,13 +21,20 @@ DEVICE_TEST(program_needs_no_toolkit_cache_or_source) {
 
 EMULATOR_TEST(with_no_architecture_it_compiles_or_falls_back_on_ptx) {
     write_project();
-    SUCCEEDS("cd 'my project' && " EMBED " && cp scale.c first && " EMBED " && cmp first scale.c");
+    SUCCEEDS("cd 'my project' && " EMBED " --with-source && cp scale.c first && " EMBED
+             " --with-source && cmp first scale.c");
     SUCCEEDS("cd 'my project' && " CXX " -c scale.c && " CC " main.c scale.o -o ../main" LINK
              " && rm -r ../my*");
     CONTAINS(SUCCEEDS("KJIT_CUDA_HOME=/none KJIT_LOG=info ./main 2>&1"),
              "for compute_75 in the program\n7\n");
     CONTAINS(SUCCEEDS("KJIT_LOG=info ./main 2>&1"), "building my scale");
     ck_assert_str_eq(SUCCEEDS("KJIT_NO_COMPILE=1 ./main"), "7\n");
+}
+
+EMULATOR_TEST(without_the_source_the_driver_gets_the_ptx) {
+    write_project();
+    SUCCEEDS("cd 'my project' && " EMBED " && " CC " main.c scale.c -o ../main" LINK);
+    CONTAINS(SUCCEEDS("KJIT_LOG=info ./main 2>&1"), "for compute_75 in the program\n7\n");
 }
 
 DEVICE_TEST(linked_parts_are_bound_and_embedded) {
@@ -53,9 +60,11 @@ DEVICE_TEST(linked_parts_are_bound_and_embedded) {
                          "    KJIT_CHECK(m_negate(m, &one, out));\n"
                          "    KJIT_CHECK(kjit_copy(gpu, &got, out, 1));\n"
                          "    printf(\"%d\\n\", got);\n    kjit_device_close(gpu);\n}\n");
-    CONTAINS(SUCCEEDS("kjit embed m.cu --link part.cu --arch %s -o m.c --header m.h --depfile m.d 2>&1",
-                      kjit_device_describe(test_device())->arch),
-             "undeclared gets no function");
+    CONTAINS(
+        SUCCEEDS(
+            "kjit embed m.cu --link part.cu --with-source --arch %s -o m.c --header m.h --depfile m.d 2>&1",
+            kjit_device_describe(test_device())->arch),
+        "undeclared gets no function");
     CONTAINS(test_read("m.d"), "part.cu");
     ck_assert_str_eq(SUCCEEDS(CC " main.c m.c -o main" LINK " && ./main m.cu"), "-42\n");
     // The emulator alone can be another architecture, for which the embedded sources are compiled.

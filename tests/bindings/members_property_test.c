@@ -61,6 +61,8 @@ static void add_members(struct maker *maker, int depth) {
         int form = below(maker, 10), name = maker->names++;
         if (form == 0) {
             add_to_all(maker, test_format("unsigned m%d : %d; ", name, 1 + below(maker, 20)));
+        } else if (form == 9) {
+            add_to_all(maker, test_format("union { int m%d; float f%d; }; ", name, name));
         } else if (form == 1 && depth < 2) {
             add_to_all(maker, "struct { ");
             add_members(maker, depth + 1);
@@ -120,7 +122,5 @@ EMULATOR_TEST_EACH(right_structs_are_taken_and_wrong_ones_refused, COMPILERS) {
     kjit_buffer_free(&device);
     kjit_buffer_free(&types);
     kjit_buffer_free(&calls);
-    ck_assert_str_eq(
-        SUCCEEDS("%s use.c -o use" LINK " && ./use | head -c 1500", COMPILERS[_i]),
-        "done\n");
+    ck_assert_str_eq(SUCCEEDS("%s use.c -o use" LINK " && ./use | head -c 1500", COMPILERS[_i]), "done\n");
 }

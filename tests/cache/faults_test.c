@@ -4,6 +4,7 @@
 
 #include "base/file.h"
 #include "compile/remote/remote.h"
+#include "image/format.h"
 
 #include <errno.h>
 #include <ftw.h>
@@ -49,7 +50,10 @@ static void prepare(void) {
     SHELL("cp -r cache shipped");
     test_write("src/v.h", VALUE_IS(2));
     OK(kjit_image_build(&desc, &image));
-    OK(kjit_image_save_bytes(image, &canned, &canned_size));
+    struct buffer bytes;
+    OK(kjit_image_encode(image, true, &bytes));
+    canned = bytes.data;
+    canned_size = bytes.size;
     kjit_image_free(image);
     kjit_set_log_callback(count_warning, NULL);
 }
@@ -169,6 +173,7 @@ static kjit_status save_open_and_clean(struct arena *arena, kjit_image **first, 
     kjit_image *image;
     bool damaged;
     TRY(kjit_image_open_bytes(canned, canned_size, first));
+    (*first)->source = SOURCE_SHIPPED;
     TRY(kjit_image_save(*first, "saved.kjit"));
     TRY(kjit_image_open("saved.kjit", second));
     TRY(kjit_load_request_from_image(arena, &desc, *second, (struct arch){0}, &request));

@@ -107,7 +107,7 @@ TEST(limit_on_file_size_costs_one_warning) {
     CONTAINS(test_log(), "ulimit -f");
 
     kjit_image *image;
-    OK(kjit_image_build(DESC(.code = code), &image));
+    OK(kjit_image_build(DESC(.code = code, .with_source = KJIT_ON), &image));
     FAILS(kjit_image_save(image, "saved.kjit"), KJIT_ERROR_FILE, "ulimit -f");
     kjit_image_free(image);
 

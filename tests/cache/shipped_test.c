@@ -164,7 +164,8 @@ static kjit_origin rebuild(const kjit_image *from, int value) {
 }
 
 TEST(entry_is_built_again_for_another_gpu_without_its_sources) {
-    kjit_module_desc desc = *DESC(.path = "src/k.cu", .options = STRINGS("-Isrc/inc"));
+    kjit_module_desc desc =
+        *DESC(.path = "src/k.cu", .options = STRINGS("-Isrc/inc"), .with_source = KJIT_ON);
     kjit_image *images[2];
     test_capture_log();
     test_write("src/k.cu", "#include \"a.h\"\n" KERNEL);

@@ -13,9 +13,12 @@ static kjit_bindings embed(const char *const *archs) {
     for (size_t i = 0; archs[i]; i++) {
         kjit_image *image;
         void *data;
-        OK(kjit_image_build(
-            &(kjit_module_desc){.path = "k.cu", .options = OPTIONS, .arch = archs[i], .no_cache = KJIT_ON},
-            &image));
+        OK(kjit_image_build(&(kjit_module_desc){.path = "k.cu",
+                                                .options = OPTIONS,
+                                                .arch = archs[i],
+                                                .no_cache = KJIT_ON,
+                                                .with_source = KJIT_ON},
+                            &image));
         OK(kjit_image_save_bytes(image, &data, &images[i].size));
         kjit_image_free(image);
         images[i].arch = archs[i];

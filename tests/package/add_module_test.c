@@ -7,14 +7,15 @@ static const struct {
 
 EMULATOR_TEST_EACH(program_is_rebuilt_when_a_header_changes, PROJECTS) {
     write_project();
-    test_write("my project/CMakeLists.txt",
-               test_format(
-                   "cmake_minimum_required(VERSION 3.16)\nproject(app %s)\nset(CMAKE_CXX_STANDARD 17)\n"
-                   "find_package(kjit REQUIRED)\nadd_executable(app %s)\n"
-                   "target_link_libraries(app PRIVATE kjit::kjit_static)\n"
-                   "kjit_add_module(app SOURCES \"my scale.cu\" ARCHS 90 compute_80 OPTIONS -DEXTRA=1\n"
-                   "    INCLUDE_DIRECTORIES \"my include\" INSTANTIATE scale<int> SHARED_HEADERS params.h)\n",
-                   PROJECTS[_i].language, PROJECTS[_i].main));
+    test_write(
+        "my project/CMakeLists.txt",
+        test_format(
+            "cmake_minimum_required(VERSION 3.16)\nproject(app %s)\nset(CMAKE_CXX_STANDARD 17)\n"
+            "find_package(kjit REQUIRED)\nadd_executable(app %s)\n"
+            "target_link_libraries(app PRIVATE kjit::kjit_static)\n"
+            "kjit_add_module(app SOURCES \"my scale.cu\" ARCHS 90 compute_80 WITH_SOURCE OPTIONS -DEXTRA=1\n"
+            "    INCLUDE_DIRECTORIES \"my include\" INSTANTIATE scale<int> SHARED_HEADERS params.h)\n",
+            PROJECTS[_i].language, PROJECTS[_i].main));
     SUCCEEDS("cmake --install '%s' --prefix 'my prefix' && cp my*/main.c 'my project/main.cpp'", BINARY_DIR);
     SUCCEEDS("cmake -S 'my project' -B 'my build' -G '%s' -DCMAKE_PREFIX_PATH=\"$PWD/my prefix\"",
              PROJECTS[_i].generator);

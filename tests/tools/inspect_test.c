@@ -26,9 +26,14 @@ TEST(shows_a_source_and_its_saved_module_alike) {
     CONTAINS(text, test_format("header    %s/inc/tile.h\n", home));
     CONTAINS(text, test_format("option    --include-path=%s/inc\n", home));
     CONTAINS(text, test_format("option    --pre-include=%s/first.h\n", home));
-    CONTAINS(EXITS(0, "kjit build blur.cu --arch sm_80 -o saved" OPTIONS).out, "cached");
+    CONTAINS(EXITS(0, "kjit build blur.cu --arch sm_80 --with-source -o saved" OPTIONS).out, "cached");
+    CONTAINS(EXITS(1, "kjit build blur.cu --arch sm_80 -o bare" OPTIONS " && kjit inspect bare --source").err,
+             "--with-source");
     EXITS(0, "rm -r blur.cu inc first.h cache");
-    PRINTS(text, "KJIT_CUDA_HOME=nowhere kjit inspect saved");
+    const char *saved = EXITS(0, "KJIT_CUDA_HOME=nowhere kjit inspect saved").out;
+    SAME_BYTES(saved, text, (size_t)(strstr(text, "option ") - text));
+    CONTAINS(saved, "/tile.h\n");
+    LACKS(saved, home);
     PRINTS(CODE, "kjit inspect saved --source");
 
     const char *json = EXITS(0, "kjit inspect saved --json --ptx").out;

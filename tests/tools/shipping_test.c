@@ -71,10 +71,11 @@ TEST(from_reports_what_it_cannot_read) {
 
 EMULATOR_TEST(a_saved_module_runs_and_can_be_rebuilt) {
     test_write("scale.cu", SCALE);
-    EXITS(0, "KJIT_NO_CACHE=1 kjit build scale.cu --arch sm_90 -o saved && test ! -e cache");
+    EXITS(0, "KJIT_NO_CACHE=1 kjit build scale.cu --arch sm_90 --with-source -o saved && test ! -e cache");
     CONTAINS(EXITS(1, "kjit build scale.cu --arch sm_90 -o no/folder.kjit").err,
              "cannot write no/folder.kjit");
-    PRINTS("cached scale sm_90 (scale.cu)\n", "cp saved first; kjit build scale.cu --arch sm_90 -o saved");
+    PRINTS("cached scale sm_90 (scale.cu)\n",
+           "cp saved first; kjit build scale.cu --arch sm_90 --with-source -o saved");
     EXITS(0, "cmp first saved && rm scale.cu && kjit build --from saved --arch sm_80 --output old.kjit");
     PRINTS(RESULT "loaded for sm_80\n", NO_TOOLKIT APPLICATION "old.kjit");
 }

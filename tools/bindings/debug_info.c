@@ -28,7 +28,7 @@ static bool type_of(Dwarf_Die *die, Dwarf_Die *type) {
     return dwarf_formref_die(dwarf_attr_integrate(die, DW_AT_type, &attribute), type) != NULL;
 }
 
-static void list_functions(struct debug_info *info, Dwarf_Die *unit) {
+static void list_symbols(struct debug_info *info, Dwarf_Die *unit) {
     Dwarf_Die die;
     Dwarf_Attribute attribute;
     FOR_CHILDREN(die, unit) {
@@ -36,6 +36,10 @@ static void list_functions(struct debug_info *info, Dwarf_Die *unit) {
             dwarf_formstring(dwarf_attr_integrate(&die, DW_AT_MIPS_linkage_name, &attribute));
         if (dwarf_tag(&die) == DW_TAG_subprogram && symbol && dwarf_diename(&die))
             APPEND(info->arena, &info->functions, (struct debug_function){symbol, dwarf_diename(&die), die});
+        if (!symbol) symbol = dwarf_diename(&die);
+        if (dwarf_tag(&die) == DW_TAG_variable && symbol)
+            kjit_need_memory(kjit_map_put(info->arena, &info->variables, symbol, strlen(symbol),
+                                          memcpy(kjit_new(info->arena, 1, sizeof die), &die, sizeof die)));
     }
 }
 
@@ -51,7 +55,7 @@ kjit_status kjit_debug_open(struct debug_info *info, const kjit_image *image) {
                     dwarf_errmsg(-1));
     Dwarf_Die die;
     for (Dwarf_CU *unit = NULL; dwarf_get_units(info->dwarf, unit, &unit, NULL, NULL, &die, NULL) == 0;)
-        list_functions(info, &die);
+        list_symbols(info, &die);
     for (size_t i = 0; i < info->functions.count; i++) {
         struct debug_function *function = &info->functions.items[i];
         kjit_need_memory(kjit_map_put(info->arena, &info->by_symbol, function->symbol,
@@ -162,6 +166,14 @@ kjit_status kjit_debug_read_kernel(struct debug_info *info, struct kernel *kerne
     if (count == about->param_count) return KJIT_OK;
     return FAIL(KJIT_ERROR_UNSUPPORTED, "the debug information has %zu parameters for %s", count,
                 about->signature);
+}
+
+void kjit_debug_read_variable(struct debug_info *info, struct bound_variable *variable) {
+    const kjit_global_info *about = variable->info;
+    Dwarf_Die *die = kjit_map_get(&info->variables, about->symbol, strlen(about->symbol));
+    struct question question = {.path = kjit_path_of_variable(info->arena, variable),
+                                .name = kjit_text(info->arena, "%s::type", about->name)};
+    variable->type = die ? read_type(info, die, question) : NULL;
 }
 
 static uint64_t offset_of(Dwarf_Die *member) {

@@ -30,7 +30,7 @@ struct debug_info {
     Elf *elf;
     Dwarf *dwarf;
     VECTOR(struct debug_function) functions;
-    struct map by_symbol;
+    struct map by_symbol, variables; // The second leads to a Dwarf_Die.
 };
 
 // The caller sets `arena` and `questions`, and closes it whether or not this succeeds.
@@ -39,6 +39,9 @@ void kjit_debug_close(struct debug_info *info);
 
 // `paths` has one for each parameter.
 kjit_status kjit_debug_read_kernel(struct debug_info *info, struct kernel *kernel, const char *const *paths);
+
+// Leaves its type NULL where the debug information lacks it.
+void kjit_debug_read_variable(struct debug_info *info, struct bound_variable *variable);
 
 // Reads what the function's first parameter points to. The record has its number, name and sign.
 kjit_status kjit_debug_read_record(struct debug_info *info, Dwarf_Die *function, struct record *record);

@@ -3,6 +3,8 @@
 #include "declarations.h"
 #include "text.h"
 
+#include "compile/signatures/pins.h"
+
 #include <inttypes.h>
 #include <string.h>
 
@@ -85,6 +87,10 @@ const char *kjit_path_of_member(struct arena *arena, const struct record *record
     return kjit_text(arena, "decltype(__t%zu::%s)", record->number, member->name);
 }
 
+const char *kjit_path_of_variable(struct arena *arena, const struct bound_variable *variable) {
+    return kjit_text(arena, "decltype(::%s)", variable->info->name);
+}
+
 static void begin(const struct interface *interface, struct buffer *out) {
     kjit_buffer_text(out, TOOLS);
     for (size_t i = 0; i < interface->records.count; i++)
@@ -151,7 +157,10 @@ static const char *write_claim(struct arena *arena, struct buffer *out, struct c
     WRITE(out, "template <class, class = void> struct %s { enum { __v = 0 }; };\n", name);
     WRITE(out, "template <class _T> struct %s<_T, typename __if<%s != 0>::__t> { enum { __v = 1 }; };\n",
           name, test);
-    return kjit_text(arena, "%s%s<__t%zu>::__v", claim.kind == CLAIM_FULL ? "!" : "", name, record->number);
+    const char *holds = kjit_text(arena, "%s<__t%zu>::__v", name, record->number);
+    return claim.kind == CLAIM_FULL
+               ? kjit_text(arena, "(!%s && __is_aggregate(__t%zu))", holds, record->number)
+               : holds;
 }
 
 static void write_assertion(struct arena *arena, struct buffer *out, const struct record *record,
@@ -197,10 +206,11 @@ static void assert_record(struct arena *arena, struct buffer *out, const struct 
     field_vector fields = kjit_fields_of(arena, record);
     for (size_t i = 0; i < fields.count; i++)
         if (!fields.items[i].member->hidden) assert_member(arena, out, record, fields.items[i]);
+    if (record->pin) WRITE(out, "%s%s %s\n", &PIN_START[1], record->pin, record->name);
     if (record->full)
         write_assertion(arena, out, record,
                         write_claim(arena, out, (struct claim){record, NULL, CLAIM_FULL, NULL}),
-                        "it has a new member");
+                        "it has a new member or constructor");
     for (size_t i = 0; i < record->constants.count; i++) {
         const struct constant *constant = &record->constants.items[i];
         const char *colon = strrchr(constant->name, ':'), *name = colon ? colon + 1 : constant->name;
@@ -216,6 +226,13 @@ static void assert_all(const struct interface *interface, struct buffer *out) {
     begin(interface, out);
     for (size_t i = 0; i < interface->records.count; i++)
         assert_record(arena, out, interface->records.items[i]);
+    for (size_t i = 0; i < interface->variables.count; i++) {
+        const struct bound_variable *variable = &interface->variables.items[i];
+        if (core_of(variable->type)->record)
+            write_assertion(arena, out, core_of(variable->type)->record,
+                            same_type(arena, kjit_path_of_variable(arena, variable), variable->type),
+                            kjit_text(arena, "variable %s has another type", variable->info->name));
+    }
     for (size_t i = 0; i < interface->kernels.count; i++) {
         const struct kernel *kernel = &interface->kernels.items[i];
         for (size_t j = 0; j < kernel->info->param_count; j++) {

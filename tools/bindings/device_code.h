@@ -1,6 +1,6 @@
 // Writes the C++ that is compiled after a module's source: questions to the compiler, and assertions.
-// It reaches each type from a kernel's parameter, member by member. That also works for types that have no
-// name, and notices a kernel that has come to take another struct.
+// It reaches each type from a parameter or a variable, member by member. That also works for types that have
+// no name, and notices a kernel that has come to take another struct.
 #ifndef KJIT_TOOLS_BINDINGS_DEVICE_CODE_H
 #define KJIT_TOOLS_BINDINGS_DEVICE_CODE_H
 
@@ -8,6 +8,7 @@
 
 const char *kjit_path_of_parameter(const struct interface *interface, const struct kernel *kernel,
                                    size_t index);
+const char *kjit_path_of_variable(struct arena *arena, const struct bound_variable *variable);
 const char *kjit_path_of_member(struct arena *arena, const struct record *record,
                                 const struct member *member);
 

@@ -68,6 +68,7 @@ static kjit_status request_debug_build(const struct work *work, struct load_requ
     kjit_module_desc desc = generation->desc;
     desc.arch = generation->archs.count ? generation->archs.items[0] : READING_ARCH;
     TRY(kjit_load_request_make(work->arena, &desc, (struct arch){0}, request));
+    request->with_source = false;
     request->arch.ptx_only = false; // Only a cubin has the DWARF.
     string_vector options = {0};
     for (size_t i = 0; i < request->recipe.options.count; i++)
@@ -251,6 +252,7 @@ int kjit_generate(const struct call *call, const char *header, const char *sourc
         .depfile = kjit_flag_value(call, "depfile"),
     };
     generation.desc.path = call->operands.items[0];
+    generation.desc.with_source = source && kjit_flag_given(call, "with-source") ? KJIT_ON : KJIT_OFF;
     // A build needs the compiler whatever the variables say to programs, and leaves the user's cache alone.
     generation.desc.no_cache = KJIT_ON;
     generation.desc.no_compile = KJIT_OFF;

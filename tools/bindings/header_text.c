@@ -4,6 +4,10 @@
 #include "device_code.h"
 #include "text.h"
 
+#include "base/text.h"
+#include "compile/options/flags.h"
+#include "compile/options/options.h"
+
 #include <inttypes.h>
 
 static const char *kind_name(uint8_t kind) {
@@ -12,19 +16,33 @@ static const char *kind_name(uint8_t kind) {
     return NAMES[kind];
 }
 
-// The C compiler has checked the argument against the parameter's type, so it is described as just that.
-static void write_argument(struct buffer *out, const char *name, kjit_type type) {
+// Whether KJIT_TYPE_OF can show the members of the value or the pointee. It cannot fill an array of no
+// elements.
+static bool has_members(struct arena *arena, const struct type *type) {
+    while (type->shape == SHAPE_ARRAY) type = type->of;
+    if (!type->record) return type->shape != SHAPE_VOID;
+    field_vector fields = kjit_fields_of(arena, type->record);
+    for (size_t i = 0; i < fields.count; i++)
+        if (!has_members(arena, fields.items[i].member->type)) return false;
+    return type->record->kind != RECORD_INCOMPLETE;
+}
+
+// The C compiler has checked the argument against the parameter's type, so it is described as just that. Its
+// members are checked all the same, since the module may have been loaded without the assertions.
+static void write_argument(struct arena *arena, struct buffer *out, const struct parameter *parameter,
+                           kjit_type type) {
+    const char *name = parameter->c_name;
+    bool is_pointer = type.kind == KJIT_KIND_POINTER;
     if (type.kind == KJIT_KIND_EMPTY) {
         WRITE(out, "        {\"\", {KJIT_KIND_EMPTY, 0, 0, %" PRIu32 ", 0}},\n", type.size);
         return;
     }
-    WRITE(out, "        {&%s, {KJIT_KIND_%s, ", name, kind_name(type.kind));
-    if (type.kind == KJIT_KIND_POINTER)
-        WRITE(out, "KJIT_KIND_%s, %s", kind_name(type.pointee_kind),
-              type.flags & KJIT_TYPE_CONST ? "KJIT_TYPE_CONST" : "0");
-    else
-        WRITE(out, "0, 0");
-    WRITE(out, ", sizeof(%s), %" PRIu64 "}},\n", type.kind == KJIT_KIND_POINTER ? "void *" : name,
+    const char *flags = type.flags & KJIT_TYPE_CONST ? "KJIT_TYPE_CONST" : "0";
+    if ((is_pointer ? type.pointee_kind : type.kind) == KJIT_KIND_STRUCT &&
+        has_members(arena, is_pointer ? parameter->type->of : parameter->type))
+        flags = kjit_text(arena, "(uint16_t)(%s | (KJIT_TYPE_OF(%s).flags & KJIT_TYPE_LAYOUT))", flags, name);
+    WRITE(out, "        {&%s, {KJIT_KIND_%s, KJIT_KIND_%s, %s, sizeof(%s), %" PRIu64 "}},\n", name,
+          kind_name(type.kind), kind_name(type.pointee_kind), flags, is_pointer ? "void *" : name,
           type.pointee_size);
 }
 
@@ -40,11 +58,32 @@ static void write_kernel(struct arena *arena, struct buffer *out, const struct k
     WRITE(out, ") {\n");
     if (info->param_count) WRITE(out, "    const kjit_arg kjit_args[] = {\n");
     for (size_t i = 0; i < info->param_count; i++)
-        write_argument(out, kernel->parameters[i].c_name, info->param_types[i]);
+        write_argument(arena, out, &kernel->parameters[i], info->param_types[i]);
     if (info->param_count) WRITE(out, "    };\n");
     WRITE(out, "    return kjit_launch_args(%s, %s, %s, %s, %zu);\n}\n", kernel->module_c_name,
           kjit_quote(arena, kernel->overloaded ? info->signature : info->name), kernel->config_c_name,
           info->param_count ? "kjit_args" : "NULL", info->param_count);
+}
+
+// An array goes by its innermost elements.
+static void write_access(struct arena *arena, struct buffer *out, const struct bound_variable *variable,
+                         bool writes) {
+    bool is_array = variable->type->shape == SHAPE_ARRAY;
+    const char *verb = writes ? "write" : "read", *side = writes ? "kjit_from" : "kjit_to";
+    struct type element = *variable->type;
+    while (element.shape == SHAPE_ARRAY) element = *element.of;
+    element.is_const = writes;
+    element.is_volatile = false;
+    const char *pointer = kjit_declare(
+        arena, &(struct type){SHAPE_POINTER, .size = sizeof(void *), .of = &element}, side, FOR_HOST);
+    WRITE(out, "\n/// %s %s%s, which is %s.\n", writes ? "Writes" : "Reads", is_array ? "elements of " : "",
+          kjit_comment(arena, variable->info->name), kjit_comment(arena, variable->info->type_spelling));
+    WRITE(out, "static inline kjit_status %s(kjit_module *kjit_of, %s%s%s) {\n",
+          writes ? variable->writer : variable->reader, is_array ? "size_t kjit_first, " : "", pointer,
+          is_array ? ", size_t kjit_count" : "");
+    WRITE(out, "    return kjit_global_%s%s(kjit_of, %s, %s%s, %s);\n}\n", verb, is_array ? "_at" : "",
+          kjit_quote(arena, variable->info->name), is_array ? "kjit_first, " : "", side,
+          is_array ? "kjit_count" : "1");
 }
 
 static void write_strings(struct arena *arena, struct buffer *out, const char *name,
@@ -52,6 +91,23 @@ static void write_strings(struct arena *arena, struct buffer *out, const char *n
     WRITE(out, "    static const char *const %s[] = {", name);
     for (; strings && *strings; strings++) WRITE(out, "%s, ", kjit_quote(arena, *strings));
     WRITE(out, "NULL};\n");
+}
+
+// A program that is handed on must not name the builder's folders. A header to read first keeps its name, so
+// that a load from source cannot do without it.
+static const char *const *without_absolute_paths(struct arena *arena, const char *const *options) {
+    string_vector kept = {0};
+    for (const char *const *at = options; at && *at; at++) {
+        const char *const *first = at, *value;
+        const struct flag *flag = kjit_flag_find(*at, &value);
+        if (kjit_option_takes_next(*at) && at[1]) value = *++at;
+        if (!flag || !value || *value != '/')
+            while (first <= at) APPEND(arena, &kept, *first++);
+        else if (flag->action == FLAG_PRE_INCLUDE)
+            APPEND(arena, &kept, kjit_text(arena, "--pre-include=%s", kjit_file_name(value)));
+    }
+    APPEND(arena, &kept, NULL);
+    return kept.items;
 }
 
 // It may be longer than standard C allows a string to be.
@@ -77,7 +133,8 @@ static void write_load(const struct interface *interface, struct buffer *out, co
           "static inline kjit_status %s" LOAD_ENDING
           "(kjit_device *device, const kjit_module_desc *desc, kjit_module **out) {\n",
           module);
-    write_strings(arena, out, "kjit_options", desc->options);
+    write_strings(arena, out, "kjit_options",
+                  embedded ? without_absolute_paths(arena, desc->options) : desc->options);
     write_strings(arena, out, "kjit_instantiate", desc->instantiate);
     write_assertions(arena, out, kjit_code_for_assertions(interface));
     WRITE(out,
@@ -106,6 +163,11 @@ const char *kjit_header_text(const struct interface *interface, const struct sty
     kjit_write_types(interface, &out);
     for (size_t i = 0; i < interface->kernels.count; i++)
         write_kernel(arena, &out, &interface->kernels.items[i]);
+    for (size_t i = 0; i < interface->variables.count; i++) {
+        write_access(arena, &out, &interface->variables.items[i], false);
+        if (interface->variables.items[i].writer)
+            write_access(arena, &out, &interface->variables.items[i], true);
+    }
     write_load(interface, &out, style, desc, embedded);
     WRITE(&out, "\n// NOLINT"
                 "END\n#endif\n");

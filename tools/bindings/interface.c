@@ -3,6 +3,7 @@
 #include "device_code.h"
 #include "text.h"
 
+#include "base/text.h"
 #include "compile/signatures/names.h"
 
 #include <string.h>
@@ -16,6 +17,7 @@ struct type_survey {
     struct map by_name; // The records.
     question_vector asked, raised;
     claim_vector claims;
+    bool binds_variables;
 };
 
 struct answer {
@@ -155,6 +157,31 @@ static kjit_status read_kernels(struct type_survey *survey) {
     return status;
 }
 
+static int compare_variables(const void *a, const void *b) {
+    return strcmp(((const struct bound_variable *)a)->info->name,
+                  ((const struct bound_variable *)b)->info->name);
+}
+
+static kjit_status read_variables(struct type_survey *survey) {
+    struct interface *interface = survey->interface;
+    VECTOR(struct bound_variable) all = {0};
+    const kjit_global_info *global;
+    interface->variables.count = 0;
+    for (size_t i = 0; survey->binds_variables && (global = kjit_image_global(interface->image, i)); i++)
+        if (global->address_type.kind && !kjit_starts_with(global->name, "__"))
+            APPEND(interface->arena, &all, (struct bound_variable){.info = global});
+    if (!all.count) return KJIT_OK;
+    qsort(all.items, all.count, sizeof *all.items, compare_variables);
+    struct debug_info info = {.arena = interface->arena, .questions = &survey->raised};
+    kjit_status status = kjit_debug_open(&info, interface->image);
+    for (size_t i = 0; status == KJIT_OK && i < all.count; i++) {
+        kjit_debug_read_variable(&info, &all.items[i]);
+        if (all.items[i].type) APPEND(interface->arena, &interface->variables, all.items[i]);
+    }
+    kjit_debug_close(&info);
+    return status;
+}
+
 // Types are asked about in the module's own source, which need not declare the kernels of a linked part.
 static kjit_status drop_undeclared(struct type_survey *survey) {
     struct interface *interface = survey->interface, alone = *interface;
@@ -183,6 +210,7 @@ static kjit_status drop_undeclared(struct type_survey *survey) {
 
 static kjit_status read_types(struct type_survey *survey) {
     TRY(read_kernels(survey));
+    TRY(read_variables(survey));
     for (int depth = 0; survey->raised.count; depth++) {
         if (depth == MAX_DEPTH)
             return FAIL(KJIT_ERROR_UNSUPPORTED, "%s lies more than %d types deep",
@@ -249,7 +277,7 @@ static void make_claims(struct type_survey *survey, struct record *record) {
             APPEND(arena, &survey->claims, (struct claim){record, member, CLAIM_BITS, &member->bits_known});
     }
     // A new member could hide in padding, and move nothing.
-    if (record->kind == RECORD_STRUCT)
+    if (record->kind == RECORD_STRUCT && kjit_has_padding(arena, record))
         APPEND(arena, &survey->claims, (struct claim){record, NULL, CLAIM_FULL, &record->full});
 }
 
@@ -266,11 +294,9 @@ static kjit_status settle_claims(struct type_survey *survey) {
     return again ? settle_claims(survey) : KJIT_OK;
 }
 
-kjit_status kjit_interface_learn(struct arena *arena, const struct load_request *request,
-                                 const struct style *style, struct interface *out) {
-    *out = (struct interface){.arena = arena};
-    struct type_survey survey = {.interface = out, .request = *request};
-    TRY(kjit_obtain(request, &out->image));
+static kjit_status learn(const struct load_request *request, const struct style *style, bool binds_variables,
+                         struct interface *out) {
+    struct type_survey survey = {.interface = out, .request = *request, .binds_variables = binds_variables};
     list_kernels(out);
     kjit_status status = read_types(&survey);
     if (status == KJIT_ERROR_COMPILE && !out->records.count) {
@@ -282,6 +308,21 @@ kjit_status kjit_interface_learn(struct arena *arena, const struct load_request 
     for (size_t i = 0; i < out->records.count; i++) drop_overlaid(out->records.items[i]);
     TRY(kjit_interface_share(out, style));
     TRY(settle_claims(&survey));
+    TRY(kjit_interface_pin(out, request));
     kjit_interface_name(out, style);
+    return KJIT_OK;
+}
+
+kjit_status kjit_interface_learn(struct arena *arena, const struct load_request *request,
+                                 const struct style *style, struct interface *out) {
+    *out = (struct interface){.arena = arena};
+    TRY(kjit_obtain(request, &out->image));
+    kjit_status status = learn(request, style, true, out);
+    if (status == KJIT_OK || !out->variables.count) return status;
+    // A variable that the host never touches should not cost the kernels their bindings.
+    const char *cause = kjit_text(arena, "%s", kjit_last_error());
+    *out = (struct interface){.arena = arena, .image = out->image};
+    TRY(learn(request, style, false, out));
+    fprintf(stderr, "kjit: warning: the variables get no functions: %s\n", cause);
     return KJIT_OK;
 }

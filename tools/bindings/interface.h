@@ -1,4 +1,4 @@
-// A module's interface: its kernels, and the structs and enums that their parameters lead to.
+// A module's interface: its kernels and variables, and the structs and enums that their types lead to.
 #ifndef KJIT_TOOLS_BINDINGS_INTERFACE_H
 #define KJIT_TOOLS_BINDINGS_INTERFACE_H
 
@@ -63,6 +63,7 @@ struct record {
     VECTOR(struct constant) constants;
     size_t initializers; // How many its bases and members take.
     bool full;           // Whether it is known to take no more than that.
+    const char *pin;     // The checksum of its declaration, where assertions cannot show all of its layout.
 
     enum provider provider;
     const char *cuda_header; // Set for CUDA's own types, such as float4.
@@ -85,10 +86,17 @@ struct kernel {
     const char *c_name;
 };
 
+struct bound_variable {
+    const kjit_global_info *info;
+    struct type *type;
+    const char *reader, *writer; // The functions' names. A const one has no writer.
+};
+
 struct interface {
     struct arena *arena;
     kjit_image *image; // A debug build, which the kernels point into.
     VECTOR(struct kernel) kernels;
+    VECTOR(struct bound_variable) variables;
     VECTOR(struct record *) records;
     bool select_by_signature; // Some kernel shares its name with a function that is no kernel of the module.
 };
@@ -107,6 +115,9 @@ kjit_status kjit_interface_learn(struct arena *arena, const struct load_request 
 
 // Decides who declares each type.
 kjit_status kjit_interface_share(struct interface *interface, const struct style *style);
+
+// Pins the records that need it, and refuses one that nothing can check.
+kjit_status kjit_interface_pin(struct interface *interface, const struct load_request *request);
 
 // Gives everything a name that is valid, and free, in C and C++.
 void kjit_interface_name(struct interface *interface, const struct style *style);
@@ -141,6 +152,9 @@ static inline bool is_kjits(const struct record *record) {
 bool kjit_same_file(const char *one, const char *other);
 
 uint64_t kjit_size_of(const struct type *type);
+
+// Whether a new member might fit without moving another.
+bool kjit_has_padding(struct arena *arena, const struct record *record);
 
 // A member as an expression sees it: those of anonymous structs and unions are among them.
 struct field {

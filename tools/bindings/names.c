@@ -157,6 +157,7 @@ static void name_shared(const struct interface *interface) {
     for (size_t i = 0; i < interface->kernels.count; i++)
         for (size_t j = 0; j < interface->kernels.items[i].info->param_count; j++)
             use_alias(interface->kernels.items[i].parameters[j].type);
+    for (size_t i = 0; i < interface->variables.count; i++) use_alias(interface->variables.items[i].type);
     for (size_t i = 0; i < interface->records.count; i++) {
         field_vector fields = kjit_fields_of(arena, interface->records.items[i]);
         for (size_t j = 0; j < fields.count; j++) use_alias(fields.items[j].member->type);
@@ -228,5 +229,12 @@ void kjit_interface_name(struct interface *interface, const struct style *style)
             plain_identifier(arena, kernel->overloaded ? kernel->info->signature : kernel->info->name);
         kernel->c_name = take_free(&scope, kjit_text(arena, "%s_%s", module, name));
         name_parameters(&scope, kernel);
+    }
+    for (size_t i = 0; i < interface->variables.count; i++) {
+        struct bound_variable *variable = &interface->variables.items[i];
+        const char *name = plain_identifier(arena, variable->info->name);
+        variable->reader = take_free(&scope, kjit_text(arena, "%s_read_%s", module, name));
+        if (!(variable->info->address_type.flags & KJIT_TYPE_CONST))
+            variable->writer = take_free(&scope, kjit_text(arena, "%s_write_%s", module, name));
     }
 }

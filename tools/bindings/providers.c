@@ -60,7 +60,7 @@ static kjit_status share_header(const struct interface *interface, const char *n
     }
     if (known) return KJIT_OK;
     return FAIL(KJIT_ERROR_NOT_FOUND,
-                "--shared %s: no type that a kernel takes comes from a header of that name", name);
+                "--shared %s: no type of a parameter or a variable comes from a header of that name", name);
 }
 
 kjit_status kjit_interface_share(struct interface *interface, const struct style *style) {

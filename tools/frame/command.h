@@ -55,6 +55,7 @@ int kjit_exit_code(kjit_status status); // Prints the last error after a failure
 // Rows that several tables share.
 // clang-format off
 #define FLAG_ARCH(help) {"arch", 0, "ARCH", true, help}
+#define FLAG_WITH_SOURCE {"with-source", 0, NULL, false, "Keep the source and the headers that it reads, for late templates, specialising and other GPUs"}
 #define FLAG_CACHE_DIR {"cache-dir", 0, "DIR", false, "Use this cache folder, not KJIT_CACHE_DIR or the default"}
 #define FLAG_JSON {"json", 0, NULL, false, "Print JSON"}
 #define FLAGS_MODULE                                                                                \

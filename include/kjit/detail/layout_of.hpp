@@ -25,19 +25,19 @@ inline constexpr bool is_filled_whole =
 struct fill {
     int value;
 
-    template <class T, class = std::enable_if_t<is_filled_whole<T> && std::is_trivially_copyable_v<T>>>
+    // gcc cannot copy an anonymous union, so there its first member is filled.
+    template <class T, class = std::enable_if_t<is_filled_whole<T> && std::is_trivially_copyable_v<T> &&
+                                                std::is_copy_constructible_v<T>>>
     operator T() const {
         if constexpr (std::is_arithmetic_v<T>) {
             return static_cast<T>(value);
         } else {
-            union bytes {
-                unsigned char each[sizeof(T)];
-                std::remove_cv_t<T> whole;
-            } made{};
+            alignas(T) unsigned char each[sizeof(T)] = {};
             constexpr bool is_integer = std::is_enum_v<T> || std::is_pointer_v<T>;
             for (size_t i = 0; i < sizeof(T) && !std::is_empty_v<T>; i++)
-                made.each[i] = is_integer ? (value < 0 ? 255 : !i) : value < 0 ? 0 : 255;
-            return made.whole;
+                each[i] = is_integer ? (value < 0 ? 255 : !i) : value < 0 ? 0 : 255;
+            void *whole = each;
+            return *static_cast<T *>(whole);
         }
     }
 };

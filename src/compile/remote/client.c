@@ -57,6 +57,7 @@ static kjit_status read_answer(struct arena *arena, const struct compile_request
         kjit_image_free(image);
         return FAIL_NO_MEMORY();
     }
+    image->toolchain.include_dirs = request->toolkit->include_dirs;
     kjit_image_seal(image, KJIT_ORIGIN_BUILT);
     *out = image;
     return KJIT_OK;

@@ -26,19 +26,11 @@ struct cubin {
 };
 
 static Elf64_Shdr section_at(const struct cubin *cubin, size_t index) {
-    Elf64_Shdr section = {0};
-    struct bytes raw = slice(cubin->file, cubin->header.e_shoff + index * sizeof section, sizeof section);
-    memcpy(&section, raw.data, raw.size);
-    return section;
+    return elf_section_at(cubin->file, &cubin->header, index);
 }
 
 static struct bytes contents_of(const struct cubin *cubin, Elf64_Shdr section) {
     return slice(cubin->file, section.sh_offset, section.sh_size);
-}
-
-static const char *string_at(struct bytes table, size_t offset) {
-    bool ends = offset < table.size && memchr(table.data + offset, '\0', table.size - offset);
-    return ends ? table.data + offset : "";
 }
 
 static const char *after(const char *text, const char *prefix) {
@@ -47,7 +39,7 @@ static const char *after(const char *text, const char *prefix) {
 
 static bool is_variable(const struct cubin *cubin, const Elf64_Sym *symbol) {
     int type = ELF64_ST_TYPE(symbol->st_info);
-    const char *section = string_at(cubin->section_names, section_at(cubin, symbol->st_shndx).sh_name);
+    const char *section = elf_string_at(cubin->section_names, section_at(cubin, symbol->st_shndx).sh_name);
     return (type == STT_OBJECT || type == SYMBOL_TYPE_CUDA_OBJECT) &&
            (after(section, ".nv.global") || strcmp(section, ".nv.constant3") == 0);
 }
@@ -66,7 +58,7 @@ static kjit_status read_symbols(struct cubin *cubin, Elf64_Shdr section) {
         struct cubin_symbol *symbol = cubin->by_index[i] = kjit_arena_alloc(cubin->arena, 1, sizeof *symbol);
         if (!symbol) return FAIL_NO_MEMORY();
         *symbol = (struct cubin_symbol){
-            .name = string_at(names, raw.st_name), .is_kernel = is_kernel, .size = raw.st_size};
+            .name = elf_string_at(names, raw.st_name), .is_kernel = is_kernel, .size = raw.st_size};
         if (!PUSH(cubin->arena, &cubin->out->all, symbol) ||
             !kjit_map_put(cubin->arena, &cubin->out->by_name, symbol->name, strlen(symbol->name), symbol))
             return FAIL_NO_MEMORY();
@@ -135,7 +127,7 @@ kjit_status kjit_cubin_read(struct arena *arena, struct bytes file, struct arch 
         if (section_at(&cubin, i).sh_type == SHT_SYMTAB) TRY(read_symbols(&cubin, section_at(&cubin, i)));
     for (size_t i = 0; i < count; i++) {
         Elf64_Shdr section = section_at(&cubin, i);
-        const char *name = string_at(cubin.section_names, section.sh_name);
+        const char *name = elf_string_at(cubin.section_names, section.sh_name);
         if (strcmp(name, ".nv.info") == 0) read_resources(&cubin, contents_of(&cubin, section));
         struct cubin_symbol *kernel = owner_of(&cubin, name, ".nv.info.");
         if (kernel) TRY(read_params(&cubin, kernel, contents_of(&cubin, section)));

@@ -202,33 +202,39 @@ static void note_access(struct walk *walk, const struct declaration *declaration
                         struct token last, struct lexer rest) {
     struct reach *reach = walk->reach;
     reach->has_unseen |= kjit_token_among(token, "class private protected &");
-    reach->may_vary |= token.kind == TOKEN_DIRECTIVE;
     if (!kjit_token_is(token, ":") || declaration->body.data ||
         kjit_token_among(last, ": public private protected") || kjit_token_is(peek(rest), ":"))
         return;
     reach->has_unseen = true;
-    reach->may_vary |=
-        kjit_token_skip_lines(&rest).kind != TOKEN_NUMBER || !kjit_token_among(peek(rest), "; , = { __*");
+    if (kjit_token_skip_lines(&rest).kind == TOKEN_NUMBER && kjit_token_among(peek(rest), "; , = { __*"))
+        return;
+    reach->width_may_vary = true;
+    reach->gap_may_vary |= !is_name(last) || kjit_token_among(last, "*_t");
 }
 
 static kjit_status read_class(struct walk *walk, struct bytes body, int depth, struct digest *sum);
 
-// `sum` is NULL for a declaration that is no class and is in none.
+static bool is_alias(const struct declaration *declaration) {
+    return kjit_token_among(peek(kjit_lexer(declaration->head)), "typedef using template");
+}
+
+// `sum` is NULL for a declaration that has no say in a layout.
 static kjit_status read_declaration(struct walk *walk, const struct declaration *declaration, int depth,
                                     struct digest *sum) {
     struct source_reader reader = kjit_source_reader(declaration->head);
-    bool in_value = false;
+    bool in_value = false, has_values = depth && !is_alias(declaration);
     for (struct token token, last = {0}; (token = next_outside(&reader, declaration)).kind != TOKEN_END;
          last = token) {
+        // What a member starts as does not change the layout.
+        in_value = has_values && (kjit_token_is(token, "=") || (in_value && !kjit_token_among(token, ", ;")));
+        if (in_value) continue;
         bool may_be_member =
             (depth || declaration->is_macro_call) && may_be_declared(declaration, last, reader.lexer);
         if (token.kind == TOKEN_WORD) TRY(note_word(walk, token, may_be_member));
         if (!sum) continue;
-        // What a member starts as does not change the layout.
-        in_value = kjit_token_is(token, "=") || (in_value && !kjit_token_among(token, ", ;"));
-        if (!in_value && !kjit_token_among(token, "public private protected"))
+        if (!kjit_token_among(token, "public private protected"))
             *sum = kjit_digest_more(*sum, token.text, token.size);
-        if (!in_value) note_access(walk, declaration, token, last, reader.lexer);
+        note_access(walk, declaration, token, last, reader.lexer);
     }
     return declaration->body.data && depth < DEEPEST ? read_class(walk, declaration->body, depth + 1, sum)
                                                      : KJIT_OK;
@@ -244,28 +250,48 @@ static struct token first_word(struct walk *walk, struct bytes *head) {
     return first;
 }
 
-static kjit_status read_class(struct walk *walk, struct bytes body, int depth, struct digest *sum) {
-    struct source_reader reader = kjit_source_reader(body);
-    walk->reach->has_class = true;
-    walk->reach->may_vary |=
-        memchr(body.data, '#', body.size) &&
-        kjit_source_next_directive(&(struct source_reader){body.data, .lexer = reader.lexer});
-    for (struct declaration found; read_statement(walk->all, &reader, &found);) {
-        bool takes_room = !kjit_token_among(first_word(walk, &found.head), "static enum friend");
-        if (!found.is_function)
-            TRY(read_declaration(walk, &found, depth, takes_room || found.body.data ? sum : NULL));
+// Takes those of a class's directives that come before `end`.
+static kjit_status read_directives(struct walk *walk, struct source_reader *reader, const char *end,
+                                   struct digest *sum) {
+    for (struct source_reader ahead = *reader; kjit_source_next_directive(&ahead) && ahead.lexer.at <= end;
+         *reader = ahead) {
+        struct lexer rest = kjit_lexer(ahead.directive.rest);
+        for (struct token token = ahead.directive.name; token.kind != TOKEN_END;
+             token = kjit_token_next(&rest)) {
+            if (sum) *sum = kjit_digest_more(*sum, token.text, token.size);
+            TRY(note_word(walk, token, false));
+        }
     }
     return KJIT_OK;
 }
 
-static kjit_status read_once(struct walk *walk, const struct declaration *declaration) {
+static kjit_status read_class(struct walk *walk, struct bytes body, int depth, struct digest *sum) {
+    struct source_reader reader = kjit_source_reader(body), directives = reader;
+    bool has_directives = memchr(body.data, '#', body.size);
+    walk->reach->has_class = true;
+    for (struct declaration found; read_statement(walk->all, &reader, &found);) {
+        bool takes_room = !kjit_token_among(first_word(walk, &found.head), "static enum friend");
+        if (found.is_function) continue;
+        if (has_directives) TRY(read_directives(walk, &directives, found.head.data, sum));
+        TRY(read_declaration(walk, &found, depth, takes_room || found.body.data ? sum : NULL));
+    }
+    return KJIT_OK;
+}
+
+// A sum, so that the order of the declarations does not matter.
+static kjit_status read_and_add(struct walk *walk, const struct declaration *declaration, struct digest sum) {
     struct reach *reach = walk->reach;
-    struct digest sum = {0};
-    bool is_new;
-    TRY(enter(walk, &reach->declarations_read, declaration->head, &is_new));
-    if (is_new) TRY(read_declaration(walk, declaration, 0, declaration->body.data ? &sum : NULL));
+    bool counts = declaration->body.data || declaration->is_macro_call ||
+                  (!declaration->is_function && is_alias(declaration));
+    TRY(read_declaration(walk, declaration, 0, counts ? &sum : NULL));
     reach->digest = (struct digest){reach->digest.high + sum.high, reach->digest.low + sum.low};
     return KJIT_OK;
+}
+
+static kjit_status read_once(struct walk *walk, const struct declaration *declaration) {
+    bool is_new;
+    TRY(enter(walk, &walk->reach->declarations_read, declaration->head, &is_new));
+    return is_new ? read_and_add(walk, declaration, (struct digest){0}) : KJIT_OK;
 }
 
 static kjit_status follow(struct walk *walk, struct token word, bool functions_too, bool *found) {
@@ -273,12 +299,13 @@ static kjit_status follow(struct walk *walk, struct token word, bool functions_t
          mention = mention->next) {
         if (mention->declaration->is_function && !functions_too) continue;
         *found = true;
+        walk->reach->has_class |= mention->declaration->is_macro_call;
         TRY(read_once(walk, mention->declaration));
     }
     for (const struct definition *definition = kjit_macros_find(walk->all->macros, word); definition;
          definition = definition->next) {
         struct declaration text = {definition->macro->body, .is_macro_call = true};
-        if (definition->macro->is_users) TRY(read_declaration(walk, &text, 0, NULL));
+        if (definition->macro->is_users) TRY(read_and_add(walk, &text, kjit_digest(word.text, word.size)));
     }
     return KJIT_OK;
 }

@@ -21,10 +21,11 @@ kjit_status kjit_declarations_add(struct declarations *all, struct bytes text);
 // What has been reached from some names. A zeroed one is empty.
 struct reach {
     string_vector members;
-    struct digest digest; // Of the declarations of the data members, whatever the order of their classes.
-    bool has_class;
-    bool has_unseen; // A member may be private or a bit-field, which the probe cannot see.
-    bool may_vary;   // A width is no plain number, or a directive is among the members.
+    // Of the data members' declarations, and of the directives, typedefs and macros that they rest on.
+    struct digest digest;
+    bool has_class;                    // Or a macro that may declare one.
+    bool has_unseen;                   // A member may be private or a bit-field, which the probe cannot see.
+    bool width_may_vary, gap_may_vary; // That of a bit-field, or of an unnamed one, is no plain number.
     struct map words_followed, members_by_name, declarations_read;
 };
 

@@ -1,6 +1,7 @@
 #include "compile/signatures/signatures.h"
 
 #include "compile/signatures/names.h"
+#include "compile/signatures/pins.h"
 
 // An `extern "C"` kernel that no guess found is looked for in this many of the source's namespaces.
 enum { MOST_SCOPES = 32 };
@@ -50,15 +51,12 @@ kjit_status kjit_inquiry_begin(const struct includes *includes, string_vector in
                                struct inquiry *out) {
     struct arena *arena = includes->table->arena;
     struct map asked = {0};
-    *out = (struct inquiry){.name = includes->source.file->name,
-                            .table = includes->table,
-                            .instantiate = instantiate,
-                            .declarations = {arena, .macros = &includes->macros}};
-    for (size_t i = includes->files.count; i--;) {
-        const struct file *file = includes->files.items[i];
-        if (file->is_users) TRY(kjit_guess(arena, file->scan.text, &out->guesses));
-        if (file->is_users) TRY(kjit_declarations_add(&out->declarations, kjit_users_own_text(file)));
-    }
+    *out = (struct inquiry){
+        .name = includes->source.file->name, .table = includes->table, .instantiate = instantiate};
+    TRY(kjit_declarations_find(includes, &out->declarations));
+    for (size_t i = includes->files.count; i--;)
+        if (includes->files.items[i]->is_users)
+            TRY(kjit_guess(arena, includes->files.items[i]->scan.text, &out->guesses));
     for (size_t i = 0; i < instantiate.count; i++) {
         const char *name = instantiate.items[i];
         if (!PUSH(arena, &out->first, (struct question){ASK_EXPRESSION, .text = name}) ||

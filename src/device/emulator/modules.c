@@ -1,6 +1,8 @@
 // Loads a module's PTX, and decodes each kernel when it is first asked for.
 #include "device/emulator/emulator.h"
 
+#include "image/paths.h"
+
 struct emulated_module {
     struct ptx_module ptx;
     const kjit_image *image;
@@ -33,7 +35,7 @@ static void identify(const kjit_image *image, struct source_file *file) {
         longest = size, in_memory = false;
         file->toolkit = input->base == INPUT_TOOLKIT;
     }
-    if (in_memory) file->path += strlen(file->path) - longest;
+    file->path = in_memory ? file->path + strlen(file->path) - longest : kjit_path_unpadded(file->path);
 }
 
 // Literals are rounded as they are read, so this is done in the default floating-point environment.

@@ -144,7 +144,7 @@ DEVICE_TEST(a_saved_module_builds_templates_from_the_headers_that_it_holds) {
     test_write("src/a.cu", "#include \"../value.h\"\n" MAIN
                            "template <int N> __global__ void put(int *out) { *out = N + VALUE; }");
     test_write("value.h", "#include <unistd.h>\n#define VALUE (39 + STDOUT_FILENO)\n");
-    OK(kjit_image_build(DESC(.path = "src/a.cu", .arch = "sm_80"), &image));
+    OK(kjit_image_build(DESC(.path = "src/a.cu", .arch = "sm_80", .with_source = KJIT_ON), &image));
     OK(kjit_image_save(image, "a.kjit"));
     kjit_image_free(image);
     test_write("value.h", "#error not this one\n");
