@@ -77,7 +77,7 @@ static inline kjit_status kjit_launch_kernel_params(kjit_kernel *kernel, const k
 ///    and a floating value for an integer are errors.
 ///  - A pointer must point to the same type, keep its const, and be NULL or reachable by the device.
 ///    `void *` passes on either side. Cast a pointer to an incomplete type to it.
-///  - A struct must have the same size.
+///  - A struct must have the same size, and members of the same kinds in the same places.
 #define kjit_launch(module, name, ...) KJIT_LAUNCH_(module, name, __VA_ARGS__)
 
 /// kjit_launch_kernel(kernel, config, arguments...) is the same without the look-up.

@@ -34,8 +34,8 @@ KJIT_API void kjit_module_unload(kjit_module *module);
 /// still valid, but describes the old code: ask again.
 KJIT_API const kjit_image *kjit_module_image(const kjit_module *module);
 
-/// The module's CUmodule, or NULL on the emulator. Ask again after a reload, or after a template is
-/// instantiated late, as for a kernel's CUfunction.
+/// The module's CUmodule, or NULL on the emulator. Ask again after a reload, as for a kernel's CUfunction. A
+/// template that is instantiated late is in neither this nor the image.
 KJIT_API void *kjit_module_native(const kjit_module *module);
 
 /// Whether the module's source file, a file linked with it, or a header of the caller's that it reads has
@@ -44,9 +44,9 @@ KJIT_API bool kjit_module_changed(kjit_module *module);
 
 /// Builds the module from its files as they are now, and swaps the new code in. If that fails, or leaves no
 /// kernel (an editor empties a file as it saves it), the old code stays. Kernel handles stay valid, and other
-/// threads may launch meanwhile. A variable that kjit_global_write has set keeps its value if it keeps its
-/// size; the others start afresh, and all move. Graphs must be recorded again. The old code's memory is freed
-/// only with the module.
+/// threads may launch meanwhile. The elements that kjit_global_write has set keep their values, if their
+/// variable keeps its name and type. All else starts afresh. Variables' addresses from before are refused,
+/// and graphs must be recorded again.
 KJIT_API kjit_status kjit_module_reload(kjit_module *module);
 
 /// Finds a kernel by its name in the source ("blur", "img::blur"), by its signature where it is
@@ -75,8 +75,8 @@ KJIT_API kjit_status kjit_kernel_occupancy(kjit_kernel *kernel, int block_thread
                                            int *blocks);
 
 /// Copies `count` elements from host memory into the `__device__` or `__constant__` variable `name`.
-/// They must fill it exactly; their type is not checked. Like kjit_copy, it works on the default stream and
-/// waits, and counts a `void *` in bytes.
+/// They must fill it exactly, and be of its type, which must not be const. Like kjit_copy, it works on the
+/// default stream and waits, and counts a `void *` in bytes.
 #define kjit_global_write(module, name, from, count) \
     kjit_global_write_typed(module, name, KJIT_WHOLE, KJIT_POINTER(from), count)
 

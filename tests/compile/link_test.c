@@ -95,6 +95,14 @@ TEST_EACH(a_binary_part_leaves_a_cubin_alone, BINARIES) {
           "only for a real GPU");
 }
 
+TEST_EACH(a_symbol_that_a_binary_defines_again_is_an_error, BINARIES) {
+    write_binaries("sm_80");
+    FAILS(
+        test_try_compile(DESC(.code = MAIN, .link = LINK({"again.cu", PART, 0, NULL}, {.path = BINARIES[_i]}),
+                              .arch = "sm_80")),
+        KJIT_ERROR_COMPILE, "Multiple definition");
+}
+
 GPU_TEST(a_kernel_calls_into_a_binary) {
     write_binaries(kjit_image_describe(kjit_module_image(test_module("")))->arch);
     for (size_t i = 0; i < COUNT_OF(BINARIES); i++)

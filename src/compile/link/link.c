@@ -2,6 +2,7 @@
 
 #include "base/library.h"
 #include "compile/diagnostics.h"
+#include "compile/link/overheard.h"
 #include "compile/nvrtc/library.h"
 #include "compile/signatures/names.h"
 #include "ptx/items.h"
@@ -159,6 +160,19 @@ static kjit_status link_cubin(struct arena *arena, const struct compile_request 
     return status;
 }
 
+static kjit_status link_binaries(struct arena *arena, const struct compile_request *request,
+                                 const char *target, const struct link_input *inputs, size_t count,
+                                 struct run_result *out) {
+    struct overhearing overhearing;
+    const char *said;
+    out->ptx = (struct bytes){0};
+    TRY(kjit_overhear_begin(&overhearing));
+    kjit_status status = link_cubin(arena, request, target, inputs, count, &out->cubin, &out->log);
+    TRY(kjit_overhear_end(arena, overhearing, &said));
+    const char *clash = strstr(said, "Multiple definition");
+    return status == KJIT_OK && clash ? kjit_fail_compile(request->recipe, said, "") : status;
+}
+
 // After a link has failed: adds what the joined `ptx` leaves undefined to the message, and fails again.
 // Older releases name it only on stderr.
 static kjit_status name_missing(struct arena *arena, struct bytes ptx) {
@@ -211,9 +225,9 @@ kjit_status kjit_link(struct arena *arena, const struct compile_request *request
             "module %s links %s, which is not PTX, so it can be built only for a real GPU, such as %s",
             recipe->name, binary, target);
     TRY(kjit_ptx_join(arena, modules, count, target, &out->ptx));
+    if (binary) return link_binaries(arena, request, target, inputs, count, out);
     kjit_status status = link_cubin(arena, request, target, inputs, count, &out->cubin, &out->log);
-    if (status == KJIT_ERROR_COMPILE && !binary) return name_missing(arena, out->ptx);
+    if (status == KJIT_ERROR_COMPILE) return name_missing(arena, out->ptx);
     if (request->arch.ptx_only) out->cubin = (struct bytes){0};
-    if (binary) out->ptx = (struct bytes){0};
     return status;
 }
