@@ -64,10 +64,10 @@ kjit_status kjit_launch_kernel_args_sized(kjit_kernel *kernel, const kjit_config
     REQUIRE(config);
     if (count) REQUIRE(args);
     struct binding *binding;
-    atomic_size_t *users;
-    TRY(kjit_kernel_enter(kernel, &binding, &users));
+    struct visit visit;
+    TRY(kjit_kernel_enter(kernel, &binding, &visit));
     kjit_status status = check_and_send(kernel->module->device, binding, config, config_size, args, count);
-    kjit_module_leave(users);
+    kjit_module_leave(visit);
     return status;
 }
 
@@ -84,14 +84,14 @@ kjit_status kjit_launch_kernel_params_sized(kjit_kernel *kernel, const kjit_conf
     REQUIRE(config);
     if (count) REQUIRE(params);
     struct binding *binding;
-    atomic_size_t *users;
-    TRY(kjit_kernel_enter(kernel, &binding, &users));
+    struct visit visit;
+    TRY(kjit_kernel_enter(kernel, &binding, &visit));
     kjit_status status = kjit_check_count(binding->attributes.info, count);
     for (size_t i = 0; i < count && status == KJIT_OK; i++)
         if (!params[i])
             status = FAIL(KJIT_ERROR_ARGUMENT, "%s: params[%zu] is NULL; it must point to the argument",
                           kernel->name, i);
     if (status == KJIT_OK) status = send(kernel->module->device, binding, config, config_size, params);
-    kjit_module_leave(users);
+    kjit_module_leave(visit);
     return status;
 }

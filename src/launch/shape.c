@@ -199,16 +199,16 @@ kjit_status kjit_kernel_occupancy(kjit_kernel *kernel, int block_threads, size_t
     REQUIRE(kernel);
     REQUIRE(blocks);
     struct binding *binding;
-    atomic_size_t *users;
+    struct visit visit;
     const kjit_device *device = kernel->module->device;
     if (block_threads < 1)
         return FAIL(KJIT_ERROR_ARGUMENT, "%s: a block cannot have %d threads", kernel->name, block_threads);
-    TRY(kjit_kernel_enter(kernel, &binding, &users));
+    TRY(kjit_kernel_enter(kernel, &binding, &visit));
     kjit_status status =
         check_block(&device->info, &binding->attributes, (int64_t[]){block_threads, 1, 1}, shared_bytes);
     if (status == KJIT_OK)
         status =
             device->backend->occupancy(device->self, &binding->function, block_threads, shared_bytes, blocks);
-    kjit_module_leave(users);
+    kjit_module_leave(visit);
     return status;
 }

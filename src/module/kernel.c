@@ -175,10 +175,10 @@ kjit_status kjit_kernel_describe(kjit_kernel *kernel, const kjit_kernel_attribut
     *out = NULL;
     REQUIRE(kernel);
     struct binding *binding;
-    atomic_size_t *users;
-    TRY(kjit_kernel_enter(kernel, &binding, &users));
+    struct visit visit;
+    TRY(kjit_kernel_enter(kernel, &binding, &visit));
     binding->part->is_described = true;
     *out = &binding->attributes;
-    kjit_module_leave(users);
+    kjit_module_leave(visit);
     return KJIT_OK;
 }

@@ -36,9 +36,11 @@ static kjit_status fetch(struct change *change) {
     // A header may have been edited since the plan was made.
     if (!change->request.headers_from && kjit_image_outdated(change->inputs)) {
         kjit_image_free(change->image);
+        kjit_image *again;
         change->image = NULL;
         change->request.headers_from = change->inputs;
-        TRY(kjit_obtain(&change->request, &change->image));
+        TRY(kjit_obtain(&change->request, &again));
+        change->image = again;
     }
     const kjit_image *late = change->image;
     TRY(kjit_match_kernel(late, change->name, &kernel));

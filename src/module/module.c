@@ -96,17 +96,17 @@ void kjit_module_unload(kjit_module *module) {
 
 const kjit_image *kjit_module_image(const kjit_module *module) {
     if (!module) return NULL;
-    atomic_size_t *users = kjit_module_enter((kjit_module *)module);
+    struct visit visit = kjit_module_enter((kjit_module *)module);
     struct part *main = module->main;
     main->is_described = true;
-    kjit_module_leave(users);
+    kjit_module_leave(visit);
     return main->image;
 }
 
 void *kjit_module_native(const kjit_module *module) {
     if (!module || !module->device->context) return NULL;
-    atomic_size_t *users = kjit_module_enter((kjit_module *)module);
+    struct visit visit = kjit_module_enter((kjit_module *)module);
     void *handle = module->main->handle;
-    kjit_module_leave(users);
+    kjit_module_leave(visit);
     return handle;
 }

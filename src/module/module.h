@@ -52,8 +52,9 @@ struct kjit_module {
     struct resource resource;
     kjit_device *device;
     _Atomic(struct handle_table *) handles; // Read with no lock.
-    // Threads that are using a part with no lock count themselves in `users[phase]`. See parts.c.
-    atomic_size_t users[2];
+    // Threads that are using a part with no lock count themselves in `users[is regular][phase]`. See parts.c.
+    _Atomic(pthread_t) regular;
+    atomic_size_t users[2][2];
     atomic_bool phase;
     _Atomic(struct part *) main;
     atomic_size_t task_count;
@@ -109,24 +110,41 @@ kjit_status kjit_match_kernel(const kjit_image *image, const char *name, const k
 
 kjit_status kjit_kernel_bind(kjit_kernel *kernel);
 
-// No part that is live after this call is unloaded until the count that it gives is lowered.
-static inline atomic_size_t *kjit_module_enter(kjit_module *module) {
-    atomic_size_t *users = &module->users[atomic_load_explicit(&module->phase, memory_order_relaxed)];
-    ++*users;
-    return users;
+struct visit {
+    atomic_size_t *users;
+    bool is_regular;
+};
+
+// No part that is live after this call is unloaded until the visit ends.
+static inline struct visit kjit_module_enter(kjit_module *module) {
+    pthread_t self = pthread_self(), regular = atomic_load_explicit(&module->regular, memory_order_relaxed);
+    if (!regular && atomic_compare_exchange_strong(&module->regular, &regular, self)) regular = self;
+    bool is_regular = regular == self;
+    atomic_size_t *users =
+        &module->users[is_regular][atomic_load_explicit(&module->phase, memory_order_relaxed)];
+    if (is_regular)
+        atomic_store_explicit(users, atomic_load_explicit(users, memory_order_relaxed) + 1,
+                              memory_order_release);
+    else
+        ++*users;
+    atomic_signal_fence(memory_order_seq_cst);
+    return (struct visit){users, is_regular};
 }
 
-static inline void kjit_module_leave(atomic_size_t *users) {
-    atomic_fetch_sub_explicit(users, 1, memory_order_release);
+static inline void kjit_module_leave(struct visit visit) {
+    if (visit.is_regular)
+        atomic_store_explicit(visit.users, atomic_load_explicit(visit.users, memory_order_relaxed) - 1,
+                              memory_order_release);
+    else
+        atomic_fetch_sub_explicit(visit.users, 1, memory_order_release);
 }
 
-// After success, leave with `*users`.
-static inline kjit_status kjit_kernel_enter(kjit_kernel *kernel, struct binding **out,
-                                            atomic_size_t **users) {
+// After success, leave with `*visit`.
+static inline kjit_status kjit_kernel_enter(kjit_kernel *kernel, struct binding **out, struct visit *visit) {
     for (;;) {
-        *users = kjit_module_enter(kernel->module);
+        *visit = kjit_module_enter(kernel->module);
         if ((*out = kernel->binding)) return KJIT_OK;
-        kjit_module_leave(*users);
+        kjit_module_leave(*visit);
         TRY(kjit_kernel_bind(kernel));
     }
 }

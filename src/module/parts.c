@@ -3,11 +3,18 @@
 // A launch takes no lock, so another thread may still be using a part that was retired a moment ago. Such a
 // thread has counted itself before it looked. So once each of the two counts has been zero, only new parts
 // are in use. New threads go to the count that is not being waited for, and cannot hold the wait up.
+//
+// Locked instructions would add a hundredth to a launch. So the first thread to use a module, its regular,
+// has counts of its own that it writes plainly, and whoever waits for those has the kernel order that
+// thread's memory.
 #include "module/variables.h"
 
 #include "base/log.h"
 
+#include <linux/membarrier.h>
 #include <sched.h>
+#include <sys/syscall.h>
+#include <unistd.h>
 
 // A shipped entry may be from a newer toolkit than the driver runs, where the one here would do. What that
 // builds is in the cache folder for the next load.
@@ -79,23 +86,30 @@ void kjit_module_retire(kjit_module *module, struct part *newest) {
     prepend(&module->retired, newest);
 }
 
-static void await_users(kjit_module *module) {
+// False where that cannot be known.
+static bool await_users(kjit_module *module) {
+    pthread_t regular = module->regular;
+    if (regular && regular != pthread_self() &&
+        (syscall(SYS_membarrier, MEMBARRIER_CMD_REGISTER_PRIVATE_EXPEDITED, 0) != 0 ||
+         syscall(SYS_membarrier, MEMBARRIER_CMD_PRIVATE_EXPEDITED, 0) != 0))
+        return false;
     for (int round = 0; round < 2; round++) {
         bool old = module->phase;
         module->phase = !old;
-        for (int tries = 0; module->users[old]; tries++)
+        for (int tries = 0; module->users[false][old] || module->users[true][old]; tries++)
             if (tries < 100)
                 sched_yield();
             else
                 kjit_nap_ms(1);
     }
+    return true;
 }
 
 // Gives those that have to be kept. A late template's code may use an older part's variables.
 static struct part *unload_unused(kjit_module *module, struct part *parts) {
     struct part *kept = NULL;
     bool is_captured = false;
-    await_users(module);
+    if (!await_users(module)) return parts;
     for (const struct part *part = parts; part; part = part->older) is_captured |= part->is_captured;
     for (struct part *part = parts, *older; part; part = older) {
         older = part->older;

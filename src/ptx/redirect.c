@@ -45,8 +45,12 @@ static struct cursor body_of(const struct ptx_item *item) {
     return cursor;
 }
 
+static bool at_opcode(const struct cursor *cursor) {
+    return cursor->opcode.size && cursor->reader.token.data == cursor->opcode.data;
+}
+
 static struct traced_item *named_at(const struct ptx_trace *trace, const struct cursor *cursor) {
-    if (cursor->reader.kind != PTX_NAME || cursor->reader.token.data == cursor->opcode.data) return NULL;
+    if (cursor->reader.kind != PTX_NAME || at_opcode(cursor)) return NULL;
     struct bytes name = kjit_ptx_symbol_of(cursor->reader.token);
     return kjit_map_get(&trace->by_name, name.data, name.size);
 }
@@ -187,17 +191,15 @@ static kjit_status rewrite_body(struct rewriter *rewriter, const struct ptx_item
             return refuse(item->kind == PTX_VARIABLE ? "a variable of its own starts with the address of"
                                                      : "its assembly declares another",
                           token);
-        if (token.data == cursor.opcode.data)
-            TRY(find_operand(rewriter->trace, cursor, &variable, &operand, &offset));
-        if (token.data == cursor.opcode.data && variable) {
+        if (at_opcode(&cursor)) TRY(find_operand(rewriter->trace, cursor, &variable, &operand, &offset));
+        if (at_opcode(&cursor) && variable) {
             copy_up_to(rewriter, cursor.start);
             kjit_buffer_format(&rewriter->text,
                                "{ .reg .b64 " ADDRESS "; ld.const.u64 " ADDRESS ", [" PTX_ADDRESS_TABLE
                                "+%zu]; add.s64 " ADDRESS ", " ADDRESS ", %.*s; ",
                                8 * variable->slot, BYTES_ARGS(offset));
         }
-        if (token.data == cursor.opcode.data || cursor.reader.kind == PTX_DIRECTIVE)
-            TRY(move_space(rewriter, token));
+        if (at_opcode(&cursor) || cursor.reader.kind == PTX_DIRECTIVE) TRY(move_space(rewriter, token));
         if (variable && token.data == operand.data) replace(rewriter, operand, ADDRESS);
         if (!variable || !looks_at(&cursor.reader, ";")) continue;
         replace(rewriter, token, "; }");

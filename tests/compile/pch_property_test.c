@@ -71,9 +71,10 @@ TEST_EACH(precompiled_equals_plain, seeds) {
         if (!strstr(test_log(), "used precompiled")) continue;
         used++;
         // Only a worker has them. Debug information names its working directory.
+        const char *home = test_format("%s", getenv("HOME"));
         ck_assert_int_eq(chdir("/"), 0);
         OK(kjit_compile(&request, &plain));
-        ck_assert_int_eq(chdir(getenv("HOME")), 0);
+        ck_assert_int_eq(chdir(home), 0);
         if (strcmp(fast->ptx.data, plain->ptx.data) != 0 || strcmp(fast->log, plain->log) != 0) {
             test_write("fast", test_format("%s%s", fast->log, fast->ptx.data));
             test_write("plain", test_format("%s%s", plain->log, plain->ptx.data));

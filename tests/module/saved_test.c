@@ -32,7 +32,7 @@ static const char *const BUILDS[] = {"",
                                      "-lineinfo --compiler nvcc",
                                      "-G --compiler nvcc",
                                      "--arch compute_80",
-                                     "-dlto --link " PROJECT "/part.cu"};
+                                     ("-dlto --link " PROJECT "/part.cu")};
 
 static void build(const char *flags, const char *more) {
     test_write(PROJECT "/part.cu",

@@ -52,18 +52,18 @@ enum provider {
 
 struct record {
     enum record_kind kind;
+    bool unnamed;
+    bool is_signed;   // Of an enum.
     size_t number;    // Its place in the interface. An anonymous one has none.
     const char *name; // Qualified. For an unnamed type, that of the member which has it.
-    bool unnamed;
     const char *path; // A type in device code that leads to it, perhaps through pointers and arrays.
     const char *file; // Where it is declared. NULL if it is built into the compiler.
     uint64_t size, align;
-    bool is_signed;                // Of an enum.
     VECTOR(struct member) members; // In order of offset, with those of its bases.
     VECTOR(struct constant) constants;
     size_t initializers; // How many its bases and members take.
-    bool full;           // Whether it is known to take no more than that.
     const char *pin;     // The checksum of its declaration, where assertions cannot show all of its layout.
+    bool full;           // Whether it is known to take no more than `initializers`.
 
     enum provider provider;
     const char *cuda_header; // Set for CUDA's own types, such as float4.

@@ -41,8 +41,8 @@
     typedef __typeof__(*__builtin_choose_expr(to##peeled_, KJIT_VALUE_(*(from *)0), (from *)0)) to
 
 // What a pointer leads to, as a kind and a size. It may be an incomplete type, which can only be compared.
-#define KJIT_IS_(type, kind) \
-    __builtin_types_compatible_p(kjit_target_, type) ? (kind) + 16 * (int)sizeof(type):
+// NOLINTNEXTLINE(bugprone-macro-parentheses): each is the start of one expression.
+#define KJIT_IS_(t, kind) __builtin_types_compatible_p(kjit_target_, t) ? (kind) + 16 * (int)sizeof(t):
 // clang-format off
 #define KJIT_TARGET_                                                                                       \
     (KJIT_IS_(float, KJIT_KIND_FLOAT) KJIT_IS_(double, KJIT_KIND_FLOAT) KJIT_IS_(char, KJIT_KIND_CHAR)     \

@@ -85,7 +85,7 @@ static bool is_storage(const struct layout *layout) {
     const struct layout *part = layout->parts.items;
     if (layout->kind == LAYOUT_ARRAY) return part->size == 1 && part->kind != KJIT_KIND_BOOL;
     return layout->kind == KJIT_KIND_STRUCT && layout->parts.count == 1 && part->kind == LAYOUT_ARRAY &&
-           part->parts.items->kind == KJIT_KIND_UNSIGNED;
+           part->parts.items && part->parts.items->kind == KJIT_KIND_UNSIGNED;
 }
 
 // A fill sets only the real part of a complex number.

@@ -97,18 +97,17 @@ static bool look_plain(struct bytes params) {
     for (struct token token; (token = kjit_token_skip_lines(&lexer)).kind != TOKEN_END;) {
         if (kjit_token_is(token, ","))
             has_type = has_star = has_name = false;
-        else if (has_name)
+        else if (has_name || (token.kind != TOKEN_WORD && (has_star || !kjit_token_is(token, "*"))))
             return false;
         else if (kjit_token_among(
                      token,
                      "void bool char signed unsigned short int long float double size_t int*_t uint*_t"))
             has_type = true;
-        else if (kjit_token_is(token, "*") && !has_star)
+        else if (token.kind == TOKEN_SIGN)
             has_star = true;
-        else if (kjit_token_among(token, "const __restrict__"))
-            continue;
-        else if (!(has_name = has_type && token.kind == TOKEN_WORD))
-            return false;
+        else if (!kjit_token_among(token, "const __restrict__"))
+            has_name = true;
+        if (has_name && !has_type) return false;
     }
     return true;
 }
