@@ -125,7 +125,21 @@ static kjit_status conceal_numbers(struct concealer *concealer, uint8_t area, st
     return KJIT_OK;
 }
 
+// The name of a header in memory may have folders of its own, after those that the compiler puts before it.
+static struct bytes before_header_names(const struct recipe *recipe, struct bytes folder) {
+    size_t kept = folder.size;
+    for (size_t i = 0; i < recipe->headers.count; i++) {
+        const char *name = recipe->headers.items[i].name, *slash = strrchr(name, '/');
+        size_t size = slash ? (size_t)(slash - name) : folder.size, start = folder.size - size;
+        if (size < folder.size && start <= kept && folder.data[start - 1] == '/' &&
+            memcmp(folder.data + start, name, size) == 0)
+            kept = start - 1;
+    }
+    return (struct bytes){folder.data, kept};
+}
+
 static kjit_status add_folder(struct concealer *concealer, struct bytes folder) {
+    folder = before_header_names(&concealer->image->recipe, folder);
     for (size_t i = 0; i < concealer->folders.count; i++) {
         const char *other = concealer->folders.items[i];
         size_t size = strlen(other);
