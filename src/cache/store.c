@@ -13,7 +13,7 @@
 
 enum {
     STATES_KEPT = 4, // For each recipe and architecture.
-    WRITE_ATTEMPTS = 4,
+    WRITE_ATTEMPTS = 32,
     TALLY_UNIT = 1024, // One byte of the tally stands for this many stored.
     SWEEP_SHARE = 8,   // A sweep frees this part of the cap, and the next comes when that much was stored.
 };

@@ -11,8 +11,10 @@
 #include "image/paths.h"
 
 #include <fenv.h>
+#include <limits.h>
 #include <pthread.h>
 #include <sys/resource.h>
+#include <unistd.h>
 
 static kjit_status add_unit(struct build *build, struct named_bytes text, uint32_t root) {
     const struct recipe *recipe = build->request->recipe;
@@ -113,6 +115,7 @@ static kjit_status compile(struct build *build) {
     if (kjit_recipe_option(build->request->recipe, OPTION_ASSEMBLE)) return assemble(build);
     const char *appended = getenv("NVRTC_APPEND_FLAGS");
     struct buffer log = {0};
+    char folder[PATH_MAX];
     TRY(add_units(build));
     TRY(kjit_choose_compiler(build));
     if (build->must_match && !kjit_files_match(&build->table, build->must_match))
@@ -132,7 +135,8 @@ static kjit_status compile(struct build *build) {
     kjit_buffer_free(&log);
     TRY(status);
     TRY(keep_inputs(build));
-    return kjit_paths_drop_others(build->image);
+    return kjit_paths_drop_others(
+        build->image, build->compiler == COMPILER_NVCC ? build->scratch.path : getcwd(folder, sizeof folder));
 }
 
 struct thread_call {

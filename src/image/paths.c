@@ -15,6 +15,7 @@ struct concealer {
     string_vector folders;
     size_t known; // How many of them, from the first on, a hit can write back.
     bool spares_known;
+    const char *ran_in;
     struct map file_names;
     size_t longest_name;
 };
@@ -209,6 +210,13 @@ static kjit_status list_files(struct concealer *concealer) {
     const struct recipe *recipe = &image->recipe;
     TRY(list_known_folders(image, recipe->roots, &concealer->folders));
     concealer->known = concealer->folders.count;
+    if (concealer->ran_in) TRY(add_folder(concealer, kjit_bytes(concealer->ran_in)));
+    // A #line has an apostrophe for each double quote.
+    for (size_t i = 0; i < concealer->known; i++) {
+        const char *marked = concealer->folders.items[i];
+        TRY(kjit_replace(&image->arena, &marked, "\"", "'"));
+        TRY(add_folder(concealer, kjit_bytes(marked)));
+    }
     for (size_t i = 0; i < image->choice.host_dirs.count; i++)
         TRY(add_folder(concealer, kjit_bytes(image->choice.host_dirs.items[i])));
     TRY(add_name(concealer, kjit_bytes(recipe->file_name)));
@@ -275,8 +283,8 @@ static kjit_status replace_roots(kjit_image *image) {
     return KJIT_OK;
 }
 
-kjit_status kjit_paths_drop_others(kjit_image *image) {
-    return conceal_code(&(struct concealer){image, .spares_known = true});
+kjit_status kjit_paths_drop_others(kjit_image *image, const char *ran_in) {
+    return conceal_code(&(struct concealer){image, .spares_known = true, .ran_in = ran_in});
 }
 
 static kjit_status conceal(kjit_image *image) {

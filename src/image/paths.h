@@ -8,8 +8,9 @@
 
 #include "image/image.h"
 
-// Conceals, in a new image, the folders that no hit could write back, such as the working directory.
-kjit_status kjit_paths_drop_others(kjit_image *image);
+// Conceals, in a new image, the folders that no hit could write back. `ran_in` is the compiler's working
+// directory, which debug information names. It may be NULL.
+kjit_status kjit_paths_drop_others(kjit_image *image, const char *ran_in);
 
 // Gives an image that borrows from `image`, and has none of its folders.
 kjit_status kjit_paths_conceal(const kjit_image *image, kjit_image **out);

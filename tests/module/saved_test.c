@@ -48,6 +48,7 @@ TEST_EACH(a_saved_module_has_only_code_and_an_entry_no_folder, BUILDS) {
     CONTAINS(saved, "gain.h");
     LACKS(saved, "-COMMENT");
     LACKS(saved, "int unused");
+    LACKS(saved, "kjit-scratch");
     LACKS(saved, "UNREAD-TEXT");
     LACKS(saved, "private-folder");
     LACKS(saved, getenv("HOME"));
@@ -158,4 +159,11 @@ TEST(an_embedded_module_is_as_bare) {
     CONTAINS(text, "gain.h");
     LACKS(text, "-COMMENT");
     LACKS(text, "private-folder");
+}
+
+TEST(a_folder_may_have_any_name) {
+    test_write("private \"\303\251\\/m.cu",
+               "#include <assert.h>\n__global__ void k(int n) { int unused; assert(n); }");
+    SUCCEEDS("kjit build private*/m.cu --arch sm_90 -o m.kjit");
+    LACKS(strings_in("m.kjit cache/*/*/*.kjit"), "private ");
 }
