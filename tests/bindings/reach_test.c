@@ -27,7 +27,9 @@ DEVICE_TEST(variables_get_typed_functions) {
              "KJIT_CHECK(m_k(m, KJIT_CONFIG(.threads = {1}), NULL)); KJIT_CHECK(m_read_cursor(m, &cursor));\n"
              "KJIT_CHECK(m_read_grid(m, 5, got, 1)); KJIT_CHECK(m_read_limit(m, got + 1));\n"
              "printf(\"%d %d\", got[0], got[1]);");
-    ck_assert_str_eq(SUCCEEDS("kjit header m.cu -o m.h && " CXX " -fsyntax-only m.h && %s", run), "21 9");
+    ck_assert_str_eq(
+        SUCCEEDS("kjit header m.cu -o m.h && " CXX " -fsyntax-only -include m.h /dev/null && %s", run),
+        "21 9");
     LACKS(test_read("m.h"), "m_write_limit");
     SUCCEEDS("sed -i 's/float3 at; bool on;/bool on; float3 at;/' m.cu");
     CONTAINS(test_shell("./host").err, "struct Light is not as the program's bindings have it");
