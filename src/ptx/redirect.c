@@ -124,9 +124,12 @@ struct rewriter {
     bool moves_constants;
     struct buffer text;
     const char *copied; // Up to here.
+    bool overlaps;      // Two replacements do.
 };
 
 static void copy_up_to(struct rewriter *rewriter, const char *end) {
+    rewriter->overlaps |= end < rewriter->copied;
+    if (rewriter->overlaps) return;
     kjit_buffer_add(&rewriter->text, rewriter->copied, (size_t)(end - rewriter->copied));
     rewriter->copied = end;
 }
@@ -224,6 +227,7 @@ static kjit_status rewrite_item(struct rewriter *rewriter, const struct ptx_item
                        (struct bytes){item->text.data, (size_t)(item->name.data - item->text.data)}));
     if (has_body(item)) TRY(rewrite_body(rewriter, item));
     copy_up_to(rewriter, item->text.data + item->text.size);
+    if (rewriter->overlaps) return refuse("its PTX cannot be read in", item->name);
     kjit_buffer_text(&rewriter->text, "\n");
     if (rewriter->trace->slot_count && kjit_is_among(item->text, ".address_size*"))
         kjit_buffer_format(&rewriter->text, ".visible .const .align 8 .u64 " PTX_ADDRESS_TABLE "[%zu];\n",
