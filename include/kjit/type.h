@@ -44,8 +44,8 @@ typedef struct kjit_type {
 ///
 /// `samples` is two records of `stride` bytes. Each starts with a value of `size` bytes, whose first 64
 /// scalars are 1 in the first record and -1 in the second, with all else zero. The byte after the value is
-/// not zero if it has fewer scalars. With `is_element`, the type is an array of such values.
-KJIT_API int kjit_layout_of_samples(const void *samples, size_t size, size_t stride, int is_element);
+/// not zero if it has fewer scalars.
+KJIT_API int kjit_layout_of_samples(const void *samples, size_t size, size_t stride);
 
 /// For a pointee that is itself a pointer, to a `kind` of `size` bytes. KJIT_KIND_STRUCT stands for any other
 /// type.

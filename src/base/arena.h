@@ -40,6 +40,12 @@ char *kjit_arena_copy(struct arena *arena, const void *data, size_t size); // Ad
 char *kjit_arena_string(struct arena *arena, const char *text);
 char *kjit_arena_format(struct arena *arena, const char *format, ...) KJIT_PRINTF(2, 3);
 
+// Makes `to` the arena's own copy of `from`.
+static inline kjit_status kjit_arena_keep(struct arena *arena, struct bytes from, struct bytes *to) {
+    *to = (struct bytes){kjit_arena_copy(arena, from.data, from.size), from.size};
+    return to->data ? KJIT_OK : FAIL_NO_MEMORY();
+}
+
 // Appends the last argument, and is false when memory runs out. `vector` is evaluated more than once.
 #define PUSH(arena, vector, ...)                                                         \
     (kjit_arena_make_room(arena, &(vector)->items, (vector)->count, &(vector)->capacity, \

@@ -40,7 +40,8 @@ size_t kjit_line_at(const char *start, const char *at);
 // Replaces each `from` in `*text`. The result is the arena's, unless nothing was replaced.
 kjit_status kjit_replace(struct arena *arena, const char **text, const char *from, const char *to);
 
-// The text of a string literal, as compilers write a path: with octal escapes. NULL when memory runs out.
+// The text of a string literal, whose only escapes with a meaning are \n and octal ones. NULL when memory
+// runs out.
 const char *kjit_unquote(struct arena *arena, struct bytes string);
 
 // Appends `text`, where NULL means that there was no memory to make it.

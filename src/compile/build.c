@@ -87,9 +87,7 @@ static kjit_status assemble(struct build *build) {
     TRY(kjit_assemble(&build->arena, build->request, &result));
     if (result.shortcut_failed)
         return FAIL(KJIT_ERROR_COMPILE, "the assembler has something to say about it");
-    build->image->cubin = (struct bytes){
-        kjit_arena_copy(&build->image->arena, result.cubin.data, result.cubin.size), result.cubin.size};
-    return build->image->cubin.data ? KJIT_OK : FAIL_NO_MEMORY();
+    return kjit_arena_keep(&build->image->arena, result.cubin, &build->image->cubin);
 }
 
 // By nvcc's search whichever compiles, so that a pin holds for both.

@@ -243,11 +243,6 @@ static kjit_status run_compiler(struct build *build, struct step step) {
     return step.take(build, unit, &result, &log);
 }
 
-static kjit_status keep(kjit_image *image, struct bytes from, struct bytes *to) {
-    *to = (struct bytes){kjit_arena_copy(&image->arena, from.data, from.size), from.size};
-    return to->data ? KJIT_OK : FAIL_NO_MEMORY();
-}
-
 static kjit_status link_and_list(struct build *build) {
     struct arena *arena = &build->arena;
     const struct run_result **codes = kjit_arena_alloc(arena, build->unit_count, sizeof *codes);
@@ -262,8 +257,8 @@ static kjit_status link_and_list(struct build *build) {
     if (kjit_recipe_links(build->request->recipe)) TRY(kjit_link(arena, build->request, codes, &whole));
     build->link_log = whole.log;
     build->listed = true;
-    TRY(keep(build->image, whole.ptx, &build->image->ptx));
-    TRY(keep(build->image, whole.cubin, &build->image->cubin));
+    TRY(kjit_arena_keep(&build->image->arena, whole.ptx, &build->image->ptx));
+    TRY(kjit_arena_keep(&build->image->arena, whole.cubin, &build->image->cubin));
     TRY(kjit_symbols_list(arena, build->image, inquiries, build->unit_count, &build->kernels));
     TRY(kjit_files_confirm(&build->table, &folders_changed));
     if (folders_changed) build->noted_runs.count = 0;

@@ -57,8 +57,7 @@ static kjit_status copy_data(struct arena *arena, const char *name, const void *
                              size_t limit, struct bytes *out) {
     if (!size) size = strnlen(data, limit + 1);
     if (size > limit) return FAIL(KJIT_ERROR_ARGUMENT, "%s is over the limit of %zu MiB", name, limit >> 20);
-    *out = (struct bytes){kjit_arena_copy(arena, data, size), size};
-    return out->data ? KJIT_OK : FAIL_NO_MEMORY();
+    return kjit_arena_keep(arena, (struct bytes){data, size}, out);
 }
 
 static kjit_status take_names(struct arena *arena, const kjit_module_desc *desc, struct recipe *recipe) {

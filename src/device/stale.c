@@ -3,11 +3,11 @@
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static struct address_list *_Atomic published;
 
-kjit_status kjit_addresses_give(struct address_list *list, struct given_address given, size_t most) {
+kjit_status kjit_addresses_give(struct address_list *list, struct given_address given) {
     size_t kept = 0;
     pthread_mutex_lock(&lock);
     struct given_address *items = realloc(list->items, (list->count + 1) * sizeof *items);
-    for (size_t i = list->count == most; items && i < list->count; i++)
+    for (size_t i = list->count == MOST_GIVEN; items && i < list->count; i++)
         if (!kjit_address_overlaps(&items[i], given.start, given.size))
             memmove(&items[kept++], &items[i], sizeof *items);
     if (items) {

@@ -6,6 +6,8 @@
 
 #include "device/device.h"
 
+enum { MOST_GIVEN = 1024 };
+
 struct given_address {
     uintptr_t start;
     size_t size;
@@ -25,8 +27,8 @@ static inline bool kjit_address_overlaps(const struct given_address *given, uint
     return given->start - start < size || start - given->start < given->size;
 }
 
-// Adds it in the place of any that it overlaps, or else of the oldest once there are `most`.
-kjit_status kjit_addresses_give(struct address_list *list, struct given_address given, size_t most);
+// Adds it in the place of any that it overlaps, or else of the oldest once there are MOST_GIVEN.
+kjit_status kjit_addresses_give(struct address_list *list, struct given_address given);
 
 // From now on, those that are marked are refused.
 void kjit_addresses_publish(struct address_list *list);

@@ -10,10 +10,13 @@ kjit_status kjit_image_create(kjit_image **out) {
     return KJIT_OK;
 }
 
-void kjit_image_borrow(kjit_image *image, kjit_image *lender) {
+kjit_status kjit_image_borrow(kjit_image *lender, kjit_image **out) {
+    TRY(kjit_image_create(out));
+    kjit_image *image = *out;
     size_t start = offsetof(kjit_image, recipe);
     memcpy((char *)image + start, (const char *)lender + start, sizeof *image - start);
     image->lender = kjit_image_retain(lender);
+    return KJIT_OK;
 }
 
 void kjit_image_seal(kjit_image *image, kjit_origin origin) {

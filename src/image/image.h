@@ -114,8 +114,8 @@ struct kjit_image {
 // Makes an empty image with one reference, which kjit_image_free drops.
 kjit_status kjit_image_create(kjit_image **out);
 
-// Fills a new image with all that `lender` has, without copying.
-void kjit_image_borrow(kjit_image *image, kjit_image *lender);
+// Makes an image with all that `lender` has, without copying.
+kjit_status kjit_image_borrow(kjit_image *lender, kjit_image **out);
 
 // Ends the making of an image. It must not change afterwards.
 void kjit_image_seal(kjit_image *image, kjit_origin origin);

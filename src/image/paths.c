@@ -302,8 +302,7 @@ static kjit_status conceal(kjit_image *image) {
 }
 
 kjit_status kjit_paths_conceal(const kjit_image *image, kjit_image **out) {
-    TRY(kjit_image_create(out));
-    kjit_image_borrow(*out, (kjit_image *)image);
+    TRY(kjit_image_borrow((kjit_image *)image, out));
     kjit_status status = conceal(*out);
     if (status != KJIT_OK) kjit_image_free(*out);
     return status;

@@ -113,11 +113,9 @@ static kjit_status list_unread(const struct load_request *request, kjit_image *m
 
 kjit_status kjit_image_with_source(const struct load_request *request, kjit_image **image) {
     kjit_image *marked, *whole = NULL;
-    TRY(kjit_image_create(&marked));
-    kjit_image_borrow(marked, *image);
-    kjit_status status = kjit_image_create(&whole);
+    TRY(kjit_image_borrow(*image, &marked));
+    kjit_status status = kjit_image_borrow(*image, &whole);
     if (status == KJIT_OK) {
-        kjit_image_borrow(whole, *image);
         whole->source = SOURCE_SHIPPED;
         kjit_image_seal(whole, (*image)->info.origin);
         status = list_unread(request, marked, whole);

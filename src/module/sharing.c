@@ -133,22 +133,22 @@ static kjit_status assemble(const struct load_request *request, kjit_image *imag
         return KJIT_OK;
     }
     image->arch = assembled->arch;
-    image->cubin = (struct bytes){kjit_arena_copy(arena, assembled->cubin.data, assembled->cubin.size),
-                                  assembled->cubin.size};
+    status = kjit_arena_keep(arena, assembled->cubin, &image->cubin);
     kjit_image_free(assembled);
-    return image->cubin.data ? KJIT_OK : FAIL_NO_MEMORY();
+    return status;
 }
 
-// The image has only that kernel, and borrows all else but its code from `whole`.
+// Leaves a borrowed image with only that kernel, and with code of its own.
 static kjit_status cut_down(const kjit_module *module, const struct load_request *request,
-                            const struct sharing *sharing, const kjit_kernel_info *kernel, kjit_image *whole,
+                            const struct sharing *sharing, const kjit_kernel_info *kernel,
                             kjit_image *image) {
-    size_t index = (size_t)(kernel - whole->kernels.items);
-    kjit_image_borrow(image, whole);
+    size_t index = (size_t)(kernel - image->kernels.items);
     image->kernels.items += index;
     image->kernels.count = 1;
-    if (image->param_layouts.count) image->param_layouts.items += index;
-    if (image->param_layouts.count) image->param_layouts.count = 1;
+    if (image->param_layouts.count) {
+        image->param_layouts.items += index;
+        image->param_layouts.count = 1;
+    }
     image->cubin = (struct bytes){0};
     kjit_status status = kjit_ptx_redirect(&image->arena, &sharing->trace, &image->ptx);
     if (status == KJIT_ERROR_UNSUPPORTED)
@@ -177,8 +177,8 @@ kjit_status kjit_sharing_prepare(struct arena *arena, kjit_module *module, const
         if (out->trace.each[i].is_elsewhere && out->trace.each[i].is_live)
             out->addresses[out->trace.each[i].slot] = out->addresses[i];
     if (!out->trace.slot_count && spare_bytes < SPARE_BYTES) return KJIT_OK;
-    TRY(kjit_image_create(&small));
-    status = cut_down(module, request, out, kernel, *image, small);
+    TRY(kjit_image_borrow(*image, &small));
+    status = cut_down(module, request, out, kernel, small);
     kjit_image_free(*image);
     *image = small;
     return status;

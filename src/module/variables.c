@@ -4,8 +4,6 @@
 #include "module/names.h"
 
 // An older address is refused only for as long as the driver knows of no memory there.
-enum { MOST_GIVEN = 1024 };
-
 static kjit_status address_in(const kjit_module *module, const struct part *part,
                               const kjit_global_info *info, struct variable *out) {
     void *address = NULL;
@@ -153,10 +151,8 @@ kjit_status kjit_variables_carry(kjit_module *module, const struct part *fresh, 
 }
 
 kjit_status kjit_variable_give(kjit_module *module, struct variable variable) {
-    return kjit_addresses_give(
-        &module->given,
-        (struct given_address){.start = (uintptr_t)variable.address, .size = variable.info->size},
-        MOST_GIVEN);
+    return kjit_addresses_give(&module->given, (struct given_address){.start = (uintptr_t)variable.address,
+                                                                      .size = variable.info->size});
 }
 
 void kjit_variables_revoke_addresses(kjit_module *module) {

@@ -118,6 +118,13 @@ TEST(a_kernel_that_cannot_be_named_has_only_sizes) {
     CONTAINS(image->log, "k takes only KJIT_RAW arguments");
 }
 
+TEST(instantiated_kernels_need_no_second_run) {
+    test_capture_log();
+    test_compile(DESC(.code = "template <class T, int N = 1> __global__ void fill(T *) {}",
+                      .instantiate = STRINGS("fill<unsigned,2+2>", "fill<size_t>"), .log = KJIT_LOG_DEBUG));
+    ck_assert_int_eq(nvrtc_runs(), 1);
+}
+
 TEST(each_instantiation_records_its_symbol) {
     const kjit_image *image =
         test_compile(DESC(.code = "template <class T, int N = 1> __global__ void fill(T *) {}\ntemplate "

@@ -11,8 +11,12 @@ static void check_round_trip(const kjit_image *image) {
     if (kjit_image_save_bytes(image, &first, &first_size) != KJIT_OK) abort();
     if (kjit_image_open_bytes(first, first_size, &again) != KJIT_OK) abort();
     if (kjit_image_save_bytes(again, &second, &second_size) != KJIT_OK) abort();
-    // The bytes may differ, where the code happens to name a stand-in for a folder.
     if (first_size != second_size || again->kernels.count != image->kernels.count) abort();
+    // Not `second`: a save conceals again, and the code may happen to name a stand-in for a folder.
+    struct buffer same;
+    if (kjit_image_encode(again, false, &same) != KJIT_OK) abort();
+    if (first_size != same.size || memcmp(first, same.data, first_size) != 0) abort();
+    kjit_buffer_free(&same);
     kjit_image_free(again);
     free(first);
     free(second);

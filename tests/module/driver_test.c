@@ -74,6 +74,29 @@ TEST(a_late_template_waits_for_nothing_during_a_recording) {
     *fake.trace = '\0';
     OK(kjit_module_kernel(module, "count<1>", &kernel));
     ck_assert_int_eq(count_of(fake.trace, "cuModuleLoadDataEx"), 1);
+    FAILS(kjit_module_kernel(module, "helper<1>", &kernel), KJIT_ERROR_COMPILE,
+          "cannot instantiate helper<1>");
     LACKS(fake.trace, "cuCtxSynchronize");
+    close_fake();
+}
+
+static const bool CAPTURING[] = {false, true};
+
+TEST_EACH(a_reload_keeps_the_code_that_the_application_s_graph_launches, CAPTURING) {
+    kjit_module *module;
+    kjit_stream *stream;
+    test_write("a.cu", "__global__ void k() {}");
+    open_fake();
+    OK(module_load_or_build(gpu, &(kjit_module_desc){.path = "a.cu"}, &module));
+    OK(kjit_stream_create(gpu, &stream));
+    ck_assert_ptr_nonnull(kjit_stream_native(stream));
+    fake.is_capturing = CAPTURING[_i];
+    OK(kjit_launch_args(module, "k", &(kjit_config){.grid = {1}, .block = {1}, .stream = stream}, NULL, 0));
+    fake.is_capturing = false;
+    test_write("a.cu", "__global__ void k() { __syncthreads(); }");
+    *fake.trace = '\0';
+    OK(kjit_module_reload(module));
+    ck_assert_int_eq(count_of(fake.trace, "cuModuleLoadDataEx"), 1);
+    ck_assert_int_eq(count_of(fake.trace, "cuModuleUnload"), !CAPTURING[_i]);
     close_fake();
 }

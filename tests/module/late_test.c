@@ -38,26 +38,16 @@ DEVICE_TEST_EACH(it_sees_what_the_other_kernels_stored, SHARING) {
     ck_assert_int_eq(test_int_at(out), 42);
 }
 
-static const char VIRTUAL[] = SOURCE(
-    struct Base {
-    __device__ virtual int f() = 0; };
-    struct Kept : Base {
-    int v;
-    __device__ Kept(int v) : v(v) {}
-    __device__ int f() override {
-        return v;
-    } };
-    struct Fixed : Base { __device__ int f() override { return -7;
-}
-}
-;
-__device__ Base *object;
-__global__ void set(int v) {
-    object = v ? (Base *)new Kept(v) : new Fixed;
-}
-template <class T> __global__ void get(T *o) {
-    *o = object->f();
-});
+static const char VIRTUAL[] = "struct Base { __device__ virtual int f() = 0; };\n"
+                              "struct Kept : Base {\n"
+                              "    int v;\n"
+                              "    __device__ Kept(int v) : v(v) {}\n"
+                              "    __device__ int f() override { return v; }\n"
+                              "};\n"
+                              "struct Fixed : Base { __device__ int f() override { return -7; } };\n"
+                              "__device__ Base *object;\n"
+                              "__global__ void set(int v) { object = v ? (Base *)new Kept(v) : new Fixed; }\n"
+                              "template <class T> __global__ void get(T *o) { *o = object->f(); }";
 
 DEVICE_TEST(virtual_calls_between_compiles_are_refused_before_anything_runs) {
     kjit_module *module = test_module(VIRTUAL);

@@ -1,3 +1,4 @@
+#include "base/text.h"
 #include "tools/command.h"
 
 static const char CODE[] =
@@ -34,6 +35,11 @@ TEST(shows_a_source_and_its_saved_module_alike) {
     SAME_BYTES(saved, text, (size_t)(strstr(text, "option ") - text));
     CONTAINS(saved, "/tile.h\n");
     LACKS(saved, home);
+    struct arena arena = {0};
+    OK(kjit_replace(&arena, &text, test_format("%s/inc", home), "/stored/1"));
+    OK(kjit_replace(&arena, &text, home, "/stored/2"));
+    ck_assert_str_eq(saved, text);
+    kjit_arena_free(&arena);
     PRINTS(CODE, "kjit inspect saved --source");
 
     const char *json = EXITS(0, "kjit inspect saved --json --ptx").out;

@@ -1,21 +1,21 @@
 #include "header_reader.h"
 
 #include "base/buffer.h"
+#include "base/text.h"
 #include "compile/inputs/lexer.h"
 
-// Undoes kjit_write_quoted.
-static void unquote(struct buffer *out, struct token literal) {
-    for (const char *at = literal.text + 1, *end = literal.text + literal.size - 1; at < end; at++) {
-        char byte = *at;
-        if (byte == '\\' && end - at > 3 && strspn(at + 1, "01234567") >= 3) {
-            byte = (char)((at[1] - '0') << 6 | (at[2] - '0') << 3 | (at[3] - '0'));
-            at += 3;
-        } else if (byte == '\\') {
-            byte = *++at;
-            if (byte == 'n') byte = '\n';
+static kjit_status join_literals(struct arena *arena, struct lexer *lexer, struct token *token,
+                                 const char **out) {
+    struct buffer joined = {0};
+    for (; token->kind == TOKEN_LITERAL; *token = kjit_token_skip_lines(lexer)) {
+        const char *piece = kjit_unquote(arena, (struct bytes){token->text, token->size});
+        if (!piece) {
+            kjit_buffer_free(&joined);
+            return FAIL_NO_MEMORY();
         }
-        kjit_buffer_add(out, &byte, 1);
+        kjit_buffer_text(&joined, piece);
     }
+    return kjit_buffer_finish_text(&joined, arena, out);
 }
 
 // Gives the strings in the initializer of the variable `name`. Those that no comma parts are one.
@@ -25,12 +25,10 @@ static kjit_status read_strings(struct arena *arena, struct lexer *lexer, const 
     do token = kjit_token_skip_lines(lexer);
     while (token.kind != TOKEN_END && !kjit_token_is(token, name));
     for (token = kjit_token_skip_lines(lexer); token.kind != TOKEN_END && !kjit_token_is(token, ";");) {
-        struct buffer joined = {0};
         const char *text;
         if (token.kind != TOKEN_LITERAL) token = kjit_token_skip_lines(lexer);
         if (token.kind != TOKEN_LITERAL) continue;
-        for (; token.kind == TOKEN_LITERAL; token = kjit_token_skip_lines(lexer)) unquote(&joined, token);
-        TRY(kjit_buffer_finish_text(&joined, arena, &text));
+        TRY(join_literals(arena, lexer, &token, &text));
         TRY(kjit_strings_add(arena, out, text));
     }
     return PUSH(arena, out, NULL) ? KJIT_OK : FAIL_NO_MEMORY();

@@ -82,8 +82,7 @@
         /* Any later initializer makes gcc forget the missing braces, and not blame an enclosing one. */    \
         __attribute__((unused)) const size_t kjit_size_ = sizeof kjit_fills_with_[0].value;                 \
         __builtin_choose_expr(                                                                              \
-            kjit_fills_,                                                                                    \
-            kjit_layout_of_samples(kjit_fills_with_, kjit_size_, sizeof *kjit_fills_with_, kjit_1_peeled_), \
+            kjit_fills_, kjit_layout_of_samples(kjit_fills_with_, kjit_size_, sizeof *kjit_fills_with_),    \
             __builtin_choose_expr(                                                                          \
                 kjit_leads_, kjit_layout_of_pointer((kjit_kind)(kjit_leads_to_ % 16), kjit_leads_to_ / 16), \
                 0));                                                                                        \

@@ -67,15 +67,14 @@ template <class T, size_t Low = 0, size_t High = 64> constexpr size_t count_fill
         return count_fills<T, Low, middle - 1>();
 }
 
-template <class T, size_t... I>
-int layout_of_fills(std::index_sequence<I...>, bool is_whole, bool is_element) {
+template <class T, size_t... I> int layout_of_fills(std::index_sequence<I...>, bool is_whole) {
     // Static storage, since its padding is zero.
     static const T ones{fill_at<I>{1}...}, minus_ones{fill_at<I>{-1}...};
     static unsigned char samples[2][sizeof(T) + 1];
     __builtin_memcpy(samples[0], __builtin_addressof(ones), sizeof(T));
     __builtin_memcpy(samples[1], __builtin_addressof(minus_ones), sizeof(T));
     samples[0][sizeof(T)] = is_whole;
-    return kjit_layout_of_samples(samples, sizeof(T), sizeof *samples, is_element);
+    return kjit_layout_of_samples(samples, sizeof(T), sizeof *samples);
 }
 
 template <class T> struct holder { T value; };
@@ -88,7 +87,7 @@ template <class Object> int find_layout() {
         return kjit_layout_of_pointer(is_number ? kjit_kind(type.pointee_kind) : KJIT_KIND_STRUCT,
                                       type.pointee_size);
     } else if constexpr (std::is_array_v<Object> && std::is_arithmetic_v<T>) {
-        return layout_of_fills<holder<T>>(std::make_index_sequence<1>(), true, true);
+        return layout_of_fills<holder<T>>(std::make_index_sequence<1>(), true);
     } else if constexpr (!is_filled_whole<T> && std::is_trivially_copyable_v<T> &&
                          sizeof(T) <= KJIT_SAMPLE_BYTES_ &&
                          (std::is_standard_layout_v<T> || std::is_copy_assignable_v<T>)) {
@@ -96,7 +95,7 @@ template <class Object> int find_layout() {
         constexpr bool is_whole = count < 64 && !decltype(takes_fills<T, count, anything>(0))::value;
         // A member that is left to its default initializer would be misread.
         if constexpr (count && (is_whole || std::is_trivially_default_constructible_v<T>))
-            return layout_of_fills<T>(std::make_index_sequence<count>(), is_whole, std::is_array_v<Object>);
+            return layout_of_fills<T>(std::make_index_sequence<count>(), is_whole);
     }
     return 0;
 }

@@ -35,8 +35,7 @@ struct scalar {
 struct host_layout {
     uint64_t hash;
     uint32_t size, known; // Nothing is known of the bytes from `known` on.
-    bool is_element;
-    kjit_type pointer; // If it is one.
+    kjit_type pointer;    // If it is one.
     size_t count;
     struct scalar scalars[MOST_SCALARS];
 };

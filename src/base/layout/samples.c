@@ -102,22 +102,20 @@ void kjit_samples_read(const unsigned char *records, size_t size, size_t stride,
     out->known = (uint32_t)(at >= samples.size && samples.ones[samples.size] ? samples.size : end);
 }
 
-int kjit_layout_of_samples(const void *samples, size_t size, size_t stride, int is_element) {
+int kjit_layout_of_samples(const void *samples, size_t size, size_t stride) {
     uint16_t number;
     if (!samples || !size || size > KJIT_SAMPLE_BYTES_ || stride <= size) return 0;
-    uint64_t hash = kjit_hash(samples, stride + size) + 2 * size + (is_element != 0);
+    uint64_t hash = kjit_hash(samples, stride + size) + size;
     probe(hash, &number);
     if (number) return number << NUMBER_SHIFT;
     struct host_layout layout;
     kjit_samples_read(samples, size, stride, &layout);
     layout.hash = hash;
-    layout.is_element = is_element;
     return add(&layout);
 }
 
 static struct host_layout one_scalar(uint8_t kind, uint8_t size) {
-    return (struct host_layout){
-        .size = size, .known = size, .is_element = true, .count = 1, .scalars = {{0, size, kind}}};
+    return (struct host_layout){.size = size, .known = size, .count = 1, .scalars = {{0, size, kind}}};
 }
 
 int kjit_layout_of_pointer(kjit_kind kind, size_t size) {

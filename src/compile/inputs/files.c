@@ -227,9 +227,7 @@ static kjit_status take_stored(struct file_table *table, const kjit_image *from,
                     lookup->path, lookup->file->name);
     }
     lookup->input.present = true;
-    lookup->input.contents = (struct bytes){
-        kjit_arena_copy(table->arena, stored->contents.data, stored->contents.size), stored->contents.size};
-    if (!lookup->input.contents.data) return FAIL_NO_MEMORY();
+    TRY(kjit_arena_keep(table->arena, stored->contents, &lookup->input.contents));
     return add_file(table, lookup, identity);
 }
 

@@ -20,20 +20,13 @@ static void prepare_variable(struct buffer *text, const struct question *questio
                        "::__none %s[]; } using namespace " PROBE_NAME "_absent%zu; namespace " PROBE_NAME
                        "%zu { typedef decltype(::" PROBE_NAME "::__of_variable(&::%s%s)) __type; }",
                        name, scope->opening, index, name, index, index, scope->prefix, name);
-    for (size_t depth = scope->depth; depth; depth--) kjit_buffer_text(text, "}");
-    kjit_buffer_text(text, "\n");
 }
 
-// Declares what a guessed name needs, in its namespace. The overload that gives it a meaning is seen only by
-// the question: the user's templates are instantiated later still, and would find it too.
-static void prepare_question(struct buffer *text, const struct question *question, size_t index) {
+// The overload that gives the name a meaning is seen only by the question: the user's templates are
+// instantiated later still, and would find it too.
+static void prepare_function(struct buffer *text, const struct question *question, size_t index) {
     const struct cxx_namespace *scope = question->scope;
     const char *name = question->text;
-    if (!scope) return;
-    if (question->kind == ASK_VARIABLE) {
-        prepare_variable(text, question, index);
-        return;
-    }
     if (question->kind == ASK_NAME) kjit_buffer_format(text, "#undef %s\n", name);
     kjit_buffer_format(text, "%snamespace " PROBE_NAME "_overload%zu {", scope->opening, index);
     if (question->kind == ASK_NAME)
@@ -42,7 +35,16 @@ static void prepare_question(struct buffer *text, const struct question *questio
                        "} namespace " PROBE_NAME "%zu { using namespace " PROBE_NAME "_overload%zu; "
                        "typedef decltype(::" PROBE_NAME "::__of(&%s, 0)) __type; }",
                        index, index, name);
-    for (size_t depth = scope->depth; depth; depth--) kjit_buffer_text(text, "}");
+}
+
+// Declares what a guessed name needs, in its namespace.
+static void prepare_question(struct buffer *text, const struct question *question, size_t index) {
+    if (!question->scope) return;
+    if (question->kind == ASK_VARIABLE)
+        prepare_variable(text, question, index);
+    else
+        prepare_function(text, question, index);
+    for (size_t depth = question->scope->depth; depth; depth--) kjit_buffer_text(text, "}");
     kjit_buffer_text(text, "\n");
 }
 

@@ -24,9 +24,11 @@ static bool is_in_library(const struct file_table *table, const char *name) {
         const struct file *file = table->all.items[i]->file;
         if (file && file->is_users && kjit_bytes_have(file->text, name)) return false;
     }
-    const struct recipe *recipe = table->request->recipe;
-    for (size_t i = 0; !kjit_bytes_have(recipe->source, name) && i < table->all.count; i++)
-        if (table->all.items[i]->file && kjit_bytes_have(table->all.items[i]->file->text, name)) return true;
+    if (kjit_bytes_have(table->request->recipe->source, name)) return false;
+    for (size_t i = 0; i < table->all.count; i++) {
+        const struct file *file = table->all.items[i]->file;
+        if (file && !file->is_users && kjit_bytes_have(file->text, name)) return true;
+    }
     return false;
 }
 
