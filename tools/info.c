@@ -1,4 +1,5 @@
 // kjit info: what kjit finds on this machine, and what it lacks.
+#include "device/backend.h"
 #include "frame/command.h"
 #include "frame/output.h"
 #include "frame/variables.h"
@@ -109,7 +110,10 @@ static void report_compilers(struct report *report, const struct toolkit *toolki
 
 static void report_toolkit(struct report *report) {
     const struct toolkit *toolkit;
-    if (!found(report, kjit_toolkit_find(NULL, &toolkit))) {
+    // The first is GPU 0's, where there is one.
+    int capability =
+        report->archs.count ? report->archs.items[0].major * 10 + report->archs.items[0].minor : 0;
+    if (!found(report, kjit_toolkit_find_for(NULL, capability, kjit_cuda_driver_version(), &toolkit))) {
         line(report, "toolkit", "none");
         kjit_json_set(report->json, "toolkit", json_null());
         return;
@@ -129,13 +133,19 @@ static void report_toolkit(struct report *report) {
     kjit_json_set(report->json, "toolkit", json);
     // This loads NVRTC, so it also shows one that is broken.
     for (size_t i = 0; i < report->archs.count; i++)
-        found(report, kjit_nvrtc_check_arch(toolkit, report->archs.items[i]));
+        if (found(report, kjit_nvrtc_nearest_arch(toolkit, &report->archs.items[i])))
+            found(report, kjit_nvrtc_check_arch(toolkit, report->archs.items[i]));
+    int driver = kjit_cuda_driver_version() / 1000;
+    if (driver && driver < toolkit->major)
+        found(report, FAIL(KJIT_ERROR_UNAVAILABLE,
+                           "the driver cannot run what %s makes; install CUDA %d, or a newer driver",
+                           toolkit->version, driver));
     if (!toolkit->linker)
         found(report, FAIL(KJIT_ERROR_UNAVAILABLE,
                            "the toolkit has no nvJitLink, which modules of several parts need"));
     found(report, find_header(report->arena, toolkit, "cuda_fp16.h", "the CUDA runtime's headers"));
     found(report, find_header(report->arena, toolkit, "cub/cub.cuh", "CCCL"));
-    found(report, kjit_curand_load(NULL));
+    found(report, kjit_curand_load(NULL, capability));
 }
 
 // A folder that is not there yet is as writable as the nearest one above it.

@@ -37,24 +37,33 @@ install_packages() {
     "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive apt-get install -qq --no-install-recommends "${missing[@]}" >/dev/null
 }
 
+# CUDA 13 needs driver 580, and has dropped GPUs before compute capability 7.5, such as the V100.
+needs_cuda_12() {
+    local driver capability
+    while IFS=', ' read -r driver capability; do
+        [[ $driver$capability =~ ^[0-9.]+$ ]] || continue
+        ((${driver%%.*} >= 580 && ${capability/./} >= 75)) || return 0
+    done < <(nvidia-smi --query-gpu=driver_version,compute_cap --format=csv,noheader 2>/dev/null)
+    return 1
+}
+
 # Whether the kjit command at $1 finds NVRTC, and the headers that the tests and examples use. With
 # KJIT_REQUIRE_NVCC=1, nvcc too.
 has_toolkit() {
-    local probe=build/probe
+    local probe=build/probe arch=sm_80
+    if needs_cuda_12; then arch=sm_70; fi # Only CUDA 12 compiles for it.
     mkdir -p $probe
     printf '%s\n' '#if !__has_include(<cuda_fp16.h>) || !__has_include(<curand_kernel.h>) || !__has_include(<cuda/std/limits>)' \
         '#error the toolkit lacks headers' '#endif' '__global__ void probe() {}' >$probe/probe.cu
     rm -rf $probe/cache
-    "$1" build $probe/probe.cu --arch sm_80 --cache-dir $probe/cache >$probe/log 2>&1 || return
+    "$1" build $probe/probe.cu --arch $arch --cache-dir $probe/cache >$probe/log 2>&1 || return
     [[ ${KJIT_REQUIRE_NVCC:-} != 1 ]] ||
-        "$1" build $probe/probe.cu --arch sm_80 --cache-dir $probe/cache --compiler nvcc >$probe/log 2>&1
+        "$1" build $probe/probe.cu --arch $arch --cache-dir $probe/cache --compiler nvcc >$probe/log 2>&1
 }
 
 # One release of each package: headers from mixed releases do not work together.
 wheel_requirement() {
-    local driver
-    driver=$(cat /sys/module/nvidia/version 2>/dev/null || true)
-    if [[ -n $driver && ${driver%%.*} -lt 580 ]]; then
+    if needs_cuda_12; then
         echo 'cuda-toolkit[nvrtc,cudart,nvcc,cccl,curand,nvjitlink]==12.9.1'
     else
         echo 'cuda-toolkit[nvrtc,nvcc,nvvm,cudart,crt,cccl,curand,nvjitlink]==13.0.2'
@@ -69,7 +78,7 @@ provide_toolkit() {
         exit 1
     fi
     if [[ ! -d $wheels ]]; then
-        say "No whole CUDA toolkit was found. Installing NVIDIA's wheels (a few hundred MB) in build/cuda"
+        say "No whole CUDA toolkit for this machine was found. Installing NVIDIA's wheels (a few hundred MB) in build/cuda"
         python3 -m pip --version >/dev/null 2>&1 || install_packages python3-pip ca-certificates
         rm -rf "$wheels.partial"
         python3 -m pip install --quiet --only-binary :all: --target "$wheels.partial" "$(wheel_requirement)"

@@ -5,8 +5,9 @@
 #include <kjit/module.h>
 #include <kjit/type.h>
 
-// C++ compilers warn of a member left out of an initializer, unless it has a default.
-#ifdef __cplusplus
+// C++ compilers warn of a member left out of an initializer, unless it has a default. In C++11 an aggregate
+// can have none.
+#if defined(__cplusplus) && __cplusplus >= 201402L
 #define KJIT_ZERO_ = {}
 #else
 #define KJIT_ZERO_

@@ -33,6 +33,8 @@ struct search {
     // For an entry that nvcc made: gives what its `nvcc_id` would be now. False where there is no nvcc, and
     // then such an entry is taken on trust.
     bool (*nvcc_id)(const void *toolkit, const struct choice *then, struct digest *now);
+    // The toolchain's `compiler` for a source that turned out to need the device runtime. It reads a file.
+    struct digest (*with_runtime)(const void *toolkit);
     const void *toolkit;
     struct arch device; // If set, any code that runs on it will do.
     bool maintain;      // Mark a hit as used, and remove damage.

@@ -34,8 +34,10 @@ static int fit_of(struct arch code, struct arch wanted, struct arch device) {
     return kjit_arch_ptx_runs_on(code, device) ? FIT_PTX + kjit_arch_rank(code) : 0;
 }
 
-static bool same_toolchain(struct query *query, const struct toolchain *then, const struct toolchain *now) {
-    if (kjit_digest_equal(then->compiler, now->compiler)) {
+static bool same_toolchain(struct query *query, const struct toolchain *then, const struct search *search) {
+    const struct toolchain *now = search->toolchain;
+    if (kjit_digest_equal(then->compiler, now->compiler) ||
+        (search->with_runtime && kjit_digest_equal(then->compiler, search->with_runtime(search->toolkit)))) {
         if (kjit_digest_equal(then->additions, now->additions)) return true;
         MISS(query, "kjit's own headers or options changed");
     } else if (strcmp(then->version, now->version) == 0) {
@@ -95,7 +97,7 @@ static bool is_current(struct query *query, const struct search *search, const k
     bool by_nvcc = choice->compiler == COMPILER_NVCC;
     if (!search->toolchain || (by_nvcc && !search->nvcc_id(search->toolkit, choice, &nvcc_id)))
         return same_inputs(query, image, NULL);
-    if (!same_toolchain(query, &image->toolchain, search->toolchain)) return false;
+    if (!same_toolchain(query, &image->toolchain, search)) return false;
     if (by_nvcc && !kjit_digest_equal(nvcc_id, choice->nvcc_id)) {
         MISS(query, "nvcc or its host compiler changed");
         return false;

@@ -2,7 +2,9 @@
 #include "compile/build.h"
 
 #include "base/log.h"
+#include "compile/link/device_runtime.h"
 #include "compile/nvrtc/assemble.h"
+#include "compile/nvrtc/library.h"
 #include "compile/part_cache.h"
 #include "compile/parts.h"
 #include "compile/signatures/pins.h"
@@ -212,7 +214,7 @@ static bool may_use_disk(const kjit_image *stored) {
            stored->choice.compiler != COMPILER_NVCC;
 }
 
-kjit_status kjit_compile(const struct compile_request *request, kjit_image **out) {
+static kjit_status compile_as_asked(const struct compile_request *request, kjit_image **out) {
     if (request->headers_from && may_use_disk(request->headers_from)) {
         struct compile_request from_disk = *request;
         from_disk.headers_from = NULL;
@@ -227,6 +229,32 @@ kjit_status kjit_compile(const struct compile_request *request, kjit_image **out
         if (status != KJIT_OK && status != KJIT_ERROR_NOT_FOUND) return status;
     }
     return make_image((struct build){.request = request}, compile_on_large_stack, out);
+}
+
+// The image is that of the recipe as it was given, so that the same recipe finds it in the cache.
+static kjit_status compile_relocatable(struct compile_request request, kjit_image **out) {
+    struct arena arena = {0};
+    struct recipe recipe = *request.recipe;
+    recipe.options.capacity = recipe.options.count; // So that adding to it copies it.
+    request.recipe = &recipe;
+    kjit_status status = kjit_strings_add(&arena, &recipe.options, OPTION_RELOCATABLE);
+    if (status == KJIT_OK) status = compile_as_asked(&request, out);
+    if (status == KJIT_OK) (*out)->recipe.options.count--;
+    kjit_arena_free(&arena);
+    return status;
+}
+
+kjit_status kjit_compile(const struct compile_request *request, kjit_image **out) {
+    struct compile_request possible = *request;
+    if (request->is_for_device) TRY(kjit_nvrtc_nearest_arch(request->toolkit, &possible.arch));
+    kjit_status status = compile_as_asked(&possible, out);
+    if (status == KJIT_ERROR_COMPILE && !kjit_recipe_option(request->recipe, RELOCATABLE_OR_NOT) &&
+        !kjit_recipe_links(request->recipe) && kjit_log_asks_for_device_runtime(kjit_last_error()))
+        status = compile_relocatable(possible, out);
+    TRY(status);
+    (*out)->arch = request->arch;
+    kjit_image_seal(*out, KJIT_ORIGIN_BUILT);
+    return KJIT_OK;
 }
 
 kjit_status kjit_compile_inputs(const struct compile_request *request, kjit_image **out) {

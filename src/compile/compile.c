@@ -248,13 +248,16 @@ static kjit_status link_and_list(struct build *build) {
     const struct run_result **codes = kjit_arena_alloc(arena, build->unit_count, sizeof *codes);
     struct inquiry **inquiries = kjit_arena_alloc(arena, build->unit_count, sizeof *inquiries);
     struct run_result whole = {.log = "", .ptx = build->units->code.ptx, .cubin = build->units->code.cubin};
-    bool folders_changed;
+    bool folders_changed, has_device_runtime = false;
     if (!codes || !inquiries) return FAIL_NO_MEMORY();
     for (size_t i = 0; i < build->unit_count; i++) {
         codes[i] = &build->units[i].code;
         inquiries[i] = &build->units[i].inquiry;
     }
-    if (kjit_recipe_links(build->request->recipe)) TRY(kjit_link(arena, build->request, codes, &whole));
+    if (kjit_recipe_links(build->request->recipe))
+        TRY(kjit_link(arena, build->request, codes, &whole, &has_device_runtime));
+    if (has_device_runtime)
+        build->image->toolchain.compiler = kjit_toolchain_with_runtime(build->request->toolkit);
     build->link_log = whole.log;
     build->listed = true;
     TRY(kjit_arena_keep(&build->image->arena, whole.ptx, &build->image->ptx));

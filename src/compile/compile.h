@@ -37,6 +37,9 @@ kjit_status kjit_compiler_parse(const char *setting, enum compiler *out);
 // Identifies what would compile `recipe`, without loading NVRTC.
 struct toolchain kjit_toolchain_of(const struct toolkit *toolkit, const struct recipe *recipe);
 
+// What `compiler` is instead where the device runtime was linked in. `toolkit` is a struct toolkit.
+struct digest kjit_toolchain_with_runtime(const void *toolkit);
+
 // What `then->nvcc_id` would be now. False if `toolkit`, a struct toolkit, has no nvcc that could be run.
 bool kjit_toolchain_nvcc_id(const void *toolkit, const struct choice *then, struct digest *now);
 
@@ -51,6 +54,7 @@ struct compile_request {
     const kjit_image *headers_from;
     kjit_log_level log;
     struct intermediates intermediates;
+    bool is_for_device; // `arch` is a device's own, so older PTX will do if the toolkit does not know it.
 };
 
 // Gives a sealed image, which holds its own copy of the recipe. It runs the compilers in this process, as a

@@ -7,6 +7,7 @@
 #include "compile/parts.h"
 #include "compile/signatures/names.h"
 #include "compile/signatures/probe.h"
+#include "image/arch.h"
 
 static struct bytes line_at(const char *at) {
     return (struct bytes){at, strcspn(at, "\n")};
@@ -153,12 +154,18 @@ kjit_status kjit_diagnostics_write(struct arena *arena, const struct recipe *rec
     return KJIT_OK;
 }
 
+#define A_TARGET "give that as .arch or --arch, or " NATIVE_A_ARCH " for the device's."
+
 static void write_hints(struct buffer *text, const char *log, const diagnostics *parsed) {
     static const char *const HINTS[][2] = {
         {"uses too much shared data",
          "Static shared memory ends at 48 KiB. For more, use dynamic shared memory: "
          "declare the array `extern __shared__`, and launch with .shared_bytes."},
         {"Unresolved extern function", "If it is defined in another file, give that file in .link."},
+        {"not supported on .target 'sm_90'",
+         "Hopper's own instructions, such as wgmma, need the target sm_90a: " A_TARGET},
+        {"not supported on .target 'sm_100'",
+         "A chip's own instructions need its `a` target, such as sm_100a: " A_TARGET},
         {"unsupported GNU version", "Name a host compiler that this nvcc supports in NVCC_CCBIN."},
     };
     static const char *const PASTED[][3] = {

@@ -2,8 +2,6 @@
 
 #include "base/text.h"
 
-#define RELOCATABLE_OR_NOT "--relocatable-device-code="
-
 const char *kjit_recipe_option(const struct recipe *recipe, const char *start) {
     for (size_t i = recipe->options.count; i--;)
         if (kjit_starts_with(recipe->options.items[i], start)) return recipe->options.items[i];

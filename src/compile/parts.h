@@ -19,7 +19,8 @@
 #define OPTION_DEBUG "--device-debug"
 #define OPTION_LINE_INFO "--generate-line-info"
 #define OPTION_LTO "--dlink-time-opt"
-#define OPTION_RELOCATABLE "--relocatable-device-code=true"
+#define RELOCATABLE_OR_NOT "--relocatable-device-code="
+#define OPTION_RELOCATABLE RELOCATABLE_OR_NOT "true"
 
 // The last option that starts with `start`, or NULL.
 const char *kjit_recipe_option(const struct recipe *recipe, const char *start);

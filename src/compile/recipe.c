@@ -141,9 +141,7 @@ static kjit_status take_options(struct arena *arena, const kjit_module_desc *des
     }
     for (size_t i = 0; i < options.pre_includes.count; i++)
         TRY(take_pre_include(arena, options.pre_includes.items[i], recipe));
-    const char *named = desc->arch && *desc->arch ? desc->arch : options.arch;
-    *arch = (struct arch){0};
-    return named ? kjit_arch_parse(named, arch) : KJIT_OK;
+    return kjit_arch_parse_wanted(desc->arch && *desc->arch ? desc->arch : options.arch, arch);
 }
 
 static bool is_text(enum part_kind kind) {

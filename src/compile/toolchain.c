@@ -2,6 +2,7 @@
 // an entry is what a fresh compile would give.
 #include "compile/compile.h"
 
+#include "compile/link/device_runtime.h"
 #include "compile/parts.h"
 #include "toolkit/build_id.h"
 #include "toolkit/nvcc.h"
@@ -12,9 +13,9 @@ enum { COMPILE_REVISION = 3 };
 
 struct digest kjit_embedded_texts_digest(void);
 
-struct toolchain kjit_toolchain_of(const struct toolkit *toolkit, const struct recipe *recipe) {
+static struct digest compiler_id(const struct toolkit *toolkit, bool links) {
     struct digest parts[5] = {toolkit->builds[0], toolkit->builds[1], {0, toolkit->include_dirs.count}};
-    if (kjit_recipe_links(recipe)) parts[3] = kjit_library_id(toolkit->linker);
+    if (links) parts[3] = kjit_library_id(toolkit->linker);
     char names[] = STEERING_VARIABLES;
     for (char *rest = names, *name; (name = strsep(&rest, " "));) {
         // NVRTC reads them even in a set-user-ID program.
@@ -22,8 +23,22 @@ struct toolchain kjit_toolchain_of(const struct toolkit *toolkit, const struct r
         if (value)
             parts[4] = kjit_digest_more(kjit_digest_more(parts[4], name, strlen(name)), value, strlen(value));
     }
-    struct toolchain out = {toolkit->version, kjit_digest(parts, sizeof parts), kjit_embedded_texts_digest(),
-                            toolkit->include_dirs};
+    return kjit_digest(parts, sizeof parts);
+}
+
+struct digest kjit_toolchain_with_runtime(const void *toolkit) {
+    struct arena arena = {0};
+    struct bytes runtime;
+    struct digest id = {0};
+    if (kjit_device_runtime_read(&arena, toolkit, &runtime) == KJIT_OK)
+        id = kjit_digest_more(compiler_id(toolkit, true), runtime.data, runtime.size);
+    kjit_arena_free(&arena);
+    return id;
+}
+
+struct toolchain kjit_toolchain_of(const struct toolkit *toolkit, const struct recipe *recipe) {
+    struct toolchain out = {toolkit->version, compiler_id(toolkit, kjit_recipe_links(recipe)),
+                            kjit_embedded_texts_digest(), toolkit->include_dirs};
     out.additions.low += COMPILE_REVISION;
     return out;
 }

@@ -114,6 +114,12 @@ struct opened_backend {
 };
 
 kjit_status kjit_cuda_open(const kjit_device_desc *desc, struct opened_backend *out);
+// The newest CUDA that the driver runs, as 13000. 0 until it has been started.
+int kjit_cuda_driver_version(void);
+
+// Whether there is no GPU, as against a driver that is too old or does not start.
+bool kjit_cuda_is_absent(void);
+
 kjit_status kjit_emulator_open(const kjit_device_desc *desc, struct opened_backend *out);
 
 #endif

@@ -42,9 +42,9 @@ static kjit_status settle(kjit_device_desc *desc) {
 
 static kjit_status open_backend(kjit_device_desc *desc, struct opened_backend *out) {
     if (desc->kind == KJIT_DEVICE_EMULATOR) return kjit_emulator_open(desc, out);
-    // Only the lack of any GPU leads to the emulator. One that is busy or full is the user's to hear about.
-    int count;
-    if (desc->kind == KJIT_DEVICE_GPU || desc->context || kjit_device_count(&count) == KJIT_OK)
+    // Only the lack of any GPU leads to the emulator. A busy one, or a broken driver, is the user's to hear
+    // about.
+    if (desc->kind == KJIT_DEVICE_GPU || desc->context || !kjit_cuda_is_absent())
         return kjit_cuda_open(desc, out);
     kjit_log(desc->log, KJIT_LOG_WARNING,
              "found no GPU, so kernels run on the emulator; `kjit info` says why");

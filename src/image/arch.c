@@ -17,6 +17,19 @@ kjit_status kjit_arch_parse(const char *text, struct arch *out) {
     return KJIT_OK;
 }
 
+kjit_status kjit_arch_parse_wanted(const char *text, struct arch *out) {
+    *out = (struct arch){.suffix = text && strcmp(text, NATIVE_A_ARCH) == 0 ? 'a' : 0};
+    return !text || !*text || out->suffix || strcmp(text, NATIVE_ARCH) == 0 ? KJIT_OK
+                                                                            : kjit_arch_parse(text, out);
+}
+
+struct arch kjit_arch_for_device(struct arch wanted, struct arch device) {
+    enum { FIRST_MAJOR_WITH_SUFFIX = 9 };
+    if (wanted.major) return wanted;
+    if (device.major >= FIRST_MAJOR_WITH_SUFFIX) device.suffix = wanted.suffix;
+    return device;
+}
+
 void kjit_arch_text(struct arch arch, char text[ARCH_TEXT_SIZE]) {
     snprintf(text, ARCH_TEXT_SIZE, "%s_%u%u%.1s", arch.ptx_only ? "compute" : "sm",
              (unsigned)arch.major % 100, (unsigned)arch.minor % 10, &arch.suffix);

@@ -15,6 +15,17 @@ struct arch {
 enum { ARCH_TEXT_SIZE = 16 };
 
 kjit_status kjit_arch_parse(const char *text, struct arch *out);
+
+// These leave the number to the device. The second asks for its `a` target, where it has one.
+#define NATIVE_ARCH "native"
+#define NATIVE_A_ARCH "native-a"
+
+// Also takes those two, NULL and "", and gives them no number.
+kjit_status kjit_arch_parse_wanted(const char *text, struct arch *out);
+
+// Gives `wanted` the device's number, if it has none.
+struct arch kjit_arch_for_device(struct arch wanted, struct arch device);
+
 void kjit_arch_text(struct arch arch, char text[ARCH_TEXT_SIZE]);
 
 static inline bool kjit_arch_equal(struct arch a, struct arch b) {

@@ -30,8 +30,9 @@ static bool is_readier(struct arch a, struct arch b) {
 }
 
 static kjit_status choose(const struct embedded_load *asked, struct arch device, struct choices *out) {
-    struct arch wanted = {0};
-    if (asked->desc.arch && *asked->desc.arch) TRY(kjit_arch_parse(asked->desc.arch, &wanted));
+    struct arch wanted;
+    TRY(kjit_arch_parse_wanted(asked->desc.arch, &wanted));
+    if (wanted.suffix) wanted = kjit_arch_for_device(wanted, device);
     for (const kjit_embedded_image *image = asked->bindings.images; image && image->arch; image++) {
         struct candidate choice = {.image = image};
         TRY(kjit_arch_parse(image->arch, &choice.arch));

@@ -4,6 +4,7 @@
 #include "base/log.h"
 #include "base/settings.h"
 #include "compile/compile.h"
+#include "device/backend.h"
 
 #include <locale.h>
 #include <math.h>
@@ -75,7 +76,8 @@ static kjit_status settle(struct arena *arena, const kjit_module_desc *desc, str
         return FAIL(KJIT_ERROR_ARGUMENT,
                     "kjit_module_desc sets a member that kjit %s does not have; use a newer kjit",
                     KJIT_VERSION);
-    if (!request->arch.major) request->arch = request->device = device;
+    if (!request->arch.major) request->device = device;
+    request->arch = kjit_arch_for_device(request->arch, device);
     if (!request->arch.major)
         return FAIL(KJIT_ERROR_ARGUMENT, "module %s has no device to take its architecture from; set .arch",
                     request->recipe.name);
@@ -110,8 +112,13 @@ kjit_status kjit_load_request_from_image(struct arena *arena, const kjit_module_
     *request = (struct load_request){.recipe = image->recipe, .headers_from = image};
     if (settings->compiler && *settings->compiler)
         TRY(kjit_compiler_parse(settings->compiler, &request->recipe.compiler));
-    if (settings->arch && *settings->arch) TRY(kjit_arch_parse(settings->arch, &request->arch));
+    TRY(kjit_arch_parse_wanted(settings->arch, &request->arch));
     return settle(arena, settings, device, request);
+}
+
+kjit_status kjit_load_request_toolkit(const struct load_request *request, const struct toolkit **out) {
+    return kjit_toolkit_find_for(request->cuda_home, request->arch.major * 10 + request->arch.minor,
+                                 kjit_cuda_driver_version(), out);
 }
 
 kjit_status kjit_image_build_sized(const kjit_module_desc *desc, size_t desc_size, kjit_image **out) {

@@ -35,7 +35,7 @@ static void search_shipped(struct job *job) {
 
 static kjit_status search_own(struct job *job) {
     const struct load_request *request = job->request;
-    kjit_status status = kjit_toolkit_find(request->cuda_home, &job->toolkit);
+    kjit_status status = kjit_load_request_toolkit(request, &job->toolkit);
     if (status == KJIT_ERROR_UNAVAILABLE)
         job->toolkit = NULL;
     else
@@ -45,6 +45,7 @@ static kjit_status search_own(struct job *job) {
         .folder = request->cache,
         .toolchain = job->toolkit ? &job->toolchain : NULL,
         .nvcc_id = kjit_toolchain_nvcc_id,
+        .with_runtime = kjit_toolchain_with_runtime,
         .toolkit = job->toolkit,
         .maintain = !job->dry_run,
     };
@@ -99,6 +100,7 @@ static kjit_status compile(struct job *job) {
         .headers_from = request->headers_from,
         .log = request->log,
         .intermediates = request->intermediates,
+        .is_for_device = request->device.major != 0,
     };
     kjit_status status =
         kjit_compile_in_worker(&compiling, request->limits, request->cancelled, &job->query.image);
@@ -192,7 +194,7 @@ static kjit_status build(struct job *job) {
     const struct load_request *request = job->request;
     if (request->no_compile)
         return refuse(job, KJIT_ERROR_NOT_FOUND, "compiling is turned off (KJIT_NO_COMPILE or .no_compile)");
-    kjit_status status = job->toolkit ? KJIT_OK : kjit_toolkit_find(request->cuda_home, &job->toolkit);
+    kjit_status status = job->toolkit ? KJIT_OK : kjit_load_request_toolkit(request, &job->toolkit);
     if (status == KJIT_ERROR_UNAVAILABLE) return refuse(job, status, kjit_last_error());
     TRY(status);
     // A thread that was cancelled here would leave others waiting for it.

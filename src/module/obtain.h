@@ -4,6 +4,7 @@
 
 #include "cache/intermediates/intermediates.h"
 #include "image/image.h"
+#include "toolkit/toolkit.h"
 #include "worker/pool.h"
 
 #include <kjit/bindings.h>
@@ -46,6 +47,9 @@ kjit_status kjit_load_request_make(struct arena *arena, const kjit_module_desc *
 kjit_status kjit_load_request_from_image(struct arena *arena, const kjit_module_desc *settings,
                                          const kjit_image *image, struct arch device,
                                          struct load_request *request);
+
+// The toolkit that would compile it.
+kjit_status kjit_load_request_toolkit(const struct load_request *request, const struct toolkit **out);
 
 kjit_status kjit_obtain(const struct load_request *request, kjit_image **out);
 

@@ -30,7 +30,7 @@ static kjit_status plan(struct change *change) {
 // Notes what a compile would read, so that after a failure only a further edit counts as a change.
 static kjit_status watch_inputs(const struct load_request *request, kjit_image **out) {
     struct compile_request scan = {.recipe = &request->recipe, .arch = request->arch, .log = request->log};
-    TRY(kjit_toolkit_find(request->cuda_home, &scan.toolkit));
+    TRY(kjit_load_request_toolkit(request, &scan.toolkit));
     return kjit_compile_inputs(&scan, out);
 }
 

@@ -1,6 +1,7 @@
 #include "module/sharing.h"
 
 #include "base/log.h"
+#include "compile/link/device_runtime.h"
 #include "compile/parts.h"
 #include "module/variables.h"
 
@@ -155,6 +156,10 @@ static kjit_status cut_down(const kjit_module *module, const struct load_request
         return FAIL(KJIT_ERROR_ARGUMENT,
                     "it cannot share the module's variables, since %s; list the template in .instantiate",
                     kjit_last_error());
+    if (status == KJIT_OK && kjit_code_calls_device_runtime(image->ptx))
+        return FAIL(KJIT_ERROR_ARGUMENT,
+                    "it cannot both share the module's variables and use the device runtime; "
+                    "list the template in .instantiate");
     if (status == KJIT_OK && module->device->context && !request->arch.ptx_only)
         status = assemble(request, image);
     kjit_image_seal(image, KJIT_ORIGIN_BUILT);

@@ -1,6 +1,7 @@
 #include "ops/curand.h"
 
 #include "base/library.h"
+#include "device/backend.h"
 #include "toolkit/toolkit.h"
 
 #include <pthread.h>
@@ -13,10 +14,10 @@ static const struct library_symbol symbols[] = {
 #undef X
 };
 
-static kjit_status load(struct arena *arena, const char *cuda_home) {
+static kjit_status load(struct arena *arena, const char *cuda_home, int capability) {
     // With no toolkit the loader may still find the library, unless the user named one.
     const struct toolkit *toolkit = NULL;
-    kjit_status found = kjit_toolkit_find(cuda_home, &toolkit);
+    kjit_status found = kjit_toolkit_find_for(cuda_home, capability, kjit_cuda_driver_version(), &toolkit);
     if (found != KJIT_OK && (cuda_home || found != KJIT_ERROR_UNAVAILABLE)) return found;
     const char *path;
     TRY(kjit_toolkit_library(arena, found == KJIT_OK ? toolkit : NULL, "curand", "libcurand.so.10", &path));
@@ -28,12 +29,12 @@ static kjit_status load(struct arena *arena, const char *cuda_home) {
                 kjit_last_error());
 }
 
-kjit_status kjit_curand_load(const char *cuda_home) {
+kjit_status kjit_curand_load(const char *cuda_home, int capability) {
     static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
     static bool loaded;
     struct arena arena = {0};
     pthread_mutex_lock(&lock);
-    kjit_status status = loaded ? KJIT_OK : load(&arena, cuda_home);
+    kjit_status status = loaded ? KJIT_OK : load(&arena, cuda_home, capability);
     loaded = status == KJIT_OK;
     pthread_mutex_unlock(&lock);
     kjit_arena_free(&arena);

@@ -30,8 +30,8 @@ struct curand {
 // Whole once kjit_curand_load has succeeded.
 extern struct curand kjit_curand;
 
-// `cuda_home` is the user's setting, or NULL.
-kjit_status kjit_curand_load(const char *cuda_home);
+// `cuda_home` is the user's setting, or NULL. `capability` is the GPU's, such as 90, or 0.
+kjit_status kjit_curand_load(const char *cuda_home, int capability);
 
 kjit_status kjit_curand_check(int code, const char *function);
 

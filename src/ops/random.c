@@ -130,7 +130,7 @@ kjit_status kjit_random_create_sized(kjit_device *device, const kjit_random_desc
     kjit_random_desc wanted;
     TRY(kjit_copy_options("kjit_random_desc", &wanted, sizeof wanted, desc, desc_size));
     TRY(check_desc(&wanted));
-    TRY(kjit_curand_load(wanted.cuda_home));
+    TRY(kjit_curand_load(wanted.cuda_home, device->info.major * 10 + device->info.minor));
     kjit_random *random = malloc(sizeof *random);
     if (!random) return FAIL_NO_MEMORY();
     *random = (kjit_random){.device = device,

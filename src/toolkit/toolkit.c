@@ -7,6 +7,7 @@
 
 #include <dirent.h>
 #include <errno.h>
+#include <glob.h>
 #include <limits.h>
 #include <pthread.h>
 #include <stdarg.h>
@@ -43,6 +44,7 @@ KJIT_PRINTF(2, 3) static bool exists(char *path, const char *format, ...) {
 
 static bool find_library(const struct toolkit *toolkit, const char *wheel, const char *file, char *path) {
     return exists(path, "%s/%s", toolkit->library_dir, file) ||
+           (toolkit->math_library_dir && exists(path, "%s/%s", toolkit->math_library_dir, file)) ||
            (toolkit->wheels && exists(path, "%s/%s/lib/%s", toolkit->wheels, wheel, file));
 }
 
@@ -67,6 +69,18 @@ static kjit_status find_headers(struct toolkit *toolkit, const char *home, const
     for (size_t i = 0; i < COUNT_OF(WHEELS_WITH_HEADERS); i++)
         if (exists(wheel, "%s/%s", home, WHEELS_WITH_HEADERS[i])) TRY(add_headers(toolkit, wheel, "include"));
     return KJIT_OK;
+}
+
+// The HPC SDK has cuda/12.6 and math_libs/12.6 side by side, and cuda/ links to one release.
+static kjit_status find_math_libs(struct toolkit *toolkit, const char *home, const struct layout *layout) {
+    char folder[PATH_MAX], path[PATH_MAX];
+    if (!layout->headers ||
+        (!exists(folder, "%s/../../math_libs/%d.%d", home, toolkit->major, toolkit->minor) &&
+         !exists(folder, "%s/../math_libs/%d.%d", home, toolkit->major, toolkit->minor)))
+        return KJIT_OK;
+    if (exists(path, "%s/%s", folder, layout->libraries))
+        TRY(keep(toolkit, path, &toolkit->math_library_dir));
+    return add_headers(toolkit, folder, layout->headers);
 }
 
 static void identify(const struct toolkit *toolkit, struct digest builds[2]) {
@@ -101,6 +115,7 @@ static kjit_status survey(struct toolkit *toolkit, const char *home, const struc
         toolkit->minor = minor;
         TRY(keep(toolkit, path, &toolkit->builtins));
     }
+    TRY(find_math_libs(toolkit, home, layout));
     snprintf(name, sizeof name, "libnvJitLink.so.%d", toolkit->major);
     if (find_library(toolkit, "nvjitlink", name, path)) TRY(keep(toolkit, path, &toolkit->linker));
     snprintf(name, sizeof name, toolkit->builtins ? "NVRTC %d.%d" : "NVRTC %d", toolkit->major,
@@ -114,7 +129,7 @@ static kjit_status try_layouts(struct toolkit *toolkit, const char *home) {
     char folder[PATH_MAX], path[PATH_MAX];
     for (const struct layout *layout = LAYOUTS; layout < LAYOUTS + COUNT_OF(LAYOUTS); layout++) {
         if (!exists(folder, "%s/%s", home, layout->libraries)) continue;
-        for (int major = NEWEST_MAJOR; major >= OLDEST_MAJOR; major--) {
+        for (int major = toolkit->newest_wanted; major >= OLDEST_MAJOR; major--) {
             if (!exists(path, "%s/libnvrtc.so.%d", folder, major)) continue;
             toolkit->major = major;
             TRY(keep(toolkit, path, &toolkit->nvrtc));
@@ -140,23 +155,45 @@ static kjit_status try_python(struct toolkit *toolkit, const char *prefix) {
     return status;
 }
 
+static int newest_first(const void *a, const void *b) {
+    return strverscmp(*(char *const *)b, *(char *const *)a);
+}
+
+// Tries the folders that match `pattern`, the highest version first.
+static kjit_status try_releases(struct toolkit *toolkit, const char *place, const char *pattern) {
+    char path[PATH_MAX];
+    glob_t found = {0};
+    snprintf(path, sizeof path, "%s%s", place, pattern);
+    kjit_status status = glob(path, GLOB_NOSORT, NULL, &found) == GLOB_NOSPACE ? FAIL_NO_MEMORY() : KJIT_OK;
+    if (found.gl_pathc) qsort(found.gl_pathv, found.gl_pathc, sizeof *found.gl_pathv, newest_first);
+    for (size_t i = 0; status == KJIT_OK && !toolkit->nvrtc && i < found.gl_pathc; i++)
+        status = try_layouts(toolkit, found.gl_pathv[i]);
+    globfree(&found);
+    return status;
+}
+
 static kjit_status try_place(struct toolkit *toolkit, const char *place) {
     char path[PATH_MAX];
     TRY(try_layouts(toolkit, place));
     if (!toolkit->nvrtc && exists(path, "%s/nvidia", place)) TRY(try_layouts(toolkit, path));
     if (!toolkit->nvrtc) TRY(try_python(toolkit, place));
+    // NVIDIA's installer, one release of the HPC SDK, and the folder that holds those.
+    static const char *const RELEASES[] = {"/cuda-[0-9]*", "/cuda/[0-9]*", "/Linux_*/*/cuda/[0-9]*"};
+    for (size_t i = 0; i < COUNT_OF(RELEASES) && !toolkit->nvrtc; i++)
+        TRY(try_releases(toolkit, place, RELEASES[i]));
     return toolkit->nvrtc ? keep(toolkit, place, &toolkit->asked) : KJIT_OK;
 }
 
 // `*out` stays NULL where `place` has no toolkit.
-static kjit_status look_in(const char *place, const struct toolkit **out) {
+static kjit_status look_in(const char *place, int newest, const struct toolkit **out) {
     char absolute[PATH_MAX];
     if (*place != '/') place = realpath(place, absolute);
     if (!place) return KJIT_OK;
     for (*out = known; *out; *out = (*out)->next)
-        if (strcmp((*out)->asked, place) == 0) return KJIT_OK;
+        if (strcmp((*out)->asked, place) == 0 && (*out)->major <= newest && newest <= (*out)->newest_wanted)
+            return KJIT_OK;
     if (access(place, F_OK) != 0) return KJIT_OK;
-    struct toolkit found = {.next = known}, *kept = NULL;
+    struct toolkit found = {.next = known, .newest_wanted = newest}, *kept = NULL;
     kjit_status status = try_place(&found, place);
     if (status == KJIT_OK && found.nvrtc && !(kept = kjit_arena_alloc(&found.arena, 1, sizeof *kept)))
         status = FAIL_NO_MEMORY();
@@ -171,12 +208,13 @@ static kjit_status look_in(const char *place, const struct toolkit **out) {
 
 #define WANTED "no CUDA toolkit (libnvrtc.so.12 or later)"
 
-static kjit_status search(const struct toolkit **out) {
-    static const char *const PLACES[] = {"$CUDA_HOME", "$CUDA_PATH",   "$CONDA_PREFIX", "/usr/local/cuda",
-                                         "/opt/cuda",  "$VIRTUAL_ENV", "/usr",          "/usr/local"};
+static kjit_status search(int newest, const struct toolkit **out) {
+    static const char *const PLACES[] = {
+        "$CUDA_HOME",   "$CUDA_PATH", "$CONDA_PREFIX", "/usr/local/cuda", "/opt/cuda",
+        "$VIRTUAL_ENV", "/usr",       "/usr/local",    "$NVHPC_ROOT",     "/opt/nvidia/hpc_sdk"};
     for (size_t i = 0; i < COUNT_OF(PLACES) && !*out; i++) {
         const char *place = *PLACES[i] == '$' ? kjit_env(PLACES[i] + 1) : PLACES[i];
-        if (place) TRY(look_in(place, out));
+        if (place) TRY(look_in(place, newest, out));
     }
     if (*out) return KJIT_OK;
     struct buffer tried = {0};
@@ -192,8 +230,8 @@ static kjit_status search(const struct toolkit **out) {
     return KJIT_ERROR_UNAVAILABLE;
 }
 
-static kjit_status find_named(const char *home, const char *setting, const struct toolkit **out) {
-    TRY(look_in(home, out));
+static kjit_status find_named(const char *home, const char *setting, int newest, const struct toolkit **out) {
+    TRY(look_in(home, newest, out));
     if (*out) return KJIT_OK;
     return FAIL(KJIT_ERROR_UNAVAILABLE,
                 WANTED " in %s, which %s names; name a toolkit's top folder, a conda or Python "
@@ -201,15 +239,30 @@ static kjit_status find_named(const char *home, const char *setting, const struc
                 home, setting);
 }
 
-kjit_status kjit_toolkit_find(const char *home, const struct toolkit **out) {
+static kjit_status find(const char *home, int newest, const struct toolkit **out) {
     const char *variable = kjit_env("KJIT_CUDA_HOME");
     if (!home || !*home) home = variable;
     const char *setting = home && variable && strcmp(home, variable) == 0 ? "KJIT_CUDA_HOME" : ".cuda_home";
     *out = NULL;
     pthread_mutex_lock(&lock);
-    kjit_status status = home ? find_named(home, setting, out) : search(out);
+    kjit_status status = home ? find_named(home, setting, newest, out) : search(newest, out);
     pthread_mutex_unlock(&lock);
     return status;
+}
+
+kjit_status kjit_toolkit_find(const char *home, const struct toolkit **out) {
+    return find(home, NEWEST_MAJOR, out);
+}
+
+kjit_status kjit_toolkit_find_for(const char *home, int capability, int driver_version,
+                                  const struct toolkit **out) {
+    enum { OLDEST_CAPABILITY_OF_13 = 75 };
+    int newest =
+        driver_version && driver_version / 1000 < NEWEST_MAJOR ? driver_version / 1000 : NEWEST_MAJOR;
+    if (capability && capability < OLDEST_CAPABILITY_OF_13) newest = 12;
+    kjit_status status = find(home, newest, out);
+    // One that cannot serve gives an error that says why, which helps more than that there is none.
+    return status == KJIT_ERROR_UNAVAILABLE && newest < NEWEST_MAJOR ? kjit_toolkit_find(home, out) : status;
 }
 
 kjit_status kjit_toolkit_library(struct arena *arena, const struct toolkit *toolkit, const char *wheel,

@@ -19,11 +19,13 @@
 struct toolkit {
     struct arena arena;
     struct toolkit *next;
-    const char *asked;   // The place that it was found under.
-    const char *home;    // The folder whose layout was recognised.
-    const char *top;     // The folder that would hold bin/nvcc.
-    const char *wheels;  // The folder that holds one folder for each of CUDA 12's wheels, or NULL.
-    const char *version; // Such as "NVRTC 13.0".
+    const char *asked;            // The place that it was found under.
+    const char *home;             // The folder whose layout was recognised.
+    const char *top;              // The folder that would hold bin/nvcc.
+    const char *wheels;           // The folder that holds one folder for each of CUDA 12's wheels, or NULL.
+    const char *math_library_dir; // Where the HPC SDK keeps cuRAND, or NULL.
+    int newest_wanted;            // The newest major release that the search would have taken.
+    const char *version;          // Such as "NVRTC 13.0".
     int major, minor;
     const char *library_dir;
     const char *nvrtc, *builtins; // The libraries' paths.
@@ -35,6 +37,11 @@ struct toolkit {
 // `home` is `.cuda_home`, or NULL to search. With none, fails with KJIT_ERROR_UNAVAILABLE and says where it
 // looked.
 kjit_status kjit_toolkit_find(const char *home, const struct toolkit **out);
+
+// The same, but prefers one that compiles for `capability`, such as 70, and whose code runs under
+// `driver_version`, such as 12040. Either may be 0.
+kjit_status kjit_toolkit_find_for(const char *home, int capability, int driver_version,
+                                  const struct toolkit **out);
 
 // False once the files on disk are no longer the builds that were found.
 bool kjit_toolkit_unchanged(const struct toolkit *toolkit);

@@ -76,6 +76,54 @@ TEST(places_are_tried_in_order) {
     CONTAINS(find("in-CUDA_PATH")->home, "in-CUDA_PATH");
 }
 
+static int release_for(int capability, int driver) {
+    const struct toolkit *toolkit;
+    OK(kjit_toolkit_find_for("kits", capability, driver, &toolkit));
+    return toolkit->major * 100 + toolkit->minor;
+}
+
+TEST(the_search_takes_a_toolkit_that_serves_the_gpu_and_the_driver) {
+    write_library("kits/cuda-13.1/lib64/libnvrtc.so.13", 1);
+    ck_assert_int_eq(release_for(70, 13000), 1300); // Its error says what is wrong.
+    for (int minor = 9; minor <= 10; minor++) {
+        write_library(test_format("kits/cuda-12.%d/lib64/libnvrtc.so.12", minor), 1);
+        write_library(test_format("kits/cuda-12.%d/lib64/libnvrtc-builtins.so.12.%d", minor, minor), 2);
+    }
+    ck_assert_int_eq(release_for(90, 13000), 1300);
+    ck_assert_int_eq(release_for(70, 13000), 1210);
+    ck_assert_int_eq(release_for(90, 12040), 1210);
+    ck_assert_int_eq(release_for(0, 0), 1300);
+}
+
+TEST(a_later_place_wins_if_only_it_serves) {
+    const struct toolkit *toolkit;
+    unsetenv("KJIT_CUDA_HOME");
+    write_library("new/lib/libnvrtc.so.13", 1);
+    write_library("old/lib/libnvrtc.so.12", 1);
+    setenv("CUDA_HOME", "new", 1);
+    setenv("CUDA_PATH", "old", 1);
+    OK(kjit_toolkit_find_for(NULL, 70, 0, &toolkit));
+    ck_assert_int_eq(toolkit->major, 12);
+}
+
+static const char *const SDK_PLACES[] = {"sdk", "sdk/Linux_x86_64/25.3", "sdk/Linux_x86_64/25.3/cuda/12.8"};
+
+TEST_EACH(the_hpc_sdk_has_its_math_libraries_apart, SDK_PLACES) {
+    write_library("sdk/Linux_x86_64/25.3/cuda/12.8/" TARGET "/lib/libnvrtc.so.12", 1);
+    write_library("sdk/Linux_x86_64/25.3/cuda/12.8/" TARGET "/lib/libnvrtc-builtins.so.12.8", 2);
+    test_write("sdk/Linux_x86_64/25.3/cuda/12.8/" TARGET "/include/cuda.h", "");
+    test_write("sdk/Linux_x86_64/25.3/math_libs/12.8/" TARGET "/include/curand_kernel.h", "found");
+    test_write("sdk/Linux_x86_64/25.3/math_libs/12.8/" TARGET "/lib/libcurand.so.10", "library");
+    const struct toolkit *toolkit = find(SDK_PLACES[_i]);
+    struct arena arena = {0};
+    const char *path;
+    ck_assert_uint_eq(toolkit->include_dirs.count, 2);
+    ck_assert_str_eq(test_read(test_format("%s/curand_kernel.h", toolkit->include_dirs.items[1])), "found");
+    OK(kjit_toolkit_library(&arena, toolkit, "curand", "libcurand.so.10", &path));
+    ck_assert_str_eq(test_read(path), "library");
+    kjit_arena_free(&arena);
+}
+
 TEST(a_named_place_with_no_toolkit_is_an_error) {
     const struct toolkit *toolkit;
     test_write("old/lib64/libnvrtc.so.11.2", "");

@@ -1,4 +1,4 @@
-// The typed launch from C++17.
+// The typed launch from C++11, the oldest that the headers take.
 #include "support/modules.h"
 
 namespace {
@@ -8,6 +8,10 @@ struct Policy {};
 struct Hidden;
 struct Pair {
     int a, b;
+};
+struct Mixed {
+    int a;
+    float b;
 };
 
 const char source[] =
@@ -27,7 +31,7 @@ DEVICE_TEST(cxx_arguments_follow_the_same_rules) {
 
     kjit_kernel *kernel;
     OK(kjit_module_kernel(module, "k", &kernel));
-    kjit_config config;
+    kjit_config config = {};
     config.threads[0] = 1;
     OK(kjit_launch_kernel(kernel, &config, reinterpret_cast<Hidden *>(out), KJIT_EMPTY, 5, KJIT_RAW(0L), 1,
                           NULL));
@@ -42,5 +46,7 @@ DEVICE_TEST(cxx_arguments_follow_the_same_rules) {
           "argument 6 is long");
     FAILS(kjit_launch_kernel(kernel, &config, out, Policy{}, 1 << 20, Pair{}, 0, nullptr),
           KJIT_ERROR_ARGUMENT, "does not fit");
+    FAILS(kjit_launch_kernel(kernel, &config, out, Policy{}, 0, Mixed{}, 0, nullptr), KJIT_ERROR_ARGUMENT,
+          "a float at offset 4");
     FAILS(kjit_launch_kernel(kernel, &config), KJIT_ERROR_ARGUMENT, "0 arguments given");
 }

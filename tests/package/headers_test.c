@@ -1,10 +1,9 @@
 #include "support/test.h"
 
 static const char *const compilers[] = {
-    "gcc -std=c11 -x c",
-    "clang -std=c11 -x c",
-    "g++ -std=c++17 -x c++",
-    "clang++ -std=c++17 -x c++",
+    "gcc -std=c11 -x c",         "clang -std=c11 -x c",   "g++ -std=c++11 -x c++",
+    "clang++ -std=c++11 -x c++", "g++ -std=c++14 -x c++", "g++ -std=c++17 -x c++",
+    "clang++ -std=c++20 -x c++",
 };
 
 #define STRICT \

@@ -73,7 +73,7 @@ kjit_status kjit_interface_pin(struct interface *interface, const struct load_re
     struct pin *pins = kjit_new(interface->arena, count, sizeof *pins);
     if (!count) return KJIT_OK;
     for (size_t i = 0; i < count; i++) pins[i].name = interface->records.items[i]->name;
-    TRY(kjit_toolkit_find(request->cuda_home, &scan.toolkit));
+    TRY(kjit_load_request_toolkit(request, &scan.toolkit));
     TRY(kjit_compile_pins(&scan, pins, count));
     for (size_t i = 0; i < count; i++) TRY(take_pin(interface, interface->records.items[i], &pins[i]));
     return KJIT_OK;

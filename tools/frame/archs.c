@@ -2,6 +2,7 @@
 
 #include "base/settings.h"
 #include "frame/command.h"
+#include "image/arch.h"
 
 #include <kjit/device.h>
 
@@ -13,27 +14,35 @@ static void add_once(struct arena *arena, string_vector *archs, const char *arch
     APPEND(arena, archs, kjit_text(arena, "%s", arch));
 }
 
-static kjit_status add_gpu(struct arena *arena, string_vector *archs, int ordinal) {
+static void add_device(struct arena *arena, string_vector *archs, struct arch wanted,
+                       const kjit_device_info *info) {
+    char text[ARCH_TEXT_SIZE];
+    kjit_arch_text(kjit_arch_for_device(wanted, (struct arch){.major = info->major, .minor = info->minor}),
+                   text);
+    add_once(arena, archs, text);
+}
+
+static kjit_status add_gpu(struct arena *arena, string_vector *archs, struct arch wanted, int ordinal) {
     const kjit_device_info *info;
     TRY(kjit_device_query(ordinal, &info));
-    add_once(arena, archs, info->arch);
+    add_device(arena, archs, wanted, info);
     return KJIT_OK;
 }
 
-static kjit_status add_devices(struct arena *arena, string_vector *archs) {
+static kjit_status add_devices(struct arena *arena, string_vector *archs, struct arch wanted) {
     const char *named = kjit_env("KJIT_DEVICE");
     if (!named) {
         int count;
         TRY(kjit_device_count(&count));
-        for (int ordinal = 0; ordinal < count; ordinal++) TRY(add_gpu(arena, archs, ordinal));
+        for (int ordinal = 0; ordinal < count; ordinal++) TRY(add_gpu(arena, archs, wanted, ordinal));
         return KJIT_OK;
     }
     // A query makes no context, so it also works on a GPU that is busy or full.
     if (strlen(named) < 10 && !named[strspn(named, "0123456789")])
-        return add_gpu(arena, archs, (int)strtol(named, NULL, 10));
+        return add_gpu(arena, archs, wanted, (int)strtol(named, NULL, 10));
     kjit_device *device;
     TRY(kjit_device_open(NULL, &device));
-    add_once(arena, archs, kjit_device_describe(device)->arch);
+    add_device(arena, archs, wanted, kjit_device_describe(device));
     kjit_device_close(device);
     return KJIT_OK;
 }
@@ -43,9 +52,11 @@ kjit_status kjit_archs_resolve(struct arena *arena, string_vector *archs) {
     *archs = (string_vector){0};
     if (!named.count) APPEND(arena, &named, NATIVE_ARCH);
     for (size_t i = 0; i < named.count; i++) {
-        if (strcmp(named.items[i], NATIVE_ARCH) != 0)
+        struct arch wanted;
+        TRY(kjit_arch_parse_wanted(named.items[i], &wanted));
+        if (wanted.major)
             add_once(arena, archs, named.items[i]);
-        else if (add_devices(arena, archs) != KJIT_OK)
+        else if (add_devices(arena, archs, wanted) != KJIT_OK)
             return FAIL(KJIT_ERROR_UNAVAILABLE,
                         "no device to build for; name an architecture, as in --arch sm_90\n%s",
                         kjit_last_error());

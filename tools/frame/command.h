@@ -70,7 +70,6 @@ kjit_module_desc kjit_call_desc(const struct call *call);
 
 // The architectures that FLAG_ARCH, -arch and -gencode name, each once. Where one of them says "native",
 // NATIVE_ARCH stands for it. A malformed one is KJIT_ERROR_ARGUMENT.
-#define NATIVE_ARCH "native"
 kjit_status kjit_call_archs(const struct call *call, string_vector *archs);
 
 #endif

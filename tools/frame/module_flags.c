@@ -23,7 +23,7 @@ kjit_module_desc kjit_call_desc(const struct call *call) {
 
 static kjit_status add_arch(struct arena *arena, string_vector *archs, const char *text) {
     struct arch unused;
-    if (strcmp(text, NATIVE_ARCH) != 0) TRY(kjit_arch_parse(text, &unused));
+    TRY(*text ? kjit_arch_parse_wanted(text, &unused) : kjit_arch_parse(text, &unused));
     for (size_t i = 0; i < archs->count; i++)
         if (strcmp(archs->items[i], text) == 0) return KJIT_OK;
     APPEND(arena, archs, text);

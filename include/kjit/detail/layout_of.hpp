@@ -1,11 +1,9 @@
-/// Shows an aggregate's members from C++17, by the same two fills as in C. Nothing in kjit_detail is part of
+/// Shows an aggregate's members from C++, by the same two fills as in C. Nothing in kjit_detail is part of
 /// the API.
 #ifndef KJIT_DETAIL_LAYOUT_OF_HPP
 #define KJIT_DETAIL_LAYOUT_OF_HPP
 
 extern "C++" {
-#include <utility>
-
 #pragma GCC diagnostic push
 #pragma GCC diagnostic ignored "-Wmissing-braces"
 #pragma GCC diagnostic ignored "-Wmissing-field-initializers"
@@ -16,29 +14,33 @@ extern "C++" {
 namespace kjit_detail {
 
 // A fill goes into an aggregate, and takes any other member whole. A union shows only one member.
-template <class T>
-inline constexpr bool is_filled_whole =
-    !std::is_array_v<T> && !std::is_reference_v<T> &&
-    (!std::is_class_v<T> || !std::is_aggregate_v<T> || std::is_empty_v<T>);
+template <class T, bool = std::is_class<T>::value>
+struct is_filled_whole : truth<!std::is_array<T>::value && !std::is_reference<T>::value> {};
+template <class T> struct is_filled_whole<T, true> : truth<!__is_aggregate(T) || std::is_empty<T>::value> {};
 
 // Becomes 1 or -1 in any scalar type. Another type gets bytes that no scalar has, and is not checked.
 struct fill {
     int value;
 
+    template <class T> T as(truth<true> /* is_arithmetic */) const {
+        return static_cast<T>(value);
+    }
+
+    template <class T> T as(truth<false>) const {
+        alignas(T) unsigned char each[sizeof(T)] = {};
+        constexpr bool is_integer = std::is_enum<T>::value || std::is_pointer<T>::value;
+        for (size_t i = 0; i < sizeof(T) && !std::is_empty<T>::value; i++)
+            each[i] = is_integer ? (value < 0 ? 255 : !i) : value < 0 ? 0 : 255;
+        void *whole = each;
+        return *static_cast<T *>(whole);
+    }
+
     // gcc cannot copy an anonymous union, so there its first member is filled.
-    template <class T, class = std::enable_if_t<is_filled_whole<T> && std::is_trivially_copyable_v<T> &&
-                                                std::is_copy_constructible_v<T>>>
+    template <class T, class = typename std::enable_if<is_filled_whole<T>::value &&
+                                                       std::is_trivially_copyable<T>::value &&
+                                                       std::is_copy_constructible<T>::value>::type>
     operator T() const {
-        if constexpr (std::is_arithmetic_v<T>) {
-            return static_cast<T>(value);
-        } else {
-            alignas(T) unsigned char each[sizeof(T)] = {};
-            constexpr bool is_integer = std::is_enum_v<T> || std::is_pointer_v<T>;
-            for (size_t i = 0; i < sizeof(T) && !std::is_empty_v<T>; i++)
-                each[i] = is_integer ? (value < 0 ? 255 : !i) : value < 0 ? 0 : 255;
-            void *whole = each;
-            return *static_cast<T *>(whole);
-        }
+        return as<T>(std::is_arithmetic<T>());
     }
 };
 
@@ -48,26 +50,25 @@ struct anything {
 
 template <size_t> using fill_at = fill;
 
-template <class T, class... Last, size_t... I>
-auto takes(std::index_sequence<I...>, int) -> decltype(T{fill_at<I>{}..., Last{}...}, std::true_type());
-template <class T, class... Last> std::false_type takes(const void *, long);
+template <size_t... I> struct indexes {};
+template <size_t Count, size_t... I> struct count_up : count_up<Count - 1, Count - 1, I...> {};
+template <size_t... I> struct count_up<0, I...> { using type = indexes<I...>; };
 
-template <class T, size_t Count, class... Last, class Indexes = std::make_index_sequence<Count>>
-auto takes_fills(int) -> decltype(takes<T, Last...>(Indexes(), 0));
-template <class T, size_t Count, class... Last> std::false_type takes_fills(long);
+template <class T, class... Last, size_t... I>
+auto takes(indexes<I...>, int) -> decltype(T{fill_at<I>{}..., Last{}...}, truth<true>());
+template <class T, class... Last, size_t... I> truth<false> takes(indexes<I...>, long);
+
+template <class T, size_t Count, class... Last>
+struct takes_fills : decltype(takes<T, Last...>(typename count_up<Count>::type(), 0)) {};
 
 // The most fills that T takes, from Low up to High.
-template <class T, size_t Low = 0, size_t High = 64> constexpr size_t count_fills() {
-    constexpr size_t middle = (Low + High + 1) / 2;
-    if constexpr (Low == High)
-        return Low;
-    else if constexpr (decltype(takes_fills<T, middle>(0))::value)
-        return count_fills<T, middle, High>();
-    else
-        return count_fills<T, Low, middle - 1>();
-}
+template <class T, size_t Low = 0, size_t High = 64, size_t Middle = (Low + High + 1) / 2>
+struct count_fills : std::conditional<takes_fills<T, Middle>::value, count_fills<T, Middle, High>,
+                                      count_fills<T, Low, Middle - 1>>::type {};
+template <class T, size_t Count>
+struct count_fills<T, Count, Count, Count> : std::integral_constant<size_t, Count> {};
 
-template <class T, size_t... I> int layout_of_fills(std::index_sequence<I...>, bool is_whole) {
+template <class T, size_t... I> int layout_of_fills(indexes<I...>, bool is_whole) {
     // Static storage, since its padding is zero.
     static const T ones{fill_at<I>{1}...}, minus_ones{fill_at<I>{-1}...};
     static unsigned char samples[2][sizeof(T) + 1];
@@ -77,40 +78,66 @@ template <class T, size_t... I> int layout_of_fills(std::index_sequence<I...>, b
     return kjit_layout_of_samples(samples, sizeof(T), sizeof *samples);
 }
 
-template <class T> struct holder { T value; };
-
-template <class Object> int find_layout() {
-    using T = std::remove_cv_t<std::remove_all_extents_t<Object>>;
-    if constexpr (std::is_pointer_v<T>) {
-        constexpr kjit_type type = type_of<T>();
-        constexpr bool is_number = type.pointee_kind <= KJIT_KIND_BFLOAT16;
-        return kjit_layout_of_pointer(is_number ? kjit_kind(type.pointee_kind) : KJIT_KIND_STRUCT,
-                                      type.pointee_size);
-    } else if constexpr (std::is_array_v<Object> && std::is_arithmetic_v<T>) {
-        return layout_of_fills<holder<T>>(std::make_index_sequence<1>(), true);
-    } else if constexpr (!is_filled_whole<T> && std::is_trivially_copyable_v<T> &&
-                         sizeof(T) <= KJIT_SAMPLE_BYTES_ &&
-                         (std::is_standard_layout_v<T> || std::is_copy_assignable_v<T>)) {
-        constexpr size_t count = count_fills<T>();
-        constexpr bool is_whole = count < 64 && !decltype(takes_fills<T, count, anything>(0))::value;
-        // A member that is left to its default initializer would be misread.
-        if constexpr (count && (is_whole || std::is_trivially_default_constructible_v<T>))
-            return layout_of_fills<T>(std::make_index_sequence<count>(), is_whole);
-    }
+template <class T> int layout_of_fills(indexes<>, bool) {
     return 0;
 }
 
-template <class Object> int layout_of() {
-    static const int layout = find_layout<Object>();
+template <class T> struct holder { T value; };
+
+enum shape { OPAQUE_SHAPE, POINTER_SHAPE, NUMBERS_SHAPE, AGGREGATE_SHAPE };
+template <shape S> using shaped = std::integral_constant<shape, S>;
+
+template <class T> int find_layout(shaped<OPAQUE_SHAPE>) {
+    return 0;
+}
+
+template <class T> int find_layout(shaped<POINTER_SHAPE>) {
+    constexpr kjit_type type = type_of<T>();
+    constexpr bool is_number = type.pointee_kind <= KJIT_KIND_BFLOAT16;
+    return kjit_layout_of_pointer(is_number ? kjit_kind(type.pointee_kind) : KJIT_KIND_STRUCT,
+                                  type.pointee_size);
+}
+
+template <class T> int find_layout(shaped<NUMBERS_SHAPE>) {
+    return layout_of_fills<holder<T>>(indexes<0>(), true);
+}
+
+template <class T> int find_layout(shaped<AGGREGATE_SHAPE>) {
+    constexpr size_t count = count_fills<T>::value;
+    constexpr bool is_whole = count < 64 && !takes_fills<T, count, anything>::value;
+    // A member that is left to its default initializer would be misread.
+    constexpr bool is_readable = is_whole || std::is_trivially_default_constructible<T>::value;
+    return layout_of_fills<T>(typename count_up < is_readable ? count : 0 > ::type(), is_whole);
+}
+
+template <class Object> int layout_of(truth<true> /* has_members */) {
+    using T = plain<typename std::remove_all_extents<Object>::type>;
+    constexpr bool can_be_filled = !is_filled_whole<T>::value && std::is_trivially_copyable<T>::value &&
+                                   sizeof(T) <= KJIT_SAMPLE_BYTES_ &&
+                                   (std::is_standard_layout<T>::value || std::is_copy_assignable<T>::value);
+    constexpr shape its = std::is_pointer<T>::value                                      ? POINTER_SHAPE
+                          : std::is_array<Object>::value && std::is_arithmetic<T>::value ? NUMBERS_SHAPE
+                          : can_be_filled                                                ? AGGREGATE_SHAPE
+                                                                                         : OPAQUE_SHAPE;
+    static const int layout = find_layout<T>(shaped<its>());
     return layout;
 }
 
+template <class Object> constexpr int layout_of(truth<false>) {
+    return 0;
+}
+
+constexpr bool has_members(kjit_type type) {
+    return type.kind == KJIT_KIND_STRUCT || type.pointee_kind == KJIT_KIND_STRUCT ||
+           type.pointee_kind == KJIT_KIND_POINTER;
+}
+
+constexpr kjit_type with_flags(kjit_type type, int flags) {
+    return {type.kind, type.pointee_kind, uint16_t(type.flags | flags), type.size, type.pointee_size};
+}
+
 template <class T> constexpr kjit_type type_with_layout() {
-    kjit_type type = type_of<T>();
-    constexpr uint8_t kind = std::is_pointer_v<T> ? type_of<T>().pointee_kind : type_of<T>().kind;
-    if constexpr (kind == KJIT_KIND_STRUCT || (kind == KJIT_KIND_POINTER && std::is_pointer_v<T>))
-        type.flags |= uint16_t(layout_of<std::remove_pointer_t<T>>());
-    return type;
+    return with_flags(type_of<T>(), layout_of<pointee<T>>(truth<has_members(type_of<T>())>()));
 }
 
 } // namespace kjit_detail

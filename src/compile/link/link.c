@@ -2,6 +2,7 @@
 
 #include "base/library.h"
 #include "compile/diagnostics.h"
+#include "compile/link/device_runtime.h"
 #include "compile/link/overheard.h"
 #include "compile/nvrtc/library.h"
 #include "compile/signatures/names.h"
@@ -197,13 +198,15 @@ static struct link_input input_of(const struct run_result *code, const char *nam
 }
 
 kjit_status kjit_link(struct arena *arena, const struct compile_request *request,
-                      const struct run_result *const *sources, struct run_result *out) {
+                      const struct run_result *const *sources, struct run_result *out,
+                      bool *has_device_runtime) {
     const struct recipe *recipe = request->recipe;
     size_t count = 1 + recipe->link.count;
-    struct link_input *inputs = kjit_arena_alloc(arena, count, sizeof *inputs);
+    struct link_input *inputs = kjit_arena_alloc(arena, count + 1, sizeof *inputs);
     struct named_bytes *modules = kjit_arena_alloc(arena, count, sizeof *modules);
     if (!inputs || !modules) return FAIL_NO_MEMORY();
     const char *binary = NULL;
+    bool calls_runtime = false, links_runtime = false;
     for (size_t i = 0; i < count; i++) {
         struct named_bytes part =
             i ? recipe->link.items[i - 1] : (struct named_bytes){.name = recipe->file_name};
@@ -214,17 +217,29 @@ kjit_status kjit_link(struct arena *arena, const struct compile_request *request
                                                      : kind == PART_PTX ? part.contents
                                                                         : kjit_bytes("")};
         if (!code && kind != PART_PTX) binary = part.name;
+        if (kind == PART_LTO_IR && !kjit_recipe_option(recipe, OPTION_LTO))
+            return FAIL(
+                KJIT_ERROR_COMPILE,
+                "module %s links %s, which is code for link-time optimisation; add -dlto to its options",
+                recipe->name, part.name);
+        calls_runtime |= kjit_code_calls_device_runtime(code ? code->ptx : part.contents);
+        links_runtime |= strcmp(part.name, DEVICE_RUNTIME) == 0;
     }
+    *has_device_runtime = calls_runtime && !links_runtime;
     struct arch arch = request->arch;
     char target[ARCH_TEXT_SIZE];
     arch.ptx_only = false;
     kjit_arch_text(arch, target);
-    if (binary && request->arch.ptx_only)
+    if ((binary || calls_runtime) && request->arch.ptx_only)
         return FAIL(
             KJIT_ERROR_UNSUPPORTED,
             "module %s links %s, which is not PTX, so it can be built only for a real GPU, such as %s",
-            recipe->name, binary, target);
+            recipe->name, binary ? binary : DEVICE_RUNTIME, target);
     TRY(kjit_ptx_join(arena, modules, count, target, &out->ptx));
+    if (*has_device_runtime) {
+        inputs[count] = (struct link_input){.kind = PART_LIBRARY, .name = DEVICE_RUNTIME};
+        TRY(kjit_device_runtime_read(arena, request->toolkit, &inputs[count++].contents));
+    }
     if (binary) return link_binaries(arena, request, target, inputs, count, out);
     kjit_status status = link_cubin(arena, request, target, inputs, count, &out->cubin, &out->log);
     if (status == KJIT_ERROR_COMPILE) return name_missing(arena, out->ptx);

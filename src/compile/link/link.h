@@ -8,7 +8,8 @@
 // `sources` holds the code of the main source and then of each linked one. Gives the PTX, the cubin and what
 // the linker said, or fails with that.
 kjit_status kjit_link(struct arena *arena, const struct compile_request *request,
-                      const struct run_result *const *sources, struct run_result *out);
+                      const struct run_result *const *sources, struct run_result *out,
+                      bool *has_device_runtime);
 
 // Makes one module for `target`, such as "sm_90". What no module defines stays `.extern`. A name with two
 // definitions is KJIT_ERROR_COMPILE.

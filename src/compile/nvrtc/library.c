@@ -121,21 +121,39 @@ kjit_status kjit_nvrtc_run(struct arena *arena, const struct compile_request *re
                 request->recipe->name, kjit_last_error());
 }
 
-kjit_status kjit_nvrtc_check_arch(const struct toolkit *toolkit, struct arch arch) {
+enum { MOST_ARCHS = 128 };
+
+// Gives each as 90, from the oldest up.
+static kjit_status list_archs(const struct toolkit *toolkit, int supported[MOST_ARCHS], int *count) {
     struct nvrtc api;
-    int count = 0, supported[128];
     TRY(load(toolkit, &api));
-    TRY(check(&api, api.GetNumSupportedArchs(&count), ""));
-    if (count > (int)COUNT_OF(supported)) return KJIT_OK;
-    TRY(check(&api, api.GetSupportedArchs(supported), ""));
+    TRY(check(&api, api.GetNumSupportedArchs(count), ""));
+    if (*count > MOST_ARCHS) return FAIL(KJIT_ERROR_DRIVER, "NVRTC lists %d architectures", *count);
+    return check(&api, api.GetSupportedArchs(supported), "");
+}
+
+kjit_status kjit_nvrtc_nearest_arch(const struct toolkit *toolkit, struct arch *arch) {
+    int count = 0, supported[MOST_ARCHS], wanted = arch->major * 10 + arch->minor, nearest = 0;
+    TRY(list_archs(toolkit, supported, &count));
+    for (int i = 0; i < count && supported[i] <= wanted; i++) nearest = supported[i];
+    if (nearest && nearest != wanted) *arch = (struct arch){nearest / 10, nearest % 10, .ptx_only = true};
+    return KJIT_OK;
+}
+
+kjit_status kjit_nvrtc_check_arch(const struct toolkit *toolkit, struct arch arch) {
+    int count = 0, supported[MOST_ARCHS];
+    TRY(list_archs(toolkit, supported, &count));
     for (int i = 0; i < count; i++)
         if (supported[i] == arch.major * 10 + arch.minor) return KJIT_OK;
     char text[ARCH_TEXT_SIZE];
     struct buffer list = {0};
     kjit_arch_text(arch, text);
     for (int i = 0; i < count; i++) kjit_buffer_format(&list, " sm_%d", supported[i]);
-    kjit_set_error("%s in %s cannot compile for %s; it knows%s", toolkit->version, toolkit->home, text,
-                   kjit_buffer_string(&list));
+    kjit_set_error("%s in %s cannot compile for %s; it knows%s%s", toolkit->version, toolkit->home, text,
+                   kjit_buffer_string(&list),
+                   arch.major >= 5 && count && arch.major * 10 + arch.minor < supported[0]
+                       ? ". Install CUDA 12 for this GPU"
+                       : "");
     kjit_buffer_free(&list);
     return KJIT_ERROR_UNAVAILABLE;
 }

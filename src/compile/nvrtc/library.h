@@ -25,6 +25,9 @@ kjit_status kjit_nvrtc_run(struct arena *arena, const struct compile_request *re
 // Refuses an architecture that this NVRTC cannot compile for, and lists those that it can.
 kjit_status kjit_nvrtc_check_arch(const struct toolkit *toolkit, struct arch arch);
 
+// Where the toolkit does not know `*arch`, makes that the newest PTX that such a GPU runs, if there is any.
+kjit_status kjit_nvrtc_nearest_arch(const struct toolkit *toolkit, struct arch *arch);
+
 // Brackets calls into NVRTC and nvJitLink, which leak when an error is fatal.
 void kjit_excuse_leaks(bool excused);
 

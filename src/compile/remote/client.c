@@ -22,7 +22,8 @@ static kjit_status describe_program(struct arena *arena, const struct toolkit *t
     string_vector names = {0};
     *out = (struct worker_program){
         .file = {kjit_worker_program, (size_t)(kjit_worker_program_end - kjit_worker_program)},
-        .argument = toolkit->asked};
+        .argument = kjit_arena_format(arena, "%d000 %s", toolkit->major, toolkit->asked)};
+    if (!out->argument) return FAIL_NO_MEMORY();
     TRY(kjit_strings_add(arena, &out->environment, HUGE_PAGES));
     TRY(kjit_strings_split(arena, PASSED_ON, " ", &names));
     for (size_t i = 0; i < names.count; i++) {

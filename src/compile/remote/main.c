@@ -6,18 +6,25 @@
 #include "image/format.h"
 #include "worker/server.h"
 
-static const char *toolkit_place;
+// The release and the place of the application's toolkit, as "13000 /usr/local/cuda".
+static const char *toolkit_name;
+
+static kjit_status find_toolkit(const struct toolkit **out) {
+    char *place;
+    int version = (int)strtol(toolkit_name, &place, 10);
+    return kjit_toolkit_find_for(place + 1, 0, version, out);
+}
 
 // Trouble here comes up again in each job, which reports it.
 static void prepare(const char *argument, bool fixed_addresses) {
     const struct toolkit *toolkit;
-    toolkit_place = argument;
-    if (kjit_toolkit_find(argument, &toolkit) == KJIT_OK) kjit_pch_prepare(toolkit, fixed_addresses);
+    toolkit_name = argument;
+    if (find_toolkit(&toolkit) == KJIT_OK) kjit_pch_prepare(toolkit, fixed_addresses);
 }
 
 static kjit_status compile(struct request_message *message, struct buffer *out) {
     kjit_image *stored = NULL, *image = NULL;
-    TRY(kjit_toolkit_find(toolkit_place, &message->request.toolkit));
+    TRY(find_toolkit(&message->request.toolkit));
     if (message->headers_from.size)
         TRY(kjit_image_decode(message->headers_from, &(struct image_source){0}, &stored));
     message->request.recipe = &message->recipe;

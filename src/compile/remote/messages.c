@@ -9,6 +9,7 @@ void kjit_code_request(struct codec *codec, struct request_message *message) {
     CODE_NUMBER(codec, request->arch.minor, 4);
     CODE_NUMBER(codec, request->arch.suffix, 1);
     CODE_NUMBER(codec, request->arch.ptx_only, 1);
+    CODE_NUMBER(codec, request->is_for_device, 1);
     CODE_NUMBER(codec, request->log, 1);
     kjit_code_string(codec, &request->intermediates.cache.path);
     CODE_NUMBER(codec, request->intermediates.cache.is_default, 1);

@@ -2,15 +2,20 @@
 
 #include "base/arena.h"
 #include "base/library.h"
+#include "device/backend.h"
 
 #include <pthread.h>
+#include <unistd.h>
 
 #define DRIVER_LIBRARY "libcuda.so.1"
 #define WITHOUT_A_GPU "To run kernels without a GPU, set KJIT_DEVICE=emulator"
 
-enum { OLDEST_DRIVER = 12000, CU_STUB_LIBRARY = 34, CU_NO_DEVICE = 100 };
+enum { OLDEST_DRIVER = 12000, CU_NOT_INITIALIZED = 3, CU_STUB_LIBRARY = 34, CU_NO_DEVICE = 100 };
 
 struct driver kjit_driver;
+
+static atomic_int running_version;
+static atomic_bool is_broken;
 
 static const struct library_symbol symbols[] = {
 #define X(name, suffix, ...) {#name suffix, offsetof(struct driver, name), false},
@@ -18,7 +23,7 @@ static const struct library_symbol symbols[] = {
 #undef X
 };
 
-#define LOST "; the context is lost, so close the device"
+#define LOST "; the context is lost, and the process must be started again to use this GPU"
 #define NEWER_DRIVER "; install a newer driver, or compile with an older toolkit"
 
 static const struct meaning {
@@ -47,8 +52,12 @@ static const struct meaning {
     {720, 720, KJIT_ERROR_RESOURCES, "; use a smaller grid"},
     {721, 721, KJIT_ERROR_CONTEXT_LOST, LOST},
     {801, 801, KJIT_ERROR_UNSUPPORTED, ""},
+    {803, 804, KJIT_ERROR_UNAVAILABLE,
+     "; the driver's library and its kernel module differ, as they do between an upgrade and a reboot"},
+    {810, 810, KJIT_ERROR_CONTEXT_LOST, LOST},
     {900, 908, KJIT_ERROR_ARGUMENT,
      "; nothing may wait, or use the default stream, while a graph is recorded"},
+    {911, 911, KJIT_ERROR_CONTEXT_LOST, LOST},
     {912, 912, KJIT_ERROR_RESOURCES, ""},
 };
 
@@ -83,7 +92,9 @@ static kjit_status start(int *gpu_count, int *version) {
     if (!substitute) TRY(load(1));
     int code = kjit_driver.cuDriverGetVersion(version);
     if (code == CU_STUB_LIBRARY) return refuse_stub();
-    if (code == CU_SUCCESS && *version < OLDEST_DRIVER)
+    bool is_old = code == CU_SUCCESS && *version < OLDEST_DRIVER;
+    is_broken = is_old && access("/dev/nvidiactl", F_OK) == 0;
+    if (is_old)
         return FAIL(KJIT_ERROR_UNAVAILABLE,
                     "the NVIDIA driver runs CUDA %d.%d at most, and kjit needs 12.0: install driver 525 or "
                     "later. " WITHOUT_A_GPU,
@@ -95,6 +106,7 @@ static kjit_status start(int *gpu_count, int *version) {
     if (code == CU_SUCCESS) code = kjit_driver.cuDeviceGetCount(&count);
     if (code == CU_STUB_LIBRARY) return refuse_stub();
     if (code != CU_SUCCESS && code != CU_NO_DEVICE) {
+        is_broken = code != CU_NOT_INITIALIZED; // That is a forked child, which is told to use the emulator.
         (void)kjit_driver_fail(code, "cuInit");
         return FAIL(KJIT_ERROR_UNAVAILABLE,
                     "the NVIDIA driver does not start: %s. See whether nvidia-smi works. " WITHOUT_A_GPU,
@@ -107,7 +119,17 @@ static kjit_status start(int *gpu_count, int *version) {
                     visible ? "\"" : "");
     }
     *gpu_count = count;
+    running_version = *version;
     return KJIT_OK;
+}
+
+int kjit_cuda_driver_version(void) {
+    return running_version;
+}
+
+bool kjit_cuda_is_absent(void) {
+    int count, version;
+    return kjit_driver_start(&count, &version) != KJIT_OK && !is_broken;
 }
 
 kjit_status kjit_driver_start(int *gpu_count, int *version) {

@@ -32,7 +32,7 @@ static const struct {
     {13000, 1, "cuInit", 34, "the toolkit's stub"},
     {11080, 1, NULL, 0, "runs CUDA 11.8 at most"},
     {13000, 0, NULL, 0, "finds no GPU among CUDA_VISIBLE_DEVICES=\"7\""},
-    {13000, 1, "cuInit", 803, "803). See whether nvidia-smi works"},
+    {13000, 1, "cuInit", 803, "803); the driver's library and its kernel module differ"},
     {13000, 1, "cuInit", 3, "forked after CUDA started"},
 };
 
@@ -69,6 +69,8 @@ TEST(auto_falls_back_only_where_there_is_no_gpu) {
     kjit_device_close(device);
 
     fake.gpu_count = 1;
+    make_fail("cuInit", 803);
+    FAILS(kjit_device_open(NULL, &device), KJIT_ERROR_UNAVAILABLE, "803");
     make_fail("cuDevicePrimaryCtxRetain", 46);
     FAILS(kjit_device_open(NULL, &device), KJIT_ERROR_UNAVAILABLE, "another process");
     make_fail(NULL, 0);
@@ -120,14 +122,14 @@ TEST(the_context_is_set_only_where_it_is_not_current) {
     close_fake(gpu);
 }
 
-static const int sticky[] = {700, 702, 710, 714, 715, 716, 717, 718, 719};
+static const int sticky[] = {700, 702, 710, 714, 715, 716, 717, 718, 719, 810, 911};
 
 TEST_EACH(a_sticky_error_says_the_context_is_lost, sticky) {
     kjit_device *gpu = open_fake();
     float *x;
     OK(kjit_alloc(gpu, &x, 4));
     make_fail("cuCtxSynchronize", sticky[_i]);
-    FAILS(kjit_synchronize(gpu), KJIT_ERROR_CONTEXT_LOST, "the context is lost");
+    FAILS(kjit_synchronize(gpu), KJIT_ERROR_CONTEXT_LOST, "the process must be started again");
     FAILS(kjit_free(gpu, &x), KJIT_ERROR_CONTEXT_LOST, "the context is lost");
     ck_assert_ptr_null(x);
     test_capture_log();

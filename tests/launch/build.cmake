@@ -1,0 +1,1 @@
+set_property(SOURCE ${CMAKE_CURRENT_LIST_DIR}/cxx_test.cpp APPEND PROPERTY COMPILE_OPTIONS -std=c++11)
