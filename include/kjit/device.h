@@ -33,6 +33,11 @@ typedef struct kjit_device_desc {
     uint64_t emulator_steps;
     kjit_log_level log;
     int reserved; ///< Leave zero.
+    /// On a GPU these three are the context's, so other libraries get them too, and zero leaves each as it
+    /// is.
+    size_t heap_bytes;   ///< For `malloc` in kernels. A GPU's can be set only before a kernel has used it.
+    size_t stack_bytes;  ///< For one thread's recursion and `alloca`.
+    size_t printf_bytes; ///< For what kernels print between two waits. A GPU's, only before one has printed.
 } kjit_device_desc;
 
 /// The library owns these, and may add members at the end.
@@ -40,10 +45,10 @@ typedef struct kjit_device_info {
     kjit_device_kind kind; ///< KJIT_DEVICE_GPU or KJIT_DEVICE_EMULATOR.
     int ordinal;
     char name[256];
-    char arch[16];      ///< Such as "sm_90".
-    int major, minor;   ///< The compute capability.
-    int driver_version; ///< The newest CUDA that the driver runs: 13000 is 13.0. 0 for the emulator.
-    int multiprocessors;
+    char arch[16];       ///< Such as "sm_90".
+    int major, minor;    ///< The compute capability.
+    int driver_version;  ///< The newest CUDA that the driver runs: 13000 is 13.0. 0 for the emulator.
+    int multiprocessors; ///< For a green context, its share.
     int warp_size;
     int max_block_threads;
     int64_t max_block[3];
@@ -81,7 +86,8 @@ KJIT_API const kjit_device_info *kjit_device_describe(const kjit_device *device)
 /// The device's CUcontext, or NULL for the emulator.
 KJIT_API void *kjit_device_native(const kjit_device *device);
 
-/// Waits for all work on the device. A kernel's fault shows here, as KJIT_ERROR_CONTEXT_LOST.
+/// Waits for all work on the device, and disturbs no capture. A kernel's fault shows here, as
+/// KJIT_ERROR_CONTEXT_LOST.
 KJIT_API kjit_status kjit_synchronize(kjit_device *device);
 
 #endif

@@ -32,7 +32,9 @@ typedef struct kjit_module_desc {
     const char *const *options;
     /// Template kernels to instantiate, such as "fill<float, 4>". Ends with NULL.
     const char *const *instantiate;
-    const char *arch; ///< Such as "sm_90a". Default: an `-arch` option, or else the device's.
+    /// Such as "sm_90a", or "native-a" for the device's own `a` target. Default: an `-arch` option, or else
+    /// the device's.
+    const char *arch;
     /// Default: KJIT_CACHE_DIR, or else $XDG_CACHE_HOME/kjit, or else ~/.cache/kjit.
     const char *cache_dir;
     const kjit_header *headers;  ///< Ends with a zeroed element.

@@ -26,6 +26,7 @@
 #include <kjit/status.h>
 #include <kjit/stream.h>
 #include <kjit/task.h>
+#include <kjit/texture.h>
 #include <kjit/type.h>
 
 #endif

@@ -13,7 +13,8 @@
 #define KJIT_ZERO_
 #endif
 
-/// A launch's shape. Give `.grid` and `.block`, or `.threads`. An unset y or z is 1.
+/// A launch's shape. Give `.grid` and `.block`, or `.threads`. An unset y or z is 1. A kernel
+/// with `__block_size__` needs no `.block`.
 /// An x of 0 in `.grid` or `.threads` launches nothing, and succeeds.
 typedef struct kjit_config {
     int64_t grid[3] KJIT_ZERO_;  ///< In blocks.
@@ -23,13 +24,26 @@ typedef struct kjit_config {
     int64_t threads[3] KJIT_ZERO_;
     size_t shared_bytes KJIT_ZERO_; ///< Dynamic shared memory, up to the device's limit. It needs no opt-in.
     kjit_stream *stream KJIT_ZERO_;
-    int64_t cluster[3] KJIT_ZERO_; ///< In blocks. Needs compute capability 9.0.
+    int64_t cluster[3] KJIT_ZERO_; ///< In blocks, up to 16 in all. Needs compute capability 9.0.
     uint64_t flags KJIT_ZERO_;     ///< KJIT_LAUNCH_ flags.
+    int priority KJIT_ZERO_;       ///< Blocks of a higher one start first. It is cut to the GPU's highest.
+    /// The percentage of on-chip memory that the kernel would like as shared memory, the rest being L1 cache.
+    /// It is a hint. KJIT_CARVEOUT_LEAST asks for none.
+    int shared_carveout KJIT_ZERO_;
+    /// More of the driver's CUlaunchAttribute, up to 32, for what has no member here. The emulator ignores
+    /// them.
+    const void *attributes KJIT_ZERO_;
+    size_t attribute_count KJIT_ZERO_;
 } kjit_config;
 
 enum {
     KJIT_LAUNCH_COOPERATIVE = 1, ///< All blocks run at once, so that the kernel can synchronize its grid.
+    /// The kernel may start before the one before it on the stream has ended. It must call
+    /// cudaGridDependencySynchronize before it touches that one's data. Before sm_90 it starts as usual.
+    KJIT_LAUNCH_DEPENDENT = 2,
 };
+
+enum { KJIT_CARVEOUT_LEAST = -1 };
 
 /// One argument of a launch.
 typedef struct kjit_arg {
@@ -79,6 +93,8 @@ static inline kjit_status kjit_launch_kernel_params(kjit_kernel *kernel, const k
 ///  - A pointer must point to the same type, keep its const, and be NULL or reachable by the device.
 ///    `void *` passes on either side. Cast a pointer to an incomplete type to it.
 ///  - A struct must have the same size, and members of the same kinds in the same places.
+///  - A kjit_texture, kjit_surface or kjit_tensor_map stands for CUDA's object, and must not have been
+///  destroyed.
 #define kjit_launch(module, name, ...) KJIT_LAUNCH_(module, name, __VA_ARGS__)
 
 /// kjit_launch_kernel(kernel, config, arguments...) is the same without the look-up.

@@ -68,6 +68,18 @@ KJIT_API kjit_status kjit_free_all_pinned(kjit_device *device);
     kjit_memory_copy_2d(device, KJIT_POINTER_BESIDE_(to, from), to_pitch, KJIT_POINTER_BESIDE_(from, to), \
                         from_pitch, width, rows, stream, false)
 
+/// The same for `slices` such blocks. A slice pitch is the distance from one slice's start to the next's.
+#define kjit_copy_3d(device, to, to_pitch, to_slice_pitch, from, from_pitch, from_slice_pitch, width, rows, \
+                     slices)                                                                                \
+    kjit_memory_copy_3d(device, KJIT_POINTER_BESIDE_(to, from), to_pitch, to_slice_pitch,                   \
+                        KJIT_POINTER_BESIDE_(from, to), from_pitch, from_slice_pitch, width, rows, slices,  \
+                        NULL, true)
+#define kjit_copy_3d_async(device, to, to_pitch, to_slice_pitch, from, from_pitch, from_slice_pitch, width, \
+                           rows, slices, stream)                                                            \
+    kjit_memory_copy_3d(device, KJIT_POINTER_BESIDE_(to, from), to_pitch, to_slice_pitch,                   \
+                        KJIT_POINTER_BESIDE_(from, to), from_pitch, from_slice_pitch, width, rows, slices,  \
+                        stream, false)
+
 /// The whole device's free and total memory. Either pointer may be NULL.
 KJIT_API kjit_status kjit_memory_info(kjit_device *device, size_t *free_bytes, size_t *total_bytes);
 
@@ -103,6 +115,10 @@ KJIT_API kjit_status kjit_memory_copy(kjit_device *device, kjit_pointer to, kjit
                                       kjit_stream *stream, bool wait);
 KJIT_API kjit_status kjit_memory_copy_2d(kjit_device *device, kjit_pointer to, size_t to_pitch,
                                          kjit_pointer from, size_t from_pitch, size_t width, size_t rows,
+                                         kjit_stream *stream, bool wait);
+KJIT_API kjit_status kjit_memory_copy_3d(kjit_device *device, kjit_pointer to, size_t to_pitch,
+                                         size_t to_slice_pitch, kjit_pointer from, size_t from_pitch,
+                                         size_t from_slice_pitch, size_t width, size_t rows, size_t slices,
                                          kjit_stream *stream, bool wait);
 
 #endif

@@ -27,7 +27,8 @@ static inline kjit_status module_load_or_build(kjit_device *device, const kjit_m
 KJIT_API kjit_status kjit_module_load(kjit_device *device, const kjit_image *image, kjit_module **out);
 
 /// Waits for the module's kernels, and frees it. NULL is harmless. Closing the device does this too.
-/// While a graph is being recorded it does nothing, and leaves the module to the device.
+/// Code that a graph of the application's has captured, or that is being recorded, stays until that graph
+/// goes.
 KJIT_API void kjit_module_unload(kjit_module *module);
 
 /// The module's kernels, signatures, PTX, compile log and origin. The module owns it. After a reload it is
@@ -54,6 +55,19 @@ KJIT_API kjit_status kjit_module_reload(kjit_module *module);
 /// module lacks ("fill<float, 4>") is instantiated now, through the cache.
 KJIT_API kjit_status kjit_module_kernel(kjit_module *module, const char *name, kjit_kernel **out);
 
+/// Loads the code of all the module's kernels now. The driver otherwise loads each at its first launch, and
+/// may wait for running kernels to do so, which a persistent kernel would hold up for ever.
+KJIT_API kjit_status kjit_module_prepare(kjit_module *module);
+
+/// Wraps another library's CUfunction, which must outlive the wrapper, for kjit_launch_kernel. Numbers and
+/// pointers to them are checked as its C++ symbol spells them, and other pointers for reach. Any other
+/// parameter, and each of an `extern "C"` kernel's, takes KJIT_RAW. The device owns the wrapper. Needs driver
+/// 550.
+KJIT_API kjit_status kjit_kernel_borrow(kjit_device *device, void *native, kjit_kernel **out);
+
+/// Frees such a wrapper sooner. NULL is harmless, and so is a module's kernel.
+KJIT_API void kjit_kernel_destroy(kjit_kernel *kernel);
+
 /// What the device says of a kernel. The module owns it, and members may be added at the end.
 typedef struct kjit_kernel_attributes {
     const kjit_kernel_info *info; ///< Its name and signature.
@@ -65,6 +79,7 @@ typedef struct kjit_kernel_attributes {
     size_t max_dynamic_shared_bytes; ///< The most that a launch's `.shared_bytes` may be.
     size_t constant_bytes;
     int64_t cluster[3]; ///< The cluster shape that the source fixes, or zeros.
+    int64_t block[3];   ///< The block shape that the source fixes, or zeros.
 } kjit_kernel_attributes;
 
 /// Fails only where a reload has taken the kernel away.
@@ -73,6 +88,11 @@ KJIT_API kjit_status kjit_kernel_describe(kjit_kernel *kernel, const kjit_kernel
 /// How many blocks of this size, with this much dynamic shared memory, one multiprocessor holds at once.
 KJIT_API kjit_status kjit_kernel_occupancy(kjit_kernel *kernel, int block_threads, size_t shared_bytes,
                                            int *blocks);
+
+/// The largest block size of those that keep the most threads on a multiprocessor, where a block has
+/// `shared_bytes` of dynamic shared memory, and `thread_shared_bytes` more for each thread.
+KJIT_API kjit_status kjit_kernel_suggest_block(kjit_kernel *kernel, size_t shared_bytes,
+                                               size_t thread_shared_bytes, int *block_threads);
 
 /// Copies `count` elements from host memory into the `__device__` or `__constant__` variable `name`.
 /// They must fill it exactly, and be of its type, which must not be const. Like kjit_copy, it works on the

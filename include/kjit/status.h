@@ -21,12 +21,13 @@ typedef enum kjit_status {
     KJIT_ERROR_ARGUMENT = 4,      ///< The call was wrong. Nothing was done.
     KJIT_ERROR_RESOURCES = 5,     ///< The launch asks for more than the device or the kernel allows.
     KJIT_ERROR_OUT_OF_MEMORY = 6, ///< On the host or the device.
-    KJIT_ERROR_CONTEXT_LOST = 7,  ///< A kernel faulted. All that is left is to close the device.
-    KJIT_ERROR_UNSUPPORTED = 8,   ///< This device cannot do it, though another might.
-    KJIT_ERROR_FILE = 9,          ///< A file cannot be read or written, or is damaged.
-    KJIT_ERROR_DRIVER = 10,       ///< Any other failure of an NVIDIA library. The message names it.
-    KJIT_ERROR_TIMEOUT = 11,      ///< A compile ran past its time limit.
-    KJIT_ERROR_CANCELLED = 12,    ///< A task was cancelled before it came to this.
+    KJIT_ERROR_CONTEXT_LOST =
+        7,                      ///< A kernel faulted. A GPU is then of no use until the process starts again.
+    KJIT_ERROR_UNSUPPORTED = 8, ///< This device cannot do it, though another might.
+    KJIT_ERROR_FILE = 9,        ///< A file cannot be read or written, or is damaged.
+    KJIT_ERROR_DRIVER = 10,     ///< Any other failure of an NVIDIA library. The message names it.
+    KJIT_ERROR_TIMEOUT = 11,    ///< A compile ran past its time limit.
+    KJIT_ERROR_CANCELLED = 12,  ///< A task was cancelled before it came to this.
 } kjit_status;
 
 /// Says why the thread's latest call failed. Never NULL. Ask at once: any later call of kjit's on this

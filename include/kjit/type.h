@@ -15,11 +15,26 @@ typedef enum kjit_kind {
     KJIT_KIND_UNSIGNED = 4,
     KJIT_KIND_FLOAT = 5, ///< IEEE floating point. Of size 2, it is `_Float16` or `__half`.
     KJIT_KIND_BFLOAT16 = 6,
-    KJIT_KIND_POINTER = 7, ///< A reference parameter is a pointer too.
-    KJIT_KIND_STRUCT = 8,  ///< Also a union, a class, a complex number, and an array as a pointee.
-    KJIT_KIND_EMPTY = 9,   ///< A class with no data, or KJIT_EMPTY.
-    KJIT_KIND_RAW = 10,    ///< An argument of which only the size is checked.
+    KJIT_KIND_POINTER = 7,  ///< A reference parameter is a pointer too.
+    KJIT_KIND_STRUCT = 8,   ///< Also a union, a class, a complex number, and an array as a pointee.
+    KJIT_KIND_EMPTY = 9,    ///< A class with no data, or KJIT_EMPTY.
+    KJIT_KIND_RAW = 10,     ///< An argument of which only the size is checked.
+    KJIT_KIND_TEXTURE = 11, ///< This and the next two are pointees: the argument is such a handle.
+    KJIT_KIND_SURFACE = 12,
+    KJIT_KIND_TENSOR_MAP = 13,
 } kjit_kind;
+
+/// The handles of <kjit/texture.h>. They point to nothing: the member is there so that KJIT_TYPE_OF takes
+/// them.
+typedef struct kjit_texture {
+    char opaque_;
+} kjit_texture;
+typedef struct kjit_surface {
+    char opaque_;
+} kjit_surface;
+typedef struct kjit_tensor_map {
+    char opaque_;
+} kjit_tensor_map;
 
 enum {
     KJIT_TYPE_CONST = 1,     ///< The pointee is const.

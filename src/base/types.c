@@ -18,6 +18,8 @@ static const char *scalar_name(kjit_kind kind, uint64_t size) {
         [KJIT_KIND_FLOAT] = {[2] = "half", [4] = "float", [8] = "double", [16] = "long double"},
         [KJIT_KIND_BFLOAT16] = {[2] = "bfloat16"},
     };
+    static const char *const handles[] = {"kjit_texture", "kjit_surface", "kjit_tensor_map"};
+    if (kjit_kind_is_object(kind)) return handles[kind - KJIT_KIND_TEXTURE];
     if (kind == KJIT_KIND_VOID) return "void";
     return kind <= KJIT_KIND_BFLOAT16 && size <= 16 ? names[kind][size] : NULL;
 }

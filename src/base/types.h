@@ -6,6 +6,10 @@
 
 #include <stdbool.h>
 
+static inline bool kjit_kind_is_object(kjit_kind kind) {
+    return kind >= KJIT_KIND_TEXTURE && kind <= KJIT_KIND_TENSOR_MAP;
+}
+
 // Returned by value, so that a call can stand in a message's arguments.
 struct type_spelling {
     char text[64];

@@ -1,5 +1,6 @@
 #include "device/allocations.h"
 
+#include "device/span.h"
 #include "device/stale.h"
 
 #include <search.h>
@@ -72,17 +73,33 @@ bool kjit_allocations_find(const void *address, struct allocation *out) {
     return found != NULL;
 }
 
-static kjit_status ask_backend(kjit_device *device, const char *address, bool *reachable) {
+kjit_status kjit_device_locate(kjit_device *device, const kjit_stream *stream, const void *address,
+                               size_t size, struct location *out) {
+    const struct backend *backend = device->backend;
+    TRY(backend->locate(device->self, address, size, out));
+    if (kjit_address_is_deferred(address)) *out = (struct location){.on_device = true};
+    if (out->start || !stream || !stream->is_exposed || stream->device != device ||
+        !backend->is_capturing(device->self, stream->handle))
+        return KJIT_OK;
+    return backend->locate_in_capture(device->self, stream->handle, address, out);
+}
+
+static kjit_status ask_backend(kjit_device *device, const kjit_stream *stream, const char *address,
+                               bool *reachable) {
     struct location location;
-    TRY(device->backend->locate(device->self, address, 1, &location));
+    TRY(kjit_device_locate(device, stream, address, 1, &location));
     // One past the end of another library's allocation may also be where one of ours was.
     if (!location.reachable && address && !kjit_was_freed(address))
-        TRY(device->backend->locate(device->self, address - 1, 1, &location));
+        TRY(kjit_device_locate(device, stream, address - 1, 1, &location));
+    if (!location.reachable && !location.on_device && device->backend->is_in_heap &&
+        !kjit_was_freed(address) && !kjit_host_can_read(address, 1))
+        location.reachable = device->backend->is_in_heap(device->self, address);
     *reachable = location.reachable && !kjit_address_is_stale(address);
     return KJIT_OK;
 }
 
-kjit_status kjit_device_reaches(kjit_device *device, const void *address, bool *reachable) {
+kjit_status kjit_device_reaches(kjit_device *device, const kjit_stream *stream, const void *address,
+                                bool *reachable) {
     struct memo *mine = &memo;
     // Read before the table is, so that a removal in between voids what is remembered below.
     uint64_t now = atomic_load_explicit(&generation.value, memory_order_acquire);
@@ -97,7 +114,7 @@ kjit_status kjit_device_reaches(kjit_device *device, const void *address, bool *
 
     struct allocation found;
     if (!kjit_allocations_find(address, &found) || found.device != device)
-        return ask_backend(device, address, reachable);
+        return ask_backend(device, stream, address, reachable);
     mine->allocations[mine->added++ % REMEMBERED] = found;
     return KJIT_OK;
 }

@@ -9,6 +9,7 @@ struct allocation {
     size_t size;
     kjit_device *device;
     enum memory_kind kind;
+    const void *handle; // Tells it from a later one at the same address.
 };
 
 // The table keeps the pointer, not a copy.

@@ -10,6 +10,9 @@
 #include "image/image.h"
 
 #include <kjit/device.h>
+#include <kjit/texture.h>
+
+#include <semaphore.h>
 
 // A kernel of a loaded module.
 struct function {
@@ -20,15 +23,36 @@ struct function {
     size_t local_bytes;
     size_t constant_bytes;
     uint32_t cluster[3];             // What the source fixes, or zero.
+    uint32_t block[3];               // Likewise. The layer above fills in this and the next.
+    bool grid_counts_clusters;       // For the driver, as with __block_size__.
     atomic_size_t dynamic_shared_ok; // How much the driver has been told to allow.
+    atomic_bool large_clusters_ok;   // Likewise, for those past the size that all GPUs have.
 };
 
 struct launch {
     uint32_t grid[3], block[3];
     uint32_t cluster[3]; // Zero for none.
     uint32_t shared_bytes;
-    bool cooperative;
+    bool cooperative, dependent;
     void *stream;
+    const struct kjit_config *hints; // For its priority, carve-out and attributes. NULL where it has none.
+};
+
+enum { PORTABLE_CLUSTER_BLOCKS = 8 };
+
+// CUlaunchAttribute.
+struct launch_attribute {
+    int id;
+    _Alignas(8) unsigned value[16];
+};
+
+enum { MOST_LAUNCH_ATTRIBUTES = 32 };
+enum {
+    LAUNCH_COOPERATIVE = 2,
+    LAUNCH_CLUSTER = 4,
+    LAUNCH_DEPENDENT = 6,
+    LAUNCH_PRIORITY = 8,
+    LAUNCH_CARVEOUT = 14
 };
 
 enum memory_kind {
@@ -45,24 +69,59 @@ struct location {
     size_t size;
 };
 
-// `rows` runs of `width` bytes. Either side may be host memory, or any device's of the same back end.
+// `rows` runs of `width` bytes, in each slice. Either side may be host memory, or any device's of the same
+// back end.
 struct copy {
     void *to;
     const void *from;
     size_t to_pitch, from_pitch; // Unused for one row.
     size_t width, rows;
+    size_t to_slice_pitch, from_slice_pitch, more_slices; // Beyond the first.
 };
+
+static inline struct copy kjit_copy_slice(const struct copy *copy, size_t index) {
+    return (struct copy){(char *)copy->to + index * copy->to_slice_pitch,
+                         (const char *)copy->from + index * copy->from_slice_pitch,
+                         copy->to_pitch,
+                         copy->from_pitch,
+                         copy->width,
+                         .rows = copy->rows};
+}
+
+// What one element of a texture, a surface or a tensor is.
+struct texel {
+    kjit_kind kind; // Signed, unsigned, float or bfloat16.
+    unsigned size, channels;
+};
+
+// A box of a surface, and memory that holds it packed.
+struct surface_copy {
+    void *array, *memory;
+    bool into_surface;
+    size_t texel_bytes;
+    kjit_region region;
+};
+
+enum { TENSOR_MAP_BYTES = 128 };
+
+typedef kjit_status (*stream_work)(void *argument, void *stream);
 
 struct backend {
     void (*close)(void *self);
-    kjit_status (*synchronize)(void *self);
-    // Calls `work` with the CUDA context current, for NVIDIA's libraries. NULL where there is no context.
-    kjit_status (*in_context)(void *self, kjit_status (*work)(void *), void *argument);
+    kjit_status (*synchronize)(void *self); // It ruins no capture, but may hold up other threads' launches.
+    // Calls `work` with the CUDA context current and a stream that stands for `stream`, for NVIDIA's
+    // libraries. NULL where there is no context.
+    kjit_status (*in_context)(void *self, void *stream, stream_work work, void *argument);
+    // The same for work that calls cuCtxSynchronize. Where it can, it keeps that from ruining captures.
+    kjit_status (*in_isolation)(void *self, stream_work work, void *argument);
 
     // The image outlives the module. Unloading waits for the module's kernels.
     kjit_status (*load)(void *self, const kjit_image *image, void **module);
     void (*unload)(void *self, void *module);
     kjit_status (*function)(void *self, void *module, const char *symbol, struct function *out);
+    // Describes another library's function, and gives its symbol and the size of each parameter. May be NULL.
+    kjit_status (*borrow)(void *self, struct arena *arena, void *handle, struct function *out,
+                          const char **symbol, size_t **param_sizes, size_t *param_count);
     kjit_status (*global)(void *self, void *module, const char *symbol, void **address);
 
     // `params` has one pointer for each parameter. A fault is reported by the next call that waits.
@@ -70,6 +129,9 @@ struct backend {
     // How many such blocks one multiprocessor holds at once.
     kjit_status (*occupancy)(void *self, struct function *function, int block_threads, size_t shared_bytes,
                              int *blocks);
+    // How many of the launch's clusters the device holds at once. May be NULL.
+    kjit_status (*resident_clusters)(void *self, struct function *function, const struct launch *launch,
+                                     int *clusters);
 
     // `size` is never 0. `stream` matters only for MEMORY_POOLED.
     kjit_status (*alloc)(void *self, enum memory_kind kind, size_t size, void *stream, void **out);
@@ -78,12 +140,29 @@ struct backend {
     kjit_status (*memory_info)(void *self, size_t *free_bytes, size_t *total_bytes);
     // The allocation is followed for at least `size` bytes from `address`, if it goes as far.
     kjit_status (*locate)(void *self, const void *address, size_t size, struct location *out);
-    // Copies from the host at once. It waits for no other work, and disturbs no recording.
-    kjit_status (*write_now)(void *self, void *to, const void *from, size_t size);
+    // The same among what the capture on `stream` has allocated. It leaves `out` as it is for any other
+    // address.
+    kjit_status (*locate_in_capture)(void *self, void *stream, const void *address, struct location *out);
+    // Whether it may be from a kernel's malloc, where `locate` does not know such memory. Else NULL.
+    bool (*is_in_heap)(void *self, const void *address);
     // These two only queue the work.
     kjit_status (*copy)(void *self, const struct copy *copy, void *stream);
     kjit_status (*zero)(void *self, void *address, size_t size, void *stream);
 
+    // These may be NULL. Their descs are checked, and have their defaults filled in. A texture is of `array`,
+    // or else of `memory`. A destroy waits for the device.
+    kjit_status (*surface_create)(void *self, struct texel texel, const kjit_surface_desc *desc, void **array,
+                                  uint64_t *object);
+    void (*surface_destroy)(void *self, void *array, uint64_t object);
+    kjit_status (*surface_copy)(void *self, const struct surface_copy *copy, void *stream);
+    kjit_status (*texture_create)(void *self, struct texel texel, void *array, const void *memory,
+                                  const kjit_texture_desc *desc, uint64_t *object);
+    void (*texture_destroy)(void *self, uint64_t object);
+    kjit_status (*tensor_map_encode)(void *self, struct texel texel, const void *memory, unsigned rank,
+                                     const kjit_tensor_map_desc *desc, void *out);
+
+    // A stream whose work waits for no other's. The back end owns it.
+    kjit_status (*side_stream)(void *self, void **stream);
     kjit_status (*stream_create)(void *self, void **stream);
     void (*stream_destroy)(void *self, void *stream);
     kjit_status (*stream_wait)(void *self, void *stream);
@@ -97,10 +176,20 @@ struct backend {
     kjit_status (*event_query)(void *self, void *event, bool *done);
     kjit_status (*event_elapsed)(void *self, void *start, void *end, double *seconds);
 
-    // Between these two, launches, copies and zeroing on `stream` are recorded and not run.
-    kjit_status (*capture_begin)(void *self, void *stream);
-    bool (*is_capturing)(void *self, void *stream); // NULL where streams have no native handle.
-    kjit_status (*capture_end)(void *self, void *stream, void **graph);
+    // From the beginning to the end, work on `stream` is recorded and not run. So is that of a stream that
+    // forks from an event in it. `origin` is the stream that began it, or NULL for a capture of the
+    // application's.
+    kjit_status (*capture_begin)(void *self, void *stream, uint64_t *id);
+    kjit_status (*capture_fork)(void *self, void *stream, void *event, void *origin);
+    // Has `gone` posted once no graph made from the capture is left, or running.
+    kjit_status (*capture_watch)(void *self, void *stream, sem_t *gone);
+    // Updates `*graph` if it is set and that can be done, and else gives a new one. With NULL, drops the
+    // work.
+    kjit_status (*capture_end)(void *self, void *stream, bool has_priorities, void **graph);
+    // These two are NULL where streams have no native handle. The default stream counts as capturing while
+    // one that takes turns with it is.
+    bool (*is_capturing)(void *self, void *stream);
+    kjit_status (*capture_id)(void *self, void *stream, uint64_t *id);
     kjit_status (*graph_launch)(void *self, void *graph, void *stream);
     void (*graph_destroy)(void *self, void *graph);
 };

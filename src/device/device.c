@@ -7,6 +7,8 @@
 #include <limits.h>
 #include <string.h>
 
+enum { MOST_STACK_BYTES = 512 << 10 };
+
 static kjit_status read_variable(kjit_device_desc *desc) {
     const char *text = kjit_env("KJIT_DEVICE");
     desc->kind = KJIT_DEVICE_GPU;
@@ -31,6 +33,9 @@ static kjit_status settle(kjit_device_desc *desc) {
     if ((unsigned)desc->kind > KJIT_DEVICE_AUTO)
         return FAIL(KJIT_ERROR_ARGUMENT, ".kind is %d, which is no kjit_device_kind", (int)desc->kind);
     if (desc->reserved) return FAIL(KJIT_ERROR_ARGUMENT, ".reserved must be zero");
+    if (desc->stack_bytes > MOST_STACK_BYTES)
+        return FAIL(KJIT_ERROR_ARGUMENT, ".stack_bytes is %zu, over the %d that a thread can have",
+                    desc->stack_bytes, MOST_STACK_BYTES);
     bool names_gpu = desc->ordinal || desc->context;
     if (desc->kind == KJIT_DEVICE_EMULATOR && names_gpu)
         return FAIL(KJIT_ERROR_ARGUMENT, "the emulator takes no .ordinal or .context");
@@ -99,10 +104,6 @@ void kjit_device_release(kjit_device *device, struct resource *resource) {
     resource->release(resource);
 }
 
-void kjit_device_release_waiting(kjit_device *device, struct resource *resource) {
-    if (!kjit_device_is_recording(device)) kjit_device_release(device, resource);
-}
-
 void kjit_device_release_each(kjit_device *device,
                               bool (*chosen)(const struct resource *, const void *context),
                               const void *context) {
@@ -122,13 +123,22 @@ void kjit_device_release_each(kjit_device *device,
     }
 }
 
-kjit_status kjit_device_reset(kjit_device *device) {
-    REQUIRE(device);
-    kjit_recording_drop_all(device);
-    TRY(kjit_device_not_recording(device, "reset the device"));
-    kjit_status status = kjit_synchronize(device);
+static void drop_recordings(kjit_device *device) {
+    for (kjit_stream *stream; (stream = kjit_recording_origin(device));) kjit_recording_drop(stream);
+}
+
+static void release_all(kjit_device *device) {
     // One at a time, since releasing one may release another.
     while (device->resources) kjit_device_release(device, device->resources);
+    kjit_release_deferred(device, true);
+}
+
+kjit_status kjit_device_reset(kjit_device *device) {
+    REQUIRE(device);
+    drop_recordings(device);
+    TRY(kjit_device_not_recording(device, "reset the device"));
+    kjit_status status = kjit_synchronize(device);
+    release_all(device);
     device->signal_module = NULL;
     if (device->backend->trim) device->backend->trim(device->self);
     return status;
@@ -136,11 +146,11 @@ kjit_status kjit_device_reset(kjit_device *device) {
 
 void kjit_device_close(kjit_device *device) {
     if (!device) return;
-    kjit_recording_drop_all(device);
+    drop_recordings(device);
     // A fault that no call has reported would otherwise pass in silence.
     if (device->backend->synchronize(device->self) != KJIT_OK && !device->fault_reported)
         kjit_log(device->log, KJIT_LOG_WARNING, "closing %s: %s", device->info.name, kjit_last_error());
-    while (device->resources) kjit_device_release(device, device->resources);
+    release_all(device);
     device->backend->close(device->self);
     pthread_mutex_destroy(&device->lock);
     free(device);
@@ -157,5 +167,7 @@ void *kjit_device_native(const kjit_device *device) {
 kjit_status kjit_synchronize(kjit_device *device) {
     REQUIRE(device);
     TRY(kjit_device_not_recording(device, "wait for the device"));
+    kjit_device_drain(device);
+    kjit_release_deferred(device, false);
     return kjit_device_waited(device, device->backend->synchronize(device->self));
 }

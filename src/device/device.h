@@ -3,7 +3,7 @@
 #define KJIT_DEVICE_DEVICE_H
 
 #include "device/backend.h"
-#include "device/recording.h"
+#include "device/capture.h"
 
 #include <pthread.h>
 
@@ -22,6 +22,7 @@ struct kjit_device {
     pthread_mutex_t lock;       // Guards `resources`.
     struct resource *resources; // The newest.
     atomic_bool fault_reported;
+    atomic_int borrowed_streams;
     struct kjit_module *_Atomic signal_module; // One of `resources`, loaded by ops/ on first need.
 };
 
@@ -30,8 +31,8 @@ struct kjit_stream {
     kjit_device *device;
     void *handle;
     bool borrowed;
-    atomic_bool is_exposed;               // The application has its handle.
-    struct kjit_graph *_Atomic recording; // What its work goes into, or NULL where its work runs.
+    atomic_bool is_exposed;            // The application has its handle, and so may be capturing it.
+    struct capture *_Atomic recording; // kjit's own recording that its work goes into, or NULL.
 };
 
 static inline struct arch kjit_device_arch(const kjit_device *device) {
@@ -42,9 +43,6 @@ void kjit_device_own(kjit_device *device, struct resource *resource, void (*rele
 
 // Takes the resource off the device's list, and releases it.
 void kjit_device_release(kjit_device *device, struct resource *resource);
-
-// The same where releasing waits for the device. During a recording, the resource is left to the next reset.
-void kjit_device_release_waiting(kjit_device *device, struct resource *resource);
 
 // Only takes it off the list.
 void kjit_device_disown(kjit_device *device, struct resource *resource);
@@ -61,7 +59,7 @@ static inline kjit_status kjit_device_waited(kjit_device *device, kjit_status st
 }
 
 // The back end's handle for `stream`, which may be NULL. Refuses a stream of another device, and the default
-// stream during a recording.
+// stream on a thread that is recording.
 static inline kjit_status kjit_device_stream(const kjit_device *device, const kjit_stream *stream,
                                              void **handle) {
     if (stream && stream->device != device)
@@ -70,12 +68,38 @@ static inline kjit_status kjit_device_stream(const kjit_device *device, const kj
     return stream ? KJIT_OK : kjit_device_not_recording(device, "use the default stream");
 }
 
-// The same for what a graph cannot hold. `action` completes "cannot ...".
+// The capture that work on `stream` goes into, or NULL where the work runs.
+static inline kjit_status kjit_stream_capture(const kjit_stream *stream, struct capture **out) {
+    *out = stream ? stream->recording : NULL;
+    if (*out || !stream || !stream->is_exposed ||
+        !stream->device->backend->is_capturing(stream->device->self, stream->handle))
+        return KJIT_OK;
+    return kjit_capture_find(stream, out);
+}
+
+// kjit_device_stream for what a graph cannot hold. `action` completes "cannot ...".
 kjit_status kjit_device_running_stream(const kjit_device *device, const kjit_stream *stream,
                                        const char *action, void **handle);
 
-// Whether kernels can reach `address`. Looks in the device's live allocations, where one past the end
-// counts, and only then asks the back end. On each launch's path, so it allocates nothing.
-kjit_status kjit_device_reaches(kjit_device *device, const void *address, bool *reachable);
+// Whether any stream that kjit can ask about is being captured in the device's context.
+bool kjit_device_sees_capture(kjit_device *device);
+
+// Waits for the streams that kjit knows, and holds up no other thread. Errors are left for the next wait.
+void kjit_device_drain(kjit_device *device);
+
+// Drops the recording that the stream is part of, if any.
+void kjit_recording_drop(kjit_stream *stream);
+
+#define MEMORY_FREED "memory that it uses has been freed"
+
+// The back end's `locate`, which also knows memory that the capture on `stream` has allocated, and takes
+// freed memory that a graph holds for gone. `stream` may be NULL.
+kjit_status kjit_device_locate(kjit_device *device, const kjit_stream *stream, const void *address,
+                               size_t size, struct location *out);
+
+// Whether kernels on `stream` can reach `address`. Looks in the device's live allocations, where one past the
+// end counts, and only then asks the back end. On each launch's path, so it allocates nothing.
+kjit_status kjit_device_reaches(kjit_device *device, const kjit_stream *stream, const void *address,
+                                bool *reachable);
 
 #endif

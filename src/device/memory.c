@@ -7,6 +7,9 @@ struct block {
     struct resource resource;
     struct allocation allocation;
     void **holder; // May be NULL.
+    struct deferred deferred;
+    const void *born_in; // The handle of the capture that it was allocated in, or NULL.
+    size_t capacity;     // More than its size, where it was used before in that capture.
 };
 
 static struct block *block_of(struct allocation *allocation) {
@@ -19,20 +22,44 @@ kjit_status kjit_byte_count(size_t count, size_t element_size, size_t *bytes) {
                 count > PTRDIFF_MAX ? "; is it negative?" : "");
 }
 
-// `block` is on no list. Where it was not `in_table`, its memory is no longer ours to free.
-static kjit_status destroy(struct block *block, bool in_table, void *stream) {
+static kjit_status give_back(struct block *block, void *stream) {
     struct allocation allocation = block->allocation;
-    if (block->holder) *block->holder = NULL;
     free(block);
-    if (!in_table) return KJIT_OK;
-    kjit_graphs_lose_memory((void *)allocation.start);
     return allocation.device->backend->free(allocation.device->self, allocation.kind,
                                             (void *)allocation.start, stream);
 }
 
+static void release_held_block(struct deferred *deferred) {
+    struct block *block = (struct block *)((char *)deferred - offsetof(struct block, deferred));
+    const kjit_device *device = deferred->device;
+    void *stream = NULL;
+    // A graph's scratch memory is idle once the graph is gone. Other work may be using any other.
+    if (!deferred->scratch_of) (void)device->backend->synchronize(device->self);
+    (void)device->backend->side_stream(device->self, &stream);
+    (void)give_back(block, stream);
+}
+
+// `block` is on no list. Where it was not `in_table`, its memory is no longer ours to free.
+static kjit_status destroy(struct block *block, bool in_table, enum loss loss, void *stream) {
+    const void *start = (void *)block->allocation.start;
+    if (block->holder) *block->holder = NULL;
+    if (!in_table) {
+        free(block);
+        return KJIT_OK;
+    }
+    kjit_graphs_lose(start, MEMORY_FREED, loss);
+    if (!kjit_is_held(start)) return give_back(block, stream);
+    block->deferred.device = block->allocation.device;
+    block->deferred.thing = start;
+    block->deferred.size = block->capacity;
+    block->deferred.release = release_held_block;
+    kjit_release_when_unheld(&block->deferred);
+    return KJIT_OK;
+}
+
 static void release_block(struct resource *resource) {
     struct block *block = (struct block *)resource;
-    (void)destroy(block, kjit_allocations_remove(&block->allocation), NULL);
+    (void)destroy(block, kjit_allocations_remove(&block->allocation), RECORDINGS_LOSE_IT, NULL);
 }
 
 static kjit_status out_of_memory(kjit_device *device, enum memory_kind kind, size_t size) {
@@ -53,33 +80,57 @@ static kjit_status obtain(kjit_device *device, enum memory_kind kind, size_t siz
     const struct backend *backend = device->backend;
     // A pool would take all that is free before it gave up on such a request.
     if (kind != MEMORY_PINNED && size > device->info.memory_bytes) return out_of_memory(device, kind, size);
+    kjit_release_deferred(device, false);
     kjit_status status = backend->alloc(device->self, kind, size, stream, out);
-    if (status == KJIT_ERROR_OUT_OF_MEMORY && backend->trim && !kjit_device_is_recording(device)) {
+    if (status == KJIT_ERROR_OUT_OF_MEMORY && backend->trim) {
         backend->trim(device->self);
         status = backend->alloc(device->self, kind, size, stream, out);
     }
     return status == KJIT_ERROR_OUT_OF_MEMORY ? out_of_memory(device, kind, size) : status;
 }
 
-static kjit_status allocate(kjit_device *device, enum memory_kind kind, size_t size, void *stream, void **out,
-                            bool held) {
+static kjit_status make_block(kjit_device *device, enum memory_kind kind, size_t size, void *stream,
+                              struct block **out) {
     struct block *block = malloc(sizeof *block);
-    if (!block) return FAIL_NO_MEMORY();
     void *address = NULL;
-    kjit_status status = obtain(device, kind, size, stream, &address);
-    if (status == KJIT_OK) {
-        *block = (struct block){.allocation = {(uintptr_t)address, size, device, kind},
-                                .holder = held ? out : NULL};
-        status = kjit_allocations_add(&block->allocation);
-        if (status != KJIT_OK) (void)device->backend->free(device->self, kind, address, stream);
-    }
+    kjit_status status = block ? obtain(device, kind, size, stream, &address) : FAIL_NO_MEMORY();
     if (status != KJIT_OK) {
         free(block);
         return status;
     }
-    kjit_device_own(device, &block->resource, release_block);
-    kjit_variable_write(out, address);
+    *block = (struct block){.allocation = {(uintptr_t)address, size, device, kind}, .capacity = size};
+    *out = block;
     return KJIT_OK;
+}
+
+static kjit_status publish(struct block *block, void *stream, void **out) {
+    block->allocation.handle = kjit_unique_handle();
+    if (kjit_allocations_add(&block->allocation) != KJIT_OK) {
+        (void)destroy(block, true, RECORDINGS_KEEP_IT, stream);
+        return FAIL_NO_MEMORY();
+    }
+    kjit_device_own(block->allocation.device, &block->resource, release_block);
+    kjit_variable_write(out, (void *)block->allocation.start);
+    return KJIT_OK;
+}
+
+// The memory is allocated now, not by each replay. So it has one address, and the graph can be updated.
+static kjit_status allocate_in_capture(kjit_stream *stream, const struct capture *capture, size_t size,
+                                       void **out) {
+    kjit_device *device = stream->device;
+    struct deferred *used = kjit_deferred_take_scratch(capture, stream, size);
+    struct block *block = used ? (struct block *)((char *)used - offsetof(struct block, deferred)) : NULL;
+    void *side = NULL;
+    if (!block) {
+        TRY(device->backend->side_stream(device->self, &side));
+        TRY(make_block(device, MEMORY_POOLED, size, side, &block));
+        // A fault of earlier work is left for the next wait to report.
+        (void)device->backend->stream_wait(device->self, side);
+    }
+    block->allocation.size = size;
+    block->born_in = capture->handle;
+    block->deferred = (struct deferred){0};
+    return publish(block, side, out);
 }
 
 kjit_status kjit_memory_alloc(kjit_device *device, void **out, kjit_type type, size_t count,
@@ -93,24 +144,33 @@ kjit_status kjit_memory_alloc(kjit_device *device, void **out, kjit_type type, s
     if ((unsigned)kind >= COUNT_OF(kinds))
         return FAIL(KJIT_ERROR_ARGUMENT, "%d is no kjit_memory_kind", (int)kind);
     void *handle = NULL;
+    struct capture *capture;
+    struct block *block;
     if (kind == KJIT_MEMORY_POOLED)
-        TRY(kjit_device_running_stream(device, stream, "allocate from the pool", &handle));
+        TRY(kjit_device_stream(device, stream, &handle));
     else if (stream)
         return FAIL(KJIT_ERROR_ARGUMENT, "only pooled memory is allocated on a stream");
+    TRY(kjit_stream_capture(stream, &capture));
     size_t size;
     TRY(kjit_byte_count(count, kjit_element_size(type), &size));
-    return size ? allocate(device, kinds[kind], size, handle, out, false) : KJIT_OK;
+    if (!size) return KJIT_OK;
+    if (capture) return allocate_in_capture(stream, capture, size, out);
+    TRY(make_block(device, kinds[kind], size, handle, &block));
+    return publish(block, handle, out);
 }
 
 kjit_status kjit_memory_alloc_held(kjit_device *device, size_t size, void **holder) {
-    return allocate(device, MEMORY_DEVICE, size, NULL, holder, true);
+    struct block *block;
+    TRY(make_block(device, MEMORY_DEVICE, size, NULL, &block));
+    block->holder = holder;
+    return publish(block, NULL, holder);
 }
 
 void kjit_memory_release_held(kjit_device *device, void **holder) {
     struct allocation *allocation = *holder ? kjit_allocations_take(*holder) : NULL;
     if (!allocation) return;
     kjit_device_disown(device, &block_of(allocation)->resource);
-    (void)destroy(block_of(allocation), true, NULL);
+    (void)destroy(block_of(allocation), true, RECORDINGS_KEEP_IT, NULL);
 }
 
 static kjit_status refuse_unknown(const void *address) {
@@ -140,14 +200,21 @@ kjit_status kjit_memory_free(kjit_device *device, void **pointer, kjit_stream *s
     if (!address) return KJIT_OK;
     TRY(check_free(device, address, wait));
     if (wait) TRY(kjit_device_not_recording(device, "free memory"));
-    TRY(kjit_device_running_stream(device, stream, "free memory", &handle));
+    struct capture *capture;
+    TRY(wait ? kjit_device_running_stream(device, stream, "wait", &handle)
+             : kjit_device_stream(device, stream, &handle));
+    TRY(kjit_stream_capture(stream, &capture));
+    if (capture) TRY(kjit_capture_adopt(capture, address));
     // The memory goes even where the wait reports a fault.
     kjit_status waited = wait ? kjit_synchronize(device) : KJIT_OK;
     struct allocation *allocation = kjit_allocations_take(address);
     if (!allocation) return refuse_unknown(address);
     kjit_variable_write(pointer, NULL);
-    kjit_device_disown(device, &block_of(allocation)->resource);
-    kjit_status freed = destroy(block_of(allocation), true, handle);
+    struct block *block = block_of(allocation);
+    kjit_device_disown(device, &block->resource);
+    if (capture && block->born_in == capture->handle)
+        block->deferred = (struct deferred){.scratch_of = capture->handle, .scratch_stream = stream};
+    kjit_status freed = destroy(block, true, capture ? RECORDINGS_KEEP_IT : RECORDINGS_LOSE_IT, handle);
     return waited != KJIT_OK ? waited : freed;
 }
 

@@ -30,6 +30,9 @@ kjit_status kjit_byte_count(size_t count, size_t element_size, size_t *bytes);
 kjit_status kjit_memory_copy_trusted(kjit_device *device, void *to, const void *from, size_t size,
                                      const void *trusted);
 
+// Copies from the host at once, and waits for no other work.
+kjit_status kjit_memory_write_now(kjit_device *device, void *to, const void *from, size_t size);
+
 // Allocates device memory. `*holder` points to it, and is set to NULL however it comes to be freed.
 kjit_status kjit_memory_alloc_held(kjit_device *device, size_t size, void **holder);
 

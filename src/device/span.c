@@ -11,7 +11,7 @@
 
 // The driver takes an address that it does not know, such as one that was freed, for host memory, and
 // would crash on it. The kernel reads it for us without that risk.
-static bool host_can_read(const char *address, size_t size) {
+bool kjit_host_can_read(const char *address, size_t size) {
     char bytes[2];
     struct iovec to = {bytes, 2},
                  ends[] = {{(void *)address, 1}, {(void *)((uintptr_t)address + size - 1), 1}};
@@ -22,7 +22,7 @@ static bool host_can_read(const char *address, size_t size) {
 // Where one of our allocations ends, another library's or a mapping of the host's may begin.
 static bool begins_other_memory(const char *address, size_t size, struct location location) {
     if (location.start || location.on_device) return location.start == address;
-    return (uintptr_t)address % (size_t)getpagesize() == 0 && host_can_read(address, size);
+    return (uintptr_t)address % (size_t)getpagesize() == 0 && kjit_host_can_read(address, size);
 }
 
 static kjit_status check_end(const char *address, size_t size, uintptr_t start, size_t whole,
@@ -34,15 +34,14 @@ static kjit_status check_end(const char *address, size_t size, uintptr_t start, 
                 role, size, offset, whole);
 }
 
-kjit_status kjit_span_find(kjit_device *device, const void *address, size_t size, const char *role,
-                           struct span *out) {
+kjit_status kjit_span_find(kjit_device *device, const kjit_stream *stream, const void *address, size_t size,
+                           const char *role, struct span *out) {
     if (!address) return FAIL(KJIT_ERROR_ARGUMENT, "%s is NULL", role);
     struct allocation ours;
     bool near = kjit_allocations_find(address, &ours),
          inside = near && (uintptr_t)address - ours.start < ours.size;
     struct location location = {.reachable = true};
-    if (!inside || ours.device != device)
-        TRY(device->backend->locate(device->self, address, size, &location));
+    if (!inside || ours.device != device) TRY(kjit_device_locate(device, stream, address, size, &location));
     if (inside) {
         *out = (struct span){ours.device, location.reachable, ours.kind != MEMORY_PINNED};
         return check_end(address, size, ours.start, ours.size, role);
@@ -53,19 +52,19 @@ kjit_status kjit_span_find(kjit_device *device, const void *address, size_t size
     if (near && !begins_other_memory(address, size, location))
         return check_end(address, size, ours.start, ours.size, role);
     if (location.start) return check_end(address, size, (uintptr_t)location.start, location.size, role);
-    if (location.on_device ? location.reachable : host_can_read(address, size)) return KJIT_OK;
+    if (location.on_device ? location.reachable : kjit_host_can_read(address, size)) return KJIT_OK;
     return FAIL(KJIT_ERROR_ARGUMENT,
                 "%s, %zu bytes at %p, is neither host nor device memory; is it outside its allocation, or "
                 "was it freed?",
                 role, size, address);
 }
 
-kjit_status kjit_span_check_elements(kjit_device *device, const void *address, size_t count,
-                                     size_t element_size, const char *role) {
+kjit_status kjit_span_check_elements(kjit_device *device, const kjit_stream *stream, const void *address,
+                                     size_t count, size_t element_size, const char *role) {
     size_t size;
     struct span span;
     TRY(kjit_byte_count(count, element_size, &size));
-    TRY(kjit_span_find(device, address, size, role, &span));
+    TRY(kjit_span_find(device, stream, address, size, role, &span));
     if (!span.reachable)
         return FAIL(KJIT_ERROR_ARGUMENT,
                     "%s is %s memory, which this device cannot reach; use kjit_alloc or kjit_alloc_pinned",

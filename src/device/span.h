@@ -11,13 +11,15 @@ struct span {
 };
 
 // Refuses NULL, an address that is nobody's memory, and a run past the end of its allocation.
-// `role` is such as "the source". `size` is not 0.
-kjit_status kjit_span_find(kjit_device *device, const void *address, size_t size, const char *role,
-                           struct span *out);
+// `role` is such as "the source". `size` is not 0. `stream`, which may be NULL, is where the work goes.
+kjit_status kjit_span_find(kjit_device *device, const kjit_stream *stream, const void *address, size_t size,
+                           const char *role, struct span *out);
 
 // The same for `count` elements that a kernel is to work on. They must be within its reach, and aligned.
-kjit_status kjit_span_check_elements(kjit_device *device, const void *address, size_t count,
-                                     size_t element_size, const char *role);
+kjit_status kjit_span_check_elements(kjit_device *device, const kjit_stream *stream, const void *address,
+                                     size_t count, size_t element_size, const char *role);
+
+bool kjit_host_can_read(const char *address, size_t size);
 
 // Refuses a pointer to const.
 kjit_status kjit_pointer_check_writable(kjit_pointer to);

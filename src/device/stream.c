@@ -8,21 +8,72 @@ struct kjit_event {
     kjit_device *device;
     void *handle;
     atomic_bool recorded;
+    _Atomic(const void *) capture; // The handle of the one that it marks a point in, or NULL.
+    atomic_bool is_in_foreign_capture;
 };
 
 kjit_status kjit_device_running_stream(const kjit_device *device, const kjit_stream *stream,
                                        const char *action, void **handle) {
     TRY(kjit_device_stream(device, stream, handle));
-    if (!stream || !stream->recording) return KJIT_OK;
-    return FAIL(KJIT_ERROR_ARGUMENT,
-                "cannot %s on a stream that is recording a graph; call kjit_graph_end first", action);
+    struct capture *capture;
+    TRY(kjit_stream_capture(stream, &capture));
+    if (!capture) return KJIT_OK;
+    return FAIL(KJIT_ERROR_ARGUMENT, "cannot %s on a stream that is recording a graph; %s first", action,
+                capture->is_foreign ? "end the capture" : "call kjit_graph_end");
 }
 
 static void release_stream(struct resource *resource) {
     kjit_stream *stream = (kjit_stream *)resource;
     kjit_recording_drop(stream);
     if (!stream->borrowed) stream->device->backend->stream_destroy(stream->device->self, stream->handle);
+    stream->device->borrowed_streams -= stream->borrowed;
     free(stream);
+}
+
+bool kjit_device_sees_capture(kjit_device *device) {
+    const struct backend *backend = device->backend;
+    bool seen =
+        kjit_is_recording(device, true) || (device->context && backend->is_capturing(device->self, NULL));
+    pthread_mutex_lock(&device->lock);
+    for (const struct resource *it = device->resources; it && !seen; it = it->older) {
+        const kjit_stream *stream = (const kjit_stream *)it;
+        seen = it->release == release_stream && stream->is_exposed &&
+               backend->is_capturing(device->self, stream->handle);
+    }
+    pthread_mutex_unlock(&device->lock);
+    return seen;
+}
+
+// Gives an event after the stream's work, or NULL. It asks afterwards too, since a capture may begin at any
+// time.
+static void *mark_running_work(const kjit_stream *stream) {
+    const struct backend *backend = stream->device->backend;
+    void *self = stream->device->self, *event;
+    if (backend->is_capturing(self, stream->handle) || backend->event_create(self, &event) != KJIT_OK)
+        return NULL;
+    if (backend->event_record(self, event, stream->handle) == KJIT_OK &&
+        !backend->is_capturing(self, stream->handle))
+        return event;
+    backend->event_destroy(self, event);
+    return NULL;
+}
+
+void kjit_device_drain(kjit_device *device) {
+    const struct backend *backend = device->backend;
+    void *events[64];
+    size_t count = 0;
+    (void)backend->stream_wait(device->self, NULL);
+    if (!device->borrowed_streams) return;
+    pthread_mutex_lock(&device->lock);
+    for (const struct resource *it = device->resources; it && count < COUNT_OF(events); it = it->older)
+        if (it->release == release_stream && ((const kjit_stream *)it)->borrowed &&
+            (events[count] = mark_running_work((const kjit_stream *)it)))
+            count++;
+    pthread_mutex_unlock(&device->lock);
+    while (count--) {
+        (void)backend->event_wait(device->self, events[count]);
+        backend->event_destroy(device->self, events[count]);
+    }
 }
 
 static kjit_status make_stream(kjit_device *device, bool borrowed, void *native, kjit_stream **out) {
@@ -34,6 +85,7 @@ static kjit_status make_stream(kjit_device *device, bool borrowed, void *native,
         free(stream);
         return status;
     }
+    device->borrowed_streams += borrowed;
     kjit_device_own(device, &stream->resource, release_stream);
     *out = stream;
     return KJIT_OK;
@@ -82,12 +134,39 @@ kjit_status kjit_stream_query(kjit_device *device, kjit_stream *stream, bool *do
     return kjit_device_waited(device, device->backend->stream_query(device->self, handle, done));
 }
 
+// Makes `stream`, whose work runs, part of the capture that `event` is in.
+static kjit_status fork_into(kjit_stream *stream, const kjit_event *event) {
+    const kjit_device *device = stream->device;
+    struct capture *capture = NULL;
+    if (event->is_in_foreign_capture) {
+        stream->is_exposed = true;
+        return device->backend->capture_fork(device->self, stream->handle, event->handle, NULL);
+    }
+    TRY(kjit_capture_fork(event->capture, stream, &capture));
+    if (capture)
+        return device->backend->capture_fork(device->self, stream->handle, event->handle,
+                                             capture->origin->handle);
+    return FAIL(KJIT_ERROR_ARGUMENT,
+                "the event marks a point in a graph whose recording has ended; record it again");
+}
+
 kjit_status kjit_stream_after_event(kjit_device *device, kjit_stream *stream, kjit_event *event) {
     REQUIRE(device);
     REQUIRE(event);
     void *handle;
-    TRY(kjit_device_running_stream(device, stream, "wait for other work", &handle));
+    struct capture *capture;
+    TRY(kjit_device_stream(device, stream, &handle));
+    TRY(kjit_stream_capture(stream, &capture));
     if (!event->recorded) return KJIT_OK;
+    if (capture && capture->handle != event->capture)
+        return FAIL(KJIT_ERROR_ARGUMENT,
+                    "a stream that is recording a graph can wait only for work in that graph; "
+                    "have it wait before the recording begins");
+    if (event->capture && !capture) {
+        if (stream && event->device == device) return fork_into(stream, event);
+        return FAIL(KJIT_ERROR_ARGUMENT, "%s cannot wait for work that is being recorded in a graph",
+                    stream ? "another device's stream" : "the default stream");
+    }
     // Only the host can order a GPU and the emulator.
     if (event->device != device && !(event->device->context && device->context))
         return kjit_event_wait(event);
@@ -135,15 +214,26 @@ kjit_status kjit_event_record(kjit_event *event, kjit_stream *stream) {
     REQUIRE(event);
     kjit_device *device = event->device;
     void *handle;
-    TRY(kjit_device_running_stream(device, stream, "place an event", &handle));
+    struct capture *capture;
+    TRY(kjit_device_stream(device, stream, &handle));
+    TRY(kjit_stream_capture(stream, &capture));
     TRY(device->backend->event_record(device->self, event->handle, handle));
+    event->capture = capture ? capture->handle : NULL;
+    event->is_in_foreign_capture = capture && capture->is_foreign;
     event->recorded = true;
     return KJIT_OK;
+}
+
+static kjit_status check_runs(const kjit_event *event) {
+    if (!event->capture) return KJIT_OK;
+    return FAIL(KJIT_ERROR_ARGUMENT,
+                "the event marks a point in a graph, where it only orders that graph's streams");
 }
 
 kjit_status kjit_event_wait(kjit_event *event) {
     REQUIRE(event);
     kjit_device *device = event->device;
+    TRY(check_runs(event));
     if (!event->recorded) return KJIT_OK;
     return kjit_device_waited(device, device->backend->event_wait(device->self, event->handle));
 }
@@ -153,6 +243,7 @@ kjit_status kjit_event_query(kjit_event *event, bool *done) {
     *done = false;
     REQUIRE(event);
     kjit_device *device = event->device;
+    TRY(check_runs(event));
     if (event->recorded)
         return kjit_device_waited(device, device->backend->event_query(device->self, event->handle, done));
     *done = true;

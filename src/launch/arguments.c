@@ -2,7 +2,7 @@
 
 #include "base/text.h"
 #include "base/types.h"
-#include "device/device.h"
+#include "device/objects/object.h"
 
 #include <string.h>
 
@@ -13,6 +13,7 @@ struct slot {
     const kjit_arg *arg;
     kjit_type param;
     const struct binding *binding;
+    const kjit_stream *stream;
 };
 
 // Stands for an empty class, which alignment can make as large as all the parameters may be.
@@ -90,8 +91,18 @@ static kjit_status check_pointer(kjit_device *device, const struct slot *slot) {
     memcpy(&address, slot->arg->value, sizeof address);
     if (!address) return param.flags & KJIT_TYPE_REFERENCE ? refuse(slot, "NULL", "") : KJIT_OK;
     bool reachable;
-    TRY(kjit_device_reaches(device, address, &reachable));
+    TRY(kjit_device_reaches(device, slot->stream, address, &reachable));
     return reachable ? KJIT_OK : refuse_address(slot, address);
+}
+
+static kjit_status pack_object(kjit_device *device, const struct slot *slot, const void **param) {
+    const void *handle;
+    memcpy(&handle, slot->arg->value, sizeof handle);
+    kjit_status status =
+        kjit_object_argument(device, handle, slot->arg->type.pointee_kind, slot->param, param);
+    if (status != KJIT_OK)
+        return FAIL(status, "%s: argument %zu: %s", slot->kernel->name, slot->index + 1, kjit_last_error());
+    return *param ? KJIT_OK : refuse(slot, kjit_type_spell(slot->arg->type).text, "");
 }
 
 static bool is_cxx_null(const struct slot *slot) {
@@ -120,11 +131,15 @@ __attribute__((noinline)) static kjit_status pack(kjit_device *device, const str
         return KJIT_OK;
     }
     if (!arg->value) return refuse(slot, "a kjit_arg whose .value is NULL", "");
+    if (kjit_arg_is_object(arg)) return pack_object(device, slot, param);
     if (slot->param.kind == KJIT_KIND_POINTER) {
         if (arg->type.kind == KJIT_KIND_POINTER) return check_pointer(device, slot);
         if (is_cxx_null(slot)) return KJIT_OK;
     }
     if (passes_as_it_is(arg->type, slot->param)) return check_members(slot);
+    if (slot->param.kind == KJIT_KIND_RAW && arg->type.kind != KJIT_KIND_RAW && slot->binding->is_borrowed)
+        return refuse(slot, kjit_type_spell(arg->type).text,
+                      "; its symbol does not say what that is, so pass KJIT_RAW(value)");
     if (slot->param.kind == KJIT_KIND_RAW && arg->type.kind != KJIT_KIND_RAW)
         return FAIL(KJIT_ERROR_ARGUMENT,
                     "%s: its arguments cannot be checked, since the module's source has no declaration of it "
@@ -160,8 +175,8 @@ static bool is_exact(const kjit_type *arg, const kjit_type *param, uint16_t layo
            param->flags <= KJIT_TYPE_CONST && (param->size <= sizeof(void *) || layout);
 }
 
-kjit_status kjit_pack_arguments(kjit_device *device, const struct binding *binding, const kjit_arg *args,
-                                const void **params, struct number *converted) {
+kjit_status kjit_pack_arguments(kjit_device *device, const kjit_stream *stream, const struct binding *binding,
+                                const kjit_arg *args, const void **params, struct number *converted) {
     const kjit_kernel_info *kernel = binding->attributes.info;
     const kjit_type *types = kernel->param_types;
     _Atomic uint16_t *accepted = binding->accepted;
@@ -173,10 +188,10 @@ kjit_status kjit_pack_arguments(kjit_device *device, const struct binding *bindi
         if (passes && args[i].type.kind == KJIT_KIND_POINTER) {
             const void *address;
             memcpy(&address, params[i], sizeof address);
-            if (address) TRY(kjit_device_reaches(device, address, &passes));
+            if (address) TRY(kjit_device_reaches(device, stream, address, &passes));
         }
         if (!passes)
-            TRY(pack(device, &(struct slot){kernel, i, &args[i], types[i], binding}, &params[i],
+            TRY(pack(device, &(struct slot){kernel, i, &args[i], types[i], binding, stream}, &params[i],
                      &converted[i]));
     }
     return KJIT_OK;

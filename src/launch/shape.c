@@ -5,8 +5,8 @@
 // Fills a multiprocessor of any GPU, and leaves a thread all the registers that it can have.
 enum { PREFERRED_BLOCK_THREADS = 256 };
 
-// The most that every GPU with clusters allows.
-enum { MAX_CLUSTER_BLOCKS = 8 };
+// The most that any GPU allows.
+enum { MAX_CLUSTER_BLOCKS = 16 };
 
 static const char axes[] = "xyz";
 
@@ -58,8 +58,8 @@ static kjit_status check_axes(const char *kernel, const char *what, const int64_
     return KJIT_OK;
 }
 
-static kjit_status check_block(const kjit_device_info *device, const kjit_kernel_attributes *kernel,
-                               const int64_t block[3], size_t shared_bytes) {
+kjit_status kjit_check_block(const kjit_device_info *device, const kjit_kernel_attributes *kernel,
+                             const int64_t block[3], size_t shared_bytes) {
     const char *name = kernel->info->name;
     TRY(check_axes(name, "block", block, device->max_block));
     int64_t threads = block[0] * block[1] * block[2];
@@ -117,7 +117,13 @@ static kjit_status check_resident(const kjit_device *device, struct binding *ker
     int each, threads = (int)(launch->block[0] * launch->block[1] * launch->block[2]);
     TRY(device->backend->occupancy(device->self, &kernel->function, threads, launch->shared_bytes, &each));
     uint64_t blocks = (uint64_t)launch->grid[0] * launch->grid[1] * launch->grid[2];
-    int most = each * device->info.multiprocessors;
+    int most = each * device->info.multiprocessors, clusters;
+    const uint32_t *cluster = launch->cluster[0] ? launch->cluster : kernel->function.cluster;
+    // A cluster's blocks must be near each other, so fewer fit.
+    if (cluster[0] && device->backend->resident_clusters) {
+        TRY(device->backend->resident_clusters(device->self, &kernel->function, launch, &clusters));
+        most = clusters * (int)(cluster[0] * cluster[1] * cluster[2]);
+    }
     if (blocks <= (uint64_t)most) return KJIT_OK;
     return FAIL(KJIT_ERROR_RESOURCES,
                 "%s: the cooperative grid has %" PRIu64
@@ -136,7 +142,15 @@ static kjit_status read_shape(const kjit_device_info *device, const kjit_kernel_
                     grid));
     TRY(read_extent(name, "block", config->block, block));
     if (grid[0] == 0) return KJIT_OK;
-    if (by_threads && !is_set(config->block)) pick_block(device, kernel->max_block_threads, grid, block);
+    if (kernel->block[0] && is_set(config->block) && memcmp(block, kernel->block, sizeof kernel->block) != 0)
+        return FAIL(KJIT_ERROR_ARGUMENT,
+                    "%s: the source fixes the block at %" PRId64 " x %" PRId64 " x %" PRId64
+                    " threads; give that as .block, or none",
+                    name, kernel->block[0], kernel->block[1], kernel->block[2]);
+    if (kernel->block[0])
+        memcpy(block, kernel->block, sizeof kernel->block);
+    else if (by_threads && !is_set(config->block))
+        pick_block(device, kernel->max_block_threads, grid, block);
     if (block[0] == 0)
         return FAIL(KJIT_ERROR_ARGUMENT,
                     "%s: .block has no x; set it, or give .threads alone and kjit picks the block", name);
@@ -144,18 +158,49 @@ static kjit_status read_shape(const kjit_device_info *device, const kjit_kernel_
     return KJIT_OK;
 }
 
+static bool has_hints(const kjit_config *config) {
+    return (config->priority | config->shared_carveout) || config->attribute_count;
+}
+
+static kjit_status check_hints(const char *name, const kjit_config *config) {
+    static const char *const MEMBERS[] = {[LAUNCH_COOPERATIVE] = ".flags",
+                                          [LAUNCH_CLUSTER] = ".cluster",
+                                          [LAUNCH_DEPENDENT] = ".flags",
+                                          [LAUNCH_PRIORITY] = ".priority",
+                                          [LAUNCH_CARVEOUT] = ".shared_carveout"};
+    const struct launch_attribute *attributes = config->attributes;
+    if (config->priority < 0)
+        return FAIL(KJIT_ERROR_ARGUMENT,
+                    "%s: .priority is %d; it counts up from 0, where the driver's counts down", name,
+                    config->priority);
+    if (config->shared_carveout < KJIT_CARVEOUT_LEAST || config->shared_carveout > 100)
+        return FAIL(KJIT_ERROR_ARGUMENT, "%s: .shared_carveout is %d, which is no percentage", name,
+                    config->shared_carveout);
+    if (config->attribute_count > MOST_LAUNCH_ATTRIBUTES || (config->attribute_count && !attributes))
+        return FAIL(KJIT_ERROR_ARGUMENT, "%s: .attribute_count is %zu, but %s", name, config->attribute_count,
+                    attributes ? "the limit is 32" : ".attributes is NULL");
+    for (size_t i = 0; i < config->attribute_count; i++)
+        if ((unsigned)attributes[i].id < COUNT_OF(MEMBERS) && MEMBERS[attributes[i].id])
+            return FAIL(KJIT_ERROR_ARGUMENT, "%s: .attributes[%zu] is one that kjit checks and sets; use %s",
+                        name, i, MEMBERS[attributes[i].id]);
+    return KJIT_OK;
+}
+
 __attribute__((noinline)) static kjit_status shape_in_full(kjit_device *device, struct binding *kernel,
                                                            const kjit_config *config, struct launch *out) {
     const kjit_kernel_attributes *attributes = &kernel->attributes;
-    *out = (struct launch){.cooperative = config->flags & KJIT_LAUNCH_COOPERATIVE};
-    if (config->flags & ~(uint64_t)KJIT_LAUNCH_COOPERATIVE)
+    *out = (struct launch){.cooperative = config->flags & KJIT_LAUNCH_COOPERATIVE,
+                           .dependent = config->flags & KJIT_LAUNCH_DEPENDENT,
+                           .hints = has_hints(config) ? config : NULL};
+    if (out->hints) TRY(check_hints(attributes->info->name, config));
+    if (config->flags & ~(uint64_t)(KJIT_LAUNCH_COOPERATIVE | KJIT_LAUNCH_DEPENDENT))
         return FAIL(KJIT_ERROR_ARGUMENT,
                     "%s: .flags is %#" PRIx64 ", which has a flag that kjit " KJIT_VERSION " does not know",
                     attributes->info->name, config->flags);
     int64_t grid[3], block[3];
     TRY(read_shape(&device->info, attributes, config, grid, block));
     if (grid[0] == 0) return KJIT_OK;
-    TRY(check_block(&device->info, attributes, block, config->shared_bytes));
+    TRY(kjit_check_block(&device->info, attributes, block, config->shared_bytes));
     TRY(check_axes(attributes->info->name, "grid", grid, device->info.max_grid));
     if (is_set(config->cluster) || is_set(attributes->cluster))
         TRY(fit_cluster(&device->info, attributes, config, grid, out));
@@ -174,7 +219,8 @@ static bool shape_simply(const kjit_device_info *device, const kjit_kernel_attri
     const int64_t *given = config->threads, *other = config->grid, *block = config->block;
     if (!given[0]) given = config->grid, other = config->threads;
     bool flat = (uint64_t)(given[1] | given[2] | block[1] | block[2]) <= 1;
-    if (!flat || is_set(other) || is_set(config->cluster) || kernel->cluster[0] || config->flags)
+    if (!flat || is_set(other) || is_set(config->cluster) || (kernel->cluster[0] | kernel->block[0]) ||
+        config->flags & ~(uint64_t)KJIT_LAUNCH_DEPENDENT || has_hints(config))
         return false;
     int64_t blocks = given[0], threads = block[0], most = kernel->max_block_threads;
     if (blocks < 1 || config->shared_bytes > kernel->max_dynamic_shared_bytes) return false;
@@ -184,7 +230,8 @@ static bool shape_simply(const kjit_device_info *device, const kjit_kernel_attri
     if (given == config->threads) blocks = divide_up(blocks, threads);
     *out = (struct launch){.grid = {(uint32_t)blocks, 1, 1},
                            .block = {(uint32_t)threads, 1, 1},
-                           .shared_bytes = (uint32_t)config->shared_bytes};
+                           .shared_bytes = (uint32_t)config->shared_bytes,
+                           .dependent = config->flags};
     return blocks <= device->max_grid[0];
 }
 
@@ -193,22 +240,4 @@ kjit_status kjit_shape(kjit_device *device, struct binding *kernel, const kjit_c
     if (!shape_simply(&device->info, &kernel->attributes, config, out))
         TRY(shape_in_full(device, kernel, config, out));
     return kjit_device_stream(device, config->stream, &out->stream);
-}
-
-kjit_status kjit_kernel_occupancy(kjit_kernel *kernel, int block_threads, size_t shared_bytes, int *blocks) {
-    REQUIRE(kernel);
-    REQUIRE(blocks);
-    struct binding *binding;
-    struct visit visit;
-    const kjit_device *device = kernel->module->device;
-    if (block_threads < 1)
-        return FAIL(KJIT_ERROR_ARGUMENT, "%s: a block cannot have %d threads", kernel->name, block_threads);
-    TRY(kjit_kernel_enter(kernel, &binding, &visit));
-    kjit_status status =
-        check_block(&device->info, &binding->attributes, (int64_t[]){block_threads, 1, 1}, shared_bytes);
-    if (status == KJIT_OK)
-        status =
-            device->backend->occupancy(device->self, &binding->function, block_threads, shared_bytes, blocks);
-    kjit_module_leave(visit);
-    return status;
 }

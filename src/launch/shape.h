@@ -10,4 +10,7 @@
 kjit_status kjit_shape(kjit_device *device, struct binding *kernel, const kjit_config *config,
                        struct launch *out);
 
+kjit_status kjit_check_block(const kjit_device_info *device, const kjit_kernel_attributes *kernel,
+                             const int64_t block[3], size_t shared_bytes);
+
 #endif

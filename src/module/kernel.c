@@ -1,6 +1,7 @@
 // Finds a module's kernels by name.
 #include "base/buffer.h"
 #include "module/change.h"
+#include "module/fixed_block.h"
 #include "module/handles.h"
 #include "module/names.h"
 
@@ -42,6 +43,24 @@ kjit_status kjit_match_kernel(const kjit_image *image, const char *name, const k
     return ambiguous ? fail_ambiguous(image, name) : KJIT_OK;
 }
 
+void kjit_binding_describe(const kjit_device *device, const kjit_kernel_info *info, struct binding *binding) {
+    const struct function *function = &binding->function;
+    size_t shared_limit = device->info.max_shared_bytes;
+    binding->attributes = (kjit_kernel_attributes){
+        .info = info,
+        .native = device->context ? function->handle : NULL,
+        .max_block_threads = function->max_block_threads,
+        .registers = function->registers,
+        .local_bytes = function->local_bytes,
+        .shared_bytes = function->shared_bytes,
+        .max_dynamic_shared_bytes =
+            shared_limit > function->shared_bytes ? shared_limit - function->shared_bytes : 0,
+        .constant_bytes = function->constant_bytes,
+        .cluster = {function->cluster[0], function->cluster[1], function->cluster[2]},
+        .block = {function->block[0], function->block[1], function->block[2]},
+    };
+}
+
 static kjit_status bind_in_part(kjit_module *module, struct part *part, const kjit_kernel_info *info,
                                 struct binding **out) {
     struct binding **slot = &part->bindings[info - part->image->kernels.items];
@@ -49,21 +68,9 @@ static kjit_status bind_in_part(kjit_module *module, struct part *part, const kj
         const kjit_device *device = module->device;
         struct binding *binding = kjit_arena_alloc(&part->arena, 1, sizeof *binding);
         if (!binding) return FAIL_NO_MEMORY();
-        const struct function *function = &binding->function;
         TRY(device->backend->function(device->self, part->handle, info->symbol, &binding->function));
-        size_t shared_limit = device->info.max_shared_bytes;
-        binding->attributes = (kjit_kernel_attributes){
-            .info = info,
-            .native = device->context ? function->handle : NULL,
-            .max_block_threads = function->max_block_threads,
-            .registers = function->registers,
-            .local_bytes = function->local_bytes,
-            .shared_bytes = function->shared_bytes,
-            .max_dynamic_shared_bytes =
-                shared_limit > function->shared_bytes ? shared_limit - function->shared_bytes : 0,
-            .constant_bytes = function->constant_bytes,
-            .cluster = {function->cluster[0], function->cluster[1], function->cluster[2]},
-        };
+        kjit_read_fixed_block(part->image, info->symbol, &binding->function);
+        kjit_binding_describe(device, info, binding);
         binding->part = part;
         if (part->image->param_layouts.count)
             binding->layouts = part->image->param_layouts.items[info - part->image->kernels.items].items;
@@ -170,6 +177,18 @@ kjit_status kjit_module_kernel(kjit_module *module, const char *name, kjit_kerne
     return status;
 }
 
+kjit_status kjit_module_prepare(kjit_module *module) {
+    REQUIRE(module);
+    kjit_status status = KJIT_OK;
+    struct binding *binding;
+    pthread_mutex_lock(&module->lock);
+    for (struct part *part = module->newest; part; part = part->older)
+        for (size_t i = 0; i < part->image->kernels.count && status == KJIT_OK; i++)
+            status = bind_in_part(module, part, &part->image->kernels.items[i], &binding);
+    pthread_mutex_unlock(&module->lock);
+    return status;
+}
+
 kjit_status kjit_kernel_describe(kjit_kernel *kernel, const kjit_kernel_attributes **out) {
     REQUIRE(out);
     *out = NULL;
@@ -177,8 +196,8 @@ kjit_status kjit_kernel_describe(kjit_kernel *kernel, const kjit_kernel_attribut
     struct binding *binding;
     struct visit visit;
     TRY(kjit_kernel_enter(kernel, &binding, &visit));
-    binding->part->is_described = true;
+    if (!binding->is_borrowed) binding->part->is_described = true;
     *out = &binding->attributes;
-    kjit_module_leave(visit);
+    kjit_readers_leave(visit);
     return KJIT_OK;
 }

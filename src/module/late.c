@@ -73,6 +73,7 @@ static kjit_status commit(struct change *change, struct part *part) {
         module->late_names.count--;
         return status;
     }
+    part->family = module->main->family;
     part->older = module->newest;
     module->newest = part;
     return KJIT_OK;

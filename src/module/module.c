@@ -91,7 +91,7 @@ kjit_status kjit_module_load(kjit_device *device, const kjit_image *image, kjit_
 }
 
 void kjit_module_unload(kjit_module *module) {
-    if (module) kjit_device_release_waiting(module->device, &module->resource);
+    if (module) kjit_device_release(module->device, &module->resource);
 }
 
 const kjit_image *kjit_module_image(const kjit_module *module) {
@@ -99,7 +99,7 @@ const kjit_image *kjit_module_image(const kjit_module *module) {
     struct visit visit = kjit_module_enter((kjit_module *)module);
     struct part *main = module->main;
     main->is_described = true;
-    kjit_module_leave(visit);
+    kjit_readers_leave(visit);
     return main->image;
 }
 
@@ -107,6 +107,6 @@ void *kjit_module_native(const kjit_module *module) {
     if (!module || !module->device->context) return NULL;
     struct visit visit = kjit_module_enter((kjit_module *)module);
     void *handle = module->main->handle;
-    kjit_module_leave(visit);
+    kjit_readers_leave(visit);
     return handle;
 }

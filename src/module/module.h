@@ -2,6 +2,7 @@
 #ifndef KJIT_MODULE_MODULE_H
 #define KJIT_MODULE_MODULE_H
 
+#include "base/readers.h"
 #include "device/stale.h"
 #include "module/obtain.h"
 #include "ptx/redirect.h"
@@ -15,6 +16,7 @@ struct binding {
     _Atomic uint16_t *accepted; // For each parameter, the KJIT_TYPE_LAYOUT bits that were last found to fit.
     const struct layout *layouts; // One for each parameter. This and the above are NULL where none has one.
     struct part *part;
+    bool is_borrowed; // It is another library's, and has no part.
 };
 
 // One image on the device. A module starts with one, and gains one for each template that is instantiated
@@ -26,8 +28,12 @@ struct part {
     void *handle;              // NULL once it is unloaded.
     struct binding **bindings; // For each of the image's kernels; NULL until it is asked for.
     atomic_bool is_described;  // The caller has been given a pointer into it, which has to stay valid.
-    atomic_bool is_captured;   // A graph of the application's own may launch its code.
+    // What graphs know its code by. A late template has the main part's, since it may use its variables.
+    const void *family;
+    struct deferred deferred;
 };
+
+#define CODE_GONE "a module of its kernels has been unloaded or reloaded"
 
 // A name that a kernel has been asked for by.
 struct kjit_kernel {
@@ -52,10 +58,7 @@ struct kjit_module {
     struct resource resource;
     kjit_device *device;
     _Atomic(struct handle_table *) handles; // Read with no lock.
-    // Threads that are using a part with no lock count themselves in `users[is regular][phase]`. See parts.c.
-    _Atomic(pthread_t) regular;
-    atomic_size_t users[2][2];
-    atomic_bool phase;
+    struct readers readers;                 // Threads that are using a part with no lock.
     _Atomic(struct part *) main;
     atomic_size_t task_count;
     pthread_mutex_t reclaiming; // Taken before `lock`.
@@ -64,7 +67,7 @@ struct kjit_module {
     struct arena arena;
     struct part *newest;  // The list ends at `main`.
     struct part *retired; // To be unloaded.
-    struct part *kept;    // Retired, but described or captured.
+    struct part *kept;    // Retired and unloaded, but described.
     struct generation generation;
     struct load_request request;
     kjit_image *embedded;      // The image in the program that has its source and headers, or NULL.
@@ -94,8 +97,8 @@ kjit_status kjit_module_obtain_part(kjit_module *module, const struct load_reque
 kjit_status kjit_part_load(const kjit_device *device, const struct load_request *request, kjit_image *image,
                            struct part **out);
 
-// Unloads and frees a list of parts.
-void kjit_parts_destroy(const kjit_device *device, struct part *newest);
+// Unloads and frees a list of parts, each as soon as no graph holds it.
+void kjit_parts_destroy(kjit_device *device, struct part *newest);
 
 // Unloads the retired parts, once no thread is using them. The caller does not hold the lock.
 void kjit_module_reclaim(kjit_module *module);
@@ -108,35 +111,14 @@ kjit_status kjit_module_add_late_names(struct arena *arena, const kjit_module *m
 // `*out` is NULL where the image has no such kernel. Fails where it has several.
 kjit_status kjit_match_kernel(const kjit_image *image, const char *name, const kjit_kernel_info **out);
 
-kjit_status kjit_kernel_bind(kjit_kernel *kernel);
+// Fills in `attributes` from `function`.
+void kjit_binding_describe(const kjit_device *device, const kjit_kernel_info *info, struct binding *binding);
 
-struct visit {
-    atomic_size_t *users;
-    bool is_regular;
-};
+kjit_status kjit_kernel_bind(kjit_kernel *kernel);
 
 // No part that is live after this call is unloaded until the visit ends.
 static inline struct visit kjit_module_enter(kjit_module *module) {
-    pthread_t self = pthread_self(), regular = atomic_load_explicit(&module->regular, memory_order_relaxed);
-    if (!regular && atomic_compare_exchange_strong(&module->regular, &regular, self)) regular = self;
-    bool is_regular = regular == self;
-    atomic_size_t *users =
-        &module->users[is_regular][atomic_load_explicit(&module->phase, memory_order_relaxed)];
-    if (is_regular)
-        atomic_store_explicit(users, atomic_load_explicit(users, memory_order_relaxed) + 1,
-                              memory_order_release);
-    else
-        ++*users;
-    atomic_signal_fence(memory_order_seq_cst);
-    return (struct visit){users, is_regular};
-}
-
-static inline void kjit_module_leave(struct visit visit) {
-    if (visit.is_regular)
-        atomic_store_explicit(visit.users, atomic_load_explicit(visit.users, memory_order_relaxed) - 1,
-                              memory_order_release);
-    else
-        atomic_fetch_sub_explicit(visit.users, 1, memory_order_release);
+    return kjit_readers_enter(&module->readers);
 }
 
 // After success, leave with `*visit`.
@@ -144,7 +126,7 @@ static inline kjit_status kjit_kernel_enter(kjit_kernel *kernel, struct binding 
     for (;;) {
         *visit = kjit_module_enter(kernel->module);
         if ((*out = kernel->binding)) return KJIT_OK;
-        kjit_module_leave(*visit);
+        kjit_readers_leave(*visit);
         TRY(kjit_kernel_bind(kernel));
     }
 }

@@ -1,20 +1,9 @@
-// Loads parts, and unloads those that a reload has replaced.
-//
-// A launch takes no lock, so another thread may still be using a part that was retired a moment ago. Such a
-// thread has counted itself before it looked. So once each of the two counts has been zero, only new parts
-// are in use. New threads go to the count that is not being waited for, and cannot hold the wait up.
-//
-// Locked instructions would add a hundredth to a launch. So the first thread to use a module, its regular,
-// has counts of its own that it writes plainly, and whoever waits for those has the kernel order that
-// thread's memory.
+// Loads parts, and unloads those that a reload has replaced. A launch takes no lock, so another thread may
+// still be using a part that was retired a moment ago, and a graph of the application's may hold it for
+// longer.
 #include "module/variables.h"
 
 #include "base/log.h"
-
-#include <linux/membarrier.h>
-#include <sched.h>
-#include <sys/syscall.h>
-#include <unistd.h>
 
 // A shipped entry may be from a newer toolkit than the driver runs, where the one here would do. What that
 // builds is in the cache folder for the next load.
@@ -41,7 +30,8 @@ static kjit_status load_image(const kjit_device *device, kjit_image *image, stru
         kjit_arena_free(&arena);
         return status;
     }
-    *part = (struct part){arena, .image = kjit_image_retain(image), .handle = handle, .bindings = bindings};
+    *part = (struct part){arena, .image = kjit_image_retain(image), .handle = handle, .bindings = bindings,
+                          .family = kjit_unique_handle()};
     *out = part;
     return KJIT_OK;
 }
@@ -59,19 +49,24 @@ kjit_status kjit_part_load(const kjit_device *device, const struct load_request 
 }
 
 static void unload(const kjit_device *device, struct part *part) {
-    if (!part->handle) return;
-    kjit_graphs_lose_module(part->handle);
-    device->backend->unload(device->self, part->handle);
+    if (part->handle) device->backend->unload(device->self, part->handle);
     part->handle = NULL;
 }
 
-void kjit_parts_destroy(const kjit_device *device, struct part *newest) {
+static void destroy(struct deferred *deferred) {
+    struct part *part = (struct part *)((char *)deferred - offsetof(struct part, deferred));
+    struct arena arena = part->arena;
+    unload(deferred->device, part);
+    kjit_image_free(part->image);
+    kjit_arena_free(&arena);
+}
+
+void kjit_parts_destroy(kjit_device *device, struct part *newest) {
     for (struct part *older; newest; newest = older) {
-        struct arena arena = newest->arena;
         older = newest->older;
-        unload(device, newest);
-        kjit_image_free(newest->image);
-        kjit_arena_free(&arena);
+        kjit_graphs_lose(newest->family, CODE_GONE, RECORDINGS_KEEP_IT);
+        newest->deferred = (struct deferred){.device = device, .thing = newest->family, .release = destroy};
+        kjit_release_when_unheld(&newest->deferred);
     }
 }
 
@@ -86,55 +81,39 @@ void kjit_module_retire(kjit_module *module, struct part *newest) {
     prepend(&module->retired, newest);
 }
 
-// False where that cannot be known.
-static bool await_users(kjit_module *module) {
-    pthread_t regular = module->regular;
-    if (regular && regular != pthread_self() &&
-        (syscall(SYS_membarrier, MEMBARRIER_CMD_REGISTER_PRIVATE_EXPEDITED, 0) != 0 ||
-         syscall(SYS_membarrier, MEMBARRIER_CMD_PRIVATE_EXPEDITED, 0) != 0))
-        return false;
-    for (int round = 0; round < 2; round++) {
-        bool old = module->phase;
-        module->phase = !old;
-        for (int tries = 0; module->users[false][old] || module->users[true][old]; tries++)
-            if (tries < 100)
-                sched_yield();
-            else
-                kjit_nap_ms(1);
-    }
-    return true;
-}
-
-// Gives those that have to be kept. A late template's code may use an older part's variables.
-static struct part *unload_unused(kjit_module *module, struct part *parts) {
-    struct part *kept = NULL;
-    bool is_captured = false;
-    if (!await_users(module)) return parts;
-    for (const struct part *part = parts; part; part = part->older) is_captured |= part->is_captured;
-    for (struct part *part = parts, *older; part; part = older) {
+// Leaves in `*parts` those that cannot be unloaded yet, and gives those that are unloaded but described.
+static struct part *unload_unused(kjit_module *module, struct part **parts) {
+    struct part *kept = NULL, *part = *parts;
+    if (!kjit_readers_await(&module->readers)) return NULL;
+    *parts = NULL;
+    for (struct part *older; part; part = older) {
         older = part->older;
         part->older = NULL;
-        if (!is_captured) unload(module->device, part);
-        if (is_captured || part->is_described)
+        // A launch that was under way may have been recorded since the reload.
+        kjit_graphs_lose(part->family, CODE_GONE, RECORDINGS_LOSE_IT);
+        if (kjit_is_held(part->family)) {
+            prepend(parts, part);
+        } else if (part->is_described) {
+            unload(module->device, part);
             prepend(&kept, part);
-        else
+        } else {
             kjit_parts_destroy(module->device, part);
+        }
     }
     return kept;
 }
 
 void kjit_module_reclaim(kjit_module *module) {
-    // Unloading waits for the device, which would break a recording.
-    if (kjit_device_is_recording(module->device)) return;
     pthread_mutex_lock(&module->reclaiming);
     pthread_mutex_lock(&module->lock);
     struct part *parts = module->retired;
     module->retired = NULL;
     pthread_mutex_unlock(&module->lock);
     if (parts) {
-        parts = unload_unused(module, parts);
+        struct part *kept = unload_unused(module, &parts);
         pthread_mutex_lock(&module->lock);
-        prepend(&module->kept, parts);
+        prepend(&module->kept, kept);
+        prepend(&module->retired, parts);
         kjit_variables_review_addresses(module);
         pthread_mutex_unlock(&module->lock);
     }

@@ -59,7 +59,7 @@ static kjit_status commit(struct change *change, struct part *part) {
     TRY(status);
     module->generation = next;
     module->request.recipe = recipe;
-    for (const struct part *old = module->newest; old; old = old->older) kjit_graphs_lose_module(old->handle);
+    kjit_graphs_lose(module->main->family, CODE_GONE, RECORDINGS_LOSE_IT);
     kjit_module_retire(module, module->newest);
     module->main = module->newest = part;
     kjit_handles_unbind(module);

@@ -3,6 +3,7 @@
 #include "base/log.h"
 #include "compile/link/device_runtime.h"
 #include "compile/parts.h"
+#include "device/memory.h"
 #include "module/variables.h"
 
 // Copies of the variables that take less than this are not worth a second run of the assembler.
@@ -196,13 +197,13 @@ bool kjit_sharing_holds(const kjit_module *module, const struct sharing *sharing
 }
 
 kjit_status kjit_sharing_join(kjit_module *module, const struct sharing *sharing, const struct part *part) {
-    const kjit_device *device = module->device;
+    kjit_device *device = module->device;
     void *table;
     TRY(check_code_addresses(module, sharing->trace.code));
     if (sharing->trace.slot_count) {
         TRY(device->backend->global(device->self, part->handle, PTX_ADDRESS_TABLE, &table));
-        TRY(device->backend->write_now(device->self, table, sharing->addresses,
-                                       sharing->trace.slot_count * sizeof *sharing->addresses));
+        TRY(kjit_memory_write_now(device, table, sharing->addresses,
+                                  sharing->trace.slot_count * sizeof *sharing->addresses));
     }
     return adopt_variables(module, sharing, part);
 }

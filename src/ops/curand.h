@@ -8,6 +8,7 @@
     X(curandCreateGenerator, void **, int)                                  \
     X(curandCreateGeneratorHost, void **, int)                              \
     X(curandDestroyGenerator, void *)                                       \
+    X(curandGenerateSeeds, void *)                                          \
     X(curandSetStream, void *, void *)                                      \
     X(curandSetPseudoRandomGeneratorSeed, void *, unsigned long long)       \
     X(curandSetGeneratorOffset, void *, unsigned long long)                 \

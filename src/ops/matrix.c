@@ -54,7 +54,7 @@ kjit_status kjit_matrix_create_typed(kjit_device *device, kjit_type type, size_t
 }
 
 void kjit_matrix_destroy(kjit_matrix *matrix) {
-    if (matrix) kjit_device_release_waiting(matrix->device, &matrix->resource);
+    if (matrix) kjit_device_release(matrix->device, &matrix->resource);
 }
 
 static void lock(kjit_matrix *matrix) {

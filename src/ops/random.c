@@ -54,13 +54,15 @@ struct request {
     kjit_stream *stream;
 };
 
-static kjit_status in_context(const kjit_random *random, kjit_status (*work)(void *), void *argument) {
+static kjit_status in_context(const kjit_random *random, const kjit_stream *stream, stream_work work,
+                              void *argument) {
     const kjit_device *device = random->device;
-    return device->backend->in_context ? device->backend->in_context(device->self, work, argument)
-                                       : work(argument);
+    if (!device->backend->in_context) return work(argument, NULL);
+    return device->backend->in_context(device->self, stream ? stream->handle : NULL, work, argument);
 }
 
-static kjit_status destroy_generator(void *generator) {
+static kjit_status destroy_generator(void *generator, void *stream) {
+    (void)stream;
     if (generator) kjit_curand.curandDestroyGenerator(generator);
     return KJIT_OK;
 }
@@ -73,14 +75,21 @@ static kjit_status configure(const kjit_random *random, void *generator) {
     return random->offset ? CURAND(curandSetGeneratorOffset, generator, random->offset) : KJIT_OK;
 }
 
+// cuRAND waits for the whole context as it sets up, which ruins any capture. So that is not left for later.
+static kjit_status set_up(void *generator, void *stream) {
+    TRY(CURAND(curandSetStream, generator, stream));
+    return CURAND(curandGenerateSeeds, generator);
+}
+
 // Only a new generator surely starts over: to set the seed again rewinds none, and some cannot seek.
-static kjit_status replace_generator(void *argument) {
+static kjit_status replace_generator(void *argument, void *stream) {
     kjit_random *random = argument;
     void *fresh;
     TRY(random->device->context ? CURAND(curandCreateGenerator, &fresh, random->kind->code)
                                 : CURAND(curandCreateGeneratorHost, &fresh, random->kind->code));
     kjit_status status = configure(random, fresh);
-    destroy_generator(status == KJIT_OK ? random->generator : fresh);
+    if (status == KJIT_OK && random->device->context) status = set_up(fresh, stream);
+    destroy_generator(status == KJIT_OK ? random->generator : fresh, stream);
     if (status == KJIT_OK) random->generator = fresh;
     return status;
 }
@@ -93,11 +102,17 @@ kjit_status kjit_random_seed(kjit_random *random, uint64_t seed, uint64_t offset
     if (offset && !random->kind->takes_offset)
         return FAIL(KJIT_ERROR_ARGUMENT, "%s takes no offset; give it another seed", random->kind->name);
     TRY(kjit_device_not_recording(random->device, "seed a generator"));
+    kjit_device *device = random->device;
+    if (device->context && kjit_device_sees_capture(device))
+        return FAIL(KJIT_ERROR_ARGUMENT, "cannot make or seed a generator while a graph is being recorded, "
+                                         "since cuRAND would ruin the recording");
     pthread_mutex_lock(&random->lock);
     random->seed = seed;
     random->offset = offset;
     kjit_status status = kjit_event_wait(random->last_use);
-    if (status == KJIT_OK) status = in_context(random, replace_generator, random);
+    if (status == KJIT_OK)
+        status = device->context ? device->backend->in_isolation(device->self, replace_generator, random)
+                                 : replace_generator(random, NULL);
     pthread_mutex_unlock(&random->lock);
     return status;
 }
@@ -106,7 +121,7 @@ static void release_random(struct resource *resource) {
     kjit_random *random = (kjit_random *)resource;
     if (random->generator) {
         (void)kjit_event_wait(random->last_use);
-        (void)in_context(random, destroy_generator, random->generator);
+        (void)in_context(random, NULL, destroy_generator, random->generator);
     }
     kjit_event_destroy(random->last_use); // It is older, so a device that closes has not yet released it.
     pthread_mutex_destroy(&random->lock);
@@ -149,13 +164,13 @@ kjit_status kjit_random_create_sized(kjit_device *device, const kjit_random_desc
 }
 
 void kjit_random_destroy(kjit_random *random) {
-    if (random) kjit_device_release_waiting(random->device, &random->resource);
+    if (random) kjit_device_release(random->device, &random->resource);
 }
 
-static kjit_status generate(void *argument) {
+static kjit_status generate(void *argument, void *stream) {
     const struct request *r = argument;
     void *generator = r->random->generator;
-    if (r->random->device->context) TRY(CURAND(curandSetStream, generator, kjit_stream_native(r->stream)));
+    if (r->random->device->context) TRY(CURAND(curandSetStream, generator, stream));
     bool wide = r->size == 8;
     float mean = (float)r->mean, deviation = (float)r->deviation;
     switch (r->distribution) {
@@ -188,7 +203,7 @@ static kjit_status generate_and_copy(const struct request *request, void *scratc
     for (size_t done = 0; done < request->count; done += chunk) {
         size_t count = request->count - done < chunk ? request->count - done : chunk;
         part.count = padded(request, count);
-        TRY(in_context(request->random, generate, &part));
+        TRY(in_context(request->random, request->stream, generate, &part));
         void *to = (char *)request->to + done * request->size;
         TRY(kjit_memory_copy(device, (kjit_pointer){.address = to}, (kjit_pointer){.address = scratch},
                              count * request->size, request->stream, !device->context));
@@ -221,7 +236,7 @@ static kjit_status fill(struct request *request) {
                     (uintptr_t)request->to % (ALIGNED_ELEMENTS * request->size) == 0 &&
                     padded(request, request->count) == request->count;
     TRY(kjit_stream_after_event(random->device, request->stream, random->last_use));
-    TRY(in_place ? in_context(random, generate, request) : generate_aside(request));
+    TRY(in_place ? in_context(random, request->stream, generate, request) : generate_aside(request));
     return kjit_event_record(random->last_use, request->stream);
 }
 
@@ -252,11 +267,12 @@ static kjit_status check_request(const struct request *r, kjit_pointer to) {
     if (r->count % r->random->dimensions)
         return FAIL(KJIT_ERROR_ARGUMENT, "the count, %zu, is no multiple of the generator's %u dimensions",
                     r->count, r->random->dimensions);
-    // A replay would repeat the numbers, and cuRAND waits for the device as it sets up.
+    // A replay would repeat the numbers.
     TRY(kjit_device_not_recording(r->random->device, "make random numbers"));
     void *handle;
-    TRY(kjit_device_stream(r->random->device, r->stream, &handle));
-    return r->count ? kjit_span_check_elements(r->random->device, r->to, r->count, r->size, "the destination")
+    TRY(kjit_device_running_stream(r->random->device, r->stream, "make random numbers", &handle));
+    return r->count ? kjit_span_check_elements(r->random->device, r->stream, r->to, r->count, r->size,
+                                               "the destination")
                     : KJIT_OK;
 }
 

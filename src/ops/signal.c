@@ -97,9 +97,9 @@ static kjit_status check(kjit_device *device, kjit_pointer to, size_t to_size, k
     TRY(kjit_pointer_check_writable(to));
     TRY(kjit_device_stream(device, stream, &handle));
     if (count == 0) return KJIT_OK;
-    TRY(kjit_span_check_elements(device, to.address, count, to_size, "the destination"));
+    TRY(kjit_span_check_elements(device, stream, to.address, count, to_size, "the destination"));
     if (to.address != from.address || to_size != from_size) {
-        TRY(kjit_span_check_elements(device, from.address, count, from_size, "the source"));
+        TRY(kjit_span_check_elements(device, stream, from.address, count, from_size, "the source"));
         if (kjit_spans_overlap(to.address, count * to_size, from.address, count * from_size))
             return FAIL(KJIT_ERROR_ARGUMENT,
                         "the source and the destination overlap; to work in place, they must have one "

@@ -1,5 +1,8 @@
 #include "support/modules.h"
 
+#include <pthread.h>
+#include <stdatomic.h>
+
 static kjit_device *gpu;
 static kjit_stream *stream;
 static kjit_module *module;
@@ -61,13 +64,13 @@ DEVICE_TEST(refusals_leave_the_recording_whole) {
     REFUSED(kjit_stream_wait(gpu, stream));
     REFUSED(kjit_stream_wait(gpu, NULL));
     REFUSED(kjit_stream_query(gpu, stream, &done));
-    REFUSED(kjit_stream_after(gpu, other, stream));
-    REFUSED(kjit_stream_after(gpu, stream, other));
-    REFUSED(kjit_event_record(event, stream));
+    FAILS(kjit_stream_after(gpu, stream, other), KJIT_ERROR_ARGUMENT, "only for work in that graph");
+    OK(kjit_event_record(event, stream));
+    FAILS(kjit_event_wait(event), KJIT_ERROR_ARGUMENT, "a point in a graph");
+    FAILS(kjit_event_query(event, &done), KJIT_ERROR_ARGUMENT, "a point in a graph");
     REFUSED(kjit_copy(gpu, host, x, 2));
     REFUSED(kjit_zero(gpu, x, 2));
     REFUSED(kjit_upload(gpu, &more, host, 2));
-    REFUSED(kjit_alloc_async(gpu, &more, 2, stream));
     REFUSED(kjit_free(gpu, &x));
     REFUSED(kjit_free_all(gpu));
     REFUSED(kjit_graph_launch(empty, stream));
@@ -83,6 +86,7 @@ DEVICE_TEST(refusals_leave_the_recording_whole) {
     ck_assert_int_eq(host[0], 10);
     OK(ADD(x, 2));
     OK(kjit_graph_launch(end(), stream));
+    FAILS(kjit_stream_after_event(gpu, other, event), KJIT_ERROR_ARGUMENT, "whose recording has ended");
     OK(kjit_copy(gpu, host, x, 2));
     ck_assert(host[0] == 13 && host[1] == 23);
 }
@@ -113,11 +117,10 @@ DEVICE_TEST(a_graph_that_lost_something_is_refused) {
 
 DEVICE_TEST(an_unload_does_not_break_a_recording) {
     begin();
-    kjit_module *used = module;
+    OK(ADD(pinned, 4));
+    kjit_module_unload(module);
     load();
     kjit_module_unload(module);
-    module = used;
-    OK(ADD(pinned, 4));
     OK(kjit_graph_launch(end(), stream));
     OK(kjit_synchronize(gpu));
     ck_assert_int_eq(pinned[1], 4);
@@ -147,4 +150,141 @@ GPU_TEST(another_handle_on_the_context_cannot_break_a_recording) {
     FAILS(kjit_synchronize(other), KJIT_ERROR_ARGUMENT, "being recorded");
     kjit_graph_destroy(end());
     kjit_device_close(other);
+}
+
+DEVICE_TEST(streams_fork_and_join) {
+    kjit_stream *side, *unjoined;
+    kjit_graph *graph;
+    OK(kjit_stream_create(test_device(), &side));
+    OK(kjit_stream_create(test_device(), &unjoined));
+    begin();
+    OK(ADD(x, 1));
+    OK(kjit_stream_after(gpu, side, stream));
+    OK(kjit_copy_async(gpu, pinned, x, 1, side));
+    OK(kjit_stream_after(gpu, stream, side));
+    OK(ADD(x, 100));
+    OK(kjit_stream_after(gpu, unjoined, stream));
+    OK(kjit_copy_async(gpu, pinned + 1, x + 1, 1, unjoined));
+    FAILS(kjit_stream_wait(gpu, side), KJIT_ERROR_ARGUMENT, "call kjit_graph_end first");
+    FAILS(kjit_graph_end(side, &graph), KJIT_ERROR_ARGUMENT, "only joined");
+    graph = end();
+    OK(kjit_stream_wait(gpu, side));
+    ck_assert_int_eq(pinned[0], 0);
+    for (int i = 0; i < 2; i++) OK(kjit_graph_launch(graph, stream));
+    OK(kjit_stream_wait(gpu, stream));
+    ck_assert(pinned[0] == 112 && pinned[1] == 222);
+    ck_assert_int_eq(kjit_graph_native(graph) != NULL, kjit_device_native(gpu) != NULL);
+}
+
+// Adds `n` to x by way of scratch memory.
+static int *add_aside(int n, size_t count) {
+    int *scratch, *address;
+    OK(kjit_alloc_async(gpu, &scratch, count, stream));
+    OK(kjit_copy_async(gpu, address = scratch, x, 2, stream));
+    OK(ADD(scratch, n));
+    OK(kjit_copy_async(gpu, x, scratch, 2, stream));
+    OK(kjit_free_async(gpu, &scratch, stream));
+    return address;
+}
+
+DEVICE_TEST(pooled_memory_in_a_recording_is_the_graph_s) {
+    int *result, *other;
+    begin();
+    int *scratch = add_aside(1, 64);
+    ck_assert_ptr_eq(add_aside(2, 2), scratch);
+    FAILS(ADD(scratch, 1), KJIT_ERROR_ARGUMENT, "cannot reach");
+    OK(kjit_alloc_async(gpu, &result, 1000, stream));
+    OK(kjit_copy_async(gpu, result, x, 2, stream));
+    kjit_graph *graph = end();
+    OK(kjit_alloc_async(gpu, &other, 64, stream));
+    OK(kjit_zero_async(gpu, other, 64, stream));
+    for (int i = 0; i < 3; i++) OK(kjit_graph_launch(graph, stream));
+    ck_assert_int_eq(test_int_at(result), 19);
+    ck_assert_int_eq(test_int_at(other), 0);
+    OK(kjit_free(gpu, &result));
+    FAILS(kjit_graph_launch(graph, stream), KJIT_ERROR_ARGUMENT, "has been freed");
+}
+
+DEVICE_TEST(an_update_takes_new_arguments_and_new_shapes) {
+    begin();
+    OK(ADD(x, 1));
+    kjit_graph *graph = end();
+    void *native = kjit_graph_native(graph);
+    for (int n = 1; n <= 10; n++) {
+        OK(kjit_graph_begin(stream));
+        FAILS(ADD(x, 2.5), KJIT_ERROR_ARGUMENT, "argument 2 is double");
+        OK(ADD(x, n));
+        OK(kjit_graph_update(stream, graph));
+        OK(kjit_graph_launch(graph, stream));
+    }
+    ck_assert_int_eq(test_int_at(x), 10 + 55);
+    ck_assert_ptr_eq(kjit_graph_native(graph), native);
+
+    // A graph that has lost its memory and its code is whole again, and no longer needs them.
+    OK(kjit_free(gpu, &x));
+    kjit_module_unload(module);
+    load();
+    OK(kjit_graph_begin(stream));
+    for (int i = 0; i < 2; i++) OK(ADD(pinned, 3));
+    OK(kjit_graph_update(stream, graph));
+    OK(kjit_graph_launch(graph, stream));
+    OK(kjit_graph_begin(stream));
+    FAILS(kjit_graph_update(stream, NULL), KJIT_ERROR_ARGUMENT, "graph is NULL");
+    OK(kjit_graph_begin(stream));
+    OK(ADD(pinned, 100));
+    OK(kjit_graph_update(stream, graph));
+    OK(kjit_graph_launch(graph, stream));
+    OK(kjit_synchronize(gpu));
+    ck_assert_int_eq(pinned[1], 106);
+}
+
+DEVICE_TEST(updates_give_their_scratch_memory_back) {
+    begin();
+    kjit_graph *graph = end();
+    size_t bytes = kjit_device_describe(gpu)->memory_bytes / 64;
+    for (int step = 0; step < 100; step++) {
+        OK(kjit_graph_begin(stream));
+        add_aside(1, bytes / sizeof(int));
+        OK(kjit_graph_update(stream, graph));
+        OK(kjit_graph_launch(graph, stream));
+        OK(kjit_stream_wait(gpu, stream));
+    }
+    ck_assert_int_eq(test_int_at(x), 110);
+}
+
+static atomic_bool is_done;
+static atomic_int rounds;
+
+static void *work_as_usual(void *unused) {
+    for (int value = 1; !is_done; value++, rounds++) {
+        kjit_module *own = test_module("__device__ int v; __global__ void get(int *x) { *x += v; }");
+        int *y;
+        OK(kjit_upload(gpu, &y, &value, 1));
+        OK(kjit_global_write(own, "v", &value, 1));
+        OK(kjit_launch(own, "get", ONE_THREAD, y));
+        ck_assert_int_eq(test_int_at(y), 2 * value);
+        OK(kjit_synchronize(gpu));
+        OK(kjit_free(gpu, &y));
+        kjit_module_unload(own);
+    }
+    return unused;
+}
+
+DEVICE_TEST(other_threads_go_on_while_one_records) {
+    pthread_t other;
+    int replays = 0;
+    begin();
+    ck_assert_int_eq(pthread_create(&other, NULL, work_as_usual, NULL), 0);
+    while (rounds < 2) sched_yield();
+    kjit_graph *graph = end();
+    // Now recordings begin and end at any moment of that work.
+    for (; rounds < 30; replays++) {
+        OK(kjit_graph_begin(stream));
+        OK(ADD(x, 1));
+        OK(kjit_graph_update(stream, graph));
+        OK(kjit_graph_launch(graph, stream));
+    }
+    is_done = true;
+    pthread_join(other, NULL);
+    ck_assert_int_eq(test_int_at(x), 10 + replays);
 }

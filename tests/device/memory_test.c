@@ -108,12 +108,12 @@ DEVICE_TEST(freed_memory_is_refused) {
     bool reachable;
     OK(kjit_alloc(gpu, &x, 4));
     int *stale = x;
-    OK(kjit_device_reaches(gpu, stale, &reachable));
+    OK(kjit_device_reaches(gpu, NULL, stale, &reachable));
     ck_assert(reachable);
     OK(kjit_free(gpu, &x));
     ck_assert_ptr_null(x);
     OK(kjit_free(gpu, &x));
-    OK(kjit_device_reaches(gpu, stale, &reachable));
+    OK(kjit_device_reaches(gpu, NULL, stale, &reachable));
     ck_assert(!reachable);
     FAILS(kjit_copy(gpu, host, stale, 1), KJIT_ERROR_ARGUMENT, "was it freed?");
     FAILS(kjit_free(gpu, &stale), KJIT_ERROR_ARGUMENT, "already freed");
@@ -226,7 +226,7 @@ static void *churn(void *gpu) {
     for (int round = 0; round < 200; round++) {
         int *x, back = -1;
         bool reachable;
-        if (kjit_alloc_async(gpu, &x, 1 + round, stream) || kjit_device_reaches(gpu, x, &reachable) ||
+        if (kjit_alloc_async(gpu, &x, 1 + round, stream) || kjit_device_reaches(gpu, NULL, x, &reachable) ||
             !reachable || kjit_copy_async(gpu, x + round, &round, 1, stream) ||
             kjit_copy_async(gpu, &back, x + round, 1, stream) || kjit_free_async(gpu, &x, stream) ||
             kjit_stream_wait(gpu, stream))

@@ -85,7 +85,7 @@ DEVICE_TEST(a_bad_cluster_is_refused) {
     }
     REFUSED(KJIT_ERROR_ARGUMENT, "grid is 3 in x, no multiple of the cluster's 2", .grid = {3}, .block = {1},
             .cluster = {2});
-    REFUSED(KJIT_ERROR_RESOURCES, "limit of 8 blocks", .grid = {4, 4}, .block = {1}, .cluster = {4, 4});
+    REFUSED(KJIT_ERROR_RESOURCES, "limit of 16 blocks", .grid = {4, 8}, .block = {1}, .cluster = {4, 8});
     REFUSED(KJIT_ERROR_ARGUMENT, ".cluster has no x", .grid = {2, 2}, .block = {1}, .cluster = {0, 2});
 }
 

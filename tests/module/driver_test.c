@@ -76,7 +76,7 @@ TEST(a_late_template_waits_for_nothing_during_a_recording) {
     ck_assert_int_eq(count_of(fake.trace, "cuModuleLoadDataEx"), 1);
     FAILS(kjit_module_kernel(module, "helper<1>", &kernel), KJIT_ERROR_COMPILE,
           "cannot instantiate helper<1>");
-    LACKS(fake.trace, "cuCtxSynchronize");
+    LACKS(fake.trace, "cuMemFree");
     close_fake();
 }
 
@@ -98,5 +98,10 @@ TEST_EACH(a_reload_keeps_the_code_that_the_application_s_graph_launches, CAPTURI
     OK(kjit_module_reload(module));
     ck_assert_int_eq(count_of(fake.trace, "cuModuleLoadDataEx"), 1);
     ck_assert_int_eq(count_of(fake.trace, "cuModuleUnload"), !CAPTURING[_i]);
+    kjit_module_unload(module);
+    ck_assert_int_eq(count_of(fake.trace, "cuModuleUnload"), 2 - CAPTURING[_i]);
+    if (CAPTURING[_i]) sem_post(fake.graph_gone);
+    OK(kjit_synchronize(gpu));
+    ck_assert_int_eq(count_of(fake.trace, "cuModuleUnload"), 2);
     close_fake();
 }

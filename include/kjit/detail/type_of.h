@@ -22,6 +22,9 @@
     _Bool: KJIT_KIND_BOOL,                                                                      \
     long double: KJIT_KIND_FLOAT,                                                               \
     char: KJIT_KIND_CHAR,                                                                       \
+    kjit_texture: KJIT_KIND_TEXTURE,                                                            \
+    kjit_surface: KJIT_KIND_SURFACE,                                                            \
+    kjit_tensor_map: KJIT_KIND_TENSOR_MAP,                                                      \
     default: KJIT_IS_INTEGER_(v) ? ((KJIT_AS_INTEGER_(v))-1 < 1 ? KJIT_KIND_SIGNED : KJIT_KIND_UNSIGNED) \
            : KJIT_IS_POINTER_(v) ? KJIT_KIND_POINTER                                            \
            : __builtin_classify_type(v) == 8 && sizeof(v) <= 8 ? KJIT_KIND_FLOAT : KJIT_KIND_STRUCT)

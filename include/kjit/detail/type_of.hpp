@@ -41,6 +41,9 @@ template <class Given, class T = typename underlying<Given>::type> constexpr kji
            : same<T, __half>::value || same<T, long double>::value        ? KJIT_KIND_FLOAT
            : same<T, bool>::value                                         ? KJIT_KIND_BOOL
            : same<T, char>::value                                         ? KJIT_KIND_CHAR
+           : same<T, kjit_texture>::value                                 ? KJIT_KIND_TEXTURE
+           : same<T, kjit_surface>::value                                 ? KJIT_KIND_SURFACE
+           : same<T, kjit_tensor_map>::value                              ? KJIT_KIND_TENSOR_MAP
            : std::is_empty<T>::value                                      ? KJIT_KIND_EMPTY
                                      : number_kind<T>(truth<type_class<T>::value == 1>());
 }

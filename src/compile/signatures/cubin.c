@@ -7,11 +7,13 @@ enum {
     SYMBOL_IS_ENTRY = 0x10,
     SYMBOL_TYPE_CUDA_OBJECT = 13,
     INFO_HAS_PAYLOAD = 4,
+    INFO_REQUIRED_BLOCK = 0x10,
     INFO_FRAME_SIZE = 0x11,
     INFO_MIN_STACK_SIZE = 0x12,
     INFO_PARAM = 0x17,
     INFO_REGISTERS = 0x2f,
     INFO_LARGE_PARAM = 0x45,
+    INFO_BLOCKS_ARE_CLUSTERS = 0x5b,
     RESERVED_SHARED_BYTES = 1024, // From sm_90 on, a kernel's section starts with the system's share.
 };
 
@@ -136,4 +138,17 @@ kjit_status kjit_cubin_read(struct arena *arena, struct bytes file, struct arch 
         if (kernel) kernel->shared_bytes = (uint32_t)section.sh_size - (reserves ? RESERVED_SHARED_BYTES : 0);
     }
     return KJIT_OK;
+}
+
+void kjit_cubin_fixed_block(struct bytes file, const char *symbol, uint32_t block[3],
+                            bool *grid_counts_clusters) {
+    for (struct elf_sections it = elf_sections(file); elf_next_section(&it);) {
+        const char *owner = after(it.name, ".nv.info.");
+        if (!owner || strcmp(owner, symbol) != 0) continue;
+        for (struct attribute attribute; next_attribute(&it.contents, &attribute);) {
+            if (attribute.kind == INFO_REQUIRED_BLOCK) memcpy(block, attribute.words, sizeof attribute.words);
+            *grid_counts_clusters |= attribute.kind == INFO_BLOCKS_ARE_CLUSTERS;
+        }
+        return;
+    }
 }

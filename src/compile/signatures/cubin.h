@@ -26,4 +26,8 @@ struct cubin_symbols {
 kjit_status kjit_cubin_read(struct arena *arena, struct bytes file, struct arch arch,
                             struct cubin_symbols *out);
 
+// Leaves both as they are unless the kernel's source fixes its block.
+void kjit_cubin_fixed_block(struct bytes file, const char *symbol, uint32_t block[3],
+                            bool *grid_counts_clusters);
+
 #endif

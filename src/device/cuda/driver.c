@@ -21,6 +21,9 @@ static const struct library_symbol symbols[] = {
 #define X(name, suffix, ...) {#name suffix, offsetof(struct driver, name), false},
     DRIVER_FUNCTIONS(X)
 #undef X
+#define X(name, suffix, ...) {#name suffix, offsetof(struct driver, name), true},
+        NEWER_DRIVER_FUNCTIONS(X)
+#undef X
 };
 
 #define LOST "; the context is lost, and the process must be started again to use this GPU"

@@ -1,5 +1,5 @@
 // Finds, describes, opens and closes GPUs.
-#include "device/cuda/gpu.h"
+#include "device/cuda/default_stream.h"
 
 enum {
     ATTRIBUTE_BLOCK_THREADS = 1,
@@ -13,7 +13,7 @@ enum {
     ATTRIBUTE_HOST_PAGE_TABLES = 100,
 };
 
-enum { MAX_GPUS = 64 };
+enum { MAX_GPUS = 64, RESOURCE_MULTIPROCESSORS = 1 };
 
 // A CUdevice is its ordinal.
 static kjit_status describe(int ordinal, int driver_version, kjit_device_info *info) {
@@ -64,8 +64,22 @@ kjit_status kjit_device_query(int ordinal, const kjit_device_info **info) {
     return status;
 }
 
+kjit_status kjit_gpu_enter(const struct gpu *gpu, struct thread_state *previous) {
+    TRY(DRIVER(cuCtxGetCurrent, &previous->context));
+    if (previous->context != gpu->context) TRY(DRIVER(cuCtxSetCurrent, gpu->context));
+    previous->capture_mode = CAPTURE_RELAXED;
+    kjit_driver.cuThreadExchangeStreamCaptureMode(&previous->capture_mode);
+    return KJIT_OK;
+}
+
+kjit_status kjit_gpu_leave(const struct gpu *gpu, struct thread_state previous, kjit_status status) {
+    kjit_driver.cuThreadExchangeStreamCaptureMode(&previous.capture_mode);
+    if (previous.context != gpu->context) kjit_driver.cuCtxSetCurrent(previous.context);
+    return status;
+}
+
 void kjit_gpu_destroy(const struct gpu *gpu, int (*destroy)(void *), void *handle) {
-    void *previous;
+    struct thread_state previous;
     if (kjit_gpu_enter(gpu, &previous) != KJIT_OK) return;
     destroy(handle);
     kjit_gpu_leave(gpu, previous, KJIT_OK);
@@ -74,26 +88,60 @@ void kjit_gpu_destroy(const struct gpu *gpu, int (*destroy)(void *), void *handl
 static void close_gpu(void *self) {
     struct gpu *gpu = self;
     if (gpu->pool) kjit_gpu_destroy(gpu, kjit_driver.cuMemPoolDestroy, gpu->pool);
+    if (gpu->side_stream) kjit_gpu_destroy(gpu, kjit_driver.cuStreamDestroy, gpu->side_stream);
+    if (gpu->anchor) kjit_gpu_destroy(gpu, kjit_driver.cuMemFree, gpu->anchor);
+    if (gpu->isolation) kjit_driver.cuGreenCtxDestroy(gpu->isolation);
     if (gpu->primary) kjit_driver.cuDevicePrimaryCtxRelease(gpu->ordinal);
     pthread_mutex_destroy(&gpu->lock);
     free(gpu);
 }
 
-static kjit_status synchronize(void *self) {
-    RETURN_IN_CONTEXT(self, kjit_driver_check(kjit_driver.cuCtxSynchronize(), "cuCtxSynchronize"));
+static kjit_status run_in_context(void *self, void *stream, stream_work work, void *argument) {
+    RETURN_ON_STREAM(self, stream, work(argument, stream));
 }
 
-static kjit_status run_in_context(void *self, kjit_status (*work)(void *), void *argument) {
-    RETURN_IN_CONTEXT(self, work(argument));
+// A green context shares the primary one's memory and code, but to wait for it ruins only captures of its
+// own. NULL where there can be none.
+static void *isolating_context(struct gpu *gpu) {
+    enum { WITH_DEFAULT_STREAM = 1 };
+    struct cu_device_resource all = {0};
+    void *desc, *made, *context = NULL;
+    if (!kjit_driver.cuGreenCtxCreate || !(gpu->primary || gpu->is_green)) return NULL;
+    pthread_mutex_lock(&gpu->lock);
+    if (!gpu->isolation &&
+        kjit_driver.cuCtxGetDevResource(gpu->context, &all, RESOURCE_MULTIPROCESSORS) == CU_SUCCESS &&
+        kjit_driver.cuDevResourceGenerateDesc(&desc, &all, 1) == CU_SUCCESS &&
+        kjit_driver.cuGreenCtxCreate(&made, desc, gpu->ordinal, WITH_DEFAULT_STREAM) == CU_SUCCESS)
+        gpu->isolation = made;
+    if (gpu->isolation) kjit_driver.cuCtxFromGreenCtx(&context, gpu->isolation);
+    pthread_mutex_unlock(&gpu->lock);
+    return context;
+}
+
+static kjit_status work_and_wait(stream_work work, void *argument) {
+    TRY(work(argument, NULL));
+    return DRIVER(cuStreamSynchronize, NULL);
+}
+
+static kjit_status isolate(struct gpu *gpu, stream_work work, void *argument) {
+    const struct gpu isolated = {.context = isolating_context(gpu)};
+    if (!isolated.context) return run_in_context(gpu, NULL, work, argument);
+    RETURN_IN_CONTEXT(&isolated, work_and_wait(work, argument));
+}
+
+static kjit_status run_in_isolation(void *self, stream_work work, void *argument) {
+    RETURN_IN_CONTEXT(self, isolate(self, work, argument));
 }
 
 static struct backend backend = {
-    .close = close_gpu, .synchronize = synchronize, .in_context = run_in_context};
+    .close = close_gpu, .in_isolation = run_in_isolation, .in_context = run_in_context};
 
 static void complete_backend(void) {
     kjit_gpu_add_kernels(&backend);
     kjit_gpu_add_memory(&backend);
     kjit_gpu_add_streams(&backend);
+    kjit_gpu_add_graphs(&backend);
+    kjit_gpu_add_objects(&backend);
 }
 
 static kjit_status find_ordinal(struct gpu *gpu) {
@@ -122,6 +170,45 @@ static kjit_status attach(struct gpu *gpu, const kjit_device_desc *desc, kjit_de
     return KJIT_OK;
 }
 
+static kjit_status set_limit(int limit, const char *member, size_t bytes) {
+    size_t now = 0;
+    int code = bytes ? kjit_driver.cuCtxSetLimit(limit, bytes) : CU_SUCCESS;
+    if (code == CU_SUCCESS) return KJIT_OK;
+    if (kjit_driver.cuCtxGetLimit(&now, limit) == CU_SUCCESS && now >= bytes) return KJIT_OK;
+    kjit_status status = kjit_driver_fail(code, "cuCtxSetLimit");
+    return FAIL(code == CU_INVALID_VALUE ? KJIT_ERROR_RESOURCES : status,
+                "cannot raise %s from %zu to %zu: it is too much, or a kernel in this context has used it "
+                "already: %s",
+                member, now, bytes, kjit_last_error());
+}
+
+// The driver does not say whether a context is green, but its streams show it.
+static kjit_status survey_context(struct gpu *gpu, kjit_device_info *info) {
+    struct cu_device_resource resource = {0};
+    unsigned flags = 0;
+    void *stream;
+    TRY(DRIVER(cuStreamCreate, &stream, 0));
+    kjit_status status = DRIVER(cuStreamGetFlags, stream, &flags);
+    kjit_driver.cuStreamDestroy(stream);
+    gpu->is_green = flags;
+    if (kjit_driver.cuCtxGetDevResource &&
+        kjit_driver.cuCtxGetDevResource(gpu->context, &resource, RESOURCE_MULTIPROCESSORS) == CU_SUCCESS)
+        info->multiprocessors = (int)resource.multiprocessors;
+    return status;
+}
+
+static kjit_status set_up_context(struct gpu *gpu, const kjit_device_desc *desc, kjit_device_info *info) {
+    if (!gpu->primary) TRY(survey_context(gpu, info));
+    TRY(set_limit(LIMIT_STACK, ".stack_bytes", desc->stack_bytes));
+    TRY(set_limit(LIMIT_PRINTF, ".printf_bytes", desc->printf_bytes));
+    return set_limit(LIMIT_HEAP, ".heap_bytes", desc->heap_bytes);
+}
+
+static kjit_status attach_and_set_up(struct gpu *gpu, const kjit_device_desc *desc, kjit_device_info *info) {
+    TRY(attach(gpu, desc, info));
+    RETURN_IN_CONTEXT(gpu, set_up_context(gpu, desc, info));
+}
+
 kjit_status kjit_cuda_open(const kjit_device_desc *desc, struct opened_backend *out) {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     pthread_once(&once, complete_backend);
@@ -131,11 +218,12 @@ kjit_status kjit_cuda_open(const kjit_device_desc *desc, struct opened_backend *
                         .ordinal = desc->ordinal,
                         .log = desc->log,
                         .lock = PTHREAD_MUTEX_INITIALIZER};
-    kjit_status status = attach(gpu, desc, &out->info);
+    kjit_status status = attach_and_set_up(gpu, desc, &out->info);
     if (status != KJIT_OK) {
         close_gpu(gpu);
         return status;
     }
+    gpu->driver_version = out->info.driver_version;
     // The oldest driver that has been seen to do without.
     gpu->launch_needs_context = out->info.driver_version < 13000;
     out->backend = &backend;

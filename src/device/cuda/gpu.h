@@ -15,36 +15,57 @@ struct gpu {
     bool shares_page_tables; // With the host, as Grace Hopper does: kernels reach all host memory.
     atomic_bool launch_needs_context;
     kjit_log_level log;
-    pthread_mutex_t lock; // For making `pool`, and for raising a kernel's shared memory.
+    int driver_version;
+    bool is_green;        // The context is a share of the GPU, and its streams never block.
+    pthread_mutex_t lock; // For making what follows, and for raising a kernel's shared memory.
     void *_Atomic pool;
+    void *_Atomic side_stream;
+    void *_Atomic anchor;      // See kjit_gpu_wait.
+    _Atomic uintptr_t in_heap; // An address in the heap, once one has been needed.
+    void *isolation;           // A green context, once one has been needed.
 };
 
-// Makes the GPU's context current. `*previous` goes to kjit_gpu_leave.
-static inline kjit_status kjit_gpu_enter(const struct gpu *gpu, void **previous) {
-    TRY(DRIVER(cuCtxGetCurrent, previous));
-    return *previous == gpu->context ? KJIT_OK : DRIVER(cuCtxSetCurrent, gpu->context);
-}
+// What a thread had before it entered.
+struct thread_state {
+    void *context;
+    int capture_mode;
+};
+
+// In the other modes, many calls ruin a capture even where they do not touch its stream.
+enum { CAPTURE_RELAXED = 2 };
+
+// Makes the GPU's context current, and relaxes the thread's capture mode. `*previous` goes to kjit_gpu_leave.
+kjit_status kjit_gpu_enter(const struct gpu *gpu, struct thread_state *previous);
 
 // Passes `status` through.
-static inline kjit_status kjit_gpu_leave(const struct gpu *gpu, void *previous, kjit_status status) {
-    if (previous != gpu->context) kjit_driver.cuCtxSetCurrent(previous);
-    return status;
-}
+kjit_status kjit_gpu_leave(const struct gpu *gpu, struct thread_state previous, kjit_status status);
 
 // Returns the status of `work`, evaluated with the GPU's context current.
 #define RETURN_IN_CONTEXT(gpu, work)                 \
     do {                                             \
-        void *previous_;                             \
+        struct thread_state previous_;               \
         TRY(kjit_gpu_enter(gpu, &previous_));        \
         return kjit_gpu_leave(gpu, previous_, work); \
     } while (0)
 
+// These two need the context current. The first waits for all its work, and gives the driver's code.
+int kjit_gpu_wait(struct gpu *gpu);
+kjit_status kjit_gpu_side_stream(struct gpu *gpu, void **stream);
+
 // Calls a driver function that destroys `handle`. Its failure leaves nothing to be done, and sets no message.
 void kjit_gpu_destroy(const struct gpu *gpu, int (*destroy)(void *), void *handle);
+
+enum { LIMIT_STACK = 0, LIMIT_PRINTF = 1, LIMIT_HEAP = 2 };
+
+// heap.c
+void kjit_gpu_note_code(const kjit_image *image);
+bool kjit_gpu_is_in_heap(void *self, const void *address);
 
 // Each fills in its file's part of the interface.
 void kjit_gpu_add_kernels(struct backend *backend);
 void kjit_gpu_add_memory(struct backend *backend);
 void kjit_gpu_add_streams(struct backend *backend);
+void kjit_gpu_add_graphs(struct backend *backend);
+void kjit_gpu_add_objects(struct backend *backend);
 
 #endif

@@ -1,6 +1,8 @@
 // Modules, kernels and launches on a GPU.
 #include "base/log.h"
-#include "device/cuda/gpu.h"
+#include "device/cuda/default_stream.h"
+
+#include <kjit/launch.h>
 
 enum {
     FUNCTION_BLOCK_THREADS = 0,
@@ -10,10 +12,10 @@ enum {
     FUNCTION_REGISTERS = 4,
     FUNCTION_MAX_DYNAMIC_SHARED_BYTES = 8,
     FUNCTION_CLUSTER_X = 11,
+    FUNCTION_LARGE_CLUSTERS = 14,
 };
 enum { JIT_ERROR_LOG = 5, JIT_ERROR_LOG_SIZE = 6 };
-enum { STREAM_PER_THREAD = 2 };
-enum { LAUNCH_COOPERATIVE = 2, LAUNCH_CLUSTER = 4 };
+enum { FIRST_DRIVER_WITH_CARVEOUT = 12050 };
 enum { FIRST_MAJOR_WITH_CLUSTERS = 9 };
 
 static kjit_status load_ptx(const kjit_image *image, void **module) {
@@ -42,16 +44,16 @@ static kjit_status load_best(const struct gpu *gpu, const kjit_image *image, voi
 }
 
 static kjit_status load(void *self, const kjit_image *image, void **module) {
+    kjit_gpu_note_code(image);
     RETURN_IN_CONTEXT(self, load_best(self, image, module));
 }
 
-static int wait_and_unload(void *module) {
-    kjit_driver.cuCtxSynchronize();
-    return kjit_driver.cuModuleUnload(module);
-}
-
 static void unload(void *self, void *module) {
-    kjit_gpu_destroy(self, wait_and_unload, module);
+    struct thread_state previous;
+    if (kjit_gpu_enter(self, &previous) != KJIT_OK) return;
+    kjit_gpu_wait(self);
+    kjit_driver.cuModuleUnload(module);
+    kjit_gpu_leave(self, previous, KJIT_OK);
 }
 
 static kjit_status get_size(size_t *out, int attribute, void *handle) {
@@ -61,9 +63,7 @@ static kjit_status get_size(size_t *out, int attribute, void *handle) {
     return KJIT_OK;
 }
 
-static kjit_status describe_function(const struct gpu *gpu, void *module, const char *symbol,
-                                     struct function *out) {
-    TRY(DRIVER(cuModuleGetFunction, &out->handle, module, symbol));
+static kjit_status describe_function(const struct gpu *gpu, struct function *out) {
     TRY(DRIVER(cuFuncGetAttribute, &out->max_block_threads, FUNCTION_BLOCK_THREADS, out->handle));
     TRY(DRIVER(cuFuncGetAttribute, &out->registers, FUNCTION_REGISTERS, out->handle));
     TRY(get_size(&out->shared_bytes, FUNCTION_SHARED_BYTES, out->handle));
@@ -81,8 +81,37 @@ static kjit_status describe_function(const struct gpu *gpu, void *module, const 
     return KJIT_OK;
 }
 
+static kjit_status get_function(const struct gpu *gpu, void *module, const char *symbol,
+                                struct function *out) {
+    TRY(DRIVER(cuModuleGetFunction, &out->handle, module, symbol));
+    return describe_function(gpu, out);
+}
+
 static kjit_status find_function(void *self, void *module, const char *symbol, struct function *out) {
-    RETURN_IN_CONTEXT(self, describe_function(self, module, symbol, out));
+    RETURN_IN_CONTEXT(self, get_function(self, module, symbol, out));
+}
+
+static kjit_status read_foreign(const struct gpu *gpu, struct arena *arena, struct function *function,
+                                const char **symbol, size_t **sizes, size_t *count) {
+    VECTOR(size_t) found = {0};
+    TRY(describe_function(gpu, function));
+    TRY(DRIVER(cuFuncGetName, symbol, function->handle));
+    int code;
+    for (size_t offset, size; (code = kjit_driver.cuFuncGetParamInfo(function->handle, found.count, &offset,
+                                                                     &size)) == CU_SUCCESS;)
+        if (!PUSH(arena, &found, size)) return FAIL_NO_MEMORY();
+    *sizes = found.items;
+    *count = found.count;
+    return code == CU_INVALID_VALUE ? KJIT_OK : kjit_driver_fail(code, "cuFuncGetParamInfo");
+}
+
+static kjit_status borrow(void *self, struct arena *arena, void *handle, struct function *out,
+                          const char **symbol, size_t **sizes, size_t *count) {
+    if (!kjit_driver.cuFuncGetParamInfo)
+        return FAIL(KJIT_ERROR_UNSUPPORTED,
+                    "this driver cannot describe a CUfunction; install driver 550 or later");
+    out->handle = handle;
+    RETURN_IN_CONTEXT(self, read_foreign(self, arena, out, symbol, sizes, count));
 }
 
 static kjit_status find_global(void *self, void *module, const char *symbol, void **address) {
@@ -91,12 +120,13 @@ static kjit_status find_global(void *self, void *module, const char *symbol, voi
 
 // The limit is only ever raised: to lower it would break a launch that another thread is making.
 static kjit_status raise_shared(struct gpu *gpu, struct function *function, size_t bytes) {
-    kjit_status status = KJIT_OK;
+    size_t allowed = 0; // The application may have raised it too.
     pthread_mutex_lock(&gpu->lock);
-    if (bytes > atomic_load(&function->dynamic_shared_ok)) {
-        status = DRIVER(cuFuncSetAttribute, function->handle, FUNCTION_MAX_DYNAMIC_SHARED_BYTES, (int)bytes);
-        if (status == KJIT_OK) atomic_store(&function->dynamic_shared_ok, bytes);
-    }
+    kjit_status status = get_size(&allowed, FUNCTION_MAX_DYNAMIC_SHARED_BYTES, function->handle);
+    if (status == KJIT_OK && bytes > allowed)
+        status = DRIVER(cuFuncSetAttribute, function->handle, FUNCTION_MAX_DYNAMIC_SHARED_BYTES,
+                        (int)(allowed = bytes));
+    if (status == KJIT_OK) atomic_store(&function->dynamic_shared_ok, allowed);
     pthread_mutex_unlock(&gpu->lock);
     return status;
 }
@@ -106,44 +136,96 @@ static kjit_status allow_shared(struct gpu *gpu, struct function *function, size
     return raise_shared(gpu, function, bytes);
 }
 
-static kjit_status launch_with_attributes(const struct function *function, const struct launch *launch,
-                                          void **params) {
-    const uint32_t *grid = launch->grid, *block = launch->block, *cluster = launch->cluster;
-    struct cu_launch_attribute attributes[2];
-    unsigned count = 0;
-    if (launch->cooperative) attributes[count++] = (struct cu_launch_attribute){LAUNCH_COOPERATIVE, {1}};
+enum { OWN_ATTRIBUTES = 5 };
+
+static void add_hints(const struct gpu *gpu, const kjit_config *hints, struct cu_launch_config *config) {
+    struct launch_attribute *list = config->attributes;
+    int carveout = hints->shared_carveout;
+    if (hints->priority)
+        list[config->attribute_count++] =
+            (struct launch_attribute){LAUNCH_PRIORITY, {(unsigned)-hints->priority}};
+    if (carveout && gpu->driver_version >= FIRST_DRIVER_WITH_CARVEOUT)
+        list[config->attribute_count++] =
+            (struct launch_attribute){LAUNCH_CARVEOUT, {carveout < 0 ? 0 : (unsigned)carveout}};
+    if (hints->attribute_count)
+        memcpy(list + config->attribute_count, hints->attributes, hints->attribute_count * sizeof *list);
+    config->attribute_count += (unsigned)hints->attribute_count;
+}
+
+// `config` comes with its stream, and room for the attributes.
+static void configure(const struct gpu *gpu, const struct function *function, const struct launch *launch,
+                      struct cu_launch_config *config) {
+    const uint32_t *cluster = launch->cluster;
+    struct launch_attribute *list = config->attributes;
+    for (int i = 0; i < 3; i++) {
+        config->grid[i] = function->grid_counts_clusters && function->cluster[i]
+                              ? launch->grid[i] / function->cluster[i]
+                              : launch->grid[i];
+        config->block[i] = launch->block[i];
+    }
+    config->shared_bytes = launch->shared_bytes;
+    if (launch->cooperative)
+        list[config->attribute_count++] = (struct launch_attribute){LAUNCH_COOPERATIVE, {1}};
     if (cluster[0])
-        attributes[count++] =
-            (struct cu_launch_attribute){LAUNCH_CLUSTER, {cluster[0], cluster[1], cluster[2]}};
-    struct cu_launch_config config = {{grid[0], grid[1], grid[2]},
-                                      {block[0], block[1], block[2]},
-                                      launch->shared_bytes,
-                                      launch->stream,
-                                      attributes,
-                                      count};
+        list[config->attribute_count++] =
+            (struct launch_attribute){LAUNCH_CLUSTER, {cluster[0], cluster[1], cluster[2]}};
+    if (launch->dependent && gpu->arch.major >= FIRST_MAJOR_WITH_CLUSTERS)
+        list[config->attribute_count++] = (struct launch_attribute){LAUNCH_DEPENDENT, {1}};
+    if (launch->hints) add_hints(gpu, launch->hints, config);
+}
+
+static kjit_status allow_cluster(struct function *function, const struct launch *launch) {
+    const uint32_t *cluster = launch->cluster[0] ? launch->cluster : function->cluster;
+    if (cluster[0] * cluster[1] * cluster[2] <= PORTABLE_CLUSTER_BLOCKS || function->large_clusters_ok)
+        return KJIT_OK;
+    TRY(DRIVER(cuFuncSetAttribute, function->handle, FUNCTION_LARGE_CLUSTERS, 1));
+    function->large_clusters_ok = true;
+    return KJIT_OK;
+}
+
+__attribute__((noinline)) static kjit_status launch_with_attributes(const struct gpu *gpu,
+                                                                    struct function *function,
+                                                                    const struct launch *launch, void *stream,
+                                                                    void **params) {
+    struct launch_attribute attributes[OWN_ATTRIBUTES + MOST_LAUNCH_ATTRIBUTES];
+    struct cu_launch_config config = {.stream = stream, .attributes = attributes};
+    TRY(allow_cluster(function, launch));
+    configure(gpu, function, launch, &config);
     return DRIVER(cuLaunchKernelEx, &config, function->handle, params, NULL);
 }
 
-static int launch_plainly(const struct function *function, const struct launch *launch, void **params) {
+static bool is_plain(const struct function *function, const struct launch *launch) {
+    return !(launch->cooperative | launch->dependent | launch->cluster[0] | function->cluster[0]) &&
+           !launch->hints;
+}
+
+static int launch_plainly(const struct function *function, const struct launch *launch, void *stream,
+                          void **params) {
     return kjit_driver.cuLaunchKernel(function->handle, launch->grid[0], launch->grid[1], launch->grid[2],
                                       launch->block[0], launch->block[1], launch->block[2],
-                                      launch->shared_bytes, launch->stream, params, NULL);
+                                      launch->shared_bytes, stream, params, NULL);
 }
 
 static kjit_status enqueue(struct gpu *gpu, struct function *function, const struct launch *launch,
                            void **params) {
+    struct turn turn;
     TRY(allow_shared(gpu, function, launch->shared_bytes));
-    if (launch->cooperative || launch->cluster[0]) return launch_with_attributes(function, launch, params);
-    return kjit_driver_check(launch_plainly(function, launch, params), "cuLaunchKernel");
+    TRY(kjit_turn_begin(gpu, launch->stream, &turn));
+    return kjit_turn_end(
+        gpu, &turn,
+        is_plain(function, launch)
+            ? kjit_driver_check(launch_plainly(function, launch, turn.stream, params), "cuLaunchKernel")
+            : launch_with_attributes(gpu, function, launch, turn.stream, params));
 }
 
 // Whether the launch is one call on a stream that names its context, which CUDA's default streams do not.
 static bool may_need_no_context(const struct gpu *gpu, const struct function *function,
                                 const struct launch *launch) {
-    return (uintptr_t)launch->stream > STREAM_PER_THREAD && !launch->cooperative && !launch->cluster[0] &&
+    return (uintptr_t)launch->stream > STREAM_PER_THREAD && is_plain(function, launch) &&
            !gpu->launch_needs_context && launch->shared_bytes <= function->dynamic_shared_ok;
 }
 
+// A launch is safe in any capture mode, so this sets only the context.
 static kjit_status launch_kernel(void *self, struct function *function, const struct launch *launch,
                                  void **params) {
     struct gpu *gpu = self;
@@ -152,12 +234,31 @@ static kjit_status launch_kernel(void *self, struct function *function, const st
     // Setting and unsetting the context costs 2% of a launch, and more where threads contend for it. On a
     // thread with none, a recent driver takes the stream's. One that will not launches nothing, and says so.
     if (!previous && may_need_no_context(gpu, function, launch)) {
-        int code = launch_plainly(function, launch, params);
+        int code = launch_plainly(function, launch, launch->stream, params);
         if (code != CU_INVALID_CONTEXT) return kjit_driver_check(code, "cuLaunchKernel");
         gpu->launch_needs_context = true;
     }
     if (previous != gpu->context) TRY(DRIVER(cuCtxSetCurrent, gpu->context));
-    return kjit_gpu_leave(gpu, previous, enqueue(gpu, function, launch, params));
+    kjit_status status = enqueue(gpu, function, launch, params);
+    if (previous != gpu->context) kjit_driver.cuCtxSetCurrent(previous);
+    return status;
+}
+
+static kjit_status count_clusters(struct gpu *gpu, struct function *function, const struct launch *launch,
+                                  int *clusters) {
+    struct launch_attribute attributes[OWN_ATTRIBUTES];
+    struct cu_launch_config config = {.attributes = attributes};
+    struct launch shape = *launch;
+    shape.cooperative = shape.dependent = false;
+    shape.hints = NULL;
+    TRY(allow_cluster(function, launch));
+    configure(gpu, function, &shape, &config);
+    return DRIVER(cuOccupancyMaxActiveClusters, clusters, function->handle, &config);
+}
+
+static kjit_status resident_clusters(void *self, struct function *function, const struct launch *launch,
+                                     int *clusters) {
+    RETURN_IN_CONTEXT(self, count_clusters(self, function, launch, clusters));
 }
 
 static kjit_status count_blocks(struct gpu *gpu, struct function *function, int threads, size_t shared_bytes,
@@ -176,6 +277,8 @@ void kjit_gpu_add_kernels(struct backend *backend) {
     backend->load = load;
     backend->unload = unload;
     backend->function = find_function;
+    backend->borrow = borrow;
+    backend->resident_clusters = resident_clusters;
     backend->global = find_global;
     backend->launch = launch_kernel;
     backend->occupancy = occupancy;

@@ -1,10 +1,9 @@
 // Memory on a GPU.
 #include "base/arena.h"
-#include "device/cuda/gpu.h"
+#include "device/cuda/default_stream.h"
 
 enum { POOL_PINNED = 1, POOL_ON_DEVICE = 1, POOL_RELEASE_THRESHOLD = 4 };
 enum { HOST_ALLOC_PORTABLE = 1, HOST_ALLOC_MAPPED = 2 };
-enum { TYPE_DEVICE = 2, TYPE_UNIFIED = 4 };
 enum { POINTER_TYPE = 2, POINTER_ON_DEVICE = 3, POINTER_MANAGED = 8, POINTER_START = 11, POINTER_SIZE = 12 };
 enum { POINTER_MAPPED = 13, POINTER_POOL = 17, POINTER_MAPPING_SIZE = 18, POINTER_MAPPING_START = 19 };
 
@@ -40,26 +39,25 @@ static kjit_status alloc_pooled(struct gpu *gpu, size_t size, void *stream, void
 static kjit_status alloc(void *self, enum memory_kind kind, size_t size, void *stream, void **out) {
     // Else one past its end, which a kernel may be given, could be the start of another, which may be freed.
     size += size % ALIGNMENT == 0;
-    RETURN_IN_CONTEXT(self, kind == MEMORY_POOLED ? alloc_pooled(self, size, stream, out)
-                            : kind == MEMORY_PINNED
+    if (kind == MEMORY_POOLED) RETURN_ON_STREAM(self, stream, alloc_pooled(self, size, stream, out));
+    RETURN_IN_CONTEXT(self, kind == MEMORY_PINNED
                                 ? DRIVER(cuMemHostAlloc, out, size, HOST_ALLOC_PORTABLE | HOST_ALLOC_MAPPED)
                                 : DRIVER(cuMemAlloc, out, size));
 }
 
 static kjit_status free_memory(void *self, enum memory_kind kind, void *address, void *stream) {
-    RETURN_IN_CONTEXT(self, kind == MEMORY_POOLED   ? DRIVER(cuMemFreeAsync, address, stream)
-                            : kind == MEMORY_PINNED ? DRIVER(cuMemFreeHost, address)
-                                                    : DRIVER(cuMemFree, address));
-}
-
-static int wait_and_trim(void *pool) {
-    kjit_driver.cuCtxSynchronize(); // A pool keeps what was freed until the host has seen that happen.
-    return kjit_driver.cuMemPoolTrimTo(pool, 0);
+    if (kind == MEMORY_POOLED) RETURN_ON_STREAM(self, stream, DRIVER(cuMemFreeAsync, address, stream));
+    RETURN_IN_CONTEXT(self,
+                      kind == MEMORY_PINNED ? DRIVER(cuMemFreeHost, address) : DRIVER(cuMemFree, address));
 }
 
 static void trim(void *self) {
     struct gpu *gpu = self;
-    if (gpu->pool) kjit_gpu_destroy(gpu, wait_and_trim, gpu->pool);
+    struct thread_state previous;
+    if (!gpu->pool || kjit_gpu_enter(gpu, &previous) != KJIT_OK) return;
+    kjit_gpu_wait(gpu); // A pool keeps what was freed until the host has seen that happen.
+    kjit_driver.cuMemPoolTrimTo(gpu->pool, 0);
+    kjit_gpu_leave(gpu, previous, KJIT_OK);
 }
 
 static kjit_status memory_info(void *self, size_t *free_bytes, size_t *total_bytes) {
@@ -99,7 +97,7 @@ static kjit_status ask_driver(const struct gpu *gpu, const void *address, size_t
     TRY(DRIVER(cuPointerGetAttributes, COUNT_OF(attributes), attributes, values, address));
     if (!type) *out = (struct location){0};
     out->reachable = type ? on_device == address : gpu->shares_page_tables;
-    out->on_device = type == TYPE_DEVICE && !managed;
+    out->on_device = type == CU_TYPE_DEVICE && !managed;
     // What is live in this pool is in kjit's own table.
     if (pool && pool == gpu->pool) *out = (struct location){.on_device = true};
     return out->on_device && out->start && !pool ? keep_to_mappings(address, size, out) : KJIT_OK;
@@ -111,8 +109,8 @@ static kjit_status locate(void *self, const void *address, size_t size, struct l
 
 static kjit_status copy_rows(const struct copy *copy, void *stream) {
     struct cu_copy_2d whole = {
-        .from = {.memory_type = TYPE_UNIFIED, .device = copy->from, .pitch = copy->from_pitch},
-        .to = {.memory_type = TYPE_UNIFIED, .device = copy->to, .pitch = copy->to_pitch},
+        .from = {.memory_type = CU_TYPE_UNIFIED, .device = copy->from, .pitch = copy->from_pitch},
+        .to = {.memory_type = CU_TYPE_UNIFIED, .device = copy->to, .pitch = copy->to_pitch},
         .width = copy->width,
         .height = copy->rows,
     };
@@ -125,12 +123,42 @@ static kjit_status copy_rows(const struct copy *copy, void *stream) {
     return KJIT_OK;
 }
 
+static bool is_box(size_t pitch, size_t slice_pitch, size_t rows) {
+    return pitch <= INT32_MAX && slice_pitch % pitch == 0 && slice_pitch / pitch >= rows &&
+           slice_pitch / pitch <= INT32_MAX;
+}
+
+static kjit_status copy_slices(const struct copy *copy, void *stream) {
+    if (copy->more_slices && is_box(copy->to_pitch, copy->to_slice_pitch, copy->rows) &&
+        is_box(copy->from_pitch, copy->from_slice_pitch, copy->rows)) {
+        struct cu_copy_3d whole = {
+            .from = {.memory_type = CU_TYPE_UNIFIED,
+                     .device = copy->from,
+                     .pitch = copy->from_pitch,
+                     .height = copy->from_slice_pitch / copy->from_pitch},
+            .to = {.memory_type = CU_TYPE_UNIFIED,
+                   .device = copy->to,
+                   .pitch = copy->to_pitch,
+                   .height = copy->to_slice_pitch / copy->to_pitch},
+            .width = copy->width,
+            .height = copy->rows,
+            .depth = copy->more_slices + 1,
+        };
+        return DRIVER(cuMemcpy3DAsync, &whole, stream);
+    }
+    for (size_t i = 0; i <= copy->more_slices; i++) {
+        struct copy slice = kjit_copy_slice(copy, i);
+        TRY(copy_rows(&slice, stream));
+    }
+    return KJIT_OK;
+}
+
 static kjit_status copy_memory(void *self, const struct copy *copy, void *stream) {
-    RETURN_IN_CONTEXT(self, copy_rows(copy, stream));
+    RETURN_ON_STREAM(self, stream, copy_slices(copy, stream));
 }
 
 static kjit_status zero(void *self, void *address, size_t size, void *stream) {
-    RETURN_IN_CONTEXT(self, DRIVER(cuMemsetD8Async, address, 0, size, stream));
+    RETURN_ON_STREAM(self, stream, DRIVER(cuMemsetD8Async, address, 0, size, stream));
 }
 
 void kjit_gpu_add_memory(struct backend *backend) {
@@ -139,6 +167,7 @@ void kjit_gpu_add_memory(struct backend *backend) {
     backend->trim = trim;
     backend->memory_info = memory_info;
     backend->locate = locate;
+    backend->is_in_heap = kjit_gpu_is_in_heap;
     backend->copy = copy_memory;
     backend->zero = zero;
 }

@@ -1,22 +1,95 @@
-// Streams, events and graphs on a GPU.
-#include "device/cuda/gpu.h"
+// Streams, events and waits on a GPU.
+#include "device/cuda/default_stream.h"
 
-// A stream of this kind takes turns with the default stream, so a waiting copy sees all earlier work.
+// A blocking stream takes turns with the default stream, so a waiting copy sees all earlier work.
 enum { STREAM_BLOCKING = 0, STREAM_NON_BLOCKING = 1 };
 
-// Lets a module be loaded, or memory be allocated, during a recording.
-enum { CAPTURE_RELAXED = 2 };
-
-static kjit_status stream_create(void *self, void **stream) {
-    RETURN_IN_CONTEXT(self, DRIVER(cuStreamCreate, stream, STREAM_BLOCKING));
+static int make_side_stream(struct gpu *gpu) {
+    void *made = NULL;
+    if (gpu->side_stream) return CU_SUCCESS;
+    pthread_mutex_lock(&gpu->lock);
+    int code = gpu->side_stream ? CU_SUCCESS : kjit_driver.cuStreamCreate(&made, STREAM_NON_BLOCKING);
+    if (code == CU_SUCCESS && made) gpu->side_stream = made;
+    pthread_mutex_unlock(&gpu->lock);
+    return code;
 }
 
-static void stream_destroy(void *self, void *stream) {
-    kjit_gpu_destroy(self, kjit_driver.cuStreamDestroy, stream);
+kjit_status kjit_gpu_side_stream(struct gpu *gpu, void **stream) {
+    TRY(kjit_driver_check(make_side_stream(gpu), "cuStreamCreate"));
+    *stream = gpu->side_stream;
+    return KJIT_OK;
+}
+
+static kjit_status side_stream(void *self, void **stream) {
+    RETURN_IN_CONTEXT(self, kjit_gpu_side_stream(self, stream));
+}
+
+// cuCtxSynchronize ruins every capture in the context, and nothing tells whether there is one. Freeing memory
+// waits for the same work, and ruins none. The anchor keeps a page mapped, so that the byte costs little.
+int kjit_gpu_wait(struct gpu *gpu) {
+    void *byte, *none = NULL;
+    int code = make_side_stream(gpu);
+    if (code == CU_SUCCESS) code = kjit_driver.cuMemAlloc(&byte, 1);
+    if (code == CU_SUCCESS && atomic_compare_exchange_strong(&gpu->anchor, &none, byte))
+        code = kjit_driver.cuMemAlloc(&byte, 1);
+    if (code == CU_SUCCESS)
+        code = kjit_driver.cuMemFree(byte);
+    else if (code == CU_OUT_OF_MEMORY && gpu->side_stream &&
+             (code = kjit_driver.cuMemHostAlloc(&byte, 1, 0)) == CU_SUCCESS)
+        code = kjit_driver.cuMemFreeHost(byte);
+    // This reports a kernel's fault, and prints what kernels have printed.
+    return code == CU_SUCCESS ? kjit_driver.cuStreamSynchronize(gpu->side_stream) : code;
+}
+
+// `*event` stays NULL where the work is done.
+static kjit_status mark_if_busy(void *stream, void **event) {
+    int code = kjit_driver.cuStreamQuery(stream);
+    // With nothing to wait for, this only prints what kernels have printed.
+    if (code == CU_SUCCESS) return DRIVER(cuStreamSynchronize, stream);
+    if (code != CU_NOT_READY) return kjit_driver_check(code, "cuStreamQuery");
+    TRY(DRIVER(cuEventCreate, event, EVENT_WITHOUT_TIMING));
+    return DRIVER(cuEventRecord, *event, stream);
+}
+
+// A turn holds up a recording that is to begin, so the wait itself comes after it.
+static kjit_status wait_for_default(struct gpu *gpu) {
+    struct turn turn;
+    void *event = NULL;
+    TRY(kjit_turn_begin(gpu, NULL, &turn));
+    kjit_status status = kjit_turn_end(gpu, &turn, mark_if_busy(turn.stream, &event));
+    if (!event) return status;
+    if (status == KJIT_OK) status = DRIVER(cuEventSynchronize, event);
+    kjit_driver.cuEventDestroy(event);
+    return status;
 }
 
 static kjit_status stream_wait(void *self, void *stream) {
-    RETURN_IN_CONTEXT(self, DRIVER(cuStreamSynchronize, stream));
+    RETURN_IN_CONTEXT(self, (uintptr_t)stream > STREAM_LEGACY ? DRIVER(cuStreamSynchronize, stream)
+                                                              : wait_for_default(self));
+}
+
+static kjit_status synchronize(void *self) {
+    RETURN_IN_CONTEXT(self, kjit_driver_check(kjit_gpu_wait(self), "waiting for the GPU"));
+}
+
+static kjit_status make_stream(struct gpu *gpu, void **stream) {
+    TRY(DRIVER(cuStreamCreate, stream, STREAM_BLOCKING));
+    kjit_status status = gpu->is_green ? kjit_green_stream_add(gpu, *stream) : KJIT_OK;
+    if (status != KJIT_OK) kjit_driver.cuStreamDestroy(*stream);
+    return status;
+}
+
+static kjit_status stream_create(void *self, void **stream) {
+    RETURN_IN_CONTEXT(self, make_stream(self, stream));
+}
+
+static void stream_destroy(void *self, void *stream) {
+    struct gpu *gpu = self;
+    struct thread_state previous;
+    if (kjit_gpu_enter(gpu, &previous) != KJIT_OK) return;
+    if (gpu->is_green) kjit_green_stream_remove(stream);
+    kjit_driver.cuStreamDestroy(stream);
+    kjit_gpu_leave(gpu, previous, KJIT_OK);
 }
 
 static kjit_status answer(int code, const char *function, bool *done) {
@@ -25,11 +98,11 @@ static kjit_status answer(int code, const char *function, bool *done) {
 }
 
 static kjit_status stream_query(void *self, void *stream, bool *done) {
-    RETURN_IN_CONTEXT(self, answer(kjit_driver.cuStreamQuery(stream), "cuStreamQuery", done));
+    RETURN_ON_STREAM(self, stream, answer(kjit_driver.cuStreamQuery(stream), "cuStreamQuery", done));
 }
 
 static kjit_status stream_after(void *self, void *stream, void *event) {
-    RETURN_IN_CONTEXT(self, DRIVER(cuStreamWaitEvent, stream, event, 0));
+    RETURN_ON_STREAM(self, stream, DRIVER(cuStreamWaitEvent, stream, event, 0));
 }
 
 static kjit_status event_create(void *self, void **event) {
@@ -41,7 +114,7 @@ static void event_destroy(void *self, void *event) {
 }
 
 static kjit_status event_record(void *self, void *event, void *stream) {
-    RETURN_IN_CONTEXT(self, DRIVER(cuEventRecord, event, stream));
+    RETURN_ON_STREAM(self, stream, DRIVER(cuEventRecord, event, stream));
 }
 
 static kjit_status event_wait(void *self, void *event) {
@@ -63,58 +136,9 @@ static kjit_status event_elapsed(void *self, void *start, void *end, double *sec
     RETURN_IN_CONTEXT(self, seconds_between(start, end, seconds));
 }
 
-static kjit_status capture_begin(void *self, void *stream) {
-    RETURN_IN_CONTEXT(self, DRIVER(cuStreamBeginCapture, stream, CAPTURE_RELAXED));
-}
-
-static kjit_status instantiate(void *stream, void **graph) {
-    void *recorded;
-    TRY(DRIVER(cuStreamEndCapture, stream, &recorded));
-    kjit_status status = DRIVER(cuGraphInstantiateWithFlags, graph, recorded, 0);
-    kjit_driver.cuGraphDestroy(recorded);
-    return status;
-}
-
-static kjit_status capture_end(void *self, void *stream, void **graph) {
-    RETURN_IN_CONTEXT(self, instantiate(stream, graph));
-}
-
-static kjit_status graph_launch(void *self, void *graph, void *stream) {
-    RETURN_IN_CONTEXT(self, DRIVER(cuGraphLaunch, graph, stream));
-}
-
-static void graph_destroy(void *self, void *graph) {
-    kjit_gpu_destroy(self, kjit_driver.cuGraphExecDestroy, graph);
-}
-
-// Only the default streams need a context to be asked, and a thread that captures its own has one.
-static bool is_capturing(void *self, void *stream) {
-    int state = 0;
-    (void)self;
-    return kjit_driver.cuStreamIsCapturing(stream, &state) == CU_SUCCESS && state;
-}
-
-static kjit_status write_on_own_stream(void *to, const void *from, size_t size) {
-    void *stream;
-    int mode = CAPTURE_RELAXED;
-    TRY(DRIVER(cuThreadExchangeStreamCaptureMode, &mode));
-    kjit_status status = DRIVER(cuStreamCreate, &stream, STREAM_NON_BLOCKING);
-    if (status == KJIT_OK) {
-        status = DRIVER(cuMemcpyAsync, to, from, size, stream);
-        if (status == KJIT_OK) status = DRIVER(cuStreamSynchronize, stream);
-        kjit_driver.cuStreamDestroy(stream);
-    }
-    kjit_driver.cuThreadExchangeStreamCaptureMode(&mode);
-    return status;
-}
-
-static kjit_status write_now(void *self, void *to, const void *from, size_t size) {
-    RETURN_IN_CONTEXT(self, write_on_own_stream(to, from, size));
-}
-
 void kjit_gpu_add_streams(struct backend *backend) {
-    backend->is_capturing = is_capturing;
-    backend->write_now = write_now;
+    backend->synchronize = synchronize;
+    backend->side_stream = side_stream;
     backend->stream_create = stream_create;
     backend->stream_destroy = stream_destroy;
     backend->stream_wait = stream_wait;
@@ -126,8 +150,4 @@ void kjit_gpu_add_streams(struct backend *backend) {
     backend->event_wait = event_wait;
     backend->event_query = event_query;
     backend->event_elapsed = event_elapsed;
-    backend->capture_begin = capture_begin;
-    backend->capture_end = capture_end;
-    backend->graph_launch = graph_launch;
-    backend->graph_destroy = graph_destroy;
 }

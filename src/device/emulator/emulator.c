@@ -2,11 +2,13 @@
 #include "device/emulator/emulator.h"
 
 #include "base/settings.h"
+#include "device/emulator/address.h"
 
 #include <errno.h>
 #include <time.h>
 
-enum { MULTIPROCESSORS = 16 };
+// The heap is a GPU's default. The limit on printf keeps a kernel that hangs from filling a disk.
+enum { MULTIPROCESSORS = 16, DEFAULT_HEAP_BYTES = 8 << 20, DEFAULT_PRINTF_BYTES = 16 << 20 };
 
 struct event {
     _Atomic double seconds; // 0 until it is recorded.
@@ -57,8 +59,10 @@ static kjit_status memory_info(void *self, size_t *free_bytes, size_t *total_byt
     return kjit_emu_check_usable(self);
 }
 
-static kjit_status write_now(void *self, void *to, const void *from, size_t size) {
-    return kjit_emu_queue_copy(self, &(struct copy){to, from, .width = size, .rows = 1}, NULL);
+static kjit_status side_stream(void *self, void **stream) {
+    (void)self;
+    *stream = NULL;
+    return KJIT_OK;
 }
 
 static kjit_status locate(void *self, const void *address, size_t size, struct location *out) {
@@ -128,7 +132,7 @@ static const struct backend backend = {
     .free = release,
     .memory_info = memory_info,
     .locate = locate,
-    .write_now = write_now,
+    .side_stream = side_stream,
     .copy = kjit_emu_queue_copy,
     .zero = kjit_emu_queue_zero,
     .stream_create = kjit_emu_stream_create,
@@ -143,6 +147,8 @@ static const struct backend backend = {
     .event_query = query,
     .event_elapsed = event_elapsed,
     .capture_begin = kjit_emu_capture_begin,
+    .capture_fork = kjit_emu_capture_fork,
+    .capture_watch = kjit_emu_capture_watch,
     .capture_end = kjit_emu_capture_end,
     .graph_launch = kjit_emu_graph_launch,
     .graph_destroy = kjit_emu_graph_destroy,
@@ -181,7 +187,12 @@ kjit_status kjit_emulator_open(const kjit_device_desc *desc, struct opened_backe
     TRY(choose_steps(desc, &steps));
     struct emulator *emulator = calloc(1, sizeof *emulator);
     if (!emulator) return FAIL_NO_MEMORY();
-    emulator->machine = (struct machine){steps, .multiprocessors = MULTIPROCESSORS};
+    emulator->machine = (struct machine){
+        steps, .multiprocessors = MULTIPROCESSORS,
+        .heap_limit = desc->heap_bytes ? desc->heap_bytes : DEFAULT_HEAP_BYTES,
+        .stack_limit =
+            desc->stack_bytes && desc->stack_bytes < MAX_STACK ? (uint32_t)desc->stack_bytes : MAX_STACK,
+        .printf_limit = desc->printf_bytes ? desc->printf_bytes : DEFAULT_PRINTF_BYTES};
     emulator->arch = arch;
     pthread_mutex_init(&emulator->lock, NULL);
     *out = (struct opened_backend){.backend = &backend, .self = emulator};

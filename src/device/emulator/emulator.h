@@ -38,8 +38,10 @@ kjit_status kjit_emu_queue_copy(void *self, const struct copy *copy, void *strea
 kjit_status kjit_emu_queue_zero(void *self, void *address, size_t size, void *stream);
 kjit_status kjit_emu_stream_create(void *self, void **stream);
 void kjit_emu_stream_destroy(void *self, void *handle);
-kjit_status kjit_emu_capture_begin(void *self, void *stream);
-kjit_status kjit_emu_capture_end(void *self, void *stream, void **graph);
+kjit_status kjit_emu_capture_begin(void *self, void *stream, uint64_t *id);
+kjit_status kjit_emu_capture_fork(void *self, void *stream, void *event, void *origin);
+kjit_status kjit_emu_capture_watch(void *self, void *stream, sem_t *gone);
+kjit_status kjit_emu_capture_end(void *self, void *stream, bool has_priorities, void **graph);
 kjit_status kjit_emu_graph_launch(void *self, void *handle, void *stream);
 void kjit_emu_graph_destroy(void *self, void *handle);
 

@@ -1,5 +1,7 @@
 #include "device/emulator/memory.h"
 
+#include "device/emulator/run/run.h"
+
 #include <inttypes.h>
 #include <pthread.h>
 #include <string.h>
@@ -19,7 +21,7 @@ static struct {
     struct region **regions; // By address, with those lately freed.
     size_t count, capacity;
     uint64_t next_address, frees;
-    size_t device_bytes, pinned_bytes, heap_bytes;
+    size_t device_bytes, pinned_bytes;
 } space = {.lock = PTHREAD_MUTEX_INITIALIZER, .next_address = FIRST_ADDRESS};
 
 // How many regions start at or below `address`.
@@ -50,10 +52,15 @@ static uint64_t unused_address(uint64_t size) {
     }
 }
 
-static size_t *account(enum region_kind kind) {
-    return kind == REGION_PINNED ? &space.pinned_bytes
-           : kind == REGION_HEAP ? &space.heap_bytes
-                                 : &space.device_bytes;
+// Each device has a heap of its own.
+static struct machine *machine_of(const struct region *region) {
+    return (struct machine *)region->owner;
+}
+
+static size_t *account(const struct region *region) {
+    return region->kind == REGION_PINNED ? &space.pinned_bytes
+           : region->kind == REGION_HEAP ? &machine_of(region)->heap_bytes
+                                         : &space.device_bytes;
 }
 
 static size_t charge(const struct region *region) {
@@ -124,13 +131,14 @@ static bool make_room(void) {
     return true;
 }
 
-static size_t limit_of(enum region_kind kind) {
-    if (kind != REGION_PINNED) return kind == REGION_HEAP ? HEAP_BYTES : MEMORY_BYTES;
+static size_t limit_of(const struct region *region) {
+    if (region->kind != REGION_PINNED)
+        return region->kind == REGION_HEAP ? machine_of(region)->heap_limit : MEMORY_BYTES;
     return (size_t)sysconf(_SC_PHYS_PAGES) / 2 * (size_t)sysconf(_SC_PAGESIZE);
 }
 
 static kjit_status add(struct region *region) {
-    size_t room = limit_of(region->kind) - *account(region->kind);
+    size_t room = limit_of(region) - *account(region);
     if (region->size > room || charge(region) > room)
         return FAIL(KJIT_ERROR_OUT_OF_MEMORY, "the emulator has %zu bytes of %s memory free, not %" PRIu64,
                     room, region->kind == REGION_PINNED ? "pinned" : "device", region->size);
@@ -142,7 +150,7 @@ static kjit_status add(struct region *region) {
     size_t at = position(region->address);
     memmove(space.regions + at + 1, space.regions + at, (space.count++ - at) * sizeof *space.regions);
     space.regions[at] = region;
-    *account(region->kind) += charge(region);
+    *account(region) += charge(region);
     return KJIT_OK;
 }
 
@@ -168,7 +176,7 @@ kjit_status kjit_emu_allocate(const void *owner, enum region_kind kind, size_t s
 static void mark_freed(struct region *region) {
     region->freed = true;
     region->freed_as = space.frees++;
-    *account(region->kind) -= charge(region);
+    *account(region) -= charge(region);
     if (!region->users) retire_storage(region);
 }
 

@@ -11,7 +11,6 @@
 #include <stdint.h>
 
 #define MEMORY_BYTES ((size_t)16 << 30)
-#define HEAP_BYTES ((size_t)8 << 20) // For device malloc, as on a GPU.
 
 // A NaN in every floating type, and no valid address.
 #define POISON UINT64_C(0xfff5fff5fff5fff5)

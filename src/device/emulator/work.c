@@ -11,7 +11,9 @@ struct work {
 
 struct graph {
     struct arena arena;
-    VECTOR(struct work) work;
+    VECTOR(struct work) work;      // In the order that it was recorded, which is one that its events allow.
+    VECTOR(struct stream *) forks; // While it is being recorded.
+    sem_t *gone;
 };
 
 struct stream {
@@ -117,9 +119,6 @@ static kjit_status check_shape(const struct kernel *kernel, const struct launch 
         routine->cluster[0] * routine->cluster[1] * routine->cluster[2] > 1)
         return FAIL(KJIT_ERROR_UNSUPPORTED,
                     "kernel %s: the emulator does not support clusters; run it on a GPU", kernel->name);
-    if (routine->block[0] && memcmp(routine->block, launch->block, sizeof launch->block) != 0)
-        return FAIL(KJIT_ERROR_ARGUMENT, "kernel %s needs a block of %u x %u x %u threads", kernel->name,
-                    routine->block[0], routine->block[1], routine->block[2]);
     return KJIT_OK;
 }
 
@@ -141,7 +140,9 @@ kjit_status kjit_emu_launch(void *self, struct function *function, const struct 
 
 kjit_status kjit_emu_queue_copy(void *self, const struct copy *copy, void *stream) {
     if (!copy->rows || !copy->width) return KJIT_OK;
-    return submit(self, &(struct work){WORK_COPY, .copy = *copy}, 1, stream);
+    for (size_t slice = 0; slice <= copy->more_slices; slice++)
+        TRY(submit(self, &(struct work){WORK_COPY, .copy = kjit_copy_slice(copy, slice)}, 1, stream));
+    return KJIT_OK;
 }
 
 kjit_status kjit_emu_queue_zero(void *self, void *address, size_t size, void *stream) {
@@ -155,30 +156,52 @@ kjit_status kjit_emu_stream_create(void *self, void **stream) {
 }
 
 void kjit_emu_stream_destroy(void *self, void *handle) {
-    struct stream *stream = handle;
-    kjit_emu_graph_destroy(self, stream->recording);
-    free(stream);
+    (void)self;
+    free(handle);
 }
 
-static struct graph *swap_recording(struct emulator *emulator, struct stream *stream, struct graph *graph) {
-    pthread_mutex_lock(&emulator->lock);
-    struct graph *old = stream->recording;
-    stream->recording = graph;
-    pthread_mutex_unlock(&emulator->lock);
-    return old;
-}
-
-kjit_status kjit_emu_capture_begin(void *self, void *stream) {
+kjit_status kjit_emu_capture_begin(void *self, void *stream, uint64_t *id) {
+    struct emulator *emulator = self;
     TRY(kjit_emu_check_usable(self));
     struct graph *graph = calloc(1, sizeof *graph);
     if (!graph) return FAIL_NO_MEMORY();
-    kjit_emu_graph_destroy(self, swap_recording(self, stream, graph));
+    *id = 0;
+    pthread_mutex_lock(&emulator->lock);
+    ((struct stream *)stream)->recording = graph;
+    pthread_mutex_unlock(&emulator->lock);
     return KJIT_OK;
 }
 
-kjit_status kjit_emu_capture_end(void *self, void *stream, void **graph) {
-    *graph = swap_recording(self, stream, NULL);
-    return *graph ? KJIT_OK : FAIL(KJIT_ERROR_ARGUMENT, "the stream is not being recorded");
+kjit_status kjit_emu_capture_fork(void *self, void *stream, void *event, void *origin) {
+    (void)event;
+    struct emulator *emulator = self;
+    pthread_mutex_lock(&emulator->lock);
+    struct graph *graph = ((struct stream *)origin)->recording;
+    bool added = PUSH(&graph->arena, &graph->forks, stream);
+    if (added) ((struct stream *)stream)->recording = graph;
+    pthread_mutex_unlock(&emulator->lock);
+    return added ? KJIT_OK : FAIL_NO_MEMORY();
+}
+
+kjit_status kjit_emu_capture_watch(void *self, void *stream, sem_t *gone) {
+    (void)self;
+    ((struct stream *)stream)->recording->gone = gone;
+    return KJIT_OK;
+}
+
+kjit_status kjit_emu_capture_end(void *self, void *stream, bool has_priorities, void **graph) {
+    (void)has_priorities;
+    struct emulator *emulator = self;
+    pthread_mutex_lock(&emulator->lock);
+    struct graph *recorded = ((struct stream *)stream)->recording;
+    ((struct stream *)stream)->recording = NULL;
+    for (size_t i = 0; i < recorded->forks.count; i++) recorded->forks.items[i]->recording = NULL;
+    pthread_mutex_unlock(&emulator->lock);
+    if (graph)
+        *graph = recorded;
+    else
+        kjit_emu_graph_destroy(self, recorded);
+    return KJIT_OK;
 }
 
 kjit_status kjit_emu_graph_launch(void *self, void *handle, void *stream) {
@@ -189,6 +212,7 @@ kjit_status kjit_emu_graph_launch(void *self, void *handle, void *stream) {
 void kjit_emu_graph_destroy(void *self, void *handle) {
     (void)self;
     struct graph *graph = handle;
-    if (graph) kjit_arena_free(&graph->arena);
+    if (graph->gone) sem_post(graph->gone);
+    kjit_arena_free(&graph->arena);
     free(graph);
 }

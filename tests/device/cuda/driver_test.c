@@ -15,6 +15,7 @@ static kjit_device *open_fake(void) {
 static void close_fake(kjit_device *gpu) {
     kjit_device_close(gpu);
     ck_assert_int_eq(fake.live, 0);
+    ck_assert_int_eq(fake.capture_mode, 0);
 }
 
 static void make_fail(const char *function, int code) {
@@ -114,11 +115,11 @@ TEST(the_context_is_set_only_where_it_is_not_current) {
     kjit_device *gpu = open_fake();
     fake.current = fake_context(1);
     *fake.trace = 0;
-    OK(kjit_synchronize(gpu));
+    OK(kjit_memory_info(gpu, NULL, NULL));
     ck_assert_ptr_eq(fake.current, fake_context(1));
     fake.current = fake_context(0);
-    OK(kjit_synchronize(gpu));
-    ck_assert_str_eq(fake.trace, "get set cuCtxSynchronize set get cuCtxSynchronize ");
+    OK(kjit_memory_info(gpu, NULL, NULL));
+    ck_assert_str_eq(fake.trace, "get set cuMemGetInfo set get cuMemGetInfo ");
     close_fake(gpu);
 }
 
@@ -128,7 +129,7 @@ TEST_EACH(a_sticky_error_says_the_context_is_lost, sticky) {
     kjit_device *gpu = open_fake();
     float *x;
     OK(kjit_alloc(gpu, &x, 4));
-    make_fail("cuCtxSynchronize", sticky[_i]);
+    make_fail("cuStreamSynchronize", sticky[_i]);
     FAILS(kjit_synchronize(gpu), KJIT_ERROR_CONTEXT_LOST, "the process must be started again");
     FAILS(kjit_free(gpu, &x), KJIT_ERROR_CONTEXT_LOST, "the context is lost");
     ck_assert_ptr_null(x);
@@ -139,7 +140,7 @@ TEST_EACH(a_sticky_error_says_the_context_is_lost, sticky) {
 
 TEST(closing_warns_of_a_fault_that_nobody_heard_of) {
     kjit_device *gpu = open_fake();
-    make_fail("cuCtxSynchronize", 700);
+    make_fail("cuStreamSynchronize", 700);
     test_capture_log();
     close_fake(gpu);
     CONTAINS(test_log(), "warning: closing Fake GPU 0");
@@ -195,7 +196,7 @@ TEST_EACH(the_cubin_is_loaded_where_it_can_be, loads) {
         ck_assert_str_eq(fake.loaded, loads[_i].outcome);
         ck_assert_int_eq(*test_log() != 0, *loads[_i].cubin == 'b');
         gpu->backend->unload(gpu->self, module);
-        CONTAINS(fake.trace, "cuCtxSynchronize cuModuleUnload");
+        CONTAINS(fake.trace, "cuMemFree cuStreamSynchronize cuModuleUnload");
     }
     close_fake(gpu);
 }
@@ -237,8 +238,9 @@ TEST(launches_ask_the_driver_only_for_what_they_need) {
     const uint32_t kibibytes[] = {48, 100, 64};
     for (size_t i = 0; i < COUNT_OF(kibibytes); i++)
         OK(backend->launch(gpu->self, &function, &(struct launch){.shared_bytes = kibibytes[i] << 10}, NULL));
-    ck_assert_str_eq(fake.trace,
-                     "get cuLaunchKernel get cuFuncSetAttribute cuLaunchKernel get cuLaunchKernel ");
+    ck_assert_str_eq(
+        fake.trace,
+        "get cuLaunchKernel get cuFuncGetAttribute cuFuncSetAttribute cuLaunchKernel get cuLaunchKernel ");
     ck_assert_int_eq(fake.dynamic_shared_limit, 100 << 10);
 
     OK(backend->launch(gpu->self, &function, &(struct launch){.cluster = {2, 1, 1}, .cooperative = true},
@@ -287,7 +289,7 @@ TEST(only_foreign_pointers_are_put_to_the_driver) {
                  {host, false, true}};
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
         int before = fake.calls;
-        OK(kjit_device_reaches(gpu, cases[i].address, &reachable));
+        OK(kjit_device_reaches(gpu, NULL, cases[i].address, &reachable));
         ck_assert_msg(reachable == cases[i].reachable && (fake.calls > before) == cases[i].asks, "case %zu",
                       i);
     }
@@ -315,6 +317,51 @@ TEST(a_graph_notices_that_foreign_memory_is_gone) {
     close_fake(gpu);
 }
 
+TEST(what_the_application_s_graph_uses_is_freed_when_that_goes) {
+    kjit_device *gpu = open_fake();
+    kjit_stream *stream;
+    int *x, *freed, host;
+    OK(kjit_stream_borrow(gpu, &host, &stream));
+    OK(kjit_alloc(gpu, &x, 1));
+    OK(kjit_synchronize(gpu));
+    int before = fake.live;
+    fake.is_capturing = true;
+    OK(kjit_zero_async(gpu, freed = x, 1, stream));
+    FAILS(kjit_stream_wait(gpu, stream), KJIT_ERROR_ARGUMENT, "end the capture first");
+    OK(kjit_free(gpu, &x));
+    fake.is_capturing = false;
+    OK(kjit_synchronize(gpu));
+    ck_assert_int_eq(fake.live, before);
+    FAILS(kjit_copy(gpu, &host, freed, 1), KJIT_ERROR_ARGUMENT, "was it freed?");
+    sem_post(fake.graph_gone);
+    OK(kjit_synchronize(gpu));
+    ck_assert_int_eq(fake.live, before - 1);
+    close_fake(gpu);
+}
+
+TEST(the_default_stream_makes_way_for_a_capture_that_it_would_ruin) {
+    kjit_device *gpu = open_fake();
+    fake.blocks_legacy = true;
+    OK(gpu->backend->launch(gpu->self, &(struct function){0}, &(struct launch){0}, NULL));
+    ck_assert_ptr_nonnull(fake.last_stream);
+    CONTAINS(fake.trace, "cuMemFree cuStreamSynchronize cuLaunchKernel get cuStreamSynchronize");
+    fake.blocks_legacy = false;
+    OK(gpu->backend->launch(gpu->self, &(struct function){0}, &(struct launch){0}, NULL));
+    ck_assert_ptr_null(fake.last_stream);
+    close_fake(gpu);
+}
+
+TEST(a_limit_that_can_no_longer_be_set_must_be_high_enough) {
+    kjit_device *gpu;
+    fake_install();
+    fake.limits[2] = 100;
+    make_fail("cuCtxSetLimit", CU_INVALID_VALUE);
+    FAILS(kjit_device_open(&(kjit_device_desc){KJIT_DEVICE_GPU, .heap_bytes = 101}, &gpu),
+          KJIT_ERROR_RESOURCES, "cannot raise .heap_bytes from 100 to 101");
+    OK(kjit_device_open(&(kjit_device_desc){KJIT_DEVICE_GPU, .heap_bytes = 99}, &gpu));
+    close_fake(gpu);
+}
+
 static kjit_status use_everything(kjit_device **opened) {
     TRY(kjit_device_open(&on_gpu, opened));
     kjit_device *gpu = *opened;
@@ -337,6 +384,13 @@ static kjit_status use_everything(kjit_device **opened) {
     TRY(kjit_copy_async(gpu, pinned, x, 4, stream));
     TRY(kjit_graph_end(stream, &graph));
     TRY(kjit_graph_launch(graph, stream));
+    kjit_surface *surface;
+    kjit_texture *texture;
+    kjit_tensor_map *map;
+    TRY(kjit_surface_create(gpu, int, &(kjit_surface_desc){.size = {4}}, &surface));
+    TRY(kjit_surface_write(surface, NULL, host, 4));
+    TRY(kjit_texture_create(gpu, surface, NULL, &texture));
+    TRY(kjit_tensor_map_create(gpu, x, &(kjit_tensor_map_desc){.shape = {4}, .box = {4}}, &map));
     TRY(kjit_free_async(gpu, &pooled, stream));
     return kjit_free(gpu, &x);
 }

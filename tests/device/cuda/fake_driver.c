@@ -110,6 +110,7 @@ static void copy_2d(const struct cu_copy_2d *copy) {
 }
 
 #pragma GCC diagnostic ignored "-Wunused-parameter"
+#pragma GCC diagnostic ignored "-Wmissing-field-initializers"
 
 // clang-format off
 #define FAKE(check, name, params, ...) \
@@ -135,13 +136,14 @@ ANYWHERE(cuDeviceGetAttribute, (int *value, int attribute, int gpu), *value = de
 ANYWHERE(cuDeviceTotalMem, (size_t *bytes, int gpu), *bytes = 1 << 30)
 ANYWHERE(cuDevicePrimaryCtxRetain, (void **context, int gpu), *context = fake_context(gpu), fake.live++)
 IN_CONTEXT(cuCtxGetDevice, (int *gpu), *gpu = fake.current == fake_context(1))
-IN_CONTEXT(cuCtxSynchronize, (void), )
+IN_CONTEXT(cuCtxGetLimit, (size_t *value, int limit), *value = fake.limits[limit])
+IN_CONTEXT(cuCtxSetLimit, (int limit, size_t value), fake.limits[limit] = value)
 IN_CONTEXT(cuModuleLoadDataEx, (void **module, const void *code, unsigned n, int *options, void **values), return load_module(module, code, n, values))
 IN_CONTEXT(cuModuleGetFunction, (void **function, void *module, const char *name), *function = module)
 IN_CONTEXT(cuModuleGetGlobal, (void **address, size_t *size, void *module, const char *name), *address = module)
 IN_CONTEXT(cuFuncGetAttribute, (int *value, int attribute, void *f), *value = attribute == 0 ? 1024 : attribute == 8 ? 48 << 10 : 0)
 IN_CONTEXT(cuFuncSetAttribute, (void *f, int attribute, int value), if (attribute == 8) fake.dynamic_shared_limit = value)
-FAKE(note, cuLaunchKernel, (void *f, unsigned gx, unsigned gy, unsigned gz, unsigned bx, unsigned by, unsigned bz, unsigned shared, void *stream, void **params, void **extra), if (!fake.current && (uintptr_t)stream <= 2) return 201)
+FAKE(note, cuLaunchKernel, (void *f, unsigned gx, unsigned gy, unsigned gz, unsigned bx, unsigned by, unsigned bz, unsigned shared, void *stream, void **params, void **extra), fake.last_stream = stream; if (!fake.current && (uintptr_t)stream <= 2) return 201)
 IN_CONTEXT(cuLaunchKernelEx, (const struct cu_launch_config *config, void *f, void **params, void **extra), memcpy(fake.attributes, config->attributes, config->attribute_count * sizeof *config->attributes))
 IN_CONTEXT(cuOccupancyMaxActiveBlocksPerMultiprocessor, (int *count, void *f, int threads, size_t shared), *count = 2048 / threads)
 IN_CONTEXT(cuMemAlloc, (void **out, size_t size), return allocate(out, size, 2))
@@ -165,9 +167,26 @@ IN_CONTEXT(cuEventSynchronize, (void *event), )
 IN_CONTEXT(cuEventQuery, (void *event), )
 IN_CONTEXT(cuEventElapsedTime, (float *milliseconds, void *start, void *end), *milliseconds = 250)
 IN_CONTEXT(cuStreamBeginCapture, (void *stream, int mode), )
-static int cuStreamIsCapturing(void *stream, int *state) { return *state = fake.is_capturing, 0; }
-IN_CONTEXT(cuThreadExchangeStreamCaptureMode, (int *mode), )
+static int cuStreamIsCapturing(void *stream, int *state) { return *state = stream && fake.is_capturing, !stream && fake.blocks_legacy ? 906 : 0; }
+static int cuThreadExchangeStreamCaptureMode(int *mode) { int old = fake.capture_mode; fake.capture_mode = *mode; *mode = old; return 0; }
+static int cuStreamGetCaptureInfo(void *stream, int *state, uint64_t *id, void **graph, void *edges, size_t *count) { if (id) *id = fake.is_capturing; return *state = 1, 0; }
+IN_CONTEXT(cuStreamGetFlags, (void *stream, unsigned *flags), *flags = 0)
+IN_CONTEXT(cuUserObjectCreate, (void **object, sem_t *gone, int (*destroy)(sem_t *), unsigned count, unsigned flags), fake.graph_gone = gone)
+IN_CONTEXT(cuGraphRetainUserObject, (void *graph, void *object, unsigned count, unsigned flags), )
+IN_CONTEXT(cuGraphGetNodes, (void *graph, void **nodes, size_t *count), *count = 0)
+IN_CONTEXT(cuGraphExecUpdate, (void *ready, void *graph, void *reason), )
 IN_CONTEXT(cuStreamEndCapture, (void *stream, void **graph), *graph = make())
+IN_CONTEXT(cuArray3DCreate, (void **array, const struct cu_array_desc *desc), *array = make())
+IN_CONTEXT(cuSurfObjectCreate, (uint64_t *object, const struct cu_resource_desc *desc), *object = (uintptr_t)make())
+IN_CONTEXT(cuTexObjectCreate, (uint64_t *object, const struct cu_resource_desc *desc, const struct cu_texture_desc *how, const void *view), *object = (uintptr_t)make())
+IN_CONTEXT(cuMemcpy3DAsync, (const struct cu_copy_3d *copy, void *stream), )
+IN_CONTEXT(cuTensorMapEncodeTiled, (void *map, int type, unsigned rank, const void *memory, const uint64_t *shape, const uint64_t *strides, const uint32_t *box, const uint32_t *steps, int a, int b, int c, int d), )
+static int cuSurfObjectDestroy(uint64_t object) { return give_back("cuSurfObjectDestroy", (void *)(uintptr_t)object); }
+static int cuTexObjectDestroy(uint64_t object) { return give_back("cuTexObjectDestroy", (void *)(uintptr_t)object); }
+#define cuGraphNodeGetType NULL
+#define cuGraphMemAllocNodeGetParams NULL
+#define cuOccupancyMaxActiveClusters NULL
+DESTROYS(cuArrayDestroy)
 IN_CONTEXT(cuGraphInstantiateWithFlags, (void **ready, void *graph, unsigned long long flags), *ready = make())
 IN_CONTEXT(cuGraphLaunch, (void *graph, void *stream), )
 DESTROYS(cuModuleUnload)
@@ -179,8 +198,8 @@ DESTROYS(cuGraphExecDestroy)
 
 void fake_install(void) {
     fake = (struct fake){.version = 13000, .gpu_count = 2, .free_bytes = 64 << 20};
-#define X(name, ...) kjit_driver.name = name;
-    DRIVER_FUNCTIONS(X)
+#define X(name, ...) name,
+    kjit_driver = (struct driver){DRIVER_FUNCTIONS(X) NULL};
 #undef X
 }
 // clang-format on

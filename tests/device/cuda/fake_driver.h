@@ -8,7 +8,12 @@
 #include <stdint.h>
 
 struct fake {
-    bool is_capturing; // Every stream is, for the application.
+    bool is_capturing;  // Every stream is, for the application.
+    bool blocks_legacy; // A blocking stream is.
+    sem_t *graph_gone;  // Post it to have the application destroy its graph.
+    int capture_mode;
+    size_t limits[3];
+    void *last_stream; // Of a launch.
     int version, gpu_count;
     size_t free_bytes;
 
@@ -24,8 +29,8 @@ struct fake {
 
     const char *loaded; // What the latest module was loaded from.
     int dynamic_shared_limit;
-    uint64_t pool_keeps;                      // In bytes.
-    struct cu_launch_attribute attributes[2]; // Of the latest launch.
+    uint64_t pool_keeps;                   // In bytes.
+    struct launch_attribute attributes[8]; // Of the latest launch.
 };
 
 extern struct fake fake;

@@ -3,7 +3,6 @@
 #include "device/emulator/run/access.h"
 #include "device/emulator/run/fault.h"
 
-// The limit keeps a kernel that hangs from filling a disk.
 enum { MAX_PRINTED = 16 << 20, MAX_WIDTH = 1 << 16 };
 
 struct printer {
@@ -110,10 +109,11 @@ uint64_t kjit_emu_printf(struct caller caller, const uint64_t *arguments) {
             kjit_buffer_add(out, &c, 1);
     }
     if (out->failed) kjit_emu_stop(run, FAIL_NO_MEMORY());
-    if (run->printed + out->size > MAX_PRINTED)
+    if (run->printed + out->size > run->machine->printf_limit || out->size >= MAX_PRINTED)
         kjit_emu_fault(caller.warp, caller.lane, caller.in,
-                       "the kernel has printed %d MiB, the most that one launch may on the emulator",
-                       MAX_PRINTED >> 20);
+                       "the kernel has printed more than the %zu bytes that one launch may; raise the "
+                       "device's .printf_bytes",
+                       run->machine->printf_limit);
     run->printed += fwrite(kjit_buffer_string(out), 1, out->size, stdout);
     return printer.used;
 }

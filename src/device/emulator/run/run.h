@@ -85,6 +85,9 @@ struct block {
 struct machine {
     uint64_t step_limit; // For each warp, or 0 for the default.
     uint32_t multiprocessors;
+    uint32_t stack_limit; // For recursion and alloca. A GPU makes room for any other call by itself.
+    size_t heap_limit, printf_limit;
+    size_t heap_bytes; // In use.
     uint64_t clock;
     uint64_t launches;
 };

@@ -92,6 +92,13 @@ static void grow_stacks(struct warp *warp, uint32_t size) {
     warp->stack_size = size;
 }
 
+static bool overflows(const struct warp *warp, const struct frame *entered) {
+    if (entered->top <= warp->run->machine->stack_limit) return false;
+    for (const struct frame *frame = entered->caller; frame; frame = frame->caller)
+        if (frame->code == entered->code) return true;
+    return entered->top > MAX_STACK;
+}
+
 struct frame *kjit_emu_enter(struct warp *warp, const struct code *code, const struct instruction *call,
                              uint32_t lanes) {
     struct frame *caller = call ? warp->frame : NULL;
@@ -103,7 +110,7 @@ struct frame *kjit_emu_enter(struct warp *warp, const struct code *code, const s
         entered.register_bytes += caller->register_bytes;
     }
     entered.top = entered.base + code->frame_size;
-    if (caller && (entered.top > MAX_STACK || entered.register_bytes > MAX_REGISTER_BYTES))
+    if (caller && (overflows(warp, &entered) || entered.register_bytes > MAX_REGISTER_BYTES))
         kjit_emu_fault(warp, first_lane(lanes), call, "stack overflow, %u calls deep", entered.depth);
     if (entered.top >= warp->stack_size) grow_stacks(warp, (entered.top + 16) & ~15U);
     if (code->frame_size)
@@ -120,7 +127,8 @@ struct frame *kjit_emu_enter(struct warp *warp, const struct code *code, const s
 void kjit_emu_move_top(struct warp *warp, const struct instruction *in, uint32_t lane, uint64_t top) {
     struct frame *frame = warp->frame;
     uint32_t old = top_of(frame, lane);
-    if (top > MAX_STACK || top < frame->base + frame->code->frame_size)
+    if (top > MAX_STACK || (top > old && top > warp->run->machine->stack_limit) ||
+        top < frame->base + frame->code->frame_size)
         kjit_emu_fault(warp, lane, in, "stack overflow, or a bad stack pointer");
     if (top >= warp->stack_size) grow_stacks(warp, ((uint32_t)top + 16) & ~15U);
     if (top > old) kjit_emu_poison(stack_of(warp, lane) + old, top - old);

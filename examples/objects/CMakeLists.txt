@@ -1,0 +1,20 @@
+# These need a GPU.
+set(programs heat transpose)
+find_path(KJIT_PNG_INCLUDE_DIR png.h)
+find_library(KJIT_png_ARCHIVE NAMES libpng16.a png16)
+find_library(KJIT_z_ARCHIVE NAMES libz.a z)
+if(KJIT_PNG_INCLUDE_DIR AND KJIT_png_ARCHIVE AND KJIT_z_ARCHIVE)
+    list(APPEND programs volume)
+endif()
+
+foreach(name IN LISTS programs)
+    kjit_example(${name} ${name}.c)
+    if(KJIT_BUILD_TESTS)
+        kjit_gpu_test(examples/${name} $<TARGET_FILE:example_${name}>)
+    endif()
+endforeach()
+
+if(TARGET example_volume)
+    target_include_directories(example_volume SYSTEM PRIVATE ${KJIT_PNG_INCLUDE_DIR})
+    target_link_libraries(example_volume PRIVATE ${KJIT_png_ARCHIVE} ${KJIT_z_ARCHIVE} m)
+endif()

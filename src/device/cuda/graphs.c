@@ -1,0 +1,143 @@
+// Captures and graphs on a GPU, kjit's own and the application's.
+#include "device/cuda/default_stream.h"
+
+enum { INSTANTIATE_WITH_PRIORITIES = 8, NODE_ALLOCATES = 10 };
+enum { USER_OBJECT_NO_SYNC = 1, USER_OBJECT_MOVE = 1 };
+
+static kjit_status ask_capture(void *stream, uint64_t *id, void **graph) {
+    int state;
+    TRY(DRIVER(cuStreamGetCaptureInfo, stream, &state, id, graph, NULL, NULL));
+    return state == 1
+               ? KJIT_OK
+               : FAIL(KJIT_ERROR_ARGUMENT, "the stream's capture has been ruined by an earlier call; end it");
+}
+
+static kjit_status capture_id(void *self, void *stream, uint64_t *id) {
+    RETURN_IN_CONTEXT(self, ask_capture(stream, id, NULL));
+}
+
+static kjit_status ask_default_stream(const struct gpu *gpu, bool *is_captured) {
+    int state;
+    RETURN_IN_CONTEXT(
+        gpu, (*is_captured = kjit_driver.cuStreamIsCapturing(NULL, &state) == CU_CAPTURE_IMPLICIT, KJIT_OK));
+}
+
+// Only the default streams need a context to be asked, and a thread that captures its own has one.
+static bool is_capturing(void *self, void *stream) {
+    int state = 0;
+    bool is_captured = false;
+    if (!stream) return ask_default_stream(self, &is_captured) == KJIT_OK && is_captured;
+    return kjit_driver.cuStreamIsCapturing(stream, &state) == CU_SUCCESS && state;
+}
+
+static kjit_status begin(void *stream, uint64_t *id) {
+    int state;
+    kjit_default_stream_pause();
+    kjit_status status = DRIVER(cuStreamBeginCapture, stream, CAPTURE_RELAXED);
+    kjit_default_stream_resume();
+    if (status == KJIT_OK) kjit_driver.cuStreamGetCaptureInfo(stream, &state, id, NULL, NULL, NULL);
+    return status;
+}
+
+static kjit_status capture_begin(void *self, void *stream, uint64_t *id) {
+    RETURN_IN_CONTEXT(self, begin(stream, id));
+}
+
+static kjit_status fork_from(void *stream, void *event) {
+    kjit_default_stream_pause();
+    kjit_status status = DRIVER(cuStreamWaitEvent, stream, event, 0);
+    kjit_default_stream_resume();
+    return status;
+}
+
+static kjit_status capture_fork(void *self, void *stream, void *event, void *origin) {
+    (void)origin;
+    RETURN_IN_CONTEXT(self, fork_from(stream, event));
+}
+
+// The destructor is the C library's, so it is still there if kjit has been unloaded by then.
+static kjit_status watch(void *stream, sem_t *gone) {
+    void *graph, *object;
+    TRY(ask_capture(stream, NULL, &graph));
+    TRY(DRIVER(cuUserObjectCreate, &object, gone, sem_post, 1, USER_OBJECT_NO_SYNC));
+    // After a failure the object is left: to release it would post to memory that is about to go.
+    return DRIVER(cuGraphRetainUserObject, graph, object, 1, USER_OBJECT_MOVE);
+}
+
+static kjit_status capture_watch(void *self, void *stream, sem_t *gone) {
+    RETURN_IN_CONTEXT(self, watch(stream, gone));
+}
+
+static kjit_status update_or_instantiate(void *recorded, bool has_priorities, void **graph) {
+    void *reason[3], *fresh;
+    int code = *graph ? kjit_driver.cuGraphExecUpdate(*graph, recorded, reason) : CU_GRAPH_UPDATE_FAILURE;
+    if (code != CU_GRAPH_UPDATE_FAILURE) return kjit_driver_check(code, "cuGraphExecUpdate");
+    TRY(DRIVER(cuGraphInstantiateWithFlags, &fresh, recorded,
+               has_priorities ? INSTANTIATE_WITH_PRIORITIES : 0));
+    *graph = fresh;
+    return KJIT_OK;
+}
+
+static kjit_status end(void *stream, bool has_priorities, void **graph) {
+    void *recorded;
+    TRY(DRIVER(cuStreamEndCapture, stream, &recorded));
+    kjit_status status = graph ? update_or_instantiate(recorded, has_priorities, graph) : KJIT_OK;
+    kjit_driver.cuGraphDestroy(recorded);
+    return status;
+}
+
+static kjit_status capture_end(void *self, void *stream, bool has_priorities, void **graph) {
+    RETURN_IN_CONTEXT(self, end(stream, has_priorities, graph));
+}
+
+static kjit_status search_nodes(void *const *nodes, size_t count, const char *address, struct location *out) {
+    while (count--) {
+        int type;
+        struct cu_alloc_node node;
+        TRY(DRIVER(cuGraphNodeGetType, nodes[count], &type));
+        if (type != NODE_ALLOCATES) continue;
+        TRY(DRIVER(cuGraphMemAllocNodeGetParams, nodes[count], &node));
+        if ((uintptr_t)address - (uintptr_t)node.start >= node.size) continue;
+        *out = (struct location){true, true, node.start, node.size};
+        break;
+    }
+    return KJIT_OK;
+}
+
+// Until the graph runs, such memory is known only to the node that allocates it.
+static kjit_status search_capture(void *stream, const void *address, struct location *out) {
+    void *graph;
+    size_t count = 0;
+    TRY(ask_capture(stream, NULL, &graph));
+    TRY(DRIVER(cuGraphGetNodes, graph, NULL, &count));
+    if (!count) return KJIT_OK;
+    void **nodes = calloc(count, sizeof *nodes);
+    kjit_status status = nodes ? DRIVER(cuGraphGetNodes, graph, nodes, &count) : FAIL_NO_MEMORY();
+    if (status == KJIT_OK) status = search_nodes(nodes, count, address, out);
+    free(nodes);
+    return status;
+}
+
+static kjit_status locate_in_capture(void *self, void *stream, const void *address, struct location *out) {
+    RETURN_IN_CONTEXT(self, search_capture(stream, address, out));
+}
+
+static kjit_status graph_launch(void *self, void *graph, void *stream) {
+    RETURN_ON_STREAM(self, stream, DRIVER(cuGraphLaunch, graph, stream));
+}
+
+static void graph_destroy(void *self, void *graph) {
+    kjit_gpu_destroy(self, kjit_driver.cuGraphExecDestroy, graph);
+}
+
+void kjit_gpu_add_graphs(struct backend *backend) {
+    backend->is_capturing = is_capturing;
+    backend->capture_id = capture_id;
+    backend->capture_begin = capture_begin;
+    backend->capture_fork = capture_fork;
+    backend->capture_watch = capture_watch;
+    backend->capture_end = capture_end;
+    backend->locate_in_capture = locate_in_capture;
+    backend->graph_launch = graph_launch;
+    backend->graph_destroy = graph_destroy;
+}

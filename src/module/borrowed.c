@@ -1,0 +1,114 @@
+// Wraps another library's kernel in a module that has no code of its own. The driver gives the size of each
+// parameter, and the demangled symbol its spelling. A spelling that names no number or pointer leaves it raw.
+#include "base/buffer.h"
+#include "base/text.h"
+#include "compile/signatures/names.h"
+#include "module/module.h"
+
+// As the demangler writes them.
+static const struct number_name {
+    const char *name;
+    kjit_kind kind;
+    uint32_t size;
+} NUMBERS[] = {
+    {"bool", KJIT_KIND_BOOL, 1},          {"char", KJIT_KIND_CHAR, 1},
+    {"signed char", KJIT_KIND_SIGNED, 1}, {"unsigned char", KJIT_KIND_UNSIGNED, 1},
+    {"short", KJIT_KIND_SIGNED, 2},       {"unsigned short", KJIT_KIND_UNSIGNED, 2},
+    {"int", KJIT_KIND_SIGNED, 4},         {"unsigned int", KJIT_KIND_UNSIGNED, 4},
+    {"long", KJIT_KIND_SIGNED, 8},        {"unsigned long", KJIT_KIND_UNSIGNED, 8},
+    {"long long", KJIT_KIND_SIGNED, 8},   {"unsigned long long", KJIT_KIND_UNSIGNED, 8},
+    {"float", KJIT_KIND_FLOAT, 4},        {"double", KJIT_KIND_FLOAT, 8},
+    {"__half", KJIT_KIND_FLOAT, 2},       {"__nv_bfloat16", KJIT_KIND_BFLOAT16, 2},
+};
+
+static bool take_suffix(struct bytes *text, const char *suffix) {
+    size_t length = strlen(suffix);
+    bool ends = text->size >= length && memcmp(text->data + text->size - length, suffix, length) == 0;
+    if (ends) text->size -= length;
+    return ends;
+}
+
+static kjit_type type_spelled(const char *demangled, size_t size) {
+    struct bytes text = kjit_bytes(demangled);
+    struct number_name number = {0};
+    take_suffix(&text, " restrict");
+    bool is_pointer = size == sizeof(void *) && take_suffix(&text, "*");
+    take_suffix(&text, " volatile");
+    uint16_t flags = take_suffix(&text, " const") ? KJIT_TYPE_CONST : 0;
+    for (size_t i = 0; i < COUNT_OF(NUMBERS); i++)
+        if (bytes_are(text, NUMBERS[i].name)) number = NUMBERS[i];
+    if (is_pointer)
+        return (kjit_type){KJIT_KIND_POINTER, (uint8_t)number.kind, flags, sizeof(void *), number.size};
+    return (kjit_type){.kind = (uint8_t)(number.size == size ? number.kind : KJIT_KIND_RAW),
+                       .size = (uint32_t)size};
+}
+
+static kjit_status read_signature(struct arena *arena, const size_t *sizes, kjit_kernel_info *info) {
+    const char *demangled, **spellings = kjit_arena_alloc(arena, info->param_count + 1, sizeof *spellings);
+    kjit_type *types = kjit_arena_alloc(arena, info->param_count + 1, sizeof *types);
+    struct bytes name, list;
+    string_vector spelled = {0};
+    if (!spellings || !types) return FAIL_NO_MEMORY();
+    TRY(kjit_demangle(arena, info->symbol, &demangled));
+    kjit_function_split(demangled, &name, &list);
+    TRY(kjit_list_split(arena, list, &spelled));
+    bool is_spelled = spelled.count == info->param_count;
+    for (size_t i = 0; i < info->param_count; i++) {
+        types[i] = type_spelled(is_spelled ? spelled.items[i] : "", sizes[i]);
+        if (is_spelled) TRY(kjit_type_respell(arena, spelled.items[i], &spellings[i]));
+        if (!is_spelled && !(spellings[i] = kjit_arena_format(arena, "%zu bytes", sizes[i])))
+            return FAIL_NO_MEMORY();
+    }
+    info->param_types = types;
+    info->param_spellings = spellings;
+    if (!(info->name = kjit_arena_copy(arena, name.data, name.size))) return FAIL_NO_MEMORY();
+    struct buffer signature = {0};
+    kjit_buffer_format(&signature, "%s(", info->name);
+    for (size_t i = 0; i < info->param_count; i++)
+        kjit_buffer_format(&signature, "%s%s", i ? ", " : "", spellings[i]);
+    kjit_buffer_text(&signature, ")");
+    return kjit_buffer_finish_text(&signature, arena, &info->signature);
+}
+
+struct borrowing {
+    void *native;
+    kjit_kernel **out;
+};
+
+static kjit_status wrap(kjit_module *module, const void *argument) {
+    const struct borrowing *borrowing = argument;
+    const kjit_device *device = module->device;
+    struct {
+        kjit_kernel kernel;
+        struct binding binding;
+        kjit_kernel_info info;
+    } *made = kjit_arena_alloc(&module->arena, 1, sizeof *made);
+    size_t *sizes;
+    if (!made) return FAIL_NO_MEMORY();
+    const struct function *function = &made->binding.function;
+    TRY(device->backend->borrow(device->self, &module->arena, borrowing->native, &made->binding.function,
+                                &made->info.symbol, &sizes, &made->info.param_count));
+    TRY(read_signature(&module->arena, sizes, &made->info));
+    made->info.registers = (uint32_t)function->registers;
+    made->info.shared_bytes = (uint32_t)function->shared_bytes;
+    made->info.local_bytes = (uint32_t)function->local_bytes;
+    kjit_binding_describe(device, &made->info, &made->binding);
+    made->binding.is_borrowed = true;
+    made->kernel = (kjit_kernel){module, made->info.name, &made->binding};
+    *borrowing->out = &made->kernel;
+    return KJIT_OK;
+}
+
+kjit_status kjit_kernel_borrow(kjit_device *device, void *native, kjit_kernel **out) {
+    REQUIRE(out);
+    *out = NULL;
+    REQUIRE(device);
+    REQUIRE(native);
+    kjit_module *module;
+    if (!device->backend->borrow) return FAIL(KJIT_ERROR_UNSUPPORTED, "the emulator cannot run a CUfunction");
+    return kjit_module_make(device, wrap, &(struct borrowing){native, out}, &module);
+}
+
+void kjit_kernel_destroy(kjit_kernel *kernel) {
+    if (kernel && !kernel->module->main) kjit_module_unload(kernel->module);
+}
