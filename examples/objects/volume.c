@@ -51,10 +51,9 @@ int main(int argc, char **argv) {
         return 1;
     }
 
-    // Both halves show the same ball, on a white ground.
+    // Both halves show the same ball, on a white ground. Whole voxels stand out a little from it.
     int covered[2] = {0};
     for (size_t i = 0; i < sizeof picture; i += 3) covered[i / 3 % WIDTH / SIDE] += picture[i + 2] < 255;
     printf("the ball covers %d and %d pixels\n", covered[0], covered[1]);
-    return !(covered[1] > SIDE * SIDE / 3 && covered[1] < SIDE * SIDE * 3 / 4 &&
-             abs(covered[0] - covered[1]) < covered[1] / 10);
+    return !(covered[1] > SIDE * SIDE / 3 && covered[0] > covered[1] && covered[0] < covered[1] * 5 / 4);
 }

@@ -112,8 +112,6 @@ struct backend {
     // Calls `work` with the CUDA context current and a stream that stands for `stream`, for NVIDIA's
     // libraries. NULL where there is no context.
     kjit_status (*in_context)(void *self, void *stream, stream_work work, void *argument);
-    // The same for work that calls cuCtxSynchronize. Where it can, it keeps that from ruining captures.
-    kjit_status (*in_isolation)(void *self, stream_work work, void *argument);
 
     // The image outlives the module. Unloading waits for the module's kernels.
     kjit_status (*load)(void *self, const kjit_image *image, void **module);

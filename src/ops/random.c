@@ -110,9 +110,7 @@ kjit_status kjit_random_seed(kjit_random *random, uint64_t seed, uint64_t offset
     random->seed = seed;
     random->offset = offset;
     kjit_status status = kjit_event_wait(random->last_use);
-    if (status == KJIT_OK)
-        status = device->context ? device->backend->in_isolation(device->self, replace_generator, random)
-                                 : replace_generator(random, NULL);
+    if (status == KJIT_OK) status = in_context(random, NULL, replace_generator, random);
     pthread_mutex_unlock(&random->lock);
     return status;
 }

@@ -175,13 +175,9 @@ struct cu_launch_config {
     X(cuGraphExecDestroy, "", void *)
 
 // These are NULL in a driver from before CUDA 12.4.
-#define NEWER_DRIVER_FUNCTIONS(X)                                                    \
-    X(cuCtxGetDevResource, "", void *, struct cu_device_resource *, int)             \
-    X(cuDevResourceGenerateDesc, "", void **, struct cu_device_resource *, unsigned) \
-    X(cuGreenCtxCreate, "", void **, void *, int, unsigned)                          \
-    X(cuCtxFromGreenCtx, "", void **, void *)                                        \
-    X(cuGreenCtxDestroy, "", void *)                                                 \
-    X(cuFuncGetName, "", const char **, void *)                                      \
+#define NEWER_DRIVER_FUNCTIONS(X)                                        \
+    X(cuCtxGetDevResource, "", void *, struct cu_device_resource *, int) \
+    X(cuFuncGetName, "", const char **, void *)                          \
     X(cuFuncGetParamInfo, "", void *, size_t, size_t *, size_t *)
 
 struct driver {

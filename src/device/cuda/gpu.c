@@ -90,7 +90,6 @@ static void close_gpu(void *self) {
     if (gpu->pool) kjit_gpu_destroy(gpu, kjit_driver.cuMemPoolDestroy, gpu->pool);
     if (gpu->side_stream) kjit_gpu_destroy(gpu, kjit_driver.cuStreamDestroy, gpu->side_stream);
     if (gpu->anchor) kjit_gpu_destroy(gpu, kjit_driver.cuMemFree, gpu->anchor);
-    if (gpu->isolation) kjit_driver.cuGreenCtxDestroy(gpu->isolation);
     if (gpu->primary) kjit_driver.cuDevicePrimaryCtxRelease(gpu->ordinal);
     pthread_mutex_destroy(&gpu->lock);
     free(gpu);
@@ -100,41 +99,7 @@ static kjit_status run_in_context(void *self, void *stream, stream_work work, vo
     RETURN_ON_STREAM(self, stream, work(argument, stream));
 }
 
-// A green context shares the primary one's memory and code, but to wait for it ruins only captures of its
-// own. NULL where there can be none.
-static void *isolating_context(struct gpu *gpu) {
-    enum { WITH_DEFAULT_STREAM = 1 };
-    struct cu_device_resource all = {0};
-    void *desc, *made, *context = NULL;
-    if (!kjit_driver.cuGreenCtxCreate || !(gpu->primary || gpu->is_green)) return NULL;
-    pthread_mutex_lock(&gpu->lock);
-    if (!gpu->isolation &&
-        kjit_driver.cuCtxGetDevResource(gpu->context, &all, RESOURCE_MULTIPROCESSORS) == CU_SUCCESS &&
-        kjit_driver.cuDevResourceGenerateDesc(&desc, &all, 1) == CU_SUCCESS &&
-        kjit_driver.cuGreenCtxCreate(&made, desc, gpu->ordinal, WITH_DEFAULT_STREAM) == CU_SUCCESS)
-        gpu->isolation = made;
-    if (gpu->isolation) kjit_driver.cuCtxFromGreenCtx(&context, gpu->isolation);
-    pthread_mutex_unlock(&gpu->lock);
-    return context;
-}
-
-static kjit_status work_and_wait(stream_work work, void *argument) {
-    TRY(work(argument, NULL));
-    return DRIVER(cuStreamSynchronize, NULL);
-}
-
-static kjit_status isolate(struct gpu *gpu, stream_work work, void *argument) {
-    const struct gpu isolated = {.context = isolating_context(gpu)};
-    if (!isolated.context) return run_in_context(gpu, NULL, work, argument);
-    RETURN_IN_CONTEXT(&isolated, work_and_wait(work, argument));
-}
-
-static kjit_status run_in_isolation(void *self, stream_work work, void *argument) {
-    RETURN_IN_CONTEXT(self, isolate(self, work, argument));
-}
-
-static struct backend backend = {
-    .close = close_gpu, .in_isolation = run_in_isolation, .in_context = run_in_context};
+static struct backend backend = {.close = close_gpu, .in_context = run_in_context};
 
 static void complete_backend(void) {
     kjit_gpu_add_kernels(&backend);

@@ -22,7 +22,6 @@ struct gpu {
     void *_Atomic side_stream;
     void *_Atomic anchor;      // See kjit_gpu_wait.
     _Atomic uintptr_t in_heap; // An address in the heap, once one has been needed.
-    void *isolation;           // A green context, once one has been needed.
 };
 
 // What a thread had before it entered.

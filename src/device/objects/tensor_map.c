@@ -47,6 +47,9 @@ static kjit_status settle_box(kjit_tensor_map_desc *desc, struct texel texel, un
             return BREAKS(".steps[%u] is %zu, but can be at most %d", i, desc->steps[i], MOST_STEP);
         bytes *= (desc->box[i] - 1) / desc->steps[i] + 1;
     }
+    if (bytes > most_bytes)
+        return BREAKS("the box has %zu bytes, but must fit a block's %zu of shared memory", bytes,
+                      most_bytes);
     size_t row = desc->box[0] * texel.size;
     if (desc->interleave) return KJIT_OK;
     if (desc->steps[0] > 1)
@@ -56,9 +59,6 @@ static kjit_status settle_box(kjit_tensor_map_desc *desc, struct texel texel, un
         return BREAKS(".box[0] spans %zu bytes, but must span a multiple of %d", row, CHUNK_BYTES);
     if (desc->swizzle && row > (size_t)desc->swizzle)
         return BREAKS(".box[0] spans %zu bytes, but can span at most the .swizzle of %d", row, desc->swizzle);
-    if (bytes > most_bytes)
-        return BREAKS("the box has %zu bytes, but must fit a block's %zu of shared memory", bytes,
-                      most_bytes);
     return KJIT_OK;
 }
 

@@ -103,13 +103,13 @@ GPU_TEST(nothing_ruins_a_capture_on_any_thread) {
     }
 }
 
-GPU_TEST(a_generator_can_be_made_during_a_capture_that_kjit_cannot_see) {
+GPU_TEST(each_generator_is_first_used_during_a_capture) {
     float *numbers, during[4], after[4];
     set_up(NON_BLOCKING);
     OK(kjit_alloc(gpu, &numbers, 4));
     for (kjit_random_kind kind = KJIT_RANDOM_XORWOW; kind <= KJIT_RANDOM_SCRAMBLED_SOBOL64; kind++) {
-        begin();
         OK(kjit_random_create(gpu, &(kjit_random_desc){.kind = kind}, &generator));
+        begin();
         OK(kjit_random_uniform(generator, numbers, 4, NULL));
         OK(kjit_copy(gpu, during, numbers, 4));
         end_and_replay(1);
