@@ -5,6 +5,7 @@ Rows that need a GPU are left out without one. Figures are medians, with the qua
 """
 
 import argparse
+import ctypes.util
 import json
 import os
 import statistics
@@ -128,6 +129,30 @@ def two_compilers(build: Path, scratch: Path) -> None:
     print(f"a typo is reported in {spread([cold(typo, succeeds=False) for _ in range(rounds)])} s")
 
 
+def tuning(build: Path, scratch: Path) -> None:
+    """Times whole processes, each with empty caches, and then races their winners and cuBLAS."""
+    size = "4096"
+    report = subprocess.run([build / "bin/kjit", "info", "--json"], check=False, stdout=subprocess.PIPE, text=True).stdout
+    if len(json.loads(report)["devices"]) < 2:
+        print("needs a GPU")
+        return
+    commands: dict[str, Command] = {"kjit": [build / "examples/bin/gemm", size]}
+    if installed("kernel_tuner") and installed("cupy"):
+        commands["Kernel Tuner"] = [sys.executable, BENCH / "peers/tuner.py", size]
+        commands["Kernel Tuner with no check"] = [*commands["Kernel Tuner"], "--unchecked"]
+    seconds, winners = {}, {}
+    for who, command in commands.items():
+        cache, start = tempfile.mkdtemp(dir=scratch), time.perf_counter()
+        winners[who] = output(["env", f"KJIT_CACHE_DIR={cache}", f"CUPY_CACHE_DIR={cache}", *command]).splitlines()[0]
+        seconds[who] = time.perf_counter() - start
+    cublas = ctypes.util.find_library("cublas") or "libcublas.so"
+    race: Command = [build / "bench/peers/gemm_race", BENCH.parent / "modules/gemm.cu", size, cublas, *winners.values()]
+    *rates, theirs = (float(line) for line in output(race).split())
+    for (who, winner), rate in zip(winners.items(), rates, strict=True):
+        print(f"{who}: {seconds[who]:.1f} s, {seconds[who] / seconds['kjit']:.1f} times kjit's; {winner}")
+        print(f"    {rate} TFLOP/s, {rate / rates[0]:.3f} of kjit's winner, {rate / theirs:.2f} of cuBLAS's {theirs}")
+
+
 def run_program(program: Path) -> None:
     result = subprocess.run([program], check=False)
     if result.returncode == NEEDS_GPU:
@@ -154,6 +179,7 @@ def main() -> None:
             "first_load": partial(first_load, build, scratch, options.rounds),
             "parallel_build": partial(parallel_build, build, scratch),
             "two_compilers": partial(two_compilers, build, scratch),
+            "tuning": partial(tuning, build, scratch),
         }
         benchmarks |= {path.name: partial(run_program, path) for path in sorted((build / "bench/bin").iterdir())}
         if unknown := set(options.names) - set(benchmarks):

@@ -5,7 +5,7 @@ if(NOT KJIT_JANSSON_INCLUDE_DIR OR NOT KJIT_jansson_ARCHIVE)
     message(FATAL_ERROR "The kjit command needs jansson. On Debian or Ubuntu: apt install libjansson-dev")
 endif()
 
-file(GLOB sources CONFIGURE_DEPENDS *.c frame/*.c testing/*.c)
+file(GLOB sources CONFIGURE_DEPENDS *.c frame/*.c testing/*.c tuning/*.c)
 add_executable(kjit_command ${sources})
 add_executable(kjit::command ALIAS kjit_command)
 set_target_properties(kjit_command PROPERTIES OUTPUT_NAME kjit)

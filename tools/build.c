@@ -14,6 +14,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+enum { MOST_VARIANTS = 100000 };
+
 struct build {
     const struct call *call;
     struct arena *arena;
@@ -260,7 +262,7 @@ static int run(const struct call *call) {
     build.desc.no_compile = KJIT_OFF;
     build.desc.no_cache = build.output && !build.desc.cache_dir ? KJIT_DEFAULT : KJIT_OFF;
     if (read_job_count(call, &build.desc.jobs) != KJIT_OK || kjit_call_archs(call, &build.archs) != KJIT_OK ||
-        kjit_variants_parse(call->arena, kjit_flag_values(call, "vary"), build.desc.options,
+        kjit_variants_parse(call->arena, kjit_flag_values(call, "vary"), build.desc.options, MOST_VARIANTS,
                             &build.variants) != KJIT_OK ||
         check_from(&build) != KJIT_OK)
         return kjit_usage_error(call->command, "%s", kjit_last_error());

@@ -9,7 +9,7 @@
 // In the order of the help. Each is defined as kjit_NAME_command, in the file of its name.
 // clang-format off
 #define COMMANDS(X) \
-    X(build) X(header) X(embed) X(test) X(inspect) X(info) \
+    X(build) X(header) X(embed) X(test) X(tune) X(inspect) X(info) \
     X(cache_list) X(cache_verify) X(cache_prune) X(cache_clear) X(completion) X(manual)
 // clang-format on
 

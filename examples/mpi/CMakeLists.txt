@@ -6,6 +6,8 @@ endif()
 
 kjit_example(ranks ranks.c)
 target_link_libraries(example_ranks PRIVATE MPI::MPI_C)
+kjit_example(tune_ranks tune_ranks.c)
+target_link_libraries(example_tune_ranks PRIVATE MPI::MPI_C)
 
 # What it shows is the cache's doing, which is the same on any device. Open MPI leaks by design, so the
 # sanitizers' build leaves it out.
@@ -21,4 +23,10 @@ if(KJIT_BUILD_TESTS AND NOT KJIT_SANITIZE)
     set(result "8 of 8 ranks ran the kernel, and 1 compiled it")
     set_tests_properties(examples/mpi:emulator PROPERTIES ENVIRONMENT "${environment}" TIMEOUT 120
                          PASS_REGULAR_EXPRESSION "cache: ${result}\nbroadcast: ${result}")
+
+    add_test(NAME examples/mpi_tuning:emulator
+             COMMAND sh -c "export KJIT_CACHE_DIR=\"$KJIT_CACHE_DIR-tuning\" && rm -rf \"$KJIT_CACHE_DIR\" && exec \"$@\"" sh
+                     ${MPIEXEC_EXECUTABLE} ${MPIEXEC_NUMPROC_FLAG} 4 $<TARGET_FILE:example_tune_ranks>)
+    set_tests_properties(examples/mpi_tuning:emulator PROPERTIES ENVIRONMENT "${environment};KJIT_JOBS=1" TIMEOUT 120
+                         PASS_REGULAR_EXPRESSION "[2-4] ranks measured 16 configurations, and all agree")
 endif()

@@ -55,6 +55,9 @@ typedef struct kjit_device_info {
     int64_t max_grid[3];
     size_t max_shared_bytes; ///< Static plus dynamic, for one block.
     size_t memory_bytes;
+    size_t l2_bytes;
+    int multiprocessor_threads; ///< The most that one holds at once.
+    uint8_t uuid[16];           ///< Zeros for the emulator.
 } kjit_device_info;
 
 /// Counts the GPUs. With no driver or no GPU, `*count` is 0 and the error says what is missing.

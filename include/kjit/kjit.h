@@ -27,6 +27,7 @@
 #include <kjit/stream.h>
 #include <kjit/task.h>
 #include <kjit/texture.h>
+#include <kjit/tune.h>
 #include <kjit/type.h>
 
 #endif

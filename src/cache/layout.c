@@ -50,6 +50,10 @@ static kjit_status make_folder(const struct cache_root *root, const char *path) 
     return FAIL(status, "cannot make %s: %s", path, strerror(errno));
 }
 
+kjit_status kjit_group_make(const struct cache_root *root, const struct entry_folder *entry_folder) {
+    return make_folder(root, entry_folder->group);
+}
+
 kjit_status kjit_entry_folder_make(const struct cache_root *root, const struct entry_folder *entry_folder) {
     TRY(make_folder(root, entry_folder->group));
     return make_folder(root, entry_folder->path);
@@ -90,6 +94,10 @@ static bool is_group(const char *name) {
 
 static bool is_entry_folder(const char *name) {
     return ends(after_digits(name, DIGEST_TEXT_SIZE - 1));
+}
+
+static bool is_journal(const char *name) {
+    return ends(after_text(after_digits(name, DIGEST_TEXT_SIZE - 1), JOURNAL_ENDING));
 }
 
 static bool is_visible(const char *name) {
@@ -139,6 +147,10 @@ kjit_status kjit_cache_groups(struct arena *arena, int root, string_vector *out)
 
 kjit_status kjit_group_entry_folders(struct arena *arena, int root, const char *group, string_vector *out) {
     return list(arena, root, group, is_entry_folder, out);
+}
+
+kjit_status kjit_group_journals(struct arena *arena, int root, const char *group, string_vector *out) {
+    return list(arena, root, group, is_journal, out);
 }
 
 kjit_status kjit_entry_folder_files(struct arena *arena, int root, const char *entry_folder,

@@ -3,6 +3,7 @@
 //   NAME/KEY/ARCH-STATE.kjit               an entry
 //   NAME/KEY/ARCH-STATE.kjit.tmp-RANDOM    one that is being written
 //   NAME/KEY/ARCH.lock                     there while a builder is at work
+//   NAME/KEY.tuning                        a tuning's journal
 #ifndef KJIT_CACHE_LAYOUT_H
 #define KJIT_CACHE_LAYOUT_H
 
@@ -13,6 +14,11 @@
 
 // Its size counts what was stored since the last sweep. No NAME starts with a dot.
 #define TALLY_FILE ".kjit-tally"
+
+// It is empty, and only holds locks.
+#define GPU_LOCKS_FILE ".kjit-gpus"
+
+#define JOURNAL_ENDING ".tuning"
 
 enum { CACHE_NAME_LIMIT = 64, CACHE_PATH_SIZE = 192 };
 
@@ -25,6 +31,8 @@ struct entry_folder kjit_entry_folder_of(const char *name, struct digest key);
 void kjit_entry_path(const struct entry_folder *entry_folder, struct arch arch, struct digest state,
                      char path[CACHE_PATH_SIZE]);
 void kjit_lock_path(const struct entry_folder *entry_folder, struct arch arch, char path[CACHE_PATH_SIZE]);
+
+kjit_status kjit_group_make(const struct cache_root *root, const struct entry_folder *entry_folder);
 
 // A sweep may remove an empty entry folder at any moment, so whoever then misses it tries again.
 kjit_status kjit_entry_folder_make(const struct cache_root *root, const struct entry_folder *entry_folder);
@@ -44,9 +52,10 @@ struct cache_entry {
 
 typedef VECTOR(struct cache_entry) entry_vector;
 
-// These three append to `out`. A folder that is missing, or is a link, is empty.
+// These four append to `out`. A folder that is missing, or is a link, is empty.
 kjit_status kjit_cache_groups(struct arena *arena, int root, string_vector *out);
 kjit_status kjit_group_entry_folders(struct arena *arena, int root, const char *group, string_vector *out);
+kjit_status kjit_group_journals(struct arena *arena, int root, const char *group, string_vector *out);
 // kjit's own files alone, without `size` and `used`.
 kjit_status kjit_entry_folder_files(struct arena *arena, int root, const char *entry_folder,
                                     entry_vector *out);

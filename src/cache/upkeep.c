@@ -1,5 +1,6 @@
 #include "cache/upkeep.h"
 
+#include "cache/journal.h"
 #include "image/format.h"
 
 #include <errno.h>
@@ -145,12 +146,26 @@ kjit_status kjit_cache_sweep(int root, uint64_t max_bytes, time_t used_since, st
     return status;
 }
 
+// They are small and dear to make again, so no cap on the size removes them.
+static void prune_journals(int root, uint64_t max_bytes, time_t used_since) {
+    struct arena arena = {0};
+    string_vector groups = {0}, journals = {0};
+    if (max_bytes && !used_since) return;
+    (void)kjit_cache_groups(&arena, root, &groups);
+    for (size_t i = 0; i < groups.count; i++)
+        (void)kjit_group_journals(&arena, root, groups.items[i], &journals);
+    kjit_journals_prune(root, &journals, max_bytes ? used_since : INT64_MAX);
+    if (!max_bytes) unlinkat(root, GPU_LOCKS_FILE, 0);
+    kjit_arena_free(&arena);
+}
+
 kjit_status kjit_cache_prune(const struct cache_folder *folder, uint64_t max_bytes, time_t used_since,
                              struct prune_result *result) {
     struct cache_root root;
     *result = (struct prune_result){0};
     kjit_status status = kjit_cache_open(folder, false, &root);
     if (status != KJIT_OK) return status == KJIT_ERROR_NOT_FOUND ? KJIT_OK : status;
+    prune_journals(root.fd, max_bytes, used_since);
     status = kjit_cache_sweep(root.fd, max_bytes, used_since, result);
     close(root.fd);
     return status;

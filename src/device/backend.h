@@ -204,6 +204,9 @@ kjit_status kjit_cuda_open(const kjit_device_desc *desc, struct opened_backend *
 // The newest CUDA that the driver runs, as 13000. 0 until it has been started.
 int kjit_cuda_driver_version(void);
 
+// The file of the driver's library, or NULL.
+const char *kjit_cuda_driver_path(void);
+
 // Whether there is no GPU, as against a driver that is too old or does not start.
 bool kjit_cuda_is_absent(void);
 

@@ -87,6 +87,9 @@ bool kjit_device_sees_capture(kjit_device *device);
 // Waits for the streams that kjit knows, and holds up no other thread. Errors are left for the next wait.
 void kjit_device_drain(kjit_device *device);
 
+// Has the default stream wait for the borrowed streams, which it need not take turns with, or them for it.
+kjit_status kjit_device_order_borrowed(kjit_device *device, bool come_first);
+
 // Drops the recording that the stream is part of, if any.
 void kjit_recording_drop(kjit_stream *stream);
 

@@ -76,6 +76,27 @@ void kjit_device_drain(kjit_device *device) {
     }
 }
 
+kjit_status kjit_device_order_borrowed(kjit_device *device, bool come_first) {
+    const struct backend *backend = device->backend;
+    void *event;
+    if (!device->borrowed_streams) return KJIT_OK;
+    TRY(backend->event_create(device->self, &event));
+    kjit_status status = KJIT_OK;
+    pthread_mutex_lock(&device->lock);
+    for (const struct resource *it = device->resources; it && status == KJIT_OK; it = it->older) {
+        const kjit_stream *stream = (const kjit_stream *)it;
+        if (it->release != release_stream || !stream->borrowed ||
+            backend->is_capturing(device->self, stream->handle))
+            continue;
+        status = backend->event_record(device->self, event, come_first ? stream->handle : NULL);
+        if (status == KJIT_OK)
+            status = backend->stream_after(device->self, come_first ? NULL : stream->handle, event);
+    }
+    pthread_mutex_unlock(&device->lock);
+    backend->event_destroy(device->self, event);
+    return status;
+}
+
 static kjit_status make_stream(kjit_device *device, bool borrowed, void *native, kjit_stream **out) {
     kjit_stream *stream = malloc(sizeof *stream);
     if (!stream) return FAIL_NO_MEMORY();

@@ -157,6 +157,40 @@ static void use_textures(kjit_device *gpu, kjit_stream *stream) {
     kjit_surface_destroy(surface);
 }
 
+static kjit_status launch_trial(const kjit_trial *trial, void *x) {
+    return kjit_launch_kernel(trial->kernel, KJIT_CONFIG(.threads = {kjit_trial_number(trial, "THREADS")}),
+                              (int *)x);
+}
+
+static void count_outcome(const kjit_tune_progress *progress, void *user) {
+    EXPECT(user && progress->outcome == KJIT_OUTCOME_OK && KJIT_OUTCOME_WRONG != KJIT_OUTCOME_FAILED);
+}
+
+static void use_tuning(kjit_device *gpu) {
+    const kjit_param params[] = {{"M", (const char *[]){"1", NULL}, KJIT_PARAM_MACRO},
+                                 {"T", (const char *[]){"2", NULL}, KJIT_PARAM_TEMPLATE},
+                                 {"THREADS", (const char *[]){"1", NULL}, KJIT_PARAM_LAUNCH},
+                                 {"O", (const char *[]){"", NULL}, KJIT_PARAM_OPTION},
+                                 {"C", (const char *[]){"nvrtc", NULL}, KJIT_PARAM_COMPILER},
+                                 {0}};
+    const kjit_module_desc module = {
+        .name = "tuned", .code = "template <int T> __global__ void k(int *x) { x[0] += T, x[1] = M; }"};
+    const kjit_trial *best;
+    int *x;
+    KJIT_CHECK(kjit_upload(gpu, &x, ((int[]){0, 0}), 2));
+    kjit_tune_desc desc = {params,
+                           "k<T>",
+                           launch_trial,
+                           x,
+                           .buffers = (kjit_buffer[]){KJIT_IN_PLACE(x, 1), KJIT_OUTPUT(x + 1, 1), {0}},
+                           .progress = count_outcome,
+                           .flags = KJIT_TUNE_COLD_L2 | KJIT_TUNE_UNCHECKED};
+    KJIT_CHECK(kjit_tune(gpu, &module, &desc, &best));
+    desc.tries = KJIT_NO_TRIES;
+    KJIT_CHECK(kjit_tune(gpu, &module, &desc, &best));
+    EXPECT(*kjit_trial_text(best, "T") == '2');
+}
+
 int main(void) {
     kjit_device *gpu;
     kjit_stream *stream;
@@ -168,6 +202,7 @@ int main(void) {
     use_random_numbers_in_a_matrix(gpu);
     use_updates_and_attributes(gpu, stream);
     if (kjit_device_native(gpu)) use_textures(gpu, stream);
+    use_tuning(gpu);
     use_complex_numbers();
     kjit_stream_destroy(stream);
     kjit_device_close(gpu);

@@ -4,6 +4,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <poll.h>
 #include <signal.h>
 #include <stdio.h>
 #include <string.h>
@@ -28,6 +29,38 @@ pid_t kjit_child_start(int *fd) {
     }
     errno = error;
     return child;
+}
+
+static bool transfer(int fd, bool writes, void *data, size_t size) {
+    for (size_t done = 0; done < size;) {
+        ssize_t moved =
+            writes ? write(fd, (char *)data + done, size - done) : read(fd, (char *)data + done, size - done);
+        if (moved < 0 && errno == EINTR) continue;
+        if (moved <= 0) return false;
+        done += (size_t)moved;
+    }
+    return true;
+}
+
+void kjit_child_tell(int fd, const void *event, size_t size, const char *text) {
+    size_t length = strlen(text);
+    // What the kernels printed comes before the parent's verdict.
+    fflush(stdout);
+    if (!transfer(fd, true, (void *)event, size) || !transfer(fd, true, &length, sizeof length) ||
+        !transfer(fd, true, (void *)text, length))
+        _exit(1);
+}
+
+enum hearing kjit_child_hear(struct arena *arena, int fd, int wait_seconds, void *event, size_t size,
+                             const char **text) {
+    size_t length;
+    if (poll(&(struct pollfd){.fd = fd, .events = POLLIN}, 1, wait_seconds < 0 ? -1 : wait_seconds * 1000) ==
+        0)
+        return CHILD_SILENT;
+    if (!transfer(fd, false, event, size) || !transfer(fd, false, &length, sizeof length)) return CHILD_GONE;
+    char *room = length ? kjit_new(arena, length + 1, 1) : NULL;
+    *text = room ? room : "";
+    return transfer(fd, false, room, length) ? HEARD : CHILD_GONE;
 }
 
 const char *kjit_child_wait(struct arena *arena, pid_t child) {

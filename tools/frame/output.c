@@ -5,6 +5,7 @@
 #include <inttypes.h>
 #include <stdarg.h>
 #include <string.h>
+#include <sys/stat.h>
 
 // The size of the character at `at`, or 0 where jansson would refuse it.
 static size_t character_size(const char *at) {
@@ -37,6 +38,35 @@ static const char *escape(struct arena *arena, const char *text, const char *kep
 
 const char *kjit_printable(struct arena *arena, const char *text) {
     return escape(arena, text, "");
+}
+
+// Printable text is valid XML, but for markup and U+FFFE and U+FFFF.
+const char *kjit_markup(struct arena *arena, const char *text) {
+    struct buffer out = {0};
+    for (const char *at = kjit_printable(arena, text); *at; at++) {
+        const char *entity = *at == '<'   ? "&lt;"
+                             : *at == '>' ? "&gt;"
+                             : *at == '&' ? "&amp;"
+                             : *at == '"' ? "&quot;"
+                                          : NULL;
+        if (!strncmp(at, "\xef\xbf\xbe", 3) || !strncmp(at, "\xef\xbf\xbf", 3)) {
+            entity = "&#xfffd;";
+            at += 2;
+        }
+        kjit_buffer_add(&out, entity ? entity : at, entity ? strlen(entity) : 1);
+    }
+    return kjit_text_take(arena, &out);
+}
+
+kjit_status kjit_check_markup_file(const char *flag, const char *path, const char *format) {
+    struct stat info;
+    FILE *file = stat(path, &info) == 0 && S_ISREG(info.st_mode) ? fopen(path, "r") : NULL;
+    if (!file) return KJIT_OK;
+    int first = getc(file);
+    fclose(file);
+    if (first == EOF || first == '<') return KJIT_OK;
+    return FAIL(KJIT_ERROR_FILE, "--%s would replace %s, which is not %s; remove it, or choose another name",
+                flag, path, format);
 }
 
 void kjit_print_lines(const char *prefix, const char *text) {

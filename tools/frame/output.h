@@ -11,6 +11,12 @@
 // Control characters are written \xNN too.
 const char *kjit_printable(struct arena *arena, const char *text);
 
+// Likewise, for an attribute or an element of XML or HTML.
+const char *kjit_markup(struct arena *arena, const char *text);
+
+// Fails where a flag's output would replace something else, as a source in `kjit test --junit *.cu`.
+kjit_status kjit_check_markup_file(const char *flag, const char *path, const char *format);
+
 // Prints a message of several lines to stderr, likewise but for its line breaks and tabs.
 void kjit_print_lines(const char *prefix, const char *text);
 

@@ -4,8 +4,6 @@
 #include "compile/options/options.h"
 #include "compile/parts.h"
 
-enum { MOST_VARIANTS = 100000 };
-
 static kjit_status add_value(struct arena *arena, struct varied_macro *macro, const char *start,
                              const char *end) {
     start += strspn(start, " ");
@@ -50,7 +48,7 @@ static kjit_status check_new(const struct variants *variants, const struct optio
 }
 
 kjit_status kjit_variants_parse(struct arena *arena, string_vector lists, const char *const *options,
-                                struct variants *out) {
+                                size_t most, struct variants *out) {
     struct options parsed;
     *out = (struct variants){.count = 1};
     TRY(kjit_options_parse(arena, options, &parsed));
@@ -65,8 +63,8 @@ kjit_status kjit_variants_parse(struct arena *arena, string_vector lists, const 
         TRY(check_new(out, &parsed, macro.name));
         TRY(split_values(arena, text + name.size + 1, &macro));
         if (!PUSH(arena, &out->macros, macro)) return FAIL_NO_MEMORY();
-        if ((out->count *= macro.values.count) > MOST_VARIANTS)
-            return FAIL(KJIT_ERROR_ARGUMENT, "option --vary makes more than %d combinations", MOST_VARIANTS);
+        if (__builtin_mul_overflow(out->count, macro.values.count, &out->count) || out->count > most)
+            return FAIL(KJIT_ERROR_ARGUMENT, "option --vary makes more than %zu combinations", most);
     }
     return KJIT_OK;
 }

@@ -16,7 +16,7 @@ struct variants {
 
 // `options` are the compiler's, which must not define the same macros.
 kjit_status kjit_variants_parse(struct arena *arena, string_vector lists, const char *const *options,
-                                struct variants *out);
+                                size_t most, struct variants *out);
 
 // The value that macro number `macro` has in combination number `index`.
 const char *kjit_variant_value(const struct variants *variants, size_t index, size_t macro);

@@ -2,25 +2,18 @@
 #include "testing/execute.h"
 
 #include "compile/signatures/names.h"
-#include "testing/failures.h"
+#include "frame/memory.h"
 
 #include <string.h>
 
 static const char CHANNEL[] = "kjit_testing::channel<void>";
-
-// A buffer or a variable: memory that each run of the test must find as the first did.
-struct region {
-    char *address;
-    size_t size;
-    const char *initial; // NULL for zeros.
-    const char *name;    // NULL for a buffer.
-};
 
 struct run {
     struct arena arena;
     const kjit_image *image;
     kjit_device *device;
     kjit_module *module;
+    struct replay *replay; // May be NULL.
     kjit_kernel *test;
     kjit_config shape;
     VECTOR(struct region) regions;
@@ -64,6 +57,7 @@ static kjit_status add_variables(struct run *run) {
 // Waits for a launch, and fails if an expectation in it did.
 static kjit_status collect(struct run *run) {
     TRY(kjit_global_read(run->module, CHANNEL, &run->channel, 1));
+    if (run->replay) run->replay->has_expected |= run->channel.has_expected;
     return kjit_test_failures(&run->channel);
 }
 
@@ -80,13 +74,18 @@ static kjit_status run_from_the_start(struct run *run) {
     return collect(run);
 }
 
+static void *kept(struct run *run, void *memory) {
+    if (run->replay) APPEND(&run->replay->arena, &run->replay->memory, memory);
+    return memory;
+}
+
 static kjit_status serve_buffer(struct run *run, struct kjit_test_answer *answer) {
     size_t size;
     char *address;
     if (__builtin_mul_overflow(run->channel.count, run->channel.element_size, &size))
         return FAIL(KJIT_ERROR_ARGUMENT, "a buffer cannot have %lld elements", run->channel.count);
     TRY(kjit_alloc(run->device, &address, size));
-    answer->address = address;
+    answer->address = kept(run, address);
     return PUSH(&run->arena, &run->regions, (struct region){address, size, NULL, NULL}) ? KJIT_OK
                                                                                         : FAIL_NO_MEMORY();
 }
@@ -114,43 +113,49 @@ static kjit_status find_kernel(struct run *run, struct arena *scratch, kjit_kern
 }
 
 // The test's compile has converted the arguments already.
-static kjit_status launch(struct run *run, kjit_kernel *kernel) {
+static kjit_status read_launch(struct run *run, struct arena *scratch, struct test_launch *out) {
     const struct kjit_test_channel *channel = &run->channel;
-    kjit_arg args[KJIT_TEST_ARGUMENTS];
+    kjit_arg *args = kjit_new(scratch, KJIT_TEST_ARGUMENTS, sizeof *args);
     size_t count = 0, used = 0;
     for (; count < channel->argument_count && count < KJIT_TEST_ARGUMENTS; used += args[count++].type.size) {
         if (used + channel->argument_sizes[count] > sizeof channel->arguments) break;
         args[count] =
             (kjit_arg){channel->arguments + used, {KJIT_KIND_RAW, .size = channel->argument_sizes[count]}};
     }
-    kjit_config shape;
-    TRY(read_shape(channel->shape, &shape));
-    TRY(kjit_launch_kernel_args(kernel, &shape, args, count));
-    return kjit_synchronize(run->device);
+    *out = (struct test_launch){.args = args, .arg_count = count};
+    TRY(find_kernel(run, scratch, &out->kernel));
+    return read_shape(channel->shape, &out->shape);
+}
+
+static kjit_status download_all(struct run *run, struct arena *scratch, const char ***out) {
+    *out = (const char **)kjit_new(scratch, run->regions.count + 1, sizeof **out);
+    for (size_t i = 0; i < run->regions.count; i++)
+        TRY(download(run, scratch, run->regions.items[i], &(*out)[i]));
+    return KJIT_OK;
 }
 
 // The answer to a launch is a copy of each region that it changed.
 static kjit_status serve_launch(struct run *run, struct arena *scratch, struct kjit_test_answer *answer) {
-    kjit_kernel *kernel;
-    TRY(find_kernel(run, scratch, &kernel));
     const struct region *regions = run->regions.items;
-    const char **before = kjit_arena_alloc(scratch, run->regions.count, sizeof *before);
-    struct kjit_test_patch *patches = kjit_arena_alloc(scratch, run->regions.count, sizeof *patches),
-                           *uploaded;
-    if (!before || !patches) return FAIL_NO_MEMORY();
-    for (size_t i = 0; i < run->regions.count; i++) TRY(download(run, scratch, regions[i], &before[i]));
-    TRY(launch(run, kernel));
+    struct kjit_test_patch *patches = kjit_new(scratch, run->regions.count + 1, sizeof *patches), *uploaded;
+    const char **before, **after;
+    struct test_launch launch;
+    TRY(read_launch(run, scratch, &launch));
+    TRY(download_all(run, scratch, &before));
+    TRY(kjit_launch_kernel_args(launch.kernel, &launch.shape, launch.args, launch.arg_count));
+    TRY(kjit_synchronize(run->device));
+    TRY(download_all(run, scratch, &after));
     for (size_t i = 0; i < run->regions.count; i++) {
-        const char *after;
         char *copy;
-        TRY(download(run, scratch, regions[i], &after));
-        if (memcmp(before[i], after, regions[i].size) == 0) continue;
-        TRY(kjit_upload(run->device, &copy, after, regions[i].size));
-        patches[answer->patch_count++] = (struct kjit_test_patch){regions[i].address, copy, regions[i].size};
+        if (memcmp(before[i], after[i], regions[i].size) == 0) continue;
+        TRY(kjit_upload(run->device, &copy, regions[i].address, regions[i].size));
+        patches[answer->patch_count++] =
+            (struct kjit_test_patch){regions[i].address, kept(run, copy), regions[i].size};
     }
     TRY(kjit_upload(run->device, &uploaded, patches, answer->patch_count));
-    answer->address = uploaded;
-    return KJIT_OK;
+    answer->address = kept(run, uploaded);
+    return run->replay ? kjit_replay_add(run->replay, launch, regions, run->regions.count, before, after)
+                       : KJIT_OK;
 }
 
 static bool is_one_thread(const kjit_config *shape) {
@@ -175,6 +180,15 @@ static kjit_status serve(struct run *run) {
     return status;
 }
 
+// A test with a shape is a launch itself.
+static kjit_status keep_own_launch(struct run *run) {
+    if (!run->replay || is_one_thread(&run->shape)) return KJIT_OK;
+    const char **before = (const char **)kjit_new(&run->arena, run->regions.count + 1, sizeof *before);
+    for (size_t i = 0; i < run->regions.count; i++) before[i] = run->regions.items[i].initial;
+    return kjit_replay_add(run->replay, (struct test_launch){.kernel = run->test, .shape = run->shape},
+                           run->regions.items, run->regions.count, before, NULL);
+}
+
 static kjit_status execute(struct run *run, const char *symbol) {
     TRY(kjit_module_load(run->device, run->image, &run->module));
     TRY(kjit_module_kernel(run->module, symbol, &run->test));
@@ -187,7 +201,7 @@ static kjit_status execute(struct run *run, const char *symbol) {
         if (run->channel.answers_used != run->answer_count)
             return FAIL(KJIT_ERROR_ARGUMENT, "the test took another path when it was run again; it must not "
                                              "depend on the clock or on malloc");
-        if (run->channel.request == KJIT_TEST_NONE) return KJIT_OK;
+        if (run->channel.request == KJIT_TEST_NONE) return keep_own_launch(run);
         kjit_status status = serve(run);
         if (status != KJIT_OK) return kjit_test_fail_at(&run->channel.site, status, kjit_last_error());
         // A kernel may hold expectations too.
@@ -195,11 +209,13 @@ static kjit_status execute(struct run *run, const char *symbol) {
     }
 }
 
-kjit_status kjit_test_execute(kjit_device *device, const kjit_image *image, const char *symbol) {
-    struct run run = {.image = image, .device = device};
+kjit_status kjit_test_execute(kjit_device *device, const kjit_image *image, const char *symbol,
+                              struct replay *replay) {
+    struct run run = {.image = image, .device = device, .replay = replay};
     kjit_status status = execute(&run, symbol);
+    if (replay) APPEND(&replay->arena, &replay->modules, run.module);
     // After a fault the whole process is given up, and the message must not be lost to another.
-    if (status != KJIT_ERROR_CONTEXT_LOST) {
+    if (!replay && status != KJIT_ERROR_CONTEXT_LOST) {
         kjit_module_unload(run.module);
         kjit_status freed = kjit_free_all(run.device);
         if (freed != KJIT_OK) status = freed;

@@ -51,7 +51,7 @@ kjit_status kjit_test_failures(const struct kjit_test_channel *channel) {
         kjit_buffer_format(&text, "\nand %llu more", channel->failure_count - KJIT_TEST_FAILURES);
     kjit_set_error("%s", kjit_buffer_string(&text));
     kjit_buffer_free(&text);
-    return KJIT_ERROR_ARGUMENT;
+    return EXPECTATION_FAILED;
 }
 
 kjit_status kjit_test_fail_at(const struct kjit_test_site *site, kjit_status status, const char *reason) {

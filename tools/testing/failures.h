@@ -6,6 +6,9 @@
 
 #include <kjit/status.h>
 
+// No call of the library gives this while a test runs.
+#define EXPECTATION_FAILED KJIT_ERROR_CANCELLED
+
 // KJIT_OK where there are none.
 kjit_status kjit_test_failures(const struct kjit_test_channel *channel);
 

@@ -21,8 +21,6 @@ struct test_results {
 // Prints it too.
 void kjit_test_record(struct test_results *results, struct test_result result);
 
-// Fails where `path` holds something else, as a source does in `kjit test --junit *.cu`.
-kjit_status kjit_test_check_junit(const char *path);
 kjit_status kjit_test_write_junit(const char *path, const struct test_results *results);
 
 #endif

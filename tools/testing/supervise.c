@@ -4,7 +4,6 @@
 #include "frame/command.h"
 
 #include <errno.h>
-#include <poll.h>
 #include <signal.h>
 #include <string.h>
 #include <time.h>
@@ -36,15 +35,6 @@ static void record(struct watch *watch, const char *failure) {
     watch->test = NULL;
 }
 
-static bool read_all(int fd, void *data, size_t size) {
-    for (size_t done = 0; done < size;) {
-        ssize_t got = read(fd, (char *)data + done, size - done);
-        if (got <= 0) return false;
-        done += (size_t)got;
-    }
-    return true;
-}
-
 static kjit_status handle(struct watch *watch, enum event_kind kind, const char *text) {
     switch (kind) {
     case EVENT_DEVICE:
@@ -66,13 +56,15 @@ static kjit_status handle(struct watch *watch, enum event_kind kind, const char 
 
 // Returns when the worker has gone, or has been silent for too long.
 static kjit_status listen_to(struct watch *watch, bool *timed_out) {
-    for (struct event event;;) {
-        int wait_ms = watch->test ? watch->plan->timeout_seconds * 1000 : -1;
-        *timed_out = poll(&(struct pollfd){.fd = watch->events, .events = POLLIN}, 1, wait_ms) == 0;
-        if (*timed_out || !read_all(watch->events, &event, sizeof event)) return KJIT_OK;
-        char *text = kjit_new(watch->results->arena, (size_t)event.text_size + 1, 1);
-        if (!read_all(watch->events, text, event.text_size)) return KJIT_OK;
-        TRY(handle(watch, event.kind, text));
+    for (;;) {
+        enum event_kind kind;
+        const char *text;
+        enum hearing hearing =
+            kjit_child_hear(watch->results->arena, watch->events,
+                            watch->test ? watch->plan->timeout_seconds : -1, &kind, sizeof kind, &text);
+        *timed_out = hearing == CHILD_SILENT;
+        if (hearing != HEARD) return KJIT_OK;
+        TRY(handle(watch, kind, text));
     }
 }
 
@@ -80,9 +72,8 @@ static _Noreturn void work(const struct watch *watch) {
     struct test_plan plan = *watch->plan;
     // The first worker has said why it took the emulator.
     if (watch->results->device && plan.device.kind == KJIT_DEVICE_AUTO) plan.device.log = KJIT_LOG_OFF;
-    FILE *events = fdopen(watch->events, "w");
-    if (events) kjit_test_work(&plan, watch->path, watch->done, events);
-    exit(!events);
+    kjit_test_work(&plan, watch->path, watch->done, watch->events);
+    exit(0);
 }
 
 static kjit_status run_worker(struct watch *watch) {

@@ -4,6 +4,7 @@
 #include "base/library.h"
 #include "device/backend.h"
 
+#include <dlfcn.h>
 #include <pthread.h>
 #include <unistd.h>
 
@@ -128,6 +129,13 @@ static kjit_status start(int *gpu_count, int *version) {
 
 int kjit_cuda_driver_version(void) {
     return running_version;
+}
+
+const char *kjit_cuda_driver_path(void) {
+    Dl_info info;
+    void *function;
+    memcpy(&function, (const void *)&kjit_driver.cuInit, sizeof function);
+    return function && dladdr(function, &info) ? info.dli_fname : NULL;
 }
 
 bool kjit_cuda_is_absent(void) {

@@ -101,6 +101,7 @@ struct cu_launch_config {
     X(cuGetErrorString, "", int, const char **)                                                            \
     X(cuDeviceGetCount, "", int *)                                                                         \
     X(cuDeviceGetName, "", char *, int, int)                                                               \
+    X(cuDeviceGetUuid, "_v2", uint8_t *, int)                                                              \
     X(cuDeviceGetAttribute, "", int *, int, int)                                                           \
     X(cuDeviceTotalMem, "_v2", size_t *, int)                                                              \
     X(cuDevicePrimaryCtxRetain, "", void **, int)                                                          \

@@ -7,6 +7,8 @@ enum {
     ATTRIBUTE_GRID_X = 5,
     ATTRIBUTE_WARP_SIZE = 10,
     ATTRIBUTE_MULTIPROCESSORS = 16,
+    ATTRIBUTE_L2_BYTES = 38,
+    ATTRIBUTE_MULTIPROCESSOR_THREADS = 39,
     ATTRIBUTE_MAJOR = 75,
     ATTRIBUTE_MINOR = 76,
     ATTRIBUTE_SHARED_BYTES_OPT_IN = 97,
@@ -34,6 +36,11 @@ static kjit_status describe(int ordinal, int driver_version, kjit_device_info *i
     }
     TRY(DRIVER(cuDeviceGetAttribute, &value, ATTRIBUTE_SHARED_BYTES_OPT_IN, ordinal));
     info->max_shared_bytes = (size_t)value;
+    TRY(DRIVER(cuDeviceGetAttribute, &value, ATTRIBUTE_L2_BYTES, ordinal));
+    info->l2_bytes = (size_t)value;
+    TRY(DRIVER(cuDeviceGetAttribute, &info->multiprocessor_threads, ATTRIBUTE_MULTIPROCESSOR_THREADS,
+               ordinal));
+    TRY(DRIVER(cuDeviceGetUuid, info->uuid, ordinal));
     kjit_arch_text((struct arch){.major = info->major, .minor = info->minor}, info->arch);
     info->kind = KJIT_DEVICE_GPU; // Last: it marks the description as whole.
     return KJIT_OK;

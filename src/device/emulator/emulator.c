@@ -208,6 +208,7 @@ kjit_status kjit_emulator_open(const kjit_device_desc *desc, struct opened_backe
         .max_grid = {INT32_MAX, 65535, 65535},
         .max_shared_bytes = shared_limit(arch) << 10,
         .memory_bytes = MEMORY_BYTES,
+        .multiprocessor_threads = 2 * MAX_THREADS,
     };
     kjit_arch_text(arch, out->info.arch);
     return KJIT_OK;

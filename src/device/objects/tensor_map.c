@@ -51,12 +51,12 @@ static kjit_status settle_box(kjit_tensor_map_desc *desc, struct texel texel, un
         return BREAKS("the box has %zu bytes, but must fit a block's %zu of shared memory", bytes,
                       most_bytes);
     size_t row = desc->box[0] * texel.size;
+    if (row % CHUNK_BYTES)
+        return BREAKS(".box[0] spans %zu bytes, but must span a multiple of %d", row, CHUNK_BYTES);
     if (desc->interleave) return KJIT_OK;
     if (desc->steps[0] > 1)
         return BREAKS(".steps[0] is %zu, but without .interleave the hardware takes every element",
                       desc->steps[0]);
-    if (row % CHUNK_BYTES)
-        return BREAKS(".box[0] spans %zu bytes, but must span a multiple of %d", row, CHUNK_BYTES);
     if (desc->swizzle && row > (size_t)desc->swizzle)
         return BREAKS(".box[0] spans %zu bytes, but can span at most the .swizzle of %d", row, desc->swizzle);
     return KJIT_OK;

@@ -66,6 +66,7 @@ struct kjit_test_channel {
 
     // From the device.
     unsigned answers_used;
+    unsigned has_expected; // Some expectation has run.
     unsigned request;
     struct kjit_test_site site;
     struct kjit_test_shape shape;

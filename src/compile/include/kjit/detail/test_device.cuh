@@ -91,8 +91,13 @@ template <class... Values> __device__ void fail_with(site where, const Values &.
     for (const kjit_test_value &value : all) failure->values[failure->value_count++] = value;
 }
 
+__device__ inline bool met(bool holds) {
+    *(volatile unsigned *)&channel<>.has_expected = 1;
+    return holds;
+}
+
 __device__ inline void expect(site where, bool holds) {
-    if (!holds) fail(where);
+    if (!met(holds)) fail(where);
 }
 
 // C++ takes -1 to equal the largest unsigned.
@@ -101,7 +106,7 @@ __device__ inline bool signs_differ(const kjit_test_value &a, const kjit_test_va
 }
 
 template <class Left, class Right> __device__ void expect_equal(site where, Left a, Right b) {
-    if (!(a == b) || signs_differ(value_of(a, rank<4>()), value_of(b, rank<4>()))) fail_with(where, a, b);
+    if (!::kjit_testing::met(bool(a == b)) || signs_differ(value_of(a, rank<4>()), value_of(b, rank<4>()))) fail_with(where, a, b);
 }
 
 template <class Left, class Right> __device__ double distance(Left a, Right b) {
@@ -114,7 +119,7 @@ template <class Left, class Right> __device__ double distance(Left a, Right b) {
 }
 
 template <class Left, class Right> __device__ void expect_near(site where, Left a, Right b, double tolerance) {
-    if (!(::kjit_testing::distance(a, b) <= tolerance)) fail_with(where, a, b, tolerance);
+    if (!::kjit_testing::met(::kjit_testing::distance(a, b) <= tolerance)) fail_with(where, a, b, tolerance);
 }
 
 // ---- Requests
@@ -142,8 +147,15 @@ template <class Type> __device__ Type *buffer(site where, long long count) {
 
 __device__ __noinline__ inline void copy_bytes(void *to, const void *from, unsigned long long size) {
     unsigned long long done = 0;
-    if (((unsigned long long)to | (unsigned long long)from) % 16 == 0)
-        for (; done + 16 <= size; done += 16) *(uint4 *)((char *)to + done) = *(const uint4 *)((const char *)from + done);
+    if (((unsigned long long)to | (unsigned long long)from) % 16 == 0) {
+        // One thread is fast only with many loads under way.
+        struct { uint4 words[16]; } run;
+#pragma unroll 1
+        for (; done + sizeof run <= size; done += sizeof run) {
+            run = *(const decltype(run) *)((const char *)from + done);
+            *(decltype(run) *)((char *)to + done) = run;
+        }
+    }
 #pragma unroll 1
     for (; done < size; done++) ((char *)to)[done] = ((const char *)from)[done];
 }

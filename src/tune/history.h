@@ -1,0 +1,86 @@
+// What is known of a search's configurations, from earlier runs and from other processes.
+//
+// All of it is in a journal, whose name is the checksum of the module's recipe, the kernel, the GPU's model
+// and the problem. A record counts if it has this driver and this check, and if the compiler and the headers
+// that it was built with are still the same. That is asked of the cache, once for each such state and not for
+// each record.
+#ifndef KJIT_TUNE_HISTORY_H
+#define KJIT_TUNE_HISTORY_H
+
+#include "cache/journal.h"
+#include "module/module.h"
+#include "tune/record.h"
+#include "tune/space.h"
+
+// One allowed configuration that some record is about.
+struct known {
+    uint64_t config;
+    const struct record *result;  // The one that stands, or NULL.
+    const struct record *latest;  // The last that had this state, even if it no longer stands.
+    const struct record *pending; // A claim or a start that nothing has followed, or NULL.
+    bool is_mine;                 // This process holds its lock.
+};
+
+struct history {
+    struct arena *arena;
+    kjit_device *device;
+    const kjit_module_desc *module;
+    struct search_space *space;
+    struct load_request base; // The module with no parameter set.
+    struct record stamp;      // What every record of this search starts from.
+    struct digest search;     // Of all that decides the winner: the space, the budget and the reference.
+
+    struct entry_folder name;
+    struct journal journal;
+    int spare_file; // Serves as the journal where the cache cannot, or is -1.
+    bool is_open;   // What is read now was written during this run.
+    int turns;      // How deeply the journal's turn is held.
+    struct map states, by_config;
+    VECTOR(struct known *) known;
+    const struct record *verdict;
+};
+
+// Settles the name. The members before `base`, and `stamp.check` and `stamp.is_checked`, are set.
+kjit_status kjit_history_begin(struct history *history, const kjit_tune_desc *desc);
+void kjit_history_end(struct history *history);
+
+// Gives the module of an earlier run's winner, or NULL. With `any_will_do` it settles for the best of any
+// driver or space, and then of any check if none is asked for.
+kjit_status kjit_history_recall(struct history *history, bool any_will_do, const struct record **winner,
+                                kjit_module **module);
+
+// Reads all that is known, and joins the others.
+kjit_status kjit_history_open(struct history *history);
+
+// Between these two no other process writes, and all that they have written has been read. They nest.
+kjit_status kjit_history_take_turn(struct history *history);
+void kjit_history_end_turn(struct history *history);
+
+// NULL where nothing is known.
+struct known *kjit_history_find(const struct history *history, uint64_t config);
+
+// `stamp`, for a configuration. It has the state of `module`, unless that is NULL.
+struct record kjit_history_draft(struct history *history, enum record_kind kind, uint64_t config,
+                                 const kjit_module *module);
+
+// Gives a draft the state of a compile that failed.
+kjit_status kjit_history_note_failed_build(struct history *history, struct record *record);
+
+// Writes it, and takes it in. Trouble with the file only means that later runs will not know.
+kjit_status kjit_history_add(struct history *history, struct record record);
+
+// Records the winner, with the states that the other results rest on.
+kjit_status kjit_history_conclude(struct history *history, const struct record *winner);
+
+// The same in any space that has this configuration.
+struct digest kjit_history_config_id(const struct history *history, uint64_t config);
+
+kjit_status kjit_history_load(struct history *history, uint64_t config, kjit_module **out);
+
+// Whether the module was built from what the record's was.
+bool kjit_history_matches(const struct record *record, const kjit_module *module);
+
+// Orders pointers to results: the right ones first, the finalists before the rest, and then by cost.
+int kjit_compare_results(const void *left, const void *right);
+
+#endif

@@ -1,0 +1,54 @@
+// One step of a search, as its journal holds it. cache/README.md has the grammar.
+#ifndef KJIT_TUNE_RECORD_H
+#define KJIT_TUNE_RECORD_H
+
+#include "base/buffer.h"
+#include "base/hash.h"
+
+#include <kjit/tune.h>
+
+enum record_kind {
+    RECORD_CLAIMED = 1, // A process is building it.
+    RECORD_STARTED,     // It is about to run.
+    RECORD_RELEASED,    // The process has left it with no result.
+    RECORD_RESULT,
+    RECORD_VERDICT, // It is the winner of the search that `space` names.
+};
+
+// How long a result that is not OK stands.
+enum failure_kind {
+    FAILURE_PASSING = 1, // For the run that met it: it may be the host's doing.
+    FAILURE_BUILD,       // While the inputs of the compile are the same.
+    FAILURE_RUN,         // Likewise, once some other configuration has been right.
+    FAILURE_FAULT,
+};
+
+// What a kernel takes of a multiprocessor. Zero where it is not known.
+struct footprint {
+    uint32_t registers, local_bytes, occupancy_percent;
+};
+
+struct record {
+    enum record_kind kind;
+    string_vector values; // Each is the digit of its parameter's kind, then NAME=VALUE.
+    struct digest driver, check, reference, space;
+    struct digest state;   // Of the compiler and all that it read.
+    struct digest headers; // Of the user's headers alone.
+    bool is_checked, is_finalist;
+    kjit_outcome outcome;
+    enum failure_kind failure;
+    double cost; // NaN for none.
+    const char *reason;
+    struct footprint footprint;
+    VECTOR(struct digest) other_states; // That a verdict rests on.
+
+    uint64_t config; // Not stored: its number in the reader's space.
+};
+
+kjit_status kjit_record_write(const struct record *record, struct buffer *out);
+
+// Takes the next record off `*bytes`, and passes over what is torn or damaged. `*out` is NULL at the end. It
+// points into `*bytes`.
+kjit_status kjit_record_read(struct arena *arena, struct bytes *bytes, struct record **out);
+
+#endif

@@ -1,0 +1,215 @@
+// kjit_tune: gives the search a bench that calls the caller's functions, and hands the winner over.
+#include "base/settings.h"
+#include "tune/outputs.h"
+#include "tune/search.h"
+#include "tune/timing.h"
+
+#include <math.h>
+
+struct tuning {
+    kjit_device *device;
+    kjit_module_desc module;
+    kjit_tune_desc desc;
+    struct search search;
+    struct outputs outputs;
+    struct stopwatch stopwatch;
+    const kjit_trial *timed;
+};
+
+static kjit_status begin(void *self) {
+    struct tuning *tuning = self;
+    TRY(kjit_outputs_save(&tuning->outputs));
+    if (!tuning->search.bench.is_timed) return KJIT_OK;
+    return kjit_stopwatch_begin(tuning->device, &tuning->module, tuning->desc.flags & KJIT_TUNE_COLD_L2,
+                                &tuning->stopwatch);
+}
+
+// A callback that fails by itself sets no message.
+static kjit_status call(const struct tuning *tuning, kjit_trial_callback callback, const char *member,
+                        const kjit_trial *trial) {
+    kjit_set_error("%s failed", member);
+    return callback ? callback(trial, tuning->desc.user) : KJIT_OK;
+}
+
+// `*failure` is the callback's. The result is that of kjit's own calls, which a fault overrules.
+static kjit_status launch_and_wait(const struct tuning *tuning, const kjit_trial *trial,
+                                   kjit_status *failure) {
+    TRY(kjit_outputs_reset(&tuning->outputs, true));
+    TRY(kjit_synchronize(tuning->device));
+    *failure = call(tuning, tuning->desc.launch, ".launch", trial);
+    char *error = *failure ? strdup(kjit_last_error()) : NULL;
+    kjit_status status = kjit_synchronize(tuning->device);
+    if (error && status == KJIT_OK) kjit_set_error("%s", error);
+    free(error);
+    return status;
+}
+
+static kjit_status note_failure(kjit_status status, struct record *result) {
+    if (status == KJIT_ERROR_CANCELLED || status == KJIT_ERROR_CONTEXT_LOST) return status;
+    result->outcome = KJIT_OUTCOME_FAILED;
+    result->failure =
+        status == KJIT_ERROR_RESOURCES || status == KJIT_ERROR_UNSUPPORTED ? FAILURE_RUN : FAILURE_PASSING;
+    return KJIT_OK;
+}
+
+static kjit_status judge(struct tuning *tuning, const kjit_trial *trial, bool is_reference, bool *is_right) {
+    *is_right = true;
+    if (is_reference) return kjit_outputs_keep_as_reference(&tuning->outputs);
+    if (tuning->search.bench.needs_reference) return kjit_outputs_compare(&tuning->outputs, is_right);
+    if (!tuning->desc.check) return KJIT_OK;
+    *is_right = tuning->desc.check(trial, tuning->desc.user);
+    TRY(kjit_synchronize(tuning->device));
+    kjit_set_error(".check refuses its result");
+    return KJIT_OK;
+}
+
+static kjit_status ask_cost(const struct tuning *tuning, const kjit_trial *trial, struct record *result) {
+    TRY(kjit_outputs_reset(&tuning->outputs, false));
+    TRY(kjit_synchronize(tuning->device));
+    kjit_set_error(".cost failed");
+    kjit_status status = tuning->desc.cost(trial, tuning->desc.user, &result->cost);
+    if (status == KJIT_OK && !isfinite(result->cost))
+        status = FAIL(KJIT_ERROR_ARGUMENT, ".cost gives %g", result->cost);
+    return status == KJIT_OK ? kjit_synchronize(tuning->device) : note_failure(status, result);
+}
+
+static kjit_status run(void *self, struct subject *subject, bool is_reference, struct record *result) {
+    struct tuning *tuning = self;
+    const kjit_trial *trial = &subject->trial.shown;
+    const struct known *known = kjit_history_find(&tuning->search.history, result->config);
+    bool is_right;
+    kjit_status failure = call(tuning, tuning->desc.prepare, ".prepare", trial);
+    if (failure == KJIT_OK) TRY(launch_and_wait(tuning, trial, &failure));
+    if (failure != KJIT_OK) return note_failure(failure, result);
+    TRY(judge(tuning, trial, is_reference, &is_right));
+    result->outcome = is_right ? KJIT_OUTCOME_OK : KJIT_OUTCOME_WRONG;
+    if (!is_right || !tuning->desc.cost) return KJIT_OK;
+    if (!known || !known->result || known->result->outcome != KJIT_OUTCOME_OK)
+        return ask_cost(tuning, trial, result);
+    result->cost = known->result->cost;
+    return KJIT_OK;
+}
+
+static kjit_status repeats(void *self, struct subject *reference, bool *same) {
+    struct tuning *tuning = self;
+    kjit_status failure;
+    TRY(launch_and_wait(tuning, &reference->trial.shown, &failure));
+    TRY(failure);
+    return kjit_outputs_compare(&tuning->outputs, same);
+}
+
+static kjit_status launch_timed(void *self) {
+    const struct tuning *tuning = self;
+    return call(tuning, tuning->desc.launch, ".launch", tuning->timed);
+}
+
+static kjit_status time_once(void *self, struct subject *subject, double *seconds) {
+    struct tuning *tuning = self;
+    tuning->timed = &subject->trial.shown;
+    TRY(kjit_outputs_reset(&tuning->outputs, false));
+    return kjit_stopwatch_time(&tuning->stopwatch, launch_timed, tuning, seconds);
+}
+
+static void tell(void *self, const struct record *result, const kjit_tune_progress *progress) {
+    const struct tuning *tuning = self;
+    (void)result;
+    if (tuning->desc.progress) tuning->desc.progress(progress, tuning->desc.user);
+}
+
+// The winner outlives the search, so it gets a space of its own, in its module's memory.
+static kjit_status hand_over(struct tuning *tuning, uint64_t config, double cost, kjit_module *module,
+                             const kjit_trial **best) {
+    struct arena arena = {0};
+    struct {
+        struct search_space space;
+        struct subject subject;
+    } *kept = kjit_arena_alloc(&arena, 1, sizeof *kept);
+    kjit_status status = kept ? kjit_space_make(&arena, &tuning->desc, &kept->space) : FAIL_NO_MEMORY();
+    if (status == KJIT_OK) status = kjit_subject_make(&arena, &kept->space, config, module, &kept->subject);
+    kjit_arena_absorb(&module->arena, &arena);
+    TRY(status);
+    kept->subject.trial.shown.cost = cost;
+    TRY(call(tuning, tuning->desc.prepare, ".prepare", &kept->subject.trial.shown));
+    TRY(kjit_space_check_use(&kept->space));
+    *best = &kept->subject.trial.shown;
+    return KJIT_OK;
+}
+
+static kjit_status load_first(struct search *search, uint64_t *config, kjit_module **module) {
+    bool is_whole;
+    *config = search->desc->reference ? search->reference_config : 0;
+    if (!kjit_space_allows(&search->space, *config)) {
+        TRY(kjit_space_list(&search->arena, &search->space, &search->allowed, &is_whole));
+        *config = search->allowed.items[0];
+    }
+    return kjit_history_load(&search->history, *config, module);
+}
+
+static kjit_status search_and_load(struct tuning *tuning, const struct record **winner,
+                                   kjit_module **module) {
+    struct search *search = &tuning->search;
+    if (!tuning->desc.launch && (!tuning->desc.cost || search->bench.is_checked))
+        return FAIL(KJIT_ERROR_ARGUMENT, "kjit_tune needs .launch");
+    if (!search->bench.is_checked && !(tuning->desc.flags & KJIT_TUNE_UNCHECKED))
+        return FAIL(KJIT_ERROR_ARGUMENT, "a wrong configuration could win: list what the launch writes in "
+                                         ".buffers, or give .check, or set KJIT_TUNE_UNCHECKED");
+    TRY(kjit_search_run(search));
+    *winner = search->history.verdict;
+    TRY(kjit_history_load(&search->history, (*winner)->config, module));
+    if (kjit_history_matches(*winner, *module)) return KJIT_OK;
+    return FAIL(KJIT_ERROR_FILE,
+                "cannot tune %s: its source or a header changed during the search; run it again",
+                search->history.base.recipe.name);
+}
+
+static kjit_status find_winner(struct tuning *tuning, uint64_t *config, double *cost, kjit_module **module) {
+    const kjit_tune_desc *desc = &tuning->desc;
+    struct search *search = &tuning->search;
+    struct bench *bench = &search->bench;
+    const struct record *winner;
+    if (desc->flags & ~(uint64_t)(KJIT_TUNE_COLD_L2 | KJIT_TUNE_UNCHECKED))
+        return FAIL(KJIT_ERROR_ARGUMENT, ".flags has a flag that kjit " KJIT_VERSION " does not know");
+    *bench = (struct bench){tuning,      .begin = begin, .run = run, .repeats = repeats, .time = time_once,
+                            .tell = tell};
+    TRY(kjit_outputs_describe(&search->arena, tuning->device, desc, &tuning->outputs, &bench->check));
+    bench->check.low += desc->check != NULL;
+    bench->is_checked = desc->check || tuning->outputs.all.count;
+    bench->needs_reference = !desc->check && tuning->outputs.all.count;
+    bench->is_timed = !desc->cost && tuning->device->context;
+    TRY(kjit_search_begin(search, tuning->device, &tuning->module, desc));
+    bool may_try = desc->tries != KJIT_NO_TRIES && !search->history.base.no_compile;
+    TRY(kjit_history_recall(&search->history, !may_try, &winner, module));
+    if (!*module && !may_try) return load_first(search, config, module);
+    if (!*module) TRY(search_and_load(tuning, &winner, module));
+    *config = winner->config;
+    *cost = winner->cost;
+    return kjit_space_check_use(&search->space);
+}
+
+kjit_status kjit_tune_sized(kjit_device *device, const kjit_module_desc *module, size_t module_size,
+                            const kjit_tune_desc *desc, size_t desc_size, const kjit_trial **best) {
+    REQUIRE(best);
+    *best = NULL;
+    REQUIRE(device);
+    REQUIRE(module);
+    REQUIRE(desc);
+    struct tuning tuning = {device, .search.history.journal = NO_JOURNAL};
+    TRY(kjit_copy_options("kjit_module_desc", &tuning.module, sizeof tuning.module, module, module_size));
+    TRY(kjit_copy_options("kjit_tune_desc", &tuning.desc, sizeof tuning.desc, desc, desc_size));
+    if (tuning.module.log == KJIT_LOG_DEFAULT) tuning.module.log = device->log;
+    kjit_module *loaded = NULL;
+    uint64_t config = 0;
+    double cost = NAN;
+    kjit_status status = find_winner(&tuning, &config, &cost, &loaded);
+    char *error = status == KJIT_OK ? NULL : strdup(kjit_last_error());
+    kjit_status restored = kjit_outputs_restore(&tuning.outputs);
+    if (status == KJIT_OK)
+        status = restored == KJIT_OK ? hand_over(&tuning, config, cost, loaded, best) : restored;
+    if (status != KJIT_OK && !error) error = strdup(kjit_last_error());
+    if (status != KJIT_OK) kjit_module_unload(loaded);
+    kjit_stopwatch_end(&tuning.stopwatch);
+    kjit_search_end(&tuning.search);
+    if (error) kjit_set_error("%s", error);
+    free(error);
+    return status;
+}

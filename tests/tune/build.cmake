@@ -1,0 +1,1 @@
+list(APPEND suites ${CMAKE_CURRENT_LIST_DIR}/fixture.c)
