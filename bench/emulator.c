@@ -3,7 +3,7 @@
 
 #include <kjit/kjit.h>
 
-enum { ELEMENTS = 1 << 20, SIDE = 256, TILE = 16, ROUNDS = 7 };
+enum { ELEMENTS = 1 << 20, SIDE = 256, GRID_SIDE = 1024, TILE = 16, ROUNDS = 7 };
 
 static const char *const source =
     "__global__ void axpy(float *y, const float *x, float a, int n) {\n"
@@ -22,6 +22,18 @@ static const char *const source =
     "    __syncthreads();\n"
     "  }\n"
     "  c[row * n + column] = sum;\n"
+    "}\n"
+    "__global__ void stencil(float *out, const float *in, int n) {\n"
+    "  __shared__ float tile[18][18];\n"
+    "  int x = threadIdx.x, y = threadIdx.y, left = blockIdx.x * 16, top = blockIdx.y * 16;\n"
+    "  for (int i = y * 16 + x; i < 18 * 18; i += 256)\n"
+    "    tile[i / 18][i % 18] = in[min(max(top + i / 18 - 1, 0), n - 1) * n + min(max(left + i % 18 - 1, 0), "
+    "n - 1)];\n"
+    "  __syncthreads();\n"
+    "  float sum = 0;\n"
+    "  for (int i = 0; i < 3; i++)\n"
+    "    for (int j = 0; j < 3; j++) sum += tile[y + i][x + j];\n"
+    "  out[(top + y) * n + left + x] = sum;\n"
     "}\n";
 
 static kjit_device *emulator;
@@ -37,6 +49,12 @@ static void multiply(void) {
     KJIT_CHECK(kjit_launch(module, "multiply",
                            KJIT_CONFIG(.grid = {SIDE / TILE, SIDE / TILE}, .block = {TILE, TILE}), y, x, x,
                            SIDE));
+}
+
+static void stencil(void) {
+    KJIT_CHECK(kjit_launch(module, "stencil",
+                           KJIT_CONFIG(.grid = {GRID_SIDE / TILE, GRID_SIDE / TILE}, .block = {TILE, TILE}),
+                           y, x, GRID_SIDE));
 }
 
 // The emulator works in the calling thread, so this is CPU time, which other programs disturb less.
@@ -56,7 +74,7 @@ static void measure(const char *label, void (*launch)(void), size_t count, float
         exit(1);
     }
     struct summary time = summarize(samples, ROUNDS);
-    printf("%s: %.3f s (quartiles %.3f to %.3f)\n", label, time.median, time.low, time.high);
+    printf("%s: %.4f s (quartiles %.4f to %.4f)\n", label, time.median, time.low, time.high);
 }
 
 int main(void) {
@@ -68,6 +86,7 @@ int main(void) {
     KJIT_CHECK(kjit_alloc(emulator, &y, ELEMENTS));
     measure("axpy, 2^20 elements", axpy, ELEMENTS, 3);
     measure("tiled matrix product, 256 x 256", multiply, (size_t)SIDE * SIDE, 1.5F * 1.5F * SIDE);
+    measure("3 x 3 stencil in shared memory, 1024 x 1024", stencil, ELEMENTS, 1.5F * 9);
     kjit_device_close(emulator);
     return 0;
 }

@@ -1,4 +1,6 @@
 kjit_example(gemm gemm.c)
 if(KJIT_BUILD_TESTS)
+    add_test(NAME examples/gemm:emulator COMMAND kjit-tests --on emulator --exec $<TARGET_FILE:example_gemm> 72 2)
+    set_tests_properties(examples/gemm:emulator PROPERTIES ENVIRONMENT KJIT_CACHE_DIR=${PROJECT_BINARY_DIR}/test-cache)
     kjit_gpu_test(examples/gemm $<TARGET_FILE:example_gemm> 1024 8)
 endif()

@@ -1,4 +1,3 @@
-# These need a GPU.
 set(programs heat transpose)
 find_path(KJIT_PNG_INCLUDE_DIR png.h)
 find_library(KJIT_png_ARCHIVE NAMES libpng16.a png16)

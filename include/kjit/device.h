@@ -21,6 +21,17 @@ typedef enum kjit_device_kind {
     KJIT_DEVICE_AUTO = 3,     ///< A GPU if there is one; else the emulator, with a warning.
 } kjit_device_kind;
 
+/// What the emulator looks for, beyond bad accesses. In KJIT_EMULATOR_FLAGS they are words, such as
+/// "no-races,strict".
+enum {
+    KJIT_EMULATOR_NO_RACES = 1,
+    KJIT_EMULATOR_NO_WAITS = 2, ///< Missing waits: for a stream, an earlier launch or an asynchronous copy.
+    KJIT_EMULATOR_NO_UNWRITTEN = 4, ///< Uses of memory that nothing wrote.
+    KJIT_EMULATOR_NO_BARRIERS = 8,  ///< Threads that skip a __syncthreads(), or meet at two.
+    KJIT_EMULATOR_STRICT = 16,      ///< Writes of the same value race too.
+    KJIT_EMULATOR_PROFILE = 32,     ///< Count for kjit_emulator_profile.
+};
+
 typedef struct kjit_device_desc {
     kjit_device_kind kind;
     int ordinal;   ///< Which GPU, counted as the driver does.
@@ -38,6 +49,7 @@ typedef struct kjit_device_desc {
     size_t heap_bytes;   ///< For `malloc` in kernels. A GPU's can be set only before a kernel has used it.
     size_t stack_bytes;  ///< For one thread's recursion and `alloca`.
     size_t printf_bytes; ///< For what kernels print between two waits. A GPU's, only before one has printed.
+    uint64_t emulator_flags; ///< KJIT_EMULATOR_ flags. Default: KJIT_EMULATOR_FLAGS, or else every check on.
 } kjit_device_desc;
 
 /// The library owns these, and may add members at the end.
@@ -92,5 +104,21 @@ KJIT_API void *kjit_device_native(const kjit_device *device);
 /// Waits for all work on the device, and disturbs no capture. A kernel's fault shows here, as
 /// KJIT_ERROR_CONTEXT_LOST.
 KJIT_API kjit_status kjit_synchronize(kjit_device *device);
+
+/// What one source line of one kernel has done, over all launches of more than one thread. Members may be
+/// added at the end.
+typedef struct kjit_line_profile {
+    const char *kernel, *file;
+    int line;
+    uint64_t global_bytes;      ///< That its warps used.
+    uint64_t global_sectors;    ///< That they moved, of 32 bytes each.
+    uint64_t shared_wavefronts; ///< Turns of shared memory's banks.
+    uint64_t shared_conflicts;  ///< Those of them that bank conflicts caused.
+    uint64_t branches, divergent_branches;
+} kjit_line_profile;
+
+/// The lines that an emulator with KJIT_EMULATOR_PROFILE has counted, or NULL past the last, and on any other
+/// device. The device owns them, and its next launch adds to them.
+KJIT_API const kjit_line_profile *kjit_emulator_profile(kjit_device *device, size_t index);
 
 #endif

@@ -147,7 +147,7 @@ struct backend {
     kjit_status (*copy)(void *self, const struct copy *copy, void *stream);
     kjit_status (*zero)(void *self, void *address, size_t size, void *stream);
 
-    // These may be NULL. Their descs are checked, and have their defaults filled in. A texture is of `array`,
+    // Their descs are checked, and have their defaults filled in. A texture is of `array`,
     // or else of `memory`. A destroy waits for the device.
     kjit_status (*surface_create)(void *self, struct texel texel, const kjit_surface_desc *desc, void **array,
                                   uint64_t *object);
@@ -190,6 +190,8 @@ struct backend {
     kjit_status (*capture_id)(void *self, void *stream, uint64_t *id);
     kjit_status (*graph_launch)(void *self, void *graph, void *stream);
     void (*graph_destroy)(void *self, void *graph);
+
+    const kjit_line_profile *(*profile)(void *self, size_t index); // May be NULL.
 };
 
 // What opening a back end yields.

@@ -171,3 +171,7 @@ kjit_status kjit_synchronize(kjit_device *device) {
     kjit_release_deferred(device, false);
     return kjit_device_waited(device, device->backend->synchronize(device->self));
 }
+
+const kjit_line_profile *kjit_emulator_profile(kjit_device *device, size_t index) {
+    return device && device->backend->profile ? device->backend->profile(device->self, index) : NULL;
+}

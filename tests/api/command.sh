@@ -40,6 +40,7 @@ says '"ptx"' kjit inspect m.kjit --json --ptx
 says 'KJIT_TEST' kjit inspect m.kjit --source
 says '^1 passed, 0 failed' kjit test m.cu "${module[@]}" --filter fills --device emulator --timeout 30 --junit r.xml --cache-dir tested
 grep -q 'name="fills"' r.xml
+KJIT_EMULATOR_FLAGS=strict says '^1 passed' kjit test m.cu "${module[@]}" --profile --jobs 2 --cache-dir tested
 says '^ok +A=1' kjit tune m.cu "${module[@]}" --vary A=1 --kernel fill --tries 1 --seconds 60 --seed 1 --cold-l2 --unchecked --report r.html
 
 kjit header m.cu "${module[@]}" --arch sm_80 --shared pair.h --depfile h.d --output m.h

@@ -201,8 +201,11 @@ int main(void) {
     use_signals_in_a_graph(gpu, stream);
     use_random_numbers_in_a_matrix(gpu);
     use_updates_and_attributes(gpu, stream);
-    if (kjit_device_native(gpu)) use_textures(gpu, stream);
+    use_textures(gpu, stream);
     use_tuning(gpu);
+    EXPECT(!kjit_emulator_profile(gpu, 0) &&
+           (KJIT_EMULATOR_NO_RACES | KJIT_EMULATOR_NO_WAITS | KJIT_EMULATOR_NO_UNWRITTEN |
+            KJIT_EMULATOR_NO_BARRIERS | KJIT_EMULATOR_STRICT | KJIT_EMULATOR_PROFILE) == 63);
     use_complex_numbers();
     kjit_stream_destroy(stream);
     kjit_device_close(gpu);

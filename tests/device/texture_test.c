@@ -1,4 +1,4 @@
-// Surfaces, textures and tensor maps. The rules are checked on both devices, and the results on a GPU.
+// Surfaces, textures and tensor maps.
 #include "support/modules.h"
 
 static const char CODE[] =
@@ -34,7 +34,7 @@ static float counting[1024], *out;
 
 static void set_up(void) {
     gpu = test_device();
-    if (kjit_device_native(gpu)) module = test_module(CODE);
+    module = test_module(CODE);
     for (int i = 0; i < 1024; i++) counting[i] = (float)i;
     OK(kjit_alloc(gpu, &out, 64));
 }
@@ -61,7 +61,7 @@ static kjit_texture *texture_of(kjit_surface *surface, kjit_texture_desc desc) {
 
 #define LINEAR ((kjit_texture_desc){.filter = KJIT_FILTER_LINEAR})
 
-GPU_TEST(each_shape_is_sampled_and_filtered) {
+DEVICE_TEST(each_shape_is_sampled_and_filtered) {
     set_up();
     const struct {
         const char *kernel;
@@ -83,7 +83,7 @@ GPU_TEST(each_shape_is_sampled_and_filtered) {
     }
 }
 
-GPU_TEST(each_address_mode_gives_its_own_value_outside) {
+DEVICE_TEST(each_address_mode_gives_its_own_value_outside) {
     const float wanted[] = {[KJIT_ADDRESS_CLAMP] = 3,
                             [KJIT_ADDRESS_BORDER] = -7,
                             [KJIT_ADDRESS_WRAP] = 1,
@@ -91,13 +91,15 @@ GPU_TEST(each_address_mode_gives_its_own_value_outside) {
     set_up();
     kjit_surface *surface = counting_surface((kjit_surface_desc){.size = {4}}, 4);
     for (kjit_address_mode mode = 0; mode <= KJIT_ADDRESS_MIRROR; mode++) {
-        const kjit_texture_desc desc = {
-            .address = {mode}, .border = {-7}, .flags = KJIT_TEXTURE_NORMALIZED_COORDINATES};
+        const kjit_texture_desc desc = {.address = {mode, mode},
+                                        .filter = KJIT_FILTER_LINEAR,
+                                        .border = {-7},
+                                        .flags = KJIT_TEXTURE_NORMALIZED_COORDINATES};
         ck_assert_float_eq(sample("at1", texture_of(surface, desc), 1.375, 0, 0), wanted[mode]);
     }
 }
 
-GPU_TEST(memory_is_read_in_its_own_format) {
+DEVICE_TEST(memory_is_read_in_its_own_format) {
     int *ints, *result;
     short *shorts;
     uint8_t *bytes;
@@ -142,7 +144,7 @@ GPU_TEST(memory_is_read_in_its_own_format) {
           KJIT_ERROR_RESOURCES, "limit");
 }
 
-GPU_TEST(kernels_and_copies_write_a_surface) {
+DEVICE_TEST(kernels_and_copies_write_a_surface) {
     float box[4];
     kjit_surface *huge;
     set_up();
@@ -163,7 +165,7 @@ GPU_TEST(kernels_and_copies_write_a_surface) {
           KJIT_ERROR_RESOURCES, "limit");
 }
 
-GPU_TEST(what_is_gone_is_refused) {
+DEVICE_TEST(what_is_gone_is_refused) {
     kjit_texture *of_memory;
     kjit_stream *stream;
     kjit_graph *graph;
@@ -193,7 +195,7 @@ GPU_TEST(what_is_gone_is_refused) {
     FAILS(AT(of_memory, NULL), KJIT_ERROR_ARGUMENT, "memory that has been freed");
 }
 
-GPU_TEST(a_tensor_map_brings_its_box) {
+DEVICE_TEST(a_tensor_map_brings_its_box) {
     float *memory, tile[64];
     kjit_tensor_map *map;
     set_up();

@@ -27,7 +27,7 @@ static const char passing[] = WITH_TESTS SOURCE(
     }
     template <class T, int N> __global__ void fill(T *to) {
     to[threadIdx.x] = N;
-    launches++; }
+    if (!threadIdx.x) launches++; }
 
     KJIT_TEST(shape, dim3(2, 3), 64, 128) {
     KJIT_EXPECT_EQ(gridDim.x * 10 + gridDim.y, 23);
@@ -234,4 +234,15 @@ TEST(tests_make_no_code_in_a_normal_build) {
     ck_assert_uint_eq(info->global_count, 2);
     LACKS(info->ptx, "kjit_");
     kjit_image_free(image);
+}
+
+DEVICE_TEST(jobs_give_the_report_that_one_would) {
+    for (int i = 0; i < 4; i++)
+        test_write(test_format("k/%d.cu", i), i == 2 ? "typo"
+                                                     : WITH_TESTS
+                                                  "KJIT_TEST(a) {}\nKJIT_TEST(b) { __trap(); }\nKJIT_TEST(c) "
+                                                  "{ KJIT_EXPECT(0); }\nKJIT_TEST(d) {}\nKJIT_TEST(e) {}");
+    ck_assert_str_eq(run("k -j 3", 1), run("k", 1));
+    ck_assert_str_eq(run("k/0.cu k/2.cu --jobs 7", 1), run("k/0.cu k/2.cu", 1));
+    CONTAINS(run("k -j 2", 1), "9 passed, 7 failed");
 }

@@ -1,107 +1,160 @@
 #include "testing/supervise.h"
 
+#include "base/waiting.h"
 #include "frame/child.h"
-#include "frame/command.h"
 
 #include <errno.h>
+#include <poll.h>
 #include <signal.h>
 #include <string.h>
-#include <time.h>
 #include <unistd.h>
 
-struct watch {
-    const struct test_plan *plan;
-    const char *path;
-    struct test_results *results;
-    size_t done;
-    bool finished;
+enum { POLL_MS = 100 };
+
+// One worker's share of a file's tests.
+struct share {
+    const struct source *source;
+    size_t first;
+    VECTOR(struct test_result) done;
+    const char *profile;
+    bool is_finished;
 
     // Of the worker that is running.
+    pid_t worker; // 0 for none.
     int events;
+    size_t done_before;
+    bool has_all;     // It has said that no test is left.
     const char *test; // NULL between tests.
-    double started;
+    int64_t started_ns;
 };
 
-static double now(void) {
-    struct timespec time;
-    clock_gettime(CLOCK_MONOTONIC, &time);
-    return (double)time.tv_sec + (double)time.tv_nsec * 1e-9;
+struct supervisor {
+    const struct test_plan *plan;
+    struct test_results *results;
+    struct share *shares;
+    size_t count, step; // A file has `step` shares.
+    size_t file, next;  // The first share of the file that is being reported, and its next test.
+};
+
+static double seconds_in_test(const struct share *share) {
+    return share->test ? (double)(kjit_now_ns() - share->started_ns) * 1e-9 : 0;
 }
 
-static void record(struct watch *watch, const char *failure) {
-    kjit_test_record(watch->results, (struct test_result){watch->path, watch->test, failure,
-                                                          watch->test ? now() - watch->started : 0});
-    watch->done++;
-    watch->test = NULL;
+static void record(struct supervisor *all, struct share *share, const char *failure) {
+    APPEND(all->results->arena, &share->done,
+           (struct test_result){share->source->path, share->test, failure, seconds_in_test(share)});
+    share->test = NULL;
 }
 
-static kjit_status handle(struct watch *watch, enum event_kind kind, const char *text) {
+static void report(struct supervisor *all) {
+    for (; all->file < all->count; all->file += all->step, all->next = 0) {
+        size_t ended = 0;
+        for (; ended < all->step; all->next++) {
+            const struct share *share = &all->shares[all->file + all->next % all->step];
+            bool has_result = all->next / all->step < share->done.count;
+            if (!has_result && !share->is_finished) return;
+            if (has_result) kjit_test_record(all->results, share->done.items[all->next / all->step]);
+            ended = has_result ? 0 : ended + 1;
+        }
+        if (all->shares[all->file].profile) printf("\n%s\n", all->shares[all->file].profile);
+    }
+}
+
+static kjit_status handle(struct supervisor *all, struct share *share, enum event_kind kind,
+                          const char *text) {
     switch (kind) {
     case EVENT_DEVICE:
-        if (!watch->results->device) printf("device: %s\n", text);
+        if (!all->results->device) printf("device: %s\n", text);
         fflush(stdout);
-        watch->results->device = text;
+        all->results->device = text;
         break;
     case EVENT_NO_DEVICE: return FAIL(KJIT_ERROR_UNAVAILABLE, "%s", text);
     case EVENT_STARTED:
-        watch->test = text;
-        watch->started = now();
+        share->test = text;
+        share->started_ns = kjit_now_ns();
         break;
-    case EVENT_PASSED: record(watch, NULL); break;
-    case EVENT_FAILED: record(watch, text); break;
-    case EVENT_FINISHED: watch->finished = true;
+    case EVENT_PASSED: record(all, share, NULL); break;
+    case EVENT_FAILED: record(all, share, text); break;
+    case EVENT_PROFILE: share->profile = text; break;
+    case EVENT_FINISHED: share->has_all = true;
     }
     return KJIT_OK;
 }
 
-// Returns when the worker has gone, or has been silent for too long.
-static kjit_status listen_to(struct watch *watch, bool *timed_out) {
-    for (;;) {
-        enum event_kind kind;
-        const char *text;
-        enum hearing hearing =
-            kjit_child_hear(watch->results->arena, watch->events,
-                            watch->test ? watch->plan->timeout_seconds : -1, &kind, sizeof kind, &text);
-        *timed_out = hearing == CHILD_SILENT;
-        if (hearing != HEARD) return KJIT_OK;
-        TRY(handle(watch, kind, text));
-    }
-}
-
-static _Noreturn void work(const struct watch *watch) {
-    struct test_plan plan = *watch->plan;
+static kjit_status start(struct supervisor *all, struct share *share) {
+    struct test_plan plan = *all->plan;
     // The first worker has said why it took the emulator.
-    if (watch->results->device && plan.device.kind == KJIT_DEVICE_AUTO) plan.device.log = KJIT_LOG_OFF;
-    kjit_test_work(&plan, watch->path, watch->done, watch->events);
+    if (all->results->device && plan.device.kind == KJIT_DEVICE_AUTO) plan.device.log = KJIT_LOG_OFF;
+    share->done_before = share->done.count;
+    pid_t worker = kjit_child_start(&share->events);
+    if (worker < 0)
+        return FAIL(KJIT_ERROR_RESOURCES, "cannot start a process for the tests: %s", strerror(errno));
+    if ((share->worker = worker)) return KJIT_OK;
+    kjit_test_work(&plan, share->source->path, share->first + share->done.count * all->step, all->step,
+                   share->events);
     exit(0);
 }
 
-static kjit_status run_worker(struct watch *watch) {
-    pid_t worker = kjit_child_start(&watch->events);
-    if (worker < 0)
-        return FAIL(KJIT_ERROR_RESOURCES, "cannot start a process for the tests: %s", strerror(errno));
-    if (worker == 0) work(watch);
-
-    size_t done_before = watch->done;
-    bool timed_out;
-    kjit_status status = listen_to(watch, &timed_out);
-    if (timed_out || status != KJIT_OK) kill(worker, SIGKILL);
-    close(watch->events);
-    struct arena *arena = watch->results->arena;
-    const char *ending = kjit_child_wait(arena, worker);
-    TRY(status);
-    if (!watch->test && (watch->finished || watch->done > done_before)) return KJIT_OK;
-
+static void end(struct supervisor *all, struct share *share, bool timed_out) {
+    if (timed_out) kill(share->worker, SIGKILL);
+    close(share->events);
+    const char *ending = kjit_child_wait(all->results->arena, share->worker);
+    share->worker = 0;
+    share->is_finished = share->has_all;
+    if (!share->test && (share->has_all || share->done.count > share->done_before)) return;
     // It ended in a test, or before the first: then another worker would do no better.
-    watch->finished = !watch->test;
+    share->is_finished = !share->test;
     if (timed_out)
-        ending = kjit_text(arena, "it did not end within %d s (--timeout)", watch->plan->timeout_seconds);
-    record(watch, ending ? ending : "its process ended early");
+        ending = kjit_text(all->results->arena, "it did not end within %d s (--timeout)",
+                           all->plan->timeout_seconds);
+    record(all, share, ending ? ending : "its process ended early");
+}
+
+static kjit_status attend(struct supervisor *all, struct share *share) {
+    enum event_kind kind;
+    const char *text;
+    enum hearing hearing = kjit_child_hear(all->results->arena, share->events, 0, &kind, sizeof kind, &text);
+    if (hearing == HEARD) return handle(all, share, kind, text);
+    if (hearing == CHILD_GONE || seconds_in_test(share) > all->plan->timeout_seconds)
+        end(all, share, hearing == CHILD_SILENT);
     return KJIT_OK;
 }
 
-kjit_status kjit_test_file(const struct test_plan *plan, const char *path, struct test_results *results) {
-    struct watch watch = {.plan = plan, .path = path, .results = results};
-    while (!watch.finished) TRY(run_worker(&watch));
+static kjit_status run_all(struct supervisor *all, size_t jobs) {
+    struct pollfd *pipes = kjit_new(all->results->arena, all->count + 1, sizeof *pipes);
+    for (report(all); all->file < all->count; report(all)) {
+        struct share *first = all->shares + all->file, *last = all->shares + all->count;
+        size_t running = 0, listed = 0;
+        for (struct share *it = first; it < last; it++) running += it->worker != 0;
+        for (struct share *it = first; it < last; it++) {
+            if (!it->worker && !it->is_finished && running < (all->results->device ? jobs : 1)) {
+                TRY(start(all, it));
+                running++;
+            }
+            if (it->worker) pipes[listed++] = (struct pollfd){.fd = it->events, .events = POLLIN};
+        }
+        poll(pipes, listed, POLL_MS);
+        for (struct share *it = first; it < last; it++)
+            if (it->worker) TRY(attend(all, it));
+    }
     return KJIT_OK;
+}
+
+kjit_status kjit_test_files(const struct test_plan *plan, source_vector sources, size_t jobs,
+                            struct test_results *results) {
+    // With many files, one worker for each keeps all the jobs busy.
+    const size_t step = sources.count <= 2 ? jobs : (2 * jobs + sources.count - 1) / sources.count;
+    struct supervisor all = {plan, results,
+                             kjit_new(results->arena, sources.count * step + 1, sizeof *all.shares),
+                             sources.count * step, .step = step};
+    for (size_t i = 0; i < all.count; i++) {
+        struct share *share = &all.shares[i];
+        *share = (struct share){&sources.items[i / step], i % step,
+                                .is_finished = sources.items[i / step].trouble != NULL};
+        if (share->is_finished && !share->first) record(&all, share, share->source->trouble);
+    }
+    kjit_status status = run_all(&all, jobs);
+    for (size_t i = 0; i < all.count; i++)
+        if (all.shares[i].worker) end(&all, &all.shares[i], true);
+    return status;
 }

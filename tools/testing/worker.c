@@ -3,6 +3,7 @@
 #include "frame/child.h"
 #include "image/image.h"
 #include "testing/execute.h"
+#include "testing/profile.h"
 
 // A source file, built with its tests.
 struct test_module {
@@ -25,24 +26,27 @@ static kjit_status build(struct test_module *module) {
     return KJIT_OK;
 }
 
-static void run_file(struct test_module *module, const struct test_plan *plan, size_t skip, int events) {
+static void run_file(struct test_module *module, const struct test_plan *plan, size_t first, size_t step,
+                     int events) {
     test_vector tests = {0};
     if (build(module) == KJIT_OK)
         tests = kjit_tests_list(&module->arena, module->image, plan->filters);
-    else
+    else if (first == 0 || first >= step) // One worker says it for all.
         tell(events, EVENT_FAILED, kjit_last_error());
-    for (size_t i = skip; i < tests.count; i++) {
+    for (size_t i = first; i < tests.count; i += step) {
         tell(events, EVENT_STARTED, tests.items[i].name);
         kjit_status status = kjit_test_execute(module->device, module->image, tests.items[i].symbol, NULL);
         tell(events, status == KJIT_OK ? EVENT_PASSED : EVENT_FAILED,
              status == KJIT_OK ? "" : kjit_last_error());
         // A GPU gives a process no second context after a fault.
-        if (status == KJIT_ERROR_CONTEXT_LOST && i + 1 < tests.count) return;
+        if (status == KJIT_ERROR_CONTEXT_LOST && i + step < tests.count) return;
     }
+    if (tests.count && plan->device.emulator_flags & KJIT_EMULATOR_PROFILE)
+        tell(events, EVENT_PROFILE, kjit_profile_table(&module->arena, module->device));
     tell(events, EVENT_FINISHED, "");
 }
 
-void kjit_test_work(const struct test_plan *plan, const char *path, size_t skip, int events) {
+void kjit_test_work(const struct test_plan *plan, const char *path, size_t first, size_t step, int events) {
     struct test_module module = {.desc = plan->module};
     module.desc.path = path;
     if (kjit_device_open(&plan->device, &module.device) != KJIT_OK) {
@@ -50,7 +54,7 @@ void kjit_test_work(const struct test_plan *plan, const char *path, size_t skip,
         return;
     }
     tell(events, EVENT_DEVICE, kjit_device_text(&module.arena, module.device));
-    run_file(&module, plan, skip, events);
+    run_file(&module, plan, first, step, events);
     kjit_device_close(module.device);
     kjit_image_free(module.image);
     kjit_arena_free(&module.arena);

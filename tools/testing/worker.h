@@ -10,10 +10,11 @@ enum event_kind {
     EVENT_STARTED,   // The text is the test's name.
     EVENT_PASSED,
     EVENT_FAILED,   // The text says why. With no test started, it is the file that failed.
+    EVENT_PROFILE,  // The text is the table of the worst lines.
     EVENT_FINISHED, // Without it, the parent starts another worker for the tests that are left.
 };
 
-// Leaves out the first `skip` tests that the filters pass.
-void kjit_test_work(const struct test_plan *plan, const char *path, size_t skip, int events);
+// Of the tests that the filters pass, it runs number `first`, and each `step`th after it.
+void kjit_test_work(const struct test_plan *plan, const char *path, size_t first, size_t step, int events);
 
 #endif

@@ -4,6 +4,7 @@
 #ifndef KJIT_EMULATOR_ADDRESS_H
 #define KJIT_EMULATOR_ADDRESS_H
 
+#include <stdbool.h>
 #include <stdint.h>
 
 #define SHARED_WINDOW (UINT64_C(0x80) << 48)
@@ -11,17 +12,36 @@
 #define CODE_WINDOW (UINT64_C(0x82) << 48)
 #define LOCAL_WINDOW (UINT64_C(1) << 62)
 
-// Each shared variable lies in the middle of a slot of its own, so that an overrun meets no neighbour.
-// Slot 0 is empty.
+// Each shared variable has a slot of its own, so that an overrun meets no neighbour. The low 18 bits of its
+// address are what they would be on a GPU, since alignment, swizzles and wgmma's descriptors depend on them.
+// Slot 0 is empty. An address from `mapa` has the top bit set, and a block's rank in the four below it.
 enum {
-    SLOT_SHIFT = 20,
+    SLOT_SHIFT = 19,
     SLOT_MIDDLE = 1 << (SLOT_SHIFT - 1),
     DYNAMIC_SLOT = 1,
-    MAX_SLOTS = 1 << (32 - SLOT_SHIFT)
+    MAX_SLOTS = 1 << (31 - SLOT_SHIFT),
+    RANK_SHIFT = 27,
+    MAX_CLUSTER_SLOTS = 1 << (RANK_SHIFT - SLOT_SHIFT),
 };
 
-static inline uint32_t shared_address(uint32_t slot) {
-    return slot << SLOT_SHIFT | SLOT_MIDDLE;
+static inline uint32_t shared_address(uint32_t slot, uint32_t offset) {
+    return slot << SLOT_SHIFT | SLOT_MIDDLE | offset;
+}
+
+static inline bool has_rank(uint64_t address) {
+    return address >> 31 & 1;
+}
+
+static inline uint32_t rank_in(uint64_t address) {
+    return address >> RANK_SHIFT & 15;
+}
+
+static inline uint32_t without_rank(uint64_t address) {
+    return (uint32_t)address & (has_rank(address) ? (1U << RANK_SHIFT) - 1 : UINT32_MAX);
+}
+
+static inline uint32_t with_rank(uint64_t address, uint32_t rank) {
+    return without_rank(address) | (16 + rank) << RANK_SHIFT;
 }
 
 // A local address carries the bounds of its variable: from the top, the window's bit, the variable's size,

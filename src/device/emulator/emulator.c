@@ -1,21 +1,23 @@
-// The emulator as a back end: opening it, its memory and its events.
+// The emulator as a back end: opening it, and its memory.
 #include "device/emulator/emulator.h"
 
 #include "base/settings.h"
 #include "device/emulator/address.h"
+#include "device/emulator/check/shadow.h"
+#include "device/emulator/objects.h"
+#include "device/emulator/run/profile.h"
 
 #include <errno.h>
-#include <time.h>
 
 // The heap is a GPU's default. The limit on printf keeps a kernel that hangs from filling a disk.
 enum { MULTIPROCESSORS = 16, DEFAULT_HEAP_BYTES = 8 << 20, DEFAULT_PRINTF_BYTES = 16 << 20 };
 
-struct event {
-    _Atomic double seconds; // 0 until it is recorded.
-};
-
 static void close_emulator(void *self) {
     struct emulator *emulator = self;
+    kjit_emu_wait_for_all(emulator);
+    kjit_emu_timeline_free(&emulator->timeline);
+    kjit_emu_shadow_free(emulator->machine.shadow);
+    kjit_emu_profile_free(emulator->machine.profile);
     kjit_emu_free_all(&emulator->machine);
     kjit_buffer_free(&emulator->fault);
     pthread_mutex_destroy(&emulator->lock);
@@ -45,8 +47,9 @@ static kjit_status allocate(void *self, enum memory_kind kind, size_t size, void
 }
 
 static kjit_status release(void *self, enum memory_kind kind, void *address, void *stream) {
-    (void)stream;
     struct emulator *emulator = self;
+    if (kind != MEMORY_POOLED || kjit_emu_queue_free(emulator, address, stream) != KJIT_OK)
+        kjit_emu_wait_for_all(emulator);
     pthread_mutex_lock(&emulator->lock); // As on a GPU, this waits for a kernel that is running.
     bool freed = kjit_emu_free(region_kind(kind), (uintptr_t)address);
     pthread_mutex_unlock(&emulator->lock);
@@ -77,49 +80,15 @@ static kjit_status locate(void *self, const void *address, size_t size, struct l
     return KJIT_OK;
 }
 
-// These two serve for streams and for events.
-static kjit_status wait_for(void *self, void *handle) {
-    (void)handle;
-    return kjit_emu_synchronize(self);
+static const kjit_line_profile *profile(void *self, size_t index) {
+    struct emulator *emulator = self;
+    pthread_mutex_lock(&emulator->lock);
+    const kjit_line_profile *line = kjit_emu_profile_line(emulator->machine.profile, index);
+    pthread_mutex_unlock(&emulator->lock);
+    return line;
 }
 
-static kjit_status query(void *self, void *handle, bool *done) {
-    *done = true;
-    return wait_for(self, handle);
-}
-
-static kjit_status stream_after(void *self, void *stream, void *event) {
-    (void)stream, (void)event;
-    return kjit_emu_check_usable(self);
-}
-
-static kjit_status event_create(void *self, void **event) {
-    TRY(kjit_emu_check_usable(self));
-    *event = calloc(1, sizeof(struct event));
-    return *event ? KJIT_OK : FAIL_NO_MEMORY();
-}
-
-static void event_destroy(void *self, void *event) {
-    (void)self;
-    free(event);
-}
-
-static kjit_status event_record(void *self, void *event, void *stream) {
-    (void)stream;
-    struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    ((struct event *)event)->seconds = (double)now.tv_sec + (double)now.tv_nsec * 1e-9;
-    return kjit_emu_check_usable(self);
-}
-
-static kjit_status event_elapsed(void *self, void *start, void *end, double *seconds) {
-    double from = ((struct event *)start)->seconds, to = ((struct event *)end)->seconds;
-    if (from == 0 || to == 0) return FAIL(KJIT_ERROR_ARGUMENT, "the event has not been recorded");
-    *seconds = to - from;
-    return kjit_emu_check_usable(self);
-}
-
-static const struct backend backend = {
+static struct backend backend = {
     .close = close_emulator,
     .synchronize = kjit_emu_synchronize,
     .load = kjit_emu_load,
@@ -135,24 +104,48 @@ static const struct backend backend = {
     .side_stream = side_stream,
     .copy = kjit_emu_queue_copy,
     .zero = kjit_emu_queue_zero,
-    .stream_create = kjit_emu_stream_create,
-    .stream_destroy = kjit_emu_stream_destroy,
-    .stream_wait = wait_for,
-    .stream_query = query,
-    .stream_after = stream_after,
-    .event_create = event_create,
-    .event_destroy = event_destroy,
-    .event_record = event_record,
-    .event_wait = wait_for,
-    .event_query = query,
-    .event_elapsed = event_elapsed,
     .capture_begin = kjit_emu_capture_begin,
     .capture_fork = kjit_emu_capture_fork,
     .capture_watch = kjit_emu_capture_watch,
     .capture_end = kjit_emu_capture_end,
     .graph_launch = kjit_emu_graph_launch,
     .graph_destroy = kjit_emu_graph_destroy,
+    .surface_create = kjit_emu_surface_create,
+    .surface_destroy = kjit_emu_surface_destroy,
+    .surface_copy = kjit_emu_surface_copy,
+    .texture_create = kjit_emu_texture_create,
+    .texture_destroy = kjit_emu_texture_destroy,
+    .tensor_map_encode = kjit_emu_tensor_map_encode,
+    .profile = profile,
 };
+
+static void complete_backend(void) {
+    kjit_emu_add_streams(&backend);
+}
+
+static kjit_status choose_flags(const kjit_device_desc *desc, uint64_t *flags) {
+    static const char *const words[] = {"no-races",    "no-waits", "no-unwritten",
+                                        "no-barriers", "strict",   "profile"};
+    const char *text = kjit_env("KJIT_EMULATOR_FLAGS");
+    *flags = desc->emulator_flags;
+    if (*flags >> COUNT_OF(words))
+        return FAIL(KJIT_ERROR_ARGUMENT,
+                    ".emulator_flags has a flag that kjit " KJIT_VERSION " does not know");
+    // Counting changes no check, so it leaves the variable its say.
+    for (size_t length, i;
+         text && !(desc->emulator_flags & ~(uint64_t)KJIT_EMULATOR_PROFILE) && *(text += strspn(text, ", "));
+         text += length) {
+        length = strcspn(text, ", ");
+        for (i = 0; i < COUNT_OF(words) && !bytes_are((struct bytes){text, length}, words[i]);) i++;
+        if (i == COUNT_OF(words))
+            return FAIL(KJIT_ERROR_ARGUMENT,
+                        "KJIT_EMULATOR_FLAGS has \"%.*s\"; its words are no-races, no-waits, no-unwritten, "
+                        "no-barriers, strict and profile",
+                        (int)length, text);
+        *flags |= (uint64_t)1 << i;
+    }
+    return KJIT_OK;
+}
 
 static kjit_status choose_arch(const kjit_device_desc *desc, struct arch *arch) {
     const char *text = desc->emulator_arch ? desc->emulator_arch : kjit_env("KJIT_EMULATOR_ARCH");
@@ -182,18 +175,24 @@ static size_t shared_limit(struct arch arch) {
 
 kjit_status kjit_emulator_open(const kjit_device_desc *desc, struct opened_backend *out) {
     struct arch arch;
-    uint64_t steps;
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    uint64_t steps, flags;
+    pthread_once(&once, complete_backend);
+    TRY(choose_flags(desc, &flags));
     TRY(choose_arch(desc, &arch));
     TRY(choose_steps(desc, &steps));
     struct emulator *emulator = calloc(1, sizeof *emulator);
     if (!emulator) return FAIL_NO_MEMORY();
     emulator->machine = (struct machine){
-        steps, .multiprocessors = MULTIPROCESSORS,
+        steps,
+        .multiprocessors = MULTIPROCESSORS,
+        .flags = flags,
         .heap_limit = desc->heap_bytes ? desc->heap_bytes : DEFAULT_HEAP_BYTES,
         .stack_limit =
             desc->stack_bytes && desc->stack_bytes < MAX_STACK ? (uint32_t)desc->stack_bytes : MAX_STACK,
         .printf_limit = desc->printf_bytes ? desc->printf_bytes : DEFAULT_PRINTF_BYTES};
     emulator->arch = arch;
+    emulator->default_slot = kjit_emu_stream_slot();
     pthread_mutex_init(&emulator->lock, NULL);
     *out = (struct opened_backend){.backend = &backend, .self = emulator};
     out->info = (kjit_device_info){

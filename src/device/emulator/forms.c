@@ -1,6 +1,8 @@
 // Matches an opcode against the families' tables, and lists those tables.
 #include "device/emulator/families/families.h"
 
+#include "base/text.h"
+
 #include <string.h>
 
 #define X(name) #name,
@@ -12,6 +14,16 @@ static const struct family *const families[] = {FAMILIES(X)};
 #undef X
 
 enum { MAX_GROUPS = 16 };
+
+bool kjit_emu_has_avx2;
+
+#ifdef __x86_64__
+__attribute__((constructor)) static void ask_the_cpu(void) {
+    __builtin_cpu_init();
+    kjit_emu_has_avx2 =
+        __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma") && __builtin_cpu_supports("bmi2");
+}
+#endif
 
 // Takes the text up to the next `separator` off the front of `rest`.
 static struct bytes split(struct bytes *rest, char separator) {
@@ -30,11 +42,25 @@ static bool is_optional(struct bytes group) {
     return group.data[group.size - 1] == '?';
 }
 
+static bool is_digit(char c) {
+    return c >= '0' && c <= '9';
+}
+
+static bool matches(struct bytes choice, struct bytes word) {
+    size_t at = 0;
+    for (size_t i = 0; i < choice.size; i++) {
+        if (at == word.size ||
+            (choice.data[i] == '#' ? !is_digit(word.data[at]) : choice.data[i] != word.data[at]))
+            return false;
+        for (at++; choice.data[i] == '#' && at < word.size && is_digit(word.data[at]);) at++;
+    }
+    return at == word.size;
+}
+
 static bool offers(struct bytes group, struct bytes word) {
     group.size -= is_optional(group);
     while (group.size) {
-        struct bytes choice = split(&group, '|');
-        if (choice.size == word.size && memcmp(choice.data, word.data, word.size) == 0) return true;
+        if (matches(split(&group, '|'), word)) return true;
     }
     return false;
 }
@@ -57,12 +83,30 @@ static bool fits(const char *syntax, struct bytes modifiers) {
     return true;
 }
 
+static void record_shape(struct bytes word, struct instruction *in) {
+    if (!matches(kjit_bytes("m#n#k#"), word) && !matches(kjit_bytes("#d"), word) &&
+        !matches(kjit_bytes("a#d"), word))
+        return;
+    for (size_t at = !is_digit(word.data[0]), axis = 0; at < word.size && axis < 3; at++) {
+        if (is_digit(word.data[at]))
+            in->shape[axis] =
+                (uint16_t)(in->shape[axis] < 1000 ? in->shape[axis] * 10 + word.data[at] - '0' : 1000);
+        axis += !is_digit(word.data[at]);
+    }
+}
+
 static void record(struct bytes modifiers, struct instruction *in) {
     memset(in->types, 0, sizeof in->types);
     memset(in->words, 0, sizeof in->words);
-    size_t type_count = 0;
+    memset(in->shape, 0, sizeof in->shape);
+    in->columns = 0;
+    unsigned type_count = 0, layouts = 0;
     while (modifiers.size) {
         struct bytes word = split(&modifiers, '.');
+        record_shape(word, in);
+        if (is(word, "row") || is(word, "col")) in->columns |= (uint8_t)(is(word, "col") << layouts++);
+        if (is(word, "shared::cluster"))
+            in->words[WORD_in_cluster / 64] |= (uint64_t)1 << WORD_in_cluster % 64;
         // "shared::cta" is "shared", and "L2::cache_hint" is "cache_hint".
         bool level = word.size > 4 && word.data[0] == 'L';
         word = level ? (struct bytes){word.data + 4, word.size - 4} : split(&word, ':');

@@ -7,7 +7,7 @@
 
 #include <stdint.h>
 
-enum { LANES = PTX_WARP_SIZE, MAX_OPERANDS = 18, MAX_TYPES = 3 };
+enum { LANES = PTX_WARP_SIZE, MAX_OPERANDS = 18, MAX_TYPES = 4, MAX_LISTS = 4, ROW_ALIGNMENT = 64 };
 #define ALL_LANES UINT32_MAX
 
 // clang-format off
@@ -21,7 +21,8 @@ enum { LANES = PTX_WARP_SIZE, MAX_OPERANDS = 18, MAX_TYPES = 3 };
     X(global) X(shared) X(local) X(const) X(param) X(to) X(v2) X(v4) X(v8) X(volatile) X(relaxed)      \
     X(acquire) X(release) X(acq_rel) X(cg) X(cv) X(add) X(inc) X(dec) X(min) X(max) X(exch) X(cas)     \
     X(up) X(down) X(bfly) X(all) X(any) X(uni) X(ballot) X(popc) X(arrive) X(red) X(aligned)           \
-    X(parity) X(noinc) X(arrive_drop) X(cache_hint)
+    X(parity) X(noinc) X(arrive_drop) X(cache_hint) X(cta) X(cluster) X(wt) X(read) X(expect_tx)       \
+    X(trans) X(multicast) X(a) X(b) X(c) X(g) X(a1d) X(a2d) X(zero) X(in_cluster)
 
 enum ptx_word {
 #define X(name) WORD_##name,
@@ -43,12 +44,27 @@ struct instruction;
 // Acts for the lanes whose bits are set in `lanes`, which is never 0.
 typedef void instruction_run(struct rows *rows, const struct instruction *in, uint32_t lanes);
 
+// Registers in braces, of which there may be more than an instruction has room for.
+struct row_list {
+    uint32_t *rows;
+    uint32_t count;
+};
+
 struct instruction {
     instruction_run *run;
     uint32_t operands[MAX_OPERANDS]; // Rows, in the order written. A vector has one for each element.
     uint32_t guard;
     uint8_t operand_count;
+    uint8_t written;          // How many of them, at the start, are destinations.
+    uint8_t addresses;        // A bit for each of the first eight that is an address.
     uint8_t types[MAX_TYPES]; // In the order written.
+    uint8_t columns;          // A bit for each of its .row and .col that is a .col.
+    uint8_t propagation;      // How unwritten bits pass through it.
+    uint16_t shape[3];        // As in .m16n8k16, or in the first as in .2d.
+    uint8_t space;            // These two are kept for loads and stores.
+    bool is_strong;
+    bool is_users; // Its place is in the user's own source.
+    bool decides;  // What it reads from memory may decide a branch.
     bool guarded, guard_negated;
     bool ends_run;        // Lanes may part or meet after it.
     bool reads_predicate; // Some source is a predicate register.
@@ -59,7 +75,7 @@ struct instruction {
     uint32_t rank;       // Of lanes that have parted, those at the lowest rank run first.
     uint64_t words[(WORD_COUNT + 63) / 64];
     uint64_t offset;   // Added to its address; or a branch's target.
-    const void *extra; // What a call, a branch table or a refusal needs.
+    const void *extra; // What a call, a branch table or a refusal needs; or its lists.
 };
 
 #define HAS(in, word) ((bool)((in)->words[WORD_##word / 64] >> (WORD_##word % 64) & 1))
@@ -67,7 +83,7 @@ struct instruction {
 // One way to write an instruction. The first form that fits is taken.
 struct form {
     // The name, then groups of modifiers, which may be written in any order: "add rn|rz? sat? f32".
-    // Exactly one of each group is needed, or at most one where the group ends in '?'.
+    // Exactly one of each group is needed, or at most one where the group ends in '?'. A '#' is any number.
     const char *syntax;
     // A letter for each operand. Those after a '?' may be left out.
     //   d        a destination           D  "d" or "d|p", which always takes two rows
@@ -76,6 +92,7 @@ struct form {
     //   w, v     a destination or source of type 0, or a vector of them in braces
     //   a        an address in brackets  l  a label
     //   t        a table of labels       c  all that a call takes
+    //   R, r     a list of destinations or sources, of any type      k  "[handle, {list}]"
     const char *operands;
     instruction_run *run;
     // Optional. Runs once, after decoding, and may set `detail` or pick a quicker `run`. False refuses it.
@@ -96,6 +113,8 @@ static inline uint64_t *row_of(const struct rows *rows, uint32_t operand) {
 
 #define ROW(index) row_of(rows, in->operands[index])
 
+#define LIST(index) (((const struct row_list *)in->extra)[index])
+
 #define EACH_LANE(lane, lanes)                                                          \
     for (uint32_t lane##_left = (lanes), lane; /* NOLINT(bugprone-macro-parentheses) */ \
          lane##_left && ((lane) = (uint32_t)__builtin_ctz(lane##_left), true);          \
@@ -114,6 +133,63 @@ static inline uint64_t *row_of(const struct rows *rows, uint32_t operand) {
         EACH_LANE(i, lanes) to[i] = name##_lane(in, (type)a[i], (type)b[i], (type)c[i], (type)d[i]);   \
     }
 
+#define INLINED static inline __attribute__((always_inline))
+
+// Defines a function that calls NAME_inlined, compiled twice: for any CPU, and for one with wide vectors.
+#ifdef __x86_64__
+#define FOR_EACH_CPU(linkage, name, parameters, arguments)                                        \
+    __attribute__((target("avx2,fma,bmi,bmi2,popcnt"))) static void name##_with_avx2 parameters { \
+        name##_inlined arguments;                                                                 \
+    }                                                                                             \
+    __attribute__((noinline)) static void name##_for_any parameters {                             \
+        name##_inlined arguments;                                                                 \
+    }                                                                                             \
+    linkage void name parameters {                                                                \
+        (kjit_emu_has_avx2 ? name##_with_avx2 : name##_for_any) arguments;                        \
+    }
+#else
+#define FOR_EACH_CPU(linkage, name, parameters, arguments) \
+    linkage void name parameters {                         \
+        name##_inlined arguments;                          \
+    }
+#endif
+
+extern bool kjit_emu_has_avx2;
+
+#define RUN_FOR_EACH_CPU(name)                                                                     \
+    FOR_EACH_CPU(static, name, (struct rows * rows, const struct instruction *in, uint32_t lanes), \
+                 (rows, in, lanes))
+
+// LANEWISE for the commonest instructions: a full warp gets a loop that the compiler can vectorise.
+#define VECTORISED(name, type, ...)                                                                \
+    LANEWISE(name##_some, type, __VA_ARGS__)                                                       \
+    INLINED void name##_inlined(struct rows *rows, const struct instruction *in, uint32_t lanes) { \
+        const uint64_t *as = ROW(1), *bs = ROW(2), *cs = ROW(3);                                   \
+        _Alignas(32) uint64_t results[LANES];                                                      \
+        if (lanes != ALL_LANES) {                                                                  \
+            name##_some(rows, in, lanes);                                                          \
+            return;                                                                                \
+        }                                                                                          \
+        _Pragma("GCC unroll 8") for (int i = 0; i < LANES; i++) {                                  \
+            const type a = (type)as[i], b = (type)bs[i], c = (type)cs[i];                          \
+            (void)a, (void)b, (void)c;                                                             \
+            results[i] = (uint64_t)(__VA_ARGS__);                                                  \
+        }                                                                                          \
+        copy_row(ROW(0), results);                                                                 \
+    }                                                                                              \
+    RUN_FOR_EACH_CPU(name)
+
+// In memory that has ROW_ALIGNMENT bytes to spare.
+static inline void *aligned_for_rows(void *memory) {
+    return (char *)memory + (0 - (uintptr_t)memory) % ROW_ALIGNMENT;
+}
+
+INLINED void copy_row(uint64_t *restrict to, const uint64_t *restrict from) {
+    typedef uint64_t vector __attribute__((vector_size(32), aligned(8), may_alias));
+#pragma GCC unroll 8
+    for (int i = 0; i < LANES / 4; i++) ((vector *)to)[i] = ((const vector *)from)[i];
+}
+
 static inline bool type_is_signed(unsigned type) {
     return kjit_ptx_types[type].kind == 's';
 }
@@ -124,9 +200,8 @@ static inline bool type_is_float(unsigned type) {
 
 // The low bits of `value` that `type` holds, extended to 64 as its sign asks.
 static inline uint64_t extend(uint64_t value, unsigned type) {
-    unsigned unused = (64 - type_bits(type)) & 63;
-    return type_is_signed(type) ? (uint64_t)((int64_t)(value << unused) >> unused)
-                                : value << unused >> unused;
+    uint64_t top = (uint64_t)1 << ((type_bits(type) - 1) & 63), sign = top * type_is_signed(type);
+    return ((value & (2 * top - 1)) ^ sign) - sign;
 }
 
 // Finds the forms for `opcode`, such as "add.rn.f32", one a call: `*cursor` starts at 0. Sets the types and

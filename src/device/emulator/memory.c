@@ -76,6 +76,11 @@ static size_t mapped_size(const struct region *region) {
     return region->size + CHUNK;
 }
 
+static unsigned char *map_zeros(size_t size) {
+    void *data = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+    return data == MAP_FAILED ? NULL : data;
+}
+
 void kjit_emu_poison(unsigned char *data, size_t size) {
     const uint64_t poison = POISON;
     size_t i = 0;
@@ -83,18 +88,21 @@ void kjit_emu_poison(unsigned char *data, size_t size) {
     if (i < size) memcpy(data + i, &poison, size - i);
 }
 
+static void make_unwritten(struct region *region, size_t offset, size_t size) {
+    kjit_emu_poison(region->data + offset, size);
+    if (region->kind != REGION_PINNED && region->owner &&
+        !(machine_of(region)->flags & KJIT_EMULATOR_NO_UNWRITTEN))
+        memset(region->marks + offset, MARK_UNWRITTEN, size);
+}
+
 static bool make_storage(struct region *region) {
-    if (is_mapped(region)) {
-        void *data = mmap(NULL, mapped_size(region), PROT_READ | PROT_WRITE,
-                          MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
-        region->data = data == MAP_FAILED ? NULL : data;
-    } else {
-        region->data = calloc(region->size + 1, 1);
-    }
-    if (!region->data) return false;
-    if (region->kind == REGION_GLOBAL || region->kind == REGION_CONSTANT) return true;
+    region->data = is_mapped(region) ? map_zeros(mapped_size(region)) : calloc(region->size + 1, 1);
+    region->marks = is_mapped(region) ? map_zeros(mapped_size(region)) : calloc(region->size + 1, 1);
+    if (!region->data || !region->marks) return false;
+    if (region->kind == REGION_GLOBAL || region->kind == REGION_CONSTANT || region->kind == REGION_OBJECT)
+        return true;
     if (region->kind == REGION_PINNED || !is_mapped(region)) {
-        kjit_emu_poison(region->data, region->size);
+        make_unwritten(region, 0, region->size);
         return true;
     }
     size_t chunks = region->size / CHUNK + 1;
@@ -105,9 +113,10 @@ static bool make_storage(struct region *region) {
 
 static void free_storage(struct region *region) {
     if (region->data && is_mapped(region)) munmap(region->data, mapped_size(region));
-    if (!is_mapped(region)) free(region->data);
+    if (region->marks && is_mapped(region)) munmap(region->marks, mapped_size(region));
+    if (!is_mapped(region)) free(region->data), free(region->marks);
     free(region->untouched);
-    region->data = NULL;
+    region->data = region->marks = NULL;
     region->untouched = NULL;
 }
 
@@ -255,9 +264,22 @@ unsigned char *kjit_emu_touch(struct region *region, uint64_t offset, uint64_t s
         if (!region->untouched[chunk]) continue;
         pthread_mutex_lock(&space.lock);
         // Look again under the lock: another handle's kernel may have written there by now.
-        if (region->untouched[chunk]) kjit_emu_poison(region->data + chunk * CHUNK, CHUNK);
+        if (region->untouched[chunk]) make_unwritten(region, chunk * CHUNK, CHUNK);
         region->untouched[chunk] = false;
         pthread_mutex_unlock(&space.lock);
+    }
+    return region->data + offset;
+}
+
+unsigned char *kjit_emu_overwrite(struct region *region, uint64_t offset, uint64_t size) {
+    for (uint64_t at = offset, part; at < offset + size; at += part) {
+        part = offset + size - at < CHUNK - at % CHUNK ? offset + size - at : CHUNK - at % CHUNK;
+        if (part == CHUNK && region->untouched && atomic_exchange(&region->untouched[at / CHUNK], false))
+            continue;
+        kjit_emu_touch(region, at, part);
+        // Marks that were never set take no memory.
+        if (region->marks[at] || memcmp(region->marks + at, region->marks + at + 1, part - 1) != 0)
+            memset(region->marks + at, 0, part);
     }
     return region->data + offset;
 }
@@ -267,7 +289,7 @@ void kjit_emu_zero(struct region *region, uint64_t offset, uint64_t size) {
         uint64_t rest = CHUNK - offset % CHUNK, part = size < rest ? size : rest;
         // A chunk that nothing has touched is zeros already, and takes no memory.
         if (part < CHUNK || !region->untouched || !atomic_exchange(&region->untouched[offset / CHUNK], false))
-            memset(kjit_emu_touch(region, offset, part), 0, part);
+            memset(kjit_emu_overwrite(region, offset, part), 0, part);
         offset += part;
         size -= part;
     }
@@ -287,9 +309,23 @@ static uint64_t distance(const struct region *region, uint64_t address) {
     return address - region->address < region->size ? 0 : address - region->address - region->size;
 }
 
+static void describe_region(struct buffer *out, const struct region *region) {
+    static const char *const kinds[] = {
+        "allocation", "pinned allocation",        "malloc block", "global variable ", "constant variable ",
+        "surface",    "texture or surface object"};
+    kjit_buffer_format(out, "the %s%" PRIu64 "-byte %s%s at 0x%" PRIx64, region->freed ? "freed " : "",
+                       region->size, kinds[region->kind], region->name, region->address);
+}
+
+void kjit_emu_describe_global_byte(struct buffer *out, uint64_t address) {
+    struct region *region = kjit_emu_hold(address);
+    if (region) kjit_buffer_format(out, "byte %" PRIu64 " of ", address - region->address);
+    if (region) describe_region(out, region);
+    if (!region) kjit_buffer_format(out, "the byte at 0x%" PRIx64, address);
+    kjit_emu_drop(region);
+}
+
 const char *kjit_emu_describe_address(struct buffer *out, uint64_t address) {
-    static const char *const kinds[] = {"allocation", "pinned allocation", "malloc block", "global variable ",
-                                        "constant variable "};
     pthread_mutex_lock(&space.lock);
     size_t at = position(address);
     const struct region *near = at ? space.regions[at - 1] : NULL;
@@ -299,8 +335,7 @@ const char *kjit_emu_describe_address(struct buffer *out, uint64_t address) {
     if (near && distance(near, address) < (near->kind == REGION_PINNED ? CHUNK : GAP)) {
         problem = near->freed ? "use-after-free" : "out-of-bounds";
         kjit_emu_describe_miss(out, address, near->address, near->size);
-        kjit_buffer_format(out, "the %s%" PRIu64 "-byte %s%s at 0x%" PRIx64, near->freed ? "freed " : "",
-                           near->size, kinds[near->kind], near->name, near->address);
+        describe_region(out, near);
     } else if (address < CHUNK) {
         kjit_buffer_text(out, "through a null pointer");
     } else if (address >> 16 == POISON >> 16) {

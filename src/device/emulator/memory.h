@@ -17,12 +17,23 @@
 
 enum { CHUNK_SHIFT = 16 }; // Large regions are poisoned a chunk at a time, when first touched.
 
-enum region_kind { REGION_DEVICE, REGION_PINNED, REGION_HEAP, REGION_GLOBAL, REGION_CONSTANT };
+// Each byte has a mark: which of its bits nothing has written. check/unwritten.h has the rest.
+enum { MARK_UNWRITTEN = 0xff };
+
+enum region_kind {
+    REGION_DEVICE,
+    REGION_PINNED,
+    REGION_HEAP,
+    REGION_GLOBAL,
+    REGION_CONSTANT,
+    REGION_SURFACE,
+    REGION_OBJECT
+};
 
 struct region {
     uint64_t address, size;
-    unsigned char *data;
-    atomic_bool *untouched; // For each chunk, or NULL where all are ready.
+    unsigned char *data, *marks; // The host writes pinned memory unseen, so its marks stay zero.
+    atomic_bool *untouched;      // For each chunk, or NULL where all are ready.
     atomic_bool freed;
     enum region_kind kind;
     const void *owner;
@@ -53,11 +64,17 @@ bool kjit_emu_is_device_address(uint64_t address);
 // Where these bytes of the region are on the host, once poisoned if this is their first use.
 unsigned char *kjit_emu_touch(struct region *region, uint64_t offset, uint64_t size);
 
+// The same for bytes that are about to be written whole. Their marks are cleared.
+unsigned char *kjit_emu_overwrite(struct region *region, uint64_t offset, uint64_t size);
+
 void kjit_emu_zero(struct region *region, uint64_t offset, uint64_t size);
 void kjit_emu_poison(unsigned char *data, size_t size);
 
 // Adds where an access begins against `size` bytes at `start`: "4 bytes past the end of ".
 void kjit_emu_describe_miss(struct buffer *out, uint64_t address, uint64_t start, uint64_t size);
+
+// Adds "byte 4 of the 16-byte allocation at 0x...".
+void kjit_emu_describe_global_byte(struct buffer *out, uint64_t address);
 
 // Adds where `address` lies, against the nearest region, live or freed. Gives a word for an access there.
 const char *kjit_emu_describe_address(struct buffer *out, uint64_t address);

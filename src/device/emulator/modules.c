@@ -22,20 +22,33 @@ static void identify(const kjit_image *image, struct source_file *file) {
     const struct recipe *recipe = &image->recipe;
     size_t longest = match(file->path, recipe->file_name), size;
     bool in_memory = longest && !(recipe->roots.count && recipe->roots.items[0][0]);
+    if (longest) file->text = recipe->source;
     for (size_t i = 0; i < recipe->link.count; i++)
         if ((size = match(file->path, recipe->link.items[i].name)) > longest)
-            longest = size, in_memory = false;
+            longest = size, in_memory = false, file->text = recipe->link.items[i].contents;
     for (size_t i = 0; i < recipe->headers.count; i++)
         if ((size = match(file->path, recipe->headers.items[i].name)) > longest)
-            longest = size, in_memory = true;
+            longest = size, in_memory = true, file->text = recipe->headers.items[i].contents;
     file->toolkit = !longest;
     for (size_t i = 0; i < image->inputs.count; i++) {
         const struct input *input = &image->inputs.items[i];
         if (!input->present || (size = match(file->path, input->path)) <= longest) continue;
-        longest = size, in_memory = false;
+        longest = size, in_memory = false, file->text = input->contents;
         file->toolkit = input->base == INPUT_TOOLKIT;
     }
     file->path = in_memory ? file->path + strlen(file->path) - longest : kjit_path_unpadded(file->path);
+}
+
+static bool list_texts(const kjit_image *image, struct ptx_module *ptx) {
+    bool fits = PUSH(&ptx->arena, &ptx->texts, image->recipe.source);
+    for (size_t i = 0; i < image->recipe.headers.count; i++)
+        fits &= PUSH(&ptx->arena, &ptx->texts, image->recipe.headers.items[i].contents);
+    for (size_t i = 0; i < image->recipe.link.count; i++)
+        fits &= PUSH(&ptx->arena, &ptx->texts, image->recipe.link.items[i].contents);
+    for (size_t i = 0; i < image->inputs.count; i++)
+        if (image->inputs.items[i].contents.size)
+            fits &= PUSH(&ptx->arena, &ptx->texts, image->inputs.items[i].contents);
+    return fits;
 }
 
 // Literals are rounded as they are read, so this is done in the default floating-point environment.
@@ -43,6 +56,7 @@ static kjit_status read_module(struct emulated_module *module, struct machine *m
     const kjit_image *image = module->image;
     TRY(kjit_emu_module_parse(&module->ptx, image->ptx));
     for (size_t i = 0; i < module->ptx.files.count; i++) identify(image, &module->ptx.files.items[i]);
+    if (!list_texts(image, &module->ptx)) return FAIL_NO_MEMORY();
     return kjit_emu_module_place(&module->ptx, machine);
 }
 
@@ -74,8 +88,10 @@ void kjit_emu_unload(void *self, void *handle) {
     struct emulator *emulator = self;
     struct emulated_module *module = handle;
     pthread_mutex_lock(&emulator->lock);
-    for (struct kernel *kernel = module->kernels; kernel; kernel = kernel->next)
+    for (struct kernel *kernel = module->kernels; kernel; kernel = kernel->next) {
+        if (emulator->timeline.last_kernel == kernel) emulator->timeline.last_kernel = NULL;
         kjit_arena_free(&kernel->program.arena);
+    }
     kjit_emu_module_unplace(&module->ptx);
     pthread_mutex_unlock(&emulator->lock);
     kjit_arena_free(&module->ptx.arena);

@@ -1,12 +1,13 @@
 // Launches, copies and zeroing: done at once, or recorded in a graph.
-#include "device/emulator/emulator.h"
+#include "device/emulator/transfer.h"
 
 struct work {
-    enum { WORK_LAUNCH, WORK_COPY, WORK_ZERO } kind;
+    enum work_kind kind;
     struct copy copy; // Zeroing has no `from`.
     const struct kernel *kernel;
     struct launch launch;
     unsigned char *params;
+    struct standing recorded; // In a graph.
 };
 
 struct graph {
@@ -16,83 +17,33 @@ struct graph {
     sem_t *gone;
 };
 
-struct stream {
-    struct graph *recording;
-};
-
-kjit_status kjit_emu_synchronize(void *self) {
-    struct emulator *emulator = self;
-    pthread_mutex_lock(&emulator->lock); // Another thread's work may be running.
-    emulator->lost = emulator->faulted;
-    pthread_mutex_unlock(&emulator->lock);
-    return kjit_emu_check_usable(emulator);
-}
-
-kjit_status kjit_emu_check_usable(struct emulator *emulator) {
-    if (!emulator->lost) return KJIT_OK;
-    return FAIL(KJIT_ERROR_CONTEXT_LOST, "%s; the context is lost, so close the device",
-                emulator->fault.size ? emulator->fault.data : "a kernel faulted");
-}
-
-// One side of a copy. Plain host memory has no region.
-struct side {
-    struct region *region;
-    uintptr_t address;
-    size_t pitch;
-};
-
-static kjit_status hold(struct side *side, const struct copy *copy) {
-    side->region = kjit_emu_hold(side->address);
-    size_t size = (copy->rows - 1) * side->pitch + copy->width;
-    const struct region *region = side->region;
-    if (region ? size <= region->size - (side->address - region->address)
-               : !kjit_emu_is_device_address(side->address))
-        return KJIT_OK;
-    struct buffer where = {0};
-    kjit_emu_describe_address(&where, side->address);
-    kjit_set_error("cannot reach %zu bytes at %p, %s", size, (void *)side->address,
-                   kjit_buffer_string(&where));
-    kjit_buffer_free(&where);
-    return KJIT_ERROR_ARGUMENT;
-}
-
-static void *row_bytes(const struct side *side, size_t row, size_t width) {
-    uintptr_t address = side->address + row * side->pitch;
-    return side->region ? kjit_emu_touch(side->region, address - side->region->address, width)
-                        : (void *)address;
-}
-
-static kjit_status transfer(const struct work *work) {
-    const struct copy *copy = &work->copy;
-    struct side to = {NULL, (uintptr_t)copy->to, copy->to_pitch},
-                from = {NULL, (uintptr_t)copy->from, copy->from_pitch};
-    kjit_status status = hold(&to, copy);
-    if (status == KJIT_OK && work->kind == WORK_COPY) status = hold(&from, copy);
-    for (size_t row = 0; status == KJIT_OK && row < copy->rows; row++) {
-        if (work->kind == WORK_COPY)
-            memmove(row_bytes(&to, row, copy->width), row_bytes(&from, row, copy->width), copy->width);
-        else if (to.region)
-            kjit_emu_zero(to.region, to.address - to.region->address, copy->width);
-        else
-            status = FAIL(KJIT_ERROR_ARGUMENT, "%p is not the device's memory", copy->to);
-    }
-    kjit_emu_drop(to.region);
-    kjit_emu_drop(from.region);
+static kjit_status launch_kernel(struct emulator *emulator, const struct work *work, struct standing standing,
+                                 struct rivals *rivals) {
+    emulator->timeline.last_kernel = NULL;
+    emulator->machine.rivals = rivals && rivals->count ? rivals : NULL;
+    kjit_status status = kjit_emu_run(&emulator->machine, &work->kernel->program, work->kernel->name,
+                                      &work->launch, work->params);
+    emulator->machine.rivals = NULL;
+    if (status == KJIT_OK && rivals)
+        kjit_emu_trace_launch(&emulator->timeline, &emulator->machine, standing, work->kernel);
     return status;
 }
 
-static kjit_status perform(struct emulator *emulator, const struct work *work) {
+static kjit_status perform(struct emulator *emulator, const struct work *work, struct standing standing) {
+    struct rivals found, *rivals = emulator->machine.flags & KJIT_EMULATOR_NO_WAITS ? NULL : &found;
     if (emulator->faulted) return KJIT_OK;
-    if (work->kind != WORK_LAUNCH) return transfer(work);
-    kjit_status status = kjit_emu_run(&emulator->machine, &work->kernel->program, work->kernel->name,
-                                      &work->launch, work->params);
-    if (status != KJIT_ERROR_CONTEXT_LOST) return status;
-    kjit_buffer_text(&emulator->fault, kjit_last_error());
-    emulator->faulted = true;
-    return KJIT_OK;
+    if (rivals) kjit_emu_find_rivals(&emulator->timeline, &emulator->machine, standing, rivals);
+    return kjit_emu_note_fault(emulator,
+                               work->kind == WORK_LAUNCH
+                                   ? launch_kernel(emulator, work, standing, rivals)
+                                   : kjit_emu_transfer(emulator, work->kind, &work->copy, standing, rivals));
 }
 
-static kjit_status record(struct graph *graph, struct work work) {
+static kjit_status record(struct graph *graph, struct work work, struct standing standing) {
+    work.recorded = standing;
+    if (!(work.recorded.clock = (const struct stream_clock *)kjit_arena_copy(&graph->arena, standing.clock,
+                                                                             sizeof *standing.clock)))
+        return FAIL_NO_MEMORY();
     if (work.kind == WORK_LAUNCH) {
         work.params =
             (unsigned char *)kjit_arena_copy(&graph->arena, work.params, work.kernel->program.param_bytes);
@@ -101,39 +52,54 @@ static kjit_status record(struct graph *graph, struct work work) {
     return PUSH(&graph->arena, &graph->work, work) ? KJIT_OK : FAIL_NO_MEMORY();
 }
 
-static kjit_status submit(struct emulator *emulator, const struct work *work, size_t count,
-                          const struct stream *stream) {
-    TRY(kjit_emu_check_usable(emulator));
-    kjit_status status = KJIT_OK;
-    pthread_mutex_lock(&emulator->lock);
-    for (size_t i = 0; i < count && status == KJIT_OK; i++)
-        status =
-            stream && stream->recording ? record(stream->recording, work[i]) : perform(emulator, &work[i]);
-    pthread_mutex_unlock(&emulator->lock);
-    return status;
+static struct standing next_standing(struct emulator *emulator, const struct work *work,
+                                     struct stream *stream) {
+    struct stream_clock *clock = stream ? &stream->clock : &emulator->timeline.all;
+    const uint32_t slot = stream ? stream->slot : emulator->default_slot;
+    struct standing standing = {.clock = clock,
+                                .before = clock->seen[slot],
+                                .is_on_default_stream = !stream,
+                                .is_dependent = work->launch.dependent};
+    standing.when = kjit_emu_timeline_step(&emulator->timeline, clock, slot);
+    return standing;
 }
 
-static kjit_status check_shape(const struct kernel *kernel, const struct launch *launch) {
-    const struct routine *routine = kernel->symbol->routine;
-    if (launch->cluster[0] * launch->cluster[1] * launch->cluster[2] > 1 ||
-        routine->cluster[0] * routine->cluster[1] * routine->cluster[2] > 1)
-        return FAIL(KJIT_ERROR_UNSUPPORTED,
-                    "kernel %s: the emulator does not support clusters; run it on a GPU", kernel->name);
-    return KJIT_OK;
+static kjit_status submit(struct emulator *emulator, const struct work *work, size_t count,
+                          struct stream *stream) {
+    TRY(kjit_emu_check_usable(emulator));
+    kjit_status status = KJIT_OK;
+    uint64_t first = 0;
+    pthread_mutex_lock(&emulator->lock);
+    for (size_t i = 0; i < count && status == KJIT_OK; i++) {
+        struct standing standing = next_standing(emulator, &work[i], stream);
+        if (!i) first = standing.when.number;
+        if (stream && stream->recording) {
+            status = record(stream->recording, work[i], standing);
+            continue;
+        }
+        if (work[i].recorded.clock) {
+            standing.graph_launch = first;
+            standing.inner_when = work[i].recorded.when;
+            standing.inner_clock = work[i].recorded.clock;
+            standing.before = work[i].recorded.before;
+        }
+        status = perform(emulator, &work[i], standing);
+    }
+    pthread_mutex_unlock(&emulator->lock);
+    return status;
 }
 
 kjit_status kjit_emu_launch(void *self, struct function *function, const struct launch *launch,
                             void **params) {
     const struct kernel *kernel = function->handle;
-    TRY(check_shape(kernel, launch));
     const slot_vector *slots = &kernel->program.codes.items[0]->params;
     unsigned char *packed = calloc(kernel->program.param_bytes + 1, 1);
     if (!packed) return FAIL_NO_MEMORY();
     for (size_t i = 0; i < slots->count; i++)
         memcpy(packed + slots->items[i].at, params[i], slots->items[i].size);
-    kjit_status status =
-        submit(self, &(struct work){WORK_LAUNCH, .kernel = kernel, .launch = *launch, .params = packed}, 1,
-               launch->stream);
+    struct work work = {WORK_LAUNCH, .kernel = kernel, .launch = *launch, .params = packed};
+    if (!launch->cluster[0]) memcpy(work.launch.cluster, function->cluster, sizeof work.launch.cluster);
+    kjit_status status = submit(self, &work, 1, launch->stream);
     free(packed);
     return status;
 }
@@ -149,15 +115,13 @@ kjit_status kjit_emu_queue_zero(void *self, void *address, size_t size, void *st
     return submit(self, &(struct work){WORK_ZERO, .copy = {address, .width = size, .rows = 1}}, 1, stream);
 }
 
-kjit_status kjit_emu_stream_create(void *self, void **stream) {
-    TRY(kjit_emu_check_usable(self));
-    *stream = calloc(1, sizeof(struct stream));
-    return *stream ? KJIT_OK : FAIL_NO_MEMORY();
-}
-
-void kjit_emu_stream_destroy(void *self, void *handle) {
-    (void)self;
-    free(handle);
+kjit_status kjit_emu_queue_free(struct emulator *emulator, void *address, void *stream) {
+    struct region *region = kjit_emu_hold((uintptr_t)address);
+    size_t size = region ? region->size : 0;
+    kjit_emu_drop(region);
+    if (!size || (stream && ((struct stream *)stream)->recording)) return KJIT_OK;
+    return submit(emulator, &(struct work){WORK_FREE, .copy = {address, .width = size, .rows = 1}}, 1,
+                  stream);
 }
 
 kjit_status kjit_emu_capture_begin(void *self, void *stream, uint64_t *id) {
@@ -173,8 +137,8 @@ kjit_status kjit_emu_capture_begin(void *self, void *stream, uint64_t *id) {
 }
 
 kjit_status kjit_emu_capture_fork(void *self, void *stream, void *event, void *origin) {
-    (void)event;
     struct emulator *emulator = self;
+    TRY(kjit_emu_stream_after(self, stream, event));
     pthread_mutex_lock(&emulator->lock);
     struct graph *graph = ((struct stream *)origin)->recording;
     bool added = PUSH(&graph->arena, &graph->forks, stream);

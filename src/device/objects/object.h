@@ -46,6 +46,4 @@ kjit_status kjit_object_argument(kjit_device *device, const void *handle, kjit_k
 // Notes it, and what it views, for a launch that is being captured.
 kjit_status kjit_capture_needs_object(struct capture *capture, const void *handle, kjit_kind kind);
 
-#define FAIL_NO_OBJECTS(what) FAIL(KJIT_ERROR_UNSUPPORTED, "the emulator has no " what "; run it on a GPU")
-
 #endif

@@ -106,7 +106,6 @@ kjit_status kjit_tensor_map_create_typed(kjit_device *device, kjit_pointer memor
     if ((uintptr_t)memory.address % alignment)
         return BREAKS("its memory, %p, must start at a multiple of %zu bytes", memory.address, alignment);
     TRY(kjit_object_view(&made, memory.address, extent, "the tensor"));
-    if (!device->backend->tensor_map_encode) return FAIL_NO_OBJECTS("tensor maps");
     TRY(device->backend->tensor_map_encode(device->self, made.texel, memory.address, rank, &own, made.map));
     return kjit_object_add(&made, (void **)out);
 }

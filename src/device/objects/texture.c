@@ -33,7 +33,6 @@ kjit_status kjit_surface_create_typed(kjit_device *device, kjit_type type, size_
         return FAIL(KJIT_ERROR_ARGUMENT, "a surface cannot have both a depth and layers");
     if ((size[0] | size[1] | size[2] | made.shape.layers) > INT32_MAX)
         return FAIL(KJIT_ERROR_RESOURCES, "the surface is larger than any GPU takes; is a size negative?");
-    if (!device->backend->surface_create) return FAIL_NO_OBJECTS("surfaces");
     made.element.pointee_kind = (uint8_t)made.texel.kind;
     TRY(device->backend->surface_create(device->self, made.texel, &made.shape, &made.array, &made.native));
     return kjit_object_add(&made, (void **)out);
@@ -98,6 +97,7 @@ static kjit_status view_surface(struct object *texture, const void *handle, cons
             "a texture of a surface takes .size, .pitch, .channels and .kind from that; leave them zero");
     texture->surface = handle;
     texture->array = surface->array;
+    texture->shape = surface->shape;
     texture->texel = surface->texel;
     return KJIT_OK;
 }
@@ -159,7 +159,8 @@ kjit_status kjit_texture_create_typed(kjit_device *device, kjit_pointer source, 
     TRY(source.type.pointee_kind == KJIT_KIND_SURFACE ? view_surface(&made, source.address, &own)
                                                       : view_memory(&made, source, &own));
     TRY(check_sampling(made.texel, &own));
-    if (!device->backend->texture_create) return FAIL_NO_OBJECTS("textures");
+    // The hardware filters one dimension as a single row of two, and would mix in the border above it.
+    if (made.array && !made.shape.size[1]) own.address[1] = KJIT_ADDRESS_CLAMP;
     TRY(device->backend->texture_create(device->self, made.texel, made.array, made.memory, &own,
                                         &made.native));
     return kjit_object_add(&made, (void **)out);

@@ -59,7 +59,7 @@ __device__ void *volatile too_large;
 
 __global__ void exhausted_heap(In, Out out) {
     if (INDEX == 0) too_large = malloc(1ULL << 40);
-    out[INDEX] = too_large == nullptr;
+    out[INDEX] = INDEX != 0 || too_large == nullptr;
 }
 
 __global__ void clocks_advance(In, Out out) {

@@ -24,8 +24,8 @@ static const struct {
     {KERNEL "*(int4 *)(p + n - 99) = int4{n, 2, n, 4}; }", "test.cu:2,", "misaligned write of 16 bytes",
      "4 bytes into"},
     {KERNEL "*p = **(int **)p; }", "test.cu:2,", "invalid read", "through a null pointer"},
-    {KERNEL "__shared__ int *q[2]; *p = *((int *volatile *)q)[n & 1]; }", "test.cu:2,", "invalid read",
-     "a pointer that was never set"},
+    {KERNEL "__shared__ int *q[2]; *p = *((int *volatile *)q)[n & 1]; }", "test.cu:2,", "uninitialised read",
+     "decides an address"},
     {KERNEL "atomicAdd(p + n, 1); }", "test.cu:2,", "out-of-bounds atomic update", "0 bytes past the end"},
     {KERNEL "__shared__ int a[63], b[64]; b[threadIdx.x] = n;\n a[threadIdx.x] = n; __syncthreads(); *p = "
             "a[n & 7] + b[n & 7]; }",
@@ -43,7 +43,7 @@ static const struct {
             "= a[n - 92] + b[n - 92]; }",
      "test.cu:3,", "out-of-bounds read", "0 bytes past the end of a 32-byte local variable"},
     {"__device__ __noinline__ void f(int *volatile *out, int n) { int a[64]; a[n & 63] = n; *out = a; "
-     "}" KERNEL "f((int **)p, n); p[4] = (*(int *volatile *)p)[36]; }",
+     "}" KERNEL "if (threadIdx.x) return; f((int **)p, n); p[4] = (*(int *volatile *)p)[36]; }",
      "test.cu:2,", "use-after-return read", "has returned"},
     {KERNEL "volatile int *q = (int *)malloc(8); free((int *)q);\n *p = q[1]; }", "test.cu:3,",
      "use-after-free read", "4 bytes into the freed 8-byte malloc block"},

@@ -46,22 +46,14 @@ EMULATOR_TEST(bad_settings_are_named) {
 
 EMULATOR_TEST(what_it_cannot_run_is_refused_by_name) {
     kjit_module *module = test_module(
-        "__global__ void texture(float *p, cudaTextureObject_t t) { *p = tex1Dfetch<float>(t, 0); }\n"
-        "__global__ void tensor(float *p) { asm volatile(\"mma.sync.aligned.m8n8k4.row.col.f64.f64.f64.f64 "
-        "{%0, %1}, {%0}, {%1}, {%0, %1};\""
-        "  : \"+d\"(((double *)p)[0]), \"+d\"(((double *)p)[1])); }\n"
-        "__global__ void cluster() { asm volatile(\"barrier.cluster.arrive;\"); }\n"
+        "__global__ void cube(float *p, cudaTextureObject_t t) { *p = texCubemap<float>(t, 0, 0, 1); }\n"
         "__global__ void counter(int *p) { asm volatile(\"mov.u32 %0, %%pm0;\" : \"=r\"(*p)); }\n"
         "__global__ void plain(int *p) { *p = 3; }\n");
     void *p = test_zeros(16);
-    FAILS(kjit_launch(module, "texture", ONE_THREAD, p, 0), KJIT_ERROR_UNSUPPORTED,
-          "does not support tex.1d.v4.f32.s32");
+    FAILS(kjit_launch(module, "cube", ONE_THREAD, p, 0), KJIT_ERROR_UNSUPPORTED,
+          "does not support tex.cube.v4.f32.f32");
     CONTAINS(kjit_last_error(), "test.cu:1,");
-    FAILS(kjit_launch(module, "tensor", ONE_THREAD, p), KJIT_ERROR_UNSUPPORTED, "mma.sync.aligned.m8n8k4");
-    FAILS(kjit_launch(module, "cluster", ONE_THREAD), KJIT_ERROR_UNSUPPORTED, "barrier.cluster.arrive");
     FAILS(kjit_launch(module, "counter", ONE_THREAD, p), KJIT_ERROR_UNSUPPORTED, "mov.u32 with %pm0");
-    FAILS(kjit_launch(module, "plain", KJIT_CONFIG(.grid = {2}, .block = {1}, .cluster = {2}), p),
-          KJIT_ERROR_UNSUPPORTED, "clusters");
     OK(kjit_launch(module, "plain", ONE_THREAD, p));
     ck_assert_int_eq(test_int_at(p), 3);
 }
@@ -86,7 +78,7 @@ EMULATOR_TEST(fresh_memory_is_poison) {
 }
 
 EMULATOR_TEST(a_huge_buffer_costs_only_what_is_touched) {
-    kjit_module *module = test_module(SOURCE(__global__ void k(int *p, size_t i) { p[i] += p[i / 2]; }));
+    kjit_module *module = test_module(SOURCE(__global__ void k(int *p, size_t i) { p[i] = p[i / 2]; }));
     struct rusage before, after;
     getrusage(RUSAGE_SELF, &before);
     const size_t count = ((size_t)6 << 30) / 4;
@@ -112,7 +104,7 @@ EMULATOR_TEST(runs_repeat_exactly) {
     int results[2][512];
     for (int run = 0; run < 2; run++) {
         kjit_module *module = test_module(SOURCE(__device__ int next; __global__ void k(int *p) {
-            for (int i = 0; i < 1 + threadIdx.x % 3; i++) p[atomicAdd(&next, 1) % 512] = clock() + threadIdx.x;
+            for (int i = 0; i < 1 + threadIdx.x % 3; i++) atomicExch(p + atomicAdd(&next, 1) % 512, clock() + threadIdx.x);
         }));
         int *p = test_zeros(sizeof *results);
         OK(kjit_launch(module, "k", KJIT_CONFIG(.grid = {4}, .block = {96}), p));

@@ -12,16 +12,20 @@ static const struct {
     {"if (!t) { while (*v != 5 - b); *v = 6 - b; }", 6},
     // Each thread waits for the one after, in its own warp too.
     {"if (!b) { while (*v != 63 - t); *v = 64 - t; }", 64},
-    {"while (atomicCAS(p + 1, 0, 1)) __nanosleep(20); *v = *v + 1; __threadfence(); atomicExch(p + 1, 0);",
+    {"while (atomicCAS(p + 1, 0, 1)) __nanosleep(20); __threadfence(); *v = *v + 1; __threadfence(); "
+     "atomicExch(p + 1, 0);",
      384},
-    {"int ticket = atomicAdd(p + 1, 1); while (v[2] != ticket); *v = *v + 2; v[2] = ticket + 1;", 768},
+    {"int ticket = atomicAdd(p + 1, 1); while (v[2] != ticket); *v = *v + 2; __threadfence(); v[2] = ticket "
+     "+ 1;",
+     768},
     // What the waiting thread polls never stays the same.
     {"if (!b && !t) { while (!v[1]) atomicAdd(p + 3, atomicAdd(p + 2, 1)); *v = 7; } if (b == 1 && !t) v[1] "
      "= 1;",
      7},
     {"if (!b && !t) { long long start = clock64(); while (clock64() - start < 10000000); *v = 1; }", 1},
     // Lanes that leave a loop at different times are together again after it.
-    {"for (int i = 0; i < t; i++) { if (p[100 + i] == 7) break; p[200 + t] = i; } int all = __activemask(); "
+    {"for (int i = 0; i < t; i++) { if (p[100 + i] == 7) break; if (!b) p[200 + t] = i; } int all = "
+     "__activemask(); "
      "if (t == 9) *v = all;",
      -1},
 };

@@ -11,7 +11,7 @@ static const struct {
     const char *body, *message;
 } racy[] = {
     {"s[t] = t + 1;\n p[t] = s[127 - t];",
-     "it writes byte 256 of the 512-byte shared variable s, which thread (63, 0, 0) read at "},
+     "it writes byte 284 of the 512-byte shared variable s, which thread (56, 0, 0) read at "},
     {"s[t] = t + 1;\n p[t] = s[t ^ 1];",
      "it reads byte 4 of the 512-byte shared variable s, which thread (1, 0, 0) wrote at "},
     {"s[p[t]] = t; __syncthreads(); p[t] = s[0];", "it writes byte 0 of"},
@@ -20,7 +20,7 @@ static const struct {
     {"s[t] = t + 1; __syncwarp(t & 16 ? 0xffff0000 : 0xffff); p[t] = s[t ^ 16];", "shared variable s"},
     {"atomicAdd(&flag, 1); if (t == 0) *p = flag;", "shared variable flag"},
     {"((char *)s)[t] = 1; p[t] = ((char *)s)[t ^ 1];", "it reads byte 1 of"},
-    {"for (int i = 0; i < 3 + *p; i++) { s[t] = 1; __syncthreads(); p[t] += s[127 - t] - 1; }",
+    {"for (int i = 0; i < 2 + gridDim.x; i++) { s[t] = 1; __syncthreads(); p[t] += s[127 - t] - 1; }",
      "shared variable s"},
     // A thread's own atomic hides neither its earlier plain write nor the other threads' atomics.
     {"if (t == 0) flag = *p + 5; atomicAdd(&flag, 1); __syncthreads(); p[t] = flag;",

@@ -1,6 +1,6 @@
 #include "device/emulator/families/builtins.h"
 
-#include "device/emulator/run/access.h"
+#include "device/emulator/check/unwritten.h"
 #include "device/emulator/run/fault.h"
 
 #include <inttypes.h>
@@ -65,6 +65,10 @@ static void call_for_lane(const struct builtin *builtin, struct caller caller) {
     if (!call->results.count) return;
     struct slot slot = call->results.items[0];
     memcpy(kjit_emu_slot_bytes(warp, warp->frame, slot, caller.lane), &result, word_size(slot));
+    if (slot.in_row) kjit_emu_clear_row(warp->frame, slot.at, 1U << caller.lane);
+    if (!slot.in_row)
+        memset(kjit_emu_slot_bytes(warp, warp->frame, slot, caller.lane) + stack_marks(warp), 0,
+               word_size(slot));
 }
 
 void kjit_emu_call_builtin(struct warp *warp, const struct instruction *in, uint32_t lanes,

@@ -1,4 +1,5 @@
 // Comparison and selection, for every type.
+#include "device/emulator/families/decoding.h"
 #include "device/emulator/families/floating.h"
 
 // An instruction's `detail` has the bit of each outcome for which its comparison holds.
@@ -62,6 +63,43 @@ SET_PREDICATES(compare_integers, integers_hold, !first)
 SET_PREDICATES(compare_floats, floats_hold, !first)
 SET_PREDICATES(compare_pairs, floats_hold, floats_hold(&copy, a[i] >> 16, b[i] >> 16, copy.types[0]))
 
+// For a full warp, where there is one destination and nothing to join it with.
+#define SET_ONE_PREDICATE(name, general, outcome)                                                  \
+    INLINED void name##_inlined(struct rows *rows, const struct instruction *in, uint32_t lanes) { \
+        const uint64_t *a = ROW(2), *b = ROW(3), holds = in->detail;                               \
+        uint64_t results[LANES];                                                                   \
+        if (lanes != ALL_LANES) {                                                                  \
+            general(rows, in, lanes);                                                              \
+            return;                                                                                \
+        }                                                                                          \
+        for (int i = 0; i < LANES; i++) results[i] = holds >> outcome(a[i], b[i], in->types[0]);   \
+        copy_row(ROW(0), results);                                                                 \
+    }                                                                                              \
+    RUN_FOR_EACH_CPU(name)
+
+INLINED uint64_t outcome_of_integers(uint64_t a, uint64_t b, unsigned type) {
+    uint64_t unused = 64 - type_bits(type), flip = (uint64_t)!type_is_signed(type) << 63;
+    int64_t x = (int64_t)(a << unused ^ flip), y = (int64_t)(b << unused ^ flip);
+    return (uint64_t)(EQUAL + (int64_t)(x > y) - (int64_t)(y > x));
+}
+
+INLINED uint64_t outcome_of_f32(uint64_t a, uint64_t b, unsigned type) {
+    (void)type;
+    int64_t x = float_rank(FLOAT_F32, a), y = float_rank(FLOAT_F32, b);
+    return (uint64_t)(EQUAL + (int64_t)(x > y) - (int64_t)(y > x)) |
+           (uint64_t)(float_is_nan(FLOAT_F32, a) | float_is_nan(FLOAT_F32, b)) * UNORDERED;
+}
+
+SET_ONE_PREDICATE(compare_integers_alone, compare_integers, outcome_of_integers)
+SET_ONE_PREDICATE(compare_f32_alone, compare_floats, outcome_of_f32)
+
+static bool prepare_predicate(struct instruction *in) {
+    bool is_alone = in->operand_count == 4 && in->operands[1] == SINK_ROW && !HAS(in, ftz);
+    if (is_alone && !type_is_float(in->types[0])) in->run = compare_integers_alone;
+    if (is_alone && in->types[0] == TYPE_f32) in->run = compare_f32_alone;
+    return prepare_compare(in);
+}
+
 static uint64_t value_of(const struct instruction *in, uint64_t a, uint64_t b, uint64_t c) {
     unsigned to = in->types[0], from = in->types[1];
     uint64_t truth = type_is_float(from) ? floats_hold(in, a, b, from) : integers_hold(in, a, b, from);
@@ -71,7 +109,7 @@ static uint64_t value_of(const struct instruction *in, uint64_t a, uint64_t b, u
 LANEWISE(set_value, uint64_t, value_of(in, a, b, c))
 LANEWISE(set_pair, uint64_t, (value_of(in, a, b, c) & 0xffff) | value_of(in, a >> 16, b >> 16, c) << 16)
 
-LANEWISE(choose, uint64_t, c & 1 ? a : b)
+VECTORISED(choose, uint64_t, b ^ ((a ^ b) & (0 - (c & 1))))
 LANEWISE(choose_by_integer, uint64_t, (int32_t)c >= 0 ? a : b)
 LANEWISE(choose_by_float, uint64_t, !float_is_nan(FLOAT_F32, c) && rank_of(in, FLOAT_F32, c) >= 0 ? a : b)
 
@@ -93,8 +131,8 @@ LANEWISE(classify, uint64_t, is_of_class(in, a))
 #define TRUTHS "u16|u32|s16|s32|f16|bf16|f32 "
 
 static const struct form forms[] = {
-    {"setp " INTEGER_TEST INTEGERS, "D00?p", compare_integers, prepare_compare},
-    {"setp " FLOAT_TEST "f16|bf16|f32|f64", "D00?p", compare_floats, prepare_compare},
+    {"setp " INTEGER_TEST INTEGERS, "D00?p", compare_integers, prepare_predicate},
+    {"setp " FLOAT_TEST "f16|bf16|f32|f64", "D00?p", compare_floats, prepare_predicate},
     {"setp " FLOAT_TEST "f16x2|bf16x2", "D00?p", compare_pairs, prepare_compare},
     {"set " INTEGER_TEST TRUTHS INTEGERS, "d11?p", set_value, prepare_compare},
     {"set " FLOAT_TEST TRUTHS "f16|bf16|f32|f64", "d11?p", set_value, prepare_compare},

@@ -1,5 +1,6 @@
 // Branches, calls and the ends of threads.
 #include "device/emulator/address.h"
+#include "device/emulator/check/unwritten.h"
 #include "device/emulator/families/builtins.h"
 #include "device/emulator/families/decoding.h"
 #include "device/emulator/families/families.h"
@@ -56,6 +57,28 @@ unsigned char *kjit_emu_slot_bytes(const struct warp *warp, struct frame *frame,
                        : stack_of(warp, lane) + frame->base + slot.at;
 }
 
+static void pass_unwritten(struct warp *warp, uint32_t lane, struct frame *to, struct slot target,
+                           struct frame *from, struct slot source, uint32_t size) {
+    unsigned char *to_marks =
+        target.in_row ? NULL : kjit_emu_slot_bytes(warp, to, target, lane) + stack_marks(warp);
+    unsigned char *from_marks =
+        source.in_row ? NULL : kjit_emu_slot_bytes(warp, from, source, lane) + stack_marks(warp);
+    if (from_marks && to_marks && !has_marks(from_marks, size)) {
+        memset(to_marks, 0, size);
+        return;
+    }
+    struct access stack = {.in = warp->next - 1, .found = SPACE_LOCAL};
+    for (uint32_t at = 0, part; at < size; at += part) {
+        part = !from_marks || !to_marks || size - at < 4 ? size - at : 4;
+        stack.marks = from_marks;
+        struct taint taint =
+            from_marks ? kjit_emu_read_taint(warp, &stack, lane, at, part) : taint_of(from, source.at, lane);
+        stack.marks = to_marks;
+        if (to_marks) kjit_emu_write_taint(warp, &stack, lane, at, part, taint);
+        if (!to_marks && !(target.at & 1)) kjit_emu_set_taint(warp->run, to, target.at, lane, taint);
+    }
+}
+
 static void pass(struct warp *warp, uint32_t lanes, struct frame *to, const slot_vector *to_slots,
                  struct frame *from, const slot_vector *from_slots) {
     for (size_t i = 0; i < to_slots->count && i < from_slots->count; i++) {
@@ -69,6 +92,7 @@ static void pass(struct warp *warp, uint32_t lanes, struct frame *to, const slot
         EACH_LANE(lane, lanes)
         memmove(kjit_emu_slot_bytes(warp, to, target, lane), kjit_emu_slot_bytes(warp, from, source, lane),
                 size);
+        EACH_LANE(lane, lanes) pass_unwritten(warp, lane, to, target, from, source, size);
     }
 }
 
@@ -128,6 +152,7 @@ void kjit_emu_return(struct rows *rows, const struct instruction *in, uint32_t l
     struct warp *warp = warp_of(rows);
     struct frame *frame = warp->frame;
     if (!frame->caller) {
+        warp->block->returned = thread_of(warp, first_lane(lanes)) + 1;
         finish(rows, in, lanes);
         return;
     }
@@ -179,6 +204,7 @@ static const struct form forms[] = {
     {"trap", "", trap, NULL},
     {"brkpt", "", trap, NULL},
     {"nanosleep u32", "0", sleep_a_while, NULL},
+    {"setmaxnreg inc|dec sync aligned u32", "0", kjit_emu_nothing, NULL},
 };
 
 FAMILY(control, "Control flow", forms);

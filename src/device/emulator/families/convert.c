@@ -19,7 +19,7 @@ static uint64_t saturated(uint64_t a, unsigned from, unsigned bits, bool is_sign
     return clamped(negative, negative ? 0 - a : a, bits, is_signed);
 }
 
-LANEWISE(resize, uint64_t, extend(extend(a, FROM), TO))
+VECTORISED(resize, uint64_t, extend(extend(a, FROM), TO))
 LANEWISE(resize_saturating, uint64_t, saturated(a, FROM, type_bits(TO), type_is_signed(TO)))
 
 static uint64_t packed(const struct instruction *in, uint64_t a, uint64_t b, uint64_t c) {

@@ -19,6 +19,35 @@ static inline bool nothing_to_flush(uint64_t a, uint64_t b, uint64_t c, float re
     return fabsf(result) > 0x1p-126f && !is_subnormal(a) && !is_subnormal(b) && !is_subnormal(c);
 }
 
+// For a full warp, with no .ftz. Where any result is NaN, `general` does it all again. Floats are worked on
+// in pairs, of which the upper is made a harmless 1, since that spares the vectors a shuffle.
+#define ON_FULL_WARP(name, general, type, bits_type, expression)                                        \
+    INLINED void name##_inlined(struct rows *rows, const struct instruction *in, uint32_t lanes) {      \
+        const uint64_t *a = ROW(1), *b = ROW(2), *c = ROW(3), kept = (bits_type)UINT64_MAX,             \
+                       ones = (uint64_t)0x3f800000 << 32 & ~kept;                                       \
+        _Alignas(32) union {                                                                            \
+            uint64_t row[LANES];                                                                        \
+            type values[LANES * sizeof(uint64_t) / sizeof(type)];                                       \
+        } xs, ys, zs, results;                                                                          \
+        bits_type any_nan = lanes != ALL_LANES;                                                         \
+        if (!any_nan) {                                                                                 \
+            _Pragma("GCC unroll 8") for (int i = 0; i < LANES; i++) xs.row[i] = (a[i] & kept) | ones,   \
+                                                                    ys.row[i] = (b[i] & kept) | ones,   \
+                                                                    zs.row[i] = (c[i] & kept) | ones;   \
+            _Pragma("GCC unroll 8") for (size_t i = 0; i < COUNT_OF(xs.values); i++) {                  \
+                const type x = xs.values[i], y = ys.values[i], z = zs.values[i], result = (expression); \
+                (void)y, (void)z;                                                                       \
+                any_nan |= 0 - (bits_type)(isnan(result) != 0);                                         \
+                results.values[i] = result;                                                             \
+            }                                                                                           \
+        }                                                                                               \
+        if (any_nan)                                                                                    \
+            general(rows, in, lanes);                                                                   \
+        else                                                                                            \
+            copy_row(ROW(0), results.row);                                                              \
+    }                                                                                                   \
+    RUN_FOR_EACH_CPU(name)
+
 // Defines prepare_NAME, which picks the host's arithmetic where the rounding is to nearest. That is
 // right unless the result is NaN, or .ftz meets a tiny number; those lanes go to software after all.
 #define ON_HOST(name, for_f32, for_f64)                                                                      \
@@ -35,10 +64,14 @@ static inline bool nothing_to_flush(uint64_t a, uint64_t b, uint64_t c, float re
     }                                                                                                        \
     LANEWISE(name##_f32, uint64_t, name##_in_f32(in, a, b, c))                                               \
     LANEWISE(name##_f64, uint64_t, name##_in_f64(in, a, b, c))                                               \
+    ON_FULL_WARP(name##_all_f32, name##_f32, float, uint32_t, for_f32)                                       \
+    ON_FULL_WARP(name##_all_f64, name##_f64, double, uint64_t, for_f64)                                      \
     static bool prepare_##name(struct instruction *in) {                                                     \
         in->detail = mode_of(in);                                                                            \
         if ((in->detail & ~(unsigned)FLOAT_FLUSH) == ROUND_NEAREST)                                          \
             in->run = in->types[0] == TYPE_f32 ? name##_f32 : name##_f64;                                    \
+        if (in->detail == ROUND_NEAREST)                                                                     \
+            in->run = in->types[0] == TYPE_f32 ? name##_all_f32 : name##_all_f64;                            \
         return true;                                                                                         \
     }
 

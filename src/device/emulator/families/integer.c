@@ -2,16 +2,16 @@
 #include "device/emulator/families/families.h"
 
 // The low bits of these do not depend on the type.
-LANEWISE(add, uint64_t, a + b)
-LANEWISE(subtract, uint64_t, a - b)
-LANEWISE(multiply_low, uint64_t, (a * b))
-LANEWISE(multiply_add_low, uint64_t, (a * b) + c)
-LANEWISE(negate, uint64_t, 0 - a)
-LANEWISE(bit_and, uint64_t, (a & b))
-LANEWISE(bit_or, uint64_t, a | b)
-LANEWISE(bit_xor, uint64_t, a ^ b)
-LANEWISE(bit_not, uint64_t, ~a)
-LANEWISE(shift_left, uint64_t, (uint32_t)b < 64 ? a << (uint32_t)b : 0)
+VECTORISED(add, uint64_t, a + b)
+VECTORISED(subtract, uint64_t, a - b)
+VECTORISED(multiply_low, uint64_t, (a * b))
+VECTORISED(multiply_add_low, uint64_t, (a * b) + c)
+VECTORISED(negate, uint64_t, 0 - a)
+VECTORISED(bit_and, uint64_t, (a & b))
+VECTORISED(bit_or, uint64_t, a | b)
+VECTORISED(bit_xor, uint64_t, a ^ b)
+VECTORISED(bit_not, uint64_t, ~a)
+VECTORISED(shift_left, uint64_t, a << (b & 63) & (0 - (uint64_t)((b & UINT32_MAX) < 64)))
 
 #define A extend(a, in->types[0])
 #define B extend(b, in->types[0])
@@ -29,25 +29,33 @@ static uint64_t quotient(uint64_t a, uint64_t b, unsigned type) {
     return b == UINT64_MAX ? 0 - a : (uint64_t)((int64_t)a / (int64_t)b);
 }
 
-static bool less(uint64_t a, uint64_t b, unsigned type) {
-    return type_is_signed(type) ? (int64_t)a < (int64_t)b : a < b;
+INLINED bool less(uint64_t a, uint64_t b, unsigned type) {
+    uint64_t flip = (uint64_t)!type_is_signed(type) << 63;
+    return (int64_t)(a ^ flip) < (int64_t)(b ^ flip);
 }
 
-static uint64_t shifted_right(uint64_t a, uint32_t by, unsigned type) {
-    if (type_is_signed(type)) return (uint64_t)((int64_t)a >> (by < 63 ? by : 63));
-    return by < 64 ? a >> by : 0;
+INLINED uint64_t shifted_right(uint64_t a, uint64_t by, unsigned type) {
+    uint64_t fill = 0 - (a >> 63 & type_is_signed(type));
+    return ((a ^ fill) >> (by & 63) & (0 - (uint64_t)(by < 64))) ^ fill;
 }
 
-LANEWISE(multiply_wide, uint64_t, (A * B))
-LANEWISE(multiply_add_wide, uint64_t, (A * B) + c)
+VECTORISED(multiply_wide, uint64_t, (A * B))
+VECTORISED(multiply_add_wide, uint64_t, (A * B) + c)
 LANEWISE(multiply_high, uint64_t, high_half(A, B, in->types[0]))
 LANEWISE(multiply_add_high, uint64_t, high_half(A, B, in->types[0]) + c)
+VECTORISED(multiply_high_narrow, uint64_t, (A * B) >> type_bits(in->types[0]))
+
+static bool prepare_high(struct instruction *in) {
+    if (type_bits(in->types[0]) < 64) in->run = multiply_high_narrow;
+    return true;
+}
+
 LANEWISE(divide, uint64_t, quotient(A, B, in->types[0]))
 LANEWISE(modulo, uint64_t, B ? A - quotient(A, B, in->types[0]) * B : UINT64_MAX)
 LANEWISE(absolute, uint64_t, A >> 63 ? 0 - a : a)
-LANEWISE(minimum, uint64_t, less(A, B, in->types[0]) ? a : b)
-LANEWISE(maximum, uint64_t, less(A, B, in->types[0]) ? b : a)
-LANEWISE(shift_right, uint64_t, shifted_right(A, (uint32_t)b, in->types[0]))
+VECTORISED(minimum, uint64_t, less(A, B, in->types[0]) ? a : b)
+VECTORISED(maximum, uint64_t, less(A, B, in->types[0]) ? b : a)
+VECTORISED(shift_right, uint64_t, shifted_right(A, b &UINT32_MAX, in->types[0]))
 LANEWISE(logical_not, uint64_t, A == 0)
 
 static uint64_t saturated(int64_t value) {
@@ -102,7 +110,7 @@ static const struct form forms[] = {
     {"add " INTEGERS, "d00", add, NULL},
     {"sub " INTEGERS, "d00", subtract, NULL},
     {"mul lo " INTEGERS, "d00", multiply_low, NULL},
-    {"mul hi " INTEGERS, "d00", multiply_high, NULL},
+    {"mul hi " INTEGERS, "d00", multiply_high, prepare_high},
     {"mul wide u16|u32|s16|s32", "d00", multiply_wide, NULL},
     {"mad lo " INTEGERS, "d000", multiply_add_low, NULL},
     {"mad hi " INTEGERS, "d000", multiply_add_high, NULL},

@@ -1,70 +1,104 @@
-// Loads, stores and asynchronous copies.
+// Loads and stores.
 #include "device/emulator/address.h"
+#include "device/emulator/check/order.h"
+#include "device/emulator/check/race.h"
+#include "device/emulator/check/unwritten.h"
 #include "device/emulator/families/decoding.h"
 #include "device/emulator/families/families.h"
-#include "device/emulator/run/fault.h"
-#include "device/emulator/run/race.h"
+#include "device/emulator/run/profile.h"
+
+enum { DENSE_BYTES = 512 };
 
 // `detail` is the size of each row's part.
 static uint32_t part_count(const struct instruction *in) {
     return in->operand_count - 1U;
 }
 
-static inline void load_parts(uint64_t *to, const struct access *access, uint32_t offset, uint32_t size,
-                              uint32_t lanes) {
-    EACH_LANE(i, lanes) to[i] = load_bytes(access->bytes[i] + offset, size);
+// Whether no byte from the piece's first to its last has a mark. It looks only at a piece that is dense.
+INLINED bool is_all_written(const struct access *access) {
+    typedef uint64_t chunk __attribute__((vector_size(16), aligned(1), may_alias));
+    const size_t span = access->high - access->low + access->size;
+    if (span > DENSE_BYTES || span < sizeof(chunk) || access->found == SPACE_LOCAL) return false;
+    const unsigned char *marks = access->marks + access->low, *last = marks + span - sizeof(chunk);
+    chunk any = *(const chunk *)last;
+    for (; marks < last; marks += sizeof(chunk)) any |= *(const chunk *)marks;
+    return !(any[0] | any[1]);
 }
 
-// Such a load may be how a thread waits for another.
-static bool polls(const struct instruction *in) {
-    return is_strong(in) || HAS(in, cg) || HAS(in, cv);
+INLINED void gather(uint64_t *restrict to, const struct access *access, uint32_t offset, uint32_t size) {
+    const unsigned char *bytes = access->bytes + offset;
+    if (access->lanes == ALL_LANES) {
+#pragma GCC unroll 16
+        for (int i = 0; i < LANES; i++) to[i] = load_bytes(bytes + access->offsets[i], size);
+    } else {
+        EACH_LANE(i, access->lanes) to[i] = load_bytes(bytes + access->offsets[i], size);
+    }
+}
+
+INLINED void load_part(struct warp *warp, const struct access *access, uint32_t row, uint32_t offset,
+                       uint32_t size, bool is_written) {
+    const unsigned type = access->in->types[0];
+    uint64_t *to = row_of(&warp->rows, row);
+    uint64_t marks = 0;
+    if (size == 4) // The usual size gets a loop of its own.
+        gather(to, access, offset, 4);
+    else
+        gather(to, access, offset, size);
+    EACH_LANE(i, is_written ? 0 : access->lanes) marks |= load_bytes(marks_of(access, i) + offset, size);
+    // The register may be wider than the type.
+    if (type_is_signed(type) && warp->frame->code->register_bits[row / LANES] > 8 * size)
+        EACH_LANE(i, access->lanes) to[i] = extend(to[i], type);
+    if (!marks && warp->frame->unwritten_count) kjit_emu_clear_row(warp->frame, row, access->lanes);
+    EACH_LANE(i, marks ? access->lanes : 0) {
+        struct taint taint = kjit_emu_read_taint(warp, access, i, offset, size);
+        if (type_is_signed(type)) taint.bits = extend(taint.bits, type);
+        kjit_emu_set_taint(warp->run, warp->frame, row, i, taint);
+    }
 }
 
 static void load(struct rows *rows, const struct instruction *in, uint32_t lanes) {
     struct warp *warp = warp_of(rows);
     const uint32_t size = in->detail, count = part_count(in);
     struct access access;
-    begin_access(&access, in, ACCESS_READ, space_of(in), size * count);
-    kjit_emu_resolve(warp, &access, ROW(count), in->offset, lanes);
-    if (polls(in)) {
-        EACH_LANE(i, lanes) {
-            note_poll(warp, access.addresses[i] ^ load_bytes(access.bytes[i], size));
-            kjit_emu_acquire(warp, i, access.addresses[i]);
+    begin_access(&access, in, ACCESS_READ, in->space, size * count);
+    if (warp->run->counts) kjit_emu_count_access(warp, &access, ROW(count), in->offset, lanes);
+    EACH_PIECE(warp, &access, ROW(count), in->offset, lanes) {
+        // Such a load may be how a thread waits for another.
+        EACH_LANE(i, in->is_strong ? access.lanes : 0) {
+            note_poll(warp, (access.start + access.offsets[i]) ^ load_bytes(bytes_of(&access, i), size));
+            kjit_emu_acquire(warp, &access, i);
         }
-    }
-    kjit_emu_watch(warp, &access, 0);
-    for (uint32_t part = 0; part < count; part++) {
-        uint64_t *to = ROW(part);
-        if (size == 4) // The usual size gets a loop of its own.
-            load_parts(to, &access, part * size, 4, lanes);
-        else
-            load_parts(to, &access, part * size, size, lanes);
-        // The register may be wider than the type.
-        if (type_is_signed(in->types[0])) EACH_LANE(i, lanes) to[i] = extend(to[i], in->types[0]);
+        kjit_emu_watch(warp, &access, 0);
+        const bool is_written = is_all_written(&access);
+        for (uint32_t part = 0; part < count; part++)
+            load_part(warp, &access, in->operands[part], part * size, size, is_written);
     }
 }
 
 bool kjit_emu_loads_vector(const struct instruction *in) {
-    return in->run == load && part_count(in) > 1 && in->types[0] != TYPE_b128 && !polls(in);
+    return in->run == load && part_count(in) > 1 && in->types[0] != TYPE_b128 && !in->is_strong;
 }
 
 void kjit_emu_load_some(struct rows *rows, const struct instruction *in, uint32_t lanes) {
     struct warp *warp = warp_of(rows);
     const uint32_t size = in->detail, count = part_count(in);
-    uint64_t addresses[LANES], low_bits = 0; // A copy, since an element may go to the address's register.
+    uint64_t addresses[LANES] = {0},
+             low_bits = 0; // A copy, since an element may go to the address's register.
     EACH_LANE(i, lanes) low_bits |= ((addresses[i] = ROW(count)[i]) + in->offset) & (size * count - 1);
     if (low_bits) {
         load(rows, in, lanes); // Which reports it.
         return;
     }
     struct access access;
-    begin_access(&access, in, ACCESS_READ, space_of(in), size);
-    for (uint32_t part = 0; part < count; part++) {
-        if (in->operands[part] == SINK_ROW) continue;
-        kjit_emu_resolve(warp, &access, addresses, in->offset + (uint64_t)part * size, lanes);
-        kjit_emu_watch(warp, &access, 0);
-        EACH_LANE(i, lanes) ROW(part)[i] = extend(load_bytes(access.bytes[i], size), in->types[0]);
-    }
+    begin_access(&access, in, ACCESS_READ, in->space, size * count);
+    if (warp->run->counts) kjit_emu_count_access(warp, &access, addresses, in->offset, lanes);
+    access.size = access.align = size;
+    for (uint32_t part = 0; part < count; part++)
+        EACH_PIECE(warp, &access, addresses, in->offset + (uint64_t)part * size,
+                   in->operands[part] == SINK_ROW ? 0 : lanes) {
+            kjit_emu_watch(warp, &access, 0);
+            load_part(warp, &access, in->operands[part], 0, size, false);
+        }
 }
 
 // A parameter of the kernel, read by name, is the same for every lane.
@@ -76,34 +110,75 @@ static void load_parameter(struct rows *rows, const struct instruction *in, uint
         return;
     }
     uint64_t *to = ROW(0), value = extend(load_bytes(run->params + offset, in->detail), in->types[0]);
-    EACH_LANE(i, lanes) to[i] = value;
+    if (lanes == ALL_LANES)
+        for (int i = 0; i < LANES; i++) to[i] = value;
+    else
+        EACH_LANE(i, lanes) to[i] = value;
+    if (warp_of(rows)->frame->unwritten_count)
+        kjit_emu_clear_row(warp_of(rows)->frame, in->operands[0], lanes);
 }
 
-static void store(struct rows *rows, const struct instruction *in, uint32_t lanes) {
+// Gives the lanes that changed their bytes.
+INLINED uint32_t scatter(const struct access *access, const uint64_t *from, uint32_t offset, uint32_t size) {
+    unsigned char *bytes = access->bytes + offset, *marks = access->marks + offset;
+    uint32_t changed = 0;
+    EACH_LANE(i, access->lanes) {
+        size_t at = access->offsets[i];
+        uint64_t value = from[i];
+        changed |= (uint32_t)((load_bytes(bytes + at, size) ^ value) << (64 - 8 * size) != 0) << i;
+        store_bytes(bytes + at, size, value);
+        if (load_bytes(marks + at, size)) store_bytes(marks + at, size, 0);
+    }
+    return changed;
+}
+
+// The commonest store: a full warp's words, in a row. False where it is another.
+INLINED bool store_words(const struct access *access, const uint64_t *from, uint32_t *changed) {
+    uint32_t words[LANES], old[LANES], strays = 0, differ = 0;
+    if (access->lanes != ALL_LANES || access->size != sizeof *words || access->in->detail != sizeof *words)
+        return false;
+    for (uint32_t i = 0; i < LANES; i++)
+        strays |= (access->offsets[i] - access->offsets[0]) ^ i * (uint32_t)sizeof *words;
+    if (strays) return false;
+    memcpy(old, bytes_of(access, 0), sizeof old);
+    for (int i = 0; i < LANES; i++) words[i] = (uint32_t)from[i];
+    for (uint32_t i = 0; i < LANES; i++) differ |= (uint32_t)(old[i] != words[i]) << i;
+    memcpy(bytes_of(access, 0), words, sizeof words);
+    if (access->found == SPACE_LOCAL || !is_all_written(access)) memset(marks_of(access, 0), 0, sizeof words);
+    *changed = differ;
+    return true;
+}
+
+INLINED void store_inlined(struct rows *rows, const struct instruction *in, uint32_t lanes) {
     struct warp *warp = warp_of(rows);
     const uint32_t size = in->detail, count = part_count(in);
     struct access access;
-    begin_access(&access, in, ACCESS_WRITE, space_of(in), size * count);
-    kjit_emu_resolve(warp, &access, ROW(0), in->offset, lanes);
-    uint32_t unchanged = access.shared_lanes;
-    for (uint32_t part = 0; part < count; part++) {
-        const uint64_t *from = ROW(1 + part);
-        EACH_LANE(i, lanes) {
-            unsigned char *bytes = access.bytes[i] + (size_t)part * size;
-            if (unchanged >> i & 1 && (load_bytes(bytes, size) ^ from[i]) << (64 - 8 * size))
-                unchanged &= ~(1U << i);
-            store_bytes(bytes, size, from[i]);
+    begin_access(&access, in, ACCESS_WRITE, in->space, size * count);
+    if (warp->run->counts) kjit_emu_count_access(warp, &access, ROW(0), in->offset, lanes);
+    EACH_PIECE(warp, &access, ROW(0), in->offset, lanes) {
+        uint32_t changed = 0;
+        for (uint32_t part = 0; part < count; part++) {
+            const uint32_t row = in->operands[1 + part];
+            if (!store_words(&access, ROW(1), &changed))
+                changed |= size == 4 ? scatter(&access, ROW(1 + part), part * size, 4)
+                                     : scatter(&access, ROW(1 + part), part * size, size);
+            EACH_LANE(i, access.lanes & unwritten_lanes(warp->frame, row))
+            kjit_emu_write_taint(warp, &access, i, part * size, size, taint_of(warp->frame, row, i));
         }
+        kjit_emu_watch(warp, &access, ~changed);
+        EACH_LANE(i, in->is_strong ? access.lanes : 0)
+        kjit_emu_release(warp, &access, i, load_bytes(bytes_of(&access, i), size));
     }
-    kjit_emu_watch(warp, &access, unchanged);
-    if (HAS(in, release)) kjit_emu_fence(warp, lanes);
-    if (is_strong(in)) EACH_LANE(i, lanes) kjit_emu_release(warp, i, access.addresses[i]);
 }
+
+RUN_FOR_EACH_CPU(store)
 
 static bool prepare_parts(struct instruction *in) {
     uint32_t elements = HAS(in, v8) ? 8 : HAS(in, v4) ? 4 : HAS(in, v2) ? 2 : 1;
     bool wide = in->types[0] == TYPE_b128;
     if (HAS(in, cache_hint)) in->operand_count--; // The policy changes no result.
+    in->space = space_of(in);
+    in->is_strong = is_strong(in);
     in->detail = wide ? 8 : type_bits(in->types[0]) / 8;
     return part_count(in) == (wide ? 2 * elements : elements);
 }
@@ -116,52 +191,21 @@ static bool prepare_load(struct instruction *in) {
     return true;
 }
 
-// The copy is done at once, so waiting for it has nothing left to do. Bytes past `from_size` are zeros.
-static void copy_lane(struct warp *warp, const struct instruction *in, uint32_t lane, uint32_t size,
-                      uint32_t from_size) {
-    struct rows *rows = &warp->rows;
-    if ((size != 4 && size != 8 && size != 16) || from_size > size)
-        kjit_emu_fault(warp, lane, in, "cp.async cannot copy %u of %u bytes", from_size, size);
-    unsigned char bytes[16] = {0};
-    struct access access;
-    if (from_size == size) {
-        begin_access(&access, in, ACCESS_READ, SPACE_GLOBAL, size);
-        kjit_emu_resolve(warp, &access, ROW(1), 0, 1U << lane);
-        memcpy(bytes, access.bytes[lane], size);
-    }
-    for (uint32_t i = 0; from_size < size && i < from_size; i++)
-        bytes[i] = (unsigned char)kjit_emu_peek(warp, lane, in, ROW(1)[lane] + i, 1);
-    begin_access(&access, in, ACCESS_WRITE, SPACE_SHARED, size);
-    kjit_emu_resolve(warp, &access, ROW(0), in->offset, 1U << lane);
-    kjit_emu_watch(warp, &access, memcmp(access.bytes[lane], bytes, size) == 0 ? ALL_LANES : 0);
-    memcpy(access.bytes[lane], bytes, size);
-}
-
-static void copy_async(struct rows *rows, const struct instruction *in, uint32_t lanes) {
-    EACH_LANE(i, lanes) {
-        uint32_t size = (uint32_t)ROW(2)[i], from_size = in->operand_count > 3 ? (uint32_t)ROW(3)[i] : size;
-        if (in->operand_count > 3 && in->reads_predicate) from_size = from_size & 1 ? 0 : size;
-        copy_lane(warp_of(rows), in, i, size, from_size);
-    }
-}
-
-static bool prepare_copy(struct instruction *in) {
-    if (HAS(in, cache_hint)) in->operand_count--;
-    in->narrow_address = false; // That was said of the shared address, which is always narrow.
-    return true;
-}
-
-static void nothing(struct rows *rows, const struct instruction *in, uint32_t lanes) {
+void kjit_emu_nothing(struct rows *rows, const struct instruction *in, uint32_t lanes) {
     (void)rows, (void)in, (void)lanes;
+}
+
+static void await_dependency(struct rows *rows, const struct instruction *in, uint32_t lanes) {
+    (void)in, (void)lanes;
+    warp_of(rows)->block->has_waited = true;
 }
 
 LANEWISE(no_policy, uint64_t, 0)
 
-#define SPACES "global|shared|shared::cta|local|param|param::func"
+#define SPACES "global|shared|shared::cta|shared::cluster|local|param|param::func"
 #define SCOPE "cta|cluster|gpu|sys?"
 #define EVICTION \
     "L1::evict_normal|L1::evict_unchanged|L1::evict_first|L1::evict_last|L1::no_allocate? L2::cache_hint?"
-#define PREFETCH "L2::64B|L2::128B|L2::256B?"
 #define DATA "v2|v4|v8? b8|b16|b32|b64|b128|u8|u16|u32|u64|s8|s16|s32|s64|f32|f64"
 #define POLICY "L2::evict_last|L2::evict_normal|L2::evict_first|L2::evict_unchanged"
 
@@ -172,12 +216,12 @@ static const struct form forms[] = {
     {"ldu global? " DATA, "wa", load, prepare_parts},
     {"st weak|volatile|relaxed|release? mmio? " SCOPE " " SPACES "? wb|cg|cs|wt? " EVICTION " " DATA, "av?u",
      store, prepare_parts},
-    {"cp async ca|cg shared|shared::cta global L2::cache_hint? " PREFETCH, "aau?uu", copy_async,
-     prepare_copy},
-    {"cp async commit_group|wait_group|wait_all", "?u", nothing, NULL},
-    {"prefetch global|local? L1|L2|L2::evict_last|L2::evict_normal", "a", nothing, NULL},
-    {"prefetchu L1", "a", nothing, NULL},
-    {"griddepcontrol wait|launch_dependents", "", nothing, NULL}, // One launch ends before the next starts.
+    {"prefetch global|local? L1|L2|L2::evict_last|L2::evict_normal", "a", kjit_emu_nothing, NULL},
+    {"prefetchu L1", "a", kjit_emu_nothing, NULL},
+    {"prefetch const|param? tensormap", "a", kjit_emu_nothing, NULL},
+    {"griddepcontrol wait", "", await_dependency, NULL},
+    {"griddepcontrol launch_dependents", "", kjit_emu_nothing,
+     NULL}, // One launch ends before the next starts.
     {"createpolicy fractional " POLICY " L2::evict_first|L2::evict_unchanged? b64", "d?u", no_policy, NULL},
 };
 

@@ -4,7 +4,7 @@
 #include "device/emulator/families/families.h"
 #include "device/emulator/run/access.h"
 
-LANEWISE(move, uint64_t, a)
+VECTORISED(move, uint64_t, a)
 
 static void move_both_halves(struct rows *rows, const struct instruction *in, uint32_t lanes) {
     EACH_LANE(i, lanes) {
@@ -51,11 +51,16 @@ static enum space space_at(const struct rows *rows, uint64_t address) {
 }
 
 static void is_in_space(struct rows *rows, const struct instruction *in, uint32_t lanes) {
-    EACH_LANE(i, lanes) ROW(0)[i] = space_at(rows, ROW(1)[i]) == space_of(in);
+    EACH_LANE(i, lanes) {
+        uint64_t address = ROW(1)[i];
+        bool is_remote =
+            HAS(in, shared) && has_rank(address) && rank_in(address) != warp_of(rows)->block->rank;
+        ROW(0)[i] = space_at(rows, address) == space_of(in) && (!is_remote || HAS(in, in_cluster));
+    }
 }
 
-LANEWISE(shared_to_generic, uint32_t, SHARED_WINDOW + a)
-LANEWISE(generic_to_shared, uint32_t, a)
+VECTORISED(shared_to_generic, uint32_t, SHARED_WINDOW + a)
+VECTORISED(generic_to_shared, uint32_t, a)
 
 void kjit_emu_frame_address(struct rows *rows, const struct instruction *in, uint32_t lanes) {
     uint64_t *to = ROW(0), address = in->offset + local_shift(warp_of(rows)->frame->base);
@@ -76,8 +81,8 @@ static const struct form forms[] = {
     {"mov b16|b32|b64", "w0", unpack, prepare_parts},
     {"mov b128", "wv", move_both_halves, has_four_rows},
     {"cvta to? global|local|const|param|param::entry u64", "d0", move, NULL},
-    {"cvta shared|shared::cta u64", "d0", shared_to_generic, NULL},
-    {"cvta to shared|shared::cta u64", "d0", generic_to_shared, NULL},
+    {"cvta shared|shared::cta|shared::cluster u64", "d0", shared_to_generic, NULL},
+    {"cvta to shared|shared::cta|shared::cluster u64", "d0", generic_to_shared, NULL},
     {"isspacep global|local|const|param|param::entry|shared|shared::cta|shared::cluster", "du", is_in_space,
      NULL},
 };

@@ -5,7 +5,7 @@
 // Each is an expression of `warp`, `run`, `lane` and `axis`. Those that end in '.' take x, y or z.
 // A grid without clusters is one whose clusters each have one block.
 #define SPECIALS(X)                                                               \
-    X(tid, ".", thread_index(run, warp->index *LANES + lane, axis))               \
+    X(tid, ".", warp->thread_ids[axis][lane])                                     \
     X(ntid, ".", run->launch.block[axis])                                         \
     X(ctaid, ".", warp->block->id[axis])                                          \
     X(nctaid, ".", run->launch.grid[axis])                                        \
@@ -30,20 +30,16 @@
     X(total_smem_size, "", run->program->shared_bytes + run->launch.shared_bytes) \
     X(envreg1, "", run->grid_workspace >> 32)                                     \
     X(envreg2, "", run->grid_workspace)                                           \
-    X(is_explicit_cluster, "", 0)                                                 \
-    X(clusterid, ".", warp->block->id[axis])                                      \
-    X(nclusterid, ".", run->launch.grid[axis])                                    \
-    X(cluster_ctaid, ".", 0)                                                      \
-    X(cluster_nctaid, ".", 1)                                                     \
-    X(cluster_ctarank, "", 0)                                                     \
-    X(cluster_nctarank, "", 1)
+    X(is_explicit_cluster, "", run->launch.cluster[0] != 0)                       \
+    X(clusterid, ".", warp->block->id[axis] / run->cluster[axis])                 \
+    X(nclusterid, ".", run->launch.grid[axis] / run->cluster[axis])               \
+    X(cluster_ctaid, ".", in_cluster(warp, axis))                                 \
+    X(cluster_nctaid, ".", run->cluster[axis])                                    \
+    X(cluster_ctarank, "", warp->block->rank)                                     \
+    X(cluster_nctarank, "", run->cluster_blocks)
 
-static uint32_t thread_index(const struct run *run, uint32_t thread, uint32_t axis) {
-    const uint32_t *shape = run->launch.block;
-    if (shape[0] == run->threads) return axis ? 0 : thread;
-    return axis == 0   ? thread % shape[0]
-           : axis == 1 ? thread / shape[0] % shape[1]
-                       : thread / (shape[0] * shape[1]);
+static uint32_t in_cluster(const struct warp *warp, uint32_t axis) {
+    return warp->block->id[axis] % warp->run->cluster[axis];
 }
 
 #define X(name, dot, value)                                                                    \
@@ -51,9 +47,12 @@ static uint32_t thread_index(const struct run *run, uint32_t thread, uint32_t ax
         const struct warp *warp = warp_of(rows);                                               \
         const struct run *run = warp->run;                                                     \
         uint32_t axis = in->detail;                                                            \
-        uint64_t *to = ROW(0);                                                                 \
+        uint64_t *restrict to = ROW(0);                                                        \
         (void)run, (void)axis;                                                                 \
-        EACH_LANE(lane, lanes) to[lane] = (uint64_t)(value);                                   \
+        if (lanes == ALL_LANES)                                                                \
+            for (uint32_t lane = 0; lane < LANES; lane++) to[lane] = (uint64_t)(value);        \
+        else                                                                                   \
+            EACH_LANE(lane, lanes) to[lane] = (uint64_t)(value);                               \
     }
 SPECIALS(X)
 #undef X

@@ -1,5 +1,6 @@
 // Decodes a kernel and its functions, a statement at a time.
 #include "device/emulator/address.h"
+#include "device/emulator/check/unwritten.h"
 #include "device/emulator/ptx/decoder.h"
 
 enum { MAX_SCOPE_DEPTH = 256 };
@@ -90,6 +91,7 @@ static kjit_status read_statements(struct decoder *decoder) {
     struct instruction last = kjit_emu_blank_instruction(decoder);
     last.run = kjit_emu_return;
     last.ends_run = true;
+    last.propagation = PROPAGATES_ITSELF;
     NOTE(decoder, &body->instructions, last);
     return KJIT_OK;
 }
@@ -180,6 +182,7 @@ static kjit_status decode_code(struct decoder *decoder, struct code *code) {
     const struct routine *routine = code->symbol->routine;
     struct body *body = &decoder->body;
     *body = (struct body){.code = code, .reader = routine->body};
+    NOTE(decoder, &body->register_bits, 64); // For SINK_ROW.
     kjit_emu_open_scope(decoder);
     TRY(declare_slots(decoder, &routine->params, &code->params));
     TRY(declare_slots(decoder, &routine->results, &code->results));
@@ -187,7 +190,10 @@ static kjit_status decode_code(struct decoder *decoder, struct code *code) {
     resolve_jumps(decoder);
     divide_depot(decoder);
     narrow_loads(decoder);
+    kjit_emu_find_decisions(decoder);
+    kjit_emu_reuse_rows(decoder);
     kjit_emu_rank(decoder);
+    code->register_bits = keep_copy(decoder, body->register_bits.items, body->register_bits.count, 1);
     code->instructions =
         keep_copy(decoder, body->instructions.items, body->instructions.count, sizeof *code->instructions);
     return KJIT_OK;
@@ -213,8 +219,10 @@ static kjit_status decode_all(struct decoder *decoder, const struct symbol *kern
         TRY(decode_code(decoder, program->codes.items[i]));
         if (decoder->calls_by_address && !wanted_all) want_addressed(decoder);
     }
+    size_t size = program->constants.count * sizeof(uint64_t);
     program->constants.items =
-        keep_copy(decoder, program->constants.items, program->constants.count, sizeof(uint64_t));
+        memcpy(aligned_for_rows(make(decoder, &program->arena, 1, size + ROW_ALIGNMENT)),
+               program->constants.items, size);
     return KJIT_OK;
 }
 
@@ -224,5 +232,13 @@ kjit_status kjit_emu_decode(struct program *program, const struct ptx_module *mo
     program->module = module;
     kjit_status status = decode_all(&decoder, kernel);
     kjit_arena_free(&decoder.scratch);
+    if (status != KJIT_OK || kjit_emu_lay_out_shared(program)) return status;
+    struct program first = *program;
+    *program = (struct program){.module = module};
+    decoder = (struct decoder){program, .layout = first.shared.items};
+    status = decode_all(&decoder, kernel);
+    if (status == KJIT_OK) kjit_emu_lay_out_shared(program);
+    kjit_arena_free(&decoder.scratch);
+    kjit_arena_free(&first.arena);
     return status;
 }

@@ -43,6 +43,7 @@ struct decoder {
     struct map constants, symbols, places;
     uint32_t reserved_shared; // Its address, once it has one.
     bool calls_by_address;
+    const struct shared_variable *layout; // By slot, once a first pass has found all of them.
 
     struct body {
         struct code *code;
@@ -51,6 +52,7 @@ struct decoder {
         VECTOR(struct instruction) instructions;
         VECTOR(struct jump) jumps;
         VECTOR(uint32_t) mentions; // The row of each register, as often as an instruction names it.
+        VECTOR(uint8_t) register_bits;
         const struct name *depot;
         VECTOR(struct depot_use) depot_uses;
         uint32_t temporaries[2 * MAX_OPERANDS], temporaries_used;
@@ -75,9 +77,12 @@ void kjit_emu_open_scope(struct decoder *decoder);
 struct name *kjit_emu_define(struct decoder *decoder, struct bytes text, struct name name);
 struct name *kjit_emu_declare(struct decoder *decoder, const struct ptx_declaration *declaration);
 struct name *kjit_emu_find_name(struct decoder *decoder, struct scope *scope, struct bytes text);
-uint32_t kjit_emu_new_register(struct decoder *decoder);
+uint32_t kjit_emu_new_register(struct decoder *decoder, unsigned type);
 uint32_t kjit_emu_constant_row(struct decoder *decoder, uint64_t value);
-uint32_t kjit_emu_shared_address(struct decoder *decoder, const struct ptx_declaration *variable);
+uint32_t kjit_emu_shared_address(struct decoder *decoder, const struct ptx_declaration *variable,
+                                 size_t order);
+// Gives each shared variable its place. False where the code was decoded with others.
+bool kjit_emu_lay_out_shared(struct program *program);
 struct code *kjit_emu_want_code(struct decoder *decoder, const struct symbol *symbol);
 
 // operands.c
@@ -89,6 +94,12 @@ struct instruction kjit_emu_blank_instruction(const struct decoder *decoder);
 
 // places.c: reads what follows ".loc".
 void kjit_emu_read_place(struct decoder *decoder);
+
+// flow.c: sets each instruction's `decides`.
+void kjit_emu_find_decisions(struct decoder *decoder);
+
+// reuse.c: gives short-lived registers the same rows.
+void kjit_emu_reuse_rows(struct decoder *decoder);
 
 // order.c: sets each instruction's rank.
 void kjit_emu_rank(struct decoder *decoder);

@@ -15,6 +15,7 @@ static struct symbol *symbol_named(struct ptx_module *module, struct bytes name)
         !PUSH(&module->arena, &module->symbols, symbol))
         return NULL;
     symbol->name = name;
+    symbol->index = module->symbols.count;
     return symbol;
 }
 
@@ -26,6 +27,7 @@ static kjit_status add_symbol(struct ptx_module *module, const struct ptx_item *
         *symbol = (struct symbol){
             .name = item->name,
             .defined = item->defined,
+            .index = symbol->index,
             .address = item->routine ? CODE_WINDOW + 16 * routines++ : 0,
             .routine = item->routine,
             .variable = item->variable,

@@ -9,6 +9,7 @@
 struct symbol {
     struct bytes name;
     bool defined;
+    size_t index;            // Among the module's.
     uint64_t address;        // Of a function, or of a global or constant variable that is defined.
     struct routine *routine; // NULL for a variable.
     struct ptx_declaration variable;
@@ -18,7 +19,8 @@ struct symbol {
 struct source_file {
     uint32_t number;
     const char *path;
-    bool toolkit; // Not the user's, so a message names the line that called it.
+    struct bytes text; // Empty where the image lacks it.
+    bool toolkit;      // Not the user's, so a message names the line that called it.
 };
 
 struct ptx_module {
@@ -26,6 +28,7 @@ struct ptx_module {
     struct map names;
     VECTOR(struct symbol *) symbols;
     VECTOR(struct source_file) files;
+    VECTOR(struct bytes) texts; // All of the user's source that the image has.
     size_t constant_bytes;
 };
 

@@ -21,7 +21,8 @@ struct name *kjit_emu_define(struct decoder *decoder, struct bytes text, struct 
     return put(decoder, &decoder->body.scope->names, text, name);
 }
 
-uint32_t kjit_emu_new_register(struct decoder *decoder) {
+uint32_t kjit_emu_new_register(struct decoder *decoder, unsigned type) {
+    NOTE(decoder, &decoder->body.register_bits, (uint8_t)(type_bits(type) - 1 < 64 ? type_bits(type) : 64));
     NEED(decoder, decoder->body.code->register_count < MAX_REGISTERS);
     return (uint32_t)decoder->body.code->register_count++ * LANES;
 }
@@ -43,22 +44,52 @@ static uint64_t round_up(uint64_t value, uint64_t to) {
     return (value + to - 1) / to * to;
 }
 
-uint32_t kjit_emu_shared_address(struct decoder *decoder, const struct ptx_declaration *variable) {
-    if (variable->unsized) return shared_address(DYNAMIC_SLOT);
+uint32_t kjit_emu_shared_address(struct decoder *decoder, const struct ptx_declaration *variable,
+                                 size_t order) {
     struct program *program = decoder->program;
-    if (program->shared.count == MAX_SLOTS ||
-        program->shared_bytes + variable->size > MAX_SHARED_BYTES + RESERVED_SHARED_BYTES) {
+    uint32_t slot = variable->unsized ? DYNAMIC_SLOT : (uint32_t)program->shared.count;
+    uint32_t align = variable->align < RESERVED_SHARED_BYTES ? variable->align : RESERVED_SHARED_BYTES;
+    if (!variable->unsized &&
+        (slot == MAX_SLOTS || program->shared_bytes + variable->size > MAX_SHARED_BYTES)) {
         decoder->body.reader.failed = true;
         return 0;
     }
-    KEEP(decoder, &program->shared,
-         (struct shared_variable){variable->name, program->shared_end, (uint32_t)variable->size});
-    program->shared_end += (uint32_t)round_up(variable->size, 16);
-    if (variable->align) // The part that the system reserves has none, and is not counted.
-        program->shared_bytes =
-            (uint32_t)(round_up(program->shared_bytes, variable->align < 1024 ? variable->align : 1024) +
-                       variable->size);
-    return shared_address((uint32_t)program->shared.count - 1);
+    uint32_t offset = align ? RESERVED_SHARED_BYTES : 0;
+    if (!variable->unsized && align) {
+        offset += (uint32_t)round_up(program->shared_bytes, align);
+        program->shared_bytes = offset + (uint32_t)variable->size - RESERVED_SHARED_BYTES;
+    }
+    if (!variable->unsized)
+        KEEP(decoder, &program->shared,
+             (struct shared_variable){variable->name, .size = (uint32_t)variable->size, .order = order});
+    struct shared_variable *kept = &program->shared.items[slot];
+    kept->offset = decoder->layout ? decoder->layout[slot].offset : offset;
+    if (align > kept->align) kept->align = align;
+    return shared_address(slot, kept->offset);
+}
+
+// As ptxas does for optimised code: a kernel's own in their order, then the module's, and then dynamic
+// memory.
+bool kjit_emu_lay_out_shared(struct program *program) {
+    struct shared_variable *all = program->shared.items, *dynamic = &all[DYNAMIC_SLOT];
+    uint32_t end = RESERVED_SHARED_BYTES;
+    bool is_same = true;
+    for (size_t order = 0, next; order != SIZE_MAX; order = next) {
+        next = SIZE_MAX;
+        for (struct shared_variable *it = dynamic + 1; it < all + program->shared.count; it++) {
+            if (it->order > order && it->order < next) next = it->order;
+            if (it->order != order || !it->align) continue;
+            end = (uint32_t)round_up(end, it->align);
+            is_same &= it->offset == end;
+            it->offset = end;
+            end += it->size;
+        }
+    }
+    program->shared_bytes = end - RESERVED_SHARED_BYTES;
+    end = (uint32_t)round_up(end, dynamic->align > 16 ? dynamic->align : 16);
+    is_same &= !dynamic->align || dynamic->offset == end;
+    dynamic->offset = end;
+    return is_same;
 }
 
 // Moves `*end` past a variable, and gives its start.
@@ -78,16 +109,16 @@ struct name *kjit_emu_declare(struct decoder *decoder, const struct ptx_declarat
     struct name name = {NAME_ADDRESS, .size = (uint32_t)declaration->size, .type = declaration->type};
     bool of_kernel = body->code->symbol->routine->is_kernel && !body->scope->outer;
     if (declaration->space == SPACE_PARAM && declaration->unsized && !of_kernel) {
-        name =
-            (struct name){NAME_REGISTER, kjit_emu_new_register(decoder), sizeof(uint64_t), .type = TYPE_b64};
+        name = (struct name){NAME_REGISTER, kjit_emu_new_register(decoder, TYPE_b64), sizeof(uint64_t),
+                             .type = TYPE_b64};
     } else if (declaration->space == SPACE_REG && declaration->lanes == 1 && !declaration->extents[0]) {
         name.kind = NAME_REGISTER;
         if (declaration->range) {
             name.size = declaration->range;
             return put(decoder, &body->scope->ranges, declaration->name, name);
         }
-        name.value = kjit_emu_new_register(decoder);
-        if (name.type == TYPE_b128) kjit_emu_new_register(decoder);
+        name.value = kjit_emu_new_register(decoder, name.type);
+        if (name.type == TYPE_b128) kjit_emu_new_register(decoder, name.type);
     } else if (declaration->space == SPACE_PARAM && of_kernel) {
         name.value =
             PARAM_WINDOW + append(decoder, declaration, &decoder->program->param_bytes, MAX_PARAM_BYTES);
@@ -97,7 +128,7 @@ struct name *kjit_emu_declare(struct decoder *decoder, const struct ptx_declarat
         if (!body->reader.failed && declaration->align > body->code->frame_align)
             body->code->frame_align = declaration->align;
     } else if (declaration->space == SPACE_SHARED) {
-        name.value = kjit_emu_shared_address(decoder, declaration);
+        name.value = kjit_emu_shared_address(decoder, declaration, body->code->index ? SIZE_MAX - 1 : 0);
     } else {
         body->reader.failed = true;
     }
@@ -113,9 +144,9 @@ static struct name *find_in_range(struct decoder *decoder, struct scope *scope, 
         unit *= 10;
         const struct name *range = kjit_map_get(&scope->ranges, text.data, size);
         if (!range || number >= range->size) continue;
-        struct name name = {NAME_REGISTER, kjit_emu_new_register(decoder), (type_bits(range->type) + 7) / 8,
-                            .type = range->type};
-        if (name.type == TYPE_b128) kjit_emu_new_register(decoder);
+        struct name name = {NAME_REGISTER, kjit_emu_new_register(decoder, range->type),
+                            (type_bits(range->type) + 7) / 8, .type = range->type};
+        if (name.type == TYPE_b128) kjit_emu_new_register(decoder, name.type);
         return put(decoder, &scope->names, text, name);
     }
     return NULL;
@@ -140,7 +171,7 @@ static struct name *find_in_module(struct decoder *decoder, struct bytes text) {
     if (known || !symbol) return known;
     struct name name = {NAME_ADDRESS, .value = symbol->address};
     if (!symbol->routine && symbol->variable.space == SPACE_SHARED)
-        name.value = kjit_emu_shared_address(decoder, &symbol->variable);
+        name.value = kjit_emu_shared_address(decoder, &symbol->variable, symbol->index);
     return name.value ? put(decoder, &decoder->symbols, text, name) : NULL;
 }
 

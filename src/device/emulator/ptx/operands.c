@@ -1,9 +1,12 @@
 // Reads one instruction: its guard, its form and its operands.
 #include "device/emulator/address.h"
+#include "device/emulator/check/unwritten.h"
 #include "device/emulator/ptx/decoder.h"
 
 struct instruction kjit_emu_blank_instruction(const struct decoder *decoder) {
     struct instruction in = {.place = decoder->body.place};
+    const struct source_file *file = decoder->program->places.items[in.place].file;
+    in.is_users = file && !file->toolkit;
     for (int i = 0; i < MAX_OPERANDS; i++) in.operands[i] = ZERO_ROW;
     return in;
 }
@@ -14,8 +17,10 @@ static uint32_t precompute(struct decoder *decoder, struct instruction in) {
     if (body->temporaries_used == COUNT_OF(body->temporaries)) body->reader.failed = true;
     if (body->reader.failed) return ZERO_ROW;
     uint32_t *row = &body->temporaries[body->temporaries_used++];
-    if (!*row) *row = kjit_emu_new_register(decoder);
+    if (!*row) *row = kjit_emu_new_register(decoder, TYPE_b64);
     in.operands[0] = *row;
+    in.written = 1;
+    in.operand_count = 2;
     NOTE(decoder, &body->instructions, in);
     return *row;
 }
@@ -30,7 +35,8 @@ static uint32_t special_row(struct decoder *decoder, struct bytes text) {
     if (bytes_are(text,
                   "%reserved_smem_offset_1")) { // Cooperative groups keep the state of large tiles here.
         const struct ptx_declaration reserved = {text, .size = RESERVED_SHARED_BYTES};
-        if (!decoder->reserved_shared) decoder->reserved_shared = kjit_emu_shared_address(decoder, &reserved);
+        if (!decoder->reserved_shared)
+            decoder->reserved_shared = kjit_emu_shared_address(decoder, &reserved, 0);
         return kjit_emu_constant_row(decoder, decoder->reserved_shared);
     }
     struct instruction in = kjit_emu_blank_instruction(decoder);
@@ -132,6 +138,7 @@ static void read_address(struct decoder *decoder, struct instruction *in) {
         in->offset = offset;
     }
     in->has_address = true;
+    in->addresses |= (uint8_t)(1U << in->operand_count);
     add(decoder, in, row);
 }
 
@@ -146,6 +153,33 @@ static void read_values(struct decoder *decoder, struct instruction *in, bool wr
         if (type == TYPE_b128) add(decoder, in, row + LANES);
     } while (braces && kjit_ptx_accept(reader, ","));
     if (braces) kjit_ptx_expect(reader, "}");
+}
+
+static void read_list(struct decoder *decoder, struct instruction *in, bool written) {
+    struct ptx_reader *reader = &decoder->body.reader;
+    VECTOR(uint32_t) rows = {0};
+    bool braces = kjit_ptx_accept(reader, "{");
+    do {
+        bool is_float =
+            reader->token.size > 2 && reader->token.data[0] == '0' && (reader->token.data[1] | 32) == 'f';
+        uint32_t row = written ? read_destination(decoder, TYPE_b64)
+                               : read_source(decoder, is_float ? TYPE_f32 : TYPE_b64);
+        KEEP(decoder, &rows, row);
+    } while (braces && kjit_ptx_accept(reader, ","));
+    if (braces) kjit_ptx_expect(reader, "}");
+    if (!in->extra) in->extra = make(decoder, &decoder->program->arena, MAX_LISTS, sizeof(struct row_list));
+    struct row_list *list = (struct row_list *)in->extra;
+    while (list->count) list++;
+    *list = (struct row_list){rows.items, (uint32_t)rows.count};
+}
+
+static void read_object(struct decoder *decoder, struct instruction *in) {
+    kjit_ptx_expect(&decoder->body.reader, "[");
+    in->addresses |= (uint8_t)(1U << in->operand_count);
+    add(decoder, in, read_source(decoder, TYPE_u64));
+    kjit_ptx_expect(&decoder->body.reader, ",");
+    read_list(decoder, in, false);
+    kjit_ptx_expect(&decoder->body.reader, "]");
 }
 
 static void read_target(struct decoder *decoder, struct instruction *in, char letter) {
@@ -220,6 +254,9 @@ static void read_operand(struct decoder *decoder, struct instruction *in, char l
     case 'p': add(decoder, in, read_source(decoder, TYPE_pred)); break;
     case 'w':
     case 'v': read_values(decoder, in, letter == 'w', true); break;
+    case 'R':
+    case 'r': read_list(decoder, in, letter == 'R'); break;
+    case 'k': read_object(decoder, in); break;
     case 'a': read_address(decoder, in); break;
     case 'l':
     case 't': read_target(decoder, in, letter); break;
@@ -238,6 +275,7 @@ static void read_operands(struct decoder *decoder, struct instruction *in, const
         if (!first) kjit_ptx_expect(reader, ",");
         first = false;
         read_operand(decoder, in, *letters);
+        if (strchr("dDw", *letters)) in->written = in->operand_count;
     }
     kjit_ptx_expect(reader, ";");
 }
@@ -266,6 +304,12 @@ void kjit_emu_read_instruction(struct decoder *decoder, struct instruction guard
         body->temporaries_used = 0;
         read_operands(decoder, &in, form->operands);
         if (!body->reader.failed && (!form->prepare || form->prepare(&in))) {
+            in.propagation = kjit_emu_propagation(form, &in);
+            // A special register can be read straight into its destination.
+            if (bytes_are(opcode, "mov.u32") && !in.guarded && body->instructions.count == instructions + 1) {
+                body->instructions.items[instructions].operands[0] = in.operands[0];
+                return;
+            }
             if (bytes_are(opcode, "add.u64")) note_depot_use(decoder, operands, &in);
             NOTE(decoder, &body->instructions, in);
             return;

@@ -58,4 +58,5 @@ void kjit_emu_read_place(struct decoder *decoder) {
     // The compiler writes a chain of callers from the outside in, so this one's is settled already.
     if (caller.line && (!file || file->toolkit)) entry->place = known(decoder, caller)->place;
     decoder->body.place = entry->place;
+    if (!decoder->body.code->start_place) decoder->body.code->start_place = entry->place;
 }

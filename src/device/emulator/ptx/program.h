@@ -20,7 +20,9 @@ struct code {
     size_t index; // In its program.
     struct instruction *instructions;
     size_t register_count;
+    const uint8_t *register_bits;
     uint32_t frame_size, frame_align;
+    uint32_t start_place; // Where its source begins, or 0.
     slot_vector params, results;
 };
 
@@ -43,6 +45,8 @@ struct place {
 struct shared_variable {
     struct bytes name;
     uint32_t offset, size; // In a block's shared memory.
+    uint32_t align;        // 0 for the part that the system reserves.
+    size_t order;          // In which the assembler lays them out.
 };
 
 struct program {
@@ -53,7 +57,6 @@ struct program {
     VECTOR(uint64_t) constants;  // Rows.
     VECTOR(struct place) places;
     VECTOR(struct shared_variable) shared; // By slot. The launch settles the dynamic one.
-    uint32_t shared_end;                   // Of the static variables, with their padding.
     uint32_t shared_bytes;                 // As a GPU counts them.
     uint32_t param_bytes;
 };

@@ -1,6 +1,7 @@
 #include "device/emulator/run/access.h"
 
 #include "device/emulator/address.h"
+#include "device/emulator/check/pinned.h"
 #include "device/emulator/run/fault.h"
 
 #include <inttypes.h>
@@ -8,22 +9,33 @@
 _Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__,
                "device memory is copied to and from rows as it is");
 
-// Addresses that are known to be good, as the next lane's most likely is too.
-struct span {
-    uint64_t start, size;
-    unsigned char *bytes;
-    bool shared;
+#define WINDOW \
+    (UINT64_C(1) << 30) // A piece reaches this far to either side, so that its offsets have 32 bits.
+
+// The first lane of a piece.
+struct probe {
+    struct warp *warp;
+    struct access *access;
+    uint32_t lane;
+    uint64_t address; // Generic.
 };
 
-_Noreturn static void fault(struct warp *warp, uint32_t lane, const struct access *access,
-                            const char *problem) {
+// The addresses of one variable or allocation. The first of them has the offset `bias`.
+struct span {
+    uint64_t start, size;
+    uint32_t bias;
+    struct region *region;
+};
+
+_Noreturn static void fault(struct probe probe, const char *problem) {
     static const char *const kinds[] = {"read", "write", "atomic update"};
-    kjit_emu_fault(warp, lane, access->in, "%s %s of %u byte%s at 0x%" PRIx64 ", %s", problem,
-                   kinds[access->kind], access->size, access->size == 1 ? "" : "s", access->addresses[lane],
-                   kjit_buffer_string(&warp->run->text));
+    const struct access *access = probe.access;
+    kjit_emu_fault(probe.warp, probe.lane, access->in, "%s %s of %u byte%s at 0x%" PRIx64 ", %s", problem,
+                   kinds[access->kind], access->size, access->size == 1 ? "" : "s", probe.address,
+                   kjit_buffer_string(&probe.warp->run->text));
 }
 
-void kjit_emu_describe_shared(struct buffer *out, const struct run *run, uint32_t slot) {
+static void describe_shared(struct buffer *out, const struct run *run, uint32_t slot) {
     const struct shared_variable *variable = &run->shared[slot];
     struct bytes name = kjit_emu_plain_name(variable->name);
     if (slot == DYNAMIC_SLOT)
@@ -32,65 +44,117 @@ void kjit_emu_describe_shared(struct buffer *out, const struct run *run, uint32_
         kjit_buffer_format(out, "the %u-byte shared variable %.*s", variable->size, shown(name), name.data);
 }
 
-// What is wrong with an access that should lie in `span`, or NULL.
-static const char *problem_with(const struct access *access, uint32_t lane, struct span span,
-                                bool right_space, bool writable) {
-    uint64_t offset = access->addresses[lane] - span.start;
-    if (offset >= span.size || offset + access->size > span.size) return "out-of-bounds";
-    if (access->addresses[lane] & (access->size - 1)) return "misaligned";
-    if (!right_space && access->space != SPACE_NONE) return "wrong state space in a";
-    return writable || access->kind == ACCESS_READ ? NULL : "forbidden";
+uint32_t kjit_emu_shared_at(const struct run *run, uint32_t offset) {
+    uint32_t found = 0;
+    for (uint32_t slot = DYNAMIC_SLOT; slot < run->program->shared.count; slot++)
+        if (run->shared[slot].offset <= offset &&
+            (!found || run->shared[slot].offset > run->shared[found].offset))
+            found = slot;
+    return shared_address(found, offset);
 }
 
-static struct buffer *describe_miss(struct warp *warp, uint64_t address, struct span span) {
-    struct buffer *text = kjit_emu_text(warp->run);
-    kjit_emu_describe_miss(text, address, span.start, span.size);
+uint64_t kjit_emu_address_of(const struct warp *warp, const struct access *access, uint32_t offset) {
+    if (access->found == SPACE_LOCAL) return LOCAL_WINDOW;
+    return access->found == SPACE_SHARED ? SHARED_WINDOW + kjit_emu_shared_at(warp->run, offset)
+                                         : access->start + offset;
+}
+
+void kjit_emu_describe_byte(struct buffer *out, const struct run *run, uint64_t address) {
+    if (address >> 32 == SHARED_WINDOW >> 32) {
+        uint32_t slot = without_rank(address) >> SLOT_SHIFT;
+        kjit_buffer_format(out, "byte %u of ",
+                           without_rank(address) - shared_address(slot, run->shared[slot].offset));
+        describe_shared(out, run, slot);
+    } else if (address >> 62 == LOCAL_WINDOW >> 62) {
+        kjit_buffer_text(out, "a local variable");
+    } else {
+        kjit_emu_describe_global_byte(out, address);
+    }
+}
+
+// What is wrong with an access that should lie in `span`, or NULL.
+INLINED const char *problem_with(struct probe probe, struct span span, bool right_space, bool writable) {
+    uint64_t offset = probe.address - span.start;
+    if (offset >= span.size || offset + probe.access->size > span.size) return "out-of-bounds";
+    if (probe.address & (probe.access->align - 1)) return "misaligned";
+    if (!right_space && probe.access->space != SPACE_NONE) return "wrong state space in a";
+    return writable || probe.access->kind == ACCESS_READ ? NULL : "forbidden";
+}
+
+static struct buffer *describe_miss(struct probe probe, struct span span) {
+    struct buffer *text = kjit_emu_text(probe.warp->run);
+    kjit_emu_describe_miss(text, probe.address, span.start, span.size);
     return text;
 }
 
-static struct span find_shared(struct warp *warp, uint32_t lane, const struct access *access) {
-    struct run *run = warp->run;
-    uint32_t slot = (uint32_t)access->addresses[lane] >> SLOT_SHIFT;
-    if (!slot || slot >= run->program->shared.count) {
-        kjit_buffer_text(kjit_emu_text(run), "far from any shared variable");
-        fault(warp, lane, access, "out-of-bounds");
-    }
-    const struct shared_variable *variable = &run->shared[slot];
-    struct span span = {SHARED_WINDOW + shared_address(slot), variable->size,
-                        warp->block->shared + variable->offset, true};
-    const char *problem = problem_with(access, lane, span, access->space == SPACE_SHARED, true);
-    if (!problem) return span;
-    kjit_emu_describe_shared(describe_miss(warp, access->addresses[lane], span), run, slot);
-    fault(warp, lane, access, problem);
+static struct block *owner_of(struct probe probe) {
+    struct block *own = probe.warp->block, *owner = own->cluster->blocks[rank_in(probe.address)];
+    if (owner == own || (owner && owner->live_warps &&
+                         (probe.access->space != SPACE_SHARED || HAS(probe.access->in, in_cluster))))
+        return owner;
+    kjit_buffer_format(kjit_emu_text(probe.warp->run), "in the shared memory of block %u of the cluster, %s",
+                       rank_in(probe.address),
+                       !owner              ? "which has no such block"
+                       : owner->live_warps ? "which only .shared::cluster reaches"
+                                           : "which has ended; keep it until a cluster barrier");
+    fault(probe, "invalid");
 }
 
-static struct span find_local(struct warp *warp, uint32_t lane, const struct access *access) {
-    uint64_t address = access->addresses[lane], start = local_start(address), size = local_size(address);
-    struct span span = {local_address(start, size), size, NULL, false};
+INLINED struct span find_shared(struct probe probe) {
+    struct run *run = probe.warp->run;
+    struct access *access = probe.access;
+    uint32_t own = without_rank(probe.address), slot = own >> SLOT_SHIFT;
+    if (!slot || slot >= run->program->shared.count) {
+        kjit_buffer_text(kjit_emu_text(run), "far from any shared variable");
+        fault(probe, "out-of-bounds");
+    }
+    const struct shared_variable *variable = &run->shared[slot];
+    struct span span = {probe.address - own + shared_address(slot, variable->offset), variable->size,
+                        variable->offset, NULL};
+    const char *problem = problem_with(probe, span, access->space == SPACE_SHARED, true);
+    if (problem) {
+        describe_shared(describe_miss(probe, span), run, slot);
+        fault(probe, problem);
+    }
+    access->found = SPACE_SHARED;
+    access->owner = has_rank(probe.address) ? owner_of(probe) : probe.warp->block;
+    access->bytes = access->owner->shared;
+    access->marks = access->bytes + run->shared_size;
+    return span;
+}
+
+static struct span find_local(struct probe probe) {
+    struct warp *warp = probe.warp;
+    struct access *access = probe.access;
+    uint64_t start = local_start(probe.address), size = local_size(probe.address);
+    struct span span = {local_address(start, size), size, (uint32_t)start, NULL};
     const char *problem =
-        problem_with(access, lane, span, access->space == SPACE_LOCAL || access->space == SPACE_PARAM,
+        problem_with(probe, span, access->space == SPACE_LOCAL || access->space == SPACE_PARAM,
                      access->kind != ACCESS_ATOMIC);
     bool in_stack = start + size <= warp->frame->top;
-    if (!problem && in_stack) {
-        span.bytes = stack_of(warp, lane) + start;
-        return span;
-    }
+    access->found = SPACE_LOCAL;
+    access->bytes = warp->stacks;
+    access->marks = warp->stacks + stack_marks(warp);
+    if (!problem && in_stack) return span;
     if (in_stack)
-        kjit_buffer_format(describe_miss(warp, address, span), "a %" PRIu64 "-byte local variable", size);
+        kjit_buffer_format(describe_miss(probe, span), "a %" PRIu64 "-byte local variable", size);
     else
         kjit_buffer_text(kjit_emu_text(warp->run),
                          problem ? "far from any local variable"
                                  : "in a local variable of a function that has returned");
-    fault(warp, lane, access, problem ? problem : "use-after-return");
+    fault(probe, problem ? problem : "use-after-return");
 }
 
-static struct span find_param(struct warp *warp, uint32_t lane, const struct access *access) {
-    struct span span = {PARAM_WINDOW, warp->run->program->param_bytes, warp->run->params, false};
-    const char *problem = problem_with(access, lane, span, access->space == SPACE_PARAM, false);
+static struct span find_param(struct probe probe) {
+    const struct run *run = probe.warp->run;
+    struct span span = {PARAM_WINDOW, run->program->param_bytes, 0, NULL};
+    const char *problem = problem_with(probe, span, probe.access->space == SPACE_PARAM, false);
+    probe.access->found = SPACE_PARAM;
+    probe.access->bytes = run->params;
+    probe.access->marks = run->param_marks;
     if (!problem) return span;
-    kjit_buffer_format(describe_miss(warp, access->addresses[lane], span),
-                       "the kernel's %" PRIu64 " bytes of parameters", span.size);
-    fault(warp, lane, access, problem);
+    kjit_buffer_format(describe_miss(probe, span), "the kernel's %" PRIu64 " bytes of parameters", span.size);
+    fault(probe, problem);
 }
 
 // The launch holds the regions that it uses, so that another host thread cannot pull one away. They are
@@ -111,58 +175,119 @@ struct region *kjit_emu_find_region(struct run *run, uint64_t address) {
     return region->freed ? NULL : region;
 }
 
-static struct span find_global(struct warp *warp, uint32_t lane, const struct access *access) {
-    uint64_t address = access->addresses[lane];
-    struct region *region = kjit_emu_find_region(warp->run, address);
+static struct span find_global(struct probe probe) {
+    struct access *access = probe.access;
+    struct region *region = kjit_emu_find_region(probe.warp->run, probe.address);
     const char *problem = NULL;
     if (region) {
-        struct span span = {region->address, region->size, region->data, false};
+        struct span span = {region->address, region->size, 0, region};
         bool constant = region->kind == REGION_CONSTANT;
-        problem = problem_with(access, lane, span,
+        problem = problem_with(probe, span,
                                access->space == SPACE_GLOBAL || (constant && access->space == SPACE_CONST),
                                !constant);
-        if (region->owner != warp->run->machine && region->kind != REGION_PINNED)
+        if (region->owner != probe.warp->run->machine && region->kind != REGION_PINNED)
             problem = "another device's memory in a";
-        if (!problem && !region->untouched) return span;
-        if (!problem) {
-            uint64_t chunk = (uint64_t)1 << CHUNK_SHIFT, offset = (address - span.start) & ~(chunk - 1);
-            uint64_t size = span.size - offset < chunk ? span.size - offset : chunk;
-            return (struct span){span.start + offset, size, kjit_emu_touch(region, offset, size), false};
-        }
+        uint64_t offset = probe.address - span.start,
+                 skipped = offset < WINDOW ? 0 : (offset - WINDOW) & ~(uint64_t)4095;
+        span.start += skipped;
+        span.size = span.size - skipped < 3 * WINDOW ? span.size - skipped : 3 * WINDOW;
+        access->found = SPACE_GLOBAL;
+        access->bytes = region->data + skipped;
+        access->marks = region->marks + skipped;
+        if ((access->is_pinned = region->kind == REGION_PINNED)) kjit_emu_pinned_reveal(0, UINT64_MAX);
+        if (!problem) return span;
     }
-    const char *kind = kjit_emu_describe_address(kjit_emu_text(warp->run), address);
-    fault(warp, lane, access, problem ? problem : kind);
+    const char *kind = kjit_emu_describe_address(kjit_emu_text(probe.warp->run), probe.address);
+    fault(probe, problem ? problem : kind);
 }
 
-void kjit_emu_resolve(struct warp *warp, struct access *access, const uint64_t *row, uint64_t offset,
-                      uint32_t lanes) {
-    uint64_t kept = access->space == SPACE_SHARED || access->in->narrow_address ? UINT32_MAX : UINT64_MAX;
-    uint64_t window = access->space == SPACE_SHARED ? SHARED_WINDOW : 0, low_bits = access->size - 1;
-    uint32_t shared_lanes = 0;
-    struct span span = {0};
-    EACH_LANE(i, lanes) {
-        uint64_t address = access->addresses[i] = ((row[i] + offset) & kept) + window;
-        if (address - span.start >= span.size || address & low_bits) {
-            if (address >> 62 == LOCAL_WINDOW >> 62) { // Each lane has a stack of its own.
-                struct span own = find_local(warp, i, access);
-                access->bytes[i] = own.bytes + (address - own.start);
+INLINED struct span find_span(struct probe probe) {
+    uint64_t address = probe.address;
+    probe.access->is_pinned = false;
+    struct span span = address >> 32 == SHARED_WINDOW >> 32  ? find_shared(probe)
+                       : address >> 62 == LOCAL_WINDOW >> 62 ? find_local(probe)
+                       : address >> 32 == PARAM_WINDOW >> 32 ? find_param(probe)
+                                                             : find_global(probe);
+    probe.access->start = span.start - span.bias;
+    return span;
+}
+
+static void touch(const struct access *access, struct region *region) {
+    uint64_t skipped = access->start - region->address;
+    if ((access->high - access->low) >> CHUNK_SHIFT == 0)
+        kjit_emu_touch(region, skipped + access->low, access->high - access->low + access->size);
+    else
+        EACH_LANE(i, access->lanes) kjit_emu_touch(region, skipped + access->offsets[i], access->size);
+}
+
+INLINED void kjit_emu_resolve_inlined(struct warp *warp, struct access *access, const uint64_t *row,
+                                      uint64_t offset, uint32_t lanes) {
+    const uint64_t kept = access->is_narrow ? UINT32_MAX : UINT64_MAX,
+                   window = access->space == SPACE_SHARED ? SHARED_WINDOW : 0;
+    const struct span span = find_span(
+        (struct probe){warp, access, first_lane(lanes), ((row[first_lane(lanes)] + offset) & kept) + window});
+    const uint64_t start = span.start - window, last = span.size - access->size, low_bits = access->align - 1;
+    uint32_t *restrict offsets = access->offsets, low = UINT32_MAX, high = 0;
+    uint64_t far = lanes != ALL_LANES;
+    uint32_t all_bits = 0;
+    if (!far) {
+        // Within 32 bits of the start, the rest can be done in narrow lanes.
+#pragma GCC unroll 8
+        for (int i = 0; i < LANES; i++)
+            offsets[i] = (uint32_t)row[i] + (uint32_t)(offset - start + span.bias);
+        if (!access->is_narrow) {
+#pragma GCC unroll 8
+            for (int i = 0; i < LANES; i++) far |= row[i] + offset - start;
+        }
+#pragma GCC unroll 4
+        for (int i = 0; i < LANES; i++) {
+            low = offsets[i] < low ? offsets[i] : low;
+            high = offsets[i] > high ? offsets[i] : high;
+            all_bits |= offsets[i];
+        }
+        far = far >> 32 || low < span.bias || high - span.bias > last ||
+              (all_bits | (uint32_t)access->start) & low_bits;
+    }
+    if (far) {
+        low = UINT32_MAX, high = 0;
+        EACH_LANE(i, lanes) {
+            uint64_t address = (row[i] + offset) & kept;
+            offsets[i] = (uint32_t)(address - start) + span.bias;
+            if (address - start > last || address & low_bits) {
+                lanes &= ~(1U << i);
                 continue;
             }
-            span = address >> 32 == SHARED_WINDOW >> 32  ? find_shared(warp, i, access)
-                   : address >> 32 == PARAM_WINDOW >> 32 ? find_param(warp, i, access)
-                                                         : find_global(warp, i, access);
-            span.size &= ~low_bits;
+            low = offsets[i] < low ? offsets[i] : low;
+            high = offsets[i] > high ? offsets[i] : high;
         }
-        access->bytes[i] = span.bytes + (address - span.start);
-        shared_lanes |= (uint32_t)span.shared << i;
     }
-    access->shared_lanes = shared_lanes;
+    access->lanes = lanes;
+    access->low = low;
+    access->high = high;
+    const uint32_t stack_size = warp->stack_size;
+    if (access->found == SPACE_LOCAL)
+        for (uint32_t i = 0; i < LANES; i++) offsets[i] += i * stack_size;
+    if (span.region && span.region->untouched) touch(access, span.region);
+}
+
+FOR_EACH_CPU(extern, kjit_emu_resolve,
+             (struct warp * warp, struct access *access, const uint64_t *row, uint64_t offset,
+              uint32_t lanes),
+             (warp, access, row, offset, lanes))
+
+void kjit_emu_resolve_one(struct warp *warp, struct access *access, uint32_t lane, uint64_t address) {
+    if (access->space == SPACE_SHARED) address = (uint32_t)address + SHARED_WINDOW;
+    const struct span span = find_span((struct probe){warp, access, lane, address});
+    access->lanes = 1U << lane;
+    access->low = access->high = (uint32_t)(address - access->start);
+    access->offsets[lane] = access->low + (access->found == SPACE_LOCAL ? lane * warp->stack_size : 0);
+    if (span.region && span.region->untouched) touch(access, span.region);
 }
 
 uint64_t kjit_emu_peek(struct warp *warp, uint32_t lane, const struct instruction *in, uint64_t address,
                        uint32_t size) {
     struct access access;
     begin_access(&access, in, ACCESS_READ, SPACE_NONE, size);
-    kjit_emu_resolve(warp, &access, warp->run->program->constants.items, address, 1U << lane);
-    return load_bytes(access.bytes[lane], size);
+    kjit_emu_resolve_one(warp, &access, lane, address);
+    return load_bytes(bytes_of(&access, lane), size);
 }

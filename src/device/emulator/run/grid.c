@@ -1,7 +1,11 @@
-// Runs a grid. Blocks run one after another, and more start only while one waits for memory to change.
+// Runs a grid. Clusters, or else blocks, run one after another, and more start only while one waits for
+// memory to change.
 #include "device/emulator/address.h"
+#include "device/emulator/check/order.h"
+#include "device/emulator/check/race.h"
+#include "device/emulator/check/shadow.h"
 #include "device/emulator/run/fault.h"
-#include "device/emulator/run/race.h"
+#include "device/emulator/run/profile.h"
 
 // For each multiprocessor, as on compute capability 9.0.
 enum {
@@ -18,45 +22,72 @@ uint32_t kjit_emu_occupancy(uint32_t threads, size_t shared_bytes) {
     return blocks < RESIDENT_BLOCKS ? blocks : RESIDENT_BLOCKS;
 }
 
+void kjit_emu_need(struct run *run, bool got) {
+    if (!got) kjit_emu_stop(run, FAIL_NO_MEMORY());
+}
+
 void *kjit_emu_take(struct run *run, size_t count, size_t size) {
     void *memory = kjit_arena_alloc(&run->arena, count, size);
     if (!memory) kjit_emu_stop(run, FAIL_NO_MEMORY());
     return memory;
 }
 
-static struct block *spare_block(struct run *run) {
-    struct block *block = run->spare_blocks;
-    if (block) {
-        run->spare_blocks = block->next;
-        return block;
-    }
-    block = kjit_emu_take(run, 1, sizeof *block + run->warps * sizeof *block->warps);
-    block->shared = kjit_emu_take(run, run->shared_size, 1);
-    if (run->shared_size) block->races = kjit_emu_races_create(run);
+static struct block *make_block(struct run *run, struct cluster *cluster, uint32_t rank) {
+    struct block *block = kjit_emu_take(run, 1, sizeof *block + run->warps * sizeof *block->warps);
+    block->cluster = cluster;
+    block->rank = rank;
+    block->shared = kjit_emu_take(run, run->shared_size, 2);
+    if (run->watches) block->order = kjit_emu_order_create(run);
+    if (run->watches && run->shared_size) block->shadow = kjit_emu_shared_shadow_create(run);
     for (uint32_t i = 0; i < run->warps; i++)
         block->warps[i] = (struct warp){{{NULL, run->program->constants.items}, 0}, run, block, .index = i};
+    for (uint32_t thread = 0; thread < run->threads; thread++)
+        for (uint32_t axis = 0, rest = thread; axis < 3; rest /= run->launch.block[axis++])
+            block->warps[thread / LANES].thread_ids[axis][thread % LANES] = rest % run->launch.block[axis];
     return block;
 }
 
-static struct block *start_block(struct run *run, uint64_t number) {
-    struct block *block = spare_block(run);
+// `number` is its cluster's.
+static void start_block(struct run *run, struct block *block, uint64_t number) {
     const uint32_t *grid = run->launch.grid;
-    block->next = NULL;
-    block->id[0] = (uint32_t)(number % grid[0]);
-    block->id[1] = (uint32_t)(number / grid[0] % grid[1]);
-    block->id[2] = (uint32_t)(number / grid[0] / grid[1]);
+    for (uint32_t axis = 0, rank = block->rank; axis < 3; axis++) {
+        uint32_t size = run->cluster[axis], clusters = grid[axis] / size;
+        block->id[axis] = (uint32_t)(number % clusters) * size + rank % size;
+        number /= clusters, rank /= size;
+    }
+    block->number = (block->id[2] * grid[1] + block->id[1]) * grid[0] + block->id[0];
     block->live_warps = run->warps;
-    for (int i = 0; i < BARRIERS; i++)
-        if (block->barriers[i].first) block->barriers[i] = (struct barrier){0};
-    kjit_emu_poison(block->shared, run->shared_size);
-    kjit_emu_order_block(block);
+    block->has_waited = false;
+    block->last_barrier = block->returned = 0;
+    EACH_LANE(i, block->open_barriers) block->barriers[i] = (struct barrier){0};
+    block->open_barriers = 0;
+    kjit_emu_make_fresh(run, block->shared, run->shared_size, run->shared_size);
+    if (run->shared_size) { // Cooperative groups count on zeros in the part that the system reserves.
+        memset(block->shared, 0, RESERVED_SHARED_BYTES);
+        memset(block->shared + run->shared_size, 0, RESERVED_SHARED_BYTES);
+    }
+    kjit_emu_order_start(run, block);
     for (uint32_t i = 0; i < run->warps; i++) {
         struct warp *warp = &block->warps[i];
         uint32_t threads = run->threads - i * LANES;
         warp->live = threads < LANES ? (1U << threads) - 1 : ALL_LANES;
-        warp->steps = 0;
+        warp->steps = warp->cluster_arrived = warp->open_locks = warp->fenced = warp->together = 0;
     }
-    return block;
+}
+
+static struct cluster *start_cluster(struct run *run, uint64_t number) {
+    struct cluster *cluster =
+        run->spare_clusters ? run->spare_clusters : kjit_emu_take(run, 1, sizeof *cluster);
+    run->spare_clusters = cluster->next;
+    cluster->next = NULL;
+    cluster->live_warps = run->warps * run->cluster_blocks;
+    kjit_emu_phases_clear(&run->clocks, &cluster->barrier);
+    kjit_emu_channels_clear(&run->clocks, &cluster->channels);
+    for (uint32_t rank = 0; rank < run->cluster_blocks; rank++) {
+        if (!cluster->blocks[rank]) cluster->blocks[rank] = make_block(run, cluster, rank);
+        start_block(run, cluster->blocks[rank], number);
+    }
+    return cluster;
 }
 
 _Noreturn static void report_deadlock(struct run *run, struct block *block) {
@@ -84,40 +115,44 @@ _Noreturn static void report_deadlock(struct run *run, struct block *block) {
         waiting_here, live, kjit_buffer_string(other));
 }
 
-// Runs until the block has finished or spins.
-static void run_block(struct run *run, struct block *block) {
-    block->spinning = false;
-    while (block->live_warps && !block->spinning) {
+// Runs until the cluster has finished or spins.
+static void run_cluster(struct run *run, struct cluster *cluster) {
+    cluster->spinning = false;
+    while (cluster->live_warps && !cluster->spinning) {
         bool ran = false;
-        for (uint32_t i = 0; i < run->warps; i++) ran |= kjit_emu_run_warp(&block->warps[i]);
-        if (!ran) report_deadlock(run, block);
+        for (uint32_t rank = 0; rank < run->cluster_blocks; rank++)
+            for (uint32_t i = 0; i < run->warps; i++)
+                ran |= kjit_emu_run_warp(&cluster->blocks[rank]->warps[i]);
+        for (uint32_t rank = 0; !ran && rank < run->cluster_blocks; rank++)
+            if (cluster->blocks[rank]->live_warps) report_deadlock(run, cluster->blocks[rank]);
     }
 }
 
 static void run_grid(struct run *run) {
     const uint32_t *grid = run->launch.grid;
-    uint64_t total = (uint64_t)grid[0] * grid[1] * grid[2], started = 0;
+    uint64_t total = (uint64_t)grid[0] * grid[1] * grid[2] / run->cluster_blocks, started = 0;
     uint32_t room =
         run->machine->multiprocessors *
-        kjit_emu_occupancy(run->threads, (size_t)run->program->shared_bytes + run->launch.shared_bytes);
+        kjit_emu_occupancy(run->threads, (size_t)run->program->shared_bytes + run->launch.shared_bytes) /
+        run->cluster_blocks;
     if (!room)
         kjit_emu_stop(
             run, FAIL(KJIT_ERROR_RESOURCES, "kernel %s: a block is too large for the emulator", run->name));
-    struct block *resident = NULL, **at = &resident;
+    struct cluster *resident = NULL, **at = &resident;
     while (resident || started < total) {
         if (!*at && started < total && room) {
-            *at = start_block(run, started++);
+            *at = start_cluster(run, started++);
             room--;
         }
-        struct block *block = *at;
-        if (block) run_block(run, block);
-        if (!block || block->live_warps) {
-            at = block ? &block->next : &resident;
+        struct cluster *cluster = *at;
+        if (cluster) run_cluster(run, cluster);
+        if (!cluster || cluster->live_warps) {
+            at = cluster ? &cluster->next : &resident;
             continue;
         }
-        *at = block->next;
-        block->next = run->spare_blocks;
-        run->spare_blocks = block;
+        *at = cluster->next;
+        cluster->next = run->spare_clusters;
+        run->spare_clusters = cluster;
         room++;
         if (!*at) at = &resident;
     }
@@ -141,10 +176,17 @@ static kjit_status run_until_stopped(struct run *run) {
     run->spare_frames = kjit_emu_take(run, program->codes.count, sizeof *run->spare_frames);
     run->shared = kjit_emu_take(run, program->shared.count, sizeof *run->shared);
     memcpy(run->shared, program->shared.items, program->shared.count * sizeof *run->shared);
-    run->shared[DYNAMIC_SLOT] = (struct shared_variable){{0}, program->shared_end, run->launch.shared_bytes};
-    run->shared_size = program->shared_end + run->launch.shared_bytes;
+    run->shared[DYNAMIC_SLOT].size = run->launch.shared_bytes;
+    if (program->shared.count > DYNAMIC_SLOT + 1 || run->launch.shared_bytes)
+        run->shared_size = run->shared[DYNAMIC_SLOT].offset + run->launch.shared_bytes;
+    run->param_marks = kjit_emu_take(run, program->param_bytes + 1, 1);
+    const uint32_t *grid = run->launch.grid;
+    if (run->machine->flags & KJIT_EMULATOR_PROFILE && (run->threads | grid[0] | grid[1] | grid[2]) > 1)
+        run->counts = kjit_emu_take(run, program->places.count, sizeof *run->counts);
+    if (run->watches) TRY(kjit_emu_shadow_reset(&run->machine->shadow));
+    kjit_emu_order_begin(run);
     run_grid(run);
-    return KJIT_OK;
+    return run->counts ? kjit_emu_profile_add(run) : KJIT_OK;
 }
 
 kjit_status kjit_emu_run(struct machine *machine, const struct program *program, const char *name,
@@ -153,6 +195,10 @@ kjit_status kjit_emu_run(struct machine *machine, const struct program *program,
         .machine = machine, .program = program, .name = name, .launch = *launch, .params = params};
     run.threads = launch->block[0] * launch->block[1] * launch->block[2];
     run.warps = (run.threads + LANES - 1) / LANES;
+    run.watches = (~machine->flags & (KJIT_EMULATOR_NO_RACES | KJIT_EMULATOR_NO_WAITS)) != 0;
+    run.cluster_blocks = 1;
+    for (int i = 0; i < 3; i++)
+        run.cluster_blocks *= run.cluster[i] = launch->cluster[i] ? launch->cluster[i] : 1;
     machine->launches++;
     fenv_t callers = enter_default_environment();
     kjit_status status = run_until_stopped(&run);

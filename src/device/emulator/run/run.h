@@ -3,13 +3,23 @@
 #define KJIT_EMULATOR_RUN_H
 
 #include "device/backend.h"
+#include "device/emulator/check/clock.h"
 #include "device/emulator/memory.h"
 #include "device/emulator/ptx/program.h"
 
 #include <fenv.h>
 #include <setjmp.h>
 
-enum { MAX_THREADS = 1024, MAX_WARPS = MAX_THREADS / LANES, BARRIERS = 16, HELD_REGIONS = 64 };
+enum {
+    MAX_THREADS = 1024,
+    MAX_WARPS = MAX_THREADS / LANES,
+    BARRIERS = 16,
+    HELD_REGIONS = 64,
+    MAX_CLUSTER_BLOCKS = 16
+};
+
+// After the numbered barriers comes one for each warpgroup, at which wgmma's warps meet.
+enum { GROUP_WARPS = 4, ALL_BARRIERS = BARRIERS + MAX_WARPS / GROUP_WARPS };
 
 // One call of a function, by some lanes of a warp.
 struct frame {
@@ -21,8 +31,10 @@ struct frame {
     uint32_t depth;
     uint32_t grown; // Lanes that have used alloca or stackrestore. `top` is above all their own tops.
     uint32_t tops[LANES];
-    size_t register_bytes; // Its own and its callers'.
-    uint64_t registers[];
+    uint32_t unwritten_count;     // Of its registers that hold unwritten bits.
+    struct unwritten **unwritten; // For each register, once one has.
+    size_t register_bytes;        // Its own and its callers'.
+    _Alignas(ROW_ALIGNMENT) uint64_t registers[];
 };
 
 struct lane {
@@ -39,6 +51,7 @@ struct meeting {
     uint32_t arrived;
     uint32_t members[LANES];
     uint64_t values[LANES];
+    struct unwritten *unwritten; // Of the values, or NULL.
 };
 
 // The lanes of a warp may be at different instructions. Those that are running together are active.
@@ -48,16 +61,23 @@ struct warp {
     struct block *block;
     uint32_t index;
     uint32_t live, active;
-    uint32_t waiting; // For other threads.
-    uint32_t yielded; // All others go first.
+    uint32_t waiting;    // For other threads.
+    uint32_t yielded;    // All others go first.
+    uint32_t together;   // The lanes that were last set aside, all at one place.
+    uint32_t converging; // They wait for the rest, at an instruction that takes the whole warp.
+    uint32_t cluster_arrived, cluster_waiting;
+    uint32_t synced_at;  // The time up to which its lanes' accesses are in order.
+    uint32_t fenced;     // Lanes that have made a fence since they all last met.
+    uint32_t open_locks; // Lanes that have taken a lock, and have written nothing since.
     const struct instruction *next;
     struct frame *frame;
     uint64_t rival; // No lane that is ready but not active has a lower turn than this.
     uint64_t steps;
     uint64_t polled; // A hash of what has been polled since the last backward branch, or 0.
     uint32_t polls;
-    uint32_t stack_size; // For each lane.
-    unsigned char *stacks;
+    uint32_t stack_size;   // For each lane.
+    unsigned char *stacks; // And after them, their marks.
+    uint32_t thread_ids[3][LANES];
     struct lane lanes[LANES];
     struct meeting meeting;
 };
@@ -71,14 +91,28 @@ struct barrier {
 };
 
 struct block {
-    struct block *next;
-    uint32_t id[3];
+    struct cluster *cluster;
+    uint32_t id[3], number, rank;
     uint32_t live_warps;
-    bool spinning; // Some thread waits for memory to change, which may take another block.
-    unsigned char *shared;
-    struct races *races; // NULL where there is no shared memory.
-    struct barrier barriers[BARRIERS];
+    bool has_waited;       // For the launch that this one depends on.
+    uint32_t last_barrier; // The place of the last that all its threads passed, or 0.
+    uint32_t returned;     // A thread that has returned since, plus 1.
+    unsigned char *shared; // And after it, its marks.
+    struct order *order;   // These two are NULL where races are not looked for.
+    struct shared_shadow *shadow;
+    uint32_t open_barriers; // A bit for each that some thread has come to.
+    struct barrier barriers[ALL_BARRIERS];
     struct warp warps[];
+};
+
+// Blocks that run together. In a launch without clusters each has one.
+struct cluster {
+    struct cluster *next;
+    uint32_t live_warps;
+    bool spinning; // Some thread waits for memory to change, which may take another cluster.
+    struct phases barrier;
+    struct channels channels;
+    struct block *blocks[MAX_CLUSTER_BLOCKS];
 };
 
 // What a launch takes from its device.
@@ -90,6 +124,10 @@ struct machine {
     size_t heap_bytes; // In use.
     uint64_t clock;
     uint64_t launches;
+    uint64_t flags;          // KJIT_EMULATOR_ flags.
+    struct shadow *shadow;   // Of global memory, as the last launch left it.
+    struct rivals *rivals;   // Earlier work that nothing orders before the launch, or NULL.
+    struct profile *profile; // NULL until something has been counted.
 };
 
 struct run {
@@ -99,13 +137,21 @@ struct run {
     const char *name;
     struct launch launch;
     uint32_t threads, warps; // In a block.
-    unsigned char *params;
+    uint32_t cluster[3], cluster_blocks;
+    unsigned char *params, *param_marks;
     struct shared_variable *shared; // By slot.
     uint32_t shared_size;
     uint64_t grid_workspace;     // Of a cooperative launch.
     uint64_t unfinished_steps;   // Since a warp last finished.
     struct frame **spare_frames; // For each function.
-    struct block *spare_blocks;
+    struct cluster *spare_clusters;
+    bool watches; // Races or missing waits are looked for.
+    uint32_t now; // It moves on whenever threads synchronize.
+    struct clocks clocks;
+    struct channels channels;
+    struct recent_origin *origins;
+    uint64_t excused_barrier;  // The places of the last two between which threads could return.
+    kjit_line_profile *counts; // For each place, or NULL.
     struct region *held[HELD_REGIONS];
     size_t printed;
     struct buffer text; // For a message or a printf in the making.
@@ -133,6 +179,14 @@ static inline unsigned char *stack_of(const struct warp *warp, uint32_t lane) {
     return warp->stacks + (size_t)lane * warp->stack_size;
 }
 
+static inline size_t stack_marks(const struct warp *warp) {
+    return (size_t)LANES * warp->stack_size;
+}
+
+static inline uint32_t thread_of(const struct warp *warp, uint32_t lane) {
+    return warp->index * LANES + lane;
+}
+
 // The rows of a lane that is not active.
 static inline struct rows rows_of_lane(const struct warp *warp, uint32_t lane) {
     return (struct rows){{warp->lanes[lane].frame->registers, warp->rows.banks[1]}, 0};
@@ -153,6 +207,9 @@ kjit_status kjit_emu_run(struct machine *machine, const struct program *program,
 // Zeroed memory that lasts as long as the launch. Without it, the launch stops.
 void *kjit_emu_take(struct run *run, size_t count, size_t size);
 
+// Stops the launch if memory has run out.
+void kjit_emu_need(struct run *run, bool got);
+
 // warp.c
 
 // Runs until each lane has finished, waits or spins. False if none was ready.
@@ -163,6 +220,13 @@ void kjit_emu_park(struct warp *warp, uint32_t lanes, const struct instruction *
 void kjit_emu_suspend(struct warp *warp, uint32_t lanes);
 void kjit_emu_resume(struct warp *warp, uint32_t lanes);
 void kjit_emu_finish(struct warp *warp, uint32_t lanes);
+
+// For an instruction that takes the whole warp, and ends a run. False where `lanes` must wait for the rest,
+// and will then run it again.
+bool kjit_emu_converge(struct warp *warp, const struct instruction *in, uint32_t lanes);
+
+// Gives shared or local memory its first contents. Its marks lie `marks` bytes further on.
+void kjit_emu_make_fresh(const struct run *run, unsigned char *bytes, size_t size, size_t marks);
 
 // Notes a look at memory that another thread may change.
 static inline void note_poll(struct warp *warp, uint64_t seen) {
@@ -187,5 +251,6 @@ static inline uint32_t top_of(const struct frame *frame, uint32_t lane) {
 // In the families: when lanes have finished, others may have nobody left to wait for.
 void kjit_emu_settle_meeting(struct warp *warp);
 void kjit_emu_settle_barriers(struct block *block, struct run *run);
+void kjit_emu_settle_cluster(struct cluster *cluster, struct run *run);
 
 #endif

@@ -1,6 +1,9 @@
 // Runs a warp. Where its lanes have parted, those furthest behind go first, so that they catch up.
 #include "device/emulator/address.h"
+#include "device/emulator/check/order.h"
+#include "device/emulator/check/unwritten.h"
 #include "device/emulator/run/fault.h"
+#include "device/emulator/run/profile.h"
 
 #include <inttypes.h>
 
@@ -27,10 +30,11 @@ static uint64_t turn(const struct instruction *next, const struct frame *frame) 
 }
 
 void kjit_emu_park(struct warp *warp, uint32_t lanes, const struct instruction *next, struct frame *frame) {
-    EACH_LANE(i, lanes) {
-        warp->lanes[i].next = next;
-        warp->lanes[i].frame = frame;
-    }
+    if (lanes == ALL_LANES)
+        for (int i = 0; i < LANES; i++) warp->lanes[i].next = next, warp->lanes[i].frame = frame;
+    else
+        EACH_LANE(i, lanes) warp->lanes[i].next = next, warp->lanes[i].frame = frame;
+    warp->together = lanes;
     warp->active &= ~lanes;
     if (turn(next, frame) < warp->rival) warp->rival = turn(next, frame);
 }
@@ -50,7 +54,8 @@ static bool pick(struct warp *warp) {
     if (!ready) return false;
     const struct lane *best = &warp->lanes[first_lane(ready)];
     uint64_t best_turn = turn(best->next, best->frame), rival = UINT64_MAX;
-    EACH_LANE(i, ready) {
+    if (ready == warp->together) chosen = ready;
+    EACH_LANE(i, ready & ~chosen) {
         const struct lane *lane = &warp->lanes[i];
         if (lane->next == best->next && lane->frame == best->frame) {
             chosen |= 1U << i;
@@ -79,15 +84,40 @@ bool kjit_emu_spins(struct warp *warp, uint32_t lanes) {
     warp->polls++;
     bool stuck = lane->repeats >= SPIN_REPEATS;
     if (stuck) warp->run->unfinished_steps += SPIN_STEPS;
-    if (stuck || warp->polls % POLLS_PER_BLOCK_TURN == 0) warp->block->spinning = true;
+    if (stuck || warp->polls % POLLS_PER_BLOCK_TURN == 0) warp->block->cluster->spinning = true;
     return stuck || warp->polls % POLLS_PER_TURN == 0;
+}
+
+bool kjit_emu_converge(struct warp *warp, const struct instruction *in, uint32_t lanes) {
+    if (lanes == ALL_LANES) {
+        kjit_emu_order_lanes(warp, lanes);
+        return true;
+    }
+    const struct lane *other = warp->converging ? &warp->lanes[first_lane(warp->converging)] : NULL;
+    if (warp->live != ALL_LANES || (other && (other->next != in || other->frame != warp->frame)))
+        kjit_emu_fault(
+            warp, first_lane(lanes), in,
+            "this instruction takes all 32 lanes of a warp, and only those of 0x%08x have come to it", lanes);
+    kjit_emu_park(warp, lanes, in, warp->frame);
+    warp->waiting |= lanes;
+    if ((warp->converging |= lanes) != ALL_LANES) return false;
+    warp->converging = 0;
+    kjit_emu_resume(warp, ALL_LANES);
+    return false;
+}
+
+void kjit_emu_make_fresh(const struct run *run, unsigned char *bytes, size_t size, size_t marks) {
+    kjit_emu_poison(bytes, size);
+    if (!(run->machine->flags & KJIT_EMULATOR_NO_UNWRITTEN)) memset(bytes + marks, MARK_UNWRITTEN, size);
 }
 
 static void grow_stacks(struct warp *warp, uint32_t size) {
     size = size < 2 * warp->stack_size ? 2 * warp->stack_size : size;
-    unsigned char *stacks = kjit_emu_take(warp->run, LANES, size);
-    for (uint32_t i = 0; warp->stacks && i < LANES; i++)
+    unsigned char *stacks = kjit_emu_take(warp->run, (size_t)2 * LANES, size);
+    for (uint32_t i = 0; warp->stacks && i < 2 * LANES; i++)
         memcpy(stacks + (size_t)i * size, stack_of(warp, i), warp->stack_size);
+    for (uint32_t i = LANES; warp->stacks && i < 2 * LANES; i++)
+        kjit_emu_move_origins(warp->run, stacks + (size_t)i * size, stack_of(warp, i), warp->stack_size);
     warp->stacks = stacks;
     warp->stack_size = size;
 }
@@ -114,12 +144,15 @@ struct frame *kjit_emu_enter(struct warp *warp, const struct code *code, const s
         kjit_emu_fault(warp, first_lane(lanes), call, "stack overflow, %u calls deep", entered.depth);
     if (entered.top >= warp->stack_size) grow_stacks(warp, (entered.top + 16) & ~15U);
     if (code->frame_size)
-        EACH_LANE(i, lanes) kjit_emu_poison(stack_of(warp, i) + entered.base, code->frame_size);
+        EACH_LANE(i, lanes)
+        kjit_emu_make_fresh(warp->run, stack_of(warp, i) + entered.base, code->frame_size, stack_marks(warp));
     struct frame **spare = &warp->run->spare_frames[code->index], *frame = *spare;
     if (frame)
         *spare = frame->caller;
     else
-        frame = kjit_emu_take(warp->run, 1, sizeof *frame + bytes);
+        frame = aligned_for_rows(kjit_emu_take(warp->run, 1, sizeof *frame + bytes + ROW_ALIGNMENT));
+    if (frame->unwritten_count) kjit_emu_clear_frame(frame);
+    entered.unwritten = frame->unwritten;
     *frame = entered;
     return frame;
 }
@@ -131,7 +164,7 @@ void kjit_emu_move_top(struct warp *warp, const struct instruction *in, uint32_t
         top < frame->base + frame->code->frame_size)
         kjit_emu_fault(warp, lane, in, "stack overflow, or a bad stack pointer");
     if (top >= warp->stack_size) grow_stacks(warp, ((uint32_t)top + 16) & ~15U);
-    if (top > old) kjit_emu_poison(stack_of(warp, lane) + old, top - old);
+    if (top > old) kjit_emu_make_fresh(warp->run, stack_of(warp, lane) + old, top - old, stack_marks(warp));
     if (top > frame->top) frame->top = (uint32_t)top;
     frame->tops[lane] = (uint32_t)top;
     frame->grown |= 1U << lane;
@@ -154,17 +187,23 @@ void kjit_emu_finish(struct warp *warp, uint32_t lanes) {
     warp->active &= ~lanes;
     if (!warp->live) {
         warp->block->live_warps--;
+        warp->block->cluster->live_warps--;
         warp->run->unfinished_steps = 0;
     }
     if (warp->meeting.arrived) kjit_emu_settle_meeting(warp);
+    if (warp->converging)
+        kjit_emu_fault(warp, first_lane(warp->converging), warp->lanes[first_lane(warp->converging)].next,
+                       "this instruction takes all 32 lanes of a warp, and those of 0x%08x have returned",
+                       lanes);
     kjit_emu_settle_barriers(warp->block, warp->run);
+    if (warp->block->cluster->barrier.is_begun) kjit_emu_settle_cluster(warp->block->cluster, warp->run);
 }
 
-static uint32_t guarded_lanes(const struct warp *warp, const struct instruction *in) {
+INLINED uint32_t guarded_lanes(const struct warp *warp, const struct instruction *in) {
     const uint64_t *guard = row_of(&warp->rows, in->guard);
-    uint32_t lanes = 0;
-    EACH_LANE(i, warp->active) lanes |= (uint32_t)(guard[i] & 1) << i;
-    return in->guard_negated ? warp->active & ~lanes : lanes;
+    uint64_t lanes = 0;
+    for (uint64_t i = 0; i < LANES; i++) lanes |= (guard[i] & 1) << i;
+    return warp->active & (uint32_t)(in->guard_negated ? ~lanes : lanes);
 }
 
 static void count_steps(struct warp *warp, const struct instruction *in, uint64_t steps) {
@@ -181,20 +220,25 @@ static void count_steps(struct warp *warp, const struct instruction *in, uint64_
 }
 
 // Runs the active lanes up to the next place where lanes may part or meet.
-static void run_stretch(struct warp *warp) {
+INLINED void run_stretch_inlined(struct warp *warp) {
     const struct instruction *first = warp->next, *in = first;
+    const struct frame *frame = warp->frame;
     warp->rows.banks[0] = warp->frame->registers;
     for (;; in++) {
         uint32_t lanes = in->guarded ? guarded_lanes(warp, in) : warp->active;
+        if (frame->unwritten_count) kjit_emu_propagate(warp, in, lanes);
         if (in->ends_run) {
             warp->next = in + 1;
             count_steps(warp, in, (uint64_t)(in - first) + 1);
+            if (warp->run->counts) kjit_emu_count_branch(warp, in, lanes);
             if (lanes) in->run(&warp->rows, in, lanes);
             return;
         }
         if (lanes) in->run(&warp->rows, in, lanes);
     }
 }
+
+FOR_EACH_CPU(static, run_stretch, (struct warp * warp), (warp))
 
 bool kjit_emu_run_warp(struct warp *warp) {
     if (!(warp->live & ~warp->waiting)) return false;

@@ -1,27 +1,34 @@
 // Instructions in which the lanes of a mask take part together. They need not come by the same path, so
 // each leaves its value at the warp's meeting, and waits there until all that still live have come.
-#include "device/emulator/families/atomics.h"
+#include "device/emulator/check/order.h"
+#include "device/emulator/check/unwritten.h"
 #include "device/emulator/families/families.h"
+#include "device/emulator/families/sync/atomics.h"
 #include "device/emulator/run/fault.h"
-#include "device/emulator/run/race.h"
 
 // Writes the results of `lanes`, which are at `in`, once all of `group` have come.
 typedef void conclusion(struct rows *rows, const struct instruction *in, uint32_t lanes,
                         const uint64_t *values, uint32_t group);
+
+static int source_lane(const struct instruction *in, uint32_t own, uint64_t by, uint64_t limits,
+                       bool *valid) {
+    int lane = (int)own, b = (int)(by & 31), segment = (int)(limits >> 8 & 31);
+    int bound = (lane & segment) | ((int)(limits & 31) & ~segment);
+    int from = HAS(in, up)     ? lane - b
+               : HAS(in, down) ? lane + b
+               : HAS(in, bfly) ? lane ^ b
+                               : (lane & segment) | (b & ~segment);
+    *valid = HAS(in, up) ? from >= bound : from <= bound;
+    return *valid ? from : lane;
+}
 
 static void shuffle(struct rows *rows, const struct instruction *in, uint32_t lanes, const uint64_t *values,
                     uint32_t group) {
     uint64_t *to = ROW(0), *in_range = ROW(1);
     const uint64_t *by = ROW(3), *limits = ROW(4);
     EACH_LANE(i, lanes) {
-        int lane = (int)i, b = (int)(by[i] & 31), segment = (int)(limits[i] >> 8 & 31);
-        int bound = (lane & segment) | ((int)(limits[i] & 31) & ~segment);
-        int from = HAS(in, up)     ? lane - b
-                   : HAS(in, down) ? lane + b
-                   : HAS(in, bfly) ? lane ^ b
-                                   : (lane & segment) | (b & ~segment);
-        bool valid = HAS(in, up) ? from >= bound : from <= bound;
-        if (!valid) from = lane;
+        bool valid;
+        int from = source_lane(in, i, by[i], limits[i], &valid);
         to[i] = group >> from & 1 ? values[from] : POISON; // Undefined on a GPU.
         in_range[i] = valid;
     }
@@ -51,7 +58,7 @@ static void match(struct rows *rows, const struct instruction *in, uint32_t lane
 static void reduce(struct rows *rows, const struct instruction *in, uint32_t lanes, const uint64_t *values,
                    uint32_t group) {
     uint64_t result = values[first_lane(group)];
-    EACH_LANE(i, group & (group - 1)) result = kjit_emu_combine(in, result, values[i]);
+    EACH_LANE(i, group & (group - 1)) result = kjit_emu_combine(in, in->types[0], result, values[i]);
     EACH_LANE(i, lanes) ROW(0)[i] = result;
 }
 
@@ -69,6 +76,36 @@ struct collective {
     conclusion *conclude; // NULL for none.
     int value_operand;
 };
+
+static void bring_unwritten(struct warp *warp, uint32_t row, uint32_t lanes) {
+    struct unwritten **brought = &warp->meeting.unwritten;
+    uint32_t tainted = lanes & unwritten_lanes(warp->frame, row);
+    if (tainted && !*brought) *brought = kjit_emu_take(warp->run, 1, sizeof **brought);
+    if (*brought) (*brought)->lanes = ((*brought)->lanes & ~lanes) | tainted;
+    EACH_LANE(i, tainted)(*brought)->of[i] = taint_of(warp->frame, row, i);
+}
+
+// Before the conclusion, which may overwrite an operand. A shuffle and a ballot move the bits that they are
+// given.
+static void pass_unwritten(struct warp *warp, struct frame *frame, const struct instruction *in,
+                           uint32_t lanes, uint32_t group) {
+    const struct collective *collective = in->extra;
+    const struct unwritten *brought = warp->meeting.unwritten;
+    const struct rows rows = {{frame->registers, warp->rows.banks[1]}, 0};
+    const uint32_t tainted = brought ? brought->lanes & group : 0;
+    EACH_LANE(i, in->written && (tainted || frame->unwritten_count) ? lanes : 0) {
+        struct taint taint = tainted ? computed_from(brought->of[first_lane(tainted)]) : (struct taint){0};
+        if (HAS(in, ballot)) taint.bits = tainted;
+        if (collective->conclude == shuffle) {
+            uint32_t from = (uint32_t)source_lane(in, i, row_of(&rows, in->operands[3])[i],
+                                                  row_of(&rows, in->operands[4])[i], &(bool){0});
+            struct taint steering = computed_from(taint_of(frame, in->operands[3], i));
+            taint = steering.bits || !(tainted >> from & 1) ? steering : brought->of[from];
+        }
+        if (in->written > 1) kjit_emu_clear_row(frame, in->operands[1], 1U << i);
+        kjit_emu_set_taint(warp->run, frame, in->operands[0], i, taint);
+    }
+}
 
 // The waiting lanes that `lane` has a meeting with.
 static uint32_t partners(const struct warp *warp, uint32_t lane) {
@@ -91,6 +128,7 @@ void kjit_emu_settle_meeting(struct warp *warp) {
             const struct instruction *in = warp->lanes[i].next - 1;
             const struct collective *collective = in->extra;
             struct rows rows = rows_of_lane(warp, i);
+            pass_unwritten(warp, warp->lanes[i].frame, in, 1U << i, group);
             if (collective->conclude) collective->conclude(&rows, in, 1U << i, meeting->values, group);
         }
         meeting->arrived &= ~group;
@@ -115,7 +153,9 @@ static void meet(struct rows *rows, const struct instruction *in, uint32_t lanes
         meeting->values[i] = values[i];
         all_here &= (members & warp->live) == lanes;
     }
+    bring_unwritten(warp, in->operands[collective->value_operand], lanes);
     if (all_here) {
+        pass_unwritten(warp, warp->frame, in, lanes, lanes);
         if (collective->conclude) collective->conclude(rows, in, lanes, meeting->values, lanes);
         kjit_emu_order_lanes(warp, lanes);
         return;
