@@ -9,7 +9,7 @@ endif()
 foreach(name IN LISTS programs)
     kjit_example(${name} ${name}.c)
     if(KJIT_BUILD_TESTS)
-        kjit_gpu_test(examples/${name} $<TARGET_FILE:example_${name}>)
+        kjit_device_test(examples/${name} $<TARGET_FILE:example_${name}>)
     endif()
 endforeach()
 

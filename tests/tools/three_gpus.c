@@ -30,6 +30,11 @@ int cuDeviceTotalMem_v2(size_t *bytes, int ordinal) {
     return 0;
 }
 
+int cuDeviceGetUuid(char *uuid, int ordinal) {
+    *uuid = (char)ordinal;
+    return 0;
+}
+
 int cuDeviceGetAttribute(int *value, int attribute, int ordinal) {
     *value = attribute == ATTRIBUTE_MAJOR ? 8 : attribute == ATTRIBUTE_MINOR ? 6 * (ordinal == 1) : 32;
     return 0;

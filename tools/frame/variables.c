@@ -17,5 +17,7 @@ const struct variable kjit_variables[] = {
     {"KJIT_EMULATOR_ARCH", "The architecture that the emulator presents (default: sm_90)"},
     {"KJIT_EMULATOR_STEPS",
      "The instructions that one warp may run on the emulator before it counts as hung"},
+    {"KJIT_EMULATOR_FLAGS",
+     "Any of no-races, no-waits, no-unwritten, no-barriers, strict and profile, joined by commas"},
     {0},
 };
