@@ -3,7 +3,7 @@
 // The files go in memory unless a folder is given, since a disk takes a minute over 20,000 of them.
 #include "cache/cache.h"
 #include "compile/compile.h"
-#include "module/obtain.h"
+#include "module/load/obtain.h"
 #include "timing.h"
 
 #include <ftw.h>

@@ -3,7 +3,7 @@
 #include "nvrtc.h"
 #include "timing.h"
 
-#include "base/scratch.h"
+#include "base/os/scratch.h"
 
 #include <kjit/kjit.h>
 

@@ -10,6 +10,13 @@ function(kjit_example name)
     kjit_strict(example_${name})
 endfunction()
 
+macro(kjit_leave_out_example name need)
+    message(STATUS "Leaving out the example ${name}, which needs ${need}")
+    if(KJIT_BUILD_TESTS)
+        kjit_skipped_test(examples/${name} "${need}")
+    endif()
+endmacro()
+
 file(GLOB programs CONFIGURE_DEPENDS *.c)
 foreach(program IN LISTS programs)
     cmake_path(GET program STEM name)

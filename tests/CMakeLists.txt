@@ -35,6 +35,12 @@ function(kjit_device_test name)
     kjit_gpu_test(${name} ${ARGN})
 endfunction()
 
+# Stands for a test whose program could not be built.
+function(kjit_skipped_test name need)
+    add_test(NAME ${name} COMMAND ${CMAKE_COMMAND} -E echo "skipped, since it needs ${need}")
+    set_tests_properties(${name} PROPERTIES SKIP_REGULAR_EXPRESSION skipped)
+endfunction()
+
 # Builds suites into `program`, and registers each with ctest once for each place its tests run.
 function(kjit_test_program program)
     add_executable(${program} ${ARGN})

@@ -6,8 +6,8 @@
 #include "frame/sources.h"
 #include "frame/vary.h"
 
-#include "base/file.h"
-#include "compile/options/options.h"
+#include "base/base.h"
+#include "compile/compile.h"
 #include "module/task.h"
 
 #include <string.h>

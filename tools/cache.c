@@ -3,7 +3,7 @@
 #include "frame/output.h"
 
 #include "cache/upkeep.h"
-#include "module/obtain.h"
+#include "module/load/obtain.h"
 
 #include <errno.h>
 #include <string.h>

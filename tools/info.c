@@ -1,17 +1,11 @@
 // kjit info: what kjit finds on this machine, and what it lacks.
-#include "device/backend.h"
 #include "frame/command.h"
 #include "frame/output.h"
 #include "frame/variables.h"
 
-#include "base/settings.h"
 #include "cache/upkeep.h"
-#include "compile/nvrtc/library.h"
-#include "module/obtain.h"
-#include "ops/curand.h"
-#include "toolkit/nvcc.h"
-
-#include <kjit/device.h>
+#include "module/load/obtain.h"
+#include "survey/survey.h"
 
 #include <errno.h>
 #include <string.h>
@@ -22,8 +16,7 @@ struct report {
     struct arena *arena;
     bool as_text;
     json_t *json;
-    string_vector missing;
-    VECTOR(struct arch) archs; // Of the devices.
+    struct survey survey;
 };
 
 static void line(const struct report *report, const char *label, const char *text) {
@@ -34,11 +27,7 @@ static void line(const struct report *report, const char *label, const char *tex
 
 // Notes the error if there is one. True if there is none.
 static bool found(struct report *report, kjit_status status) {
-    for (size_t i = 0; status != KJIT_OK && i < report->missing.count; i++)
-        if (strcmp(report->missing.items[i], kjit_last_error()) == 0) return false;
-    if (status != KJIT_OK)
-        APPEND(report->arena, &report->missing, kjit_text(report->arena, "%s", kjit_last_error()));
-    return status == KJIT_OK;
+    return kjit_survey_check(report->arena, &report->survey, status);
 }
 
 static json_t *describe_device(struct report *report, const kjit_device_info *info) {
@@ -50,7 +39,7 @@ static json_t *describe_device(struct report *report, const kjit_device_info *in
          "%s%s%s, %d multiprocessors, %s%s%s", gpu ? info->name : "", gpu ? ", " : "", info->arch,
          info->multiprocessors, kjit_size_text(report->arena, info->memory_bytes),
          gpu ? ", driver for CUDA " : "", gpu ? driver : "");
-    APPEND(report->arena, &report->archs, (struct arch){.major = info->major, .minor = info->minor});
+    APPEND(report->arena, &report->survey.archs, (struct arch){.major = info->major, .minor = info->minor});
     return kjit_json("{ss si so ss si sI ss?}", "kind", gpu ? "gpu" : "emulator", "ordinal", info->ordinal,
                      "name", kjit_json_text(info->name), "arch", info->arch, "multiprocessors",
                      info->multiprocessors, "memory_bytes", (json_int_t)info->memory_bytes, "driver", driver);
@@ -76,44 +65,24 @@ static void report_devices(struct report *report) {
     kjit_json_set(report->json, "devices", devices);
 }
 
-static kjit_status find_header(struct arena *arena, const struct toolkit *toolkit, const char *name,
-                               const char *package) {
-    for (size_t i = 0; i < toolkit->include_dirs.count; i++)
-        if (access(kjit_text(arena, "%s/%s", toolkit->include_dirs.items[i], name), R_OK) == 0)
-            return KJIT_OK;
-    return FAIL(KJIT_ERROR_UNAVAILABLE, "the toolkit has no %s; kernels that include it need %s", name,
-                package);
-}
-
-// nvcc is optional, so its absence is reported here and is not listed as missing.
-static void report_compilers(struct report *report, const struct toolkit *toolkit, json_t *json) {
-    static const char *const CHOICES[] = {
-        [COMPILER_NVRTC] = "nvrtc", [COMPILER_NVCC] = "nvcc", [COMPILER_AUTO] = "auto"};
-    struct nvcc nvcc;
-    enum compiler asked;
-    kjit_status status = kjit_nvcc_find(report->arena, toolkit, &nvcc);
-    const char *path = status == KJIT_OK ? kjit_text(report->arena, "%s/bin/nvcc", nvcc.top) : NULL;
-    const char *absence = path ? NULL : kjit_text(report->arena, "%s", kjit_last_error());
-    if (path) LINE(report, "nvcc", "%s, with %s", path, nvcc.host_compiler);
-    if (!path) LINE(report, "nvcc", "none: %s", absence);
-    kjit_json_set(json, "nvcc", kjit_json_text(path));
-    kjit_json_set(json, "host_compiler", kjit_json_text(path ? nvcc.host_compiler : NULL));
-    if (!found(report, kjit_compiler_parse(NULL, &asked))) return;
-    if (asked == COMPILER_NVCC && !path)
-        found(report, FAIL(KJIT_ERROR_UNAVAILABLE, "KJIT_COMPILER is nvcc, but %s", absence));
-    kjit_json_set(json, "choice", kjit_json_text(CHOICES[asked]));
-    LINE(report, "choice", "%s: %s", CHOICES[asked],
-         asked != COMPILER_AUTO ? "KJIT_COMPILER says so"
-         : path                 ? "NVRTC for source that it reads as nvcc would, and nvcc for the rest"
-                                : "NVRTC for source that it reads as nvcc would, and an error for the rest");
+static void report_compilers(const struct report *report, json_t *json) {
+    const struct survey *survey = &report->survey;
+    if (survey->nvcc) LINE(report, "nvcc", "%s, with %s", survey->nvcc, survey->host_compiler);
+    if (!survey->nvcc) LINE(report, "nvcc", "none: %s", survey->nvcc_absence);
+    kjit_json_set(json, "nvcc", kjit_json_text(survey->nvcc));
+    kjit_json_set(json, "host_compiler", kjit_json_text(survey->host_compiler));
+    if (!survey->choice) return;
+    kjit_json_set(json, "choice", kjit_json_text(survey->choice));
+    LINE(report, "choice", "%s: %s", survey->choice,
+         strcmp(survey->choice, "auto") != 0 ? "KJIT_COMPILER says so"
+         : survey->nvcc ? "NVRTC for source that it reads as nvcc would, and nvcc for the rest"
+                        : "NVRTC for source that it reads as nvcc would, and an error for the rest");
 }
 
 static void report_toolkit(struct report *report) {
-    const struct toolkit *toolkit;
-    // The first is GPU 0's, where there is one.
-    int capability =
-        report->archs.count ? report->archs.items[0].major * 10 + report->archs.items[0].minor : 0;
-    if (!found(report, kjit_toolkit_find_for(NULL, capability, kjit_cuda_driver_version(), &toolkit))) {
+    kjit_need_memory(kjit_survey_toolkit(report->arena, &report->survey) == KJIT_OK);
+    const struct toolkit *toolkit = report->survey.toolkit;
+    if (!toolkit) {
         line(report, "toolkit", "none");
         kjit_json_set(report->json, "toolkit", json_null());
         return;
@@ -129,23 +98,8 @@ static void report_toolkit(struct report *report) {
     json_t *json = kjit_json("{ss so so so so}", "version", toolkit->version, "home",
                              kjit_json_text(toolkit->home), "compiler", kjit_json_text(toolkit->nvrtc),
                              "linker", kjit_json_text(toolkit->linker), "include_dirs", folders);
-    report_compilers(report, toolkit, json);
+    report_compilers(report, json);
     kjit_json_set(report->json, "toolkit", json);
-    // This loads NVRTC, so it also shows one that is broken.
-    for (size_t i = 0; i < report->archs.count; i++)
-        if (found(report, kjit_nvrtc_nearest_arch(toolkit, &report->archs.items[i])))
-            found(report, kjit_nvrtc_check_arch(toolkit, report->archs.items[i]));
-    int driver = kjit_cuda_driver_version() / 1000;
-    if (driver && driver < toolkit->major)
-        found(report, FAIL(KJIT_ERROR_UNAVAILABLE,
-                           "the driver cannot run what %s makes; install CUDA %d, or a newer driver",
-                           toolkit->version, driver));
-    if (!toolkit->linker)
-        found(report, FAIL(KJIT_ERROR_UNAVAILABLE,
-                           "the toolkit has no nvJitLink, which modules of several parts need"));
-    found(report, find_header(report->arena, toolkit, "cuda_fp16.h", "the CUDA runtime's headers"));
-    found(report, find_header(report->arena, toolkit, "cub/cub.cuh", "CCCL"));
-    found(report, kjit_curand_load(NULL, capability));
 }
 
 // A folder that is not there yet is as writable as the nearest one above it.
@@ -176,7 +130,7 @@ static json_t *describe_cache(struct report *report, const struct cache_folder *
 }
 
 static void report_caches(struct report *report) {
-    // Ordering a module settles the variables as every load does, and finds those that are wrong.
+    // A load request settles the variables as every load does, and finds those that are wrong.
     struct load_request request;
     if (!found(report, kjit_load_request_make(report->arena, &(kjit_module_desc){.code = "", .arch = "sm_90"},
                                               (struct arch){0}, &request))) {
@@ -215,9 +169,9 @@ static int run(const struct call *call) {
     report_caches(&report);
     report_variables(&report);
     json_t *missing = kjit_json("[]");
-    for (size_t i = 0; i < report.missing.count; i++) {
-        line(&report, "missing", report.missing.items[i]);
-        kjit_json_append(missing, kjit_json_text(report.missing.items[i]));
+    for (size_t i = 0; i < report.survey.problems.count; i++) {
+        line(&report, "missing", report.survey.problems.items[i]);
+        kjit_json_append(missing, kjit_json_text(report.survey.problems.items[i]));
     }
     kjit_json_set(report.json, "missing", missing);
     (report.as_text ? json_decref : kjit_json_print)(report.json);

@@ -3,9 +3,7 @@
 #include "frame/command.h"
 #include "frame/output.h"
 
-#include "compile/parts.h"
-#include "image/image.h"
-#include "image/shipping.h"
+#include "compile/compile.h"
 
 #include <string.h>
 

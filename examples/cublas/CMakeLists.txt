@@ -1,6 +1,7 @@
 # Built only where the toolkit has the CUDA runtime and cuBLAS. It needs a real GPU.
 find_package(CUDAToolkit QUIET)
 if(NOT TARGET CUDA::cublas OR NOT TARGET CUDA::cudart)
+    kjit_leave_out_example(cublas "cuBLAS and the CUDA runtime")
     return()
 endif()
 

@@ -1,6 +1,6 @@
 find_package(MPI QUIET COMPONENTS C)
 if(NOT MPI_C_FOUND)
-    message(STATUS "No MPI, so examples/mpi is left out (Debian: libopenmpi-dev openmpi-bin)")
+    kjit_leave_out_example(mpi "MPI (Debian: libopenmpi-dev openmpi-bin)")
     return()
 endif()
 

@@ -3,7 +3,7 @@ find_path(KJIT_PNG_INCLUDE_DIR png.h)
 find_library(KJIT_png_ARCHIVE NAMES libpng16.a png16)
 find_library(KJIT_z_ARCHIVE NAMES libz.a z)
 if(NOT TARGET kjit::command OR NOT KJIT_PNG_INCLUDE_DIR OR NOT KJIT_png_ARCHIVE OR NOT KJIT_z_ARCHIVE)
-    message(STATUS "Leaving out the example newton, which needs libpng and the kjit command")
+    kjit_leave_out_example(newton "libpng and the kjit command")
     return()
 endif()
 

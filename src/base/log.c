@@ -1,6 +1,6 @@
 #include "base/log.h"
 
-#include "base/fork.h"
+#include "base/os/fork.h"
 #include "base/settings.h"
 
 #include <pthread.h>

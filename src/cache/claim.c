@@ -3,7 +3,7 @@
 // which the kernel drops when its holder dies.
 #include "cache/cache.h"
 
-#include "base/waiting.h"
+#include "base/os/waiting.h"
 
 #include <errno.h>
 #include <fcntl.h>

@@ -1,6 +1,6 @@
 #include "cache/folder.h"
 
-#include "base/file.h"
+#include "base/os/file.h"
 #include "base/settings.h"
 
 #include <errno.h>

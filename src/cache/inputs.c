@@ -1,7 +1,7 @@
 #include "cache/inputs.h"
 
-#include "base/file.h"
 #include "base/map.h"
+#include "base/os/file.h"
 #include "image/links.h"
 
 #include <errno.h>

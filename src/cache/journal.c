@@ -1,7 +1,7 @@
 #include "cache/journal.h"
 
-#include "base/file.h"
-#include "base/waiting.h"
+#include "base/os/file.h"
+#include "base/os/waiting.h"
 
 #include <errno.h>
 #include <unistd.h>

@@ -1,7 +1,7 @@
 // Writes an entry, and keeps the cache within its bounds.
 #include "cache/cache.h"
 
-#include "base/file.h"
+#include "base/os/file.h"
 #include "cache/upkeep.h"
 #include "image/format.h"
 #include "image/paths.h"

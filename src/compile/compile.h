@@ -3,6 +3,7 @@
 #define KJIT_COMPILE_COMPILE_H
 
 #include "cache/intermediates/intermediates.h"
+#include "compile/options/options.h"
 #include "image/image.h"
 #include "toolkit/toolkit.h"
 
@@ -65,6 +66,7 @@ kjit_status kjit_compile(const struct compile_request *request, kjit_image **out
 kjit_status kjit_compile_inputs(const struct compile_request *request, kjit_image **out);
 
 // See signatures/pins.h.
+#define PIN_START "\n// kjit pins " // Then the checksum, a space and the name.
 struct pin {
     const char *name;
     struct digest digest;

@@ -2,8 +2,8 @@
 // gets one. Its path depends on the texts alone, so that code from the cache names the right one.
 #include "compile/compile.h"
 
-#include "base/file.h"
-#include "base/scratch.h"
+#include "base/os/file.h"
+#include "base/os/scratch.h"
 #include "compile/parts.h"
 
 #include <string.h>

@@ -3,9 +3,9 @@
 // the assembler "ptxas error   : ...".
 #include "compile/diagnostics.h"
 
+#include "base/cxx/demangle.h"
 #include "base/text.h"
 #include "compile/parts.h"
-#include "compile/signatures/names.h"
 #include "compile/signatures/probe.h"
 #include "image/arch.h"
 

@@ -2,12 +2,6 @@
 
 #include "base/text.h"
 
-const char *kjit_recipe_option(const struct recipe *recipe, const char *start) {
-    for (size_t i = recipe->options.count; i--;)
-        if (kjit_starts_with(recipe->options.items[i], start)) return recipe->options.items[i];
-    return NULL;
-}
-
 bool kjit_recipe_links(const struct recipe *recipe) {
     const char *relocatable = kjit_recipe_option(recipe, RELOCATABLE_OR_NOT);
     return recipe->link.count || kjit_recipe_option(recipe, OPTION_LTO) ||
@@ -29,13 +23,6 @@ kjit_status kjit_recipe_ptxas_words(struct arena *arena, const struct recipe *re
         if (kjit_starts_with(recipe->options.items[i], OPTION_PTXAS))
             TRY(kjit_strings_split(arena, recipe->options.items[i] + strlen(OPTION_PTXAS), ", \t\"", out));
     return KJIT_OK;
-}
-
-struct bytes kjit_macro_option_name(const char *option) {
-    if (!kjit_starts_with(option, OPTION_DEFINE) && !kjit_starts_with(option, OPTION_UNDEFINE))
-        return kjit_bytes("");
-    const char *name = strchr(option, '=') + 1;
-    return (struct bytes){name, strcspn(name, "=(")};
 }
 
 void kjit_macro_option_write(struct buffer *text, const char *option) {

@@ -3,27 +3,8 @@
 #define KJIT_COMPILE_PARTS_H
 
 #include "base/buffer.h"
+#include "compile/options/options.h"
 #include "image/recipe.h"
-
-#define OPTION_INCLUDE_PATH "--include-path=" // Then a root's number.
-#define OPTION_PRE_INCLUDE "--pre-include="   // Then "ROOT:name", or ":name" for one to search for.
-
-#define OPTION_ASSEMBLE "--kjit-assemble" // The source is PTX, and the image has only a cubin.
-
-#define OPTION_DEFINE "--define-macro="
-#define OPTION_UNDEFINE "--undefine-macro="
-#define OPTION_PTXAS "--ptxas-options="
-#define OPTION_STANDARD "--std=c++"
-#define OPTION_NO_WARNINGS "--disable-warnings"
-#define OPTION_DEFAULT_DEVICE "--device-as-default-execution-space"
-#define OPTION_DEBUG "--device-debug"
-#define OPTION_LINE_INFO "--generate-line-info"
-#define OPTION_LTO "--dlink-time-opt"
-#define RELOCATABLE_OR_NOT "--relocatable-device-code="
-#define OPTION_RELOCATABLE RELOCATABLE_OR_NOT "true"
-
-// The last option that starts with `start`, or NULL.
-const char *kjit_recipe_option(const struct recipe *recipe, const char *start);
 
 // Whether the module needs the linker.
 bool kjit_recipe_links(const struct recipe *recipe);
@@ -39,9 +20,6 @@ kjit_status kjit_recipe_ptxas_words(struct arena *arena, const struct recipe *re
 
 // True for an option that goes to no compiler as it stands, since kjit decides on it.
 bool kjit_option_is_kjits(const char *option);
-
-// The name of the macro that a -D or -U option is about. Empty for any other option.
-struct bytes kjit_macro_option_name(const char *option);
 
 // Writes a -D or -U option as directives, and any other as nothing.
 void kjit_macro_option_write(struct buffer *text, const char *option);

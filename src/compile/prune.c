@@ -1,8 +1,8 @@
 #include "compile/prune.h"
 
+#include "base/cxx/demangle.h"
 #include "base/map.h"
 #include "base/text.h"
-#include "compile/signatures/names.h"
 #include "compile/signatures/probe.h"
 #include "ptx/items.h"
 

@@ -1,7 +1,7 @@
 #include "compile/compile.h"
 
 #include "base/buffer.h"
-#include "base/file.h"
+#include "base/os/file.h"
 #include "base/settings.h"
 #include "base/text.h"
 #include "compile/inputs/text.h"

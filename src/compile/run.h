@@ -3,7 +3,7 @@
 #ifndef KJIT_COMPILE_RUN_H
 #define KJIT_COMPILE_RUN_H
 
-#include "base/scratch.h"
+#include "base/os/scratch.h"
 #include "compile/inputs/files.h"
 
 // The main source of a module, or a linked one.

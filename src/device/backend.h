@@ -29,13 +29,20 @@ struct function {
     atomic_bool large_clusters_ok;   // Likewise, for those past the size that all GPUs have.
 };
 
+// As kjit_config has them.
+struct launch_hints {
+    int priority, shared_carveout;
+    const void *attributes;
+    size_t attribute_count;
+};
+
 struct launch {
     uint32_t grid[3], block[3];
     uint32_t cluster[3]; // Zero for none.
     uint32_t shared_bytes;
-    bool cooperative, dependent;
+    bool cooperative, dependent, has_hints;
     void *stream;
-    const struct kjit_config *hints; // For its priority, carve-out and attributes. NULL where it has none.
+    struct launch_hints hints;
 };
 
 enum { PORTABLE_CLUSTER_BLOCKS = 8 };

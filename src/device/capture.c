@@ -13,7 +13,7 @@ static char needed, adopted;
 
 void *kjit_unique_handle(void) {
     static _Atomic uintptr_t last = (uintptr_t)1 << 62;
-    return (void *)(last += 16);
+    return (void *)(atomic_fetch_add(&last, 16) + 16);
 }
 
 static kjit_status make(struct capture **out) {

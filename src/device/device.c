@@ -9,21 +9,17 @@
 
 enum { MOST_STACK_BYTES = 512 << 10 };
 
-static kjit_status read_variable(kjit_device_desc *desc) {
-    const char *text = kjit_env("KJIT_DEVICE");
-    desc->kind = KJIT_DEVICE_GPU;
-    if (!text) return KJIT_OK;
+kjit_status kjit_device_parse(const char *label, const char *text, kjit_device_desc *desc) {
     char *end;
     long ordinal = strtol(text, &end, 10);
-    if (strcmp(text, "emulator") == 0)
-        desc->kind = KJIT_DEVICE_EMULATOR;
-    else if (strcmp(text, "auto") == 0)
-        desc->kind = KJIT_DEVICE_AUTO;
-    else if (*text >= '0' && *text <= '9' && !*end && ordinal <= INT_MAX)
-        desc->ordinal = (int)ordinal;
-    else
-        return FAIL(KJIT_ERROR_ARGUMENT, "KJIT_DEVICE is \"%s\"; it must be a GPU's number, emulator or auto",
+    desc->kind = strcmp(text, "emulator") == 0 ? KJIT_DEVICE_EMULATOR
+                 : strcmp(text, "auto") == 0   ? KJIT_DEVICE_AUTO
+                                               : KJIT_DEVICE_GPU;
+    if (desc->kind != KJIT_DEVICE_GPU) return KJIT_OK;
+    if (*text < '0' || *text > '9' || *end || ordinal > INT_MAX)
+        return FAIL(KJIT_ERROR_ARGUMENT, "%s is \"%s\"; it must be a GPU's number, emulator or auto", label,
                     text);
+    desc->ordinal = (int)ordinal;
     return KJIT_OK;
 }
 
@@ -40,7 +36,8 @@ static kjit_status settle(kjit_device_desc *desc) {
     if (desc->kind == KJIT_DEVICE_EMULATOR && names_gpu)
         return FAIL(KJIT_ERROR_ARGUMENT, "the emulator takes no .ordinal or .context");
     if (desc->kind != KJIT_DEVICE_DEFAULT) return KJIT_OK;
-    if (!names_gpu) return read_variable(desc);
+    const char *named = kjit_env("KJIT_DEVICE");
+    if (named && !names_gpu) return kjit_device_parse("KJIT_DEVICE", named, desc);
     desc->kind = KJIT_DEVICE_GPU;
     return KJIT_OK;
 }

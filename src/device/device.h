@@ -105,4 +105,7 @@ kjit_status kjit_device_locate(kjit_device *device, const kjit_stream *stream, c
 kjit_status kjit_device_reaches(kjit_device *device, const kjit_stream *stream, const void *address,
                                 bool *reachable);
 
+// Reads a GPU's number, "emulator" or "auto" into `desc`. `label` says in a message where the text came from.
+kjit_status kjit_device_parse(const char *label, const char *text, kjit_device_desc *desc);
+
 #endif

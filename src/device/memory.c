@@ -98,7 +98,7 @@ static kjit_status make_block(kjit_device *device, enum memory_kind kind, size_t
         free(block);
         return status;
     }
-    *block = (struct block){.allocation = {(uintptr_t)address, size, device, kind}, .capacity = size};
+    *block = (struct block){.allocation = {(uintptr_t)address, size, device, .kind = kind}, .capacity = size};
     *out = block;
     return KJIT_OK;
 }

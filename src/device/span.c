@@ -1,7 +1,7 @@
 #include "device/span.h"
 
-#include "base/layout/layout.h"
-#include "base/types.h"
+#include "base/types/layout.h"
+#include "base/types/types.h"
 #include "device/allocations.h"
 #include "device/stale.h"
 

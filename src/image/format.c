@@ -1,6 +1,6 @@
 #include "image/format.h"
 
-#include "base/file.h"
+#include "base/os/file.h"
 #include "image/sections.h"
 
 #include <inttypes.h>

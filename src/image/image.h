@@ -3,7 +3,7 @@
 #define KJIT_IMAGE_IMAGE_H
 
 #include "base/hash.h"
-#include "base/layout/layout.h"
+#include "base/types/layout.h"
 #include "image/arch.h"
 #include "image/recipe.h"
 #include "image/stamp.h"
@@ -121,5 +121,7 @@ kjit_status kjit_image_borrow(kjit_image *lender, kjit_image **out);
 void kjit_image_seal(kjit_image *image, kjit_origin origin);
 
 kjit_image *kjit_image_retain(kjit_image *image);
+
+#define HOW_TO_SHIP_SOURCE "make it with --with-source (WITH_SOURCE in CMake, or .with_source in code)"
 
 #endif

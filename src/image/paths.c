@@ -1,7 +1,7 @@
 #include "image/paths.h"
 
-#include "base/elf.h"
 #include "base/map.h"
+#include "base/os/elf.h"
 #include "base/settings.h"
 #include "base/text.h"
 

@@ -1,5 +1,7 @@
 #include "image/recipe.h"
 
+#include "base/text.h"
+
 #include <string.h>
 
 // Each of these replaces what its argument points to with a copy, and is false when memory runs out.
@@ -47,4 +49,10 @@ kjit_status kjit_recipe_copy(struct arena *arena, const struct recipe *from, str
               OWN_ITEMS(arena, &to->link) && own_named(arena, to->link.items, to->link.count);
     if (!ok) return FAIL_NO_MEMORY();
     return kjit_recipe_relocate(arena, from, to);
+}
+
+const char *kjit_recipe_option(const struct recipe *recipe, const char *start) {
+    for (size_t i = recipe->options.count; i--;)
+        if (kjit_starts_with(recipe->options.items[i], start)) return recipe->options.items[i];
+    return NULL;
 }

@@ -50,6 +50,27 @@ struct recipe {
     VECTOR(struct recipe_file) files;
 };
 
+// How `options` are spelled.
+#define OPTION_INCLUDE_PATH "--include-path=" // Then a root's number.
+#define OPTION_PRE_INCLUDE "--pre-include="   // Then "ROOT:name", or ":name" for one to search for.
+
+#define OPTION_ASSEMBLE "--kjit-assemble" // The source is PTX, and the image has only a cubin.
+
+#define OPTION_DEFINE "--define-macro="
+#define OPTION_UNDEFINE "--undefine-macro="
+#define OPTION_PTXAS "--ptxas-options="
+#define OPTION_STANDARD "--std=c++"
+#define OPTION_NO_WARNINGS "--disable-warnings"
+#define OPTION_DEFAULT_DEVICE "--device-as-default-execution-space"
+#define OPTION_DEBUG "--device-debug"
+#define OPTION_LINE_INFO "--generate-line-info"
+#define OPTION_LTO "--dlink-time-opt"
+#define RELOCATABLE_OR_NOT "--relocatable-device-code="
+#define OPTION_RELOCATABLE RELOCATABLE_OR_NOT "true"
+
+// The last option that starts with `start`, or NULL.
+const char *kjit_recipe_option(const struct recipe *recipe, const char *start);
+
 // A deep copy.
 kjit_status kjit_recipe_copy(struct arena *arena, const struct recipe *from, struct recipe *to);
 

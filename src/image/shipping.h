@@ -5,8 +5,6 @@
 #include "base/buffer.h"
 #include "image/image.h"
 
-#define HOW_TO_SHIP_SOURCE "make it with --with-source (WITH_SOURCE in CMake, or .with_source in code)"
-
 // The bytes of the saved module. Free `*out` on success.
 kjit_status kjit_image_ship(const kjit_image *image, struct buffer *out);
 

@@ -1,7 +1,7 @@
 #include "launch/arguments.h"
 
 #include "base/text.h"
-#include "base/types.h"
+#include "base/types/types.h"
 #include "device/objects/object.h"
 
 #include <string.h>

@@ -2,7 +2,7 @@
 #ifndef KJIT_LAUNCH_ARGUMENTS_H
 #define KJIT_LAUNCH_ARGUMENTS_H
 
-#include "base/types.h"
+#include "base/types/types.h"
 #include "launch/number.h"
 #include "module/module.h"
 

@@ -1,8 +1,8 @@
 // Wraps another library's kernel in a module that has no code of its own. The driver gives the size of each
 // parameter, and the demangled symbol its spelling. A spelling that names no number or pointer leaves it raw.
 #include "base/buffer.h"
+#include "base/cxx/demangle.h"
 #include "base/text.h"
-#include "compile/signatures/names.h"
 #include "module/module.h"
 
 // As the demangler writes them.

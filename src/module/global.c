@@ -1,6 +1,6 @@
 // Reads and writes `__device__` and `__constant__` variables by name, with their types checked.
 #include "base/text.h"
-#include "base/types.h"
+#include "base/types/types.h"
 #include "device/memory.h"
 #include "module/variables.h"
 

@@ -1,9 +1,9 @@
 // Finds a module's kernels by name.
 #include "base/buffer.h"
-#include "module/change.h"
 #include "module/fixed_block.h"
 #include "module/handles.h"
 #include "module/names.h"
+#include "module/update/change.h"
 
 #include <string.h>
 

@@ -2,9 +2,9 @@
 #ifndef KJIT_MODULE_MODULE_H
 #define KJIT_MODULE_MODULE_H
 
-#include "base/readers.h"
+#include "base/os/readers.h"
 #include "device/stale.h"
-#include "module/obtain.h"
+#include "module/load/obtain.h"
 #include "ptx/redirect.h"
 
 #include <kjit/module.h>

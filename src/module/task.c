@@ -2,7 +2,7 @@
 // run. They take no signal, and last until the last item has ended.
 #include "module/task.h"
 
-#include "base/waiting.h"
+#include "base/os/waiting.h"
 #include "worker/limits.h"
 
 #include <signal.h>

@@ -1,7 +1,7 @@
 // The tasks that users can start. Each takes the steps of its plain function, one at a time.
 #include "base/settings.h"
-#include "module/change.h"
 #include "module/task.h"
+#include "module/update/change.h"
 
 struct desc_list {
     kjit_device *device; // NULL for images.

@@ -1,6 +1,6 @@
 #include "ops/curand.h"
 
-#include "base/library.h"
+#include "base/os/library.h"
 #include "device/backend.h"
 #include "toolkit/toolkit.h"
 

@@ -1,5 +1,5 @@
-#include "base/layout/layout.h"
-#include "base/types.h"
+#include "base/types/layout.h"
+#include "base/types/types.h"
 #include "device/memory.h"
 
 #include <kjit/matrix.h>

@@ -1,5 +1,5 @@
 #include "base/settings.h"
-#include "base/types.h"
+#include "base/types/types.h"
 #include "device/span.h"
 #include "ops/curand.h"
 

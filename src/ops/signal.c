@@ -1,6 +1,6 @@
 // Checks a signal operation's arguments, and launches its kernel from modules/signal.cu.
 #include "base/settings.h"
-#include "base/types.h"
+#include "base/types/types.h"
 #include "device/span.h"
 
 #include <kjit/launch.h>

@@ -1,6 +1,6 @@
 #include "toolkit/build_id.h"
 
-#include "base/elf.h"
+#include "base/os/elf.h"
 
 #include <fcntl.h>
 #include <sys/stat.h>

@@ -1,7 +1,7 @@
 #include "toolkit/toolkit.h"
 
 #include "base/buffer.h"
-#include "base/fork.h"
+#include "base/os/fork.h"
 #include "base/settings.h"
 #include "toolkit/build_id.h"
 

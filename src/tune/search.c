@@ -1,7 +1,7 @@
 #include "tune/search.h"
 
 #include "base/log.h"
-#include "base/waiting.h"
+#include "base/os/waiting.h"
 #include "worker/limits.h"
 
 #include <float.h>

@@ -9,6 +9,7 @@
 
 #include "tune/history.h"
 #include "tune/strategy.h"
+#include "tune/timing.h"
 
 #include <kjit/task.h>
 

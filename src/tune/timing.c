@@ -1,6 +1,6 @@
 #include "tune/timing.h"
 
-#include "base/waiting.h"
+#include "base/os/waiting.h"
 #include "device/device.h"
 
 #include <kjit/launch.h>

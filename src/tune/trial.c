@@ -1,6 +1,6 @@
 // Tries one configuration: loads it, says in the journal that it is about to run, runs it, and records what
 // came of that. Only a fault, or an error that is not the configuration's, ends the search.
-#include "base/waiting.h"
+#include "base/os/waiting.h"
 #include "tune/search.h"
 #include "tune/timing.h"
 

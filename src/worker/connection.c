@@ -3,7 +3,7 @@
 // handler never meet it.
 #include "worker/connection.h"
 
-#include "base/file.h"
+#include "base/os/file.h"
 #include "base/text.h"
 
 #include <errno.h>

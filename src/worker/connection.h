@@ -3,7 +3,7 @@
 #define KJIT_WORKER_CONNECTION_H
 
 #include "base/hash.h"
-#include "base/scratch.h"
+#include "base/os/scratch.h"
 #include "worker/pool.h"
 
 // A zeroed one is closed.

@@ -4,7 +4,7 @@
 #define KJIT_WORKER_POOL_H
 
 #include "base/buffer.h"
-#include "base/waiting.h"
+#include "base/os/waiting.h"
 #include "worker/protocol.h"
 
 // A program that calls kjit_server_main.

@@ -2,7 +2,7 @@
 // the application forks meanwhile, and its reader would wait for them all.
 #include "worker/process.h"
 
-#include "base/file.h"
+#include "base/os/file.h"
 #include "base/text.h"
 
 #include <errno.h>

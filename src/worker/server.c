@@ -3,8 +3,8 @@
 // started and removes its temporary folders before the application hears of it.
 #include "worker/server.h"
 
-#include "base/scratch.h"
-#include "base/waiting.h"
+#include "base/os/scratch.h"
+#include "base/os/waiting.h"
 #include "worker/protocol.h"
 #include "worker/slots.h"
 

@@ -1,7 +1,7 @@
 #include "worker/slots.h"
 
 #include "base/hash.h"
-#include "base/waiting.h"
+#include "base/os/waiting.h"
 
 #include <errno.h>
 #include <inttypes.h>

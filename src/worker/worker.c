@@ -3,7 +3,7 @@
 // whatever it starts is killed with it.
 #include "worker/server.h"
 
-#include "base/scratch.h"
+#include "base/os/scratch.h"
 #include "worker/protocol.h"
 
 #include <errno.h>

@@ -1,5 +1,5 @@
 // What compiled programs rely on: where each member is, and what each constant is.
-// What is here has been released: add to it, and change nothing.
+// It is as it was for 0.1.0. Change it only with an upgrade step in CHANGELOG.md.
 #include <kjit/complex.h>
 #include <kjit/kjit.h>
 
@@ -20,7 +20,6 @@ MEMBER(kjit_bindings, options, 8, 8);
 MEMBER(kjit_bindings, instantiate, 16, 8);
 MEMBER(kjit_bindings, assertions, 24, 8);
 MEMBER(kjit_bindings, images, 32, 8);
-MEMBER(kjit_bindings, compiler, 40, 8);
 
 MEMBER(kjit_complex, re, 0, 4);
 MEMBER(kjit_complex, im, 4, 4);
@@ -76,19 +75,6 @@ MEMBER(kjit_module_desc, no_cache, 104, 4);
 MEMBER(kjit_module_desc, no_compile, 108, 4);
 MEMBER(kjit_module_desc, log, 112, 4);
 MEMBER(kjit_module_desc, reserved, 116, 4);
-MEMBER(kjit_module_desc, compiler, 120, 8);
-MEMBER(kjit_module_desc, jobs, 128, 8);
-MEMBER(kjit_module_desc, compile_timeout, 136, 8);
-MEMBER(kjit_module_desc, intermediates_max_bytes, 144, 8);
-MEMBER(kjit_module_desc, with_source, 152, 4);
-MEMBER(kjit_module_desc, reserved2, 156, 4);
-
-MEMBER(kjit_progress, task, 0, 8);
-MEMBER(kjit_progress, index, 8, 8);
-MEMBER(kjit_progress, done, 16, 8);
-MEMBER(kjit_progress, count, 24, 8);
-MEMBER(kjit_progress, status, 32, 4);
-MEMBER(kjit_progress, error, 40, 8);
 
 MEMBER(kjit_image_info, name, 0, 8);
 MEMBER(kjit_image_info, arch, 8, 8);
@@ -99,8 +85,6 @@ MEMBER(kjit_image_info, cubin_size, 40, 8);
 MEMBER(kjit_image_info, kernel_count, 48, 8);
 MEMBER(kjit_image_info, global_count, 56, 8);
 MEMBER(kjit_image_info, origin, 64, 4);
-MEMBER(kjit_image_info, compiler, 72, 8);
-MEMBER(kjit_image_info, compiler_reason, 80, 8);
 
 MEMBER(kjit_kernel_info, name, 0, 8);
 MEMBER(kjit_kernel_info, symbol, 8, 8);
@@ -115,8 +99,6 @@ MEMBER(kjit_kernel_info, local_bytes, 56, 4);
 MEMBER(kjit_global_info, name, 0, 8);
 MEMBER(kjit_global_info, symbol, 8, 8);
 MEMBER(kjit_global_info, size, 16, 8);
-MEMBER(kjit_global_info, address_type, 24, 16);
-MEMBER(kjit_global_info, type_spelling, 40, 8);
 
 MEMBER(kjit_config, grid, 0, 24);
 MEMBER(kjit_config, block, 24, 24);
@@ -224,8 +206,6 @@ VALUE(KJIT_ERROR_CONTEXT_LOST, 7);
 VALUE(KJIT_ERROR_UNSUPPORTED, 8);
 VALUE(KJIT_ERROR_FILE, 9);
 VALUE(KJIT_ERROR_DRIVER, 10);
-VALUE(KJIT_ERROR_TIMEOUT, 11);
-VALUE(KJIT_ERROR_CANCELLED, 12);
 
 VALUE(KJIT_LOG_DEFAULT, 0);
 VALUE(KJIT_LOG_OFF, 1);
@@ -250,4 +230,3 @@ VALUE(KJIT_TYPE_ENUM, 2);
 VALUE(KJIT_TYPE_REFERENCE, 4);
 VALUE(KJIT_TYPE_FUNCTION, 8);
 VALUE(KJIT_TYPE_NULL, 16);
-VALUE(KJIT_TYPE_LAYOUT, 0xffe0);

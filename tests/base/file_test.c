@@ -1,7 +1,7 @@
 #include "support/test.h"
 
-#include "base/file.h"
 #include "base/hash.h"
+#include "base/os/file.h"
 
 TEST(only_a_regular_file_within_the_limit_is_read) {
     struct arena arena = {0};

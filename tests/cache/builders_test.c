@@ -1,7 +1,7 @@
 // Many builders at once, and builders that die or stall. cache/faults has more that need a hook.
 #include "cache/fixture.h"
 
-#include "base/file.h"
+#include "base/os/file.h"
 #include "cache/cache.h"
 
 #include <pthread.h>

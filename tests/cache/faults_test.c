@@ -2,7 +2,7 @@
 #include "cache/faults.h"
 #include "cache/fixture.h"
 
-#include "base/file.h"
+#include "base/os/file.h"
 #include "compile/remote/remote.h"
 #include "image/format.h"
 

@@ -1,6 +1,6 @@
 #include "cache/fixture.h"
 
-#include "base/file.h"
+#include "base/os/file.h"
 #include "cache/cache.h"
 
 #include <linux/capability.h>

@@ -3,7 +3,7 @@
 #define KJIT_TESTS_CACHE_FIXTURE_H
 
 #include "cache/upkeep.h"
-#include "module/obtain.h"
+#include "module/load/obtain.h"
 #include "support/test.h"
 
 #define KERNEL "extern \"C\" __global__ void k(int *out) { *out = 7000000 + (VALUE); }\n"

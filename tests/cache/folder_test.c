@@ -39,7 +39,7 @@ TEST(default_folder_is_private_and_unused_if_others_can_write_it) {
     umask(0);
     BUILDS(PLAIN(), 1, "");
     ck_assert_uint_eq(mode_of(".cache/kjit"), 0700);
-    ck_assert_str_eq(test_shell("find .cache -perm /022").out, "");
+    FINDS_NOTHING("find .cache -perm /022");
     HITS(PLAIN(), 1);
 
     ck_assert_int_eq(chmod(".cache/kjit", 0770), 0);
@@ -74,7 +74,7 @@ TEST(team_folder_passes_its_permissions_on) {
     BUILDS(PLAIN(.cache_dir = "team"), 1, "");
     ck_assert_str_eq(test_shell("find team -printf '%%y %%m\\n' | sort -u").out, "d 2770\nf 660\n");
     BUILDS(PLAIN(.cache_dir = "public"), 1, "");
-    ck_assert_str_eq(test_shell("find public -mindepth 1 -perm /077").out, "");
+    FINDS_NOTHING("find public -mindepth 1 -perm /077");
 }
 
 TEST(read_only_folder_costs_one_warning_and_still_hits) {

@@ -1,5 +1,5 @@
 // What compiles leave in temporary folders.
-#include "base/scratch.h"
+#include "base/os/scratch.h"
 #include "compile/compiled.h"
 #include "compile/inputs/copies.h"
 

@@ -1,8 +1,8 @@
 // Any text can be read as what a compiler writes: a log, an account of a search, preprocessed text, PTX, a
 // demangled function or a name.
+#include "base/cxx/demangle.h"
 #include "compile/nvcc/nvcc.h"
 #include "compile/prune.h"
-#include "compile/signatures/names.h"
 #include "compile/signatures/probe.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {

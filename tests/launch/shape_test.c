@@ -77,20 +77,23 @@ DEVICE_TEST(a_bad_shape_is_refused_with_the_limit) {
     SHAPE("shape", "1024: 1x1x1 of 1024x1x1", .grid = {1}, .block = {1024});
 }
 
-DEVICE_TEST(a_bad_cluster_is_refused) {
+EMULATOR_TEST(an_older_device_refuses_clusters) {
+    setenv("KJIT_EMULATOR_ARCH", "sm_80", 1);
     kjit_module *module = test_module(probe);
-    if (kjit_device_describe(test_device())->major < 9) {
-        REFUSED(KJIT_ERROR_UNSUPPORTED, "clusters need sm_90", .grid = {2}, .block = {1}, .cluster = {2});
-        return;
-    }
+    REFUSED(KJIT_ERROR_UNSUPPORTED, "clusters need sm_90", .grid = {2}, .block = {1}, .cluster = {2});
+}
+
+DEVICE_TEST(a_bad_cluster_is_refused) {
+    SKIP_UNLESS(kjit_device_describe(test_device())->major >= 9, "sm_90");
+    kjit_module *module = test_module(probe);
     REFUSED(KJIT_ERROR_ARGUMENT, "grid is 3 in x, no multiple of the cluster's 2", .grid = {3}, .block = {1},
             .cluster = {2});
     REFUSED(KJIT_ERROR_RESOURCES, "limit of 16 blocks", .grid = {4, 8}, .block = {1}, .cluster = {4, 8});
     REFUSED(KJIT_ERROR_ARGUMENT, ".cluster has no x", .grid = {2, 2}, .block = {1}, .cluster = {0, 2});
 }
 
-GPU_TEST(clusters_come_from_the_config_or_the_source) {
-    if (kjit_device_describe(test_device())->major < 9) return; // The test above covers such a GPU.
+DEVICE_TEST(clusters_come_from_the_config_or_the_source) {
+    SKIP_UNLESS(kjit_device_describe(test_device())->major >= 9, "sm_90");
     kjit_module *module = test_module(SOURCE(
         __device__ void report(int *o) { *o = 100 * gridDim.x + __clusterSizeInBlocks(); }
         __global__ void open(int *o) { report(o); }

@@ -213,5 +213,5 @@ DEVICE_TEST(the_modules_pass_their_own_tests) {
         test_shell("kjit test %s/modules --cache-dir %s/test-cache", SOURCE_DIR, BINARY_DIR);
     ck_assert_msg(run.exit_code == 0, "%s%s", run.out, run.err);
     CONTAINS(run.out, "conversions_scale_round_and_saturate");
-    ck_assert_str_eq(test_shell("grep -rL --include='*.cu' '^KJIT_TEST(' '%s/modules'", SOURCE_DIR).out, "");
+    FINDS_NOTHING("grep -rL --include='*.cu' '^KJIT_TEST(' '%s/modules'", SOURCE_DIR);
 }

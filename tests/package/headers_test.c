@@ -39,12 +39,26 @@ TEST_EACH(macros_expand_without_a_warning, compilers) {
     ck_assert_msg(run.exit_code == 0, "%.3000s", run.err);
 }
 
+TEST(the_library_exports_what_the_headers_declare) {
+    const char *declared = test_shell("cat '" SOURCE_DIR "'/include/kjit/*.h | tr '\\n' ' ' | "
+                                      "grep -oP ' KJIT_API [\\w *]+?\\K\\w+(?=\\()' | grep -v '^_' | sort")
+                               .out;
+    const char *exported = test_shell("nm -D --defined-only '" BINARY_DIR "/lib/libkjit.so' | "
+                                      "awk '$2 == \"T\" {print $3}' | sort")
+                               .out;
+    CONTAINS(declared, "\nkjit_device_count\n");
+    SAME_BYTES(exported, declared, strlen(declared) + 1);
+}
+
 TEST(layer_check_refuses_an_upward_include) {
     test_write("src/cache/a.c", "#include \"image/image.h\"\n#include \"cache/a.h\"\n");
     ck_assert_int_eq(test_shell("'%s/.ci/layers' src", SOURCE_DIR).exit_code, 0);
+    test_write("src/cache/a.h", "");
+    test_write("tools/main.c", "#include \"cache/a.h\"\n");
     test_write("src/cache/b.c", "#include \"compile/compile.h\"\n#include <kjit/module.h>\n");
     struct test_run run = test_shell("'%s/.ci/layers' src", SOURCE_DIR);
     ck_assert_int_eq(run.exit_code, 1);
     CONTAINS(run.err, "src/cache/b.c:1: cache may not include compile");
     CONTAINS(run.err, "src/cache/b.c:2: cache may not include module");
+    CONTAINS(run.err, "tools/main.c:1: the command may not include cache/a.h");
 }

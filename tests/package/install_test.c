@@ -53,7 +53,7 @@ TEST(libraries_define_only_kjit_names) {
         succeeds(test_shell("(nm -D --defined-only lib/libkjit.so; nm -g --defined-only lib/libkjit.a) | "
                             "awk 'NF == 3 {print $3}' >names && cat names"));
     CONTAINS(names, "kjit_module_load_or_build_sized\n");
-    ck_assert_str_eq(test_shell("grep -v ^kjit_ names").out, "");
+    FINDS_NOTHING("grep -v ^kjit_ names");
 }
 
 TEST(cpack_makes_a_tarball_and_a_deb) {

@@ -90,9 +90,10 @@ static bool is_within(const char *suite, const char *choice) {
 
 static int run_suites(int place, const char *prefix, const char *name) {
     static const char *const settings[] = {
-        "XDG_CACHE_HOME", "KJIT_CACHE_PATH",    "KJIT_CACHE_MAX_SIZE",  "KJIT_LOG",
-        "KJIT_NO_CACHE",  "KJIT_EMULATOR_ARCH", "KJIT_EMULATOR_STEPS",  "KJIT_NO_COMPILE",
-        "KJIT_COMPILER",  "KJIT_JOBS",          "KJIT_COMPILE_TIMEOUT", "KJIT_INTERMEDIATES_MAX_SIZE"};
+        "XDG_CACHE_HOME",     "KJIT_CACHE_PATH",    "KJIT_CACHE_MAX_SIZE",  "KJIT_LOG",
+        "KJIT_NO_CACHE",      "KJIT_EMULATOR_ARCH", "KJIT_EMULATOR_STEPS",  "KJIT_NO_COMPILE",
+        "KJIT_COMPILER",      "KJIT_JOBS",          "KJIT_COMPILE_TIMEOUT", "KJIT_INTERMEDIATES_MAX_SIZE",
+        "KJIT_EMULATOR_FLAGS"};
     for (size_t i = 0; i < sizeof settings / sizeof *settings; i++) unsetenv(settings[i]);
     umask(022);
     char folder[] = "/tmp/kjit-tests-XXXXXX";
@@ -113,8 +114,11 @@ static int run_suites(int place, const char *prefix, const char *name) {
     srunner_run_all(runner, CK_ENV);
     bool passed = srunner_ntests_run(runner) > 0 && srunner_ntests_failed(runner) == 0;
     srunner_free(runner);
+    char mark[sizeof folder + sizeof SKIP_MARK];
+    snprintf(mark, sizeof mark, "%s/" SKIP_MARK, folder);
+    bool skipped = access(mark, F_OK) == 0;
     nftw(folder, remove_one, 16, FTW_DEPTH | FTW_PHYS);
-    return passed ? 0 : 1;
+    return !passed ? 1 : skipped ? SKIPPED : 0;
 }
 
 int main(int argc, char **argv) {

@@ -1,7 +1,7 @@
 #include "support/test.h"
 
 #include "base/buffer.h"
-#include "base/file.h"
+#include "base/os/file.h"
 
 #include <stdarg.h>
 #include <sys/wait.h>
@@ -92,6 +92,11 @@ void test_capture_log(void) {
 
 const char *test_log(void) {
     return test_format("%s", kjit_buffer_string(&log_lines));
+}
+
+void test_note_skip(const char *need, const char *file, int line) {
+    fprintf(stderr, "%s:%d: skipped, since it needs %s\n", file, line, need);
+    test_write(test_format("%s/" SKIP_MARK, getenv("KJIT_TESTS_FOLDER")), "");
 }
 
 void test_begin(void) {

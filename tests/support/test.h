@@ -36,6 +36,14 @@ void test_register(const char *suite, const TTest *test, int places, int count);
 #define DEVICE_TEST_EACH(name, cases) TEST_ON(ON_EMULATOR | ON_GPU, name, sizeof(cases) / sizeof *(cases))
 #define EMULATOR_TEST_EACH(name, cases) TEST_ON(ON_EMULATOR, name, sizeof(cases) / sizeof *(cases))
 
+// Ends a test that cannot run here. Its suite then counts as skipped, unless another of its tests fails.
+#define SKIP_UNLESS(condition, need)              \
+    do {                                          \
+        if (condition) break;                     \
+        test_note_skip(need, __FILE__, __LINE__); \
+        return;                                   \
+    } while (0)
+
 #define OK(...) test_expect_status((__VA_ARGS__), KJIT_OK, "", __FILE__, __LINE__)
 
 // The call fails with `status`, and its message contains `text`.
@@ -44,6 +52,13 @@ void test_register(const char *suite, const TTest *test, int places, int count);
 #define CONTAINS(text, part) test_expect_part(text, part, true, __FILE__, __LINE__)
 #define LACKS(text, part) test_expect_part(text, part, false, __FILE__, __LINE__)
 
+// A shell command, such as grep or find, prints nothing. One that cannot read its input prints an error.
+#define FINDS_NOTHING(...)                                                                 \
+    do {                                                                                   \
+        struct test_run found = test_shell(__VA_ARGS__);                                   \
+        ck_assert_msg(!*found.out && !*found.err, "%.1000s%.1000s", found.out, found.err); \
+    } while (0)
+
 // In place of ck_assert_mem_eq, whose expansion misleads clang's analyzer, and can crash it.
 #define SAME_BYTES(got, wanted, size) test_expect_bytes(got, wanted, size, __FILE__, __LINE__)
 
@@ -51,6 +66,7 @@ void test_register(const char *suite, const TTest *test, int places, int count);
 
 void test_fail(const char *file, int line, const char *format, ...)
     __attribute__((noreturn, format(printf, 3, 4)));
+void test_note_skip(const char *need, const char *file, int line);
 void test_expect_bytes(const void *got, const void *wanted, size_t size, const char *file, int line);
 void test_expect_part(const char *text, const char *part, bool wanted, const char *file, int line);
 
@@ -84,6 +100,7 @@ const char *test_log(void);
 kjit_device *test_device(void);
 
 // For the runner.
+#define SKIP_MARK "skipped" // A file in the run's folder.
 void test_begin(void);
 void test_end(void);
 void test_close_device(void);

@@ -30,7 +30,7 @@ int cuDeviceTotalMem_v2(size_t *bytes, int ordinal) {
     return 0;
 }
 
-int cuDeviceGetUuid(char *uuid, int ordinal) {
+int cuDeviceGetUuid_v2(char *uuid, int ordinal) {
     *uuid = (char)ordinal;
     return 0;
 }

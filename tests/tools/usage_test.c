@@ -110,14 +110,16 @@ static const struct {
     {"kjit completion f", "fish"},
 };
 
-TEST_EACH(shells_complete, completions) {
-    const char *line = completions[_i].line, *offered = test_format("%s\n", completions[_i].offered);
+TEST_EACH(bash_completes, completions) {
     test_write("try.bash", "source <(kjit completion bash)\n"
                            "COMP_WORDS=(\"$@\") COMP_CWORD=$(($# - 1))\n"
                            "_kjit kjit \"${COMP_WORDS[-1]}\" \"${COMP_WORDS[-2]}\"\n"
                            "echo \"${COMPREPLY[@]}\"\n");
-    PRINTS(offered, "bash try.bash %s", line);
+    PRINTS(test_format("%s\n", completions[_i].offered), "bash try.bash %s", completions[_i].line);
+}
 
+TEST_EACH(zsh_completes, completions) {
+    SKIP_UNLESS(test_shell("command -v zsh").exit_code == 0, "zsh");
     // zsh completes only at a terminal, so this types the line and a tab, and runs it with kjit as echo.
     test_write("try.zsh", "kjit completion zsh >_kjit\n"
                           "zmodload zsh/zpty && zpty z zsh -f\n"
@@ -126,9 +128,13 @@ TEST_EACH(shells_complete, completions) {
                           "zpty -r z seen '*ready*'\n"
                           "zpty -w z \"$1\"$'\\t'\n"
                           "while zpty -r z seen; do :; done; cat typed\n");
-    if (test_shell("command -v zsh").exit_code == 0) PRINTS(offered, "TERM=xterm zsh -f try.zsh '%s'", line);
+    PRINTS(test_format("%s\n", completions[_i].offered), "TERM=xterm zsh -f try.zsh '%s'",
+           completions[_i].line);
+}
 
-    if (test_shell("command -v fish").exit_code == 0)
-        PRINTS(offered, "fish -N -c 'kjit completion fish | source; complete -C \"%s\"' | cut -f1 | head -1",
-               line);
+TEST_EACH(fish_completes, completions) {
+    SKIP_UNLESS(test_shell("command -v fish").exit_code == 0, "fish");
+    PRINTS(test_format("%s\n", completions[_i].offered),
+           "fish -N -c 'kjit completion fish | source; complete -C \"%s\"' | cut -f1 | head -1",
+           completions[_i].line);
 }

@@ -6,7 +6,7 @@
 
 #include "interface.h"
 
-#include "base/map.h"
+#include "base/base.h"
 
 #include <elfutils/libdw.h>
 

@@ -3,7 +3,7 @@
 #include "declarations.h"
 #include "text.h"
 
-#include "compile/signatures/pins.h"
+#include "compile/compile.h"
 
 #include <inttypes.h>
 #include <string.h>

@@ -7,9 +7,8 @@
 #include "frame/archs.h"
 #include "frame/output.h"
 
-#include "base/file.h"
-#include "base/text.h"
-#include "compile/parts.h"
+#include "base/base.h"
+#include "compile/compile.h"
 
 // Layouts are read for this one where none is named, so that the output does not depend on the machine.
 static const char READING_ARCH[] = "sm_90";

@@ -1,8 +1,6 @@
 #include "header_reader.h"
 
-#include "base/buffer.h"
-#include "base/text.h"
-#include "compile/inputs/lexer.h"
+#include "base/base.h"
 
 static kjit_status join_literals(struct arena *arena, struct lexer *lexer, struct token *token,
                                  const char **out) {

@@ -2,7 +2,7 @@
 #ifndef KJIT_TOOLS_BINDINGS_HEADER_READER_H
 #define KJIT_TOOLS_BINDINGS_HEADER_READER_H
 
-#include "base/arena.h"
+#include "base/base.h"
 
 #include <kjit/bindings.h>
 

@@ -4,9 +4,8 @@
 #include "device_code.h"
 #include "text.h"
 
-#include "base/text.h"
-#include "compile/options/flags.h"
-#include "compile/options/options.h"
+#include "base/base.h"
+#include "compile/compile.h"
 
 #include <inttypes.h>
 
@@ -96,17 +95,8 @@ static void write_strings(struct arena *arena, struct buffer *out, const char *n
 // A program that is handed on must not name the builder's folders. A header to read first keeps its name, so
 // that a load from source cannot do without it.
 static const char *const *without_absolute_paths(struct arena *arena, const char *const *options) {
-    string_vector kept = {0};
-    for (const char *const *at = options; at && *at; at++) {
-        const char *const *first = at, *value;
-        const struct flag *flag = kjit_flag_find(*at, &value);
-        if (kjit_option_takes_next(*at) && at[1]) value = *++at;
-        if (!flag || !value || *value != '/')
-            while (first <= at) APPEND(arena, &kept, *first++);
-        else if (flag->action == FLAG_PRE_INCLUDE)
-            APPEND(arena, &kept, kjit_text(arena, "--pre-include=%s", kjit_file_name(value)));
-    }
-    APPEND(arena, &kept, NULL);
+    string_vector kept;
+    kjit_need_memory(kjit_options_drop_absolute_paths(arena, options, &kept) == KJIT_OK);
     return kept.items;
 }
 

@@ -3,7 +3,7 @@
 #include "header_text.h"
 #include "text.h"
 
-#include "base/hash.h"
+#include "base/base.h"
 
 #include <inttypes.h>
 

@@ -3,8 +3,7 @@
 #include "device_code.h"
 #include "text.h"
 
-#include "base/text.h"
-#include "compile/signatures/names.h"
+#include "base/base.h"
 
 #include <string.h>
 

@@ -2,8 +2,8 @@
 #ifndef KJIT_TOOLS_BINDINGS_INTERFACE_H
 #define KJIT_TOOLS_BINDINGS_INTERFACE_H
 
-#include "base/buffer.h"
-#include "module/obtain.h"
+#include "base/base.h"
+#include "module/load/obtain.h"
 
 #include <string.h>
 

@@ -2,8 +2,7 @@
 #include "interface.h"
 #include "text.h"
 
-#include "base/map.h"
-#include "base/text.h"
+#include "base/base.h"
 
 #include <ctype.h>
 

@@ -2,7 +2,7 @@
 #include "interface.h"
 #include "text.h"
 
-#include "base/text.h"
+#include "base/base.h"
 
 #include <sys/stat.h>
 

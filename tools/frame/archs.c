@@ -1,8 +1,8 @@
 #include "frame/archs.h"
 
-#include "base/settings.h"
+#include "base/base.h"
 #include "frame/command.h"
-#include "image/arch.h"
+#include "survey/survey.h"
 
 #include <kjit/device.h>
 
@@ -37,9 +37,10 @@ static kjit_status add_devices(struct arena *arena, string_vector *archs, struct
         for (int ordinal = 0; ordinal < count; ordinal++) TRY(add_gpu(arena, archs, wanted, ordinal));
         return KJIT_OK;
     }
+    kjit_device_desc desc = {0};
+    TRY(kjit_device_parse("KJIT_DEVICE", named, &desc));
     // A query makes no context, so it also works on a GPU that is busy or full.
-    if (strlen(named) < 10 && !named[strspn(named, "0123456789")])
-        return add_gpu(arena, archs, wanted, (int)strtol(named, NULL, 10));
+    if (desc.kind == KJIT_DEVICE_GPU) return add_gpu(arena, archs, wanted, desc.ordinal);
     kjit_device *device;
     TRY(kjit_device_open(NULL, &device));
     add_device(arena, archs, wanted, kjit_device_describe(device));

@@ -2,7 +2,7 @@
 #ifndef KJIT_TOOLS_FRAME_CHILD_H
 #define KJIT_TOOLS_FRAME_CHILD_H
 
-#include "base/buffer.h"
+#include "base/base.h"
 
 #include <sys/types.h>
 

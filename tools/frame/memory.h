@@ -2,7 +2,7 @@
 #ifndef KJIT_TOOLS_FRAME_MEMORY_H
 #define KJIT_TOOLS_FRAME_MEMORY_H
 
-#include "base/buffer.h"
+#include "base/base.h"
 
 // Ends the command if memory has run out.
 void kjit_need_memory(bool got);

@@ -1,9 +1,7 @@
 // Turns the flags that describe a module into what the library takes.
 #include "frame/command.h"
 
-#include "compile/options/flags.h"
-#include "compile/options/options.h"
-#include "image/arch.h"
+#include "compile/compile.h"
 
 #include <string.h>
 
@@ -34,13 +32,8 @@ static kjit_status add_arch(struct arena *arena, string_vector *archs, const cha
 static kjit_status add_option_archs(const struct call *call, string_vector *archs) {
     struct options options;
     TRY(kjit_options_parse(call->arena, call->compiler_options.items, &options));
-    for (const char *const *at = call->compiler_options.items; *at; at++) {
-        const char *value;
-        const struct flag *flag = kjit_flag_find(*at, &value);
-        if (kjit_option_takes_next(*at) && at[1] &&
-            (flag->action != FLAG_WARNINGS_AS_ERRORS || *at[1] != '-'))
-            value = *++at;
-        if (!flag || flag->action != FLAG_ARCH) continue;
+    for (size_t i = 0; i < options.archs.count; i++) {
+        const char *value = options.archs.items[i];
         bool all = strcmp(value, "all") == 0 || strcmp(value, "all-major") == 0;
         if (all) fprintf(stderr, "kjit: note: -arch=%s counts as native; name others with --arch\n", value);
         // In "-arch=compute_80 -code=sm_90" the first only names the PTX.

@@ -3,7 +3,7 @@
 #ifndef KJIT_TOOLS_FRAME_OUTPUT_H
 #define KJIT_TOOLS_FRAME_OUTPUT_H
 
-#include "base/arena.h"
+#include "base/base.h"
 
 #include <jansson.h>
 #include <stdint.h>

@@ -1,6 +1,6 @@
 #include "frame/parse.h"
 
-#include "compile/options/options.h"
+#include "compile/compile.h"
 
 #include <getopt.h>
 #include <string.h>

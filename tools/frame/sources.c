@@ -1,8 +1,8 @@
 #include "frame/sources.h"
 
-#include "base/map.h"
+#include "base/base.h"
 #include "cache/upkeep.h"
-#include "compile/parts.h"
+#include "compile/compile.h"
 #include "frame/memory.h"
 
 #include <errno.h>

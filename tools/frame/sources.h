@@ -2,7 +2,7 @@
 #ifndef KJIT_TOOLS_FRAME_SOURCES_H
 #define KJIT_TOOLS_FRAME_SOURCES_H
 
-#include "base/arena.h"
+#include "base/base.h"
 
 struct source {
     const char *path;

@@ -1,8 +1,7 @@
 #include "frame/vary.h"
 
-#include "compile/inputs/lexer.h"
-#include "compile/options/options.h"
-#include "compile/parts.h"
+#include "base/base.h"
+#include "compile/compile.h"
 
 static kjit_status add_value(struct arena *arena, struct varied_macro *macro, const char *start,
                              const char *end) {

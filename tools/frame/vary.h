@@ -2,7 +2,7 @@
 #ifndef KJIT_TOOLS_FRAME_VARY_H
 #define KJIT_TOOLS_FRAME_VARY_H
 
-#include "base/arena.h"
+#include "base/base.h"
 
 struct varied_macro {
     const char *name;

@@ -1,7 +1,7 @@
 // The host's half of the exchange that test_channel.h describes.
 #include "testing/execute.h"
 
-#include "compile/signatures/names.h"
+#include "base/base.h"
 #include "frame/memory.h"
 
 #include <string.h>

@@ -1,6 +1,6 @@
 #include "testing/failures.h"
 
-#include "base/buffer.h"
+#include "base/base.h"
 
 // The device wrote these, so they are not trusted to end.
 #define TEXT(array) (int)sizeof(array), (array)

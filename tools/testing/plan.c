@@ -1,6 +1,6 @@
 #include "testing/plan.h"
 
-#include "base/settings.h"
+#include "survey/survey.h"
 
 #include <fnmatch.h>
 #include <string.h>
@@ -18,16 +18,7 @@ static bool read_number(const char *text, int *out) {
 
 static kjit_status read_device(const char *text, kjit_device_desc *device) {
     if (!text && kjit_env("KJIT_DEVICE")) return KJIT_OK;
-    if (!text || strcmp(text, "auto") == 0)
-        device->kind = KJIT_DEVICE_AUTO;
-    else if (strcmp(text, "emulator") == 0)
-        device->kind = KJIT_DEVICE_EMULATOR;
-    else if (read_number(text, &device->ordinal))
-        device->kind = KJIT_DEVICE_GPU;
-    else
-        return FAIL(KJIT_ERROR_ARGUMENT, "--device is \"%s\"; it must be a GPU's number, emulator or auto",
-                    text);
-    return KJIT_OK;
+    return kjit_device_parse("--device", text ? text : "auto", device);
 }
 
 kjit_status kjit_flag_number(const struct call *call, const char *name, int least, int *out) {

@@ -2,7 +2,7 @@
 #ifndef KJIT_TOOLS_TESTING_PROFILE_H
 #define KJIT_TOOLS_TESTING_PROFILE_H
 
-#include "base/arena.h"
+#include "base/base.h"
 
 #include <kjit/device.h>
 

@@ -1,6 +1,5 @@
 #include "testing/replay.h"
 
-#include "device/device.h"
 #include "frame/memory.h"
 
 #include <fnmatch.h>
@@ -106,7 +105,8 @@ struct footprint kjit_replay_footprint(const struct replay *replay) {
     const kjit_config *shape = &longest->launch.shape;
     int threads = (int)(shape->block[0] * shape->block[1] * shape->block[2]), blocks = 0;
     (void)kjit_kernel_occupancy(longest->launch.kernel, threads, shape->shared_bytes, &blocks);
-    int resident = blocks * ((threads + 31) / 32 * 32), most = replay->device->info.multiprocessor_threads;
+    int resident = blocks * ((threads + 31) / 32 * 32),
+        most = kjit_device_describe(replay->device)->multiprocessor_threads;
     return (struct footprint){(uint32_t)attributes->registers, (uint32_t)attributes->local_bytes,
                               (uint32_t)((100 * resident + most / 2) / most)};
 }

@@ -5,8 +5,7 @@
 #ifndef KJIT_TOOLS_TESTING_REPLAY_H
 #define KJIT_TOOLS_TESTING_REPLAY_H
 
-#include "tune/record.h"
-#include "tune/timing.h"
+#include "tune/search.h"
 
 #include <kjit/kjit.h>
 

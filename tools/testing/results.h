@@ -2,7 +2,7 @@
 #ifndef KJIT_TOOLS_TESTING_RESULTS_H
 #define KJIT_TOOLS_TESTING_RESULTS_H
 
-#include "base/arena.h"
+#include "base/base.h"
 
 struct test_result {
     const char *path;

@@ -1,6 +1,6 @@
 #include "testing/supervise.h"
 
-#include "base/waiting.h"
+#include "base/base.h"
 #include "frame/child.h"
 
 #include <errno.h>

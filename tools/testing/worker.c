@@ -1,7 +1,7 @@
 #include "testing/worker.h"
 
+#include "compile/compile.h"
 #include "frame/child.h"
-#include "image/image.h"
 #include "testing/execute.h"
 #include "testing/profile.h"
 

@@ -1,7 +1,7 @@
 #include "tuning/results.h"
 
 #include "frame/output.h"
-#include "tune/history.h"
+#include "tune/search.h"
 
 #include <inttypes.h>
 #include <math.h>

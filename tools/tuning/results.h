@@ -2,7 +2,7 @@
 #ifndef KJIT_TOOLS_TUNING_RESULTS_H
 #define KJIT_TOOLS_TUNING_RESULTS_H
 
-#include "base/map.h"
+#include "base/base.h"
 #include "tuning/worker.h"
 
 struct tune_results {

@@ -1,6 +1,6 @@
 #include "tuning/supervise.h"
 
-#include "base/waiting.h"
+#include "base/base.h"
 #include "frame/child.h"
 
 #include <errno.h>

@@ -4,8 +4,7 @@
 #define KJIT_TOOLS_TUNING_WORKER_H
 
 #include "testing/plan.h"
-#include "tune/record.h"
-#include "tune/space.h"
+#include "tune/search.h"
 
 struct tune_plan {
     struct test_plan tests;

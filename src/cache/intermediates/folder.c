@@ -2,8 +2,8 @@
 // dump of the compiler's memory, and whoever writes one can run code as its reader.
 #include "cache/intermediates/intermediates.h"
 
-#include "base/file.h"
-#include "base/scratch.h"
+#include "base/os/file.h"
+#include "base/os/scratch.h"
 #include "base/text.h"
 
 #include <dirent.h>

@@ -1,7 +1,7 @@
 // Reads and writes one intermediate. A file appears whole, by a rename, and never changes afterwards.
 #include "cache/intermediates/intermediates.h"
 
-#include "base/file.h"
+#include "base/os/file.h"
 #include "image/stamp.h"
 
 #include <errno.h>

@@ -4,7 +4,7 @@
 #ifndef KJIT_COMPILE_INPUTS_CONDITIONS_H
 #define KJIT_COMPILE_INPUTS_CONDITIONS_H
 
-#include "compile/inputs/lexer.h"
+#include "base/cxx/lexer.h"
 
 #include <stdint.h>
 

@@ -1,7 +1,7 @@
 #include "compile/inputs/copies.h"
 
 #include "base/buffer.h"
-#include "base/file.h"
+#include "base/os/file.h"
 
 #include <errno.h>
 #include <unistd.h>

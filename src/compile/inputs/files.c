@@ -1,6 +1,6 @@
 #include "compile/inputs/files.h"
 
-#include "base/file.h"
+#include "base/os/file.h"
 #include "compile/inputs/text.h"
 
 #include <errno.h>

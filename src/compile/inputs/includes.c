@@ -4,7 +4,7 @@
 #include "compile/inputs/includes.h"
 
 #include "base/buffer.h"
-#include "base/file.h"
+#include "base/os/file.h"
 #include "compile/parts.h"
 
 // Links between folders can give one file paths without end.

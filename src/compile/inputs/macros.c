@@ -1,7 +1,7 @@
 #include "compile/inputs/macros.h"
 
 #include "base/buffer.h"
-#include "compile/signatures/names.h"
+#include "base/cxx/demangle.h"
 
 enum { MOST_TEXTS = 1000, DEEPEST = 16, LONGEST_TEXT = 4096 };
 

@@ -1,6 +1,6 @@
 #include "compile/link/device_runtime.h"
 
-#include "base/file.h"
+#include "base/os/file.h"
 #include "base/text.h"
 
 #include <fcntl.h>

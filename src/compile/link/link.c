@@ -1,11 +1,11 @@
 #include "compile/link/link.h"
 
-#include "base/library.h"
+#include "base/cxx/demangle.h"
+#include "base/os/library.h"
 #include "compile/diagnostics.h"
 #include "compile/link/device_runtime.h"
 #include "compile/link/overheard.h"
 #include "compile/nvrtc/library.h"
-#include "compile/signatures/names.h"
 #include "ptx/items.h"
 
 struct link_input {

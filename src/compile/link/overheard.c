@@ -1,6 +1,6 @@
 #include "compile/link/overheard.h"
 
-#include "base/fork.h"
+#include "base/os/fork.h"
 
 #include <errno.h>
 #include <fcntl.h>

@@ -2,8 +2,8 @@
 #include "compile/link/link.h"
 
 #include "base/buffer.h"
+#include "base/cxx/demangle.h"
 #include "base/map.h"
-#include "compile/signatures/names.h"
 #include "ptx/items.h"
 
 struct ptx_part {

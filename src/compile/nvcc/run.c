@@ -3,7 +3,7 @@
 // back, and none that NVRTC would not heed either.
 #include "compile/nvcc/nvcc.h"
 
-#include "base/file.h"
+#include "base/os/file.h"
 #include "base/settings.h"
 #include "compile/parts.h"
 #include "compile/prune.h"

@@ -4,7 +4,7 @@
 // by each name that could have led to it.
 #include "compile/nvcc/nvcc.h"
 
-#include "base/file.h"
+#include "base/os/file.h"
 
 // What nvcc and the host compiler include by themselves.
 #define IMPLICIT "#include <stdc-predef.h>\n#include <cuda_runtime.h>\n"

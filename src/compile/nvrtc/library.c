@@ -1,7 +1,7 @@
 #include "compile/nvrtc/library.h"
 
 #include "base/buffer.h"
-#include "base/library.h"
+#include "base/os/library.h"
 #include "compile/parts.h"
 
 #include <string.h>

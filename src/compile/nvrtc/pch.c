@@ -3,7 +3,7 @@
 #include "compile/nvrtc/pch.h"
 
 #include "base/log.h"
-#include "base/waiting.h"
+#include "base/os/waiting.h"
 #include "compile/parts.h"
 
 #include <errno.h>

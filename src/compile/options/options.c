@@ -124,8 +124,10 @@ static kjit_status add_targets(struct parser *parser, const char *text) {
 
 static kjit_status set_arch(struct parser *parser, const char *value) {
     parser->any_arch = !strcmp(value, "native") || !strcmp(value, "all") || !strcmp(value, "all-major");
-    parser->out->arch = parser->any_arch ? NULL : kjit_arena_string(parser->arena, value);
-    return parser->any_arch || parser->out->arch ? KJIT_OK : FAIL_NO_MEMORY();
+    string_vector *archs = &parser->out->archs;
+    TRY(add(parser, archs, kjit_arena_string(parser->arena, value)));
+    parser->out->arch = parser->any_arch ? NULL : archs->items[archs->count - 1];
+    return KJIT_OK;
 }
 
 static kjit_status set_standard(struct parser *parser, const char *value) {
@@ -320,4 +322,27 @@ kjit_status kjit_options_parse(struct arena *arena, const char *const *arguments
     bool open = !out->arch ? !parser.any_arch : strncmp(out->arch, "compute_", 8) == 0;
     if (open && out->targets.count > 0) out->arch = out->targets.count == 1 ? out->targets.items[0] : NULL;
     return KJIT_OK;
+}
+
+kjit_status kjit_options_drop_absolute_paths(struct arena *arena, const char *const *arguments,
+                                             string_vector *out) {
+    *out = (string_vector){0};
+    for (const char *const *at = arguments; at && *at; at++) {
+        const char *const *first = at, *value;
+        const struct flag *flag = kjit_flag_find(*at, &value);
+        if (kjit_option_takes_next(*at) && at[1]) value = *++at;
+        if (!flag || !value || *value != '/')
+            while (first <= at) TRY(kjit_strings_add(arena, out, *first++));
+        else if (flag->action == FLAG_PRE_INCLUDE)
+            TRY(kjit_strings_add(arena, out,
+                                 kjit_arena_format(arena, OPTION_PRE_INCLUDE "%s", kjit_file_name(value))));
+    }
+    return PUSH(arena, out, NULL) ? KJIT_OK : FAIL_NO_MEMORY();
+}
+
+struct bytes kjit_macro_option_name(const char *option) {
+    if (!kjit_starts_with(option, OPTION_DEFINE) && !kjit_starts_with(option, OPTION_UNDEFINE))
+        return kjit_bytes("");
+    const char *name = strchr(option, '=') + 1;
+    return (struct bytes){name, strcspn(name, "=(")};
 }

@@ -8,6 +8,7 @@ struct options {
     string_vector flags;        // For NVRTC, in order, by their long names: "--define-macro=X=1". No paths.
     string_vector include_dirs; // As written, in search order: each -I, then each -isystem.
     string_vector pre_includes; // As written, in order.
+    string_vector archs;        // The value of each -arch, as written.
     string_vector targets;      // Each architecture that -gencode or -code names, once.
     // The last -arch, or else the only target, as written. NULL leaves the choice to the device, as
     // `-arch=native` and `-arch=all` do.
@@ -22,5 +23,13 @@ kjit_status kjit_options_parse(struct arena *arena, const char *const *arguments
 
 // True for an option whose value is the next argument, such as a bare "-I" or "-gencode".
 bool kjit_option_takes_next(const char *argument);
+
+// The same arguments, ending with NULL, less those that name an absolute path. A header to read first keeps
+// its file's name.
+kjit_status kjit_options_drop_absolute_paths(struct arena *arena, const char *const *arguments,
+                                             string_vector *out);
+
+// The name of the macro that a canonical -D or -U option is about. Empty for any other option.
+struct bytes kjit_macro_option_name(const char *option);
 
 #endif

@@ -1,6 +1,6 @@
 #include "compile/signatures/cubin.h"
 
-#include "base/elf.h"
+#include "base/os/elf.h"
 
 // NVIDIA's additions to ELF, as `cuobjdump --dump-elf` shows them.
 enum {

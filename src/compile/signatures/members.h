@@ -3,7 +3,7 @@
 #define KJIT_COMPILE_SIGNATURES_MEMBERS_H
 
 #include "base/buffer.h"
-#include "base/layout/layout.h"
+#include "base/types/layout.h"
 
 // Adds the members of CUDA's and kjit's own structs to `names`.
 kjit_status kjit_members_add_known(struct arena *arena, string_vector *names);

@@ -3,10 +3,9 @@
 #ifndef KJIT_COMPILE_SIGNATURES_PINS_H
 #define KJIT_COMPILE_SIGNATURES_PINS_H
 
+#include "compile/compile.h"
 #include "compile/inputs/includes.h"
 #include "compile/signatures/declarations.h"
-
-#define PIN_START "\n// kjit pins " // Then the checksum, a space and the name.
 
 // Those in the user's files.
 kjit_status kjit_declarations_find(const struct includes *includes, struct declarations *out);

@@ -1,6 +1,6 @@
 #include "compile/signatures/probe.h"
 
-#include "compile/signatures/names.h"
+#include "base/cxx/demangle.h"
 
 extern const struct named_bytes kjit_probe_texts[];
 

@@ -1,6 +1,6 @@
 #include "compile/signatures/signatures.h"
 
-#include "compile/signatures/names.h"
+#include "base/cxx/demangle.h"
 #include "compile/signatures/pins.h"
 
 // An `extern "C"` kernel that no guess found is looked for in this many of the source's namespaces.

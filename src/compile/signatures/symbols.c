@@ -1,7 +1,7 @@
 #include "compile/signatures/symbols.h"
 
-#include "base/types.h"
-#include "compile/signatures/names.h"
+#include "base/cxx/demangle.h"
+#include "base/types/types.h"
 #include "ptx/items.h"
 
 struct listing {

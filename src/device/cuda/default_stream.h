@@ -8,7 +8,7 @@
 #ifndef KJIT_DEVICE_CUDA_DEFAULT_STREAM_H
 #define KJIT_DEVICE_CUDA_DEFAULT_STREAM_H
 
-#include "base/readers.h"
+#include "base/os/readers.h"
 #include "device/cuda/gpu.h"
 
 enum { STREAM_LEGACY = 1, STREAM_PER_THREAD = 2 };

@@ -1,7 +1,7 @@
 #include "device/cuda/driver.h"
 
 #include "base/arena.h"
-#include "base/library.h"
+#include "base/os/library.h"
 #include "device/backend.h"
 
 #include <dlfcn.h>

@@ -1,6 +1,6 @@
 #include "device/objects/object.h"
 
-#include "base/types.h"
+#include "base/types/types.h"
 #include "device/allocations.h"
 #include "device/span.h"
 

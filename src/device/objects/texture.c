@@ -1,7 +1,7 @@
 // Makes surfaces and textures, and copies to and from surfaces. The hardware ignores a setting that does not
 // suit the rest, such as wrapping without normalized coordinates, so each of those is refused here.
 #include "base/settings.h"
-#include "base/types.h"
+#include "base/types/types.h"
 #include "device/objects/object.h"
 #include "device/queue.h"
 

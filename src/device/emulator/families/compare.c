@@ -87,7 +87,7 @@ INLINED uint64_t outcome_of_f32(uint64_t a, uint64_t b, unsigned type) {
     (void)type;
     int64_t x = float_rank(FLOAT_F32, a), y = float_rank(FLOAT_F32, b);
     return (uint64_t)(EQUAL + (int64_t)(x > y) - (int64_t)(y > x)) |
-           (uint64_t)(float_is_nan(FLOAT_F32, a) | float_is_nan(FLOAT_F32, b)) * UNORDERED;
+           ((uint64_t)float_is_nan(FLOAT_F32, a) | (uint64_t)float_is_nan(FLOAT_F32, b)) * UNORDERED;
 }
 
 SET_ONE_PREDICATE(compare_integers_alone, compare_integers, outcome_of_integers)

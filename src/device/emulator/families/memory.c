@@ -177,7 +177,7 @@ static bool prepare_parts(struct instruction *in) {
     uint32_t elements = HAS(in, v8) ? 8 : HAS(in, v4) ? 4 : HAS(in, v2) ? 2 : 1;
     bool wide = in->types[0] == TYPE_b128;
     if (HAS(in, cache_hint)) in->operand_count--; // The policy changes no result.
-    in->space = space_of(in);
+    in->space = (uint8_t)space_of(in);
     in->is_strong = is_strong(in);
     in->detail = wide ? 8 : type_bits(in->types[0]) / 8;
     return part_count(in) == (wide ? 2 * elements : elements);

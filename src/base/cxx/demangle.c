@@ -1,0 +1,118 @@
+#include "base/cxx/demangle.h"
+
+#include "base/buffer.h"
+#include "base/os/library.h"
+#include "base/text.h"
+
+static void drop_unnameable(char *text) {
+    static const char ANONYMOUS[] = "(anonymous namespace)::";
+    char *out = text;
+    for (const char *at = text; *at;) {
+        bool starts_word = out == text || !kjit_in_word(out[-1]);
+        const char *colons = starts_word && kjit_starts_with(at, "_INTERNAL_") ? strstr(at, "::") : NULL;
+        const char *bracket = kjit_starts_with(at, "[abi:") ? strchr(at, ']') : NULL;
+        if (kjit_starts_with(at, ANONYMOUS))
+            at += strlen(ANONYMOUS);
+        else if (starts_word && kjit_starts_with(at, "__kjit_pow")) // The prelude's name for `pow`.
+            at += strlen("__kjit_");
+        else if (colons)
+            at = colons + 2;
+        else if (bracket)
+            at = bracket + 1;
+        else
+            *out++ = *at++;
+    }
+    *out = '\0';
+}
+
+kjit_status kjit_demangle(struct arena *arena, const char *symbol, const char **out) {
+    static const struct library_symbol SYMBOLS[] = {{"__cxa_demangle", 0, false}};
+    char *(*demangle)(const char *, char *, size_t *, int *);
+    *out = symbol;
+    // With relocatable code, the compiler puts a prefix of its own before a symbol that is private to its
+    // file.
+    const char *mangled = kjit_starts_with(symbol, "__nv_static_") ? strstr(symbol, "__Z") : NULL;
+    if (mangled) symbol = mangled + 1;
+    if (!kjit_starts_with(symbol, "_Z")) return KJIT_OK;
+    if (kjit_library_load("libstdc++.so.6", SYMBOLS, COUNT_OF(SYMBOLS), (void *)&demangle) != KJIT_OK)
+        return FAIL(KJIT_ERROR_UNAVAILABLE, "compiling needs libstdc++, to read C++ names: %s",
+                    kjit_last_error());
+    int code = 0;
+    char *text = demangle(symbol, NULL, NULL, &code);
+    if (!text) return code == -1 ? FAIL_NO_MEMORY() : KJIT_OK;
+    drop_unnameable(text);
+    *out = kjit_arena_string(arena, text);
+    free(text);
+    return *out ? KJIT_OK : FAIL_NO_MEMORY();
+}
+
+static int nesting(char c) {
+    return (c == '(' || c == '<' || c == '[' || c == '{') - (c == ')' || c == '>' || c == ']' || c == '}');
+}
+
+void kjit_function_split(const char *demangled, struct bytes *name, struct bytes *params) {
+    size_t size = strlen(demangled), open = size;
+    *params = (struct bytes){demangled + size, 0};
+    if (size && demangled[size - 1] == ')') {
+        int depth = 0;
+        do {
+            open--;
+            depth += (demangled[open] == '(') - (demangled[open] == ')');
+        } while (open && depth);
+        if (!depth) *params = (struct bytes){demangled + open + 1, size - open - 2};
+    }
+    size_t start = open;
+    for (int depth = 0; start && (depth || demangled[start - 1] != ' ');)
+        depth += nesting(demangled[--start]);
+    *name = (struct bytes){demangled + start, open - start};
+}
+
+kjit_status kjit_list_split(struct arena *arena, struct bytes list, string_vector *out) {
+    for (size_t start = 0, end; start < list.size; start = end + 1) {
+        while (start + 1 < list.size && list.data[start] == ' ') start++;
+        end = start;
+        for (int depth = 0; end < list.size && (depth || list.data[end] != ','); end++)
+            depth += nesting(list.data[end]);
+        size_t size = end - start;
+        while (size && list.data[start + size - 1] == ' ') size--;
+        const char *item = kjit_arena_copy(arena, list.data + start, size);
+        if (!item || !PUSH(arena, out, item)) return FAIL_NO_MEMORY();
+    }
+    return KJIT_OK;
+}
+
+static bool take_suffix(const char *text, size_t *size, const char *suffix) {
+    size_t length = strlen(suffix);
+    if (*size < length || memcmp(text + *size - length, suffix, length) != 0) return false;
+    *size -= length;
+    return true;
+}
+
+kjit_status kjit_type_respell(struct arena *arena, const char *demangled, const char **out) {
+    const char *rest = demangled;
+    for (int depth = 0; *rest && (depth || !strchr("*&(", *rest)); rest++) depth += nesting(*rest);
+    size_t size = (size_t)(rest - demangled);
+    take_suffix(demangled, &size, " ");
+    bool is_volatile = take_suffix(demangled, &size, " volatile");
+    bool is_const = take_suffix(demangled, &size, " const");
+    struct buffer text = {0};
+    kjit_buffer_format(&text, "%s%s%.*s%s", is_const ? "const " : "", is_volatile ? "volatile " : "",
+                       (int)size, demangled, *rest ? " " : "");
+    for (const char *at = rest; *at; at++) {
+        if (*at == ' ' && at > rest && (at[-1] == '*' || at[1] == '[')) continue;
+        if ((*at == '*' || *at == '&') && at > rest && kjit_in_word(at[-1])) kjit_buffer_text(&text, " ");
+        kjit_buffer_add(&text, at, 1);
+    }
+    struct bytes made;
+    TRY(kjit_buffer_finish(&text, arena, &made));
+    *out = made.data;
+    return KJIT_OK;
+}
+
+bool kjit_name_is_librarys(const char *name) {
+    static const char *const THEIRS[] = {
+        "__", "cuda::", "thrust::", "cub::", "std::", "nv::", "cooperative_groups::"};
+    for (size_t i = 0; i < COUNT_OF(THEIRS); i++)
+        if (kjit_starts_with(name, THEIRS[i])) return true;
+    return false;
+}

@@ -1,0 +1,23 @@
+// Turns symbols back into the names and types that the source has.
+#ifndef KJIT_BASE_CXX_DEMANGLE_H
+#define KJIT_BASE_CXX_DEMANGLE_H
+
+#include "base/arena.h"
+
+// Gives `symbol` itself if it is not mangled, or is too long for the demangler (about 1,000 characters).
+// What the source cannot name is left out, such as "(anonymous namespace)::".
+kjit_status kjit_demangle(struct arena *arena, const char *symbol, const char **out);
+
+// Whether a demangled name is the compiler's, or in a namespace of NVIDIA's libraries.
+bool kjit_name_is_librarys(const char *name);
+
+// Takes apart "void ns::fill<float, 4>(float*, int)". `params` gets what is between the last brackets.
+void kjit_function_split(const char *demangled, struct bytes *name, struct bytes *params);
+
+// Splits a list at the commas that are outside brackets.
+kjit_status kjit_list_split(struct arena *arena, struct bytes list, string_vector *out);
+
+// "float const*" as people write it: "const float *".
+kjit_status kjit_type_respell(struct arena *arena, const char *demangled, const char **out);
+
+#endif

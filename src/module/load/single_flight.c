@@ -1,0 +1,118 @@
+#include "module/load/single_flight.h"
+
+#include "image/sections.h"
+
+#include <pthread.h>
+#include <sys/resource.h>
+
+// A build holds three descriptors, and should leave most of them to the application.
+enum { DESCRIPTORS_PER_FLIGHT = 8 };
+
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static pthread_cond_t landing = PTHREAD_COND_INITIALIZER;
+static struct flight *flights;
+static size_t flight_count;
+
+// A child of fork() has none of the leaders.
+static void forget_flights(void) {
+    lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
+    landing = (pthread_cond_t)PTHREAD_COND_INITIALIZER;
+    flights = NULL;
+    flight_count = 0;
+}
+
+__attribute__((constructor)) static void watch_forks(void) {
+    pthread_atfork(NULL, NULL, forget_flights);
+}
+
+static kjit_status make_key(const struct load_request *request, struct digest *key) {
+    const struct recipe *recipe = &request->recipe;
+    char arch[ARCH_TEXT_SIZE];
+    struct digest stored = {0};
+    kjit_arch_text(request->arch, arch);
+    TRY(kjit_recipe_key(recipe, key));
+    if (request->headers_from) TRY(kjit_image_state(request->headers_from, &stored));
+    const char *texts[] = {arch, request->cuda_home, request->cache.path};
+    uint64_t numbers[] = {recipe->nvcc_options, request->no_cache, (uint64_t)request->limits.timeout_ms,
+                          stored.low, stored.high};
+    *key = kjit_digest_more(*key, numbers, sizeof numbers);
+    for (size_t i = 0; i < COUNT_OF(texts); i++)
+        *key = kjit_digest_more(*key, texts[i] ? texts[i] : "", texts[i] ? strlen(texts[i]) : 0);
+    for (size_t i = 0; i < recipe->roots.count; i++)
+        *key = kjit_digest_more(*key, recipe->roots.items[i], strlen(recipe->roots.items[i]));
+    for (size_t i = 0; i < recipe->files.count; i++)
+        *key = kjit_digest_more(*key, recipe->files.items[i].path, strlen(recipe->files.items[i].path));
+    return KJIT_OK;
+}
+
+// False once the request is cancelled.
+static bool await_landing(const atomic_bool *cancelled) {
+    int64_t until = kjit_now_ns() + (int64_t)CANCEL_CHECK_MS * 1000000;
+    if (cancelled)
+        pthread_cond_clockwait(&landing, &lock, CLOCK_MONOTONIC,
+                               &(struct timespec){until / 1000000000, until % 1000000000});
+    else
+        pthread_cond_wait(&landing, &lock);
+    return !kjit_is_cancelled(cancelled);
+}
+
+static struct flight *find(struct digest key) {
+    struct flight *flight = flights;
+    while (flight && !kjit_digest_equal(flight->key, key)) flight = flight->next;
+    return flight;
+}
+
+static kjit_status join(struct digest key, const atomic_bool *cancelled, struct flight **out, bool *leads) {
+    struct rlimit files = {RLIM_INFINITY, RLIM_INFINITY};
+    getrlimit(RLIMIT_NOFILE, &files);
+    while (!(*out = find(key)) && flight_count > files.rlim_cur / DESCRIPTORS_PER_FLIGHT)
+        if (!await_landing(cancelled)) return FAIL_CANCELLED();
+    if ((*leads = !*out)) {
+        if (!(*out = malloc(sizeof **out))) return FAIL_NO_MEMORY();
+        **out = (struct flight){.next = flights, .key = key, .started_ns = kjit_now_ns()};
+        flights = *out;
+        flight_count++;
+    }
+    (*out)->members++;
+    while (!*leads && !(*out)->landed) {
+        if (await_landing(cancelled) || (*out)->landed) continue;
+        (*out)->members--;
+        return FAIL_CANCELLED();
+    }
+    return KJIT_OK;
+}
+
+kjit_status kjit_flight_join(const struct load_request *request, struct flight **out, bool *leads) {
+    struct digest key;
+    TRY(make_key(request, &key));
+    pthread_mutex_lock(&lock);
+    kjit_status status = join(key, request->cancelled, out, leads);
+    pthread_mutex_unlock(&lock);
+    return status;
+}
+
+void kjit_flight_land(struct flight *flight, kjit_status status, kjit_image *image) {
+    flight->status = status;
+    flight->image = status == KJIT_OK ? kjit_image_retain(image) : NULL;
+    pthread_mutex_lock(&lock);
+    if (status != KJIT_OK && flight->members > 1) flight->error = strdup(kjit_last_error());
+    struct flight **link = &flights;
+    while (*link && *link != flight) link = &(*link)->next;
+    if (*link) {
+        *link = flight->next;
+        flight_count--;
+    }
+    flight->landed = true;
+    pthread_cond_broadcast(&landing);
+    pthread_mutex_unlock(&lock);
+}
+
+void kjit_flight_leave(struct flight *flight) {
+    pthread_mutex_lock(&lock);
+    bool last = --flight->members == 0;
+    pthread_mutex_unlock(&lock);
+    if (!last) return;
+    kjit_image_free(flight->image);
+    free(flight->error);
+    free(flight);
+}
