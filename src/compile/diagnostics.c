@@ -123,9 +123,11 @@ static kjit_status write_line(struct arena *arena, struct buffer *text, struct b
     const char *at = line.data, *end = at + line.size;
     struct diagnostic head = {0};
     if (*at != ' ') read_head(line, &head);
-    if (head.line && head.file.data[head.file.size] == '(') {
+    const char *open = head.line ? at + head.file.size : end;
+    const char *close = open < end && *open == '(' ? memchr(open, ')', (size_t)(end - open)) : NULL;
+    if (close) {
         kjit_buffer_format(text, "%.*s:%zu", BYTES_ARGS(head.file), head.line);
-        at = strchr(at + head.file.size, ')') + 1;
+        at = close + 1;
     }
     for (const char *quote; *line.data != ' ' && (quote = memmem(at, (size_t)(end - at), "'_Z", 3));) {
         size_t size = strcspn(quote + 1, "'\n");

@@ -4,6 +4,7 @@
 #include "compile/nvcc/nvcc.h"
 #include "compile/prune.h"
 #include "compile/signatures/probe.h"
+#include "module/fixed_block.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     struct arena arena = {0};
@@ -17,6 +18,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     struct question pair[2];
     memset(pair, 0, sizeof pair);
     questions asked = {pair, .count = 2};
+    kjit_read_fixed_block(&(kjit_image){.ptx = kjit_bytes(text)}, "k", &(struct function){0});
     kjit_function_split(text, &name, &params);
     if (kjit_list_split(&arena, params, &list) != KJIT_OK ||
         kjit_type_respell(&arena, text, &spelled) != KJIT_OK ||

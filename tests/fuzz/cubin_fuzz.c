@@ -10,6 +10,9 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
                         &symbols) == KJIT_OK)
         for (size_t i = 0; i < symbols.all.count; i++)
             if (strlen(symbols.all.items[i]->name) >= size) abort();
+    kjit_cubin_fixed_block((struct bytes){(const char *)data, size},
+                           symbols.all.count ? symbols.all.items[0]->name : "k", (uint32_t[3]){0},
+                           &(bool){false});
     kjit_arena_free(&arena);
     return 0;
 }

@@ -1,4 +1,6 @@
 // Any text, read as PTX and run on the emulator, ends in a result or an error.
+#include "device/emulator/check/shadow.h"
+#include "device/emulator/run/profile.h"
 #include "device/emulator/run/run.h"
 
 enum { MAX_KERNELS = 4, BUFFER_BYTES = 1024 };
@@ -17,7 +19,10 @@ static void run_kernel(struct machine *machine, const struct ptx_module *module,
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
-    struct machine machine = {.step_limit = 500, .multiprocessors = 1};
+    struct machine machine = {.step_limit = 500,
+                              .multiprocessors = 1,
+                              .flags = KJIT_EMULATOR_PROFILE |
+                                       (size % 2 ? KJIT_EMULATOR_NO_UNWRITTEN | KJIT_EMULATOR_NO_RACES : 0)};
     struct ptx_module module = {0};
     uint64_t buffer;
     if (kjit_emu_module_parse(&module, (struct bytes){(const char *)data, size}) == KJIT_OK &&
@@ -30,6 +35,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
             kernels++;
         }
     }
+    kjit_emu_shadow_free(machine.shadow);
+    kjit_emu_profile_free(machine.profile);
     kjit_emu_free_all(&machine);
     kjit_arena_free(&module.arena);
     return 0;

@@ -38,7 +38,7 @@ static kjit_status run_tests(struct worker *worker, const kjit_image *image, tes
     if (!replay->steps.count)
         return FAIL(KJIT_ERROR_ARGUMENT, "its tests launch %s",
                     *replay->kernels ? "no kernel that --kernel names"
-                                     : "nothing to time; use KJIT_LAUNCH, or give a test a shape");
+                                     : "nothing to time; use KJIT_LAUNCH, or give a test more than one thread");
     return worker->search.bench.is_timed ? kjit_replay_time(replay, &worker->stopwatch, &seconds) : KJIT_OK;
 }
 

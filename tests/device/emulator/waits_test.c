@@ -28,10 +28,10 @@ EMULATOR_TEST_EACH(streams_must_be_ordered, orders) {
     OK(kjit_event_create(gpu, &event));
     OK(kjit_launch(module, "put", ON(one), x, 1));
     OK(kjit_event_record(event, one));
-    if (_i == 1) OK(kjit_stream_after(gpu, two, one));
-    if (_i == 2) OK(kjit_stream_after_event(gpu, two, event));
-    if (_i == 3) OK(kjit_event_wait(event));
-    if (_i == 4) OK(kjit_zero_async(gpu, y, 1, NULL));
+    if (!strcmp(orders[_i], "after")) OK(kjit_stream_after(gpu, two, one));
+    if (!strcmp(orders[_i], "event")) OK(kjit_stream_after_event(gpu, two, event));
+    if (!strcmp(orders[_i], "host")) OK(kjit_event_wait(event));
+    if (!strcmp(orders[_i], "default")) OK(kjit_zero_async(gpu, y, 1, NULL));
     OK(kjit_launch(module, "get", ON(two), y, x, false));
     FAILS(kjit_synchronize(gpu), _i ? KJIT_OK : KJIT_ERROR_CONTEXT_LOST,
           _i ? "" : "which kernel put at test.cu:1 writes on another stream");
