@@ -4,6 +4,7 @@
 #include "timing.h"
 
 #include "base/os/scratch.h"
+#include "toolkit/toolkit.h"
 
 #include <kjit/kjit.h>
 
@@ -24,6 +25,15 @@ static const char CUB[] = "#include <cub/block/block_reduce.cuh>\n"
                           "}\n";
 
 enum { SMALL_ROUNDS = 31, CUB_ROUNDS = 5, VARIANTS = 64, THREADS = 16, EXPRESSIONS = 30 };
+
+// From the toolkit that kjit takes.
+static void load_nvrtc(void) {
+    const struct toolkit *toolkit;
+    KJIT_CHECK(kjit_toolkit_find(NULL, &toolkit));
+    const string_vector *folders = &toolkit->include_dirs;
+    if (!dlopen(toolkit->builtins, RTLD_NOW)) exit(1);
+    open_nvrtc(toolkit->nvrtc, folders->items[0], folders->items[folders->count - 1]);
+}
 
 struct option {
     char text[32];
@@ -130,9 +140,10 @@ static void variants(void) {
     KJIT_CHECK(kjit_task_wait(task));
     kjit_task_free(task);
     double ours = now_seconds() - start;
-    for (size_t i = 0; i < VARIANTS; i++) loop += timed(build_bare, CUB);
-    printf("%d variants of a CUB kernel from an empty cache: %.2f s, %.1f times as fast as a loop's %.1f s\n",
-           VARIANTS, ours, loop / ours, loop);
+    for (size_t i = 0; i < CUB_ROUNDS; i++) loop += timed(build_bare, CUB);
+    printf("%d variants of a CUB kernel from an empty cache: %.2f s, %.1f times the rate of a loop of bare "
+           "NVRTC\n",
+           VARIANTS, ours, VARIANTS / ours / (CUB_ROUNDS / loop));
 }
 
 static double timed_link(const char *mode, int value) {

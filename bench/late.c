@@ -4,7 +4,7 @@
 
 #include <kjit/kjit.h>
 
-enum { TEMPLATES = 200, EARLY = 20, WINDOW = 10, SAMPLES = 1 << 26, ROUNDS = 21 };
+enum { TEMPLATES = 100, EARLY = 20, WINDOW = 10, SAMPLES = 1 << 26, ROUNDS = 21 };
 
 #define STEP "template <int N> __global__ void step(float *x) { *x = sinf(*x + N) * gain; }"
 

@@ -16,9 +16,11 @@ import time
 from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 BENCH = Path(__file__).resolve().parent
 NEEDS_GPU = 77
+COLD_ROUNDS = 3
 Command = Sequence[str | Path]
 
 
@@ -32,17 +34,29 @@ def installed(module: str) -> bool:
 
 def spread(samples: Sequence[float], scale: float = 1) -> str:
     low, median, high = (value * scale for value in statistics.quantiles(samples, method="inclusive"))
-    return f"{median:.3g} ({low:.3g} to {high:.3g})"
+    return f"{median:.4g} ({low:.4g} to {high:.4g})"
 
 
-def peer_command(peer: str, source: Path, scratch: Path) -> Command:
-    return [sys.executable, BENCH / "peers/peer.py", peer, source, scratch / "peer-cache"]
+def kjit_info(build: Path) -> Any:
+    return json.loads(output([build / "bin/kjit", "info", "--json"]))
+
+
+def peer_command(peer: str, source: Path) -> Command:
+    return [sys.executable, BENCH / "peers/peer.py", peer, source]
+
+
+def sample_load(command: Command, cache: Path) -> list[float]:
+    """Runs a contestant with its default settings, and all caches in one folder. The process's time comes last."""
+    names = ("CUDA_CACHE_PATH", "CUPY_CACHE_DIR", "KJIT_CACHE_DIR", "CUDA_CORE_CACHE")
+    start = time.perf_counter()
+    fields = output(["env", "-u", "CUDA_CACHE_DISABLE", *(f"{name}={cache / name}" for name in names), *command])
+    return [*map(float, fields.split()), time.perf_counter() - start]
 
 
 def first_load(build: Path, scratch: Path, rounds: int) -> None:
-    """Each sample is a new process. The contestants take turns."""
-    sampler = build / "bench/peers/first_load"
-    peers = [peer for peer in ("cupy", "cuda.core") if installed(peer)]
+    """Each sample is a new process. The contestants take turns, first with empty caches and then with warm ones."""
+    sampler, toolkit = build / "bench/peers/first_load", kjit_info(build)["toolkit"]
+    peers = [peer for peer in ("cuda.core", "cupy") if installed(peer)]
     for name in ("small", "cub"):
         source, cubin = BENCH / f"peers/{name}.cu", scratch / f"{name}.cubin"
         saved = subprocess.run([sampler, "save", source, cubin], check=False)
@@ -50,27 +64,32 @@ def first_load(build: Path, scratch: Path, rounds: int) -> None:
             print("needs a GPU")
             return
         saved.check_returncode()
-        commands: dict[str, Command] = {"bare": [sampler, "bare", cubin], "kjit": [sampler, "kjit", source]}
-        # cuda.core refuses to cache a compile that has an include path.
-        commands |= {
-            peer: peer_command(peer, source, scratch) for peer in peers if (name, peer) != ("cub", "cuda.core")
+        headers = toolkit["include_dirs"]
+        commands: dict[str, Command] = {
+            "kjit": [sampler, "kjit", source],
+            "bare": [sampler, "bare", cubin],
+            "nvrtc": [sampler, "nvrtc", source, toolkit["compiler"], headers[0], headers[-1]],
         }
-        samples: dict[str, list[list[float]]] = {who: [] for who in commands}
-        for _ in range(1 + rounds):
-            for who, command in commands.items():
-                samples[who].append([float(field) for field in output(command).split()])
-        # The first round fills the peers' caches.
-        load = {who: [sample[0] for sample in taken[1:]] for who, taken in samples.items()}
-        whole = {who: [sample[-1] for sample in taken[1:]] for who, taken in samples.items()}
-        ratio = statistics.median(load["kjit"]) / statistics.median(load["bare"])
-        print(
-            f"{name}, load: kjit {spread(load['kjit'], 1e3)} ms, bare {spread(load['bare'], 1e3)} ms, ratio {ratio:.2f}"
-        )
-        for who, times in whole.items():
-            ratio = statistics.median(times) / statistics.median(whole["kjit"])
-            print(f"{name}, load and find the kernel, {who}: {spread(times, 1e3)} ms, {ratio:.2f} times kjit's")
+        # cuda.core refuses to cache a compile that has an include path.
+        commands |= {peer: peer_command(peer, source) for peer in peers if (name, peer) != ("cub", "cuda.core")}
+        cold: dict[str, list[list[float]]] = {who: [] for who in commands if who != "bare"}
+        warm: dict[str, list[list[float]]] = {who: [] for who in commands}
+        for turn in range(COLD_ROUNDS):
+            for who, taken in cold.items():
+                taken.append(sample_load(commands[who], scratch / f"{name}-{who}-{turn}"))
+        for _ in range(rounds):
+            for who, taken in warm.items():
+                taken.append(sample_load(commands[who], scratch / f"{name}-{who}-0"))
+        for what, samples, field in (("cold build", cold, -2), ("warm load", warm, -2), ("whole process", warm, -1)):
+            ours = statistics.median(sample[field] for sample in samples["kjit"])
+            for who, taken in samples.items():
+                times = [sample[field] for sample in taken]
+                ratio = statistics.median(times) / ours
+                print(f"{name}, {what}, {who}: {spread(times, 1e3)} ms, {ratio:.2f} times kjit's")
+        alone = {who: spread([sample[0] for sample in warm[who]], 1e3) for who in ("kjit", "bare")}
+        print(f"{name}, warm load without finding the kernel: kjit {alone['kjit']} ms, bare {alone['bare']} ms")
     for peer in peers:
-        seconds = float(output([*peer_command(peer, BENCH / "peers/small.cu", scratch), "--launch"]))
+        seconds = sample_load([*peer_command(peer, BENCH / "peers/small.cu"), "--launch"], scratch / "launch")[0]
         print(f"launch, {peer}: {seconds * 1e6:.2f} us")
 
 
@@ -105,9 +124,8 @@ def wall_seconds(command: Command, *, succeeds: bool = True) -> float:
 
 def two_compilers(build: Path, scratch: Path) -> None:
     """Times whole commands, each with an empty cache. kjit and nvcc take turns."""
-    kjit, rounds = build / "bin/kjit", 5
-    report = subprocess.run([kjit, "info", "--json"], check=False, stdout=subprocess.PIPE, text=True).stdout
-    nvcc = (json.loads(report)["toolkit"] or {}).get("nvcc")
+    kjit, rounds = build / "bin/kjit", 3
+    nvcc = (kjit_info(build)["toolkit"] or {}).get("nvcc")
     if not nvcc:
         print("needs nvcc")
         return
@@ -132,8 +150,7 @@ def two_compilers(build: Path, scratch: Path) -> None:
 def tuning(build: Path, scratch: Path) -> None:
     """Times whole processes, each with empty caches, and then races their winners and cuBLAS."""
     size = "4096"
-    report = subprocess.run([build / "bin/kjit", "info", "--json"], check=False, stdout=subprocess.PIPE, text=True).stdout
-    if len(json.loads(report)["devices"]) < 2:
+    if len(kjit_info(build)["devices"]) < 2:
         print("needs a GPU")
         return
     commands: dict[str, Command] = {"kjit": [build / "examples/bin/gemm", size]}
@@ -165,7 +182,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("names", nargs="*", help="the benchmarks to run (default: all)")
     parser.add_argument("--build", type=Path, default=BENCH.parent / "build/release", help="the build folder")
-    parser.add_argument("--rounds", type=int, default=9, help="samples of each first load (default: 9)")
+    parser.add_argument("--rounds", type=int, default=7, help="samples of each warm load (default: 7)")
     options = parser.parse_args()
     build = options.build.resolve()
     if not (build / "bench/bin").is_dir():

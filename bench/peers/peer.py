@@ -2,6 +2,7 @@
 
 import argparse
 import importlib
+import os
 import statistics
 import time
 from collections.abc import Callable
@@ -11,7 +12,7 @@ from typing import Any
 Launch = Callable[[], object]
 
 
-def with_cupy(code: str, _cache: Path) -> tuple[Callable[[], Any], Callable[[Any], Launch], Launch]:
+def with_cupy(code: str) -> tuple[Callable[[], Any], Callable[[Any], Launch], Launch]:
     cupy = importlib.import_module("cupy")
     numpy = importlib.import_module("numpy")
     x = cupy.empty(1, "float32")  # Makes the context.
@@ -23,7 +24,7 @@ def with_cupy(code: str, _cache: Path) -> tuple[Callable[[], Any], Callable[[Any
     )
 
 
-def with_cuda_core(code: str, cache: Path) -> tuple[Callable[[], Any], Callable[[Any], Launch], Launch]:
+def with_cuda_core(code: str) -> tuple[Callable[[], Any], Callable[[Any], Launch], Launch]:
     core = importlib.import_module("cuda.core")
     utils = importlib.import_module("cuda.core.utils")
     numpy = importlib.import_module("numpy")
@@ -35,7 +36,9 @@ def with_cuda_core(code: str, cache: Path) -> tuple[Callable[[], Any], Callable[
 
     def load() -> Any:
         program = core.Program(code, "c++", core.ProgramOptions(arch=f"sm_{device.arch}"))
-        return program.compile("cubin", cache=utils.FileStreamProgramCache(cache)).get_kernel("k")
+        return program.compile(
+            "cubin", cache=utils.FileStreamProgramCache(Path(os.environ["CUDA_CORE_CACHE"]))
+        ).get_kernel("k")
 
     return load, lambda kernel: lambda: core.launch(stream, config, kernel, *arguments), stream.sync
 
@@ -56,10 +59,9 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("peer", choices=peers)
     parser.add_argument("source", type=Path)
-    parser.add_argument("cache", type=Path)
     parser.add_argument("--launch", action="store_true", help="print a launch's seconds, not the load's")
     options = parser.parse_args()
-    load, launcher, wait = peers[options.peer](options.source.read_text(), options.cache)
+    load, launcher, wait = peers[options.peer](options.source.read_text())
     start = time.perf_counter()
     kernel = load()
     loaded = time.perf_counter() - start

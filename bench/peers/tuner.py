@@ -13,7 +13,7 @@ def allow_large_shared_memory() -> None:
     """Its CuPy backend does not lift the limit of 48 KiB, and would pass over the best configurations."""
     backend = importlib.import_module("kernel_tuner.backends.cupy").CupyFunctions
 
-    def set_size(self: Any, arguments: dict[str, int]) -> None:  # noqa: ANN401
+    def set_size(self: Any, arguments: dict[str, int]) -> None:
         self.smem_size = self.func.max_dynamic_shared_size_bytes = arguments["size"]
 
     backend.copy_shared_memory_args = set_size

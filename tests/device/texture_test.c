@@ -319,8 +319,10 @@ DEVICE_TEST(a_box_is_copied_in_three_dimensions) {
     // The driver can take the first in one call, and not the second.
     for (size_t slice = 100; slice <= 101; slice++) {
         OK(kjit_copy_3d(gpu, box[0][0], 3, 6, volume + 1, 10, slice, 3, 2, 2));
-        for (size_t i = 0; i < 12; i++)
-            ck_assert_float_eq(box[i / 6][i / 3 % 2][i % 3], 1 + i % 3 + i / 3 % 2 * 10 + i / 6 * slice);
+        for (size_t i = 0; i < 12; i++) {
+            size_t wanted = 1 + i % 3 + i / 3 % 2 * 10 + i / 6 * slice;
+            ck_assert_float_eq(box[i / 6][i / 3 % 2][i % 3], wanted);
+        }
     }
     OK(kjit_copy_3d_async(gpu, volume + 2, 4, 12, volume, 4, 12, 2, 2, 2, NULL));
     OK(kjit_copy(gpu, back, volume, 24));

@@ -24,7 +24,8 @@ static const char MODULE[] = "#include <kjit/test.cuh>\n" SOURCE(
     KJIT_TEST(plain) { KJIT_EXPECT(true); });
 
 static bool is_on_gpu(void) {
-    return strcmp(getenv("KJIT_DEVICE"), "emulator") != 0;
+    const char *device = getenv("KJIT_DEVICE");
+    return device && strcmp(device, "emulator") != 0;
 }
 
 DEVICE_TEST(each_configuration_gets_a_line_and_the_best_is_right) {

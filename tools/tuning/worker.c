@@ -37,8 +37,9 @@ static kjit_status run_tests(struct worker *worker, const kjit_image *image, tes
             "no expectation ran, so nothing shows that it is right; add a KJIT_EXPECT, or give --unchecked");
     if (!replay->steps.count)
         return FAIL(KJIT_ERROR_ARGUMENT, "its tests launch %s",
-                    *replay->kernels ? "no kernel that --kernel names"
-                                     : "nothing to time; use KJIT_LAUNCH, or give a test more than one thread");
+                    *replay->kernels
+                        ? "no kernel that --kernel names"
+                        : "nothing to time; use KJIT_LAUNCH, or give a test more than one thread");
     return worker->search.bench.is_timed ? kjit_replay_time(replay, &worker->stopwatch, &seconds) : KJIT_OK;
 }
 

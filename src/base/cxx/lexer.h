@@ -26,7 +26,7 @@ struct lexer {
 };
 
 static inline struct lexer kjit_lexer(struct bytes text) {
-    return (struct lexer){text.data, text.data + text.size};
+    return (struct lexer){text.data, text.size ? text.data + text.size : text.data};
 }
 
 struct token kjit_token_next(struct lexer *lexer);

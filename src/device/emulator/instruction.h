@@ -144,8 +144,9 @@ static inline uint64_t *row_of(const struct rows *rows, uint32_t operand) {
     __attribute__((noinline)) static void name##_for_any parameters {                             \
         name##_inlined arguments;                                                                 \
     }                                                                                             \
-    linkage void name parameters {                                                                \
-        (kjit_emu_has_avx2 ? name##_with_avx2 : name##_for_any) arguments;                        \
+    linkage void name parameters { /* NOLINT(bugprone-macro-parentheses) */                       \
+        (kjit_emu_has_avx2 ? name##_with_avx2 : name##_for_any)                                   \
+            arguments; /* NOLINT(bugprone-macro-parentheses) */                                   \
     }
 #else
 #define FOR_EACH_CPU(linkage, name, parameters, arguments) \

@@ -13,7 +13,7 @@
 #define PTX(text) "asm volatile(\"" text "\" :: \"l\"(p + 2) : \"memory\")"
 #define POLL(order)                                                                                         \
     PTX("{ .reg .b32 x; .reg .pred z; again: ld." order ".b32 x, [%0]; setp.eq.b32 z, x, 0; @z bra again; " \
-                                                        "}")
+        "}")
 
 static const struct verdict cases[] = {
     {"p[t] = i;", .message = "block (1, 0, 0), thread (0, 0, 0): global-memory race: it writes byte 0 of the "

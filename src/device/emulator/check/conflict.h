@@ -18,6 +18,6 @@ struct conflict {
 };
 
 void kjit_emu_check_conflict(struct warp *warp, const struct access *access, uint32_t unchanged,
-                             struct conflict conflict);
+                             struct conflict it);
 
 #endif

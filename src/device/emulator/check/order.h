@@ -63,7 +63,7 @@ bool kjit_emu_knows(const struct warp *warp, uint32_t lane, uint32_t block, enum
 void kjit_emu_order_block(struct run *run, struct block *block);
 void kjit_emu_order_lanes(struct warp *warp, uint32_t lanes);
 
-void kjit_emu_fence(struct warp *warp, uint32_t lanes, enum scope scope);
+void kjit_emu_fence(struct warp *warp, uint32_t lanes, enum scope widest);
 
 // For one lane of a strong access: its read, and then its write of `value`.
 void kjit_emu_acquire(struct warp *warp, const struct access *access, uint32_t lane);

@@ -57,7 +57,7 @@ static inline struct access_record *records_of(struct sector *sector) {
 }
 
 // Makes an empty one, or empties it for the next launch.
-kjit_status kjit_emu_shadow_reset(struct shadow **shadow);
+kjit_status kjit_emu_shadow_reset(struct shadow **out);
 void kjit_emu_shadow_free(struct shadow *shadow);
 
 struct page *kjit_emu_shadow_page(struct run *run, uint64_t address);

@@ -12,7 +12,7 @@ enum access_kind { ACCESS_READ, ACCESS_WRITE, ACCESS_ATOMIC };
 // What does an access that goes on beside its thread, and that the thread must wait for.
 enum unit { UNIT_THREAD, UNIT_COPY, UNIT_MBARRIER, UNIT_BULK_READ, UNIT_BULK_WRITE, UNIT_WGMMA, UNITS = 8 };
 
-struct access {
+struct access { // NOLINT(clang-analyzer-optin.performance.Padding): its initializers rely on this order.
     const struct instruction *in;
     enum access_kind kind;
     enum space space;     // SPACE_NONE for a generic address.

@@ -4,9 +4,6 @@
 
 #include "device/emulator/run/run.h"
 
-// Jumps out of the launch, which fails with `status` and the thread's message as it stands.
-_Noreturn void kjit_emu_stop(struct run *run, kjit_status status);
-
 // A fault of `lane` at `in`. The arguments may include text from kjit_emu_text.
 _Noreturn void kjit_emu_fault(struct warp *warp, uint32_t lane, const struct instruction *in,
                               const char *format, ...) KJIT_PRINTF(4, 5) __attribute__((cold));

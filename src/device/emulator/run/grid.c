@@ -22,10 +22,6 @@ uint32_t kjit_emu_occupancy(uint32_t threads, size_t shared_bytes) {
     return blocks < RESIDENT_BLOCKS ? blocks : RESIDENT_BLOCKS;
 }
 
-void kjit_emu_need(struct run *run, bool got) {
-    if (!got) kjit_emu_stop(run, FAIL_NO_MEMORY());
-}
-
 void *kjit_emu_take(struct run *run, size_t count, size_t size) {
     void *memory = kjit_arena_alloc(&run->arena, count, size);
     if (!memory) kjit_emu_stop(run, FAIL_NO_MEMORY());

@@ -207,8 +207,13 @@ kjit_status kjit_emu_run(struct machine *machine, const struct program *program,
 // Zeroed memory that lasts as long as the launch. Without it, the launch stops.
 void *kjit_emu_take(struct run *run, size_t count, size_t size);
 
+// Jumps out of the launch, which fails with `status` and the thread's message as it stands.
+_Noreturn void kjit_emu_stop(struct run *run, kjit_status status);
+
 // Stops the launch if memory has run out.
-void kjit_emu_need(struct run *run, bool got);
+static inline void kjit_emu_need(struct run *run, bool got) {
+    if (!got) kjit_emu_stop(run, FAIL_NO_MEMORY());
+}
 
 // warp.c
 

@@ -143,9 +143,9 @@ struct frame *kjit_emu_enter(struct warp *warp, const struct code *code, const s
     if (caller && (overflows(warp, &entered) || entered.register_bytes > MAX_REGISTER_BYTES))
         kjit_emu_fault(warp, first_lane(lanes), call, "stack overflow, %u calls deep", entered.depth);
     if (entered.top >= warp->stack_size) grow_stacks(warp, (entered.top + 16) & ~15U);
-    if (code->frame_size)
-        EACH_LANE(i, lanes)
+    EACH_LANE(i, code->frame_size ? lanes : 0) {
         kjit_emu_make_fresh(warp->run, stack_of(warp, i) + entered.base, code->frame_size, stack_marks(warp));
+    }
     struct frame **spare = &warp->run->spare_frames[code->index], *frame = *spare;
     if (frame)
         *spare = frame->caller;

@@ -81,7 +81,8 @@ static void bring_unwritten(struct warp *warp, uint32_t row, uint32_t lanes) {
     struct unwritten **brought = &warp->meeting.unwritten;
     uint32_t tainted = lanes & unwritten_lanes(warp->frame, row);
     if (tainted && !*brought) *brought = kjit_emu_take(warp->run, 1, sizeof **brought);
-    if (*brought) (*brought)->lanes = ((*brought)->lanes & ~lanes) | tainted;
+    if (!*brought) return;
+    (*brought)->lanes = ((*brought)->lanes & ~lanes) | tainted;
     EACH_LANE(i, tainted)(*brought)->of[i] = taint_of(warp->frame, row, i);
 }
 

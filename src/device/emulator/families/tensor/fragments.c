@@ -62,6 +62,9 @@ void kjit_emu_read_factor(const struct warp *warp, const struct fragment *fragme
     }
 }
 
+// The analyzer cannot see that a fragment's tiles cover its whole shape.
+// NOLINTBEGIN(clang-analyzer-core.CallAndMessage,clang-analyzer-core.uninitialized.Assign)
+
 // The lines of the sum are those of `a`.
 INLINED void accumulate_inlined(double (*restrict sums)[MOST_LINES], const struct factor *a,
                                 const struct factor *b, const struct fragment *shape, uint32_t depth) {
@@ -124,3 +127,5 @@ void kjit_emu_multiply(struct warp *warp, const struct instruction *in, const st
             pass_taints(warp, across, along, c, d, i);
     }
 }
+
+// NOLINTEND(clang-analyzer-core.CallAndMessage,clang-analyzer-core.uninitialized.Assign)

@@ -191,8 +191,9 @@ static bool find_on_surface(struct sampler *it, const struct row_list *coordinat
     open_image(it, false);
     for (uint32_t i = 0; i < image->rank + image->is_layered; i++) {
         uint32_t axis = !image->is_layered ? i : i ? i - 1 : 2;
+        // The size is a power of two.
         int64_t given = (int32_t)coordinate(it, coordinates, i),
-                last = axis ? image->size[axis] - 1 : (int64_t)(image->pitch / size * size) - size;
+                last = axis ? image->size[axis] - 1 : (int64_t)(image->pitch & -(uint64_t)size) - size;
         at[axis] = given < 0 ? 0 : given > last ? last : given;
         if (at[axis] != given && HAS(in, zero)) return false;
         if (at[axis] != given && !HAS(in, clamp))

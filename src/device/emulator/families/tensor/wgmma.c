@@ -73,7 +73,7 @@ static void multiply(struct rows *rows, const struct instruction *in, uint32_t l
         read_matrix(warp, in, read_descriptor(*row_of(rows, LIST(1).rows[0]), *ROW(4) & 1), in->types[1],
                     warp->index % GROUP_WARPS * WARP_ROWS, WARP_ROWS, &a);
     for (uint32_t i = 0; (*ROW(2) ^ *ROW(3)) >> 31 & 1 && i < depth * WARP_ROWS; i++)
-        a.at[i / WARP_ROWS][i % WARP_ROWS] *= -1;
+        a.at[i / WARP_ROWS][i % WARP_ROWS] *= -1; // NOLINT(clang-analyzer-core.uninitialized.Assign)
     for (uint32_t first = 0; first < in->shape[1]; first += MOST_LINES) {
         const uint32_t count = in->shape[1] - first < MOST_LINES ? in->shape[1] - first : MOST_LINES;
         const struct fragment d = {LIST(0).rows + first / 2 / per_register(in->types[0]), in->types[0],
