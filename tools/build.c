@@ -16,7 +16,7 @@
 
 enum { MOST_VARIANTS = 100000 };
 
-struct build {
+struct build_plan {
     const struct call *call;
     struct arena *arena;
     kjit_module_desc desc; // What all jobs share.
@@ -31,9 +31,9 @@ struct build {
     bool failed, shows_progress;
 };
 
-struct job {
-    const struct build *build;
-    const struct source *source;
+struct build_job {
+    const struct build_plan *build;
+    const struct module_source *source;
     size_t variant;
     const char *arch;
 
@@ -43,17 +43,18 @@ struct job {
 };
 
 static kjit_status plan(void *item, size_t index, const void *argument, size_t *jobs) {
-    const struct build *build = argument;
+    const struct build_plan *build = argument;
     size_t module = index / build->archs.count;
-    *(struct job *)item = (struct job){build, &build->sources.items[module / build->variants.count],
-                                       module % build->variants.count,
-                                       build->archs.items[index % build->archs.count], .log = ""};
+    *(struct build_job *)item = (struct build_job){
+        build, &build->sources.items[module / build->variants.count], module % build->variants.count,
+        build->archs.items[index % build->archs.count], .log = ""};
     return kjit_jobs_setting(build->desc.jobs, jobs);
 }
 
-static kjit_status obtain(struct job *job, struct arena *arena, kjit_image **stored, kjit_image **image) {
-    const struct build *build = job->build;
-    const struct source *source = job->source;
+static kjit_status obtain(struct build_job *job, struct arena *arena, kjit_image **stored,
+                          kjit_image **image) {
+    const struct build_plan *build = job->build;
+    const struct module_source *source = job->source;
     if (source->trouble) return FAIL(KJIT_ERROR_FILE, "%s", source->trouble);
     kjit_module_desc desc = build->desc;
     desc.path = source->path;
@@ -73,7 +74,7 @@ static kjit_status obtain(struct job *job, struct arena *arena, kjit_image **sto
 
 // Keeps only what is to be printed.
 static kjit_status fetch(void *item, const atomic_bool *cancelled) {
-    struct job *job = item;
+    struct build_job *job = item;
     struct arena arena = {0};
     kjit_image *stored = NULL, *image = NULL;
     (void)cancelled;
@@ -90,16 +91,16 @@ static kjit_status fetch(void *item, const atomic_bool *cancelled) {
 
 static void drop(void *item, bool abandoned) {
     (void)abandoned;
-    kjit_arena_free(&((struct job *)item)->arena);
+    kjit_arena_free(&((struct build_job *)item)->arena);
 }
 
-static const struct task_kind JOBS = {sizeof(struct job), plan, fetch, NULL, drop};
+static const struct task_kind JOBS = {sizeof(struct build_job), plan, fetch, NULL, drop};
 
-static const char *name_of(const struct job *job) {
+static const char *name_of(const struct build_job *job) {
     return job->build->desc.name ? job->build->desc.name : job->source->name;
 }
 
-static json_t *describe(const struct job *job, const char *status, const char *error) {
+static json_t *describe(const struct build_job *job, const char *status, const char *error) {
     const struct variants *variants = &job->build->variants;
     json_t *macros = kjit_json("{}");
     for (size_t i = 0; i < variants->macros.count; i++)
@@ -111,7 +112,8 @@ static json_t *describe(const struct job *job, const char *status, const char *e
                      "log", kjit_json_text(job->log), "error", kjit_json_text(error));
 }
 
-static void print_result(struct build *build, struct job *job, const char *status, const char *error) {
+static void print_result(struct build_plan *build, struct build_job *job, const char *status,
+                         const char *error) {
     struct arena *arena = &job->arena;
     // In a real build the reason depends on which other jobs have ended, and the line would not repeat.
     const char *reason = build->dry_run ? job->report.missed : NULL;
@@ -127,7 +129,7 @@ static void print_result(struct build *build, struct job *job, const char *statu
     build->said = words;
 }
 
-static void report(struct build *build, struct job *job, const char *error) {
+static void report(struct build_plan *build, struct build_job *job, const char *error) {
     const char *status = error                 ? "failed"
                          : !job->report.missed ? "cached"
                          : build->dry_run      ? "would build"
@@ -151,7 +153,7 @@ static void show_progress(const kjit_progress *progress, void *user) {
     if (progress->done < progress->count) fprintf(stderr, "[%zu/%zu]\r", progress->done, progress->count);
 }
 
-static kjit_status run_jobs(struct build *build) {
+static kjit_status run_jobs(struct build_plan *build) {
     const char *terminal = getenv("TERM");
     size_t count = build->sources.count * build->variants.count * build->archs.count;
     kjit_task *task;
@@ -168,7 +170,7 @@ static kjit_status run_jobs(struct build *build) {
 }
 
 // A later job may have swept out an earlier one's entry, and the cache would be shipped without it.
-static kjit_status check_entries(const struct build *build) {
+static kjit_status check_entries(const struct build_plan *build) {
     uint64_t cap;
     struct cache_folder folder;
     if (build->output || build->dry_run || !build->entries.count) return KJIT_OK;
@@ -191,7 +193,7 @@ static kjit_status read_job_count(const struct call *call, size_t *count) {
 }
 
 // An entry holds its whole recipe, so no option but an architecture can change it.
-static kjit_status check_from(const struct build *build) {
+static kjit_status check_from(const struct build_plan *build) {
     const struct call *call = build->call;
     if (!kjit_flag_given(call, "from"))
         return call->operands.count
@@ -208,7 +210,7 @@ static kjit_status check_from(const struct build *build) {
                                      "compiler options, --vary, --name, --instantiate or --link");
 }
 
-static kjit_status check_single(const struct build *build) {
+static kjit_status check_single(const struct build_plan *build) {
     if (build->desc.name && build->sources.count > 1)
         return FAIL(KJIT_ERROR_ARGUMENT, "--name is for one module, and there are %zu", build->sources.count);
     if (!build->output)
@@ -235,7 +237,7 @@ static kjit_status check_single(const struct build *build) {
                 build->output);
 }
 
-static kjit_status add_bindings(struct build *build) {
+static kjit_status add_bindings(struct build_plan *build) {
     const char *path = kjit_flag_value(build->call, "bindings");
     struct bytes text;
     kjit_bindings bindings;
@@ -248,7 +250,7 @@ static kjit_status add_bindings(struct build *build) {
 }
 
 static int run(const struct call *call) {
-    struct build build = {
+    struct build_plan build = {
         .call = call,
         .arena = call->arena,
         .desc = kjit_call_desc(call),

@@ -9,7 +9,7 @@
 #include <string.h>
 #include <unistd.h>
 
-struct listing {
+struct cache_listing {
     struct cache_folder folder;
     entry_vector entries;
     intermediate_vector intermediates;
@@ -19,14 +19,14 @@ static kjit_status find_folder(const struct call *call, struct cache_folder *fol
     return kjit_cache_folder(call->arena, kjit_flag_value(call, "cache-dir"), folder);
 }
 
-static kjit_status list_entries(const struct call *call, struct listing *listing) {
-    *listing = (struct listing){0};
+static kjit_status list_entries(const struct call *call, struct cache_listing *listing) {
+    *listing = (struct cache_listing){0};
     TRY(find_folder(call, &listing->folder));
     TRY(kjit_intermediates_list(call->arena, &listing->folder, &listing->intermediates));
     return kjit_cache_list(call->arena, &listing->folder, &listing->entries);
 }
 
-static const char *path_of(struct arena *arena, const struct listing *listing,
+static const char *path_of(struct arena *arena, const struct cache_listing *listing,
                            const struct cache_entry *entry) {
     return kjit_text(arena, "%s/%s", listing->folder.path, entry->path);
 }
@@ -50,12 +50,12 @@ static const char *time_text(struct arena *arena, time_t when) {
     return kjit_text(arena, "%s", text);
 }
 
-static const char *intermediate_path(struct arena *arena, const struct listing *listing,
+static const char *intermediate_path(struct arena *arena, const struct cache_listing *listing,
                                      const struct intermediate *file) {
     return kjit_text(arena, "%s/%s/%s", listing->folder.path, kjit_intermediates_folder().text, file->name);
 }
 
-static void print_intermediates(struct arena *arena, const struct listing *listing) {
+static void print_intermediates(struct arena *arena, const struct cache_listing *listing) {
     uint64_t bytes = 0;
     size_t count = listing->intermediates.count;
     if (!count) return;
@@ -69,7 +69,7 @@ static void print_intermediates(struct arena *arena, const struct listing *listi
     printf("%zu intermediate%s, %s\n", count, count == 1 ? "" : "s", kjit_size_text(arena, bytes));
 }
 
-static void print_table(struct arena *arena, const struct listing *listing) {
+static void print_table(struct arena *arena, const struct cache_listing *listing) {
     int width = (int)strlen("NAME");
     uint64_t bytes = 0;
     for (size_t i = 0; i < listing->entries.count; i++)
@@ -89,7 +89,8 @@ static void print_table(struct arena *arena, const struct listing *listing) {
            kjit_printable(arena, listing->folder.path));
 }
 
-static json_t *describe(struct arena *arena, const struct listing *listing, const struct cache_entry *entry) {
+static json_t *describe(struct arena *arena, const struct cache_listing *listing,
+                        const struct cache_entry *entry) {
     char arch[ARCH_TEXT_SIZE];
     kjit_arch_text(entry->arch, arch);
     return kjit_json("{ss# ss sI sI so}", "name", entry->path, name_size(entry), "arch", arch, "bytes",
@@ -98,7 +99,7 @@ static json_t *describe(struct arena *arena, const struct listing *listing, cons
 }
 
 static int list(const struct call *call) {
-    struct listing listing;
+    struct cache_listing listing;
     kjit_status status = list_entries(call, &listing);
     if (status != KJIT_OK) return kjit_exit_code(status);
     if (!kjit_flag_given(call, "json")) {
@@ -127,7 +128,7 @@ struct verdict {
     bool remains; // It is of no use, and still there.
 };
 
-static struct verdict judge(const struct call *call, const struct listing *listing,
+static struct verdict judge(const struct call *call, const struct cache_listing *listing,
                             const struct cache_entry *entry) {
     kjit_image *image = NULL;
     bool damaged;
@@ -147,7 +148,7 @@ static struct verdict judge(const struct call *call, const struct listing *listi
 
 static int verify(const struct call *call) {
     struct arena *arena = call->arena;
-    struct listing listing;
+    struct cache_listing listing;
     kjit_status status = list_entries(call, &listing);
     // A misspelt folder must not pass for a sound cache.
     if (status == KJIT_OK && kjit_flag_given(call, "cache-dir") && access(listing.folder.path, F_OK) != 0)

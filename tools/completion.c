@@ -8,20 +8,21 @@
 #define ARCHS "sm_75 sm_80 sm_86 sm_89 sm_90 sm_90a sm_100 sm_120 compute_75 compute_80 compute_90 native"
 
 // What may stand as a flag's value or as an operand.
-struct choice {
+struct completion {
     bool files, folders;
     const char *words; // Or NULL.
 };
 
-static struct choice choice_for(struct arena *arena, const char *placeholder) {
-    if (!placeholder) return (struct choice){0};
-    if (strstr(placeholder, "FILE") || strstr(placeholder, "CACHE")) return (struct choice){.files = true};
-    if (strstr(placeholder, "DIR")) return (struct choice){.folders = true};
-    if (strcmp(placeholder, "ARCH") == 0) return (struct choice){.words = ARCHS};
-    if (!islower((unsigned char)*placeholder)) return (struct choice){0};
+static struct completion choice_for(struct arena *arena, const char *placeholder) {
+    if (!placeholder) return (struct completion){0};
+    if (strstr(placeholder, "FILE") || strstr(placeholder, "CACHE"))
+        return (struct completion){.files = true};
+    if (strstr(placeholder, "DIR")) return (struct completion){.folders = true};
+    if (strcmp(placeholder, "ARCH") == 0) return (struct completion){.words = ARCHS};
+    if (!islower((unsigned char)*placeholder)) return (struct completion){0};
     char *words = kjit_text(arena, "%s", placeholder);
     for (char *bar = words; (bar = strchr(bar, '|'));) *bar = ' ';
-    return (struct choice){.words = words};
+    return (struct completion){.words = words};
 }
 
 // `text` up to its first aside, less the characters that a shell's quoting or syntax would take.
@@ -33,20 +34,20 @@ static const char *plain(struct arena *arena, const char *text) {
 }
 
 // A command, or a group of them, as the word that follows `group`.
-struct word {
+struct command_word {
     const char *text, *summary;
     bool is_group;
 };
 
-typedef VECTOR(struct word) word_vector;
+typedef VECTOR(struct command_word) word_vector;
 
 static word_vector words_after(struct arena *arena, const char *group) {
     word_vector words = {0};
     for (const struct command *const *command = kjit_commands; *command; command++) {
         const char *name = kjit_name_in_group(*command, group);
         if (!name) continue;
-        struct word word = {kjit_text(arena, "%.*s", (int)strcspn(name, " "), name),
-                            plain(arena, (*command)->summary), strchr(name, ' ') != NULL};
+        struct command_word word = {kjit_text(arena, "%.*s", (int)strcspn(name, " "), name),
+                                    plain(arena, (*command)->summary), strchr(name, ' ') != NULL};
         if (word.is_group) word.summary = kjit_text(arena, "Look after the %s", word.text);
         if (!words.count || strcmp(words.items[words.count - 1].text, word.text) != 0)
             APPEND(arena, &words, word);
@@ -62,7 +63,7 @@ static void each_level(struct arena *arena, void (*write)(const char *group, wor
     write("", top);
 }
 
-static void bash_offer(struct choice choice) {
+static void bash_offer(struct completion choice) {
     if (choice.words) printf(" words='%s'", choice.words);
     if (choice.files || choice.folders) printf(" compopt -o %s", choice.files ? "default" : "dirnames");
     printf(" ;;\n");
@@ -106,7 +107,7 @@ static void bash(struct arena *arena) {
 }
 
 static const char *zsh_action(struct arena *arena, const char *placeholder) {
-    struct choice choice = choice_for(arena, placeholder);
+    struct completion choice = choice_for(arena, placeholder);
     if (choice.words) return kjit_text(arena, "(%s)", choice.words);
     return choice.files ? "_files" : choice.folders ? "_files -/" : " ";
 }
@@ -147,7 +148,7 @@ static void zsh(struct arena *arena) {
            "if [[ $funcstack[1] == _kjit ]]; then _kjit \"$@\"; else compdef _kjit kjit; fi\n");
 }
 
-static void fish_offer(struct choice choice) {
+static void fish_offer(struct completion choice) {
     if (choice.words) printf(" -a '%s'", choice.words);
     if (choice.folders) printf(" -a '(__fish_complete_directories)'");
     printf(choice.files ? " -F\n" : " -f\n");
@@ -167,7 +168,7 @@ static void fish(struct arena *arena) {
     each_level(arena, fish_level);
     for (const struct command *const *command = kjit_commands; *command; command++) {
         const char *start = kjit_text(arena, "complete -c kjit -n \"__kjit_after '%s *'\"", (*command)->name);
-        struct choice operands = choice_for(arena, (*command)->operands);
+        struct completion operands = choice_for(arena, (*command)->operands);
         // Forcing files here would offer them as every flag's value too.
         if (!operands.files) {
             printf("%s", start);

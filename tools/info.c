@@ -150,7 +150,7 @@ static void report_caches(struct report *report) {
 
 static void report_variables(struct report *report) {
     json_t *variables = kjit_json("{}");
-    for (const struct variable *variable = kjit_variables; variable->name; variable++) {
+    for (const struct environment_variable *variable = kjit_variables; variable->name; variable++) {
         const char *value = kjit_env(variable->name);
         if (!value) continue;
         LINE(report, "variable", "%s=%s", variable->name, value);

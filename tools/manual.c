@@ -72,7 +72,7 @@ static int run(const struct call *call) {
     for (const struct command *const *command = kjit_commands; *command; command++)
         describe(call->arena, *command);
     printf(".SH ENVIRONMENT\n");
-    for (const struct variable *variable = kjit_variables; variable->name; variable++)
+    for (const struct environment_variable *variable = kjit_variables; variable->name; variable++)
         item(variable->name, NULL, kjit_text(call->arena, "%s.", variable->help));
     printf(".SH EXIT STATUS\n");
     item("0", NULL, "All went well.");

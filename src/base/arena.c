@@ -1,3 +1,4 @@
+// An arena is a list of blocks. Allocations are cut from the newest, and a large one gets a block of its own.
 #include "base/arena.h"
 
 #include <stdalign.h>

@@ -1,3 +1,4 @@
+// Every write goes through `reserve`, which grows the one allocation and records a failure.
 #include "base/buffer.h"
 
 #include <stdarg.h>

@@ -1,3 +1,4 @@
+// Each thread has its own message. A short one lives in a fixed buffer, and a long one on the heap.
 #include "base/error.h"
 
 #include <pthread.h>

@@ -1,3 +1,4 @@
+// Wraps xxHash, so that no other file includes it.
 #include "base/hash.h"
 
 #include <inttypes.h>

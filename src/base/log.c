@@ -1,3 +1,5 @@
+// A message goes to the program's callback if it has set one, and else to stderr. The level is the caller's
+// setting, or else KJIT_LOG.
 #include "base/log.h"
 
 #include "base/os/fork.h"

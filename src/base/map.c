@@ -1,3 +1,4 @@
+// A hash table with open addressing. An outgrown table is left in the arena.
 #include "base/map.h"
 
 #include "base/hash.h"

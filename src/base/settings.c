@@ -1,3 +1,4 @@
+// Variables are read with secure_getenv. An options struct is copied up to the size that both sides know.
 #include "base/settings.h"
 
 #include "base/error.h"

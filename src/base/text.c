@@ -1,3 +1,4 @@
+// Matches words against lists, and replaces and splits strings. Results live in the caller's arena.
 #include "base/text.h"
 
 #include "base/buffer.h"

@@ -125,9 +125,9 @@ static void consider(struct query *query, const struct search *search, int root,
         return;
     }
     bool valid = (fit >= FIT_CUBIN || image->ptx.size) &&
-                 kjit_paths_reveal(image, query->recipe->roots,
-                                   search->toolchain ? search->toolchain->include_dirs
-                                                     : (string_vector){0}) == KJIT_OK &&
+                 kjit_paths_restore(image, query->recipe->roots,
+                                    search->toolchain ? search->toolchain->include_dirs
+                                                      : (string_vector){0}) == KJIT_OK &&
                  is_current(query, search, image) &&
                  kjit_recipe_relocate(&image->arena, query->recipe, &image->recipe) == KJIT_OK;
     if (!valid) {

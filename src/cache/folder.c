@@ -1,3 +1,5 @@
+// Settles the folder from the settings and the XDG rules, and makes it if need be. The default folder is used
+// only if no other user can write it, which is checked on the open descriptor.
 #include "cache/folder.h"
 
 #include "base/os/file.h"
@@ -63,7 +65,7 @@ static kjit_status make_folders(const struct cache_folder *folder) {
 }
 
 // Asks the open folder, which nobody can swap for another afterwards.
-static kjit_status vet(const struct cache_folder *folder, struct cache_root *root) {
+static kjit_status check_trusted(const struct cache_folder *folder, struct cache_root *root) {
     struct stat info;
     if (fstat(root->fd, &info) != 0)
         return FAIL(KJIT_ERROR_FILE, "cannot open %s: %s", folder->path, strerror(errno));
@@ -93,16 +95,9 @@ kjit_status kjit_cache_open(const struct cache_folder *folder, bool make, struct
         kjit_status status = errno == ENOENT ? KJIT_ERROR_NOT_FOUND : KJIT_ERROR_FILE;
         return FAIL(status, "cannot open %s: %s", folder->path, strerror(errno));
     }
-    kjit_status status = vet(folder, out);
+    kjit_status status = check_trusted(folder, out);
     if (status != KJIT_OK) close(out->fd);
     return status;
-}
-
-kjit_status kjit_cache_folder_check(const struct cache_folder *folder) {
-    struct cache_root root;
-    kjit_status status = kjit_cache_open(folder, false, &root);
-    if (status == KJIT_OK) close(root.fd);
-    return status == KJIT_ERROR_NOT_FOUND ? KJIT_OK : status;
 }
 
 kjit_status kjit_cache_parse_size(const char *what, const char *text, uint64_t *bytes) {

@@ -18,9 +18,6 @@ kjit_status kjit_cache_folder(struct arena *arena, const char *named, struct cac
 // Makes a folder's path absolute, so that it keeps its meaning when the working directory changes.
 kjit_status kjit_cache_anchor(struct arena *arena, const char *path, size_t size, const char **out);
 
-// Succeeds if the folder may be used, or does not exist yet. Otherwise says why not.
-kjit_status kjit_cache_folder_check(const struct cache_folder *folder);
-
 // Reads a size such as "500M" or "1.5GiB". `what` names the variable or option in the message.
 kjit_status kjit_cache_parse_size(const char *what, const char *text, uint64_t *bytes);
 

@@ -1,3 +1,5 @@
+// Walks an image's inputs root by root. A file with an unchanged stamp is not read, and any other is hashed.
+// A path that was searched in vain must still be absent.
 #include "cache/inputs.h"
 
 #include "base/map.h"

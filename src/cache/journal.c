@@ -1,3 +1,5 @@
+// The locks are fcntl's, each on a byte that its name picks. Each record is appended with one write, so
+// processes need no lock to add one.
 #include "cache/journal.h"
 
 #include "base/os/file.h"

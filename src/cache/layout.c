@@ -1,3 +1,5 @@
+// Builds the paths that layout.h lists, and recognises them when a folder is listed. A name of any other
+// shape is not kjit's, and is left alone.
 #include "cache/layout.h"
 
 #include "base/os/file.h"

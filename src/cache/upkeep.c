@@ -1,3 +1,5 @@
+// Each operation starts from one listing of all kjit's files. A sweep removes leftovers first, and then
+// entries in order of last use.
 #include "cache/upkeep.h"
 
 #include "cache/journal.h"

@@ -18,11 +18,11 @@ struct unit {
     struct inquiry inquiry;
     int runs;
 
-    struct run code_run;    // The next run for code, or the one that gave it.
-    bool guesses;           // Whether that run asks the first questions.
-    struct run_result code; // `compiled` once there is code that stands.
-    diagnostics log;        // Of that run.
-    questions asked;        // Of the run after it.
+    struct compiler_run code_run; // The next run for code, or the one that gave it.
+    bool guesses;                 // Whether that run asks the first questions.
+    struct run_result code;       // `compiled` once there is code that stands.
+    diagnostics log;              // Of that run.
+    questions asked;              // Of the run after it.
 
     // The runs that are still owed.
     bool may_hide_host_code, may_drop_calls, lacks_signatures, saw_changed_folders;

@@ -14,8 +14,8 @@ static kjit_status begin_unit(struct build *build, struct unit *unit, const stru
     const struct recipe *recipe = build->request->recipe;
     TRY(kjit_inquiry_begin(includes, unit == build->units ? recipe->instantiate : (string_vector){0},
                            &unit->inquiry));
-    unit->code_run = (struct run){PRODUCT_CODE, reason,
-                                  .relaxed_constexpr = recipe->nvcc_options & NVCC_RELAXED_CONSTEXPR};
+    unit->code_run = (struct compiler_run){
+        PRODUCT_CODE, reason, .relaxed_constexpr = recipe->nvcc_options & NVCC_RELAXED_CONSTEXPR};
     unit->code = (struct run_result){0};
     unit->guesses = true;
     return KJIT_OK;

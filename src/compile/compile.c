@@ -11,7 +11,7 @@
 struct step {
     enum { STEP_NONE, STEP_RUN, STEP_LINK } kind;
     struct unit *unit;
-    struct run run;
+    struct compiler_run run;
     // Takes the result, and the diagnostics in its log.
     kjit_status (*take)(struct build *, struct unit *, const struct run_result *, const diagnostics *);
 };
@@ -72,7 +72,7 @@ static bool may_drop_calls(const struct build *build, const struct unit *unit) {
 
 static kjit_status take_code(struct build *build, struct unit *unit, const struct run_result *result,
                              const diagnostics *log) {
-    struct run *run = &unit->code_run;
+    struct compiler_run *run = &unit->code_run;
     struct finding ignored = {0};
     if (result->shortcut_failed) {
         run->no_shortcuts = true;
@@ -196,7 +196,7 @@ static struct step next_step(struct build *build) {
     return (struct step){.kind = STEP_NONE};
 }
 
-static kjit_status add_questions(struct build *build, struct unit *unit, struct run *run) {
+static kjit_status add_questions(struct build *build, struct unit *unit, struct compiler_run *run) {
     struct arena *arena = &build->arena;
     for (size_t i = 0; run->product != PRODUCT_HOST_CODE && i < unit->inquiry.instantiate.count; i++)
         TRY(kjit_strings_add(arena, &run->expressions,
@@ -209,7 +209,7 @@ static kjit_status add_questions(struct build *build, struct unit *unit, struct 
     return kjit_probe_ask(arena, &unit->asked, run);
 }
 
-static kjit_status run_or_recall(struct build *build, struct unit *unit, const struct run *run,
+static kjit_status run_or_recall(struct build *build, struct unit *unit, const struct compiler_run *run,
                                  struct run_result *out) {
     bool is_nvcc = build->compiler == COMPILER_NVCC, recalled;
     kjit_status status = kjit_part_cache_find(build, unit, run, out, &recalled);

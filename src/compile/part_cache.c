@@ -6,14 +6,14 @@
 
 #include <unistd.h>
 
-struct record {
+struct stored_run {
     struct run_result result;
     string_vector symbols;
     struct nvcc_reading reading; // With no folder for NVRTC, and for a run that gave no code.
     struct digest nvcc_id;       // With the preprocessor's.
 };
 
-static void code_record(struct codec *codec, struct record *record) {
+static void code_record(struct codec *codec, struct stored_run *record) {
     CODE_NUMBER(codec, record->result.compiled, 1);
     kjit_code_string(codec, &record->result.log);
     kjit_code_bytes(codec, &record->result.ptx);
@@ -32,12 +32,12 @@ static const struct includes *includes_of(const struct build *build, const struc
     return build->compiler == COMPILER_NVCC ? &unit->nvcc.includes : &unit->nvrtc.includes;
 }
 
-static bool applies(const struct build *build, const struct unit *unit, const struct run *run) {
+static bool applies(const struct build *build, const struct unit *unit, const struct compiler_run *run) {
     return build->request->recipe->link.count && build->request->intermediates.max_bytes &&
            !build->table.uncacheable && !run->from_copies && !includes_of(build, unit)->unexplained.count;
 }
 
-static kjit_status make_key(const struct build *build, const struct unit *unit, struct run run,
+static kjit_status make_key(const struct build *build, const struct unit *unit, struct compiler_run run,
                             struct digest *out) {
     struct recipe recipe = *build->request->recipe;
     const struct includes *includes = includes_of(build, unit);
@@ -69,7 +69,7 @@ static kjit_status make_key(const struct build *build, const struct unit *unit, 
     return failed ? FAIL_NO_MEMORY() : KJIT_OK;
 }
 
-static bool read_record(struct build *build, struct digest key, struct record *out) {
+static bool read_record(struct build *build, struct digest key, struct stored_run *out) {
     struct codec codec = {.arena = &build->arena};
     struct store store;
     if (!kjit_store_open(&build->request->intermediates, &store)) return false;
@@ -81,7 +81,7 @@ static bool read_record(struct build *build, struct digest key, struct record *o
     return !codec.malformed;
 }
 
-static kjit_status check_reading(struct build *build, struct unit *unit, const struct record *record,
+static kjit_status check_reading(struct build *build, struct unit *unit, const struct stored_run *record,
                                  bool *holds) {
     struct nvcc_reading now = record->reading;
     *holds = kjit_digest_equal(record->nvcc_id, kjit_nvcc_id(&build->nvcc, now.preprocessor));
@@ -96,10 +96,10 @@ static kjit_status check_reading(struct build *build, struct unit *unit, const s
     return KJIT_OK;
 }
 
-kjit_status kjit_part_cache_find(struct build *build, struct unit *unit, const struct run *run,
+kjit_status kjit_part_cache_find(struct build *build, struct unit *unit, const struct compiler_run *run,
                                  struct run_result *out, bool *found) {
     struct digest key;
-    struct record record = {0};
+    struct stored_run record = {0};
     *found = false;
     if (!applies(build, unit, run)) return KJIT_OK;
     TRY(make_key(build, unit, *run, &key));
@@ -110,10 +110,10 @@ kjit_status kjit_part_cache_find(struct build *build, struct unit *unit, const s
     return KJIT_OK;
 }
 
-kjit_status kjit_part_cache_note(struct build *build, struct unit *unit, const struct run *run,
+kjit_status kjit_part_cache_note(struct build *build, struct unit *unit, const struct compiler_run *run,
                                  const struct run_result *result) {
     if (!applies(build, unit, run) || result->shortcut_failed) return KJIT_OK;
-    struct record record = {
+    struct stored_run record = {
         *result, .symbols = {result->symbols, .count = result->compiled ? run->expressions.count : 0}};
     struct noted_run noted;
     struct codec codec = {0};

@@ -6,11 +6,11 @@
 #include "compile/build.h"
 
 // `*found` says that `out` is what the run would give.
-kjit_status kjit_part_cache_find(struct build *build, struct unit *unit, const struct run *run,
+kjit_status kjit_part_cache_find(struct build *build, struct unit *unit, const struct compiler_run *run,
                                  struct run_result *out, bool *found);
 
 // Notes a run that has just been made.
-kjit_status kjit_part_cache_note(struct build *build, struct unit *unit, const struct run *run,
+kjit_status kjit_part_cache_note(struct build *build, struct unit *unit, const struct compiler_run *run,
                                  const struct run_result *result);
 
 // Stores the runs, once the build has shown that their inputs stayed the same.

@@ -1,3 +1,5 @@
+// Answers questions about a recipe by reading its canonical options, and tells a linked part's kind from its
+// ending.
 #include "compile/parts.h"
 
 #include "base/text.h"

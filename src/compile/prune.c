@@ -1,3 +1,5 @@
+// Splits the PTX into items, notes every name that is mentioned, and writes the text again without the
+// unmentioned variables that are kjit's or a library's.
 #include "compile/prune.h"
 
 #include "base/cxx/demangle.h"

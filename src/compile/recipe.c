@@ -1,3 +1,6 @@
+// Makes a recipe from a kjit_module_desc. It reads and cleans the source and the linked parts, puts the
+// options in canonical form, sorts headers and instantiations, and replaces each folder by a root number.
+// Equal requests then have equal keys.
 #include "compile/compile.h"
 
 #include "base/buffer.h"

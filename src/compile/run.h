@@ -25,7 +25,7 @@ enum product {
     PRODUCT_RAW_PTX,   // nvcc's PTX before any optimisation.
 };
 
-struct run {
+struct compiler_run {
     enum product product;
     const char *reason;        // For the log.
     const char *probe;         // Goes after the source. May be NULL.

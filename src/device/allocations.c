@@ -1,3 +1,5 @@
+// A search tree of address ranges, under one lock. Each thread caches its latest hits, so that a launch
+// seldom takes the lock.
 #include "device/allocations.h"
 
 #include "device/span.h"

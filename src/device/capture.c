@@ -1,3 +1,5 @@
+// All captures are in one list, under one lock, each with a table of what it needs. Releases that must wait
+// are in a second list, and are run once no capture holds their thing.
 #include "device/allocations.h"
 
 // One list of each for the process, since a graph may use any handle's memory.

@@ -3,17 +3,17 @@
 
 #include "device/allocations.h"
 
-struct block {
+struct memory_block {
     struct resource resource;
     struct allocation allocation;
     void **holder; // May be NULL.
     struct deferred deferred;
-    const void *born_in; // The handle of the capture that it was allocated in, or NULL.
-    size_t capacity;     // More than its size, where it was used before in that capture.
+    const void *allocated_in; // The handle of the capture that it was allocated in, or NULL.
+    size_t capacity;          // More than its size, where it was used before in that capture.
 };
 
-static struct block *block_of(struct allocation *allocation) {
-    return (struct block *)((char *)allocation - offsetof(struct block, allocation));
+static struct memory_block *block_of(struct allocation *allocation) {
+    return (struct memory_block *)((char *)allocation - offsetof(struct memory_block, allocation));
 }
 
 kjit_status kjit_byte_count(size_t count, size_t element_size, size_t *bytes) {
@@ -22,7 +22,7 @@ kjit_status kjit_byte_count(size_t count, size_t element_size, size_t *bytes) {
                 count > PTRDIFF_MAX ? "; is it negative?" : "");
 }
 
-static kjit_status give_back(struct block *block, void *stream) {
+static kjit_status give_back(struct memory_block *block, void *stream) {
     struct allocation allocation = block->allocation;
     free(block);
     return allocation.device->backend->free(allocation.device->self, allocation.kind,
@@ -30,7 +30,8 @@ static kjit_status give_back(struct block *block, void *stream) {
 }
 
 static void release_held_block(struct deferred *deferred) {
-    struct block *block = (struct block *)((char *)deferred - offsetof(struct block, deferred));
+    struct memory_block *block =
+        (struct memory_block *)((char *)deferred - offsetof(struct memory_block, deferred));
     const kjit_device *device = deferred->device;
     void *stream = NULL;
     // A graph's scratch memory is idle once the graph is gone. Other work may be using any other.
@@ -40,7 +41,7 @@ static void release_held_block(struct deferred *deferred) {
 }
 
 // `block` is on no list. Where it was not `in_table`, its memory is no longer ours to free.
-static kjit_status destroy(struct block *block, bool in_table, enum loss loss, void *stream) {
+static kjit_status destroy(struct memory_block *block, bool in_table, enum loss loss, void *stream) {
     const void *start = (void *)block->allocation.start;
     if (block->holder) *block->holder = NULL;
     if (!in_table) {
@@ -58,7 +59,7 @@ static kjit_status destroy(struct block *block, bool in_table, enum loss loss, v
 }
 
 static void release_block(struct resource *resource) {
-    struct block *block = (struct block *)resource;
+    struct memory_block *block = (struct memory_block *)resource;
     (void)destroy(block, kjit_allocations_remove(&block->allocation), RECORDINGS_LOSE_IT, NULL);
 }
 
@@ -90,20 +91,21 @@ static kjit_status obtain(kjit_device *device, enum memory_kind kind, size_t siz
 }
 
 static kjit_status make_block(kjit_device *device, enum memory_kind kind, size_t size, void *stream,
-                              struct block **out) {
-    struct block *block = malloc(sizeof *block);
+                              struct memory_block **out) {
+    struct memory_block *block = malloc(sizeof *block);
     void *address = NULL;
     kjit_status status = block ? obtain(device, kind, size, stream, &address) : FAIL_NO_MEMORY();
     if (status != KJIT_OK) {
         free(block);
         return status;
     }
-    *block = (struct block){.allocation = {(uintptr_t)address, size, device, .kind = kind}, .capacity = size};
+    *block = (struct memory_block){.allocation = {(uintptr_t)address, size, device, .kind = kind},
+                                   .capacity = size};
     *out = block;
     return KJIT_OK;
 }
 
-static kjit_status publish(struct block *block, void *stream, void **out) {
+static kjit_status publish(struct memory_block *block, void *stream, void **out) {
     block->allocation.handle = kjit_unique_handle();
     if (kjit_allocations_add(&block->allocation) != KJIT_OK) {
         (void)destroy(block, true, RECORDINGS_KEEP_IT, stream);
@@ -119,7 +121,8 @@ static kjit_status allocate_in_capture(kjit_stream *stream, const struct capture
                                        void **out) {
     kjit_device *device = stream->device;
     struct deferred *used = kjit_deferred_take_scratch(capture, stream, size);
-    struct block *block = used ? (struct block *)((char *)used - offsetof(struct block, deferred)) : NULL;
+    struct memory_block *block =
+        used ? (struct memory_block *)((char *)used - offsetof(struct memory_block, deferred)) : NULL;
     void *side = NULL;
     if (!block) {
         TRY(device->backend->side_stream(device->self, &side));
@@ -128,7 +131,7 @@ static kjit_status allocate_in_capture(kjit_stream *stream, const struct capture
         (void)device->backend->stream_wait(device->self, side);
     }
     block->allocation.size = size;
-    block->born_in = capture->handle;
+    block->allocated_in = capture->handle;
     block->deferred = (struct deferred){0};
     return publish(block, side, out);
 }
@@ -145,7 +148,7 @@ kjit_status kjit_memory_alloc(kjit_device *device, void **out, kjit_type type, s
         return FAIL(KJIT_ERROR_ARGUMENT, "%d is no kjit_memory_kind", (int)kind);
     void *handle = NULL;
     struct capture *capture;
-    struct block *block;
+    struct memory_block *block;
     if (kind == KJIT_MEMORY_POOLED)
         TRY(kjit_device_stream(device, stream, &handle));
     else if (stream)
@@ -160,7 +163,7 @@ kjit_status kjit_memory_alloc(kjit_device *device, void **out, kjit_type type, s
 }
 
 kjit_status kjit_memory_alloc_held(kjit_device *device, size_t size, void **holder) {
-    struct block *block;
+    struct memory_block *block;
     TRY(make_block(device, MEMORY_DEVICE, size, NULL, &block));
     block->holder = holder;
     return publish(block, NULL, holder);
@@ -210,17 +213,17 @@ kjit_status kjit_memory_free(kjit_device *device, void **pointer, kjit_stream *s
     struct allocation *allocation = kjit_allocations_take(address);
     if (!allocation) return refuse_unknown(address);
     kjit_variable_write(pointer, NULL);
-    struct block *block = block_of(allocation);
+    struct memory_block *block = block_of(allocation);
     kjit_device_disown(device, &block->resource);
-    if (capture && block->born_in == capture->handle)
+    if (capture && block->allocated_in == capture->handle)
         block->deferred = (struct deferred){.scratch_of = capture->handle, .scratch_stream = stream};
     kjit_status freed = destroy(block, true, capture ? RECORDINGS_KEEP_IT : RECORDINGS_LOSE_IT, handle);
     return waited != KJIT_OK ? waited : freed;
 }
 
 static bool is_block(const struct resource *resource, const void *pinned) {
-    return resource->release == release_block &&
-           (((const struct block *)resource)->allocation.kind == MEMORY_PINNED) == *(const bool *)pinned;
+    return resource->release == release_block && (((const struct memory_block *)resource)->allocation.kind ==
+                                                  MEMORY_PINNED) == *(const bool *)pinned;
 }
 
 static kjit_status free_each(kjit_device *device, bool pinned) {

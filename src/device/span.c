@@ -1,3 +1,5 @@
+// Finds the allocation that holds the start, kjit's or another library's, and checks that the run ends within
+// it. Anything else has to be host memory that can be read.
 #include "device/span.h"
 
 #include "base/types/layout.h"

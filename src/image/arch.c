@@ -1,3 +1,5 @@
+// Parses names such as sm_90a, and applies CUDA's rules: a cubin runs within its major version, PTX on any
+// later GPU, and an `a` target only on its own.
 #include "image/arch.h"
 
 #include "base/error.h"

@@ -1,3 +1,5 @@
+// Numbers are little-endian, and bytes and list items follow their size. A read past the end sets `malformed`
+// and gives zeros, so callers check once.
 #include "image/codec.h"
 
 #include <string.h>

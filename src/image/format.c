@@ -1,3 +1,5 @@
+// Writing appends each section and then signs the whole. Reading checks the size and the checksum before any
+// section, and skips the unknown ones that are not essential.
 #include "image/format.h"
 
 #include "base/os/file.h"
@@ -67,14 +69,14 @@ kjit_status kjit_image_encode(const kjit_image *image, bool local, struct buffer
 
 #define DAMAGED(source, ...) ((source)->damaged = true, FAIL(KJIT_ERROR_FILE, __VA_ARGS__))
 
-struct header {
+struct file_header {
     struct digest checksum;
     uint64_t version;
 };
 
 // `start` is the beginning of something that is `size` bytes long, and is called `what`.
 static kjit_status read_header(const char *what, struct bytes start, size_t size, struct image_source *source,
-                               struct header *header) {
+                               struct file_header *header) {
     if (size == 0) return DAMAGED(source, "%s is damaged: it is empty", what);
     if (memcmp(start.data, MAGIC, start.size < sizeof MAGIC ? start.size : sizeof MAGIC) != 0)
         return DAMAGED(source, "%s is not a saved kjit module, or is damaged", what);
@@ -137,7 +139,7 @@ static kjit_status read_sections(const char *what, struct bytes data, struct ima
 // `data` lies in the image's arena.
 static kjit_status decode(const char *what, struct bytes data, struct image_source *source,
                           kjit_image *image) {
-    struct header header = {0};
+    struct file_header header = {0};
     TRY(read_header(what, data, data.size, source, &header));
     if (!kjit_digest_equal(header.checksum,
                            kjit_digest(data.data + IMAGE_SIZE_AT, data.size - IMAGE_SIZE_AT)))
@@ -157,7 +159,7 @@ static kjit_status hand_over(kjit_status status, kjit_image *image, kjit_image *
 kjit_status kjit_image_decode(struct bytes data, struct image_source *source, kjit_image **out) {
     static const char what[] = "the buffer";
     *source = (struct image_source){0};
-    TRY(read_header(what, data, data.size, source, &(struct header){0}));
+    TRY(read_header(what, data, data.size, source, &(struct file_header){0}));
     kjit_image *image;
     TRY(kjit_image_create(&image));
     data.data = kjit_arena_copy(&image->arena, data.data, data.size);
@@ -172,7 +174,7 @@ static kjit_status check_large_file(int dir, const char *path, struct image_sour
     if (fd >= 0) close(fd);
     if (!got) return FAIL(KJIT_ERROR_FILE, "cannot read the start of %s", path);
     return read_header(path, (struct bytes){start, sizeof start}, (size_t)source->info.st_size, source,
-                       &(struct header){0});
+                       &(struct file_header){0});
 }
 
 static kjit_status read_file(int dir, const char *path, struct image_source *source, kjit_image *image) {

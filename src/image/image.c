@@ -1,3 +1,5 @@
+// An image counts its references, and keeps all its memory in one arena. Sealing fills in the public
+// description, after which it does not change.
 #include "image/image.h"
 
 kjit_status kjit_image_create(kjit_image **out) {

@@ -65,7 +65,7 @@ struct variable_type {
 };
 
 // Where a folder's path stood. See paths.h.
-struct concealed_folder {
+struct redacted_folder {
     uint8_t area;
     uint32_t folder; // Among those that a hit knows.
     uint64_t offset;
@@ -74,7 +74,7 @@ struct concealed_folder {
 
 enum { IN_PTX, IN_PTX_NUMBERS, IN_CUBIN, IN_CUBIN_NUMBERS, IN_LOG };
 
-typedef VECTOR(struct concealed_folder) concealed_vector;
+typedef VECTOR(struct redacted_folder) redacted_vector;
 
 enum source_state {
     SOURCE_PRIVATE, // The image has it, and a save leaves it out.
@@ -105,7 +105,7 @@ struct kjit_image {
     VECTOR(struct variable_type) variable_types;
     string_vector instantiated; // The symbol that each of `recipe.instantiate` lowered to.
 
-    concealed_vector concealed;
+    redacted_vector redacted;
     bool is_entry; // It was read with the stamps that only a cache keeps.
     enum source_state source;
     VECTOR(struct digest) unread; // The contents of the headers that a save leaves out.

@@ -1,3 +1,5 @@
+// Numbers the inputs that have the same contents by their inodes. An entry is valid only while those numbers
+// come out the same.
 #include "image/links.h"
 
 #include "base/map.h"

@@ -1,3 +1,6 @@
+// Lists the folders from the recipe and from the code's own line tables. It then overwrites each wherever it
+// stands before a compiled file's name: in the log, the PTX, the cubin, and strings that PTX spells in
+// decimal.
 #include "image/paths.h"
 
 #include "base/map.h"
@@ -10,7 +13,7 @@
 // They are the same wherever the system is, and debuggers need them.
 #define NOT_THE_BUILDERS "/usr/include* /usr/lib/* /usr/local/cuda* /tmp/kjit-sources-*"
 
-struct concealer {
+struct redactor {
     kjit_image *image;
     string_vector folders;
     size_t known; // How many of them, from the first on, a hit can write back.
@@ -52,7 +55,7 @@ static struct bytes area_of(const kjit_image *image, uint8_t area) {
                                                         : image->ptx;
 }
 
-static void overwrite(const kjit_image *image, const struct concealed_folder *place, const char *text) {
+static void overwrite(const kjit_image *image, const struct redacted_folder *place, const char *text) {
     struct bytes area = area_of(image, place->area);
     if (place->offset >= area.size || place->size > area.size - place->offset) return;
     char *at = (char *)area.data + place->offset;
@@ -63,53 +66,52 @@ static void overwrite(const kjit_image *image, const struct concealed_folder *pl
 }
 
 // Whether a file that was compiled is named in the text, which starts with a slash.
-static bool names_a_file(const struct concealer *concealer, struct bytes text) {
+static bool names_a_file(const struct redactor *redactor, struct bytes text) {
     size_t start = 0;
     for (size_t end = 0; end < text.size && text.data[end]; end++) {
         if (text.data[end] == '/') start = end + 1;
-        if (end - start < concealer->longest_name &&
-            kjit_map_get(&concealer->file_names, text.data + start, end + 1 - start))
+        if (end - start < redactor->longest_name &&
+            kjit_map_get(&redactor->file_names, text.data + start, end + 1 - start))
             return true;
     }
     return false;
 }
 
 // `text` is what stands at `place`. In a kernel's data, any path but a __FILE__ is the user's own string.
-static kjit_status conceal_at(struct concealer *concealer, struct concealed_folder place, struct bytes text,
-                              bool is_data) {
+static kjit_status redact_at(struct redactor *redactor, struct redacted_folder place, struct bytes text,
+                             bool is_data) {
     char padding[PATH_MAX];
-    for (size_t i = 0; i < concealer->folders.count; i++) {
-        const char *folder = concealer->folders.items[i];
+    for (size_t i = 0; i < redactor->folders.count; i++) {
+        const char *folder = redactor->folders.items[i];
         size_t size = strlen(folder);
         if (size <= place.size || size < 2 || size >= text.size || size > sizeof padding ||
             memcmp(folder, text.data, size) != 0 || !strchr("/\"", text.data[size]) ||
             kjit_is_among(kjit_bytes(folder), NOT_THE_BUILDERS) ||
-            (is_data && !names_a_file(concealer, after(text, size))))
+            (is_data && !names_a_file(redactor, after(text, size))))
             continue;
         place.folder = (uint32_t)i;
         place.size = (uint32_t)size;
     }
-    if (!place.size || (concealer->spares_known && place.folder < concealer->known)) return KJIT_OK;
+    if (!place.size || (redactor->spares_known && place.folder < redactor->known)) return KJIT_OK;
     for (size_t i = 0; i < place.size; i++) padding[i] = i % 2 ? '/' : '.';
-    kjit_image *image = concealer->image;
+    kjit_image *image = redactor->image;
     overwrite(image, &place, padding);
-    return place.folder >= concealer->known || PUSH(&image->arena, &image->concealed, place)
-               ? KJIT_OK
-               : FAIL_NO_MEMORY();
+    return place.folder >= redactor->known || PUSH(&image->arena, &image->redacted, place) ? KJIT_OK
+                                                                                           : FAIL_NO_MEMORY();
 }
 
-static kjit_status conceal_text(struct concealer *concealer, uint8_t area, struct bytes part, bool is_data) {
-    const char *start = area_of(concealer->image, area).data, *end = part.data + part.size;
+static kjit_status redact_text(struct redactor *redactor, uint8_t area, struct bytes part, bool is_data) {
+    const char *start = area_of(redactor->image, area).data, *end = part.data + part.size;
     for (const char *at = part.data; (at = memchr(at, '/', (size_t)(end - at))); at++) {
         size_t left = (size_t)(end - at);
-        TRY(conceal_at(concealer, (struct concealed_folder){area, .offset = (uint64_t)(at - start)},
-                       (struct bytes){at, left < PATH_MAX ? left : PATH_MAX}, is_data));
+        TRY(redact_at(redactor, (struct redacted_folder){area, .offset = (uint64_t)(at - start)},
+                      (struct bytes){at, left < PATH_MAX ? left : PATH_MAX}, is_data));
     }
     return KJIT_OK;
 }
 
-static kjit_status conceal_numbers(struct concealer *concealer, uint8_t area, struct bytes ptx) {
-    const char *start = area_of(concealer->image, area).data, *end = ptx.data + ptx.size;
+static kjit_status redact_numbers(struct redactor *redactor, uint8_t area, struct bytes ptx) {
+    const char *start = area_of(redactor->image, area).data, *end = ptx.data + ptx.size;
     for (char *at = (char *)ptx.data; (at = memmem(at, (size_t)(end - at), "47", 2)); at += 2) {
         char text[PATH_MAX];
         size_t size = 0;
@@ -120,8 +122,8 @@ static kjit_status conceal_numbers(struct concealer *concealer, uint8_t area, st
             if (value > UCHAR_MAX || (value && value < ' ')) break;
             text[size++] = (char)value;
         }
-        TRY(conceal_at(concealer, (struct concealed_folder){area, .offset = (uint64_t)(at - start)},
-                       (struct bytes){text, size}, kjit_starts_with(at, "47, ")));
+        TRY(redact_at(redactor, (struct redacted_folder){area, .offset = (uint64_t)(at - start)},
+                      (struct bytes){text, size}, kjit_starts_with(at, "47, ")));
     }
     return KJIT_OK;
 }
@@ -139,38 +141,38 @@ static struct bytes before_header_names(const struct recipe *recipe, struct byte
     return (struct bytes){folder.data, kept};
 }
 
-static kjit_status add_folder(struct concealer *concealer, struct bytes folder) {
-    folder = before_header_names(&concealer->image->recipe, folder);
-    for (size_t i = 0; i < concealer->folders.count; i++) {
-        const char *other = concealer->folders.items[i];
+static kjit_status add_folder(struct redactor *redactor, struct bytes folder) {
+    folder = before_header_names(&redactor->image->recipe, folder);
+    for (size_t i = 0; i < redactor->folders.count; i++) {
+        const char *other = redactor->folders.items[i];
         size_t size = strlen(other);
         if (size > 1 && size <= folder.size && memcmp(other, folder.data, size) == 0 &&
             (size == folder.size || folder.data[size] == '/'))
             return KJIT_OK;
     }
     if (folder.size < 2 || *folder.data != '/') return KJIT_OK;
-    struct arena *arena = &concealer->image->arena;
-    return kjit_strings_add(arena, &concealer->folders, kjit_arena_copy(arena, folder.data, folder.size));
+    struct arena *arena = &redactor->image->arena;
+    return kjit_strings_add(arena, &redactor->folders, kjit_arena_copy(arena, folder.data, folder.size));
 }
 
-static kjit_status add_name(struct concealer *concealer, struct bytes path) {
+static kjit_status add_name(struct redactor *redactor, struct bytes path) {
     const char *slash = memrchr(path.data, '/', path.size), *name = slash ? slash + 1 : path.data;
     size_t size = (size_t)(path.data + path.size - name);
-    if (size > concealer->longest_name) concealer->longest_name = size;
-    if (!kjit_map_put(&concealer->image->arena, &concealer->file_names, name, size, concealer))
+    if (size > redactor->longest_name) redactor->longest_name = size;
+    if (!kjit_map_put(&redactor->image->arena, &redactor->file_names, name, size, redactor))
         return FAIL_NO_MEMORY();
-    return slash ? add_folder(concealer, (struct bytes){path.data, (size_t)(slash - path.data)}) : KJIT_OK;
+    return slash ? add_folder(redactor, (struct bytes){path.data, (size_t)(slash - path.data)}) : KJIT_OK;
 }
 
 // Five bytes, of which the last counts the opcodes; their lengths; the folders; and the files, each with
 // three LEB128 numbers.
-static kjit_status read_line_header(struct concealer *concealer, struct bytes header) {
+static kjit_status read_line_header(struct redactor *redactor, struct bytes header) {
     size_t size;
     header = after(header, header.size > 4 ? 4UL + (unsigned char)header.data[4] : SIZE_MAX);
     for (; (size = strnlen(header.data, header.size)); header = after(header, size + 1))
-        TRY(add_folder(concealer, (struct bytes){header.data, size}));
+        TRY(add_folder(redactor, (struct bytes){header.data, size}));
     for (header = after(header, 1); (size = strnlen(header.data, header.size));) {
-        TRY(add_name(concealer, (struct bytes){header.data, size}));
+        TRY(add_name(redactor, (struct bytes){header.data, size}));
         header = after(header, size + 1);
         for (int numbers = 0; numbers < 3 && header.size; header = after(header, 1))
             numbers += !(*header.data & 0x80);
@@ -179,11 +181,11 @@ static kjit_status read_line_header(struct concealer *concealer, struct bytes he
 }
 
 // Each unit of .debug_line starts with its size, a version and the size of its header.
-static kjit_status add_line_folders(struct concealer *concealer, struct bytes lines) {
+static kjit_status add_line_folders(struct redactor *redactor, struct bytes lines) {
     for (uint32_t size, header; lines.size > 10; lines = after(lines, 4ULL + size)) {
         memcpy(&size, lines.data, sizeof size);
         memcpy(&header, lines.data + 6, sizeof header);
-        TRY(read_line_header(concealer, slice(lines, 10, header)));
+        TRY(read_line_header(redactor, slice(lines, 10, header)));
     }
     return KJIT_OK;
 }
@@ -205,43 +207,43 @@ static kjit_status list_known_folders(kjit_image *image, string_vector roots, st
     return KJIT_OK;
 }
 
-static kjit_status list_files(struct concealer *concealer) {
-    kjit_image *image = concealer->image;
+static kjit_status list_files(struct redactor *redactor) {
+    kjit_image *image = redactor->image;
     const struct recipe *recipe = &image->recipe;
-    TRY(list_known_folders(image, recipe->roots, &concealer->folders));
-    concealer->known = concealer->folders.count;
-    if (concealer->ran_in) TRY(add_folder(concealer, kjit_bytes(concealer->ran_in)));
+    TRY(list_known_folders(image, recipe->roots, &redactor->folders));
+    redactor->known = redactor->folders.count;
+    if (redactor->ran_in) TRY(add_folder(redactor, kjit_bytes(redactor->ran_in)));
     // A #line has an apostrophe for each double quote.
-    for (size_t i = 0; i < concealer->known; i++) {
-        const char *marked = concealer->folders.items[i];
+    for (size_t i = 0; i < redactor->known; i++) {
+        const char *marked = redactor->folders.items[i];
         TRY(kjit_replace(&image->arena, &marked, "\"", "'"));
-        TRY(add_folder(concealer, kjit_bytes(marked)));
+        TRY(add_folder(redactor, kjit_bytes(marked)));
     }
     for (size_t i = 0; i < image->choice.host_dirs.count; i++)
-        TRY(add_folder(concealer, kjit_bytes(image->choice.host_dirs.items[i])));
-    TRY(add_name(concealer, kjit_bytes(recipe->file_name)));
+        TRY(add_folder(redactor, kjit_bytes(image->choice.host_dirs.items[i])));
+    TRY(add_name(redactor, kjit_bytes(recipe->file_name)));
     for (size_t i = 0; i < recipe->link.count; i++)
-        TRY(add_name(concealer, kjit_bytes(recipe->link.items[i].name)));
+        TRY(add_name(redactor, kjit_bytes(recipe->link.items[i].name)));
     for (size_t i = 0; i < image->inputs.count; i++)
-        if (image->inputs.items[i].present) TRY(add_name(concealer, kjit_bytes(image->inputs.items[i].path)));
+        if (image->inputs.items[i].present) TRY(add_name(redactor, kjit_bytes(image->inputs.items[i].path)));
     for (const char *at = image->ptx.size ? image->ptx.data : ""; (at = strstr(at, ".file")); at++) {
         const char *path = at + strcspn(at, "\"\n");
-        if (*path++ == '"') TRY(add_name(concealer, (struct bytes){path, strcspn(path, "\"\n")}));
+        if (*path++ == '"') TRY(add_name(redactor, (struct bytes){path, strcspn(path, "\"\n")}));
     }
     for (struct elf_sections it = elf_sections(image->cubin); elf_next_section(&it);)
-        if (strcmp(it.name, ".debug_line") == 0) TRY(add_line_folders(concealer, it.contents));
+        if (strcmp(it.name, ".debug_line") == 0) TRY(add_line_folders(redactor, it.contents));
     return KJIT_OK;
 }
 
-static kjit_status conceal_code(struct concealer *concealer) {
-    kjit_image *image = concealer->image;
-    TRY(list_files(concealer));
-    TRY(conceal_text(concealer, IN_LOG, area_of(image, IN_LOG), false));
-    TRY(conceal_text(concealer, IN_PTX, image->ptx, false));
-    TRY(conceal_numbers(concealer, IN_PTX_NUMBERS, image->ptx));
+static kjit_status redact_code(struct redactor *redactor) {
+    kjit_image *image = redactor->image;
+    TRY(list_files(redactor));
+    TRY(redact_text(redactor, IN_LOG, area_of(image, IN_LOG), false));
+    TRY(redact_text(redactor, IN_PTX, image->ptx, false));
+    TRY(redact_numbers(redactor, IN_PTX_NUMBERS, image->ptx));
     for (struct elf_sections it = elf_sections(image->cubin); elf_next_section(&it);) {
-        TRY(conceal_text(concealer, IN_CUBIN, it.contents, !strstr(it.name, "debug")));
-        if (strstr(it.name, "ptx_txt")) TRY(conceal_numbers(concealer, IN_CUBIN_NUMBERS, it.contents));
+        TRY(redact_text(redactor, IN_CUBIN, it.contents, !strstr(it.name, "debug")));
+        if (strstr(it.name, "ptx_txt")) TRY(redact_numbers(redactor, IN_CUBIN_NUMBERS, it.contents));
     }
     return KJIT_OK;
 }
@@ -284,36 +286,36 @@ static kjit_status replace_roots(kjit_image *image) {
 }
 
 kjit_status kjit_paths_drop_others(kjit_image *image, const char *ran_in) {
-    return conceal_code(&(struct concealer){image, .spares_known = true, .ran_in = ran_in});
+    return redact_code(&(struct redactor){image, .spares_known = true, .ran_in = ran_in});
 }
 
-static kjit_status conceal(kjit_image *image) {
+static kjit_status redact(kjit_image *image) {
     struct bytes *areas[] = {&image->ptx, &image->cubin};
-    image->concealed = (concealed_vector){0};
+    image->redacted = (redacted_vector){0};
     for (size_t i = 0; i < COUNT_OF(areas); i++)
         if (!(areas[i]->data =
                   kjit_arena_copy(&image->arena, areas[i]->size ? areas[i]->data : "", areas[i]->size)))
             return FAIL_NO_MEMORY();
     if (!(image->log = kjit_arena_string(&image->arena, image->log ? image->log : "")))
         return FAIL_NO_MEMORY();
-    TRY(conceal_code(&(struct concealer){.image = image}));
+    TRY(redact_code(&(struct redactor){.image = image}));
     TRY(rebase_host(image, kjit_env("HOME"), "~"));
     return replace_roots(image);
 }
 
-kjit_status kjit_paths_conceal(const kjit_image *image, kjit_image **out) {
+kjit_status kjit_paths_redact(const kjit_image *image, kjit_image **out) {
     TRY(kjit_image_borrow((kjit_image *)image, out));
-    kjit_status status = conceal(*out);
+    kjit_status status = redact(*out);
     if (status != KJIT_OK) kjit_image_free(*out);
     return status;
 }
 
-kjit_status kjit_paths_reveal(kjit_image *image, string_vector roots, string_vector toolkit_dirs) {
+kjit_status kjit_paths_restore(kjit_image *image, string_vector roots, string_vector toolkit_dirs) {
     string_vector folders = {0};
     image->toolchain.include_dirs = toolkit_dirs;
-    if (image->concealed.count) TRY(list_known_folders(image, roots, &folders));
-    for (size_t i = 0; i < image->concealed.count; i++) {
-        const struct concealed_folder *place = &image->concealed.items[i];
+    if (image->redacted.count) TRY(list_known_folders(image, roots, &folders));
+    for (size_t i = 0; i < image->redacted.count; i++) {
+        const struct redacted_folder *place = &image->redacted.items[i];
         if (place->folder < folders.count && strlen(folders.items[place->folder]) == place->size)
             overwrite(image, place, folders.items[place->folder]);
     }

@@ -8,17 +8,17 @@
 
 #include "image/image.h"
 
-// Conceals, in a new image, the folders that no hit could write back. `ran_in` is the compiler's working
+// Redacts, in a new image, the folders that no hit could write back. `ran_in` is the compiler's working
 // directory, which debug information names. It may be NULL.
 kjit_status kjit_paths_drop_others(kjit_image *image, const char *ran_in);
 
 // Gives an image that borrows from `image`, and has none of its folders.
-kjit_status kjit_paths_conceal(const kjit_image *image, kjit_image **out);
+kjit_status kjit_paths_redact(const kjit_image *image, kjit_image **out);
 
 // For an entry that has just been read. `toolkit_dirs` may be empty.
-kjit_status kjit_paths_reveal(kjit_image *image, string_vector roots, string_vector toolkit_dirs);
+kjit_status kjit_paths_restore(kjit_image *image, string_vector roots, string_vector toolkit_dirs);
 
-// The path without what concealed its folder.
+// The path without the padding of a redacted folder.
 const char *kjit_path_unpadded(const char *path);
 
 #endif

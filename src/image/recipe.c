@@ -1,3 +1,4 @@
+// Copies a recipe into another arena, member by member, and looks options up in one.
 #include "image/recipe.h"
 
 #include "base/text.h"

@@ -129,11 +129,11 @@ static void code_layout(struct codec *codec, void *item) {
     CODE_NUMBER(codec, layout->offset, 8);
     kjit_code_string(codec, &layout->name);
     kjit_codec_require(codec, ++codec->depth <= LAYOUT_DEEPEST && !((layout->size | layout->offset) >> 56));
-    CODE_LIST(codec, &layout->parts, code_layout);
+    CODE_LIST(codec, &layout->children, code_layout);
     codec->depth--;
-    kjit_codec_require(
-        codec, layout->kind < LAYOUT_ARRAY ||
-                   (layout->kind == LAYOUT_ARRAY && layout->parts.count == 1 && layout->parts.items->size));
+    kjit_codec_require(codec, layout->kind < LAYOUT_ARRAY ||
+                                  (layout->kind == LAYOUT_ARRAY && layout->children.count == 1 &&
+                                   layout->children.items->size));
 }
 
 static void code_param_layouts(struct codec *codec, void *item) {
@@ -171,16 +171,16 @@ static void code_notes(struct codec *codec, kjit_image *image) {
     if (kjit_codec_reading(codec) && !*image->uncacheable) image->uncacheable = NULL;
 }
 
-static void code_concealed_folder(struct codec *codec, void *item) {
-    struct concealed_folder *place = item;
+static void code_redacted_folder(struct codec *codec, void *item) {
+    struct redacted_folder *place = item;
     CODE_NUMBER(codec, place->area, 1);
     CODE_NUMBER(codec, place->folder, 4);
     CODE_NUMBER(codec, place->offset, 8);
     CODE_NUMBER(codec, place->size, 4);
 }
 
-static void code_concealed(struct codec *codec, kjit_image *image) {
-    if (has_more(codec, image->concealed.count)) CODE_LIST(codec, &image->concealed, code_concealed_folder);
+static void code_redacted(struct codec *codec, kjit_image *image) {
+    if (has_more(codec, image->redacted.count)) CODE_LIST(codec, &image->redacted, code_redacted_folder);
 }
 
 static void code_bareness(struct codec *codec, kjit_image *image) {
@@ -211,7 +211,7 @@ const struct section kjit_sections[] = {
     {"NOTE", .code = code_notes},
     {"stmp", .local = true, .code = code_stamps},
     {"type", .only_if_set = true, .code = code_types},
-    {"path", .local = true, .only_if_set = true, .code = code_concealed},
+    {"path", .local = true, .only_if_set = true, .code = code_redacted},
     {"bare", .only_if_set = true, .code = code_bareness},
 };
 const size_t kjit_section_count = COUNT_OF(kjit_sections);

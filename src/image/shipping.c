@@ -1,3 +1,5 @@
+// Makes a shallow copy of the image, drops the source or just the headers that the compile did not read, and
+// encodes that.
 #include "image/shipping.h"
 
 #include "base/text.h"
@@ -79,7 +81,7 @@ static kjit_status keep_what_was_read(const kjit_image *from, kjit_image *image)
 kjit_status kjit_image_ship(const kjit_image *image, struct buffer *out) {
     kjit_image *shipped;
     kjit_status status = KJIT_OK;
-    TRY(kjit_paths_conceal(image, &shipped));
+    TRY(kjit_paths_redact(image, &shipped));
     shipped->choice.preprocessor = shipped->uncacheable = NULL;
     shipped->choice.host_dirs.count = 0;
     if (image->source == SOURCE_SHIPPED)

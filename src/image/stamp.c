@@ -1,3 +1,4 @@
+// A stamp is a file's device, inode, size and two times. None is taken of a file that changed a moment ago.
 #include "image/stamp.h"
 
 #include <string.h>

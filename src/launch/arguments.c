@@ -1,3 +1,5 @@
+// An argument of exactly the parameter's type passes on one comparison. Any other goes through the rules of
+// docs/arguments.md, and a number is converted into the launch's own storage.
 #include "launch/arguments.h"
 
 #include "base/text.h"
@@ -7,7 +9,7 @@
 #include <string.h>
 
 // One argument and the parameter that it is for.
-struct slot {
+struct argument_slot {
     const kjit_kernel_info *kernel;
     size_t index;
     const kjit_arg *arg;
@@ -20,13 +22,13 @@ struct slot {
 static unsigned char zeros[32768];
 
 // `advice` follows the signature.
-static kjit_status refuse(const struct slot *slot, const char *argument, const char *advice) {
+static kjit_status refuse(const struct argument_slot *slot, const char *argument, const char *advice) {
     const kjit_kernel_info *kernel = slot->kernel;
     return FAIL(KJIT_ERROR_ARGUMENT, "%s: argument %zu is %s, but the kernel takes %s (%s)%s", kernel->name,
                 slot->index + 1, argument, kernel->param_spellings[slot->index], kernel->signature, advice);
 }
 
-__attribute__((cold)) static kjit_status refuse_type(const struct slot *slot) {
+__attribute__((cold)) static kjit_status refuse_type(const struct argument_slot *slot) {
     kjit_type arg = slot->arg->type, param = slot->param;
     char advice[64] = "";
     // A struct's name does not tell its size.
@@ -41,7 +43,8 @@ __attribute__((cold)) static kjit_status refuse_type(const struct slot *slot) {
     return refuse(slot, kjit_type_spell(arg).text, advice);
 }
 
-__attribute__((cold)) static kjit_status refuse_address(const struct slot *slot, const void *address) {
+__attribute__((cold)) static kjit_status refuse_address(const struct argument_slot *slot,
+                                                        const void *address) {
     if (kjit_address_is_stale(address))
         return FAIL(KJIT_ERROR_ARGUMENT, "%s: the address in argument %zu " STALE_ADDRESS, slot->kernel->name,
                     slot->index + 1);
@@ -59,7 +62,7 @@ static struct bytes pointee_name(const char *spelling) {
     return (struct bytes){spelling, size - (size && spelling[size - 1] == ' ')};
 }
 
-static kjit_status check_members(const struct slot *slot) {
+static kjit_status check_members(const struct argument_slot *slot) {
     const struct binding *binding = slot->binding;
     uint16_t bits = slot->arg->type.flags & KJIT_TYPE_LAYOUT;
     if (!bits || !binding->layouts) return KJIT_OK;
@@ -77,7 +80,7 @@ static kjit_status check_members(const struct slot *slot) {
     return KJIT_OK;
 }
 
-static kjit_status check_pointer(kjit_device *device, const struct slot *slot) {
+static kjit_status check_pointer(kjit_device *device, const struct argument_slot *slot) {
     kjit_type arg = slot->arg->type, param = slot->param;
     if (arg.size != sizeof(void *) || (arg.flags & KJIT_TYPE_FUNCTION)) return refuse_type(slot);
     if (!kjit_pointees_agree(arg, param)) return refuse_type(slot);
@@ -95,7 +98,7 @@ static kjit_status check_pointer(kjit_device *device, const struct slot *slot) {
     return reachable ? KJIT_OK : refuse_address(slot, address);
 }
 
-static kjit_status pack_object(kjit_device *device, const struct slot *slot, const void **param) {
+static kjit_status pack_object(kjit_device *device, const struct argument_slot *slot, const void **param) {
     const void *handle;
     memcpy(&handle, slot->arg->value, sizeof handle);
     kjit_status status =
@@ -105,7 +108,7 @@ static kjit_status pack_object(kjit_device *device, const struct slot *slot, con
     return *param ? KJIT_OK : refuse(slot, kjit_type_spell(slot->arg->type).text, "");
 }
 
-static bool is_cxx_null(const struct slot *slot) {
+static bool is_cxx_null(const struct argument_slot *slot) {
     return (slot->arg->type.flags & KJIT_TYPE_NULL) && !(slot->param.flags & KJIT_TYPE_REFERENCE) &&
            slot->arg->type.size == sizeof(void *) && memcmp(slot->arg->value, zeros, sizeof(void *)) == 0;
 }
@@ -122,7 +125,7 @@ static bool passes_as_it_is(kjit_type arg, kjit_type param) {
 }
 
 // Applies every rule. Kept out of line, so that the usual case stays short.
-__attribute__((noinline)) static kjit_status pack(kjit_device *device, const struct slot *slot,
+__attribute__((noinline)) static kjit_status pack(kjit_device *device, const struct argument_slot *slot,
                                                   const void **param, struct number *converted) {
     const kjit_arg *arg = slot->arg;
     if (arg->type.kind == KJIT_KIND_EMPTY && slot->param.kind == KJIT_KIND_EMPTY &&
@@ -191,8 +194,8 @@ kjit_status kjit_pack_arguments(kjit_device *device, const kjit_stream *stream, 
             if (address) TRY(kjit_device_reaches(device, stream, address, &passes));
         }
         if (!passes)
-            TRY(pack(device, &(struct slot){kernel, i, &args[i], types[i], binding, stream}, &params[i],
-                     &converted[i]));
+            TRY(pack(device, &(struct argument_slot){kernel, i, &args[i], types[i], binding, stream},
+                     &params[i], &converted[i]));
     }
     return KJIT_OK;
 }

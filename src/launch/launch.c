@@ -1,3 +1,5 @@
+// Every form of launch ends here. It finds the kernel's code, checks the shape and the arguments, and hands
+// them to the back end. On a stream that is being captured, it also notes what the graph will need.
 #include "base/settings.h"
 #include "device/objects/object.h"
 #include "launch/arguments.h"
@@ -24,7 +26,7 @@ __attribute__((noinline)) static kjit_status note_needs(kjit_device *device, str
         memcpy(&address, params[i], sizeof address);
         if (address) TRY(kjit_capture_needs_memory(capture, device, address));
     }
-    return binding->is_borrowed ? KJIT_OK : kjit_capture_needs(capture, binding->part->family);
+    return binding->is_borrowed ? KJIT_OK : kjit_capture_needs(capture, binding->loaded->family);
 }
 
 __attribute__((always_inline)) static inline kjit_status send(kjit_device *device, struct binding *binding,

@@ -1,3 +1,5 @@
+// Integers go through a sign and a magnitude, so that any range can be checked. Floating values go through a
+// long double, and are rounded once.
 #include "launch/number.h"
 
 #include <limits.h>

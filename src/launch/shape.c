@@ -1,3 +1,5 @@
+// Picks a block where none is given, rounds the grid up, fits the cluster, and checks each limit. A launch of
+// one dimension takes a shortcut.
 #include "launch/shape.h"
 
 #include <inttypes.h>

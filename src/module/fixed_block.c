@@ -1,3 +1,4 @@
+// In PTX the shape is the kernel's .reqntid directive. cubin.c reads it from a cubin.
 #include "module/fixed_block.h"
 
 #include "base/text.h"

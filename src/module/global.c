@@ -37,7 +37,7 @@ static kjit_status find_range(const kjit_global_info *global, const struct trans
 static kjit_status check_type(struct variable variable, kjit_type pointer, struct byte_range range,
                               const char *side) {
     const kjit_global_info *info = variable.info;
-    const struct variable_type *type = kjit_variable_type(variable.part->image, info);
+    const struct variable_type *type = kjit_variable_type(variable.loaded->image, info);
     struct host_layout room;
     const struct host_layout *host;
     struct mismatch mismatch;

@@ -1,3 +1,4 @@
+// A hash table with open addressing, which launches read with no lock.
 #include "module/handles.h"
 
 #include <string.h>

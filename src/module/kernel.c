@@ -61,20 +61,20 @@ void kjit_binding_describe(const kjit_device *device, const kjit_kernel_info *in
     };
 }
 
-static kjit_status bind_in_part(kjit_module *module, struct part *part, const kjit_kernel_info *info,
-                                struct binding **out) {
-    struct binding **slot = &part->bindings[info - part->image->kernels.items];
+static kjit_status bind_in_image(kjit_module *module, struct loaded_image *loaded,
+                                 const kjit_kernel_info *info, struct binding **out) {
+    struct binding **slot = &loaded->bindings[info - loaded->image->kernels.items];
     if (!*slot) {
         const kjit_device *device = module->device;
-        struct binding *binding = kjit_arena_alloc(&part->arena, 1, sizeof *binding);
+        struct binding *binding = kjit_arena_alloc(&loaded->arena, 1, sizeof *binding);
         if (!binding) return FAIL_NO_MEMORY();
-        TRY(device->backend->function(device->self, part->handle, info->symbol, &binding->function));
-        kjit_read_fixed_block(part->image, info->symbol, &binding->function);
+        TRY(device->backend->function(device->self, loaded->handle, info->symbol, &binding->function));
+        kjit_read_fixed_block(loaded->image, info->symbol, &binding->function);
         kjit_binding_describe(device, info, binding);
-        binding->part = part;
-        if (part->image->param_layouts.count)
-            binding->layouts = part->image->param_layouts.items[info - part->image->kernels.items].items;
-        if (binding->layouts && !(binding->accepted = kjit_arena_alloc(&part->arena, info->param_count,
+        binding->loaded = loaded;
+        if (loaded->image->param_layouts.count)
+            binding->layouts = loaded->image->param_layouts.items[info - loaded->image->kernels.items].items;
+        if (binding->layouts && !(binding->accepted = kjit_arena_alloc(&loaded->arena, info->param_count,
                                                                        sizeof *binding->accepted)))
             return FAIL_NO_MEMORY();
         *slot = binding;
@@ -83,28 +83,28 @@ static kjit_status bind_in_part(kjit_module *module, struct part *part, const kj
     return KJIT_OK;
 }
 
-// Every live part has the plain kernels, and the oldest that has a kernel is the one to use: then it does
-// not move when a part is added. `*out` is NULL where none has it.
+// Every live image has the plain kernels, and the oldest that has a kernel is the one to use: then it
+// does not move when an image is added. `*out` is NULL where none has it.
 static kjit_status bind_if_present(kjit_module *module, const char *name, struct binding **out) {
-    struct part *oldest = NULL;
+    struct loaded_image *oldest = NULL;
     const kjit_kernel_info *found = NULL;
-    for (struct part *part = module->newest; part; part = part->older) {
+    for (struct loaded_image *loaded = module->newest; loaded; loaded = loaded->older) {
         const kjit_kernel_info *info;
-        TRY(kjit_match_kernel(part->image, name, &info));
+        TRY(kjit_match_kernel(loaded->image, name, &info));
         if (!info) continue;
-        oldest = part;
+        oldest = loaded;
         found = info;
     }
     *out = NULL;
-    return found ? bind_in_part(module, oldest, found, out) : KJIT_OK;
+    return found ? bind_in_image(module, oldest, found, out) : KJIT_OK;
 }
 
 static kjit_status fail_unknown(const kjit_module *module, const char *name) {
     struct nearest nearest = {.wanted = name};
     bool by_signature = strchr(name, '(') != NULL;
-    for (const struct part *part = module->newest; part; part = part->older)
-        for (size_t i = 0; i < part->image->kernels.count; i++) {
-            const kjit_kernel_info *kernel = &part->image->kernels.items[i];
+    for (const struct loaded_image *loaded = module->newest; loaded; loaded = loaded->older)
+        for (size_t i = 0; i < loaded->image->kernels.count; i++) {
+            const kjit_kernel_info *kernel = &loaded->image->kernels.items[i];
             kjit_nearest_offer(&nearest, by_signature ? kernel->signature : kernel->name);
         }
     kjit_nearest_fail(&nearest, "kernel", module->main->image->recipe.name);
@@ -125,8 +125,8 @@ static bool names_template(const char *name) {
 
 bool kjit_module_lacks_template(const kjit_module *module, const char *name) {
     const kjit_kernel_info *info = NULL;
-    for (const struct part *part = module->newest; !info && part; part = part->older)
-        (void)kjit_match_kernel(part->image, name, &info);
+    for (const struct loaded_image *loaded = module->newest; !info && loaded; loaded = loaded->older)
+        (void)kjit_match_kernel(loaded->image, name, &info);
     return !info && names_template(name);
 }
 
@@ -182,9 +182,9 @@ kjit_status kjit_module_prepare(kjit_module *module) {
     kjit_status status = KJIT_OK;
     struct binding *binding;
     pthread_mutex_lock(&module->lock);
-    for (struct part *part = module->newest; part; part = part->older)
-        for (size_t i = 0; i < part->image->kernels.count && status == KJIT_OK; i++)
-            status = bind_in_part(module, part, &part->image->kernels.items[i], &binding);
+    for (struct loaded_image *loaded = module->newest; loaded; loaded = loaded->older)
+        for (size_t i = 0; i < loaded->image->kernels.count && status == KJIT_OK; i++)
+            status = bind_in_image(module, loaded, &loaded->image->kernels.items[i], &binding);
     pthread_mutex_unlock(&module->lock);
     return status;
 }
@@ -196,7 +196,7 @@ kjit_status kjit_kernel_describe(kjit_kernel *kernel, const kjit_kernel_attribut
     struct binding *binding;
     struct visit visit;
     TRY(kjit_kernel_enter(kernel, &binding, &visit));
-    if (!binding->is_borrowed) binding->part->is_described = true;
+    if (!binding->is_borrowed) binding->loaded->is_described = true;
     *out = &binding->attributes;
     kjit_readers_leave(visit);
     return KJIT_OK;

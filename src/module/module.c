@@ -1,3 +1,5 @@
+// Makes and destroys modules. module_load_or_build starts here: it makes a load request, obtains the image,
+// and loads that on the device.
 #include "module/module.h"
 
 #include "base/settings.h"
@@ -5,16 +7,16 @@
 
 kjit_status kjit_module_add_obtained(kjit_module *module, const struct load_request *request,
                                      kjit_image *image) {
-    kjit_status status = kjit_part_load(module->device, request, image, &module->newest);
+    kjit_status status = kjit_loaded_image_create(module->device, request, image, &module->newest);
     kjit_image_free(image);
     return status;
 }
 
-kjit_status kjit_module_add_part(kjit_module *module, kjit_image *image) {
+kjit_status kjit_module_add_image(kjit_module *module, kjit_image *image) {
     return kjit_module_add_obtained(module, &(struct load_request){0}, image);
 }
 
-kjit_status kjit_module_obtain_part(kjit_module *module, const struct load_request *request) {
+kjit_status kjit_module_obtain_image(kjit_module *module, const struct load_request *request) {
     kjit_image *image;
     TRY(kjit_obtain(request, &image));
     return kjit_module_add_obtained(module, request, image);
@@ -23,9 +25,9 @@ kjit_status kjit_module_obtain_part(kjit_module *module, const struct load_reque
 static void destroy(struct resource *resource) {
     kjit_module *module = (kjit_module *)resource;
     kjit_tasks_abandon(module);
-    kjit_parts_destroy(module->device, module->newest);
-    kjit_parts_destroy(module->device, module->retired);
-    kjit_parts_destroy(module->device, module->kept);
+    kjit_loaded_images_destroy(module->device, module->newest);
+    kjit_loaded_images_destroy(module->device, module->retired);
+    kjit_loaded_images_destroy(module->device, module->kept);
     kjit_addresses_free(&module->given);
     kjit_image_free(module->failed);
     kjit_image_free(module->embedded);
@@ -57,7 +59,7 @@ kjit_status kjit_module_make(kjit_device *device, module_loader load, const void
 
 kjit_status kjit_module_load_desc(kjit_module *module, const void *desc) {
     TRY(kjit_load_request_make(&module->arena, desc, kjit_device_arch(module->device), &module->request));
-    return kjit_module_obtain_part(module, &module->request);
+    return kjit_module_obtain_image(module, &module->request);
 }
 
 static kjit_status load_image(kjit_module *module, const void *argument) {
@@ -67,7 +69,7 @@ static kjit_status load_image(kjit_module *module, const void *argument) {
                                        .arch = image->arch.suffix ? image->info.arch : NULL};
     TRY(kjit_load_request_from_image(&module->arena, &settings, image, kjit_device_arch(module->device),
                                      &module->request));
-    return kjit_module_add_part(module, kjit_image_retain((kjit_image *)image));
+    return kjit_module_add_image(module, kjit_image_retain((kjit_image *)image));
 }
 
 kjit_status kjit_module_load_or_build_sized(kjit_device *device, const kjit_module_desc *desc,
@@ -97,7 +99,7 @@ void kjit_module_unload(kjit_module *module) {
 const kjit_image *kjit_module_image(const kjit_module *module) {
     if (!module) return NULL;
     struct visit visit = kjit_module_enter((kjit_module *)module);
-    struct part *main = module->main;
+    struct loaded_image *main = module->main;
     main->is_described = true;
     kjit_readers_leave(visit);
     return main->image;

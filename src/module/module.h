@@ -15,20 +15,20 @@ struct binding {
     struct function function;
     _Atomic uint16_t *accepted; // For each parameter, the KJIT_TYPE_LAYOUT bits that were last found to fit.
     const struct layout *layouts; // One for each parameter. This and the above are NULL where none has one.
-    struct part *part;
-    bool is_borrowed; // It is another library's, and has no part.
+    struct loaded_image *loaded;
+    bool is_borrowed; // It is another library's, and has no loaded image.
 };
 
 // One image on the device. A module starts with one, and gains one for each template that is instantiated
 // late. A reload retires them all.
-struct part {
-    struct arena arena; // Owns the part and its bindings.
-    struct part *older;
+struct loaded_image {
+    struct arena arena; // Owns the loaded image and its bindings.
+    struct loaded_image *older;
     kjit_image *image;
     void *handle;              // NULL once it is unloaded.
     struct binding **bindings; // For each of the image's kernels; NULL until it is asked for.
     atomic_bool is_described;  // The caller has been given a pointer into it, which has to stay valid.
-    // What graphs know its code by. A late template has the main part's, since it may use its variables.
+    // What graphs know its code by. A late template has the main image's, since it may use its variables.
     const void *family;
     struct deferred deferred;
 };
@@ -50,7 +50,7 @@ struct generation {
 
     // For late templates. Filled in by the first.
     bool is_indexed;
-    struct map variables; // To a struct shared_variable, in the oldest part that has it.
+    struct map variables; // To a struct module_variable, in the oldest image that has it.
     struct code_addresses code;
 };
 
@@ -58,16 +58,16 @@ struct kjit_module {
     struct resource resource;
     kjit_device *device;
     _Atomic(struct handle_table *) handles; // Read with no lock.
-    struct readers readers;                 // Threads that are using a part with no lock.
-    _Atomic(struct part *) main;
+    struct readers readers;                 // Threads that are using a loaded image with no lock.
+    _Atomic(struct loaded_image *) main;
     atomic_size_t task_count;
     pthread_mutex_t reclaiming; // Taken before `lock`.
 
     pthread_mutex_t lock; // Guards the rest, and writes to `handles` and `main`.
     struct arena arena;
-    struct part *newest;  // The list ends at `main`.
-    struct part *retired; // To be unloaded.
-    struct part *kept;    // Retired and unloaded, but described.
+    struct loaded_image *newest;  // The list ends at `main`.
+    struct loaded_image *retired; // To be unloaded.
+    struct loaded_image *kept;    // Retired and unloaded, but described.
     struct generation generation;
     struct load_request request;
     kjit_image *embedded;      // The image in the program that has its source and headers, or NULL.
@@ -76,7 +76,7 @@ struct kjit_module {
     struct address_list given; // Of the variables whose addresses the caller has had.
 };
 
-// Gives a new module its request and its first part.
+// Gives a new module its request and its first image.
 typedef kjit_status (*module_loader)(kjit_module *module, const void *argument);
 
 // Hands the module to its device and the caller, or destroys it if `load` fails.
@@ -86,25 +86,25 @@ kjit_status kjit_module_make(kjit_device *device, module_loader load, const void
 // The loader for a kjit_module_desc.
 kjit_status kjit_module_load_desc(kjit_module *module, const void *desc);
 
-// These give a new module its first part. The first two take over the caller's reference to `image`.
-kjit_status kjit_module_add_part(kjit_module *module, kjit_image *image);
+// These give a new module its first image. The first two take over the caller's reference to `image`.
+kjit_status kjit_module_add_image(kjit_module *module, kjit_image *image);
 kjit_status kjit_module_add_obtained(kjit_module *module, const struct load_request *request,
                                      kjit_image *image);
-kjit_status kjit_module_obtain_part(kjit_module *module, const struct load_request *request);
+kjit_status kjit_module_obtain_image(kjit_module *module, const struct load_request *request);
 
-// Loads what was obtained for `request`, as a part that is in no list. Where the driver refuses a shipped
-// image, the part has a fresh one.
-kjit_status kjit_part_load(const kjit_device *device, const struct load_request *request, kjit_image *image,
-                           struct part **out);
+// Loads what was obtained for `request`, and puts it in no list. Where the driver refuses a shipped image,
+// a fresh one is loaded.
+kjit_status kjit_loaded_image_create(const kjit_device *device, const struct load_request *request,
+                                     kjit_image *image, struct loaded_image **out);
 
-// Unloads and frees a list of parts, each as soon as no graph holds it.
-void kjit_parts_destroy(kjit_device *device, struct part *newest);
+// Unloads and frees a list of loaded images, each as soon as no graph holds it.
+void kjit_loaded_images_destroy(kjit_device *device, struct loaded_image *newest);
 
-// Unloads the retired parts, once no thread is using them. The caller does not hold the lock.
+// Unloads the retired images, once no thread is using them. The caller does not hold the lock.
 void kjit_module_reclaim(kjit_module *module);
 
 // For these three the caller holds the lock.
-void kjit_module_retire(kjit_module *module, struct part *newest);
+void kjit_module_retire(kjit_module *module, struct loaded_image *newest);
 bool kjit_module_lacks_template(const kjit_module *module, const char *name);
 kjit_status kjit_module_add_late_names(struct arena *arena, const kjit_module *module, struct recipe *recipe);
 
@@ -116,7 +116,7 @@ void kjit_binding_describe(const kjit_device *device, const kjit_kernel_info *in
 
 kjit_status kjit_kernel_bind(kjit_kernel *kernel);
 
-// No part that is live after this call is unloaded until the visit ends.
+// No loaded image that is live after this call is unloaded until the visit ends.
 static inline struct visit kjit_module_enter(kjit_module *module) {
     return kjit_readers_enter(&module->readers);
 }

@@ -1,3 +1,5 @@
+// Names are equal if they differ only in spacing. For one that is not found, the nearest by edit distance is
+// suggested.
 #include "module/names.h"
 
 #include "base/error.h"

@@ -18,7 +18,7 @@ struct item {
     char *error; // Of a failure. NULL if there was no memory for it.
 };
 
-struct queue {
+struct item_queue {
     struct item *first, *last;
 };
 
@@ -34,21 +34,21 @@ struct kjit_task {
 
     pthread_mutex_t lock; // Guards the rest, and each item's `next` and `has_ended`.
     pthread_cond_t changed;
-    struct queue to_fetch, to_finish;
+    struct item_queue to_fetch, to_finish;
     size_t ended;
     bool abandoned;
     kjit_progress_callback callback;
     void *user;
 };
 
-static void enqueue(kjit_task *task, struct queue *queue, struct item *item) {
+static void enqueue(kjit_task *task, struct item_queue *queue, struct item *item) {
     item->next = NULL;
     *(queue->first ? &queue->last->next : &queue->first) = item;
     queue->last = item;
     pthread_cond_broadcast(&task->changed);
 }
 
-static struct item *dequeue(struct queue *queue) {
+static struct item *dequeue(struct item_queue *queue) {
     struct item *item = queue->first;
     if (item) queue->first = item->next;
     return item;

@@ -1,15 +1,17 @@
+// Each write by the host is noted, by variable and range. A reload copies those ranges to the variable of the
+// same name and type, and revokes the old addresses.
 #include "module/variables.h"
 
 #include "base/log.h"
 #include "module/names.h"
 
 // An older address is refused only for as long as the driver knows of no memory there.
-static kjit_status address_in(const kjit_module *module, const struct part *part,
+static kjit_status address_in(const kjit_module *module, const struct loaded_image *loaded,
                               const kjit_global_info *info, struct variable *out) {
     void *address = NULL;
     kjit_status status =
-        module->device->backend->global(module->device->self, part->handle, info->symbol, &address);
-    *out = (struct variable){part, info, address};
+        module->device->backend->global(module->device->self, loaded->handle, info->symbol, &address);
+    *out = (struct variable){loaded, info, address};
     return status;
 }
 
@@ -30,13 +32,14 @@ static kjit_status find_in(const kjit_image *image, const char *name, const kjit
 }
 
 kjit_status kjit_variable_find(const kjit_module *module, const char *name, struct variable *out) {
-    const struct part *main = module->main, *oldest = main;
+    const struct loaded_image *main = module->main, *oldest = main;
     const kjit_global_info *info = NULL;
     TRY(find_in(main->image, name, &info));
-    for (const struct part *part = info ? main : module->newest; part != main; part = part->older) {
+    for (const struct loaded_image *loaded = info ? main : module->newest; loaded != main;
+         loaded = loaded->older) {
         const kjit_global_info *newer = info;
-        TRY(find_in(part->image, name, &info));
-        if (info != newer) oldest = part;
+        TRY(find_in(loaded->image, name, &info));
+        if (info != newer) oldest = loaded;
     }
     if (info) return address_in(module, oldest, info, out);
     struct nearest nearest = {.wanted = name};
@@ -83,15 +86,15 @@ void kjit_written_note(struct written_variable *written, struct byte_range range
 
 static bool same_layout(const struct layout *a, const struct layout *b) {
     if (a->kind != b->kind || a->size != b->size || a->offset != b->offset ||
-        a->parts.count != b->parts.count || strcmp(a->name ? a->name : "", b->name ? b->name : "") != 0)
+        a->children.count != b->children.count || strcmp(a->name ? a->name : "", b->name ? b->name : "") != 0)
         return false;
-    for (size_t i = 0; i < a->parts.count; i++)
-        if (!same_layout(&a->parts.items[i], &b->parts.items[i])) return false;
+    for (size_t i = 0; i < a->children.count; i++)
+        if (!same_layout(&a->children.items[i], &b->children.items[i])) return false;
     return true;
 }
 
 static bool same_type(struct variable old, const kjit_image *image, const kjit_global_info *fresh) {
-    const struct variable_type *was = kjit_variable_type(old.part->image, old.info),
+    const struct variable_type *was = kjit_variable_type(old.loaded->image, old.info),
                                *is = kjit_variable_type(image, fresh);
     if (old.info->size != fresh->size || strcmp(old.info->type_spelling, fresh->type_spelling) != 0)
         return false;
@@ -100,9 +103,9 @@ static bool same_type(struct variable old, const kjit_image *image, const kjit_g
 }
 
 // `*out` is NULL where the variable is gone.
-static kjit_status find_heir(struct arena *arena, struct variable old, const kjit_image *image,
-                             const kjit_global_info **out) {
-    const char *key = kjit_variable_key(arena, old.part->image, old.info);
+static kjit_status find_successor(struct arena *arena, struct variable old, const kjit_image *image,
+                                  const kjit_global_info **out) {
+    const char *key = kjit_variable_key(arena, old.loaded->image, old.info);
     for (size_t i = 0; key && (*out = kjit_image_global(image, i)); i++) {
         if (strcmp((*out)->name, old.info->name) != 0) continue;
         const char *its_key = kjit_variable_key(arena, image, *out);
@@ -112,22 +115,23 @@ static kjit_status find_heir(struct arena *arena, struct variable old, const kji
     return key ? KJIT_OK : FAIL_NO_MEMORY();
 }
 
-static kjit_status carry(kjit_module *module, const struct written_variable *old, struct variable heir,
+static kjit_status carry(kjit_module *module, const struct written_variable *old, struct variable successor,
                          struct generation *next) {
     const kjit_device *device = module->device;
     for (const struct byte_range *range = old->ranges.items; range < old->ranges.items + old->ranges.count;
          range++) {
         struct written_variable *written;
-        struct copy copy = {heir.address + range->start, old->variable.address + range->start,
+        struct copy copy = {successor.address + range->start, old->variable.address + range->start,
                             .width = range->end - range->start, .rows = 1};
-        TRY(kjit_written_prepare(next, heir, &written));
+        TRY(kjit_written_prepare(next, successor, &written));
         kjit_written_note(written, *range);
         TRY(device->backend->copy(device->self, &copy, NULL));
     }
     return KJIT_OK;
 }
 
-kjit_status kjit_variables_carry(kjit_module *module, const struct part *fresh, struct generation *next) {
+kjit_status kjit_variables_carry(kjit_module *module, const struct loaded_image *fresh,
+                                 struct generation *next) {
     const struct generation *generation = &module->generation;
     if (!generation->written.count) return KJIT_OK;
     // Kernels on any stream may be writing them now, and may read the new ones next.
@@ -135,8 +139,8 @@ kjit_status kjit_variables_carry(kjit_module *module, const struct part *fresh, 
     for (const struct written_variable *old = generation->written.items;
          old < generation->written.items + generation->written.count; old++) {
         const kjit_global_info *info = NULL;
-        struct variable heir;
-        TRY(find_heir(&next->arena, old->variable, fresh->image, &info));
+        struct variable successor;
+        TRY(find_successor(&next->arena, old->variable, fresh->image, &info));
         if (!info || !old->ranges.count) continue;
         if (!same_type(old->variable, fresh->image, info)) {
             kjit_log(module->request.log, KJIT_LOG_WARNING,
@@ -144,8 +148,8 @@ kjit_status kjit_variables_carry(kjit_module *module, const struct part *fresh, 
                      info->name, fresh->image->info.name);
             continue;
         }
-        TRY(address_in(module, fresh, info, &heir));
-        TRY(carry(module, old, heir, next));
+        TRY(address_in(module, fresh, info, &successor));
+        TRY(carry(module, old, successor, next));
     }
     return kjit_synchronize(module->device);
 }
@@ -163,7 +167,8 @@ void kjit_variables_revoke_addresses(kjit_module *module) {
     kjit_addresses_publish(&module->given);
 }
 
-static bool lies_in(const kjit_module *module, const struct part *parts, const struct given_address *given) {
+static bool lies_in(const kjit_module *module, const struct loaded_image *parts,
+                    const struct given_address *given) {
     for (; parts; parts = parts->older)
         for (size_t i = 0; parts->handle && i < parts->image->globals.count; i++) {
             struct variable variable;

@@ -1,16 +1,16 @@
-// A module's variables, across its parts and its reloads. The caller holds the module's lock.
+// A module's variables, across its loaded images and its reloads. The caller holds the module's lock.
 #ifndef KJIT_MODULE_VARIABLES_H
 #define KJIT_MODULE_VARIABLES_H
 
 #include "module/module.h"
 
 struct variable {
-    const struct part *part;
+    const struct loaded_image *loaded;
     const kjit_global_info *info;
     char *address;
 };
 
-// Finds it by its name or symbol, in the oldest part that has it.
+// Finds it by its name or symbol, in the oldest image that has it.
 kjit_status kjit_variable_find(const kjit_module *module, const char *name, struct variable *out);
 
 // NULL for a variable from 0.1.0, of which only the size is known.
@@ -38,7 +38,8 @@ kjit_status kjit_written_prepare(struct generation *generation, struct variable 
 void kjit_written_note(struct written_variable *written, struct byte_range range);
 
 // Copies what the host has written into `fresh`, and notes it in `next`.
-kjit_status kjit_variables_carry(kjit_module *module, const struct part *fresh, struct generation *next);
+kjit_status kjit_variables_carry(kjit_module *module, const struct loaded_image *fresh,
+                                 struct generation *next);
 
 // Notes that the caller has been given a variable's address.
 kjit_status kjit_variable_give(kjit_module *module, struct variable variable);

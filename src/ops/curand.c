@@ -1,3 +1,4 @@
+// Opens libcurand from the toolkit, or else from the loader's path, and turns its codes into statuses.
 #include "ops/curand.h"
 
 #include "base/os/library.h"

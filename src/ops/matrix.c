@@ -1,3 +1,5 @@
+// A matrix with a host side and a device side. Its state says which is newer, and asking for a side copies
+// only if that side is behind.
 #include "base/types/layout.h"
 #include "base/types/types.h"
 #include "device/memory.h"

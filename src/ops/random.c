@@ -1,3 +1,5 @@
+// Random numbers through cuRAND: its device generators on a GPU, and its host ones on the emulator. Where
+// cuRAND would refuse the count or the address, the numbers are made in a buffer and copied.
 #include "base/settings.h"
 #include "base/types/types.h"
 #include "device/span.h"

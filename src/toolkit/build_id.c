@@ -1,3 +1,4 @@
+// Reads the GNU build-id from the ELF notes. A file with none is known by its inode and times.
 #include "toolkit/build_id.h"
 
 #include "base/os/elf.h"

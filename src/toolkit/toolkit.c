@@ -1,3 +1,5 @@
+// Tries each place of docs/toolkit.md in each layout, until one has an NVRTC that serves the GPU and the
+// driver. The other parts are looked for beside it. What was found is remembered.
 #include "toolkit/toolkit.h"
 
 #include "base/buffer.h"

@@ -9,22 +9,22 @@ enum { MOST_FINALISTS = 6, LEAST_ROUNDS = 5, MOST_ROUNDS = 31 };
 #define ENOUGH_SECONDS 1.0
 
 struct finalist {
-    struct subject subject;
-    struct record result;
+    struct candidate candidate;
+    struct journal_record result;
     struct samples samples;
 };
 
 struct final {
     struct finalist all[MOST_FINALISTS];
     size_t count;
-    bool is_upset; // One of them has failed, so they must be chosen again.
+    bool has_failed_finalist; // One of them has failed, so they must be chosen again.
 };
 
-kjit_status kjit_search_results(struct search *search, result_vector *out) {
+kjit_status kjit_search_results(struct tune_search *search, result_vector *out) {
     *out = (result_vector){0};
     for (size_t i = 0; i < search->history.known.count; i++) {
         const struct known *known = search->history.known.items[i];
-        const struct record *result =
+        const struct journal_record *result =
             known->result || !search->history.verdict ? known->result : known->latest;
         if (result && !PUSH(&search->arena, out, result)) return FAIL_NO_MEMORY();
     }
@@ -33,16 +33,16 @@ kjit_status kjit_search_results(struct search *search, result_vector *out) {
 }
 
 static int compare_costs(const void *left, const void *right) {
-    struct record a = **(const struct record *const *)left, b = **(const struct record *const *)right,
-                  *both[] = {&a, &b};
+    struct journal_record a = **(const struct journal_record *const *)left,
+                          b = **(const struct journal_record *const *)right, *both[] = {&a, &b};
     a.is_finalist = b.is_finalist = false;
     return kjit_compare_results((const void *)&both[0], (const void *)&both[1]);
 }
 
-static kjit_status fail_with_none(struct search *search, result_vector results) {
+static kjit_status fail_with_none(struct tune_search *search, result_vector results) {
     const char *name = search->history.base.recipe.name;
     if (!results.count) return FAIL(KJIT_ERROR_TIMEOUT, "cannot tune %s: no configuration was tried", name);
-    const struct record *first = results.items[0];
+    const struct journal_record *first = results.items[0];
     const char *label = kjit_config_label(&search->arena, &search->space, first->config);
     kjit_status status = first->failure == FAILURE_BUILD                              ? KJIT_ERROR_COMPILE
                          : first->failure == FAILURE_PASSING && search->first_failure ? search->first_failure
@@ -53,26 +53,27 @@ static kjit_status fail_with_none(struct search *search, result_vector results) 
                 first->reason);
 }
 
-static kjit_status enter(struct search *search, struct final *final, const struct record *earlier) {
+static kjit_status enter(struct tune_search *search, struct final *final,
+                         const struct journal_record *earlier) {
     struct finalist *finalist = &final->all[final->count++];
-    TRY(kjit_trial_check(search, (struct build){.config = earlier->config}, false, &finalist->subject,
-                         &finalist->result));
-    final->is_upset = finalist->result.outcome != KJIT_OUTCOME_OK;
-    if (final->is_upset || kjit_history_matches(earlier, finalist->subject.trial.shown.module))
+    TRY(kjit_trial_check(search, (struct pending_build){.config = earlier->config}, false,
+                         &finalist->candidate, &finalist->result));
+    final->has_failed_finalist = finalist->result.outcome != KJIT_OUTCOME_OK;
+    if (final->has_failed_finalist || kjit_history_matches(earlier, finalist->candidate.trial.shown.module))
         return KJIT_OK;
     return FAIL(KJIT_ERROR_FILE,
                 "cannot tune %s: its source or a header changed during the search; run it again",
                 search->history.base.recipe.name);
 }
 
-static kjit_status time_in_turns(struct search *search, struct final *final) {
+static kjit_status time_in_turns(struct tune_search *search, struct final *final) {
     double spent = 0;
     for (size_t round = 0; round < LEAST_ROUNDS || (round < MOST_ROUNDS && spent < ENOUGH_SECONDS); round++)
         for (size_t turn = 0; turn < final->count; turn++) {
             struct finalist *it = &final->all[(round + turn) % final->count];
             double seconds;
-            TRY(kjit_trial_time(search, &it->subject, &it->result, &seconds));
-            if ((final->is_upset = it->result.outcome != KJIT_OUTCOME_OK)) return KJIT_OK;
+            TRY(kjit_trial_time(search, &it->candidate, &it->result, &seconds));
+            if ((final->has_failed_finalist = it->result.outcome != KJIT_OUTCOME_OK)) return KJIT_OK;
             kjit_samples_add(&it->samples, seconds);
             it->result.cost = kjit_samples_median(&it->samples);
             spent += seconds;
@@ -80,15 +81,16 @@ static kjit_status time_in_turns(struct search *search, struct final *final) {
     return KJIT_OK;
 }
 
-static kjit_status hold_final(struct search *search, result_vector results, struct final *final) {
-    const struct record *winner = NULL;
-    for (size_t i = 0;
-         i < results.count && i < (search->bench.is_timed ? MOST_FINALISTS : 1) && !final->is_upset; i++)
+static kjit_status hold_final(struct tune_search *search, result_vector results, struct final *final) {
+    const struct journal_record *winner = NULL;
+    for (size_t i = 0; i < results.count && i < (search->harness.is_timed ? MOST_FINALISTS : 1) &&
+                       !final->has_failed_finalist;
+         i++)
         if (!i || (results.items[i]->outcome == KJIT_OUTCOME_OK &&
                    results.items[i]->cost <= NEAR_THE_BEST * results.items[0]->cost))
             TRY(enter(search, final, results.items[i]));
-    if (!final->is_upset && search->bench.is_timed) TRY(time_in_turns(search, final));
-    if (final->is_upset) return KJIT_OK;
+    if (!final->has_failed_finalist && search->harness.is_timed) TRY(time_in_turns(search, final));
+    if (final->has_failed_finalist) return KJIT_OK;
     for (struct finalist *it = final->all; it < final->all + final->count; it++) {
         it->result.is_finalist = true;
         it->result.space = kjit_history_find(&search->history, it->result.config)->result->space;
@@ -98,7 +100,7 @@ static kjit_status hold_final(struct search *search, result_vector results, stru
     return kjit_history_conclude(&search->history, winner);
 }
 
-kjit_status kjit_choose_winner(struct search *search) {
+kjit_status kjit_choose_winner(struct tune_search *search) {
     while (!search->history.verdict) {
         result_vector results;
         TRY(kjit_search_results(search, &results));
@@ -107,14 +109,14 @@ kjit_status kjit_choose_winner(struct search *search) {
             return fail_with_none(search, results);
         TRY(kjit_search_need_reference(search));
         // What is not timed gains nothing from another run, unless the reference has changed.
-        if (!search->bench.is_timed &&
+        if (!search->harness.is_timed &&
             kjit_digest_equal(results.items[0]->reference, search->history.stamp.reference))
             return kjit_history_conclude(&search->history, results.items[0]);
         struct final *final = kjit_arena_alloc(&search->arena, 1, sizeof *final);
         if (!final) return FAIL_NO_MEMORY();
         kjit_status status = hold_final(search, results, final);
         const char *error = kjit_arena_string(&search->arena, kjit_last_error());
-        for (size_t i = 0; i < final->count; i++) kjit_subject_drop(search, &final->all[i].subject);
+        for (size_t i = 0; i < final->count; i++) kjit_candidate_drop(search, &final->all[i].candidate);
         kjit_search_leave_gpu(search);
         if (status != KJIT_OK) return error ? FAIL(status, "%s", error) : FAIL_NO_MEMORY();
     }

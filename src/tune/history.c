@@ -1,3 +1,6 @@
+// Reads the journals, keeps the records that are about this space, and indexes the last of each
+// configuration. A process takes the journal's lock to claim work, and first reads what the others have
+// added.
 #include "tune/history.h"
 
 #include "base/log.h"
@@ -71,7 +74,7 @@ void kjit_history_end(struct history *history) {
 }
 
 // The source is in it too, since it may be edited during a search.
-static void note_state(const kjit_image *image, struct record *record) {
+static void note_state(const kjit_image *image, struct journal_record *record) {
     struct digest rest = with_digest(with_digest(image->toolchain.compiler, image->toolchain.additions),
                                      image->choice.nvcc_id);
     record->headers = kjit_digest(image->recipe.source.data, image->recipe.source.size);
@@ -87,8 +90,8 @@ static void note_state(const kjit_image *image, struct record *record) {
     record->state = with_digest(rest, record->headers);
 }
 
-bool kjit_history_matches(const struct record *record, const kjit_module *module) {
-    struct record now;
+bool kjit_history_matches(const struct journal_record *record, const kjit_module *module) {
+    struct journal_record now;
     note_state(kjit_module_image(module), &now);
     return kjit_digest_equal(now.state, record->state);
 }
@@ -111,7 +114,7 @@ kjit_status kjit_history_load(struct history *history, uint64_t config, kjit_mod
 
 // With `by_scan`, as a compile that fails would have it: then it also depends on whether there is an nvcc.
 static kjit_status find_state(struct history *history, struct arena *arena, bool by_scan,
-                              struct record *record) {
+                              struct journal_record *record) {
     struct load_request request;
     struct digest nvcc = {0};
     kjit_image *image;
@@ -140,7 +143,7 @@ static const char *state_of(const struct history *history, struct digest state) 
     return kjit_map_get(&history->states, (const char *)&state, sizeof state);
 }
 
-kjit_status kjit_history_note_failed_build(struct history *history, struct record *record) {
+kjit_status kjit_history_note_failed_build(struct history *history, struct journal_record *record) {
     struct arena arena = {0};
     kjit_status status = find_state(history, &arena, true, record);
     kjit_arena_free(&arena);
@@ -148,10 +151,11 @@ kjit_status kjit_history_note_failed_build(struct history *history, struct recor
 }
 
 // Building a record's configuration again tells whether all that share its state still stand.
-static kjit_status check_state(struct history *history, const struct record *record, bool *is_current) {
+static kjit_status check_state(struct history *history, const struct journal_record *record,
+                               bool *is_current) {
     if (!state_of(history, record->state)) {
         struct arena arena = {0};
-        struct record now = {.config = record->config};
+        struct journal_record now = {.config = record->config};
         kjit_status status = find_state(history, &arena, record->failure == FAILURE_BUILD, &now);
         kjit_arena_free(&arena);
         if (status == KJIT_ERROR_OUT_OF_MEMORY) return status;
@@ -163,7 +167,7 @@ static kjit_status check_state(struct history *history, const struct record *rec
 }
 
 // Numbers the record's configuration. NO_CONFIG where it is not one of this space's.
-static void place(const struct search_space *space, struct record *record) {
+static void place(const struct search_space *space, struct journal_record *record) {
     const char *values[MOST_PARAMS] = {0};
     for (size_t i = 0; i < record->values.count && record->values.count == space->count; i++)
         for (size_t j = 0; j < space->count; j++) {
@@ -177,11 +181,11 @@ static void place(const struct search_space *space, struct record *record) {
     record->config = kjit_space_find(space, values);
 }
 
-typedef VECTOR(struct record *) record_vector;
+typedef VECTOR(struct journal_record *) record_vector;
 
 // Keeps those that are about this space's configurations.
 static kjit_status parse(struct history *history, struct bytes bytes, record_vector *out) {
-    for (struct record *record;;) {
+    for (struct journal_record *record;;) {
         TRY(kjit_record_read(history->arena, &bytes, &record));
         if (!record) return KJIT_OK;
         place(history->space, record);
@@ -203,17 +207,17 @@ static kjit_status read_journals(struct history *history, bool with_own, record_
     return KJIT_OK;
 }
 
-static bool is_of_this_search(const struct history *history, const struct record *record) {
+static bool is_of_this_search(const struct history *history, const struct journal_record *record) {
     return kjit_digest_equal(record->driver, history->stamp.driver) &&
            kjit_digest_equal(record->check, history->stamp.check);
 }
 
-static bool is_our_verdict(const struct history *history, const struct record *record) {
+static bool is_our_verdict(const struct history *history, const struct journal_record *record) {
     return record->kind == RECORD_VERDICT && is_of_this_search(history, record) &&
            kjit_digest_equal(record->space, history->search);
 }
 
-static kjit_status check_other_states(struct history *history, const struct record *verdict,
+static kjit_status check_other_states(struct history *history, const struct journal_record *verdict,
                                       record_vector records, bool *all_current) {
     *all_current = true;
     for (size_t i = 0; i < verdict->other_states.count && *all_current; i++) {
@@ -228,7 +232,7 @@ static kjit_status check_other_states(struct history *history, const struct reco
 }
 
 // `*module` stays NULL where the record does not stand.
-static kjit_status load_if_current(struct history *history, const struct record *record,
+static kjit_status load_if_current(struct history *history, const struct journal_record *record,
                                    kjit_module **module) {
     if (state_of(history, record->state) == &stale || !kjit_space_allows(history->space, record->config))
         return KJIT_OK;
@@ -242,7 +246,8 @@ static kjit_status load_if_current(struct history *history, const struct record 
 }
 
 int kjit_compare_results(const void *left, const void *right) {
-    const struct record *a = *(const struct record *const *)left, *b = *(const struct record *const *)right;
+    const struct journal_record *a = *(const struct journal_record *const *)left,
+                                *b = *(const struct journal_record *const *)right;
     if (a->outcome != b->outcome) return a->outcome < b->outcome ? -1 : 1;
     if (a->is_finalist != b->is_finalist) return a->is_finalist ? -1 : 1;
     if (isless(a->cost, b->cost) || isgreater(a->cost, b->cost)) return a->cost < b->cost ? -1 : 1;
@@ -252,9 +257,9 @@ int kjit_compare_results(const void *left, const void *right) {
 
 // A configuration's last word counts: it may have been found wrong after it was found right.
 static bool is_overruled(record_vector records, size_t index) {
-    const struct record *record = records.items[index];
+    const struct journal_record *record = records.items[index];
     for (size_t i = index + 1; i < records.count; i++) {
-        const struct record *later = records.items[i];
+        const struct journal_record *later = records.items[i];
         if (later->kind == RECORD_RESULT && later->config == record->config &&
             kjit_digest_equal(later->state, record->state) &&
             (later->outcome != KJIT_OUTCOME_OK || (kjit_digest_equal(later->driver, record->driver) &&
@@ -264,12 +269,12 @@ static bool is_overruled(record_vector records, size_t index) {
     return false;
 }
 
-static kjit_status recall_any(struct history *history, record_vector records, const struct record **winner,
-                              kjit_module **module) {
+static kjit_status recall_any(struct history *history, record_vector records,
+                              const struct journal_record **winner, kjit_module **module) {
     for (int any_driver = 0; any_driver < 2 && !*module; any_driver++) {
         record_vector usable = {0};
         for (size_t i = 0; i < records.count; i++) {
-            struct record *it = records.items[i];
+            struct journal_record *it = records.items[i];
             bool is_checked = kjit_digest_equal(it->check, history->stamp.check) ||
                               (!history->stamp.is_checked && it->is_checked);
             if (it->kind != RECORD_RESULT || it->outcome != KJIT_OUTCOME_OK || !is_checked ||
@@ -286,8 +291,8 @@ static kjit_status recall_any(struct history *history, record_vector records, co
     return KJIT_OK;
 }
 
-kjit_status kjit_history_recall(struct history *history, bool any_will_do, const struct record **winner,
-                                kjit_module **module) {
+kjit_status kjit_history_recall(struct history *history, bool any_will_do,
+                                const struct journal_record **winner, kjit_module **module) {
     record_vector records = {0};
     *module = NULL;
     TRY(read_journals(history, true, &records));
@@ -315,13 +320,13 @@ static kjit_status find_or_add(struct history *history, uint64_t config, struct 
     return added ? KJIT_OK : FAIL_NO_MEMORY();
 }
 
-static void take_verdict(struct history *history, const struct record *verdict) {
+static void take_verdict(struct history *history, const struct journal_record *verdict) {
     for (size_t i = 0; i < verdict->other_states.count; i++)
         if (state_of(history, verdict->other_states.items[i]) != &current) return;
     if (is_our_verdict(history, verdict)) history->verdict = verdict;
 }
 
-static kjit_status take_in(struct history *history, const struct record *record) {
+static kjit_status take_in(struct history *history, const struct journal_record *record) {
     struct known *known;
     bool is_current = true, has_state = record->state.low || record->state.high;
     if (!is_of_this_search(history, record) || !kjit_space_allows(history->space, record->config))
@@ -373,7 +378,7 @@ kjit_status kjit_history_open(struct history *history) {
     history->is_open = true;
     bool any_right = false, any_stands = false;
     for (size_t i = 0; i < history->known.count; i++) {
-        const struct record *result = history->known.items[i]->result;
+        const struct journal_record *result = history->known.items[i]->result;
         any_stands |= result || history->known.items[i]->pending;
         any_right |= result && result->outcome == KJIT_OUTCOME_OK;
     }
@@ -400,16 +405,16 @@ void kjit_history_end_turn(struct history *history) {
     if (!--history->turns) kjit_lock_drop(history->journal.fd, JOURNAL_TURN);
 }
 
-struct record kjit_history_draft(struct history *history, enum record_kind kind, uint64_t config,
-                                 const kjit_module *module) {
-    struct record record = history->stamp;
+struct journal_record kjit_history_draft(struct history *history, enum journal_record_kind kind,
+                                         uint64_t config, const kjit_module *module) {
+    struct journal_record record = history->stamp;
     record.kind = kind;
     record.config = config;
     if (module) note_state(kjit_module_image(module), &record);
     return record;
 }
 
-static kjit_status keep(struct history *history, struct record record, struct record **out) {
+static kjit_status keep(struct history *history, struct journal_record record, struct journal_record **out) {
     const struct search_space *space = history->space;
     struct arena *arena = history->arena;
     record.values = (string_vector){0};
@@ -425,8 +430,8 @@ static kjit_status keep(struct history *history, struct record record, struct re
     return set_state(history, record.state, &current);
 }
 
-kjit_status kjit_history_add(struct history *history, struct record record) {
-    struct record *kept;
+kjit_status kjit_history_add(struct history *history, struct journal_record record) {
+    struct journal_record *kept;
     struct buffer bytes = {0};
     TRY(keep(history, record, &kept));
     TRY(kjit_history_take_turn(history));
@@ -441,12 +446,12 @@ kjit_status kjit_history_add(struct history *history, struct record record) {
     return status;
 }
 
-kjit_status kjit_history_conclude(struct history *history, const struct record *winner) {
-    struct record verdict = *winner;
+kjit_status kjit_history_conclude(struct history *history, const struct journal_record *winner) {
+    struct journal_record verdict = *winner;
     verdict.kind = RECORD_VERDICT;
     verdict.space = history->search;
     for (size_t i = 0; i < history->known.count; i++) {
-        const struct record *other = history->known.items[i]->result;
+        const struct journal_record *other = history->known.items[i]->result;
         // To check a failed build takes a scan, which is spared where the winner's headers are the same.
         bool is_new =
             other && (other->state.low || other->state.high) &&

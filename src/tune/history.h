@@ -15,10 +15,10 @@
 // One allowed configuration that some record is about.
 struct known {
     uint64_t config;
-    const struct record *result;  // The one that stands, or NULL.
-    const struct record *latest;  // The last that had this state, even if it no longer stands.
-    const struct record *pending; // A claim or a start that nothing has followed, or NULL.
-    bool is_mine;                 // This process holds its lock.
+    const struct journal_record *result;  // The one that stands, or NULL.
+    const struct journal_record *latest;  // The last that had this state, even if it no longer stands.
+    const struct journal_record *pending; // A claim or a start that nothing has followed, or NULL.
+    bool is_mine;                         // This process holds its lock.
 };
 
 struct history {
@@ -26,9 +26,9 @@ struct history {
     kjit_device *device;
     const kjit_module_desc *module;
     struct search_space *space;
-    struct load_request base; // The module with no parameter set.
-    struct record stamp;      // What every record of this search starts from.
-    struct digest search;     // Of all that decides the winner: the space, the budget and the reference.
+    struct load_request base;    // The module with no parameter set.
+    struct journal_record stamp; // What every record of this search starts from.
+    struct digest search;        // Of all that decides the winner: the space, the budget and the reference.
 
     struct entry_folder name;
     struct journal journal;
@@ -37,7 +37,7 @@ struct history {
     int turns;      // How deeply the journal's turn is held.
     struct map states, by_config;
     VECTOR(struct known *) known;
-    const struct record *verdict;
+    const struct journal_record *verdict;
 };
 
 // Settles the name. The members before `base`, and `stamp.check` and `stamp.is_checked`, are set.
@@ -46,8 +46,8 @@ void kjit_history_end(struct history *history);
 
 // Gives the module of an earlier run's winner, or NULL. With `any_will_do` it settles for the best of any
 // driver or space, and then of any check if none is asked for.
-kjit_status kjit_history_recall(struct history *history, bool any_will_do, const struct record **winner,
-                                kjit_module **module);
+kjit_status kjit_history_recall(struct history *history, bool any_will_do,
+                                const struct journal_record **winner, kjit_module **module);
 
 // Reads all that is known, and joins the others.
 kjit_status kjit_history_open(struct history *history);
@@ -60,17 +60,17 @@ void kjit_history_end_turn(struct history *history);
 struct known *kjit_history_find(const struct history *history, uint64_t config);
 
 // `stamp`, for a configuration. It has the state of `module`, unless that is NULL.
-struct record kjit_history_draft(struct history *history, enum record_kind kind, uint64_t config,
-                                 const kjit_module *module);
+struct journal_record kjit_history_draft(struct history *history, enum journal_record_kind kind,
+                                         uint64_t config, const kjit_module *module);
 
 // Gives a draft the state of a compile that failed.
-kjit_status kjit_history_note_failed_build(struct history *history, struct record *record);
+kjit_status kjit_history_note_failed_build(struct history *history, struct journal_record *record);
 
 // Writes it, and takes it in. Trouble with the file only means that later runs will not know.
-kjit_status kjit_history_add(struct history *history, struct record record);
+kjit_status kjit_history_add(struct history *history, struct journal_record record);
 
 // Records the winner, with the states that the other results rest on.
-kjit_status kjit_history_conclude(struct history *history, const struct record *winner);
+kjit_status kjit_history_conclude(struct history *history, const struct journal_record *winner);
 
 // The same in any space that has this configuration.
 struct digest kjit_history_config_id(const struct history *history, uint64_t config);
@@ -78,7 +78,7 @@ struct digest kjit_history_config_id(const struct history *history, uint64_t con
 kjit_status kjit_history_load(struct history *history, uint64_t config, kjit_module **out);
 
 // Whether the module was built from what the record's was.
-bool kjit_history_matches(const struct record *record, const kjit_module *module);
+bool kjit_history_matches(const struct journal_record *record, const kjit_module *module);
 
 // Orders pointers to results: the right ones first, the finalists before the rest, and then by cost.
 int kjit_compare_results(const void *left, const void *right);

@@ -1,3 +1,5 @@
+// The caller's contents are saved once. Before each checked run, outputs are poisoned and in-place buffers
+// restored. Afterwards each is downloaded and compared, element by element.
 #include "tune/outputs.h"
 
 #include "device/span.h"
@@ -6,7 +8,7 @@
 #include <math.h>
 
 // Repeated, it is a NaN in every floating type, and an integer that is rarely right.
-static const unsigned char SPOILED[] = {0xfb, 0xff, 0xfb, 0xff, 0xfb, 0xff, 0xfb, 0xff};
+static const unsigned char POISON[] = {0xfb, 0xff, 0xfb, 0xff, 0xfb, 0xff, 0xfb, 0xff};
 
 enum { MEDIAN_SAMPLE = 1001, CHUNK_BYTES = 4096 };
 
@@ -64,10 +66,10 @@ kjit_status kjit_outputs_save(struct outputs *outputs) {
     return KJIT_OK;
 }
 
-static kjit_status spoil(kjit_device *device, const struct output *output) {
+static kjit_status poison(kjit_device *device, const struct output *output) {
     unsigned char first[CHUNK_BYTES];
     size_t done = output->size < sizeof first ? output->size : sizeof first;
-    for (size_t i = 0; i < done; i++) first[i] = SPOILED[i % sizeof SPOILED];
+    for (size_t i = 0; i < done; i++) first[i] = POISON[i % sizeof POISON];
     TRY(kjit_copy(device, output->memory, first, done));
     for (; done < output->size; done *= 2)
         TRY(kjit_copy_async(device, output->memory + done, output->memory,
@@ -78,7 +80,7 @@ static kjit_status spoil(kjit_device *device, const struct output *output) {
 kjit_status kjit_outputs_reset(const struct outputs *outputs, bool is_checked) {
     EACH_OUTPUT(it, outputs) {
         if (it->is_read) TRY(kjit_copy_async(outputs->device, it->memory, it->saved, it->size, NULL));
-        if (!it->is_read && is_checked) TRY(spoil(outputs->device, it));
+        if (!it->is_read && is_checked) TRY(poison(outputs->device, it));
     }
     return KJIT_OK;
 }
@@ -119,7 +121,7 @@ static double typical_of(const struct output *output) {
 static bool has_a_result(const struct output *output) {
     for (size_t at = 0; at < output->size; at += is_floating(output) ? output->element_size : 1)
         if (is_floating(output) ? !isnan(value_at(output, output->reference + at))
-                                : (unsigned char)output->reference[at] != SPOILED[at % 2])
+                                : (unsigned char)output->reference[at] != POISON[at % 2])
             return true;
     return false;
 }
@@ -156,9 +158,9 @@ static bool is_close(const struct outputs *outputs, const struct output *output,
     return fabs(got - wanted) <= share * fmax(fabs(wanted), output->typical);
 }
 
-static bool is_spoiled(const struct output *output, const char *element) {
-    return !output->is_read && output->element_size > 1 && output->element_size <= sizeof SPOILED &&
-           memcmp(element, SPOILED, output->element_size) == 0;
+static bool is_poisoned(const struct output *output, const char *element) {
+    return !output->is_read && output->element_size > 1 && output->element_size <= sizeof POISON &&
+           memcmp(element, POISON, output->element_size) == 0;
 }
 
 static int64_t integer_at(const struct output *output, const char *bytes) {
@@ -171,10 +173,10 @@ static int64_t integer_at(const struct output *output, const char *bytes) {
 static void explain(const struct output *output, size_t number, const char *got, size_t at) {
     const char *wanted = output->reference + at;
     kjit_set_error("element %zu of buffer %zu", at / output->element_size, number);
-    if (is_spoiled(output, got) || is_spoiled(output, wanted))
+    if (is_poisoned(output, got) || is_poisoned(output, wanted))
         kjit_set_error("%s is %s", kjit_last_error(),
-                       is_spoiled(output, got) ? "not written"
-                                               : "written, and the reference leaves it alone");
+                       is_poisoned(output, got) ? "not written"
+                                                : "written, and the reference leaves it alone");
     else if (is_floating(output))
         kjit_set_error("%s is %.9g, where the reference has %.9g", kjit_last_error(), value_at(output, got),
                        value_at(output, wanted));
@@ -196,7 +198,7 @@ static size_t find_difference(const struct outputs *outputs, const struct output
         for (size_t at = start; at < end; at += size) {
             const char *got = outputs->scratch + at, *wanted = output->reference + at;
             if (memcmp(got, wanted, size) == 0) continue;
-            if (!is_floating(output) || is_spoiled(output, got) || is_spoiled(output, wanted) ||
+            if (!is_floating(output) || is_poisoned(output, got) || is_poisoned(output, wanted) ||
                 !is_close(outputs, output, value_at(output, got), value_at(output, wanted)))
                 return at;
         }

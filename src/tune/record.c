@@ -1,3 +1,5 @@
+// A record is a mark, a size, a checksum and a body. A reader searches for the mark, so it passes over a torn
+// record and finds the next.
 #include "tune/record.h"
 
 #include "image/codec.h"
@@ -9,7 +11,7 @@ static void code_state(struct codec *codec, void *item) {
     kjit_code_digest(codec, item);
 }
 
-static void code_body(struct codec *codec, struct record *record) {
+static void code_body(struct codec *codec, struct journal_record *record) {
     uint64_t cost;
     memcpy(&cost, &record->cost, sizeof cost);
     CODE_NUMBER(codec, record->kind, 1);
@@ -30,9 +32,9 @@ static void code_body(struct codec *codec, struct record *record) {
     CODE_LIST(codec, &record->other_states, code_state);
 }
 
-kjit_status kjit_record_write(const struct record *record, struct buffer *out) {
+kjit_status kjit_record_write(const struct journal_record *record, struct buffer *out) {
     struct codec body = {0}, head = {.out = *out};
-    struct record copy = *record;
+    struct journal_record copy = *record;
     code_body(&body, &copy);
     struct digest digest = kjit_digest(body.out.data, body.out.size);
     kjit_buffer_add(&head.out, MARK, MARK_SIZE);
@@ -45,7 +47,7 @@ kjit_status kjit_record_write(const struct record *record, struct buffer *out) {
     return failed ? FAIL_NO_MEMORY() : KJIT_OK;
 }
 
-kjit_status kjit_record_read(struct arena *arena, struct bytes *bytes, struct record **out) {
+kjit_status kjit_record_read(struct arena *arena, struct bytes *bytes, struct journal_record **out) {
     *out = NULL;
     for (const char *mark; (mark = memmem(bytes->data, bytes->size, MARK, MARK_SIZE));) {
         *bytes = (struct bytes){mark + MARK_SIZE, bytes->size - (size_t)(mark - bytes->data) - MARK_SIZE};
@@ -58,7 +60,7 @@ kjit_status kjit_record_read(struct arena *arena, struct bytes *bytes, struct re
             !kjit_digest_equal(digest, kjit_digest(body.in.data, body.in.size)))
             continue;
         *bytes = head.in;
-        struct record *record = kjit_arena_alloc(arena, 1, sizeof *record);
+        struct journal_record *record = kjit_arena_alloc(arena, 1, sizeof *record);
         if (record) code_body(&body, record);
         if (!record || body.out_of_memory) return FAIL_NO_MEMORY();
         bool has_outcome = record->outcome >= KJIT_OUTCOME_OK && record->outcome <= KJIT_OUTCOME_FAILED;

@@ -7,7 +7,7 @@
 
 #include <kjit/tune.h>
 
-enum record_kind {
+enum journal_record_kind {
     RECORD_CLAIMED = 1, // A process is building it.
     RECORD_STARTED,     // It is about to run.
     RECORD_RELEASED,    // The process has left it with no result.
@@ -28,8 +28,8 @@ struct footprint {
     uint32_t registers, local_bytes, occupancy_percent;
 };
 
-struct record {
-    enum record_kind kind;
+struct journal_record {
+    enum journal_record_kind kind;
     string_vector values; // Each is the digit of its parameter's kind, then NAME=VALUE.
     struct digest driver, check, reference, space;
     struct digest state;   // Of the compiler and all that it read.
@@ -45,10 +45,10 @@ struct record {
     uint64_t config; // Not stored: its number in the reader's space.
 };
 
-kjit_status kjit_record_write(const struct record *record, struct buffer *out);
+kjit_status kjit_record_write(const struct journal_record *record, struct buffer *out);
 
 // Takes the next record off `*bytes`, and passes over what is torn or damaged. `*out` is NULL at the end. It
 // points into `*bytes`.
-kjit_status kjit_record_read(struct arena *arena, struct bytes *bytes, struct record **out);
+kjit_status kjit_record_read(struct arena *arena, struct bytes *bytes, struct journal_record **out);
 
 #endif

@@ -1,3 +1,6 @@
+// The loop: claim configurations ahead, in order or by the strategy; start their builds; try the oldest.
+// Claims of processes that have died are settled first. trial.c runs one configuration, and final.c chooses
+// the winner.
 #include "tune/search.h"
 
 #include "base/log.h"
@@ -16,7 +19,7 @@ enum { STRATEGY_AHEAD = 8 };
 // Where the first configuration does not run, this many after it are tried as the reference, and then others.
 enum { REFERENCES_IN_ORDER = 16 };
 
-kjit_status kjit_search_begin(struct search *search, kjit_device *device, const kjit_module_desc *module,
+kjit_status kjit_search_begin(struct tune_search *search, kjit_device *device, const kjit_module_desc *module,
                               const kjit_tune_desc *desc) {
     search->desc = desc;
     search->history =
@@ -26,7 +29,7 @@ kjit_status kjit_search_begin(struct search *search, kjit_device *device, const 
                          &search->space,
                          .journal = NO_JOURNAL,
                          .spare_file = -1,
-                         .stamp = {.check = search->bench.check, .is_checked = search->bench.is_checked}};
+                         .stamp = {.check = search->harness.check, .is_checked = search->harness.is_checked}};
     if (desc->tries < KJIT_NO_TRIES || !isgreaterequal(desc->seconds, 0))
         return FAIL(KJIT_ERROR_ARGUMENT, "the budget of tries or seconds is negative");
     search->tries = desc->tries > 0 ? (size_t)desc->tries : desc->seconds > 0 ? SIZE_MAX : DEFAULT_TRIES;
@@ -41,25 +44,25 @@ kjit_status kjit_search_begin(struct search *search, kjit_device *device, const 
     return kjit_history_begin(&search->history, desc);
 }
 
-static uint64_t lock_name(const struct search *search, uint64_t config) {
-    return kjit_history_config_id(&search->history, config).low + search->bench.check.low;
+static uint64_t lock_name(const struct tune_search *search, uint64_t config) {
+    return kjit_history_config_id(&search->history, config).low + search->harness.check.low;
 }
 
-static uint64_t gpu_lock_name(const struct search *search) {
+static uint64_t gpu_lock_name(const struct tune_search *search) {
     return kjit_hash(search->history.device->info.uuid, sizeof search->history.device->info.uuid);
 }
 
-void kjit_search_take_gpu(struct search *search) {
+void kjit_search_take_gpu(struct tune_search *search) {
     if (search->history.device->context)
         kjit_lock_take(search->history.journal.gpus, gpu_lock_name(search), PATIENCE_MS);
 }
 
-void kjit_search_leave_gpu(struct search *search) {
+void kjit_search_leave_gpu(struct tune_search *search) {
     kjit_lock_drop(search->history.journal.gpus, gpu_lock_name(search));
 }
 
 // Ends a claim, with or without a result.
-static kjit_status release(struct search *search, struct build build) {
+static kjit_status release(struct tune_search *search, struct pending_build build) {
     struct history *history = &search->history;
     struct known *known = kjit_history_find(history, build.config);
     kjit_status status =
@@ -72,20 +75,20 @@ static kjit_status release(struct search *search, struct build build) {
     return status;
 }
 
-static void release_all(struct search *search) {
+static void release_all(struct tune_search *search) {
     for (size_t i = 0; i < search->ahead_count; i++) kjit_task_cancel(search->ahead[i].task);
     while (search->ahead_count) (void)release(search, search->ahead[--search->ahead_count]);
 }
 
-void kjit_search_end(struct search *search) {
+void kjit_search_end(struct tune_search *search) {
     release_all(search);
-    kjit_subject_drop(search, &search->reference);
+    kjit_candidate_drop(search, &search->reference);
     kjit_history_end(&search->history);
     kjit_arena_free(&search->arena);
 }
 
 // Settles the claims of processes that have died. The turn is held. Gives how many claims of others are live.
-static kjit_status bury_the_dead(struct search *search, size_t *live) {
+static kjit_status settle_dead_claims(struct tune_search *search, size_t *live) {
     struct history *history = &search->history;
     *live = 0;
     for (size_t i = 0; i < history->known.count; i++) {
@@ -95,7 +98,7 @@ static kjit_status bury_the_dead(struct search *search, size_t *live) {
             ++*live;
             continue;
         }
-        struct record death = *known->pending;
+        struct journal_record death = *known->pending;
         known->pending = NULL;
         if (death.kind != RECORD_STARTED || known->result || search->is_supervised) continue;
         death.kind = RECORD_RESULT;
@@ -111,24 +114,24 @@ static kjit_status bury_the_dead(struct search *search, size_t *live) {
 }
 
 // What was wrong beside another reference may be right beside this one.
-static bool has_result(const struct search *search, const struct known *known) {
+static bool has_result(const struct tune_search *search, const struct known *known) {
     return known && known->result &&
            (known->result->outcome != KJIT_OUTCOME_WRONG ||
             kjit_digest_equal(known->result->reference, search->history.stamp.reference));
 }
 
-static bool is_taken(const struct search *search, const struct known *known) {
+static bool is_taken(const struct tune_search *search, const struct known *known) {
     return has_result(search, known) || (known && known->pending);
 }
 
-static kjit_status choose_by_strategy(struct search *search, uint64_t *config) {
+static kjit_status choose_by_strategy(struct tune_search *search, uint64_t *config) {
     const struct history *history = &search->history;
     struct observation *seen = calloc(history->known.count + 1, sizeof *seen);
     size_t count = 0, spent = 0;
     if (!seen) return FAIL_NO_MEMORY();
     for (size_t i = 0; i < history->known.count; i++) {
         const struct known *known = history->known.items[i];
-        const struct record *result = has_result(search, known) ? known->result : NULL;
+        const struct journal_record *result = has_result(search, known) ? known->result : NULL;
         if (!result && !known->pending) continue;
         seen[count++] = (struct observation){known->config, !result ? NAN
                                                             : result->outcome == KJIT_OUTCOME_OK
@@ -146,7 +149,7 @@ static kjit_status choose_by_strategy(struct search *search, uint64_t *config) {
     return kjit_space_check_use(&search->space);
 }
 
-static uint64_t choose_in_order(struct search *search) {
+static uint64_t choose_in_order(struct tune_search *search) {
     for (size_t i = search->next_in_order; i < search->allowed.count; i++) {
         const struct known *known = kjit_history_find(&search->history, search->allowed.items[i]);
         if (i == search->next_in_order && has_result(search, known)) search->next_in_order++;
@@ -155,7 +158,7 @@ static uint64_t choose_in_order(struct search *search) {
     return NO_CONFIG;
 }
 
-static kjit_status start_build(struct search *search, struct build *build) {
+static kjit_status start_build(struct tune_search *search, struct pending_build *build) {
     struct arena arena = {0};
     kjit_module_desc desc;
     kjit_status status =
@@ -166,7 +169,7 @@ static kjit_status start_build(struct search *search, struct build *build) {
 }
 
 // Its lock is held.
-static kjit_status note_claim(struct search *search, uint64_t config) {
+static kjit_status note_claim(struct tune_search *search, uint64_t config) {
     TRY(kjit_history_add(&search->history,
                          kjit_history_draft(&search->history, RECORD_CLAIMED, config, NULL)));
     kjit_history_find(&search->history, config)->is_mine = true;
@@ -174,8 +177,8 @@ static kjit_status note_claim(struct search *search, uint64_t config) {
 }
 
 // The turn is held. `*config` stays NO_CONFIG where there is none to take.
-static kjit_status claim(struct search *search, size_t *live, uint64_t *config) {
-    TRY(bury_the_dead(search, live));
+static kjit_status claim(struct tune_search *search, size_t *live, uint64_t *config) {
+    TRY(settle_dead_claims(search, live));
     if (search->history.verdict || (search->has_begun && kjit_now_ns() > search->deadline_ns)) return KJIT_OK;
     if (search->is_exhaustive) *config = choose_in_order(search);
     if (!search->is_exhaustive) TRY(choose_by_strategy(search, config));
@@ -187,9 +190,9 @@ static kjit_status claim(struct search *search, size_t *live, uint64_t *config) 
     return KJIT_OK;
 }
 
-static kjit_status claim_ahead(struct search *search, size_t *live) {
+static kjit_status claim_ahead(struct tune_search *search, size_t *live) {
     while (search->ahead_count < search->ahead_limit) {
-        struct build build = {NO_CONFIG, NULL};
+        struct pending_build build = {NO_CONFIG, NULL};
         TRY(kjit_history_take_turn(&search->history));
         kjit_status status = claim(search, live, &build.config);
         kjit_history_end_turn(&search->history);
@@ -200,34 +203,34 @@ static kjit_status claim_ahead(struct search *search, size_t *live) {
     return KJIT_OK;
 }
 
-static struct build take_ahead(struct search *search, size_t index) {
-    struct build build = search->ahead[index];
+static struct pending_build take_ahead(struct tune_search *search, size_t index) {
+    struct pending_build build = search->ahead[index];
     memmove(search->ahead + index, search->ahead + index + 1, (--search->ahead_count - index) * sizeof build);
     return build;
 }
 
-// Tries a claimed one, and ends the claim. `subject` keeps its module only as the reference.
-static kjit_status try_one(struct search *search, struct build build, bool is_reference,
-                           struct subject *subject) {
-    struct record result;
-    kjit_status status = kjit_trial_check(search, build, is_reference, subject, &result);
+// Tries a claimed one, and ends the claim. `candidate` keeps its module only as the reference.
+static kjit_status try_one(struct tune_search *search, struct pending_build build, bool is_reference,
+                           struct candidate *candidate) {
+    struct journal_record result;
+    kjit_status status = kjit_trial_check(search, build, is_reference, candidate, &result);
     if (status == KJIT_OK && result.outcome == KJIT_OUTCOME_OK &&
         !has_result(search, kjit_history_find(&search->history, build.config)))
-        status = kjit_trial_measure(search, subject, &result);
+        status = kjit_trial_measure(search, candidate, &result);
     const char *error = status == KJIT_OK ? "" : kjit_arena_string(&search->arena, kjit_last_error());
-    if (!is_reference || result.outcome != KJIT_OUTCOME_OK) kjit_subject_drop(search, subject);
+    if (!is_reference || result.outcome != KJIT_OUTCOME_OK) kjit_candidate_drop(search, candidate);
     kjit_search_leave_gpu(search);
     TRY(release(search, build));
     return status == KJIT_OK ? status : error ? FAIL(status, "%s", error) : FAIL_NO_MEMORY();
 }
 
-static const struct record *failure_of(const struct search *search, uint64_t config) {
+static const struct journal_record *failure_of(const struct tune_search *search, uint64_t config) {
     const struct known *known = kjit_history_find(&search->history, config);
     return known && known->result && known->result->outcome == KJIT_OUTCOME_FAILED ? known->result : NULL;
 }
 
 // Every process comes to the same one: the first of this list that is not known to fail.
-static uint64_t next_reference(const struct search *search) {
+static uint64_t next_reference(const struct tune_search *search) {
     const config_vector *allowed = &search->allowed;
     uint64_t state = 0;
     if (search->desc->reference)
@@ -241,39 +244,39 @@ static uint64_t next_reference(const struct search *search) {
     return NO_CONFIG;
 }
 
-static void name_reference(struct search *search, uint64_t config) {
+static void name_reference(struct tune_search *search, uint64_t config) {
     search->reference_config = config;
     search->history.stamp.reference = kjit_history_config_id(&search->history, config);
     search->next_in_order = 0;
 }
 
 // Another process that has claimed it is about to run it too.
-static kjit_status run_reference(struct search *search, uint64_t config) {
+static kjit_status run_reference(struct tune_search *search, uint64_t config) {
     size_t at = 0, live;
     while (at < search->ahead_count && search->ahead[at].config != config) at++;
     if (at < search->ahead_count) return try_one(search, take_ahead(search, at), true, &search->reference);
     kjit_lock_take(search->history.journal.fd, lock_name(search, config), PATIENCE_MS);
     TRY(kjit_history_take_turn(&search->history));
-    kjit_status status = bury_the_dead(search, &live);
+    kjit_status status = settle_dead_claims(search, &live);
     bool fails = failure_of(search, config);
     if (status == KJIT_OK && !fails) status = note_claim(search, config);
     kjit_history_end_turn(&search->history);
     if (status == KJIT_OK && !fails)
-        return try_one(search, (struct build){.config = config}, true, &search->reference);
+        return try_one(search, (struct pending_build){.config = config}, true, &search->reference);
     kjit_lock_drop(search->history.journal.fd, lock_name(search, config));
     return status;
 }
 
-kjit_status kjit_search_need_reference(struct search *search) {
+kjit_status kjit_search_need_reference(struct tune_search *search) {
     uint64_t first = search->desc->reference ? search->reference_config : search->allowed.items[0];
-    if (!search->bench.needs_reference || search->reference.trial.shown.module) return KJIT_OK;
+    if (!search->harness.needs_reference || search->reference.trial.shown.module) return KJIT_OK;
     while (!search->reference.trial.shown.module) {
         uint64_t config = next_reference(search);
         if (config == NO_CONFIG) break;
         name_reference(search, config);
         TRY(run_reference(search, config));
     }
-    const struct record *failure = failure_of(search, first);
+    const struct journal_record *failure = failure_of(search, first);
     const char *name = search->history.base.recipe.name,
                *label = kjit_config_label(&search->arena, &search->space, first);
     if (!failure) return KJIT_OK;
@@ -289,7 +292,7 @@ kjit_status kjit_search_need_reference(struct search *search) {
     return KJIT_OK;
 }
 
-static size_t builds_ahead(const struct search *search) {
+static size_t builds_ahead(const struct tune_search *search) {
     size_t jobs = search->history.base.limits.jobs;
     bool builds = false;
     for (size_t i = 0; i < search->space.count; i++)
@@ -303,10 +306,11 @@ static size_t builds_ahead(const struct search *search) {
     return jobs < MOST_AHEAD * 2 / 3 ? jobs + jobs / 2 + 1 : MOST_AHEAD;
 }
 
-static kjit_status record_blame(struct search *search) {
+static kjit_status record_blame(struct tune_search *search) {
     kjit_module *module = NULL;
     (void)kjit_history_load(&search->history, search->blamed, &module);
-    struct record result = kjit_history_draft(&search->history, RECORD_RESULT, search->blamed, module);
+    struct journal_record result =
+        kjit_history_draft(&search->history, RECORD_RESULT, search->blamed, module);
     result.outcome = KJIT_OUTCOME_FAILED;
     result.failure = module ? FAILURE_FAULT : FAILURE_PASSING;
     result.reason = search->blame;
@@ -314,7 +318,7 @@ static kjit_status record_blame(struct search *search) {
     return kjit_trial_record(search, result);
 }
 
-static kjit_status plan(struct search *search) {
+static kjit_status plan(struct tune_search *search) {
     bool is_whole;
     size_t live;
     TRY(kjit_space_list(&search->arena, &search->space, &search->allowed, &is_whole));
@@ -328,25 +332,25 @@ static kjit_status plan(struct search *search) {
     TRY(kjit_history_open(&search->history));
     if (search->blame) TRY(record_blame(search));
     TRY(kjit_history_take_turn(&search->history));
-    kjit_status status = bury_the_dead(search, &live);
+    kjit_status status = settle_dead_claims(search, &live);
     kjit_history_end_turn(&search->history);
-    uint64_t reference = search->bench.needs_reference ? next_reference(search) : NO_CONFIG;
+    uint64_t reference = search->harness.needs_reference ? next_reference(search) : NO_CONFIG;
     if (reference != NO_CONFIG) name_reference(search, reference);
     return status;
 }
 
-static kjit_status try_all(struct search *search) {
+static kjit_status try_all(struct tune_search *search) {
     off_t progress = -1;
     for (int idle_ms = 0; idle_ms < PATIENCE_MS;) {
-        struct subject subject;
+        struct candidate candidate;
         size_t live = 0;
         if (search->has_begun && kjit_now_ns() > search->deadline_ns) release_all(search);
         TRY(claim_ahead(search, &live));
         if (search->history.verdict || (!search->ahead_count && !live)) break;
-        if (search->ahead_count && search->bench.needs_reference && !search->reference.trial.shown.module) {
+        if (search->ahead_count && search->harness.needs_reference && !search->reference.trial.shown.module) {
             TRY(kjit_search_need_reference(search));
         } else if (search->ahead_count) {
-            TRY(try_one(search, take_ahead(search, 0), false, &subject));
+            TRY(try_one(search, take_ahead(search, 0), false, &candidate));
         } else {
             idle_ms = search->history.journal.read_to == progress ? idle_ms + POLL_MS : 0;
             progress = search->history.journal.read_to;
@@ -357,7 +361,7 @@ static kjit_status try_all(struct search *search) {
     return KJIT_OK;
 }
 
-kjit_status kjit_search_run(struct search *search) {
+kjit_status kjit_search_run(struct tune_search *search) {
     struct history *history = &search->history;
     TRY(plan(search));
     TRY(try_all(search));

@@ -1,4 +1,4 @@
-// The search itself, for kjit_tune and for the command. Each gives it a bench, which runs and checks one
+// The search itself, for kjit_tune and for the command. Each gives it a harness, which runs and checks one
 // configuration.
 //
 // A process claims a few configurations ahead, and has them built in the background. It then tries each in
@@ -14,12 +14,12 @@
 #include <kjit/task.h>
 
 // A configuration that is loaded.
-struct subject {
+struct candidate {
     struct trial trial;
-    void *own; // The bench's.
+    void *own; // The harness's.
 };
 
-struct bench {
+struct harness {
     void *self;
     struct digest check; // Of all that decides what is right.
     bool is_checked, needs_reference, is_timed;
@@ -29,30 +29,31 @@ struct bench {
     // Runs it once and checks it. It sets `outcome`, and may set `failure`, `footprint` and, if it is not
     // timed, `cost`. Unless the outcome is OK, the last error says why. A failure of this call ends the
     // search.
-    kjit_status (*run)(void *self, struct subject *subject, bool is_reference, struct record *result);
+    kjit_status (*run)(void *self, struct candidate *candidate, bool is_reference,
+                       struct journal_record *result);
     // Whether the reference still gives what it gave. If not, the last error says where. May be NULL.
-    kjit_status (*repeats)(void *self, struct subject *reference, bool *same);
-    kjit_status (*time)(void *self, struct subject *subject, double *seconds);
-    void (*drop)(void *self, struct subject *subject); // May be NULL.
+    kjit_status (*repeats)(void *self, struct candidate *reference, bool *same);
+    kjit_status (*time)(void *self, struct candidate *candidate, double *seconds);
+    void (*drop)(void *self, struct candidate *candidate); // May be NULL.
     // These may be NULL. `config` is on the device from now on, or none is.
     void (*running)(void *self, uint64_t config);
-    void (*tell)(void *self, const struct record *result, const kjit_tune_progress *progress);
+    void (*tell)(void *self, const struct journal_record *result, const kjit_tune_progress *progress);
 };
 
 enum { MOST_AHEAD = 48 };
 
 // A configuration that this process has claimed.
-struct build {
+struct pending_build {
     uint64_t config;
     kjit_task *task;
 };
 
-struct search {
+struct tune_search {
     struct arena arena;
     const kjit_tune_desc *desc;
     struct search_space space;
     struct history history;
-    struct bench bench;
+    struct harness harness;
     // With this, a configuration whose process died is tried again, unless it is `blamed` for `blame`.
     bool is_supervised;
     uint64_t blamed;
@@ -63,57 +64,58 @@ struct search {
     size_t tries, next_in_order;
     int64_t deadline_ns;
     struct strategy strategy;
-    struct build ahead[MOST_AHEAD];
+    struct pending_build ahead[MOST_AHEAD];
     size_t ahead_count, ahead_limit;
     uint64_t reference_config;
-    struct subject reference; // Its module is NULL until it has run.
+    struct candidate reference; // Its module is NULL until it has run.
     kjit_status first_failure;
 };
 
-// `search` starts zeroed but for `bench` and the members for supervision. End it whether or not this
+// `search` starts zeroed but for `harness` and the members for supervision. End it whether or not this
 // succeeds.
-kjit_status kjit_search_begin(struct search *search, kjit_device *device, const kjit_module_desc *module,
+kjit_status kjit_search_begin(struct tune_search *search, kjit_device *device, const kjit_module_desc *module,
                               const kjit_tune_desc *desc);
-void kjit_search_end(struct search *search);
+void kjit_search_end(struct tune_search *search);
 
 // Leaves the winner in `history.verdict`.
-kjit_status kjit_search_run(struct search *search);
+kjit_status kjit_search_run(struct tune_search *search);
 
 // trial.c
 
-// Makes a subject of a configuration's module. `arena` gets its label.
-kjit_status kjit_subject_make(struct arena *arena, struct search_space *space, uint64_t config,
-                              kjit_module *module, struct subject *out);
-void kjit_subject_drop(struct search *search, struct subject *subject);
+// Makes a candidate of a configuration's module. `arena` gets its label.
+kjit_status kjit_candidate_make(struct arena *arena, struct search_space *space, uint64_t config,
+                                kjit_module *module, struct candidate *out);
+void kjit_candidate_drop(struct tune_search *search, struct candidate *candidate);
 
-// Loads a configuration from its task, or else from the cache, and runs it once. `subject` keeps its module
+// Loads a configuration from its task, or else from the cache, and runs it once. `candidate` keeps its module
 // only if it is right, and then nothing has been recorded. It takes the GPU, and the caller leaves it.
-kjit_status kjit_trial_check(struct search *search, struct build build, bool is_reference,
-                             struct subject *subject, struct record *result);
+kjit_status kjit_trial_check(struct tune_search *search, struct pending_build build, bool is_reference,
+                             struct candidate *candidate, struct journal_record *result);
 
 // Adds one timed run. If that fails, the failure is recorded and `result` says so.
-kjit_status kjit_trial_time(struct search *search, struct subject *subject, struct record *result,
-                            double *seconds);
+kjit_status kjit_trial_time(struct tune_search *search, struct candidate *candidate,
+                            struct journal_record *result, double *seconds);
 
 // Times a right one until its figure settles, and records it.
-kjit_status kjit_trial_measure(struct search *search, struct subject *subject, struct record *result);
+kjit_status kjit_trial_measure(struct tune_search *search, struct candidate *candidate,
+                               struct journal_record *result);
 
-// Adds a result to the history, and tells the bench.
-kjit_status kjit_trial_record(struct search *search, struct record result);
+// Adds a result to the history, and tells the harness.
+kjit_status kjit_trial_record(struct tune_search *search, struct journal_record result);
 
 // final.c
-kjit_status kjit_choose_winner(struct search *search);
+kjit_status kjit_choose_winner(struct tune_search *search);
 
 // search.c: runs the reference, if that is still to do.
-kjit_status kjit_search_need_reference(struct search *search);
+kjit_status kjit_search_need_reference(struct tune_search *search);
 
 // The results that stand, the best first.
-typedef VECTOR(const struct record *) result_vector;
-kjit_status kjit_search_results(struct search *search, result_vector *out);
+typedef VECTOR(const struct journal_record *) result_vector;
+kjit_status kjit_search_results(struct tune_search *search, result_vector *out);
 
 // Lets one process at a time use a GPU, so that they do not spoil each other's times.
-void kjit_search_take_gpu(struct search *search);
-void kjit_search_leave_gpu(struct search *search);
+void kjit_search_take_gpu(struct tune_search *search);
+void kjit_search_leave_gpu(struct tune_search *search);
 
 // What one process waits for another that shows no progress, such as one that is stopped.
 enum { PATIENCE_MS = 300000 };

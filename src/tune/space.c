@@ -1,3 +1,5 @@
+// Checks the parameters, lists or samples the configurations that are allowed, and turns a configuration into
+// a module's description.
 #include "tune/space.h"
 
 #include "base/buffer.h"

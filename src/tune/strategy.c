@@ -1,3 +1,5 @@
+// Each choice trains the surrogate on the results' ranks, and on its own guesses for those that are still
+// being built. It then scores the candidates.
 #include "tune/strategy.h"
 
 #include <math.h>
@@ -5,7 +7,7 @@
 enum { FIRST_SAMPLE = 16, DRAWS_PER_SAMPLE = 8, PARENTS = 4, MUTANTS = 100, RANDOM_CANDIDATES = 150 };
 enum { MOST_NEIGHBOURS = 32, RESULTS_PER_FIT = 5, MOST_BELIEVED = 32 };
 
-struct choice {
+struct selection {
     struct strategy *strategy;
     const struct observation *seen;
     size_t count;
@@ -23,13 +25,13 @@ static size_t draw(struct strategy *strategy, size_t count) {
     return kjit_random_next(&strategy->random) % count;
 }
 
-static bool is_seen(const struct choice *choice, uint64_t config) {
+static bool is_seen(const struct selection *choice, uint64_t config) {
     for (size_t i = 0; i < choice->count; i++)
         if (choice->seen[i].config == config) return true;
     return false;
 }
 
-static uint64_t draw_unseen(const struct choice *choice) {
+static uint64_t draw_unseen(const struct selection *choice) {
     const config_vector *allowed = &choice->strategy->allowed;
     for (size_t start = draw(choice->strategy, allowed->count), i = 0; i < allowed->count; i++)
         if (!is_seen(choice, allowed->items[(start + i) % allowed->count]))
@@ -38,7 +40,7 @@ static uint64_t draw_unseen(const struct choice *choice) {
 }
 
 // Of a few draws, the one with most powers of two, and least in common with those before it.
-static uint64_t draw_sample(const struct choice *choice) {
+static uint64_t draw_sample(const struct selection *choice) {
     const struct search_space *space = choice->strategy->space;
     uint64_t chosen = NO_CONFIG;
     double least = INFINITY;
@@ -57,7 +59,7 @@ static uint64_t draw_sample(const struct choice *choice) {
     return chosen;
 }
 
-static void consider(struct choice *choice, uint64_t config) {
+static void consider(struct selection *choice, uint64_t config) {
     struct strategy *strategy = choice->strategy;
     if (is_seen(choice, config) || !kjit_space_allows(strategy->space, config)) return;
     struct point point = kjit_surrogate_point(strategy->model, strategy->space, config);
@@ -68,7 +70,7 @@ static void consider(struct choice *choice, uint64_t config) {
     choice->config = config;
 }
 
-static void consider_neighbours(struct choice *choice, uint64_t parent) {
+static void consider_neighbours(struct selection *choice, uint64_t parent) {
     const struct search_space *space = choice->strategy->space;
     for (size_t i = 0; i < space->count; i++) {
         size_t count = space->dimensions[i].values.count, own = kjit_space_digit(space, parent, i);
@@ -107,7 +109,8 @@ static double score_of(const struct observation *seen, size_t known, size_t inde
 }
 
 // With more results than the surrogate takes, it gets the best half and an even sample of the rest.
-static void teach(struct strategy *strategy, const struct observation *seen, size_t known, size_t count) {
+static void train_surrogate(struct strategy *strategy, const struct observation *seen, size_t known,
+                            size_t count) {
     struct surrogate *model = strategy->model;
     size_t taken = known < MOST_POINTS - MOST_BELIEVED ? known : MOST_POINTS - MOST_BELIEVED,
            half = taken / 2;
@@ -126,13 +129,13 @@ static void teach(struct strategy *strategy, const struct observation *seen, siz
 }
 
 uint64_t kjit_strategy_next(struct strategy *strategy, struct observation *seen, size_t count) {
-    struct choice choice = {strategy, seen, count, NO_CONFIG, 1, -1};
+    struct selection choice = {strategy, seen, count, NO_CONFIG, 1, -1};
     size_t known = 0;
     if (count) qsort(seen, count, sizeof *seen, compare_observations);
     while (known < count && !isnan(seen[known].cost)) known++;
     if (count < FIRST_SAMPLE || known < 4 || !(seen[0].cost < seen[known - 1].cost))
         return draw_sample(&choice);
-    teach(strategy, seen, known, count);
+    train_surrogate(strategy, seen, known, count);
     size_t parents = known < PARENTS ? known : PARENTS;
     for (size_t i = 0; i < parents; i++) consider_neighbours(&choice, seen[i].config);
     for (size_t i = 0; i < MUTANTS; i++) consider(&choice, mutate(strategy, seen[i % parents].config));

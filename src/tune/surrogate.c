@@ -1,3 +1,5 @@
+// Keeps the Cholesky factor of the covariance, which grows by a row for each point. The weights are fitted by
+// coordinate ascent.
 #include "tune/surrogate.h"
 
 #include <math.h>

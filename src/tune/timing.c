@@ -1,3 +1,5 @@
+// A short waiting kernel goes first, then an event, the work and another event. Samples are kept sorted, and
+// suffice once the median's error is small.
 #include "tune/timing.h"
 
 #include "base/os/waiting.h"

@@ -6,8 +6,8 @@
 
 #include <math.h>
 
-kjit_status kjit_subject_make(struct arena *arena, struct search_space *space, uint64_t config,
-                              kjit_module *module, struct subject *out) {
+kjit_status kjit_candidate_make(struct arena *arena, struct search_space *space, uint64_t config,
+                                kjit_module *module, struct candidate *out) {
     kjit_trial *shown = &out->trial.shown;
     kjit_trial_set(&out->trial, space, config);
     out->own = NULL;
@@ -17,17 +17,17 @@ kjit_status kjit_subject_make(struct arena *arena, struct search_space *space, u
     return space->kernel && module ? kjit_module_kernel(module, kernel, &shown->kernel) : KJIT_OK;
 }
 
-void kjit_subject_drop(struct search *search, struct subject *subject) {
-    if (subject->own) search->bench.drop(search->bench.self, subject);
-    kjit_module_unload(subject->trial.shown.module);
-    subject->trial.shown.module = NULL;
-    subject->own = NULL;
+void kjit_candidate_drop(struct tune_search *search, struct candidate *candidate) {
+    if (candidate->own) search->harness.drop(search->harness.self, candidate);
+    kjit_module_unload(candidate->trial.shown.module);
+    candidate->trial.shown.module = NULL;
+    candidate->own = NULL;
 }
 
-static double best_cost(const struct search *search, size_t *done) {
+static double best_cost(const struct tune_search *search, size_t *done) {
     double best = NAN;
     for (size_t i = 0; i < search->history.known.count; i++) {
-        const struct record *result = search->history.known.items[i]->result;
+        const struct journal_record *result = search->history.known.items[i]->result;
         if (result && result->outcome == KJIT_OUTCOME_OK) best = fmin(best, result->cost);
         *done += result &&
                  (search->is_exhaustive || kjit_digest_equal(result->space, search->history.stamp.space));
@@ -35,25 +35,25 @@ static double best_cost(const struct search *search, size_t *done) {
     return best;
 }
 
-kjit_status kjit_trial_record(struct search *search, struct record result) {
-    struct subject subject;
+kjit_status kjit_trial_record(struct tune_search *search, struct journal_record result) {
+    struct candidate candidate;
     TRY(kjit_history_add(&search->history, result));
-    const struct record *kept = kjit_history_find(&search->history, result.config)->result;
-    if (!search->bench.tell || result.is_finalist) return KJIT_OK;
-    TRY(kjit_subject_make(&search->arena, &search->space, result.config, NULL, &subject));
-    subject.trial.shown.cost = kept->cost;
-    kjit_tune_progress progress = {&subject.trial.shown, kept->outcome, kept->reason,
+    const struct journal_record *kept = kjit_history_find(&search->history, result.config)->result;
+    if (!search->harness.tell || result.is_finalist) return KJIT_OK;
+    TRY(kjit_candidate_make(&search->arena, &search->space, result.config, NULL, &candidate));
+    candidate.trial.shown.cost = kept->cost;
+    kjit_tune_progress progress = {&candidate.trial.shown, kept->outcome, kept->reason,
                                    .count = search->allowed.count < search->tries ? search->allowed.count
                                                                                   : search->tries};
     progress.best_cost = best_cost(search, &progress.done);
     if (progress.done > progress.count) progress.count = progress.done;
-    search->bench.tell(search->bench.self, kept, &progress);
+    search->harness.tell(search->harness.self, kept, &progress);
     return kjit_space_check_use(&search->space);
 }
 
 // The last error says why.
-static kjit_status record_failure(struct search *search, struct record *result, kjit_status status,
-                                  enum failure_kind failure) {
+static kjit_status record_failure(struct tune_search *search, struct journal_record *result,
+                                  kjit_status status, enum failure_kind failure) {
     if (!search->first_failure) search->first_failure = status;
     if (result->outcome != KJIT_OUTCOME_WRONG) result->outcome = KJIT_OUTCOME_FAILED;
     result->failure = failure;
@@ -65,21 +65,22 @@ static kjit_status record_failure(struct search *search, struct record *result, 
     return kjit_trial_record(search, *result);
 }
 
-static kjit_status record_fault(struct search *search, const struct subject *subject, struct record *result) {
+static kjit_status record_fault(struct tune_search *search, const struct candidate *candidate,
+                                struct journal_record *result) {
     TRY(record_failure(search, result, KJIT_ERROR_CONTEXT_LOST, FAILURE_FAULT));
-    return FAIL(KJIT_ERROR_CONTEXT_LOST, "%s faulted%s: %s", subject->trial.shown.label,
+    return FAIL(KJIT_ERROR_CONTEXT_LOST, "%s faulted%s: %s", candidate->trial.shown.label,
                 search->history.journal.fd < 0 ? "" : ", and the next run will pass over it", result->reason);
 }
 
-static void announce(const struct search *search, uint64_t config) {
-    if (search->bench.running) search->bench.running(search->bench.self, config);
+static void announce(const struct tune_search *search, uint64_t config) {
+    if (search->harness.running) search->harness.running(search->harness.self, config);
 }
 
 // One that ran before it may have changed the inputs, and then this one is not at fault.
-static kjit_status check_reference(struct search *search, const char *suspect) {
+static kjit_status check_reference(struct tune_search *search, const char *suspect) {
     bool same;
-    if (!search->bench.repeats || !search->reference.trial.shown.module) return KJIT_OK;
-    TRY(search->bench.repeats(search->bench.self, &search->reference, &same));
+    if (!search->harness.repeats || !search->reference.trial.shown.module) return KJIT_OK;
+    TRY(search->harness.repeats(search->harness.self, &search->reference, &same));
     if (same) return KJIT_OK;
     return FAIL(KJIT_ERROR_ARGUMENT,
                 "the reference, %s, no longer gives its own result%s%s: %s. List all that the launch changes "
@@ -88,88 +89,90 @@ static kjit_status check_reference(struct search *search, const char *suspect) {
                 kjit_last_error());
 }
 
-static kjit_status run_once(struct search *search, struct subject *subject, bool is_reference,
-                            struct record *result) {
+static kjit_status run_once(struct tune_search *search, struct candidate *candidate, bool is_reference,
+                            struct journal_record *result) {
     announce(search, result->config);
-    kjit_status status = search->bench.run(search->bench.self, subject, is_reference, result);
+    kjit_status status = search->harness.run(search->harness.self, candidate, is_reference, result);
     announce(search, NO_CONFIG);
     TRY(kjit_space_check_use(&search->space));
-    if (status == KJIT_ERROR_CONTEXT_LOST) return record_fault(search, subject, result);
+    if (status == KJIT_ERROR_CONTEXT_LOST) return record_fault(search, candidate, result);
     if (status != KJIT_OK)
-        return FAIL(status, "%s%s: %s", is_reference ? "the reference, " : "", subject->trial.shown.label,
+        return FAIL(status, "%s%s: %s", is_reference ? "the reference, " : "", candidate->trial.shown.label,
                     kjit_last_error());
     if (result->outcome == KJIT_OUTCOME_OK) return is_reference ? check_reference(search, NULL) : KJIT_OK;
     const char *reason = kjit_arena_string(&search->arena, kjit_last_error());
     if (!reason) return FAIL_NO_MEMORY();
-    if (result->outcome == KJIT_OUTCOME_WRONG) TRY(check_reference(search, subject->trial.shown.label));
+    if (result->outcome == KJIT_OUTCOME_WRONG) TRY(check_reference(search, candidate->trial.shown.label));
     kjit_set_error("%s", reason);
     return record_failure(search, result, KJIT_ERROR_ARGUMENT,
                           result->failure ? result->failure : FAILURE_RUN);
 }
 
-static kjit_status load(struct search *search, struct build build, struct subject *subject) {
+static kjit_status load(struct tune_search *search, struct pending_build build, struct candidate *candidate) {
     kjit_module *module;
-    subject->trial.shown.module = NULL;
-    subject->own = NULL;
+    candidate->trial.shown.module = NULL;
+    candidate->own = NULL;
     TRY(build.task ? kjit_task_module(build.task, 0, &module)
                    : kjit_history_load(&search->history, build.config, &module));
-    return kjit_subject_make(&search->arena, &search->space, build.config, module, subject);
+    return kjit_candidate_make(&search->arena, &search->space, build.config, module, candidate);
 }
 
-static kjit_status begin_and_run(struct search *search, struct subject *subject, bool is_reference,
-                                 struct record *result) {
+static kjit_status begin_and_run(struct tune_search *search, struct candidate *candidate, bool is_reference,
+                                 struct journal_record *result) {
     struct history *history = &search->history;
     const struct known *known = kjit_history_find(history, result->config);
-    if (!search->has_begun) TRY(search->bench.begin(search->bench.self));
+    if (!search->has_begun) TRY(search->harness.begin(search->harness.self));
     search->has_begun = true;
     // One that has run before is not blamed for a death.
     if (!known || !known->result)
         TRY(kjit_history_add(history, kjit_history_draft(history, RECORD_STARTED, result->config,
-                                                         subject->trial.shown.module)));
-    return run_once(search, subject, is_reference, result);
+                                                         candidate->trial.shown.module)));
+    return run_once(search, candidate, is_reference, result);
 }
 
-kjit_status kjit_trial_check(struct search *search, struct build build, bool is_reference,
-                             struct subject *subject, struct record *result) {
-    kjit_status status = load(search, build, subject);
-    *result = kjit_history_draft(&search->history, RECORD_RESULT, build.config, subject->trial.shown.module);
+kjit_status kjit_trial_check(struct tune_search *search, struct pending_build build, bool is_reference,
+                             struct candidate *candidate, struct journal_record *result) {
+    kjit_status status = load(search, build, candidate);
+    *result =
+        kjit_history_draft(&search->history, RECORD_RESULT, build.config, candidate->trial.shown.module);
     kjit_search_take_gpu(search);
     if (status == KJIT_OK)
-        status = begin_and_run(search, subject, is_reference, result);
+        status = begin_and_run(search, candidate, is_reference, result);
     else if (status != KJIT_ERROR_CONTEXT_LOST && status != KJIT_ERROR_CANCELLED)
         status = record_failure(search, result, status,
                                 status == KJIT_ERROR_COMPILE ? FAILURE_BUILD : FAILURE_PASSING);
     if (status == KJIT_OK && result->outcome == KJIT_OUTCOME_OK) return KJIT_OK;
     char *error = strdup(kjit_last_error());
-    kjit_subject_drop(search, subject);
+    kjit_candidate_drop(search, candidate);
     if (error) kjit_set_error("%s", error);
     free(error);
     return status;
 }
 
-kjit_status kjit_trial_time(struct search *search, struct subject *subject, struct record *result,
-                            double *seconds) {
+kjit_status kjit_trial_time(struct tune_search *search, struct candidate *candidate,
+                            struct journal_record *result, double *seconds) {
     announce(search, result->config);
-    kjit_status status = search->bench.time(search->bench.self, subject, seconds);
+    kjit_status status = search->harness.time(search->harness.self, candidate, seconds);
     announce(search, NO_CONFIG);
     if (status == KJIT_OK || status == KJIT_ERROR_CANCELLED) return status;
-    return status == KJIT_ERROR_CONTEXT_LOST ? record_fault(search, subject, result)
+    return status == KJIT_ERROR_CONTEXT_LOST ? record_fault(search, candidate, result)
                                              : record_failure(search, result, status, FAILURE_PASSING);
 }
 
-kjit_status kjit_trial_measure(struct search *search, struct subject *subject, struct record *result) {
+kjit_status kjit_trial_measure(struct tune_search *search, struct candidate *candidate,
+                               struct journal_record *result) {
     // An idle GPU takes about this long to raise its clock.
     const double warm_up_seconds = 0.05;
     struct samples samples = {0};
     double best = best_cost(search, &(size_t){0}), seconds;
     for (int64_t end = kjit_now_ns() + (int64_t)(warm_up_seconds * 1e9);
-         search->bench.is_timed && !search->is_warm && kjit_now_ns() < end;) {
-        TRY(kjit_trial_time(search, subject, result, &seconds));
+         search->harness.is_timed && !search->is_warm && kjit_now_ns() < end;) {
+        TRY(kjit_trial_time(search, candidate, result, &seconds));
         if (result->outcome != KJIT_OUTCOME_OK) return KJIT_OK;
     }
     search->is_warm = true;
-    while (search->bench.is_timed && !kjit_samples_suffice(&samples, best)) {
-        TRY(kjit_trial_time(search, subject, result, &seconds));
+    while (search->harness.is_timed && !kjit_samples_suffice(&samples, best)) {
+        TRY(kjit_trial_time(search, candidate, result, &seconds));
         if (result->outcome != KJIT_OUTCOME_OK) return KJIT_OK;
         kjit_samples_add(&samples, seconds);
     }

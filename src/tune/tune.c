@@ -1,4 +1,4 @@
-// kjit_tune: gives the search a bench that calls the caller's functions, and hands the winner over.
+// kjit_tune: gives the search a harness that calls the caller's functions, and hands the winner over.
 #include "base/settings.h"
 #include "tune/outputs.h"
 #include "tune/search.h"
@@ -10,7 +10,7 @@ struct tuning {
     kjit_device *device;
     kjit_module_desc module;
     kjit_tune_desc desc;
-    struct search search;
+    struct tune_search search;
     struct outputs outputs;
     struct stopwatch stopwatch;
     const kjit_trial *timed;
@@ -19,7 +19,7 @@ struct tuning {
 static kjit_status begin(void *self) {
     struct tuning *tuning = self;
     TRY(kjit_outputs_save(&tuning->outputs));
-    if (!tuning->search.bench.is_timed) return KJIT_OK;
+    if (!tuning->search.harness.is_timed) return KJIT_OK;
     return kjit_stopwatch_begin(tuning->device, &tuning->module, tuning->desc.flags & KJIT_TUNE_COLD_L2,
                                 &tuning->stopwatch);
 }
@@ -44,7 +44,7 @@ static kjit_status launch_and_wait(const struct tuning *tuning, const kjit_trial
     return status;
 }
 
-static kjit_status note_failure(kjit_status status, struct record *result) {
+static kjit_status note_failure(kjit_status status, struct journal_record *result) {
     if (status == KJIT_ERROR_CANCELLED || status == KJIT_ERROR_CONTEXT_LOST) return status;
     result->outcome = KJIT_OUTCOME_FAILED;
     result->failure =
@@ -55,7 +55,7 @@ static kjit_status note_failure(kjit_status status, struct record *result) {
 static kjit_status judge(struct tuning *tuning, const kjit_trial *trial, bool is_reference, bool *is_right) {
     *is_right = true;
     if (is_reference) return kjit_outputs_keep_as_reference(&tuning->outputs);
-    if (tuning->search.bench.needs_reference) return kjit_outputs_compare(&tuning->outputs, is_right);
+    if (tuning->search.harness.needs_reference) return kjit_outputs_compare(&tuning->outputs, is_right);
     if (!tuning->desc.check) return KJIT_OK;
     *is_right = tuning->desc.check(trial, tuning->desc.user);
     TRY(kjit_synchronize(tuning->device));
@@ -63,7 +63,8 @@ static kjit_status judge(struct tuning *tuning, const kjit_trial *trial, bool is
     return KJIT_OK;
 }
 
-static kjit_status ask_cost(const struct tuning *tuning, const kjit_trial *trial, struct record *result) {
+static kjit_status ask_cost(const struct tuning *tuning, const kjit_trial *trial,
+                            struct journal_record *result) {
     TRY(kjit_outputs_reset(&tuning->outputs, false));
     TRY(kjit_synchronize(tuning->device));
     kjit_set_error(".cost failed");
@@ -73,9 +74,10 @@ static kjit_status ask_cost(const struct tuning *tuning, const kjit_trial *trial
     return status == KJIT_OK ? kjit_synchronize(tuning->device) : note_failure(status, result);
 }
 
-static kjit_status run(void *self, struct subject *subject, bool is_reference, struct record *result) {
+static kjit_status run(void *self, struct candidate *candidate, bool is_reference,
+                       struct journal_record *result) {
     struct tuning *tuning = self;
-    const kjit_trial *trial = &subject->trial.shown;
+    const kjit_trial *trial = &candidate->trial.shown;
     const struct known *known = kjit_history_find(&tuning->search.history, result->config);
     bool is_right;
     kjit_status failure = call(tuning, tuning->desc.prepare, ".prepare", trial);
@@ -90,7 +92,7 @@ static kjit_status run(void *self, struct subject *subject, bool is_reference, s
     return KJIT_OK;
 }
 
-static kjit_status repeats(void *self, struct subject *reference, bool *same) {
+static kjit_status repeats(void *self, struct candidate *reference, bool *same) {
     struct tuning *tuning = self;
     kjit_status failure;
     TRY(launch_and_wait(tuning, &reference->trial.shown, &failure));
@@ -103,14 +105,14 @@ static kjit_status launch_timed(void *self) {
     return call(tuning, tuning->desc.launch, ".launch", tuning->timed);
 }
 
-static kjit_status time_once(void *self, struct subject *subject, double *seconds) {
+static kjit_status time_once(void *self, struct candidate *candidate, double *seconds) {
     struct tuning *tuning = self;
-    tuning->timed = &subject->trial.shown;
+    tuning->timed = &candidate->trial.shown;
     TRY(kjit_outputs_reset(&tuning->outputs, false));
     return kjit_stopwatch_time(&tuning->stopwatch, launch_timed, tuning, seconds);
 }
 
-static void tell(void *self, const struct record *result, const kjit_tune_progress *progress) {
+static void tell(void *self, const struct journal_record *result, const kjit_tune_progress *progress) {
     const struct tuning *tuning = self;
     (void)result;
     if (tuning->desc.progress) tuning->desc.progress(progress, tuning->desc.user);
@@ -122,20 +124,21 @@ static kjit_status hand_over(struct tuning *tuning, uint64_t config, double cost
     struct arena arena = {0};
     struct {
         struct search_space space;
-        struct subject subject;
+        struct candidate candidate;
     } *kept = kjit_arena_alloc(&arena, 1, sizeof *kept);
     kjit_status status = kept ? kjit_space_make(&arena, &tuning->desc, &kept->space) : FAIL_NO_MEMORY();
-    if (status == KJIT_OK) status = kjit_subject_make(&arena, &kept->space, config, module, &kept->subject);
+    if (status == KJIT_OK)
+        status = kjit_candidate_make(&arena, &kept->space, config, module, &kept->candidate);
     kjit_arena_absorb(&module->arena, &arena);
     TRY(status);
-    kept->subject.trial.shown.cost = cost;
-    TRY(call(tuning, tuning->desc.prepare, ".prepare", &kept->subject.trial.shown));
+    kept->candidate.trial.shown.cost = cost;
+    TRY(call(tuning, tuning->desc.prepare, ".prepare", &kept->candidate.trial.shown));
     TRY(kjit_space_check_use(&kept->space));
-    *best = &kept->subject.trial.shown;
+    *best = &kept->candidate.trial.shown;
     return KJIT_OK;
 }
 
-static kjit_status load_first(struct search *search, uint64_t *config, kjit_module **module) {
+static kjit_status load_first(struct tune_search *search, uint64_t *config, kjit_module **module) {
     bool is_whole;
     *config = search->desc->reference ? search->reference_config : 0;
     if (!kjit_space_allows(&search->space, *config)) {
@@ -145,12 +148,12 @@ static kjit_status load_first(struct search *search, uint64_t *config, kjit_modu
     return kjit_history_load(&search->history, *config, module);
 }
 
-static kjit_status search_and_load(struct tuning *tuning, const struct record **winner,
+static kjit_status search_and_load(struct tuning *tuning, const struct journal_record **winner,
                                    kjit_module **module) {
-    struct search *search = &tuning->search;
-    if (!tuning->desc.launch && (!tuning->desc.cost || search->bench.is_checked))
+    struct tune_search *search = &tuning->search;
+    if (!tuning->desc.launch && (!tuning->desc.cost || search->harness.is_checked))
         return FAIL(KJIT_ERROR_ARGUMENT, "kjit_tune needs .launch");
-    if (!search->bench.is_checked && !(tuning->desc.flags & KJIT_TUNE_UNCHECKED))
+    if (!search->harness.is_checked && !(tuning->desc.flags & KJIT_TUNE_UNCHECKED))
         return FAIL(KJIT_ERROR_ARGUMENT, "a wrong configuration could win: list what the launch writes in "
                                          ".buffers, or give .check, or set KJIT_TUNE_UNCHECKED");
     TRY(kjit_search_run(search));
@@ -164,18 +167,18 @@ static kjit_status search_and_load(struct tuning *tuning, const struct record **
 
 static kjit_status find_winner(struct tuning *tuning, uint64_t *config, double *cost, kjit_module **module) {
     const kjit_tune_desc *desc = &tuning->desc;
-    struct search *search = &tuning->search;
-    struct bench *bench = &search->bench;
-    const struct record *winner;
+    struct tune_search *search = &tuning->search;
+    struct harness *harness = &search->harness;
+    const struct journal_record *winner;
     if (desc->flags & ~(uint64_t)(KJIT_TUNE_COLD_L2 | KJIT_TUNE_UNCHECKED))
         return FAIL(KJIT_ERROR_ARGUMENT, ".flags has a flag that kjit " KJIT_VERSION " does not know");
-    *bench = (struct bench){tuning,      .begin = begin, .run = run, .repeats = repeats, .time = time_once,
-                            .tell = tell};
-    TRY(kjit_outputs_describe(&search->arena, tuning->device, desc, &tuning->outputs, &bench->check));
-    bench->check.low += desc->check != NULL;
-    bench->is_checked = desc->check || tuning->outputs.all.count;
-    bench->needs_reference = !desc->check && tuning->outputs.all.count;
-    bench->is_timed = !desc->cost && tuning->device->context;
+    *harness = (struct harness){
+        tuning, .begin = begin, .run = run, .repeats = repeats, .time = time_once, .tell = tell};
+    TRY(kjit_outputs_describe(&search->arena, tuning->device, desc, &tuning->outputs, &harness->check));
+    harness->check.low += desc->check != NULL;
+    harness->is_checked = desc->check || tuning->outputs.all.count;
+    harness->needs_reference = !desc->check && tuning->outputs.all.count;
+    harness->is_timed = !desc->cost && tuning->device->context;
     TRY(kjit_search_begin(search, tuning->device, &tuning->module, desc));
     bool may_try = desc->tries != KJIT_NO_TRIES && !search->history.base.no_compile;
     TRY(kjit_history_recall(&search->history, !may_try, &winner, module));

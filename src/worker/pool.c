@@ -14,8 +14,8 @@
 // A server may end, when idle or by a signal, just as it is given a job.
 enum { ATTEMPTS = 3, CANCEL_WAIT_MS = 5000 };
 
-struct call {
-    struct call *next;
+struct pool_request {
+    struct pool_request *next;
     const struct pool_job *job;
     int channel;
     unsigned generation; // Of the server that it went to.
@@ -25,7 +25,7 @@ struct call {
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static struct connection server;
 static unsigned generation;
-static struct call *calls; // Those whose channels are open.
+static struct pool_request *calls; // Those whose channels are open.
 
 static void before_fork(void) {
     pthread_mutex_lock(&lock);
@@ -59,7 +59,7 @@ static void tell_server(enum packet_kind kind, struct bytes body, int fd) {
         kjit_socket_ready(server.socket, POLLOUT, -1);
 }
 
-static kjit_status hand_in(struct call *call) {
+static kjit_status hand_in(struct pool_request *call) {
     const struct pool_job *job = call->job;
     bool is_open = kjit_connection_is_open(&server);
     if (!is_open || !kjit_digest_equal(server.setting, kjit_connection_setting(&job->program))) {
@@ -83,8 +83,8 @@ static kjit_status hand_in(struct call *call) {
     return KJIT_OK;
 }
 
-static void hang_up(struct call *call, bool server_is_lost) {
-    struct call **link = &calls;
+static void hang_up(struct pool_request *call, bool server_is_lost) {
+    struct pool_request **link = &calls;
     while (*link && *link != call) link = &(*link)->next;
     if (*link) *link = call->next;
     close(call->channel);
@@ -92,14 +92,14 @@ static void hang_up(struct call *call, bool server_is_lost) {
 }
 
 // False once the job is cancelled.
-static bool await(const struct call *call, short events) {
+static bool await(const struct pool_request *call, short events) {
     const atomic_bool *cancelled = call->job->cancelled;
     while (!kjit_is_cancelled(cancelled))
         if (kjit_socket_ready(call->channel, events, cancelled ? CANCEL_CHECK_MS : -1)) return true;
     return false;
 }
 
-static void send_request(const struct call *call) {
+static void send_request(const struct pool_request *call) {
     for (struct bytes rest = call->job->request; await(call, POLLOUT);) {
         struct bytes piece = {rest.data, rest.size < PACKET_LIMIT ? rest.size : PACKET_LIMIT};
         bool sent = kjit_packet_send(call->channel, piece.size ? PACKET_DATA : PACKET_END, piece, -1);
@@ -109,7 +109,7 @@ static void send_request(const struct call *call) {
 }
 
 // Reads until the server closes the channel. `*lost` says that it did so with no word on the job.
-static kjit_status read_answer(struct call *call, struct buffer *answer, bool *lost) {
+static kjit_status read_answer(struct pool_request *call, struct buffer *answer, bool *lost) {
     struct packet *packet = &call->packet;
     kjit_status status = KJIT_OK;
     bool whole = false;
@@ -131,7 +131,7 @@ static kjit_status read_answer(struct call *call, struct buffer *answer, bool *l
     return FAIL_CANCELLED();
 }
 
-static kjit_status attempt(struct call *call, struct buffer *answer, bool *lost) {
+static kjit_status attempt(struct pool_request *call, struct buffer *answer, bool *lost) {
     pthread_mutex_lock(&lock);
     kjit_status status = hand_in(call);
     pthread_mutex_unlock(&lock);
@@ -145,7 +145,7 @@ static kjit_status attempt(struct call *call, struct buffer *answer, bool *lost)
 }
 
 kjit_status kjit_pool_run(const struct pool_job *job, struct buffer *answer) {
-    struct call *call = malloc(sizeof *call);
+    struct pool_request *call = malloc(sizeof *call);
     if (!call) return FAIL_NO_MEMORY();
     call->job = job;
     kjit_status status = KJIT_OK;

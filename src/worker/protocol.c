@@ -1,3 +1,5 @@
+// Sends and receives one packet, with a descriptor if it has one. No socket takes the number of a standard
+// stream.
 #include "worker/protocol.h"
 
 #include <errno.h>

@@ -84,14 +84,16 @@ static int kill_group(pid_t leader) {
 static void report_death(const struct worker *worker, int ending) {
     char why[sizeof worker->output + 256];
     int signal = WIFSIGNALED(ending) ? WTERMSIG(ending) : 0;
-    bool starved = strcasestr(worker->output, "out of memory") || strstr(worker->output, "bad_alloc");
-    const char *how = starved             ? "ran out of memory"
+    bool ran_out_of_memory =
+        strcasestr(worker->output, "out of memory") || strstr(worker->output, "bad_alloc");
+    const char *how = ran_out_of_memory   ? "ran out of memory"
                       : signal == SIGKILL ? "was killed, perhaps for want of memory"
                       : signal == SIGSEGV ? "crashed, perhaps on source that is nested too deeply"
                                           : "ended early";
     snprintf(why, sizeof why, "the compiler %s (%s)%s%s", how, signal ? strsignal(signal) : "it exited",
              *worker->output ? ":\n" : "", worker->output);
-    kjit_status status = starved || signal == SIGKILL ? KJIT_ERROR_OUT_OF_MEMORY : KJIT_ERROR_COMPILE;
+    kjit_status status =
+        ran_out_of_memory || signal == SIGKILL ? KJIT_ERROR_OUT_OF_MEMORY : KJIT_ERROR_COMPILE;
     end_job(worker->job, status, why);
 }
 
@@ -160,8 +162,9 @@ static bool start_next(int64_t now, int *retry_ms) {
     }
     size_t cores = kjit_limits_cores(&server.limits);
     if (server.running >= (job->limits.jobs ? job->limits.jobs : cores)) return false;
-    bool starved = !server.running && server.line.at_head && now - server.line.since_ms > CORE_WAIT_MS;
-    bool needs_core = job->limits.jobs <= cores && !starved;
+    bool ran_out_of_memory =
+        !server.running && server.line.at_head && now - server.line.since_ms > CORE_WAIT_MS;
+    bool needs_core = job->limits.jobs <= cores && !ran_out_of_memory;
     if (!kjit_slots_take(&server.line, &server.limits, needs_core, &job->slots) &&
         (server.running || now - job->since_ms < LONGEST_WAIT_MS)) {
         *retry_ms = server.line.at_head ? HEAD_CHECK_MS : LINE_CHECK_MS;
@@ -267,7 +270,7 @@ static bool list_sockets(struct arena *arena, watch_list *list) {
 
 // `event` is in the order of list_sockets.
 static void take_events(const struct pollfd *event) {
-    bool application_spoke = event++->revents;
+    bool application_has_data = event++->revents;
     for (struct job **link = &server.waiting, *job; (job = *link);) {
         if (!event++->revents) {
             link = &job->next;
@@ -283,7 +286,7 @@ static void take_events(const struct pollfd *event) {
         else if (event[0].revents)
             hear_worker(worker);
     }
-    if (application_spoke) hear_application();
+    if (application_has_data) hear_application();
 }
 
 // The loop then sees the application end.

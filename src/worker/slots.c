@@ -1,3 +1,5 @@
+// To take a slot is to bind its name. There is a name for each core, and one for each share of the free
+// memory.
 #include "worker/slots.h"
 
 #include "base/hash.h"

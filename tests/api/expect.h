@@ -1,3 +1,4 @@
+// An assertion for the programs here, which see nothing of the test framework.
 #ifndef KJIT_TESTS_API_EXPECT_H
 #define KJIT_TESTS_API_EXPECT_H
 

@@ -1,3 +1,4 @@
+// Each thread's last error, the names of statuses, and the log.
 #include "support/test.h"
 
 #include "base/log.h"

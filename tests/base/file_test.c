@@ -1,3 +1,4 @@
+// Reading and replacing whole files, and what is refused.
 #include "support/test.h"
 
 #include "base/hash.h"

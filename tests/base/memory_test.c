@@ -1,3 +1,4 @@
+// Arenas, buffers and the other containers.
 #include "support/test.h"
 
 #include "base/buffer.h"

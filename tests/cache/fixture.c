@@ -1,3 +1,4 @@
+// Builds modules through a cache, and checks whether each was a hit.
 #include "cache/fixture.h"
 
 #include "base/os/file.h"

@@ -54,8 +54,8 @@ TEST(default_folder_of_another_user_is_unused) {
     unsetenv("KJIT_CACHE_DIR");
     if (geteuid() != 0) {
         // Only root can give a folder away, so look at one that root has.
-        FAILS(kjit_cache_folder_check(&(struct cache_folder){"/", true}), KJIT_ERROR_FILE,
-              "another user owns it");
+        FAILS(kjit_cache_open(&(struct cache_folder){"/", true}, false, &(struct cache_root){0}),
+              KJIT_ERROR_FILE, "another user owns it");
         return;
     }
     BUILDS(PLAIN(), 1, "");

@@ -1,3 +1,4 @@
+// Compiles a description with no cache, for the suites of this folder.
 #include "compile/compiled.h"
 
 #include "compile/remote/remote.h"

@@ -1,3 +1,4 @@
+// Modules of several parts: sources, PTX and binaries.
 #include "compile/compiled.h"
 
 #include "compile/nvrtc/library.h"

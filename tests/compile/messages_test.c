@@ -1,3 +1,4 @@
+// What the user is told when a source does not compile.
 #include "compile/compiled.h"
 
 #include <unistd.h>

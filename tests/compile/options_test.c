@@ -1,3 +1,4 @@
+// The options of nvcc and NVRTC, in each spelling, and those that are refused.
 #include "compile/options/options.h"
 
 #include "support/test.h"

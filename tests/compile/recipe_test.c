@@ -1,3 +1,4 @@
+// From a description to a recipe and its key.
 #include "compile/compiled.h"
 
 #include "image/sections.h"

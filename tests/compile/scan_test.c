@@ -1,3 +1,4 @@
+// The scan for what a file includes and depends on.
 #include "compile/compiled.h"
 
 #include "compile/inputs/files.h"

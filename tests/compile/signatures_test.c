@@ -1,3 +1,4 @@
+// The names and types that are read for kernels and variables.
 #include "compile/compiled.h"
 
 #include "base/buffer.h"

@@ -1,3 +1,4 @@
+// Source files as people save them: encodings, marks and line ends.
 #include "compile/inputs/text.h"
 
 #include "support/test.h"

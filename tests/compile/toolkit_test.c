@@ -1,3 +1,4 @@
+// The search for a toolkit, in each layout.
 #include "compile/compiled.h"
 
 #include <elf.h>

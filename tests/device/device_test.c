@@ -1,3 +1,4 @@
+// Opening, describing, resetting and closing devices.
 #include "support/test.h"
 
 static const char *const bad_names[] = {"gpu", "-1", "1x", " 1", "Emulator", "99999999999999999999"};

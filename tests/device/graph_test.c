@@ -1,3 +1,4 @@
+// Recording, updating and replaying graphs.
 #include "support/modules.h"
 
 #include <pthread.h>

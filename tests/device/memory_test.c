@@ -1,3 +1,4 @@
+// Allocating, freeing and copying, and what is refused.
 #include "device/cuda/application.h"
 #include "device/device.h"
 #include "support/modules.h"

@@ -1,3 +1,4 @@
+// Streams and events.
 #include "support/modules.h"
 
 // Slow enough on a GPU that work which did not wait for it would see the old value.

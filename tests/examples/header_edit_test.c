@@ -1,3 +1,4 @@
+// An example takes up an edit to its header.
 #include "support/test.h"
 
 static const char *run_assembled(void) {

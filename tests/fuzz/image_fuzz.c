@@ -12,7 +12,7 @@ static void check_round_trip(const kjit_image *image) {
     if (kjit_image_open_bytes(first, first_size, &again) != KJIT_OK) abort();
     if (kjit_image_save_bytes(again, &second, &second_size) != KJIT_OK) abort();
     if (first_size != second_size || again->kernels.count != image->kernels.count) abort();
-    // Not `second`: a save conceals again, and the code may happen to name a stand-in for a folder.
+    // Not `second`: a save redacts again, and the code may happen to name a stand-in for a folder.
     struct buffer same;
     if (kjit_image_encode(again, false, &same) != KJIT_OK) abort();
     if (first_size != same.size || memcmp(first, same.data, first_size) != 0) abort();
@@ -36,7 +36,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     free(copy);
     if (status != KJIT_OK && status != KJIT_ERROR_FILE) abort();
     if (status == KJIT_OK) check_round_trip(image);
-    if (status == KJIT_OK && kjit_paths_reveal(image, image->recipe.roots, image->recipe.roots) != KJIT_OK)
+    if (status == KJIT_OK && kjit_paths_restore(image, image->recipe.roots, image->recipe.roots) != KJIT_OK)
         abort();
     kjit_image_free(image);
     return 0;

@@ -7,7 +7,8 @@
 
 static void read_all(struct bytes bytes) {
     struct arena arena = {0};
-    for (struct record *record, *again; kjit_record_read(&arena, &bytes, &record) == KJIT_OK && record;) {
+    for (struct journal_record *record, *again;
+         kjit_record_read(&arena, &bytes, &record) == KJIT_OK && record;) {
         struct buffer written = {0};
         if (kjit_record_write(record, &written) != KJIT_OK) abort();
         if (kjit_record_read(&arena, &(struct bytes){written.data, written.size}, &again) != KJIT_OK ||

@@ -1,3 +1,4 @@
+// The conversion of a number to a parameter's type.
 #include "support/test.h"
 
 #include "launch/number.h"

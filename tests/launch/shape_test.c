@@ -1,3 +1,4 @@
+// A launch's grid, block and cluster, and their limits.
 #include "support/modules.h"
 
 // Each thread that runs counts itself, and the first writes the launch's shape.

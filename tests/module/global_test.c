@@ -1,3 +1,4 @@
+// Reading and writing a module's variables.
 #include "support/modules.h"
 
 static const char source[] = SOURCE(

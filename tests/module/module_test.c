@@ -1,3 +1,4 @@
+// Loading, using and unloading modules.
 #include "support/modules.h"
 
 #include <pthread.h>

@@ -1,3 +1,4 @@
+// Hot reload, and what lasts across it.
 #include "compile/compile.h"
 #include "support/modules.h"
 

@@ -1,3 +1,4 @@
+// Complex arithmetic, on the host and in kernels.
 #include "support/modules.h"
 
 #include <kjit/complex.h>

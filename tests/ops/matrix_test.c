@@ -1,3 +1,4 @@
+// A matrix copies only when a side is behind.
 #include "support/test.h"
 
 static kjit_matrix *matrix;

@@ -1,3 +1,4 @@
+// Each generator and distribution.
 #include "support/test.h"
 
 #include <math.h>

@@ -1,3 +1,4 @@
+// The signal operations, for each type.
 #include "ops/samples.h"
 #include "support/test.h"
 

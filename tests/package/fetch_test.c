@@ -1,3 +1,4 @@
+// A project that takes kjit through CMake's FetchContent.
 #include "support/shell.h"
 
 static const char answer[] = "#include \"answer.kjit.h\"\n"

@@ -1,3 +1,4 @@
+// The public headers, the library's exports, and the layer check.
 #include "support/test.h"
 
 static const char *const compilers[] = {

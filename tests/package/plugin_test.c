@@ -1,3 +1,4 @@
+// kjit inside a plugin that is loaded and unloaded.
 #include "support/test.h"
 
 static const char *const linkages[] = {"-lkjit", "-l:libkjit.a -lm"};

@@ -1,3 +1,4 @@
+// The device that a test runs on.
 #include "support/test.h"
 
 static kjit_device *device;

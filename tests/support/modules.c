@@ -1,3 +1,4 @@
+// Short ways to load a module and read a result back.
 #include "support/modules.h"
 
 kjit_module *test_module(const char *code) {

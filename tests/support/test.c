@@ -1,3 +1,4 @@
+// Each test's own folder, and the helpers for files, commands and the log.
 #include "support/test.h"
 
 #include "base/buffer.h"

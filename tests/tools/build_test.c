@@ -1,3 +1,4 @@
+// kjit build.
 #include "tools/command.h"
 
 #include "image/format.h"

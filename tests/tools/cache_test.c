@@ -1,3 +1,4 @@
+// kjit cache list, verify, prune and clear.
 #include "tools/command.h"
 
 #define NAMES " | sed '1d; $d' | cut -d' ' -f1 | xargs"

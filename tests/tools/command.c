@@ -1,3 +1,4 @@
+// Checks the command's exit codes and its JSON.
 #include "tools/command.h"
 
 #include <jansson.h>

@@ -1,3 +1,4 @@
+// kjit info.
 #include "tools/command.h"
 
 TEST(shows_devices_toolkit_and_caches) {

@@ -1,3 +1,4 @@
+// kjit inspect.
 #include "base/text.h"
 #include "tools/command.h"
 

@@ -1,3 +1,4 @@
+// What the tuning suites share.
 #include "tune/fixture.h"
 
 #include <stdlib.h>

@@ -1,3 +1,4 @@
+// Finds and watches the worker processes.
 #include "worker/processes.h"
 
 #include <dirent.h>

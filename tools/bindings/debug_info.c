@@ -1,3 +1,5 @@
+// libdw walks the entries. Each type is read down to its structs and enums, and those become questions for
+// the next debug build.
 #include "debug_info.h"
 
 #include "device_code.h"
@@ -99,7 +101,7 @@ static struct type *read_array(struct debug_info *info, Dwarf_Die *die, struct t
 }
 
 // With no path to ask by, all that is known of a record is its size.
-static struct type *read_leaf(struct debug_info *info, Dwarf_Die *die, struct question question) {
+static struct type *read_leaf(struct debug_info *info, Dwarf_Die *die, struct type_question question) {
     if (question.path) {
         question.type = new_type(info, (struct type){.shape = SHAPE_RECORD});
         APPEND(info->arena, info->questions, question);
@@ -112,7 +114,7 @@ static struct type *read_leaf(struct debug_info *info, Dwarf_Die *die, struct qu
 }
 
 // Reads the type that `user` has.
-static struct type *read_type(struct debug_info *info, Dwarf_Die *user, struct question question) {
+static struct type *read_type(struct debug_info *info, Dwarf_Die *user, struct type_question question) {
     Dwarf_Die die;
     int tag = type_of(user, &die) ? dwarf_tag(&die) : DW_TAG_unspecified_type;
     switch (tag) {
@@ -149,7 +151,8 @@ static struct type *read_type(struct debug_info *info, Dwarf_Die *user, struct q
     return inner;
 }
 
-kjit_status kjit_debug_read_kernel(struct debug_info *info, struct kernel *kernel, const char *const *paths) {
+kjit_status kjit_debug_read_kernel(struct debug_info *info, struct bound_kernel *kernel,
+                                   const char *const *paths) {
     const kjit_kernel_info *about = kernel->info;
     struct debug_function *function = kjit_map_get(&info->by_symbol, about->symbol, strlen(about->symbol));
     kernel->parameters = kjit_new(info->arena, about->param_count, sizeof *kernel->parameters);
@@ -160,7 +163,8 @@ kjit_status kjit_debug_read_kernel(struct debug_info *info, struct kernel *kerne
             const char *name = kjit_text(info->arena, "%s::parameter%zu", about->name, count);
             kernel->parameters[count - 1] = (struct parameter){
                 .name = keep(info, dwarf_diename(&die)),
-                .type = read_type(info, &die, (struct question){.path = paths[count - 1], .name = name})};
+                .type =
+                    read_type(info, &die, (struct type_question){.path = paths[count - 1], .name = name})};
         }
     if (count == about->param_count) return KJIT_OK;
     return FAIL(KJIT_ERROR_UNSUPPORTED, "the debug information has %zu parameters for %s", count,
@@ -170,8 +174,8 @@ kjit_status kjit_debug_read_kernel(struct debug_info *info, struct kernel *kerne
 void kjit_debug_read_variable(struct debug_info *info, struct bound_variable *variable) {
     const kjit_global_info *about = variable->info;
     Dwarf_Die *die = kjit_map_get(&info->variables, about->symbol, strlen(about->symbol));
-    struct question question = {.path = kjit_path_of_variable(info->arena, variable),
-                                .name = kjit_text(info->arena, "%s::type", about->name)};
+    struct type_question question = {.path = kjit_path_of_variable(info->arena, variable),
+                                     .name = kjit_text(info->arena, "%s::type", about->name)};
     variable->type = die ? read_type(info, die, question) : NULL;
 }
 
@@ -270,7 +274,8 @@ static void read_members(struct debug_info *info, Dwarf_Die *die, struct record 
         struct member *member = member_of(&found.items[i]);
         for (size_t j = 0; member->inherited && j < found.count; j++)
             member->hidden |= i != j && strcmp(member_of(&found.items[j])->name, member->name) == 0;
-        struct question question = {.name = kjit_text(info->arena, "%s::%s", record->name, member->name)};
+        struct type_question question = {.name =
+                                             kjit_text(info->arena, "%s::%s", record->name, member->name)};
         if (!member->hidden) question.path = kjit_path_of_member(info->arena, record, member);
         member->type = read_type(info, &found.items[i].die, question);
     }
@@ -280,7 +285,7 @@ static kjit_status read_constants(struct debug_info *info, Dwarf_Die *die, struc
     Dwarf_Die child;
     FOR_CHILDREN(child, die) {
         if (dwarf_tag(&child) != DW_TAG_enumerator) continue;
-        struct constant constant = {.value = number_of(&child, DW_AT_const_value)};
+        struct enumerator constant = {.value = number_of(&child, DW_AT_const_value)};
         TRY(kjit_demangle(info->arena, keep(info, dwarf_diename(&child)), &constant.name));
         uint64_t sign = record->size < 8 ? (uint64_t)1 << (8 * record->size - 1) : 0;
         constant.value &= 2 * sign - 1;

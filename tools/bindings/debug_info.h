@@ -11,13 +11,13 @@
 #include <elfutils/libdw.h>
 
 // A struct or enum that was met, of which the compiler has yet to be asked.
-struct question {
+struct type_question {
     struct type *type; // Gets the answer.
     const char *path;  // As in struct record.
     const char *name;  // In case it has none of its own.
 };
 
-typedef VECTOR(struct question) question_vector;
+typedef VECTOR(struct type_question) question_vector;
 
 struct debug_function {
     const char *symbol, *name;
@@ -38,7 +38,8 @@ kjit_status kjit_debug_open(struct debug_info *info, const kjit_image *image);
 void kjit_debug_close(struct debug_info *info);
 
 // `paths` has one for each parameter.
-kjit_status kjit_debug_read_kernel(struct debug_info *info, struct kernel *kernel, const char *const *paths);
+kjit_status kjit_debug_read_kernel(struct debug_info *info, struct bound_kernel *kernel,
+                                   const char *const *paths);
 
 // Leaves its type NULL where the debug information lacks it.
 void kjit_debug_read_variable(struct debug_info *info, struct bound_variable *variable);

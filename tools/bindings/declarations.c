@@ -1,3 +1,5 @@
+// Members are written in order, and each is compared with where C would put it. A gap becomes an alignment or
+// explicit padding.
 #include "declarations.h"
 
 #include "text.h"
@@ -173,7 +175,7 @@ static void write_enum(struct arena *arena, struct buffer *out, const struct rec
         WRITE(out, "typedef %s %s;\n", integer_name(arena, record->is_signed, record->size), record->c_name);
     if (small) WRITE(out, "%s {\n", native ? kjit_text(arena, "typedef enum %s", record->c_name) : "enum");
     for (size_t i = 0; i < record->constants.count; i++) {
-        const struct constant *constant = &record->constants.items[i];
+        const struct enumerator *constant = &record->constants.items[i];
         if (small)
             WRITE(out, "    %s = %" PRId64 ",\n", constant->c_name, (int64_t)constant->value);
         else

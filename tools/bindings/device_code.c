@@ -1,3 +1,5 @@
+// A path is an expression for a type, starting from a kernel's parameter or a variable. Questions, claims and
+// assertions are all written in terms of paths.
 #include "device_code.h"
 
 #include "declarations.h"
@@ -72,7 +74,7 @@ static const char ANSWERS[] =
 
 static const char END[] = "}\n#pragma nv_diagnostic pop\n";
 
-const char *kjit_path_of_parameter(const struct interface *interface, const struct kernel *kernel,
+const char *kjit_path_of_parameter(const struct interface *interface, const struct bound_kernel *kernel,
                                    size_t index) {
     const char *cast = "";
     if (kernel->overloaded || interface->select_by_signature)
@@ -138,7 +140,8 @@ static const char *write_bits_test(struct arena *arena, struct buffer *out, cons
 }
 
 // An expression about _T that is valid, and not 0, where the claim holds. For CLAIM_FULL, where it does not.
-static const char *write_test(struct arena *arena, struct buffer *out, struct claim claim, const char *name) {
+static const char *write_test(struct arena *arena, struct buffer *out, struct layout_claim claim,
+                              const char *name) {
     const struct record *record = claim.record;
     // A class that derives from it finds its tag among its members.
     if (claim.kind == CLAIM_TAGGED) return kjit_text(arena, "sizeof(typename __heir<_T>::%s)", record->name);
@@ -149,7 +152,7 @@ static const char *write_test(struct arena *arena, struct buffer *out, struct cl
 }
 
 // Declares what the claim needs, and gives the constant expression for it.
-static const char *write_claim(struct arena *arena, struct buffer *out, struct claim claim) {
+static const char *write_claim(struct arena *arena, struct buffer *out, struct layout_claim claim) {
     const struct record *record = claim.record;
     const char *name =
         kjit_text(arena, "__c%zu_%d%s", record->number, claim.kind, claim.member ? claim.member->name : "");
@@ -183,7 +186,7 @@ static void assert_member(struct arena *arena, struct buffer *out, const struct 
     const char *test = same_type(arena, kjit_path_of_member(arena, record, member), member->type);
     if (member->bits_known)
         test = kjit_text(arena, "%s && %s", test,
-                         write_claim(arena, out, (struct claim){record, member, CLAIM_BITS, NULL}));
+                         write_claim(arena, out, (struct layout_claim){record, member, CLAIM_BITS, NULL}));
     else if (!member->width && !member->type->is_reference) // NVRTC has no offsetof.
         test = kjit_text(arena, "%s && __INTADDR__(&((__t%zu *)0)->%s) == %" PRIu64, test, record->number,
                          member->name, field.bit / 8);
@@ -209,10 +212,10 @@ static void assert_record(struct arena *arena, struct buffer *out, const struct 
     if (record->pin) WRITE(out, "%s%s %s\n", &PIN_START[1], record->pin, record->name);
     if (record->full)
         write_assertion(arena, out, record,
-                        write_claim(arena, out, (struct claim){record, NULL, CLAIM_FULL, NULL}),
+                        write_claim(arena, out, (struct layout_claim){record, NULL, CLAIM_FULL, NULL}),
                         "it has a new member or constructor");
     for (size_t i = 0; i < record->constants.count; i++) {
-        const struct constant *constant = &record->constants.items[i];
+        const struct enumerator *constant = &record->constants.items[i];
         const char *colon = strrchr(constant->name, ':'), *name = colon ? colon + 1 : constant->name;
         write_assertion(
             arena, out, record,
@@ -234,7 +237,7 @@ static void assert_all(const struct interface *interface, struct buffer *out) {
                             kjit_text(arena, "variable %s has another type", variable->info->name));
     }
     for (size_t i = 0; i < interface->kernels.count; i++) {
-        const struct kernel *kernel = &interface->kernels.items[i];
+        const struct bound_kernel *kernel = &interface->kernels.items[i];
         for (size_t j = 0; j < kernel->info->param_count; j++) {
             struct type *type = kernel->parameters[j].type;
             if (core_of(type)->record)

@@ -6,21 +6,21 @@
 
 #include "debug_info.h"
 
-const char *kjit_path_of_parameter(const struct interface *interface, const struct kernel *kernel,
+const char *kjit_path_of_parameter(const struct interface *interface, const struct bound_kernel *kernel,
                                    size_t index);
 const char *kjit_path_of_variable(struct arena *arena, const struct bound_variable *variable);
 const char *kjit_path_of_member(struct arena *arena, const struct record *record,
                                 const struct member *member);
 
 // Something that may be true of a record.
-struct claim {
+struct layout_claim {
     const struct record *record;
     const struct member *member;
     enum { CLAIM_FULL, CLAIM_BITS, CLAIM_PUBLIC, CLAIM_ADDRESS, CLAIM_TAGGED } kind;
     bool *answer;
 };
 
-typedef VECTOR(struct claim) claim_vector;
+typedef VECTOR(struct layout_claim) claim_vector;
 
 // Each answer is a function ANSWER<number of the question, a, b, T>(T *).
 #define ANSWER "__kjit_answer"

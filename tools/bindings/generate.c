@@ -1,3 +1,5 @@
+// Learns the module's interface, and compiles it with its own assertions, which proves them and gives the
+// images to embed. Only then does it write the files.
 #include "generate.h"
 
 #include "device_code.h"
@@ -16,22 +18,22 @@ static const char READING_ARCH[] = "sm_90";
 // With no architecture named, the PTX for the first of these that compiles is embedded.
 static const char *const PORTABLE_ARCHS[] = {"compute_75", "compute_80", "compute_90"};
 
-struct generation {
+struct generate_options {
     kjit_module_desc desc;
     string_vector archs; // May be empty.
     struct style style;
     const char *header, *source, *depfile;
 };
 
-struct output {
+struct output_file {
     const char *path, *text;
 };
 
-struct work {
+struct generator {
     struct arena *arena;
-    struct generation *generation;
+    struct generate_options *generation;
     string_vector inputs; // The user's files that any compile read.
-    VECTOR(struct output) outputs;
+    VECTOR(struct output_file) outputs;
 };
 
 static void add_once(struct arena *arena, string_vector *list, const char *text) {
@@ -40,7 +42,7 @@ static void add_once(struct arena *arena, string_vector *list, const char *text)
     APPEND(arena, list, kjit_text(arena, "%s", text));
 }
 
-static void note_inputs(struct work *work, const kjit_image *image) {
+static void note_inputs(struct generator *work, const kjit_image *image) {
     for (size_t i = 0; i < image->recipe.files.count; i++)
         add_once(work->arena, &work->inputs, image->recipe.files.items[i].path);
     for (size_t i = 0; i < image->inputs.count; i++) {
@@ -62,8 +64,8 @@ static bool spoils_debugging(const char *option) {
     return false;
 }
 
-static kjit_status request_debug_build(const struct work *work, struct load_request *request) {
-    const struct generation *generation = work->generation;
+static kjit_status request_debug_build(const struct generator *work, struct load_request *request) {
+    const struct generate_options *generation = work->generation;
     kjit_module_desc desc = generation->desc;
     desc.arch = generation->archs.count ? generation->archs.items[0] : READING_ARCH;
     TRY(kjit_load_request_make(work->arena, &desc, (struct arch){0}, request));
@@ -78,7 +80,7 @@ static kjit_status request_debug_build(const struct work *work, struct load_requ
     return KJIT_OK;
 }
 
-static kjit_status write_image(struct work *work, struct buffer *out, const kjit_module_desc *desc,
+static kjit_status write_image(struct generator *work, struct buffer *out, const kjit_module_desc *desc,
                                size_t number) {
     enum { BYTES_A_LINE = 64 };
     kjit_image *image;
@@ -105,7 +107,7 @@ static kjit_status write_image(struct work *work, struct buffer *out, const kjit
     return KJIT_OK;
 }
 
-static kjit_status write_images(struct work *work, struct buffer *out, const char *assertions) {
+static kjit_status write_images(struct generator *work, struct buffer *out, const char *assertions) {
     string_vector *archs = &work->generation->archs;
     kjit_module_desc desc = work->generation->desc;
     desc.assertions = assertions;
@@ -122,8 +124,8 @@ static kjit_status write_images(struct work *work, struct buffer *out, const cha
     return KJIT_OK;
 }
 
-static kjit_status make_source(struct work *work, const char *assertions) {
-    const struct generation *generation = work->generation;
+static kjit_status make_source(struct generator *work, const char *assertions) {
+    const struct generate_options *generation = work->generation;
     const char *module = kjit_identifier(work->arena, generation->style.name);
     struct buffer out = {0};
     WRITE(&out, GENERATED_MARK "embed from %s. Do not edit.\n#include <kjit/bindings.h>\n",
@@ -135,11 +137,11 @@ static kjit_status make_source(struct work *work, const char *assertions) {
         WRITE(&out, "    {\"%s\", image%zu, sizeof image%zu - 1},\n", generation->archs.items[i], i, i);
     WRITE(&out, "    {NULL, NULL, 0},\n};\n");
     APPEND(work->arena, &work->outputs,
-           (struct output){generation->source, kjit_text_take(work->arena, &out)});
+           (struct output_file){generation->source, kjit_text_take(work->arena, &out)});
     return status;
 }
 
-static kjit_status write_rules(const struct work *work, struct buffer *out) {
+static kjit_status write_rules(const struct generator *work, struct buffer *out) {
     for (size_t i = 0; i < work->outputs.count; i++) {
         WRITE(out, "%s", i ? " " : "");
         TRY(kjit_depfile_path(out, work->outputs.items[i].path));
@@ -158,16 +160,16 @@ static kjit_status write_rules(const struct work *work, struct buffer *out) {
     return KJIT_OK;
 }
 
-static kjit_status make_depfile(struct work *work) {
+static kjit_status make_depfile(struct generator *work) {
     struct buffer out = {0};
     kjit_status status = write_rules(work, &out);
     APPEND(work->arena, &work->outputs,
-           (struct output){work->generation->depfile, kjit_text_take(work->arena, &out)});
+           (struct output_file){work->generation->depfile, kjit_text_take(work->arena, &out)});
     return status;
 }
 
 // `kjit embed blur.cu -o blur.c` must not replace a blur.c or blur.h of the user's.
-static kjit_status check_replaceable(const struct work *work, const char *path) {
+static kjit_status check_replaceable(const struct generator *work, const char *path) {
     struct stat info;
     if (!path || stat(path, &info) != 0) return KJIT_OK;
     if (!S_ISREG(info.st_mode))
@@ -182,12 +184,12 @@ static kjit_status check_replaceable(const struct work *work, const char *path) 
                 path);
 }
 
-static kjit_status write_outputs(const struct work *work) {
+static kjit_status write_outputs(const struct generator *work) {
     for (size_t i = 0; i < work->outputs.count; i++)
         TRY(check_replaceable(work, work->outputs.items[i].path));
     // The depfile first: an output that is newer than its source is then never left with an old one.
     for (size_t i = work->outputs.count; i--;) {
-        const struct output *output = &work->outputs.items[i];
+        const struct output_file *output = &work->outputs.items[i];
         if (output->path)
             TRY(kjit_file_replace(AT_FDCWD, output->path, (struct bytes){output->text, strlen(output->text)},
                                   0666));
@@ -198,7 +200,7 @@ static kjit_status write_outputs(const struct work *work) {
 }
 
 // Bindings that refuse their own source should fail the build, and not the program.
-static kjit_status prove(const struct generation *generation, const kjit_image *debug,
+static kjit_status prove(const struct generate_options *generation, const kjit_image *debug,
                          const char *assertions) {
     if (!*assertions) return KJIT_OK;
     kjit_module_desc desc = generation->desc;
@@ -210,8 +212,8 @@ static kjit_status prove(const struct generation *generation, const kjit_image *
     return status == KJIT_OK ? status : FAIL(status, "the layouts cannot be asserted: %s", kjit_last_error());
 }
 
-static kjit_status generate(struct work *work, const struct interface *interface) {
-    const struct generation *generation = work->generation;
+static kjit_status generate(struct generator *work, const struct interface *interface) {
+    const struct generate_options *generation = work->generation;
     const char *log = interface->image->info.log;
     if (*log) kjit_print_lines("", log);
     note_inputs(work, interface->image);
@@ -219,13 +221,13 @@ static kjit_status generate(struct work *work, const struct interface *interface
     TRY(generation->source ? make_source(work, assertions) : prove(generation, interface->image, assertions));
     const char *header =
         kjit_header_text(interface, &generation->style, &generation->desc, generation->source);
-    APPEND(work->arena, &work->outputs, (struct output){generation->header, header});
+    APPEND(work->arena, &work->outputs, (struct output_file){generation->header, header});
     if (generation->depfile) TRY(make_depfile(work));
     return write_outputs(work);
 }
 
-static kjit_status run(struct arena *arena, struct generation *generation) {
-    struct work work = {.arena = arena, .generation = generation};
+static kjit_status run(struct arena *arena, struct generate_options *generation) {
+    struct generator work = {.arena = arena, .generation = generation};
     struct load_request request;
     if (generation->archs.count) TRY(kjit_archs_resolve(arena, &generation->archs));
     TRY(request_debug_build(&work, &request));
@@ -242,7 +244,7 @@ static bool same_name(const char *a, const char *b) {
 }
 
 int kjit_generate(const struct call *call, const char *header, const char *source) {
-    struct generation generation = {
+    struct generate_options generation = {
         .desc = kjit_call_desc(call),
         .style = {.shared = kjit_flag_values(call, "shared"),
                   .prefix_types = kjit_flag_given(call, "prefix-types")},

@@ -1,3 +1,4 @@
+// Lexes the header, finds the variables in NAME_load, and reads the string literals of their initializers.
 #include "header_reader.h"
 
 #include "base/base.h"

@@ -1,3 +1,5 @@
+// In order: the types, a function for each kernel, readers and writers for each variable, and NAME_load with
+// its options and assertions.
 #include "header_text.h"
 
 #include "declarations.h"
@@ -45,7 +47,7 @@ static void write_argument(struct arena *arena, struct buffer *out, const struct
           type.pointee_size);
 }
 
-static void write_kernel(struct arena *arena, struct buffer *out, const struct kernel *kernel) {
+static void write_kernel(struct arena *arena, struct buffer *out, const struct bound_kernel *kernel) {
     const kjit_kernel_info *info = kernel->info;
     WRITE(out, "\n/// Launches %s.\n", kjit_comment(arena, info->signature));
     WRITE(out, "static inline kjit_status %s(\n    kjit_module *%s, const kjit_config *%s", kernel->c_name,

@@ -34,7 +34,7 @@ static void write_checks(const struct writer *writer, const struct record *recor
         WRITE(writer->out, ", %s);\n", kjit_quote(arena, message));
     }
     for (size_t i = 0; shared && i < record->constants.count; i++) {
-        const struct constant *constant = &record->constants.items[i];
+        const struct enumerator *constant = &record->constants.items[i];
         if (strchr(constant->name, ':') && !is_global(record)) continue; // C has no such name.
         WRITE(writer->out, "static_assert((unsigned long long)%s == %" PRIu64 "ull, %s);\n", constant->c_name,
               constant->value,

@@ -50,7 +50,7 @@ field_vector kjit_fields_of(struct arena *arena, const struct record *record) {
 
 static kjit_status take_type(struct type_survey *survey, struct debug_info *info, struct answer answer) {
     struct interface *interface = survey->interface;
-    const struct question *question = &survey->asked.items[answer.number];
+    const struct type_question *question = &survey->asked.items[answer.number];
     const char *demangled;
     struct bytes function, pointer;
     TRY(kjit_demangle(interface->arena, answer.function->symbol, &demangled));
@@ -122,18 +122,19 @@ static bool can_be_named(const kjit_kernel_info *kernel) {
 }
 
 static int compare_kernels(const void *a, const void *b) {
-    return strcmp(((const struct kernel *)a)->info->signature, ((const struct kernel *)b)->info->signature);
+    return strcmp(((const struct bound_kernel *)a)->info->signature,
+                  ((const struct bound_kernel *)b)->info->signature);
 }
 
 static void list_kernels(struct interface *interface) {
     const kjit_kernel_info *info;
     for (size_t i = 0; (info = kjit_image_kernel(interface->image, i)); i++) {
         if (can_be_named(info))
-            APPEND(interface->arena, &interface->kernels, (struct kernel){.info = info});
+            APPEND(interface->arena, &interface->kernels, (struct bound_kernel){.info = info});
         else
             fprintf(stderr, "kjit: warning: %s gets no function, since C++ cannot name it\n", info->name);
     }
-    struct kernel *kernels = interface->kernels.items;
+    struct bound_kernel *kernels = interface->kernels.items;
     if (kernels) qsort(kernels, interface->kernels.count, sizeof *kernels, compare_kernels);
     for (size_t i = 1; kernels && i < interface->kernels.count; i++)
         if (strcmp(kernels[i - 1].info->name, kernels[i].info->name) == 0)
@@ -146,7 +147,7 @@ static kjit_status read_kernels(struct type_survey *survey) {
     struct debug_info info = {.arena = interface->arena, .questions = &survey->raised};
     kjit_status status = kjit_debug_open(&info, interface->image);
     for (size_t i = 0; status == KJIT_OK && i < interface->kernels.count; i++) {
-        struct kernel *kernel = &interface->kernels.items[i];
+        struct bound_kernel *kernel = &interface->kernels.items[i];
         const char **paths = kjit_new(interface->arena, kernel->info->param_count, sizeof *paths);
         for (size_t j = 0; j < kernel->info->param_count; j++)
             paths[j] = kjit_path_of_parameter(interface, kernel, j);
@@ -186,7 +187,7 @@ static kjit_status drop_undeclared(struct type_survey *survey) {
     struct interface *interface = survey->interface, alone = *interface;
     size_t kept = 0;
     for (size_t i = 0; i < interface->kernels.count; i++) {
-        struct kernel kernel = interface->kernels.items[i];
+        struct bound_kernel kernel = interface->kernels.items[i];
         struct type_survey trial = {.interface = &alone, .request = survey->request};
         alone.kernels.items = &kernel, alone.kernels.count = 1;
         TRY(read_kernels(&trial));
@@ -262,22 +263,24 @@ static void make_claims(struct type_survey *survey, struct record *record) {
     struct arena *arena = survey->interface->arena;
     if (record->cuda_header || record->kind == RECORD_ENUM || record->kind == RECORD_INCOMPLETE) return;
     if (record->provider == BY_USER && record->kind == RECORD_STRUCT && is_global(record))
-        APPEND(arena, &survey->claims, (struct claim){record, NULL, CLAIM_TAGGED, &record->tagged});
+        APPEND(arena, &survey->claims, (struct layout_claim){record, NULL, CLAIM_TAGGED, &record->tagged});
     field_vector fields = kjit_fields_of(arena, record);
     for (size_t i = 0; i < fields.count; i++) {
         struct member *member = fields.items[i].member;
         if (member->hidden) continue;
         if (record->provider == BY_USER || may_be_bits(member))
-            APPEND(arena, &survey->claims, (struct claim){record, member, CLAIM_PUBLIC, &member->is_public});
+            APPEND(arena, &survey->claims,
+                   (struct layout_claim){record, member, CLAIM_PUBLIC, &member->is_public});
         if (may_be_bits(member))
             APPEND(arena, &survey->claims,
-                   (struct claim){record, member, CLAIM_ADDRESS, &member->has_address});
+                   (struct layout_claim){record, member, CLAIM_ADDRESS, &member->has_address});
         if (member->width && member->width <= 64 && !member->inherited && !fields.items[i].nested)
-            APPEND(arena, &survey->claims, (struct claim){record, member, CLAIM_BITS, &member->bits_known});
+            APPEND(arena, &survey->claims,
+                   (struct layout_claim){record, member, CLAIM_BITS, &member->bits_known});
     }
     // A new member could hide in padding, and move nothing.
     if (record->kind == RECORD_STRUCT && kjit_has_padding(arena, record))
-        APPEND(arena, &survey->claims, (struct claim){record, NULL, CLAIM_FULL, &record->full});
+        APPEND(arena, &survey->claims, (struct layout_claim){record, NULL, CLAIM_FULL, &record->full});
 }
 
 static kjit_status settle_claims(struct type_survey *survey) {

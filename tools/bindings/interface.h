@@ -35,7 +35,7 @@ struct member {
     const char *c_name;
 };
 
-struct constant {
+struct enumerator {
     const char *name; // Qualified.
     uint64_t value;   // Extended by the enum's sign.
     const char *c_name;
@@ -60,7 +60,7 @@ struct record {
     const char *file; // Where it is declared. NULL if it is built into the compiler.
     uint64_t size, align;
     VECTOR(struct member) members; // In order of offset, with those of its bases.
-    VECTOR(struct constant) constants;
+    VECTOR(struct enumerator) constants;
     size_t initializers; // How many its bases and members take.
     const char *pin;     // The checksum of its declaration, where assertions cannot show all of its layout.
     bool full;           // Whether it is known to take no more than `initializers`.
@@ -78,7 +78,7 @@ struct parameter {
     const char *c_name;
 };
 
-struct kernel {
+struct bound_kernel {
     const kjit_kernel_info *info;
     bool overloaded;
     struct parameter *parameters;
@@ -95,7 +95,7 @@ struct bound_variable {
 struct interface {
     struct arena *arena;
     kjit_image *image; // A debug build, which the kernels point into.
-    VECTOR(struct kernel) kernels;
+    VECTOR(struct bound_kernel) kernels;
     VECTOR(struct bound_variable) variables;
     VECTOR(struct record *) records;
     bool select_by_signature; // Some kernel shares its name with a function that is no kernel of the module.

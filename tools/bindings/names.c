@@ -192,14 +192,14 @@ static void name_types(struct name_set *scope, const struct interface *interface
         struct record *record = interface->records.items[i];
         name_members(scope->arena, record);
         for (size_t j = 0; j < record->constants.count; j++) {
-            struct constant *constant = &record->constants.items[j];
+            struct enumerator *constant = &record->constants.items[j];
             constant->c_name =
                 record->provider == BY_BINDINGS ? take_global(scope, style, constant->name) : constant->name;
         }
     }
 }
 
-static void name_parameters(const struct name_set *outer, struct kernel *kernel) {
+static void name_parameters(const struct name_set *outer, struct bound_kernel *kernel) {
     struct name_set scope = {.arena = outer->arena, .outer = outer};
     size_t count = kernel->info->param_count;
     for (size_t i = 0; i < count; i++) {
@@ -223,7 +223,7 @@ void kjit_interface_name(struct interface *interface, const struct style *style)
     take(&scope, kjit_text(arena, "%s" IMAGES_ENDING, module));
     name_types(&scope, interface, style);
     for (size_t i = 0; i < interface->kernels.count; i++) {
-        struct kernel *kernel = &interface->kernels.items[i];
+        struct bound_kernel *kernel = &interface->kernels.items[i];
         const char *name =
             plain_identifier(arena, kernel->overloaded ? kernel->info->signature : kernel->info->name);
         kernel->c_name = take_free(&scope, kjit_text(arena, "%s_%s", module, name));

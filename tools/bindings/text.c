@@ -1,3 +1,4 @@
+// Escapes the user's text for each place that it can go: a C string, a comment, or a rule for make.
 #include "text.h"
 
 #include <string.h>

@@ -1,3 +1,5 @@
+// A named architecture stands as it is. `native` becomes that of each GPU, or of the device that KJIT_DEVICE
+// names.
 #include "frame/archs.h"
 
 #include "base/base.h"

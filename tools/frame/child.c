@@ -1,3 +1,5 @@
+// The child is forked, and dies with its parent. Each message is a fixed event and a text, and the parent
+// reads with a time limit.
 #include "frame/child.h"
 
 #include "frame/memory.h"
@@ -42,7 +44,7 @@ static bool transfer(int fd, bool writes, void *data, size_t size) {
     return true;
 }
 
-void kjit_child_tell(int fd, const void *event, size_t size, const char *text) {
+void kjit_child_send(int fd, const void *event, size_t size, const char *text) {
     size_t length = strlen(text);
     // What the kernels printed comes before the parent's verdict.
     fflush(stdout);
@@ -51,8 +53,8 @@ void kjit_child_tell(int fd, const void *event, size_t size, const char *text) {
         _exit(1);
 }
 
-enum hearing kjit_child_hear(struct arena *arena, int fd, int wait_seconds, void *event, size_t size,
-                             const char **text) {
+enum receive_result kjit_child_receive(struct arena *arena, int fd, int wait_seconds, void *event,
+                                       size_t size, const char **text) {
     size_t length;
     if (poll(&(struct pollfd){.fd = fd, .events = POLLIN}, 1, wait_seconds < 0 ? -1 : wait_seconds * 1000) ==
         0)

@@ -10,13 +10,13 @@
 pid_t kjit_child_start(int *fd);
 
 // Sends a struct and a text. The child ends if the parent has gone.
-void kjit_child_tell(int fd, const void *event, size_t size, const char *text);
+void kjit_child_send(int fd, const void *event, size_t size, const char *text);
 
-enum hearing { HEARD, CHILD_GONE, CHILD_SILENT };
+enum receive_result { HEARD, CHILD_GONE, CHILD_SILENT };
 
 // Takes them. With a negative `wait_seconds` it waits for ever.
-enum hearing kjit_child_hear(struct arena *arena, int fd, int wait_seconds, void *event, size_t size,
-                             const char **text);
+enum receive_result kjit_child_receive(struct arena *arena, int fd, int wait_seconds, void *event,
+                                       size_t size, const char **text);
 
 // Waits for it. Gives NULL if it exited with 0, and else says how it ended.
 const char *kjit_child_wait(struct arena *arena, pid_t child);

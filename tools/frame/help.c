@@ -1,3 +1,4 @@
+// Writes the synopsis and the flags, and fills each description to the width of a line.
 #include "frame/help.h"
 
 #include "frame/parse.h"

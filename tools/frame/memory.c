@@ -1,3 +1,4 @@
+// Wraps the arena's functions, so that callers need not check each result.
 #include "frame/memory.h"
 
 #include <stdarg.h>

@@ -1,3 +1,5 @@
+// One function walks the text a character at a time, and escapes what is not UTF-8 or is a control character.
+// The terminal, XML and JSON forms are built on it.
 #include "frame/output.h"
 
 #include "frame/command.h"
@@ -126,10 +128,6 @@ void kjit_json_print(json_t *value) {
     kjit_need_memory(json_dumpf(value, stdout, JSON_INDENT(2) | JSON_ENSURE_ASCII) == 0 || ferror(stdout));
     printf("\n");
     json_decref(value);
-}
-
-const char *kjit_json_member(const json_t *object, const char *key) {
-    return json_string_value(json_object_get(object, key));
 }
 
 const char *kjit_size_text(struct arena *arena, uint64_t bytes) {

@@ -31,9 +31,6 @@ void kjit_json_append(json_t *array, json_t *value);
 void kjit_json_set(json_t *object, const char *key, json_t *value);
 void kjit_json_print(json_t *value);
 
-// A member's text, or NULL.
-const char *kjit_json_member(const json_t *object, const char *key);
-
 // Such as "12.5 KiB".
 const char *kjit_size_text(struct arena *arena, uint64_t bytes);
 

@@ -1,3 +1,5 @@
+// getopt_long reads the command's own flags. Any other option is set aside for the compiler, and is checked
+// by the library's parser.
 #include "frame/parse.h"
 
 #include "compile/compile.h"

@@ -1,3 +1,5 @@
+// Walks each folder in order of name, and skips a file or folder that it has met by another path. A cache
+// gives one source for each recipe that it holds.
 #include "frame/sources.h"
 
 #include "base/base.h"
@@ -35,13 +37,13 @@ static const char *file_identity(struct finder *finder, const char *path) {
     return identity(finder, &folder, name);
 }
 
-static struct source *add(struct finder *finder, const char *path, const char *trouble) {
+static struct module_source *add(struct finder *finder, const char *path, const char *trouble) {
     const char *file = *basename(path) ? basename(path) : path, *dot = strrchr(file, '.');
     int stem = (int)(dot && dot != file ? (size_t)(dot - file) : strlen(file));
     APPEND(finder->arena, finder->out,
-           (struct source){.path = kjit_text(finder->arena, "%s", path),
-                           .name = kjit_text(finder->arena, "%.*s", stem, file),
-                           .trouble = trouble ? kjit_text(finder->arena, "%s", trouble) : NULL});
+           (struct module_source){.path = kjit_text(finder->arena, "%s", path),
+                                  .name = kjit_text(finder->arena, "%.*s", stem, file),
+                                  .trouble = trouble ? kjit_text(finder->arena, "%s", trouble) : NULL});
     return &finder->out->items[finder->out->count - 1];
 }
 
@@ -128,7 +130,7 @@ static void add_stored(struct finder *finder, const char *path) {
     // What was assembled for a late template is made again from the template's own entry.
     if (!kjit_recipe_option(&image->recipe, OPTION_ASSEMBLE) &&
         is_new(finder, stored_identity(finder->arena, read.key, image))) {
-        struct source *source = add(finder, path, NULL);
+        struct module_source *source = add(finder, path, NULL);
         source->name = kjit_text(finder->arena, "%s", image->recipe.name);
         source->stored = true;
     }

@@ -4,14 +4,14 @@
 
 #include "base/base.h"
 
-struct source {
+struct module_source {
     const char *path;
     const char *name;    // The module's, as far as it is known before the file is read.
     bool stored;         // The file is a cache's entry or a saved module.
     const char *trouble; // Why nothing can be built from it, or NULL.
 };
 
-typedef VECTOR(struct source) source_vector;
+typedef VECTOR(struct module_source) source_vector;
 
 // Appends each file, and the .cu files under each folder in the order of their names, each once. In a folder
 // it follows links, and passes over what is hidden and the files in `parts`.

@@ -1,6 +1,7 @@
+// One line of help for each. A test checks that no variable is missing.
 #include "frame/variables.h"
 
-const struct variable kjit_variables[] = {
+const struct environment_variable kjit_variables[] = {
     {"KJIT_DEVICE", "The default device: a GPU's number, emulator, or auto for a GPU if there is one"},
     {"KJIT_CUDA_HOME", "The CUDA toolkit to compile with (default: the first of the usual places)"},
     {"KJIT_COMPILER", "The compiler: nvrtc, nvcc, or auto for NVRTC where it reads the source as nvcc would"},

@@ -2,11 +2,11 @@
 #ifndef KJIT_TOOLS_FRAME_VARIABLES_H
 #define KJIT_TOOLS_FRAME_VARIABLES_H
 
-struct variable {
+struct environment_variable {
     const char *name, *help;
 };
 
 // Ends with a zeroed element.
-extern const struct variable kjit_variables[];
+extern const struct environment_variable kjit_variables[];
 
 #endif

@@ -1,3 +1,5 @@
+// Splits each list at its outer commas with the C++ lexer. A combination's number has one digit for each
+// macro.
 #include "frame/vary.h"
 
 #include "base/base.h"

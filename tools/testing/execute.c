@@ -8,7 +8,7 @@
 
 static const char CHANNEL[] = "kjit_testing::channel<void>";
 
-struct run {
+struct test_run {
     struct arena arena;
     const kjit_image *image;
     kjit_device *device;
@@ -16,7 +16,7 @@ struct run {
     struct replay *replay; // May be NULL.
     kjit_kernel *test;
     kjit_config shape;
-    VECTOR(struct region) regions;
+    VECTOR(struct test_memory) regions;
     struct kjit_test_answer answers[KJIT_TEST_REQUESTS];
     unsigned answer_count;
     struct kjit_test_channel channel;
@@ -35,19 +35,20 @@ static kjit_status read_shape(struct kjit_test_shape shape, kjit_config *out) {
     return KJIT_OK;
 }
 
-static kjit_status download(struct run *run, struct arena *arena, struct region region, const char **out) {
+static kjit_status download(struct test_run *run, struct arena *arena, struct test_memory region,
+                            const char **out) {
     char *copy = kjit_arena_alloc(arena, region.size, 1);
     if (!(*out = copy)) return FAIL_NO_MEMORY();
     return kjit_copy(run->device, copy, region.address, region.size);
 }
 
-static kjit_status add_variables(struct run *run) {
+static kjit_status add_variables(struct test_run *run) {
     const kjit_global_info *global;
     for (size_t i = 0; (global = kjit_image_global(run->image, i)); i++) {
         if (strcmp(global->name, CHANNEL) == 0 || global->address_type.flags & KJIT_TYPE_CONST) continue;
         void *address;
         TRY(kjit_global_address(run->module, global->symbol, &address, NULL));
-        struct region region = {address, global->size, NULL, global->name};
+        struct test_memory region = {address, global->size, NULL, global->name};
         TRY(download(run, &run->arena, region, &region.initial));
         if (!PUSH(&run->arena, &run->regions, region)) return FAIL_NO_MEMORY();
     }
@@ -55,15 +56,15 @@ static kjit_status add_variables(struct run *run) {
 }
 
 // Waits for a launch, and fails if an expectation in it did.
-static kjit_status collect(struct run *run) {
+static kjit_status collect(struct test_run *run) {
     TRY(kjit_global_read(run->module, CHANNEL, &run->channel, 1));
     if (run->replay) run->replay->has_expected |= run->channel.has_expected;
     return kjit_test_failures(&run->channel);
 }
 
-static kjit_status run_from_the_start(struct run *run) {
+static kjit_status run_from_the_start(struct test_run *run) {
     for (size_t i = 0; i < run->regions.count; i++) {
-        struct region region = run->regions.items[i];
+        struct test_memory region = run->regions.items[i];
         TRY(region.initial ? kjit_copy(run->device, region.address, region.initial, region.size)
                            : kjit_zero(run->device, region.address, region.size));
     }
@@ -74,30 +75,31 @@ static kjit_status run_from_the_start(struct run *run) {
     return collect(run);
 }
 
-static void *kept(struct run *run, void *memory) {
+static void *kept(struct test_run *run, void *memory) {
     if (run->replay) APPEND(&run->replay->arena, &run->replay->memory, memory);
     return memory;
 }
 
-static kjit_status serve_buffer(struct run *run, struct kjit_test_answer *answer) {
+static kjit_status serve_buffer(struct test_run *run, struct kjit_test_answer *answer) {
     size_t size;
     char *address;
     if (__builtin_mul_overflow(run->channel.count, run->channel.element_size, &size))
         return FAIL(KJIT_ERROR_ARGUMENT, "a buffer cannot have %lld elements", run->channel.count);
     TRY(kjit_alloc(run->device, &address, size));
     answer->address = kept(run, address);
-    return PUSH(&run->arena, &run->regions, (struct region){address, size, NULL, NULL}) ? KJIT_OK
-                                                                                        : FAIL_NO_MEMORY();
+    return PUSH(&run->arena, &run->regions, (struct test_memory){address, size, NULL, NULL})
+               ? KJIT_OK
+               : FAIL_NO_MEMORY();
 }
 
-static const char *token_name(const struct run *run) {
+static const char *token_name(const struct test_run *run) {
     for (size_t i = 0; i < run->regions.count; i++)
         if (run->regions.items[i].address == run->channel.kernel) return run->regions.items[i].name;
     return NULL;
 }
 
 // A token is called "token<TYPE, &ns::blur>" or "token<TYPE, &(void fill<int>(int*))>".
-static kjit_status find_kernel(struct run *run, struct arena *scratch, kjit_kernel **out) {
+static kjit_status find_kernel(struct test_run *run, struct arena *scratch, kjit_kernel **out) {
     const char *token = token_name(run), *open = token ? strchr(token, '<') : NULL;
     string_vector arguments = {0};
     if (open) TRY(kjit_list_split(scratch, (struct bytes){open + 1, strlen(open + 1) - 1}, &arguments));
@@ -113,7 +115,7 @@ static kjit_status find_kernel(struct run *run, struct arena *scratch, kjit_kern
 }
 
 // The test's compile has converted the arguments already.
-static kjit_status read_launch(struct run *run, struct arena *scratch, struct test_launch *out) {
+static kjit_status read_launch(struct test_run *run, struct arena *scratch, struct test_launch *out) {
     const struct kjit_test_channel *channel = &run->channel;
     kjit_arg *args = kjit_new(scratch, KJIT_TEST_ARGUMENTS, sizeof *args);
     size_t count = 0, used = 0;
@@ -127,7 +129,7 @@ static kjit_status read_launch(struct run *run, struct arena *scratch, struct te
     return read_shape(channel->shape, &out->shape);
 }
 
-static kjit_status download_all(struct run *run, struct arena *scratch, const char ***out) {
+static kjit_status download_all(struct test_run *run, struct arena *scratch, const char ***out) {
     *out = (const char **)kjit_new(scratch, run->regions.count + 1, sizeof **out);
     for (size_t i = 0; i < run->regions.count; i++)
         TRY(download(run, scratch, run->regions.items[i], &(*out)[i]));
@@ -135,8 +137,9 @@ static kjit_status download_all(struct run *run, struct arena *scratch, const ch
 }
 
 // The answer to a launch is a copy of each region that it changed.
-static kjit_status serve_launch(struct run *run, struct arena *scratch, struct kjit_test_answer *answer) {
-    const struct region *regions = run->regions.items;
+static kjit_status serve_launch(struct test_run *run, struct arena *scratch,
+                                struct kjit_test_answer *answer) {
+    const struct test_memory *regions = run->regions.items;
     struct kjit_test_patch *patches = kjit_new(scratch, run->regions.count + 1, sizeof *patches), *uploaded;
     const char **before, **after;
     struct test_launch launch;
@@ -164,7 +167,7 @@ static bool is_one_thread(const kjit_config *shape) {
     return true;
 }
 
-static kjit_status serve(struct run *run) {
+static kjit_status serve(struct test_run *run) {
     if (!is_one_thread(&run->shape))
         return FAIL(KJIT_ERROR_ARGUMENT,
                     "KJIT_BUFFER and KJIT_LAUNCH need a test of one thread: KJIT_TEST(name), with no shape");
@@ -181,7 +184,7 @@ static kjit_status serve(struct run *run) {
 }
 
 // A test with a shape is a launch itself.
-static kjit_status keep_own_launch(struct run *run) {
+static kjit_status keep_own_launch(struct test_run *run) {
     if (!run->replay || is_one_thread(&run->shape)) return KJIT_OK;
     const char **before = (const char **)kjit_new(&run->arena, run->regions.count + 1, sizeof *before);
     for (size_t i = 0; i < run->regions.count; i++) before[i] = run->regions.items[i].initial;
@@ -189,7 +192,7 @@ static kjit_status keep_own_launch(struct run *run) {
                            run->regions.items, run->regions.count, before, NULL);
 }
 
-static kjit_status execute(struct run *run, const char *symbol) {
+static kjit_status execute(struct test_run *run, const char *symbol) {
     TRY(kjit_module_load(run->device, run->image, &run->module));
     TRY(kjit_module_kernel(run->module, symbol, &run->test));
     TRY(kjit_launch_kernel(run->test, KJIT_CONFIG(.threads = {1})));
@@ -211,7 +214,7 @@ static kjit_status execute(struct run *run, const char *symbol) {
 
 kjit_status kjit_test_execute(kjit_device *device, const kjit_image *image, const char *symbol,
                               struct replay *replay) {
-    struct run run = {.image = image, .device = device, .replay = replay};
+    struct test_run run = {.image = image, .device = device, .replay = replay};
     kjit_status status = execute(&run, symbol);
     if (replay) APPEND(&replay->arena, &replay->modules, run.module);
     // After a fault the whole process is given up, and the message must not be lost to another.

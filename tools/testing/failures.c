@@ -1,3 +1,4 @@
+// Reads the failure records that the device wrote, and formats each value by its type.
 #include "testing/failures.h"
 
 #include "base/base.h"

@@ -1,3 +1,5 @@
+// Reads the flags into a test_plan. A module's tests are its kernels with KJIT_TEST's prefix, less those that
+// no filter matches.
 #include "testing/plan.h"
 
 #include "survey/survey.h"

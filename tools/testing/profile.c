@@ -1,3 +1,5 @@
+// A line's waste is its unused sectors, bank conflicts and divergent branches, added up. The worst ten are
+// printed.
 #include "testing/profile.h"
 
 #include "frame/memory.h"

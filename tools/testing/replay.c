@@ -1,3 +1,5 @@
+// Equal snapshots are kept once, on the device. Each step notes which memory its launch changes, which tells
+// the next what to put back.
 #include "testing/replay.h"
 
 #include "frame/memory.h"
@@ -5,16 +7,16 @@
 #include <fnmatch.h>
 
 // What a region held at some time.
-struct snapshot {
+struct memory_snapshot {
     char *address, *copy;
     size_t size;
     struct digest digest;
     bool is_in_place;
 };
 
-struct step {
+struct replay_step {
     struct test_launch launch;
-    struct snapshot **before;
+    struct memory_snapshot **before;
     bool *changes;
     size_t count;
     double seconds;
@@ -30,28 +32,29 @@ static bool is_wanted(const char *const *patterns, const char *name) {
     return !*patterns;
 }
 
-static kjit_status find_or_take(struct replay *replay, struct region region, const char *contents,
-                                struct snapshot **out) {
+static kjit_status find_or_take(struct replay *replay, struct test_memory region, const char *contents,
+                                struct memory_snapshot **out) {
     struct digest digest = kjit_digest(contents, region.size);
     for (size_t i = 0; i < replay->snapshots.count; i++) {
         *out = replay->snapshots.items[i];
         if ((*out)->address == region.address && kjit_digest_equal((*out)->digest, digest)) return KJIT_OK;
     }
     *out = kjit_new(&replay->arena, 1, sizeof **out);
-    **out = (struct snapshot){region.address, .size = region.size, .digest = digest};
+    **out = (struct memory_snapshot){region.address, .size = region.size, .digest = digest};
     TRY(kjit_upload(replay->device, &(*out)->copy, contents, region.size));
     APPEND(&replay->arena, &replay->memory, (*out)->copy);
     APPEND(&replay->arena, &replay->snapshots, *out);
     return KJIT_OK;
 }
 
-kjit_status kjit_replay_add(struct replay *replay, struct test_launch launch, const struct region *regions,
-                            size_t count, const char *const *before, const char *const *after) {
+kjit_status kjit_replay_add(struct replay *replay, struct test_launch launch,
+                            const struct test_memory *regions, size_t count, const char *const *before,
+                            const char *const *after) {
     const kjit_kernel_attributes *attributes;
     struct arena *arena = &replay->arena;
     TRY(kjit_kernel_describe(launch.kernel, &attributes));
     if (!is_wanted(replay->kernels, attributes->info->name)) return KJIT_OK;
-    struct step *step = kjit_new(arena, 1, sizeof *step);
+    struct replay_step *step = kjit_new(arena, 1, sizeof *step);
     kjit_arg *args = kjit_new(arena, launch.arg_count + 1, sizeof *args);
     for (size_t i = 0; i < launch.arg_count; i++) {
         args[i] = launch.args[i];
@@ -59,8 +62,9 @@ kjit_status kjit_replay_add(struct replay *replay, struct test_launch launch, co
         kjit_need_memory(args[i].value);
     }
     launch.args = args;
-    *step = (struct step){launch, (struct snapshot **)kjit_new(arena, count + 1, sizeof *step->before),
-                          kjit_new(arena, count + 1, sizeof(bool)), .count = count};
+    *step = (struct replay_step){launch,
+                                 (struct memory_snapshot **)kjit_new(arena, count + 1, sizeof *step->before),
+                                 kjit_new(arena, count + 1, sizeof(bool)), .count = count};
     for (size_t i = 0; i < count; i++) {
         TRY(find_or_take(replay, regions[i], before[i], &step->before[i]));
         step->changes[i] = !after || memcmp(before[i], after[i], regions[i].size) != 0;
@@ -82,9 +86,9 @@ static kjit_status queue(void *argument) {
 kjit_status kjit_replay_time(struct replay *replay, struct stopwatch *watch, double *seconds) {
     *seconds = 0;
     for (size_t i = 0; i < replay->steps.count; i++) {
-        struct step *step = replay->steps.items[i];
+        struct replay_step *step = replay->steps.items[i];
         for (size_t j = 0; j < step->count; j++) {
-            struct snapshot *it = step->before[j];
+            struct memory_snapshot *it = step->before[j];
             if (!it->is_in_place) TRY(kjit_copy_async(replay->device, it->address, it->copy, it->size, NULL));
             note_change(replay, it->address);
             it->is_in_place = !step->changes[j];
@@ -96,7 +100,7 @@ kjit_status kjit_replay_time(struct replay *replay, struct stopwatch *watch, dou
 }
 
 struct footprint kjit_replay_footprint(const struct replay *replay) {
-    const struct step *longest = NULL;
+    const struct replay_step *longest = NULL;
     const kjit_kernel_attributes *attributes;
     for (size_t i = 0; i < replay->steps.count; i++)
         if (!longest || replay->steps.items[i]->seconds > longest->seconds) longest = replay->steps.items[i];

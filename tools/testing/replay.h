@@ -10,7 +10,7 @@
 #include <kjit/kjit.h>
 
 // A buffer or a variable: memory that each run of the test must find as the first did.
-struct region {
+struct test_memory {
     char *address;
     size_t size;
     const char *initial; // NULL for zeros.
@@ -24,23 +24,24 @@ struct test_launch {
     size_t arg_count;
 };
 
-struct snapshot;
-struct step;
+struct memory_snapshot;
+struct replay_step;
 
 struct replay {
     struct arena arena;
     kjit_device *device;
     const char *const *kernels; // The names of those to keep. Ends with NULL. With none, all are kept.
     bool has_expected;          // Some expectation has run.
-    VECTOR(struct step *) steps;
-    VECTOR(struct snapshot *) snapshots;
+    VECTOR(struct replay_step *) steps;
+    VECTOR(struct memory_snapshot *) snapshots;
     VECTOR(kjit_module *) modules;
     VECTOR(char *) memory;
 };
 
 // `before` and `after` have the contents of each region. With no `after`, any may have changed.
-kjit_status kjit_replay_add(struct replay *replay, struct test_launch launch, const struct region *regions,
-                            size_t count, const char *const *before, const char *const *after);
+kjit_status kjit_replay_add(struct replay *replay, struct test_launch launch,
+                            const struct test_memory *regions, size_t count, const char *const *before,
+                            const char *const *after);
 
 // Gives the sum of the launches' times.
 kjit_status kjit_replay_time(struct replay *replay, struct stopwatch *watch, double *seconds);

@@ -1,3 +1,4 @@
+// Each result is printed as it comes, and kept for the XML file that is written at the end.
 #include "testing/results.h"
 
 #include "frame/command.h"

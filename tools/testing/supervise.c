@@ -1,3 +1,5 @@
+// Polls the workers' pipes, with a deadline for each test. When a worker dies or is late, its test fails, and
+// a new worker goes on from the next.
 #include "testing/supervise.h"
 
 #include "base/base.h"
@@ -13,7 +15,7 @@ enum { POLL_MS = 100 };
 
 // One worker's share of a file's tests.
 struct share {
-    const struct source *source;
+    const struct module_source *source;
     size_t first;
     VECTOR(struct test_result) done;
     const char *profile;
@@ -110,10 +112,11 @@ static void end(struct supervisor *all, struct share *share, bool timed_out) {
     record(all, share, ending ? ending : "its process ended early");
 }
 
-static kjit_status attend(struct supervisor *all, struct share *share) {
+static kjit_status read_event(struct supervisor *all, struct share *share) {
     enum event_kind kind;
     const char *text;
-    enum hearing hearing = kjit_child_hear(all->results->arena, share->events, 0, &kind, sizeof kind, &text);
+    enum receive_result hearing =
+        kjit_child_receive(all->results->arena, share->events, 0, &kind, sizeof kind, &text);
     if (hearing == HEARD) return handle(all, share, kind, text);
     if (hearing == CHILD_GONE || seconds_in_test(share) > all->plan->timeout_seconds)
         end(all, share, hearing == CHILD_SILENT);
@@ -135,7 +138,7 @@ static kjit_status run_all(struct supervisor *all, size_t jobs) {
         }
         poll(pipes, listed, POLL_MS);
         for (struct share *it = first; it < last; it++)
-            if (it->worker) TRY(attend(all, it));
+            if (it->worker) TRY(read_event(all, it));
     }
     return KJIT_OK;
 }

@@ -1,3 +1,5 @@
+// Opens the device, builds the file, and runs its share of the tests. It reports each test's start as well as
+// its end, so that the parent can tell which one hung.
 #include "testing/worker.h"
 
 #include "compile/compile.h"
@@ -14,7 +16,7 @@ struct test_module {
 };
 
 static void tell(int events, enum event_kind kind, const char *text) {
-    kjit_child_tell(events, &kind, sizeof kind, text);
+    kjit_child_send(events, &kind, sizeof kind, text);
 }
 
 // Builds through a module, so that the device picks the architecture unless an option names one.

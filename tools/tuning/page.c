@@ -1,3 +1,4 @@
+// The charts are inline SVG, with a dot for each configuration. The page has no script.
 #include "tuning/page.h"
 
 #include "frame/output.h"
@@ -34,7 +35,7 @@ static const char STYLE[] =
     "td[colspan]{text-align:left;white-space:normal;min-width:24em;overflow-wrap:anywhere}.wrong,.failed{"
     "color:#d33}";
 
-struct page {
+struct html_page {
     FILE *file;
     struct arena *arena;
     const struct tune_results *results;
@@ -42,7 +43,7 @@ struct page {
     double least, most; // Of the time axis, which is logarithmic.
 };
 
-static double y_of(const struct page *page, double seconds) {
+static double y_of(const struct html_page *page, double seconds) {
     return HEIGHT - BOTTOM -
            (HEIGHT - BOTTOM - TOP) * log(fmin(fmax(seconds, page->least), page->most) / page->least) /
                log(page->most / page->least);
@@ -56,7 +57,7 @@ static double x_of(const struct dimension *dimension, size_t digit) {
     return LEFT + column_width(dimension) * ((double)digit + 0.5);
 }
 
-static void write_axes(const struct page *page, const struct dimension *dimension) {
+static void write_axes(const struct html_page *page, const struct dimension *dimension) {
     size_t count = dimension->values.count, step = (count + MOST_LABELS - 1) / MOST_LABELS,
            room = LABEL_CHARACTERS / ((count + step - 1) / step);
     for (int i = 0; i <= TICKS; i++) {
@@ -78,7 +79,7 @@ static void write_axes(const struct page *page, const struct dimension *dimensio
     }
 }
 
-static void write_chart(const struct page *page, size_t index) {
+static void write_chart(const struct html_page *page, size_t index) {
     const struct tune_results *results = page->results;
     const struct dimension *dimension = &results->space->dimensions[index];
     const char *name = kjit_markup(page->arena, dimension->name);
@@ -87,7 +88,7 @@ static void write_chart(const struct page *page, size_t index) {
             WIDTH, HEIGHT, name);
     write_axes(page, dimension);
     for (size_t i = page->timed; i--;) {
-        const struct record *it = results->all.items[i];
+        const struct journal_record *it = results->all.items[i];
         size_t digit = kjit_space_digit(results->space, it->config, index);
         // Spread sideways, so that like times do not hide each other.
         double shift =
@@ -105,9 +106,9 @@ static void write_chart(const struct page *page, size_t index) {
     fprintf(page->file, "\"/></svg><figcaption>%s</figcaption></figure>\n", name);
 }
 
-static void write_charts(struct page *page) {
+static void write_charts(struct html_page *page) {
     const struct tune_results *results = page->results;
-    const struct record *best = results->all.items[0];
+    const struct journal_record *best = results->all.items[0];
     page->least = INFINITY;
     for (; page->timed < results->all.count && results->all.items[page->timed]->outcome == KJIT_OUTCOME_OK;
          page->timed++) {
@@ -128,7 +129,7 @@ static void write_charts(struct page *page) {
     fputs("</div>\n", page->file);
 }
 
-static void write_table(const struct page *page) {
+static void write_table(const struct html_page *page) {
     const struct tune_results *results = page->results;
     fputs("<h2>Configurations</h2>\n<div class=\"table\"><table>\n<tr><th>Outcome", page->file);
     for (size_t i = 0; i < results->space->count; i++)
@@ -137,7 +138,7 @@ static void write_table(const struct page *page) {
                       : "<th colspan=\"5\">\n",
           page->file);
     for (size_t i = 0; i < results->all.count; i++) {
-        const struct record *it = results->all.items[i];
+        const struct journal_record *it = results->all.items[i];
         fprintf(page->file, "<tr><td class=\"%s\">%s", kjit_outcome_word(it->outcome),
                 kjit_outcome_word(it->outcome));
         for (size_t j = 0; j < results->space->count; j++)
@@ -148,13 +149,13 @@ static void write_table(const struct page *page) {
                     it->footprint.registers, it->footprint.local_bytes, it->footprint.occupancy_percent);
         else
             fprintf(page->file, "<td colspan=\"5\">%s\n",
-                    kjit_markup(page->arena, kjit_result_gist(results, it)));
+                    kjit_markup(page->arena, kjit_result_summary(results, it)));
     }
     fputs("</table></div>\n", page->file);
 }
 
 kjit_status kjit_tune_write_page(const char *path, const struct tune_results *results) {
-    struct page page = {fopen(path, "w"), results->arena, .results = results};
+    struct html_page page = {fopen(path, "w"), results->arena, .results = results};
     if (page.file) {
         const char *source = kjit_markup(page.arena, results->path);
         fprintf(page.file,

@@ -1,3 +1,5 @@
+// Keeps the latest result of each configuration, prints a line when its outcome is new, and shows progress on
+// a terminal.
 #include "tuning/results.h"
 
 #include "frame/output.h"
@@ -19,32 +21,32 @@ const char *kjit_seconds_text(struct arena *arena, double seconds) {
                            : kjit_text(arena, "%.4g us", seconds * 1e6);
 }
 
-const char *kjit_result_value(const struct tune_results *results, const struct record *result,
+const char *kjit_result_value(const struct tune_results *results, const struct journal_record *result,
                               size_t dimension) {
     return results->space->dimensions[dimension]
         .values.items[kjit_space_digit(results->space, result->config, dimension)];
 }
 
-const char *kjit_result_label(const struct tune_results *results, const struct record *result) {
+const char *kjit_result_label(const struct tune_results *results, const struct journal_record *result) {
     const char *label = kjit_config_label(results->arena, results->space, result->config);
     kjit_need_memory(label);
     return label;
 }
 
-const char *kjit_result_gist(const struct tune_results *results, const struct record *result) {
+const char *kjit_result_summary(const struct tune_results *results, const struct journal_record *result) {
     const char *line = strstr(result->reason, "error");
     while (line && line > result->reason && line[-1] != '\n') line--;
     if (!line) line = result->reason;
     return kjit_text(results->arena, "%.*s", (int)strcspn(line, "\n"), line);
 }
 
-static const char *option_of(const struct tune_results *results, const struct record *result,
+static const char *option_of(const struct tune_results *results, const struct journal_record *result,
                              size_t dimension) {
     return kjit_text(results->arena, "-D%s=%s", results->space->dimensions[dimension].name,
                      kjit_result_value(results, result, dimension));
 }
 
-const char *kjit_result_options(const struct tune_results *results, const struct record *result) {
+const char *kjit_result_options(const struct tune_results *results, const struct journal_record *result) {
     struct buffer text = {0};
     for (size_t i = 0; i < results->space->count; i++) {
         const char *option = option_of(results, result, i);
@@ -81,7 +83,7 @@ static void show_progress(struct tune_results *results, const struct tune_event 
 
 void kjit_tune_record(struct tune_results *results, const struct tune_event *event, const char *reason) {
     struct arena *arena = results->arena;
-    struct record *result =
+    struct journal_record *result =
         kjit_map_get(&results->by_config, (const char *)&event->config, sizeof event->config);
     bool is_news = !result || result->outcome != event->outcome;
     if (!result) {
@@ -91,16 +93,16 @@ void kjit_tune_record(struct tune_results *results, const struct tune_event *eve
                                       sizeof result->config, result));
         APPEND(arena, &results->all, result);
     }
-    *result = (struct record){.config = event->config,
-                              .outcome = event->outcome,
-                              .cost = event->cost,
-                              .is_finalist = event->is_finalist,
-                              .footprint = event->footprint,
-                              .reason = reason};
+    *result = (struct journal_record){.config = event->config,
+                                      .outcome = event->outcome,
+                                      .cost = event->cost,
+                                      .is_finalist = event->is_finalist,
+                                      .footprint = event->footprint,
+                                      .reason = reason};
     clear_progress(results);
     if (is_news && !results->is_json) {
-        const char *detail =
-            isnan(result->cost) ? kjit_result_gist(results, result) : kjit_seconds_text(arena, result->cost);
+        const char *detail = isnan(result->cost) ? kjit_result_summary(results, result)
+                                                 : kjit_seconds_text(arena, result->cost);
         printf("%-6s %s%s%s\n", kjit_outcome_word(result->outcome),
                kjit_printable(arena, kjit_result_label(results, result)), *detail ? ": " : "",
                kjit_printable(arena, detail));
@@ -110,12 +112,12 @@ void kjit_tune_record(struct tune_results *results, const struct tune_event *eve
 }
 
 void kjit_tune_results_end(struct tune_results *results) {
-    struct record **all = results->all.items;
+    struct journal_record **all = results->all.items;
     clear_progress(results);
     if (results->all.count) qsort((void *)all, results->all.count, sizeof *all, kjit_compare_results);
     // An earlier search's finalist may have had a better day.
     for (size_t i = results->all.count; i-- > 1;) {
-        struct record *it = all[i];
+        struct journal_record *it = all[i];
         if (it->config != results->winner) continue;
         all[i] = all[i - 1];
         all[i - 1] = it;
@@ -130,12 +132,12 @@ void kjit_tune_print_table(const struct tune_results *results) {
         printf("The emulator checks configurations and ranks none: its times say nothing of a GPU's.\n");
         return;
     }
-    const struct record *best = results->all.items[0];
+    const struct journal_record *best = results->all.items[0];
     printf("\n%10s %7s %9s %11s %9s  configuration\n", "time", "vs best", "registers", "spill bytes",
            "occupancy");
     for (size_t i = 0;
          i < results->all.count && i < TABLE_ROWS && results->all.items[i]->outcome == KJIT_OUTCOME_OK; i++) {
-        const struct record *it = results->all.items[i];
+        const struct journal_record *it = results->all.items[i];
         printf("%10s %7.3f %9u %11u %8u%%  %s\n", kjit_seconds_text(arena, it->cost), it->cost / best->cost,
                it->footprint.registers, it->footprint.local_bytes, it->footprint.occupancy_percent,
                kjit_printable(arena, kjit_result_label(results, it)));
@@ -143,7 +145,7 @@ void kjit_tune_print_table(const struct tune_results *results) {
     printf("\nbest: %s\n", kjit_printable(arena, kjit_result_options(results, best)));
 }
 
-static json_t *json_of(const struct tune_results *results, const struct record *result) {
+static json_t *json_of(const struct tune_results *results, const struct journal_record *result) {
     json_t *values = kjit_json("{}"), *options = kjit_json("[]");
     for (size_t i = 0; i < results->space->count; i++) {
         kjit_json_set(values, kjit_printable(results->arena, results->space->dimensions[i].name),

@@ -1,37 +1,39 @@
+// The harness's checked run is a run of the tests, which also records their launches. Its timed runs replay
+// those.
 #include "tuning/worker.h"
 
 #include "frame/child.h"
 #include "testing/execute.h"
 #include "tune/search.h"
 
-struct worker {
+struct search_worker {
     const struct tune_plan *plan;
     int events;
     kjit_device *device;
     kjit_tune_desc desc;
-    struct search search;
+    struct tune_search search;
     struct stopwatch stopwatch;
 };
 
-static void send(const struct worker *worker, struct tune_event event, const char *text) {
-    kjit_child_tell(worker->events, &event, sizeof event, text);
+static void send(const struct search_worker *worker, struct tune_event event, const char *text) {
+    kjit_child_send(worker->events, &event, sizeof event, text);
 }
 
 static kjit_status begin(void *self) {
-    struct worker *worker = self;
-    if (!worker->search.bench.is_timed) return KJIT_OK;
+    struct search_worker *worker = self;
+    if (!worker->search.harness.is_timed) return KJIT_OK;
     return kjit_stopwatch_begin(worker->device, &worker->plan->tests.module,
                                 worker->desc.flags & KJIT_TUNE_COLD_L2, &worker->stopwatch);
 }
 
-static kjit_status run_tests(struct worker *worker, const kjit_image *image, test_vector tests,
+static kjit_status run_tests(struct search_worker *worker, const kjit_image *image, test_vector tests,
                              struct replay *replay) {
     double seconds;
     for (size_t i = 0; i < tests.count; i++) {
         kjit_status status = kjit_test_execute(worker->device, image, tests.items[i].symbol, replay);
         if (status != KJIT_OK) return FAIL(status, "%s: %s", tests.items[i].name, kjit_last_error());
     }
-    if (!replay->has_expected && worker->search.bench.is_checked)
+    if (!replay->has_expected && worker->search.harness.is_checked)
         return FAIL(
             KJIT_ERROR_ARGUMENT,
             "no expectation ran, so nothing shows that it is right; add a KJIT_EXPECT, or give --unchecked");
@@ -40,13 +42,14 @@ static kjit_status run_tests(struct worker *worker, const kjit_image *image, tes
                     *replay->kernels
                         ? "no kernel that --kernel names"
                         : "nothing to time; use KJIT_LAUNCH, or give a test more than one thread");
-    return worker->search.bench.is_timed ? kjit_replay_time(replay, &worker->stopwatch, &seconds) : KJIT_OK;
+    return worker->search.harness.is_timed ? kjit_replay_time(replay, &worker->stopwatch, &seconds) : KJIT_OK;
 }
 
-static kjit_status run(void *self, struct subject *subject, bool is_reference, struct record *result) {
-    struct worker *worker = self;
-    const kjit_image *image = kjit_module_image(subject->trial.shown.module);
-    struct replay *replay = subject->own = kjit_new(&worker->search.arena, 1, sizeof *replay);
+static kjit_status run(void *self, struct candidate *candidate, bool is_reference,
+                       struct journal_record *result) {
+    struct search_worker *worker = self;
+    const kjit_image *image = kjit_module_image(candidate->trial.shown.module);
+    struct replay *replay = candidate->own = kjit_new(&worker->search.arena, 1, sizeof *replay);
     (void)is_reference;
     *replay = (struct replay){.device = worker->device, .kernels = worker->plan->kernels};
     test_vector tests = kjit_tests_list(&replay->arena, image, worker->plan->tests.filters);
@@ -57,24 +60,25 @@ static kjit_status run(void *self, struct subject *subject, bool is_reference, s
                       : status == EXPECTATION_FAILED ? KJIT_OUTCOME_WRONG
                                                      : KJIT_OUTCOME_FAILED;
     if (status == KJIT_ERROR_OUT_OF_MEMORY) result->failure = FAILURE_PASSING;
-    if (status == KJIT_OK && worker->search.bench.is_timed) result->footprint = kjit_replay_footprint(replay);
+    if (status == KJIT_OK && worker->search.harness.is_timed)
+        result->footprint = kjit_replay_footprint(replay);
     return KJIT_OK;
 }
 
-static kjit_status time_once(void *self, struct subject *subject, double *seconds) {
-    return kjit_replay_time(subject->own, &((struct worker *)self)->stopwatch, seconds);
+static kjit_status time_once(void *self, struct candidate *candidate, double *seconds) {
+    return kjit_replay_time(candidate->own, &((struct search_worker *)self)->stopwatch, seconds);
 }
 
-static void drop(void *self, struct subject *subject) {
+static void drop(void *self, struct candidate *candidate) {
     (void)self;
-    (void)kjit_replay_free(subject->own);
+    (void)kjit_replay_free(candidate->own);
 }
 
 static void running(void *self, uint64_t config) {
     send(self, (struct tune_event){TUNE_RUNNING, .config = config}, "");
 }
 
-static void tell(void *self, const struct record *result, const kjit_tune_progress *progress) {
+static void tell(void *self, const struct journal_record *result, const kjit_tune_progress *progress) {
     send(self,
          (struct tune_event){TUNE_RESULT, result->config, result->outcome, result->cost, result->is_finalist,
                              .footprint = result->footprint, .done = progress->done,
@@ -91,38 +95,38 @@ static const char *problem_of(struct arena *arena, const struct tune_plan *plan)
     return kjit_text_take(arena, &text);
 }
 
-static kjit_status search(struct worker *worker, struct legacy legacy) {
+static kjit_status search(struct search_worker *worker, struct resume_state resume) {
     const struct tune_plan *plan = worker->plan;
-    struct search *search = &worker->search;
+    struct tune_search *search = &worker->search;
     bool is_timed = worker->device->context, is_checked = !(plan->desc.flags & KJIT_TUNE_UNCHECKED);
     send(worker, (struct tune_event){TUNE_DEVICE, .is_timed = is_timed},
          kjit_device_text(&search->arena, worker->device));
     worker->desc = plan->desc;
     worker->desc.problem = problem_of(&search->arena, plan);
     if (!is_timed && !plan->desc.tries) worker->desc.tries = INT64_MAX;
-    search->bench = (struct bench){worker,
-                                   {is_checked, (uint64_t)plan->tests.timeout_seconds},
-                                   is_checked,
-                                   .is_timed = is_timed,
-                                   .begin = begin,
-                                   .run = run,
-                                   .time = time_once,
-                                   .drop = drop,
-                                   .running = running,
-                                   .tell = tell};
+    search->harness = (struct harness){worker,
+                                       {is_checked, (uint64_t)plan->tests.timeout_seconds},
+                                       is_checked,
+                                       .is_timed = is_timed,
+                                       .begin = begin,
+                                       .run = run,
+                                       .time = time_once,
+                                       .drop = drop,
+                                       .running = running,
+                                       .tell = tell};
     search->is_supervised = true;
-    search->blamed = legacy.blamed;
-    search->blame = legacy.blame;
+    search->blamed = resume.blamed;
+    search->blame = resume.blame;
     TRY(kjit_search_begin(search, worker->device, &plan->tests.module, &worker->desc));
-    search->history.spare_file = legacy.journal;
+    search->history.spare_file = resume.journal;
     return kjit_search_run(search);
 }
 
-void kjit_tune_work(const struct tune_plan *plan, struct legacy legacy, int events) {
-    struct worker worker = {plan, events, .search.history.journal = NO_JOURNAL};
+void kjit_tune_work(const struct tune_plan *plan, struct resume_state resume, int events) {
+    struct search_worker worker = {plan, events, .search.history.journal = NO_JOURNAL};
     result_vector results = {0};
     kjit_status status = kjit_device_open(&plan->tests.device, &worker.device);
-    if (status == KJIT_OK) status = search(&worker, legacy);
+    if (status == KJIT_OK) status = search(&worker, resume);
     const char *error = kjit_text(&worker.search.arena, "%s", kjit_last_error());
     // With those of earlier runs and other processes, and the finalists' figures.
     kjit_need_memory(status == KJIT_ERROR_CONTEXT_LOST ||

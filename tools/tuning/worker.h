@@ -1,4 +1,4 @@
-// Runs a search in a child process, with the module's tests as its bench, and tells the parent through a
+// Runs a search in a child process, with the module's tests as its harness, and tells the parent through a
 // pipe.
 #ifndef KJIT_TOOLS_TUNING_WORKER_H
 #define KJIT_TOOLS_TUNING_WORKER_H
@@ -14,7 +14,7 @@ struct tune_plan {
 };
 
 // What a worker takes over from the one before it.
-struct legacy {
+struct resume_state {
     int journal;       // For a search with no cache.
     uint64_t blamed;   // It ran when that worker died, or hung.
     const char *blame; // NULL if none did.
@@ -39,6 +39,6 @@ struct tune_event {
     size_t done, count;
 };
 
-void kjit_tune_work(const struct tune_plan *plan, struct legacy legacy, int events);
+void kjit_tune_work(const struct tune_plan *plan, struct resume_state resume, int events);
 
 #endif

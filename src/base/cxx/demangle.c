@@ -1,3 +1,5 @@
+// The demangler is libstdc++'s, opened on first need. The rest of the file takes its output apart by counting
+// brackets.
 #include "base/cxx/demangle.h"
 
 #include "base/buffer.h"

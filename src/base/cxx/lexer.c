@@ -1,3 +1,5 @@
+// Works in place, on text that need not end with a NUL. A token is a slice of the text. Nothing is an error:
+// a literal that is left open ends with its line.
 #include "base/cxx/lexer.h"
 
 static const char *find_or_end(const char *at, const char *end, const char *what, size_t size) {

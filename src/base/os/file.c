@@ -1,3 +1,5 @@
+// A read takes only a regular file, and notices one that grows meanwhile. A write goes to a temporary name
+// and is renamed, so a reader never sees half of it.
 #include "base/os/file.h"
 
 #include <errno.h>

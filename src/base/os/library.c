@@ -1,3 +1,4 @@
+// Opens the library with dlopen and looks up each name of the table.
 #include "base/os/library.h"
 
 #include "base/error.h"

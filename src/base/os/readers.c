@@ -1,3 +1,5 @@
+// The waiting side: it switches the phase, and waits for the count of the old one to reach zero. readers.h
+// has the readers' side, inline.
 #include "base/os/readers.h"
 
 #include "base/os/waiting.h"
@@ -8,8 +10,8 @@
 #include <unistd.h>
 
 bool kjit_readers_await(struct readers *readers) {
-    pthread_t regular = readers->regular;
-    if (regular && regular != pthread_self() &&
+    pthread_t owner = readers->owner;
+    if (owner && owner != pthread_self() &&
         (syscall(SYS_membarrier, MEMBARRIER_CMD_REGISTER_PRIVATE_EXPEDITED, 0) != 0 ||
          syscall(SYS_membarrier, MEMBARRIER_CMD_PRIVATE_EXPEDITED, 0) != 0))
         return false;

@@ -1,3 +1,5 @@
+// A folder is made in the first temporary place whose path a compiler can take. Folders that a killed process
+// left are removed by the next, once they are a day old.
 #include "base/os/scratch.h"
 
 #include "base/settings.h"

@@ -59,12 +59,12 @@ struct census {
 };
 
 static void take_census(const struct layout *layout, uint64_t offset, uint64_t times, struct census *census) {
-    const struct layout *parts = layout->parts.items;
+    const struct layout *parts = layout->children.items;
     if (layout->kind == LAYOUT_ARRAY) {
         census->shares_a_word |= parts->size < layout->size && parts->size % census->width;
         take_census(parts, offset, times * (layout->size / parts->size), census);
     } else if (layout->kind == KJIT_KIND_STRUCT) {
-        for (size_t i = 0; i < layout->parts.count; i++)
+        for (size_t i = 0; i < layout->children.count; i++)
             take_census(&parts[i], offset + parts[i].offset, times, census);
     } else if (layout->kind != KJIT_KIND_RAW) {
         census->scalars += times;
@@ -82,10 +82,10 @@ static bool host_has_storage(const struct fitting *fitting, const struct layout 
 
 // An array of bytes, or a struct of nothing but an array of unsigned words.
 static bool is_storage(const struct layout *layout) {
-    const struct layout *part = layout->parts.items;
+    const struct layout *part = layout->children.items;
     if (layout->kind == LAYOUT_ARRAY) return part->size == 1 && part->kind != KJIT_KIND_BOOL;
-    return layout->kind == KJIT_KIND_STRUCT && layout->parts.count == 1 && part->kind == LAYOUT_ARRAY &&
-           part->parts.items && part->parts.items->kind == KJIT_KIND_UNSIGNED;
+    return layout->kind == KJIT_KIND_STRUCT && layout->children.count == 1 && part->kind == LAYOUT_ARRAY &&
+           part->children.items && part->children.items->kind == KJIT_KIND_UNSIGNED;
 }
 
 // A fill sets only the real part of a complex number.
@@ -95,7 +95,7 @@ static bool may_be_imaginary(const struct fitting *fitting, const struct layout 
 }
 
 static bool pointers_agree(kjit_type host, const struct layout *pointer) {
-    const struct layout *target = pointer->parts.items;
+    const struct layout *target = pointer->children.items;
     if (!host.kind || !target || !host.pointee_kind || !target->kind) return true;
     // C says no more of a struct than that it is no number.
     if (host.pointee_kind == KJIT_KIND_STRUCT)
@@ -123,13 +123,13 @@ static bool scalar_fits(struct fitting *fitting, const struct layout *wanted, ui
 }
 
 static bool fits(struct fitting *fitting, const struct layout *layout, uint64_t offset, const char *name) {
-    const struct layout *parts = layout->parts.items;
+    const struct layout *parts = layout->children.items;
     if (offset >= fitting->end || offset + layout->size <= fitting->start || ++fitting->steps > MOST_STEPS ||
         layout->kind == KJIT_KIND_RAW || layout->kind == KJIT_KIND_EMPTY || is_storage(layout))
         return true;
     if (layout->kind == KJIT_KIND_STRUCT) {
         if (host_has_storage(fitting, layout, offset)) return true;
-        for (size_t i = 0; i < layout->parts.count; i++)
+        for (size_t i = 0; i < layout->children.count; i++)
             if (!fits(fitting, &parts[i], offset + parts[i].offset, parts[i].name ? parts[i].name : ""))
                 return false;
         return true;
@@ -173,7 +173,7 @@ static struct type_spelling spell_found(const struct fitting *fitting) {
 }
 
 static struct type_spelling spell_wanted(const struct layout *wanted) {
-    const struct layout *target = wanted->parts.items;
+    const struct layout *target = wanted->children.items;
     if (wanted->kind != KJIT_KIND_POINTER)
         return with_article(
             kjit_type_spell((kjit_type){.kind = wanted->kind, .size = (uint32_t)wanted->size}));
@@ -197,16 +197,16 @@ bool kjit_layout_fits(const struct host_layout *host, const struct layout *devic
 // Gives the host's type the form of the device's. `parts` has room for its scalars, and two more.
 static struct layout as_tree(const struct host_layout *host, uint64_t size, struct layout *parts) {
     struct layout *element = parts++, *target = parts++;
-    *element = (struct layout){KJIT_KIND_STRUCT, host->size, .parts.items = parts};
+    *element = (struct layout){KJIT_KIND_STRUCT, host->size, .children.items = parts};
     *target = (struct layout){host->pointer.pointee_kind, .size = host->pointer.pointee_size};
     for (const struct scalar *scalar = host->scalars; scalar < host->scalars + host->count; scalar++)
         if (scalar->kind != LAYOUT_BITS)
-            parts[element->parts.count++] =
+            parts[element->children.count++] =
                 (struct layout){scalar->kind, scalar->size, .offset = scalar->offset};
     if (host->pointer.kind)
-        *parts = (struct layout){KJIT_KIND_POINTER, host->size, .parts = {target, .count = 1}};
-    if (host->count == 1 && element->parts.count && parts->size == host->size) *element = *parts;
-    return (struct layout){LAYOUT_ARRAY, size, .parts = {element, .count = 1}};
+        *parts = (struct layout){KJIT_KIND_POINTER, host->size, .children = {target, .count = 1}};
+    if (host->count == 1 && element->children.count && parts->size == host->size) *element = *parts;
+    return (struct layout){LAYOUT_ARRAY, size, .children = {element, .count = 1}};
 }
 
 kjit_status kjit_pointee_layouts_check(kjit_type to, kjit_type from) {

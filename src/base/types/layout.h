@@ -18,7 +18,7 @@ struct layout {
     const char *name; // Of a member. May be NULL.
     // A struct's members, by offset; those that kjit cannot see are missing. An array's element. What a
     // pointer leads to, where that is known.
-    VECTOR(struct layout) parts;
+    VECTOR(struct layout) children;
 };
 
 enum { MOST_SCALARS = 64 };

@@ -38,13 +38,13 @@ static int add(const struct host_layout *layout) {
     return (number ? number : TOO_MANY) << NUMBER_SHIFT;
 }
 
-struct samples {
+struct layout_samples {
     const unsigned char *ones, *minus_ones;
     size_t size;
 };
 
 // 1 and -1 differ only in the sign, which no run of integer bits does. The bytes before it tell the format.
-static struct scalar float_ending_at(struct samples samples, size_t last, size_t first_free) {
+static struct scalar float_ending_at(struct layout_samples samples, size_t last, size_t first_free) {
     const unsigned char *one = samples.ones + last;
     size_t room = last - first_free;
     struct scalar found = {0, 2, KJIT_KIND_FLOAT};
@@ -58,11 +58,11 @@ static struct scalar float_ending_at(struct samples samples, size_t last, size_t
     return found;
 }
 
-static bool is_sign(struct samples samples, size_t at) {
+static bool is_sign(struct layout_samples samples, size_t at) {
     return (samples.ones[at] ^ samples.minus_ones[at]) == 0x80 && !(samples.ones[at] & 0xc0);
 }
 
-static bool starts_float(struct samples samples, size_t at) {
+static bool starts_float(struct layout_samples samples, size_t at) {
     for (size_t last = at; last < samples.size && last < at + 3; last++) {
         if (is_sign(samples, last)) return true;
         if (samples.ones[last] != samples.minus_ones[last] || samples.ones[last] < 0x80) return false;
@@ -71,7 +71,7 @@ static bool starts_float(struct samples samples, size_t at) {
 }
 
 // The scalar whose first byte that is not zero is `at`.
-static struct scalar scalar_at(struct samples samples, size_t at, size_t first_free) {
+static struct scalar scalar_at(struct layout_samples samples, size_t at, size_t first_free) {
     const unsigned char *ones = samples.ones, *minus = samples.minus_ones;
     size_t end = at + 1;
     if (starts_float(samples, at)) {
@@ -91,7 +91,7 @@ static struct scalar scalar_at(struct samples samples, size_t at, size_t first_f
 }
 
 void kjit_samples_read(const unsigned char *records, size_t size, size_t stride, struct host_layout *out) {
-    struct samples samples = {records, records + stride, size};
+    struct layout_samples samples = {records, records + stride, size};
     size_t at = 0, end = 0;
     *out = (struct host_layout){.size = (uint32_t)size};
     for (; at < samples.size && out->count < MOST_SCALARS; at = at < end ? end : at + 1) {

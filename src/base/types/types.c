@@ -1,3 +1,5 @@
+// Two pointees agree if kind and size do, or if one is what C uses in place of the other, as uint16_t for
+// __half.
 #include "base/types/types.h"
 
 #include <inttypes.h>

@@ -25,14 +25,14 @@ struct trailer {
     struct digest checksum;
 };
 
-struct lane {
+struct file_slice {
     int fd;
     uint64_t at, end;
     struct digest sum;
 };
 
 static void *sum_lane(void *argument) {
-    struct lane *lane = argument;
+    struct file_slice *lane = argument;
     char *chunk = malloc(CHUNK_BYTES);
     while (chunk && lane->at < lane->end) {
         size_t size = lane->end - lane->at < CHUNK_BYTES ? lane->end - lane->at : CHUNK_BYTES;
@@ -46,11 +46,11 @@ static void *sum_lane(void *argument) {
 
 // False if the body cannot be read.
 static bool checksum(int fd, uint64_t body_size, struct bytes note, struct digest key, struct digest *out) {
-    struct lane lanes[LANES];
+    struct file_slice lanes[LANES];
     pthread_t threads[LANES];
     bool apart[LANES], whole = true;
     for (uint64_t i = 0; i < LANES; i++) {
-        lanes[i] = (struct lane){fd, body_size * i / LANES, body_size * (i + 1) / LANES, {0}};
+        lanes[i] = (struct file_slice){fd, body_size * i / LANES, body_size * (i + 1) / LANES, {0}};
         apart[i] = i && body_size && pthread_create(&threads[i], NULL, sum_lane, &lanes[i]) == 0;
     }
     *out = kjit_digest_more(key, note.data, note.size);

@@ -1,3 +1,5 @@
+// A recursive-descent parser evaluates each condition, and a stack follows the nested #ifs. Anything that it
+// does not know makes the answer "maybe".
 #include "compile/inputs/conditions.h"
 
 // In this order, && takes the lesser and || the greater.
@@ -5,7 +7,7 @@ enum truth { NO, MAYBE, YES };
 
 enum { DEEPEST = 32 };
 
-struct parser {
+struct condition_parser {
     struct lexer lexer;
     bool lost; // It met something else than `defined`, a digit or logic. A macro may expand to anything.
 };
@@ -14,7 +16,7 @@ bool kjit_conditions_rely_on(struct token name) {
     return kjit_token_is(name, "__CUDACC_RTC__") || kjit_token_is(name, "__CUDACC__");
 }
 
-static bool take(struct parser *parser, const char *sign) {
+static bool take(struct condition_parser *parser, const char *sign) {
     const char *at = kjit_token_peek(parser->lexer).text;
     size_t size = strlen(sign);
     if ((size_t)(parser->lexer.end - at) < size || memcmp(at, sign, size) != 0) return false;
@@ -22,13 +24,13 @@ static bool take(struct parser *parser, const char *sign) {
     return true;
 }
 
-static enum truth is_defined(struct parser *parser) {
+static enum truth is_defined(struct condition_parser *parser) {
     return kjit_conditions_rely_on(kjit_token_next(&parser->lexer)) ? YES : MAYBE;
 }
 
-static enum truth any_of(struct parser *parser, int depth);
+static enum truth any_of(struct condition_parser *parser, int depth);
 
-static enum truth term(struct parser *parser, int depth) {
+static enum truth term(struct condition_parser *parser, int depth) {
     struct token token = kjit_token_next(&parser->lexer);
     if (kjit_token_is(token, "0")) return NO;
     if (kjit_token_is(token, "1")) return YES;
@@ -43,7 +45,7 @@ static enum truth term(struct parser *parser, int depth) {
     return MAYBE;
 }
 
-static enum truth any_of(struct parser *parser, int depth) {
+static enum truth any_of(struct condition_parser *parser, int depth) {
     enum truth any = NO;
     do {
         enum truth all = YES;
@@ -57,7 +59,7 @@ static enum truth any_of(struct parser *parser, int depth) {
 }
 
 static enum truth evaluate(struct token directive, struct bytes rest) {
-    struct parser parser = {kjit_lexer(rest), false};
+    struct condition_parser parser = {kjit_lexer(rest), false};
     if (kjit_token_is(directive, "else")) return YES;
     if (kjit_token_is(directive, "ifdef")) return is_defined(&parser);
     if (kjit_token_is(directive, "ifndef")) return (enum truth)(YES - is_defined(&parser));

@@ -1,3 +1,5 @@
+// Decides whether copies are needed, and then writes each header under a folder for its root, after a #line
+// with its real name.
 #include "compile/inputs/copies.h"
 
 #include "base/buffer.h"

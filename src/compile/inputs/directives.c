@@ -1,3 +1,5 @@
+// Runs the lexer, and takes a whole line where a '#' starts one. A caller that wants only directives gets a
+// quicker scan that skips plain code.
 #include "compile/inputs/directives.h"
 
 bool kjit_header_name(struct bytes operand, struct bytes *name) {

@@ -1,3 +1,6 @@
+// A look-up goes to the table first, then to the stored headers or the disk. After the compile,
+// kjit_files_confirm looks at each path again, so that a header that was edited meanwhile keeps the result
+// out of the cache.
 #include "compile/inputs/files.h"
 
 #include "base/os/file.h"

@@ -10,7 +10,7 @@
 // Links between folders can give one file paths without end.
 enum { MOST_VISITS = 16 };
 
-struct deferred {
+struct deferred_include {
     struct origin origin;
     const struct reference *reference;
     size_t texts_noted; // How many of its expansions are among the inclusions.
@@ -243,13 +243,14 @@ static kjit_status follow_file(struct includes *includes, struct origin from) {
         if (!reference->through.size && !is_skipped(includes, reference) &&
             kjit_header_name(reference->operand, &name))
             TRY(follow(includes, &from, reference, reference->operand, true));
-        else if (!PUSH(includes->table->arena, &includes->deferred, (struct deferred){from, reference, 0}))
+        else if (!PUSH(includes->table->arena, &includes->deferred,
+                       (struct deferred_include){from, reference, 0}))
             return FAIL_NO_MEMORY();
     }
     return KJIT_OK;
 }
 
-static kjit_status note_unexplained(struct includes *includes, const struct deferred *site) {
+static kjit_status note_unexplained(struct includes *includes, const struct deferred_include *site) {
     struct arena *arena = includes->table->arena;
     const struct origin *at = &site->origin;
     struct bytes operand = site->reference->operand;
@@ -268,7 +269,7 @@ static kjit_status note_unexplained(struct includes *includes, const struct defe
     return noted ? KJIT_OK : FAIL_NO_MEMORY();
 }
 
-static kjit_status follow_deferred(struct includes *includes, struct deferred *site) {
+static kjit_status follow_deferred(struct includes *includes, struct deferred_include *site) {
     const struct reference *reference = site->reference;
     if (is_skipped(includes, reference)) return KJIT_OK;
     // In an #if, a header's name in brackets can hardly be anything but a test.

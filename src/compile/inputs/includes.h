@@ -85,7 +85,7 @@ struct includes {
     struct map visits; // For each file, how many paths have led to it. For each lookup, a mark.
     VECTOR(struct origin) queue;
     size_t followed;
-    VECTOR(struct deferred) deferred; // References that depend on macros.
+    VECTOR(struct deferred_include) deferred; // References that depend on macros.
     struct map unexplained_folders;
     struct clock_pieces clock;
     bool poses_as_host;

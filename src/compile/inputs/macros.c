@@ -1,3 +1,5 @@
+// kjit cannot tell which definition of a macro is in force. So it expands an operand by each of them, in
+// every order, and takes all the results as possible names.
 #include "compile/inputs/macros.h"
 
 #include "base/buffer.h"

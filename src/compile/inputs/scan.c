@@ -1,3 +1,5 @@
+// One pass over a file's directives lists its includes, its __has_include tests and its macro definitions.
+// Another looks for words that could spell __TIME__ or __DATE__.
 #include "compile/inputs/scan.h"
 
 // Any macro may stand for __has_include, and which ones do is known only once all files are scanned.

@@ -1,3 +1,5 @@
+// Refuses UTF-16, UTF-32 and NUL bytes, by name. It then drops byte order marks and a last Ctrl-Z, and makes
+// every line end a newline.
 #include "compile/inputs/text.h"
 
 #include <string.h>

@@ -1,3 +1,5 @@
+// Recognises the need by the compiler's message or by the PTX's external names, and reads the library from
+// the toolkit.
 #include "compile/link/device_runtime.h"
 
 #include "base/os/file.h"

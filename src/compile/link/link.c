@@ -1,10 +1,12 @@
+// Opens nvJitLink on first need, and hands it each part with the options that affect the code. If the link
+// fails, the joined PTX says which names are undefined.
 #include "compile/link/link.h"
 
 #include "base/cxx/demangle.h"
 #include "base/os/library.h"
 #include "compile/diagnostics.h"
 #include "compile/link/device_runtime.h"
-#include "compile/link/overheard.h"
+#include "compile/link/stderr_capture.h"
 #include "compile/nvrtc/library.h"
 #include "ptx/items.h"
 
@@ -164,12 +166,12 @@ static kjit_status link_cubin(struct arena *arena, const struct compile_request 
 static kjit_status link_binaries(struct arena *arena, const struct compile_request *request,
                                  const char *target, const struct link_input *inputs, size_t count,
                                  struct run_result *out) {
-    struct overhearing overhearing;
+    struct stderr_capture capture;
     const char *said;
     out->ptx = (struct bytes){0};
-    TRY(kjit_overhear_begin(&overhearing));
+    TRY(kjit_stderr_capture_begin(&capture));
     kjit_status status = link_cubin(arena, request, target, inputs, count, &out->cubin, &out->log);
-    TRY(kjit_overhear_end(arena, overhearing, &said));
+    TRY(kjit_stderr_capture_end(arena, capture, &said));
     const char *clash = strstr(said, "Multiple definition");
     return status == KJIT_OK && clash ? kjit_fail_compile(request->recipe, said, "") : status;
 }

@@ -65,8 +65,8 @@ static kjit_status add_users_options(struct arena *arena, const struct recipe *r
     return add_words(arena, out, kjit_arena_format(arena, "-std=c++%d", kjit_recipe_standard(recipe)));
 }
 
-kjit_status kjit_nvcc_arguments(const struct source *source, const struct nvcc *nvcc, const struct run *run,
-                                string_vector *out) {
+kjit_status kjit_nvcc_arguments(const struct source *source, const struct nvcc *nvcc,
+                                const struct compiler_run *run, string_vector *out) {
     struct arena *arena = source->table->arena;
     const struct compile_request *request = source->table->request;
     const struct recipe *recipe = request->recipe;

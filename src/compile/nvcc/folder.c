@@ -93,7 +93,7 @@ static kjit_status write_headers(struct work_folder *work) {
     return KJIT_OK;
 }
 
-static kjit_status write_source(struct work_folder *work, const struct run *run, const char *root) {
+static kjit_status write_source(struct work_folder *work, const struct compiler_run *run, const char *root) {
     const struct source *source = work->source;
     const char *text = kjit_marked_text(source->table, source->file);
     if (!text) return FAIL_NO_MEMORY();
@@ -128,7 +128,7 @@ static kjit_status write_main(struct work_folder *work) {
     return write_file(work, work->folder, "/" NVCC_STEM ".cu", text);
 }
 
-static kjit_status write_options(struct work_folder *work, const struct run *run, const char *root) {
+static kjit_status write_options(struct work_folder *work, const struct compiler_run *run, const char *root) {
     const struct includes *includes = work->includes;
     const struct compile_request *request = includes->table->request;
     const char *text;
@@ -160,7 +160,7 @@ static kjit_status write_options(struct work_folder *work, const struct run *run
 }
 
 kjit_status kjit_nvcc_fill_folder(const struct source *source, const struct nvcc_input *input,
-                                  const struct run *run, const char *folder) {
+                                  const struct compiler_run *run, const char *folder) {
     struct arena *arena = source->table->arena;
     const struct includes *includes = &input->includes;
     const char *root = kjit_files_root(source->table, INPUT_USER, source->root),

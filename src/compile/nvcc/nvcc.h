@@ -37,8 +37,8 @@ kjit_status kjit_nvcc_input_make(const struct source *source, const struct nvcc 
 
 // Source that does not compile is no failure here. An nvcc that cannot work is KJIT_ERROR_UNAVAILABLE.
 // A run that gives code adds all that it depended on to the source's file table.
-kjit_status kjit_nvcc_compile(const struct source *source, struct nvcc_input *input, const struct run *run,
-                              struct run_result *out);
+kjit_status kjit_nvcc_compile(const struct source *source, struct nvcc_input *input,
+                              const struct compiler_run *run, struct run_result *out);
 
 // Looks through unoptimised PTX for a call to a host function, which nvcc makes a call of address 0 and then
 // optimises away with all around it.
@@ -48,10 +48,10 @@ kjit_status kjit_find_dropped_call(struct arena *arena, struct bytes ptx, struct
 
 // Writes the source, the links and the file of options.
 kjit_status kjit_nvcc_fill_folder(const struct source *source, const struct nvcc_input *input,
-                                  const struct run *run, const char *folder);
+                                  const struct compiler_run *run, const char *folder);
 
-kjit_status kjit_nvcc_arguments(const struct source *source, const struct nvcc *nvcc, const struct run *run,
-                                string_vector *out);
+kjit_status kjit_nvcc_arguments(const struct source *source, const struct nvcc *nvcc,
+                                const struct compiler_run *run, string_vector *out);
 kjit_status kjit_ptxas_arguments(struct arena *arena, const struct compile_request *request,
                                  string_vector *out);
 

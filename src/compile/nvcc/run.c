@@ -46,7 +46,7 @@ static kjit_status read_output(struct arena *arena, const char *folder, const ch
     return status == KJIT_ERROR_NOT_FOUND ? KJIT_OK : status;
 }
 
-static kjit_status read_symbols(struct arena *arena, const struct run *run, struct run_result *out) {
+static kjit_status read_symbols(struct arena *arena, const struct compiler_run *run, struct run_result *out) {
     struct ptx_items items;
     size_t count = run->expressions.count;
     if (!(out->symbols = kjit_arena_alloc(arena, count, sizeof *out->symbols))) return FAIL_NO_MEMORY();
@@ -65,7 +65,7 @@ static kjit_status read_symbols(struct arena *arena, const struct run *run, stru
     return KJIT_OK;
 }
 
-static kjit_status read_ptx(const struct source *source, const struct run *run, const char *folder,
+static kjit_status read_ptx(const struct source *source, const struct compiler_run *run, const char *folder,
                             struct run_result *out) {
     struct arena *arena = source->table->arena;
     // nvcc puts its working directory before each name that has no folder.
@@ -117,8 +117,8 @@ static kjit_status take_code(const struct source *source, struct nvcc_input *inp
     return request->arch.ptx_only ? KJIT_OK : assemble(arena, request, folder, out);
 }
 
-kjit_status kjit_nvcc_compile(const struct source *source, struct nvcc_input *input, const struct run *run,
-                              struct run_result *out) {
+kjit_status kjit_nvcc_compile(const struct source *source, struct nvcc_input *input,
+                              const struct compiler_run *run, struct run_result *out) {
     struct arena *arena = source->table->arena;
     const char *folder;
     string_vector arguments = {0};

@@ -1,3 +1,4 @@
+// Runs NVRTC a second time, on a source that holds the pruned PTX as inline assembly.
 #include "compile/nvrtc/assemble.h"
 
 #include "compile/parts.h"

@@ -1,3 +1,6 @@
+// Checks each of the user's files against lists of known differences: macros that they test, pragmas,
+// literals, headers and words. After a run, it reads NVRTC's warnings for what was ignored. The first finding
+// ends the search.
 #include "compile/nvrtc/differences.h"
 
 #include "compile/nvrtc/host_macros.h"

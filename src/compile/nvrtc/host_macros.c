@@ -1,3 +1,4 @@
+// Each group pairs patterns of macro names with the headers that define them under nvcc.
 #include "compile/nvrtc/host_macros.h"
 
 #ifdef __aarch64__

@@ -38,7 +38,7 @@ kjit_status kjit_prelude_list(struct nvrtc_input *input, prelude_items *out);
 kjit_status kjit_prelude_divide(struct nvrtc_input *input, struct includes *part, const prelude_items *items);
 
 // Source that does not compile is no failure here. The caller needs a large stack.
-kjit_status kjit_nvrtc_compile(const struct source *source, struct nvrtc_input *input, const struct run *run,
-                               struct run_result *out);
+kjit_status kjit_nvrtc_compile(const struct source *source, struct nvrtc_input *input,
+                               const struct compiler_run *run, struct run_result *out);
 
 #endif

@@ -5,7 +5,7 @@
 
 enum { DEEPEST = 64, USUAL_MOST = 16, BY_SIZEOF = 1 << 30 };
 
-struct attribute {
+struct layout_attribute {
     bool packed, aligned;
     unsigned long alignment; // 0 where it is not known.
 };
@@ -51,11 +51,11 @@ static struct bytes read_arguments(struct lexer *lexer) {
 }
 
 static void read_attributes_in(const struct macros *macros, struct bytes text, int depth,
-                               struct attribute *out);
+                               struct layout_attribute *out);
 
 // If `word` is an attribute or a macro for one, takes it with its arguments.
 static bool read_attribute(const struct macros *macros, struct token word, struct lexer *lexer, int depth,
-                           struct attribute *out) {
+                           struct layout_attribute *out) {
     if (kjit_token_among(word, depth ? "__align__ __builtin_align__ aligned __aligned__"
                                      : "__align__ __builtin_align__")) {
         struct bytes argument = read_arguments(lexer);
@@ -70,7 +70,7 @@ static bool read_attribute(const struct macros *macros, struct token word, struc
         if (*word.text != '_') out->alignment = read_alignment(macros, list);
         return true;
     }
-    struct attribute inside = {0};
+    struct layout_attribute inside = {0};
     for (const struct definition *it = kjit_macros_find(macros, word); it; it = it->next)
         if (!memchr(it->macro->body.data, ';', it->macro->body.size) && it->macro->body.size)
             read_attributes_in(macros, it->macro->body, depth + 1, &inside);
@@ -82,7 +82,7 @@ static bool read_attribute(const struct macros *macros, struct token word, struc
 }
 
 static void read_attributes_in(const struct macros *macros, struct bytes text, int depth,
-                               struct attribute *out) {
+                               struct layout_attribute *out) {
     enum { DEEPEST_MACRO = 4 };
     if (!text.size || depth > DEEPEST_MACRO) return;
     struct lexer lexer = kjit_lexer(text);
@@ -97,7 +97,8 @@ static unsigned long members_alignment(const struct macros *macros, struct lexer
     for (struct token token;
          (token = kjit_token_skip_lines(&body)).kind != TOKEN_END && !kjit_token_is(token, "}");) {
         unsigned long needs = token.kind == TOKEN_SIGN && strchr("*&", *token.text) ? 8 : alignment_of(token);
-        if (token.kind == TOKEN_WORD && read_attribute(macros, token, &body, 0, &(struct attribute){0}))
+        if (token.kind == TOKEN_WORD &&
+            read_attribute(macros, token, &body, 0, &(struct layout_attribute){0}))
             continue;
         if (state == AT_START && kjit_token_among(token, "const volatile mutable public private protected :"))
             continue;
@@ -126,7 +127,7 @@ static bool find_body(struct lexer *lexer, bool *has_base) {
     return false;
 }
 
-static kjit_status judge(struct layout_check *check, const char *at, struct attribute attribute,
+static kjit_status judge(struct layout_check *check, const char *at, struct layout_attribute attribute,
                          unsigned long members) {
     const struct word *pack = kjit_word(&check->input->words, kjit_bytes("pack"));
     bool packs_by_pragma = pack && pack->uses & WORD_CALLED;
@@ -150,7 +151,7 @@ struct nesting {
 static kjit_status check_token(struct layout_check *check, struct nesting *nesting, struct token token,
                                struct lexer *lexer) {
     const struct macros *macros = &check->input->includes.macros;
-    struct attribute attribute = {0};
+    struct layout_attribute attribute = {0};
     if (token.kind == TOKEN_WORD && read_attribute(macros, token, lexer, 0, &attribute)) {
         struct lexer body = nesting->depth && nesting->depth <= DEEPEST ? nesting->bodies[nesting->depth - 1]
                                                                         : (struct lexer){0};

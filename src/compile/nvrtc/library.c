@@ -1,3 +1,5 @@
+// Fills a table of NVRTC's functions from the toolkit's library, and wraps one compile: create, compile,
+// fetch the log and the code, destroy.
 #include "compile/nvrtc/library.h"
 
 #include "base/buffer.h"

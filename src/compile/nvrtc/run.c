@@ -182,7 +182,8 @@ static kjit_status add_options(struct staging *staging, const struct source *sou
 }
 
 static kjit_status write_source(struct staging *staging, const struct source *source,
-                                const struct nvrtc_input *input, bool precompiled, const struct run *run) {
+                                const struct nvrtc_input *input, bool precompiled,
+                                const struct compiler_run *run) {
     const struct preamble *preamble = &input->preamble;
     const char *text = source->file->text.data, *start = kjit_line_mark(source->table, source->file, 1),
                *rest = kjit_line_mark(source->table, source->file, preamble->lines + 1);
@@ -219,7 +220,7 @@ static kjit_status restore_names(const struct staging *staging, const char **log
 
 // The caller ends `pch`, whether or not this succeeds.
 static kjit_status run_job(struct staging *staging, const struct source *source, struct nvrtc_input *input,
-                           const struct run *run, struct pch *pch, struct run_result *out) {
+                           const struct compiler_run *run, struct pch *pch, struct run_result *out) {
     if (input->may_precompile && !run->no_shortcuts && !*staging->copies && !staging->blanks_toolkit)
         TRY(kjit_pch_start(source, &input->preamble, run->product == PRODUCT_CODE, &staging->job, pch));
     if (run->product == PRODUCT_ANSWERS) TRY(add_option(staging, "-Xcudafe=", "", NO_ERROR_LIMIT));
@@ -228,8 +229,8 @@ static kjit_status run_job(struct staging *staging, const struct source *source,
     return kjit_pch_finish(source->table, pch, out);
 }
 
-kjit_status kjit_nvrtc_compile(const struct source *source, struct nvrtc_input *input, const struct run *run,
-                               struct run_result *out) {
+kjit_status kjit_nvrtc_compile(const struct source *source, struct nvrtc_input *input,
+                               const struct compiler_run *run, struct run_result *out) {
     struct staging staging = {source->table->arena, &input->includes, "",
                               .blanks_toolkit = run->product == PRODUCT_HOST_CODE};
     struct pch pch = NO_PCH;

@@ -1,25 +1,27 @@
+// Lexes each of the user's files once, and notes for each identifier whether it is called, qualified or
+// tested. Headers of a library that is written for NVRTC are told apart, since their words need no checking.
 #include "compile/nvrtc/words.h"
 
 // Where a header is, for telling which library it belongs to.
-struct location {
+struct header_location {
     uint64_t root;
     struct bytes library; // The first folder under the root. Empty for a file in the root itself.
 };
 
-static struct location location_of(const struct file *file) {
+static struct header_location location_of(const struct file *file) {
     const struct input *input = file->first ? &file->first->input : NULL;
     const char *path = input ? input->path : file->name;
     // With no root to start from, a library is a header's own folder.
     const char *end = *path == '/' || *path == '.' ? strrchr(path, '/') : strchr(path, '/');
-    return (struct location){input ? (uint64_t)(input->base + 1) << 32 | input->root : 0,
-                             {path, end ? (size_t)(end - path) : 0}};
+    return (struct header_location){input ? (uint64_t)(input->base + 1) << 32 | input->root : 0,
+                                    {path, end ? (size_t)(end - path) : 0}};
 }
 
 // Whether `file` is in the library that `tester` shows to be written for NVRTC. The source's own folder is
 // no library: a header beside it speaks only for the headers that are beside it too.
 static bool share_a_library(const struct includes *includes, const struct file *file,
                             const struct file *tester) {
-    struct location ours = location_of(file), theirs = location_of(tester);
+    struct header_location ours = location_of(file), theirs = location_of(tester);
     if (ours.root != theirs.root) return false;
     bool named_by_option = file->first && file->first->input.base == INPUT_USER &&
                            file->first->input.root != includes->source.root;

@@ -1,3 +1,4 @@
+// One table lists every option with its form and its action. options.c applies the actions.
 #include "compile/options/flags.h"
 
 #include "base/arena.h"

@@ -1,3 +1,5 @@
+// Reads the arguments in order. Each is looked up in the table of flags.c, and is passed on by its long name,
+// translated, dropped or refused.
 #include "compile/options/options.h"
 
 #include "base/text.h"
@@ -7,7 +9,7 @@
 #include <ctype.h>
 #include <string.h>
 
-struct parser {
+struct option_parser {
     struct arena *arena;
     struct options *out;
     string_vector system_dirs;
@@ -17,15 +19,15 @@ struct parser {
 };
 
 // `text` is NULL where there was no memory to make it.
-static kjit_status add(struct parser *parser, string_vector *list, const char *text) {
+static kjit_status add(struct option_parser *parser, string_vector *list, const char *text) {
     return kjit_strings_add(parser->arena, list, text);
 }
 
-static kjit_status add_flag(struct parser *parser, const char *start, const char *end) {
+static kjit_status add_flag(struct option_parser *parser, const char *start, const char *end) {
     return add(parser, &parser->out->flags, kjit_arena_format(parser->arena, "%s%s", start, end));
 }
 
-static kjit_status split(struct parser *parser, const char *text, const char *separators,
+static kjit_status split(struct option_parser *parser, const char *text, const char *separators,
                          string_vector *out) {
     *out = (string_vector){0};
     return kjit_strings_split(parser->arena, text, separators, out);
@@ -72,7 +74,7 @@ static void unescape_commas(char *text) {
         if (text[0] != '\\' || text[1] != ',') to++;
 }
 
-static kjit_status define(struct parser *parser, const char *text) {
+static kjit_status define(struct option_parser *parser, const char *text) {
     for (;;) {
         const char *end = text + name_length(text);
         if (end > text && *end == '(' && strchr(end, ')')) end = strchr(end, ')') + 1;
@@ -90,7 +92,7 @@ static kjit_status define(struct parser *parser, const char *text) {
     }
 }
 
-static kjit_status add_each(struct parser *parser, const char *prefix, const char *list,
+static kjit_status add_each(struct option_parser *parser, const char *prefix, const char *list,
                             const char *separators) {
     string_vector items;
     TRY(split(parser, list, separators, &items));
@@ -98,7 +100,7 @@ static kjit_status add_each(struct parser *parser, const char *prefix, const cha
     return KJIT_OK;
 }
 
-static kjit_status add_target(struct parser *parser, const char *target) {
+static kjit_status add_target(struct option_parser *parser, const char *target) {
     string_vector *targets = &parser->out->targets;
     for (size_t i = 0; target && i < targets->count; i++)
         if (strcmp(targets->items[i], target) == 0) return KJIT_OK;
@@ -107,7 +109,7 @@ static kjit_status add_target(struct parser *parser, const char *target) {
 
 // From "arch=compute_90,code=[sm_90,compute_90]" or "sm_80,sm_90". An image holds both PTX and a
 // cubin, so sm_90 stands for compute_90 too.
-static kjit_status add_targets(struct parser *parser, const char *text) {
+static kjit_status add_targets(struct option_parser *parser, const char *text) {
     string_vector words;
     const char *code = strstr(text, "code=");
     TRY(split(parser, code ? code + strlen("code=") : text, ",[]\"'\\ ", &words));
@@ -122,7 +124,7 @@ static kjit_status add_targets(struct parser *parser, const char *text) {
                 parser->argument, text);
 }
 
-static kjit_status set_arch(struct parser *parser, const char *value) {
+static kjit_status set_arch(struct option_parser *parser, const char *value) {
     parser->any_arch = !strcmp(value, "native") || !strcmp(value, "all") || !strcmp(value, "all-major");
     string_vector *archs = &parser->out->archs;
     TRY(add(parser, archs, kjit_arena_string(parser->arena, value)));
@@ -130,7 +132,7 @@ static kjit_status set_arch(struct parser *parser, const char *value) {
     return KJIT_OK;
 }
 
-static kjit_status set_standard(struct parser *parser, const char *value) {
+static kjit_status set_standard(struct option_parser *parser, const char *value) {
     // NVRTC needs C++14 to find the kernels' signatures, and it accepts what the older standards do.
     static const char *const years[][2] = {{"98", "14"}, {"03", "14"}, {"11", "14"}, {"0x", "14"},
                                            {"14", "14"}, {"17", "17"}, {"1z", "17"}, {"20", "20"},
@@ -144,7 +146,7 @@ static kjit_status set_standard(struct parser *parser, const char *value) {
                 parser->argument, value);
 }
 
-static kjit_status drop(struct parser *parser, const char *value) {
+static kjit_status drop(struct option_parser *parser, const char *value) {
     bool joined = !parser->took_next;
     return add(
         parser, &parser->out->dropped,
@@ -152,7 +154,7 @@ static kjit_status drop(struct parser *parser, const char *value) {
 }
 
 // nvcc runs the host's preprocessor over device code too, so macros and folders meant for it count.
-static kjit_status host_options(struct parser *parser, const char *value) {
+static kjit_status host_options(struct option_parser *parser, const char *value) {
     string_vector words;
     TRY(split(parser, value, ", \t\"", &words));
     for (size_t i = 0; i < words.count; i++) {
@@ -183,7 +185,7 @@ static kjit_status host_options(struct parser *parser, const char *value) {
 }
 
 // Only what steers diagnostics: the front end's other options could read files behind the cache's back.
-static kjit_status front_end_options(struct parser *parser, const char *value) {
+static kjit_status front_end_options(struct option_parser *parser, const char *value) {
     static const char *const allowed[] = {"--diag_", "--display_error_number", "--promote_warnings",
                                           "--pending_instantiations="};
     string_vector words;
@@ -205,7 +207,7 @@ static kjit_status front_end_options(struct parser *parser, const char *value) {
 }
 
 // The assembler is not told of a file, which it would read or write behind the cache's back.
-static kjit_status assembler_options(struct parser *parser, const char *value) {
+static kjit_status assembler_options(struct option_parser *parser, const char *value) {
     string_vector words;
     TRY(split(parser, value, ", \t\"", &words));
     for (size_t i = 0; i < words.count; i++)
@@ -219,7 +221,7 @@ static kjit_status assembler_options(struct parser *parser, const char *value) {
     return add_flag(parser, OPTION_PTXAS, value);
 }
 
-static kjit_status apply(struct parser *parser, const struct flag *flag, const char *value) {
+static kjit_status apply(struct option_parser *parser, const struct flag *flag, const char *value) {
     struct arena *arena = parser->arena;
     struct options *out = parser->out;
     switch (flag->action) {
@@ -281,7 +283,7 @@ bool kjit_option_takes_next(const char *argument) {
 }
 
 // Reads the option at `*cursor`, and leaves `*cursor` at its last argument.
-static kjit_status read_option(struct parser *parser, const char *const **cursor) {
+static kjit_status read_option(struct option_parser *parser, const char *const **cursor) {
     const char *argument = parser->argument = **cursor + strspn(**cursor, " \t"), *value;
     if (!*argument) return KJIT_OK;
     const struct flag *flag = kjit_flag_find(argument, &value);
@@ -314,7 +316,7 @@ static kjit_status read_option(struct parser *parser, const char *const **cursor
 
 kjit_status kjit_options_parse(struct arena *arena, const char *const *arguments, struct options *out) {
     *out = (struct options){0};
-    struct parser parser = {.arena = arena, .out = out};
+    struct option_parser parser = {.arena = arena, .out = out};
     for (; arguments && *arguments; arguments++) TRY(read_option(&parser, &arguments));
     for (size_t i = 0; i < parser.system_dirs.count; i++)
         TRY(add(&parser, &out->include_dirs, parser.system_dirs.items[i]));

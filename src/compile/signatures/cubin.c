@@ -1,3 +1,5 @@
+// A cubin is an ELF file. Its symbol table gives the kernels and variables, and the attributes in its
+// .nv.info sections give their resources. Every offset is checked against the file's size.
 #include "compile/signatures/cubin.h"
 
 #include "base/os/elf.h"
@@ -68,16 +70,16 @@ static kjit_status read_symbols(struct cubin *cubin, Elf64_Shdr section) {
     return KJIT_OK;
 }
 
-struct attribute {
+struct info_attribute {
     uint8_t format, kind;
     uint16_t size;
     uint32_t words[3];
 };
 
-static bool next_attribute(struct bytes *rest, struct attribute *out) {
-    enum { HEAD = offsetof(struct attribute, words) };
+static bool next_attribute(struct bytes *rest, struct info_attribute *out) {
+    enum { HEAD = offsetof(struct info_attribute, words) };
     if (rest->size < HEAD) return false;
-    *out = (struct attribute){0};
+    *out = (struct info_attribute){0};
     memcpy(out, rest->data, HEAD);
     size_t size = out->format == INFO_HAS_PAYLOAD ? out->size : 0;
     if (size > rest->size - HEAD) return false;
@@ -87,7 +89,7 @@ static bool next_attribute(struct bytes *rest, struct attribute *out) {
 }
 
 static void read_resources(struct cubin *cubin, struct bytes info) {
-    for (struct attribute attribute; next_attribute(&info, &attribute);) {
+    for (struct info_attribute attribute; next_attribute(&info, &attribute);) {
         uint32_t index = attribute.words[0], value = attribute.words[1];
         struct cubin_symbol *kernel = index < cubin->symbol_count ? cubin->by_index[index] : NULL;
         if (!kernel) continue;
@@ -100,7 +102,7 @@ static void read_resources(struct cubin *cubin, struct bytes info) {
 
 // The parameters are listed last first.
 static kjit_status read_params(struct cubin *cubin, struct cubin_symbol *kernel, struct bytes info) {
-    for (struct attribute attribute; next_attribute(&info, &attribute);) {
+    for (struct info_attribute attribute; next_attribute(&info, &attribute);) {
         if (attribute.kind != INFO_PARAM && attribute.kind != INFO_LARGE_PARAM) continue;
         size_t ordinal = attribute.words[1] & 0x7fff;
         while (kernel->param_sizes.count <= ordinal)
@@ -145,7 +147,7 @@ void kjit_cubin_fixed_block(struct bytes file, const char *symbol, uint32_t bloc
     for (struct elf_sections it = elf_sections(file); elf_next_section(&it);) {
         const char *owner = after(it.name, ".nv.info.");
         if (!owner || strcmp(owner, symbol) != 0) continue;
-        for (struct attribute attribute; next_attribute(&it.contents, &attribute);) {
+        for (struct info_attribute attribute; next_attribute(&it.contents, &attribute);) {
             if (attribute.kind == INFO_REQUIRED_BLOCK) memcpy(block, attribute.words, sizeof attribute.words);
             *grid_counts_clusters |= attribute.kind == INFO_BLOCKS_ARE_CLUSTERS;
         }

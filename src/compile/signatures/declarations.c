@@ -1,3 +1,5 @@
+// First splits each file into statements, and indexes those that may declare a type by their words. It then
+// walks from a name through all that it mentions, collecting member names and a checksum of what it passed.
 #include "compile/signatures/declarations.h"
 
 // Each costs the compiler a little for each type.

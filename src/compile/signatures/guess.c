@@ -1,3 +1,5 @@
+// Reads tokens, keeps track of namespaces, and takes the name after each __global__, __device__ or
+// __constant__.
 #include "compile/signatures/guess.h"
 
 #include "compile/inputs/directives.h"

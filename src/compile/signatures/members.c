@@ -1,3 +1,5 @@
+// Writes a test for each possible member name. The answers are a flat list of numbers, which is read back
+// into a tree and sorted by offset.
 #include "compile/signatures/members.h"
 
 #include "base/text.h"
@@ -50,10 +52,10 @@ static int compare_offsets(const void *left, const void *right) {
 
 // Members that overlap are those of an anonymous union.
 static void settle_members(struct layout *layout) {
-    struct layout *parts = layout->parts.items;
+    struct layout *parts = layout->children.items;
     size_t kept = 0;
-    if (parts) qsort(parts, layout->parts.count, sizeof *parts, compare_offsets);
-    for (size_t i = 0; parts && i < layout->parts.count; i++) {
+    if (parts) qsort(parts, layout->children.count, sizeof *parts, compare_offsets);
+    for (size_t i = 0; parts && i < layout->children.count; i++) {
         struct layout *last = kept ? &parts[kept - 1] : NULL;
         if (parts[i].kind == KJIT_KIND_EMPTY || !parts[i].size) continue;
         if (!last || last->offset + last->size <= parts[i].offset) {
@@ -64,7 +66,7 @@ static void settle_members(struct layout *layout) {
         *last = (struct layout){KJIT_KIND_RAW, size > last->size ? size : last->size, last->offset,
                                 .name = last->name};
     }
-    layout->parts.count = kept;
+    layout->children.count = kept;
 }
 
 static kjit_status read_layout(struct arena *arena, struct numbers *numbers, string_vector names, int depth,
@@ -79,18 +81,18 @@ static kjit_status read_layout(struct arena *arena, struct numbers *numbers, str
         size_t name = number >> 4 & 0xfff;
         part = (struct layout){.offset = number >> 16, .name = name < names.count ? names.items[name] : ""};
         TRY(read_layout(arena, numbers, names, depth + 1, &part));
-        if (!PUSH(arena, &out->parts, part)) return FAIL_NO_MEMORY();
+        if (!PUSH(arena, &out->children, part)) return FAIL_NO_MEMORY();
     }
     if (out->kind == KJIT_KIND_STRUCT) {
         numbers->at += is_next(*numbers, TAG_END);
         settle_members(out);
     } else if (out->kind == KJIT_KIND_POINTER && is_next(*numbers, TAG_TYPE)) {
         number = *numbers->at++;
-        if (!PUSH(arena, &out->parts, (struct layout){number >> 4 & 15, .size = number >> 8}))
+        if (!PUSH(arena, &out->children, (struct layout){number >> 4 & 15, .size = number >> 8}))
             return FAIL_NO_MEMORY();
     } else if (out->kind == LAYOUT_ARRAY) {
         TRY(read_layout(arena, numbers, names, depth + 1, &part));
-        if (part.size && !PUSH(arena, &out->parts, part)) return FAIL_NO_MEMORY();
+        if (part.size && !PUSH(arena, &out->children, part)) return FAIL_NO_MEMORY();
     }
     if (depth + 2 >= LAYOUT_DEEPEST || (out->kind == LAYOUT_ARRAY && !part.size))
         *out = (struct layout){KJIT_KIND_RAW, out->size, out->offset, .name = out->name};
@@ -104,11 +106,11 @@ kjit_status kjit_layout_read(struct arena *arena, struct numbers *numbers, strin
 }
 
 kjit_status kjit_layout_own(struct arena *arena, struct layout *layout) {
-    size_t count = layout->parts.capacity = layout->parts.count;
+    size_t count = layout->children.capacity = layout->children.count;
     if (layout->name && !(layout->name = kjit_arena_string(arena, layout->name))) return FAIL_NO_MEMORY();
-    layout->parts.items =
-        count ? (void *)kjit_arena_copy(arena, layout->parts.items, count * sizeof *layout) : NULL;
-    if (count && !layout->parts.items) return FAIL_NO_MEMORY();
-    for (size_t i = 0; i < count; i++) TRY(kjit_layout_own(arena, &layout->parts.items[i]));
+    layout->children.items =
+        count ? (void *)kjit_arena_copy(arena, layout->children.items, count * sizeof *layout) : NULL;
+    if (count && !layout->children.items) return FAIL_NO_MEMORY();
+    for (size_t i = 0; i < count; i++) TRY(kjit_layout_own(arena, &layout->children.items[i]));
     return KJIT_OK;
 }

@@ -1,3 +1,5 @@
+// Reads each pin from the assertions, works out its checksum again from the source's declarations, and
+// compares the two.
 #include "compile/signatures/pins.h"
 
 kjit_status kjit_declarations_find(const struct includes *includes, struct declarations *out) {

@@ -1,3 +1,5 @@
+// Writes the C++ that goes after the source, one expression for each question, and parses the numbers back
+// out of symbols or errors. probe.cuh has the templates.
 #include "compile/signatures/probe.h"
 
 #include "base/cxx/demangle.h"
@@ -71,7 +73,7 @@ static void ask_in_errors(struct buffer *text, const questions *asked) {
     kjit_buffer_text(text, "static_assert(false, \"\");\n");
 }
 
-static kjit_status add_expression(struct arena *arena, struct buffer *text, struct run *run) {
+static kjit_status add_expression(struct arena *arena, struct buffer *text, struct compiler_run *run) {
     const char *made;
     kjit_buffer_text(text, " >");
     TRY(kjit_buffer_finish_text(text, arena, &made));
@@ -79,7 +81,7 @@ static kjit_status add_expression(struct arena *arena, struct buffer *text, stru
 }
 
 static kjit_status ask_in_symbols(struct arena *arena, struct buffer *text, const questions *asked,
-                                  struct run *run) {
+                                  struct compiler_run *run) {
     for (size_t i = 0; i < asked->count; i++) {
         kjit_buffer_text(text, "typedef " PROBE_NAME "::__same<");
         write_type(text, asked, i);
@@ -102,7 +104,7 @@ static kjit_status ask_in_symbols(struct arena *arena, struct buffer *text, cons
     return KJIT_OK;
 }
 
-kjit_status kjit_probe_ask(struct arena *arena, const questions *asked, struct run *run) {
+kjit_status kjit_probe_ask(struct arena *arena, const questions *asked, struct compiler_run *run) {
     if (!asked->count) return KJIT_OK;
     struct buffer text = {0};
     // The second newline is for a source that ends in a backslash.
@@ -244,7 +246,7 @@ static kjit_status add_plain(struct arena *arena, const struct plain_type *plain
     uint32_t size = (uint32_t)plain->size * (plain->lanes ? plain->lanes : 1);
     struct layout layout = {plain->lanes ? kind : 0, .size = size};
     for (size_t i = 0; i < plain->lanes; i++)
-        if (!PUSH(arena, &layout.parts,
+        if (!PUSH(arena, &layout.children,
                   (struct layout){plain->kind, plain->size, i * plain->size, .name = LANES[i]}))
             return FAIL_NO_MEMORY();
     kjit_type type = !*rest

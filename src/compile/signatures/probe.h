@@ -39,7 +39,7 @@ typedef struct {
 } questions;
 
 // Gives `run` its probe, and appends any expressions that it needs.
-kjit_status kjit_probe_ask(struct arena *arena, const questions *asked, struct run *run);
+kjit_status kjit_probe_ask(struct arena *arena, const questions *asked, struct compiler_run *run);
 
 // `symbols` are those of the expressions that kjit_probe_ask added.
 kjit_status kjit_probe_read_symbols(struct arena *arena, const char *const *symbols, questions *asked);

@@ -1,3 +1,5 @@
+// Kernels are indexed by symbol and by name. An answer is accepted only if its sizes agree with the compiled
+// code's. A kernel with only plain parameters is answered from its symbol.
 #include "compile/signatures/signatures.h"
 
 #include "base/cxx/demangle.h"

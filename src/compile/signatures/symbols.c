@@ -1,3 +1,5 @@
+// Reads the symbols from the PTX and the cubin, leaves out those of libraries, and fills the image's lists
+// with names, spelled types and layouts.
 #include "compile/signatures/symbols.h"
 
 #include "base/cxx/demangle.h"

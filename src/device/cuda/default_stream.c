@@ -1,3 +1,5 @@
+// A turn is one of three kinds: the legacy stream, the detour, or a green context's events. Threads on the
+// legacy stream count themselves as readers, so that a capture can wait for them before it begins.
 #include "device/cuda/default_stream.h"
 
 static struct readers legacy_users;

@@ -1,3 +1,5 @@
+// Opens libcuda.so.1 once, checks its version, and fills the table of functions. This is also the one place
+// where a CUresult becomes a kjit_status.
 #include "device/cuda/driver.h"
 
 #include "base/arena.h"

@@ -18,8 +18,8 @@ struct emulator {
     atomic_bool lost;    // A wait has reported the fault, so later calls fail too.
 };
 
-struct kernel {
-    struct kernel *next;
+struct decoded_kernel {
+    struct decoded_kernel *next;
     const struct symbol *symbol;
     const char *name;
     struct program program;

@@ -1,3 +1,6 @@
+// Regions are in an array, sorted by address, under one lock. A freed one stays for a while, so that a use
+// after free can be named. A large region is mapped, and each chunk of it is poisoned when it is first
+// touched.
 #include "device/emulator/memory.h"
 
 #include "device/emulator/run/run.h"

@@ -6,7 +6,7 @@
 struct emulated_module {
     struct ptx_module ptx;
     const kjit_image *image;
-    struct kernel *kernels;
+    struct decoded_kernel *kernels;
 };
 
 // The length of `name` if `path` ends in it, or 0.
@@ -88,7 +88,7 @@ void kjit_emu_unload(void *self, void *handle) {
     struct emulator *emulator = self;
     struct emulated_module *module = handle;
     pthread_mutex_lock(&emulator->lock);
-    for (struct kernel *kernel = module->kernels; kernel; kernel = kernel->next) {
+    for (struct decoded_kernel *kernel = module->kernels; kernel; kernel = kernel->next) {
         if (emulator->timeline.last_kernel == kernel) emulator->timeline.last_kernel = NULL;
         kjit_arena_free(&kernel->program.arena);
     }
@@ -99,12 +99,12 @@ void kjit_emu_unload(void *self, void *handle) {
 }
 
 static kjit_status find_kernel(struct emulated_module *module, const struct symbol *symbol,
-                               struct kernel **out) {
+                               struct decoded_kernel **out) {
     for (*out = module->kernels; *out; *out = (*out)->next)
         if ((*out)->symbol == symbol) return KJIT_OK;
-    struct kernel *kernel = kjit_arena_alloc(&module->ptx.arena, 1, sizeof *kernel);
+    struct decoded_kernel *kernel = kjit_arena_alloc(&module->ptx.arena, 1, sizeof *kernel);
     if (!kernel) return FAIL_NO_MEMORY();
-    *kernel = (struct kernel){module->kernels, .symbol = symbol};
+    *kernel = (struct decoded_kernel){module->kernels, .symbol = symbol};
     fenv_t callers = enter_default_environment();
     kjit_status status = kjit_emu_decode(&kernel->program, &module->ptx, symbol);
     fesetenv(&callers);
@@ -115,7 +115,7 @@ static kjit_status find_kernel(struct emulated_module *module, const struct symb
     return status;
 }
 
-static void describe(const struct emulated_module *module, struct kernel *kernel,
+static void describe(const struct emulated_module *module, struct decoded_kernel *kernel,
                      const kjit_kernel_info *info, struct function *out) {
     const struct routine *routine = kernel->symbol->routine;
     kernel->name = info->name;
@@ -137,7 +137,7 @@ kjit_status kjit_emu_function(void *self, void *handle, const char *name, struct
     for (size_t i = 0; (info = kjit_image_kernel(module->image, i)) && strcmp(info->symbol, name) != 0;) i++;
     if (!info || !symbol || !symbol->defined || !symbol->routine || !symbol->routine->is_kernel)
         return FAIL(KJIT_ERROR_NOT_FOUND, "the module's PTX has no kernel %s", name);
-    struct kernel *kernel;
+    struct decoded_kernel *kernel;
     pthread_mutex_lock(&emulator->lock);
     kjit_status status = find_kernel(module, symbol, &kernel);
     if (status == KJIT_OK) describe(module, kernel, info, out);

@@ -1,3 +1,5 @@
+// Each surface or texture is a small record in emulated memory, and its handle is that record's address. A
+// tensor map holds its description in its own 128 bytes.
 #include "device/emulator/objects.h"
 
 #include "device/emulator/emulator.h"

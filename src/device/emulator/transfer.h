@@ -6,8 +6,8 @@
 
 enum work_kind { WORK_LAUNCH, WORK_COPY, WORK_ZERO, WORK_FREE };
 
-// Only a copy has a `from`. `rivals` is NULL where missing waits are not looked for.
+// Only a copy has a `from`. `concurrent` is NULL where missing waits are not looked for.
 kjit_status kjit_emu_transfer(struct emulator *emulator, enum work_kind kind, const struct copy *copy,
-                              struct standing standing, const struct rivals *rivals);
+                              struct standing standing, const struct concurrent_work *concurrent);
 
 #endif

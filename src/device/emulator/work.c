@@ -4,7 +4,7 @@
 struct work {
     enum work_kind kind;
     struct copy copy; // Zeroing has no `from`.
-    const struct kernel *kernel;
+    const struct decoded_kernel *kernel;
     struct launch launch;
     unsigned char *params;
     struct standing recorded; // In a graph.
@@ -18,25 +18,26 @@ struct graph {
 };
 
 static kjit_status launch_kernel(struct emulator *emulator, const struct work *work, struct standing standing,
-                                 struct rivals *rivals) {
+                                 struct concurrent_work *concurrent) {
     emulator->timeline.last_kernel = NULL;
-    emulator->machine.rivals = rivals && rivals->count ? rivals : NULL;
+    emulator->machine.concurrent = concurrent && concurrent->count ? concurrent : NULL;
     kjit_status status = kjit_emu_run(&emulator->machine, &work->kernel->program, work->kernel->name,
                                       &work->launch, work->params);
-    emulator->machine.rivals = NULL;
-    if (status == KJIT_OK && rivals)
+    emulator->machine.concurrent = NULL;
+    if (status == KJIT_OK && concurrent)
         kjit_emu_trace_launch(&emulator->timeline, &emulator->machine, standing, work->kernel);
     return status;
 }
 
 static kjit_status perform(struct emulator *emulator, const struct work *work, struct standing standing) {
-    struct rivals found, *rivals = emulator->machine.flags & KJIT_EMULATOR_NO_WAITS ? NULL : &found;
+    struct concurrent_work found,
+        *concurrent = emulator->machine.flags & KJIT_EMULATOR_NO_WAITS ? NULL : &found;
     if (emulator->faulted) return KJIT_OK;
-    if (rivals) kjit_emu_find_rivals(&emulator->timeline, &emulator->machine, standing, rivals);
-    return kjit_emu_note_fault(emulator,
-                               work->kind == WORK_LAUNCH
-                                   ? launch_kernel(emulator, work, standing, rivals)
-                                   : kjit_emu_transfer(emulator, work->kind, &work->copy, standing, rivals));
+    if (concurrent) kjit_emu_find_concurrent(&emulator->timeline, &emulator->machine, standing, concurrent);
+    return kjit_emu_note_fault(
+        emulator, work->kind == WORK_LAUNCH
+                      ? launch_kernel(emulator, work, standing, concurrent)
+                      : kjit_emu_transfer(emulator, work->kind, &work->copy, standing, concurrent));
 }
 
 static kjit_status record(struct graph *graph, struct work work, struct standing standing) {
@@ -91,7 +92,7 @@ static kjit_status submit(struct emulator *emulator, const struct work *work, si
 
 kjit_status kjit_emu_launch(void *self, struct function *function, const struct launch *launch,
                             void **params) {
-    const struct kernel *kernel = function->handle;
+    const struct decoded_kernel *kernel = function->handle;
     const slot_vector *slots = &kernel->program.codes.items[0]->params;
     unsigned char *packed = calloc(kernel->program.param_bytes + 1, 1);
     if (!packed) return FAIL_NO_MEMORY();

@@ -1,3 +1,5 @@
+// The table is a search tree under a lock. At a launch, a handle is looked up, checked along with what it
+// views, and replaced by the driver's value.
 #include "device/objects/object.h"
 
 #include "base/types/types.h"

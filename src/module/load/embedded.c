@@ -14,15 +14,15 @@ struct embedded_load {
     kjit_module_desc desc;
 };
 
-struct candidate {
+struct embedded_choice {
     const kjit_embedded_image *image;
     struct arch arch;
 };
 
 // The embedded images that a device can use.
 struct choices {
-    struct candidate ready;    // Needs no compile.
-    struct candidate portable; // The driver can compile its PTX.
+    struct embedded_choice ready;    // Needs no compile.
+    struct embedded_choice portable; // The driver can compile its PTX.
 };
 
 static bool is_readier(struct arch a, struct arch b) {
@@ -34,7 +34,7 @@ static kjit_status choose(const struct embedded_load *asked, struct arch device,
     TRY(kjit_arch_parse_wanted(asked->desc.arch, &wanted));
     if (wanted.suffix) wanted = kjit_arch_for_device(wanted, device);
     for (const kjit_embedded_image *image = asked->bindings.images; image && image->arch; image++) {
-        struct candidate choice = {.image = image};
+        struct embedded_choice choice = {.image = image};
         TRY(kjit_arch_parse(image->arch, &choice.arch));
         if (wanted.major && !kjit_arch_equal(choice.arch, wanted)) continue;
         if (!kjit_arch_ptx_runs_on(choice.arch, device)) continue;
@@ -112,8 +112,8 @@ static kjit_status specialize(struct arena *arena, const kjit_module_desc *added
     return KJIT_OK;
 }
 
-static kjit_status load_choice(kjit_module *module, struct candidate choice) {
-    TRY(kjit_module_add_part(module, kjit_image_retain(module->embedded)));
+static kjit_status load_choice(kjit_module *module, struct embedded_choice choice) {
+    TRY(kjit_module_add_image(module, kjit_image_retain(module->embedded)));
     kjit_log(module->request.log, KJIT_LOG_INFO, "found %s for %s in the program",
              module->request.recipe.name, choice.image->arch);
     return KJIT_OK;
@@ -122,7 +122,7 @@ static kjit_status load_choice(kjit_module *module, struct candidate choice) {
 static kjit_status load_embedded(kjit_module *module, const struct embedded_load *asked,
                                  const kjit_module_desc *merged, struct choices choices) {
     // Each image that has the source has all of it, so only the one that may be loaded is read.
-    struct candidate choice = choices.ready.image ? choices.ready : choices.portable;
+    struct embedded_choice choice = choices.ready.image ? choices.ready : choices.portable;
     const kjit_embedded_image *image = choice.image ? choice.image : asked->bindings.images;
     TRY(kjit_image_open_bytes(image->data, image->size, &module->embedded));
     TRY(kjit_load_request_from_image(&module->arena, merged, module->embedded,
@@ -130,7 +130,7 @@ static kjit_status load_embedded(kjit_module *module, const struct embedded_load
     if (changes_the_code(&asked->desc) ||
         module->request.recipe.compiler != module->embedded->recipe.compiler) {
         TRY(specialize(&module->arena, &asked->desc, merged, &module->request.recipe));
-        return kjit_module_obtain_part(module, &module->request);
+        return kjit_module_obtain_image(module, &module->request);
     }
     if (choices.ready.image) {
         kjit_status status = load_choice(module, choice);
@@ -138,10 +138,10 @@ static kjit_status load_embedded(kjit_module *module, const struct embedded_load
         // A toolkit here may suit a driver that is too old for the program's code.
         const char *refusal = kjit_arena_string(&module->arena, kjit_last_error());
         if (!refusal) return FAIL_NO_MEMORY();
-        status = kjit_module_obtain_part(module, &module->request);
+        status = kjit_module_obtain_image(module, &module->request);
         return status == KJIT_OK ? status : FAIL(status, "%s; and %s", refusal, kjit_last_error());
     }
-    kjit_status status = kjit_module_obtain_part(module, &module->request);
+    kjit_status status = kjit_module_obtain_image(module, &module->request);
     if (status == KJIT_OK || status == KJIT_ERROR_OUT_OF_MEMORY || !choice.image) return status;
     // The toolkit here may be older than the device or the source, or lack its headers.
     kjit_log(module->request.log, status == KJIT_ERROR_COMPILE ? KJIT_LOG_WARNING : KJIT_LOG_INFO,

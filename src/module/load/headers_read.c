@@ -1,3 +1,5 @@
+// Marks a copy of each header, compiles the module with those, and lists the headers whose marks left no
+// kernel.
 #include "module/load/headers_read.h"
 
 #include "base/buffer.h"
@@ -9,7 +11,7 @@
 #define MARK "__kjit_read_"
 
 // A header is known by its contents, so that two paths to one file stay alike.
-struct header {
+struct marked_header {
     struct digest digest;
     char name[DIGEST_TEXT_SIZE];
     bool is_read;
@@ -17,14 +19,14 @@ struct header {
 
 struct marking {
     struct arena *arena;
-    VECTOR(struct header *) headers;
+    VECTOR(struct marked_header *) headers;
     struct map by_name;
 };
 
 // A header that is not `markable` counts as unread.
 static kjit_status mark(struct marking *marking, struct bytes *contents, bool markable) {
     struct arena *arena = marking->arena;
-    struct header *header = kjit_arena_alloc(arena, 1, sizeof *header);
+    struct marked_header *header = kjit_arena_alloc(arena, 1, sizeof *header);
     struct bytes clean;
     if (!header) return FAIL_NO_MEMORY();
     kjit_digest_text(header->digest = kjit_digest(contents->data, contents->size), header->name);
@@ -92,7 +94,7 @@ static kjit_status compile_marked(struct load_request request, const kjit_image 
     for (size_t i = 0; i < answer->kernels.count; i++) {
         const char *name = answer->kernels.items[i].name;
         if (!kjit_starts_with(name, MARK)) continue;
-        struct header *header =
+        struct marked_header *header =
             kjit_map_get(&marking->by_name, name + strlen(MARK), strcspn(name + strlen(MARK), "_"));
         if (header) header->is_read = true;
     }

@@ -1,3 +1,5 @@
+// Searches the read-only caches, and then the cache folder. On a miss it joins any thread that is building
+// the same, takes the cache's lock against other processes, looks again, compiles and stores.
 #include "module/load/obtain.h"
 
 #include "base/log.h"
@@ -16,7 +18,7 @@ enum { LOCK_ROUNDS = 3 };
 
 static const char NOT_CACHED[] = "it is not in the cache";
 
-struct job {
+struct obtain_job {
     const struct load_request *request;
     struct query query;
     const struct toolkit *toolkit; // NULL where there is none.
@@ -26,14 +28,14 @@ struct job {
     const char *unstored;
 };
 
-static void search_shipped(struct job *job) {
+static void search_shipped(struct obtain_job *job) {
     const struct load_request *request = job->request;
     for (size_t i = 0; i < request->cache_path.count; i++)
         kjit_cache_find(&job->query, &(struct search){.folder.path = request->cache_path.items[i],
                                                       .device = request->device});
 }
 
-static kjit_status search_own(struct job *job) {
+static kjit_status search_own(struct obtain_job *job) {
     const struct load_request *request = job->request;
     kjit_status status = kjit_load_request_toolkit(request, &job->toolkit);
     if (status == KJIT_ERROR_UNAVAILABLE)
@@ -55,7 +57,7 @@ static kjit_status search_own(struct job *job) {
     return KJIT_OK;
 }
 
-static void explain_miss(struct job *job) {
+static void explain_miss(struct obtain_job *job) {
     const struct load_request *request = job->request;
     struct query *query = &job->query;
     if (request->no_cache) query->missed = "the cache is turned off";
@@ -65,7 +67,7 @@ static void explain_miss(struct job *job) {
     if (!query->missed) query->missed = NOT_CACHED;
 }
 
-static kjit_status search(struct job *job) {
+static kjit_status search(struct obtain_job *job) {
     if (job->request->no_cache) return KJIT_OK;
     TRY(kjit_query_prepare(&job->query));
     search_shipped(job);
@@ -74,7 +76,7 @@ static kjit_status search(struct job *job) {
 }
 
 // For a miss that cannot be mended by compiling.
-static kjit_status refuse(struct job *job, kjit_status status, const char *obstacle) {
+static kjit_status refuse(struct obtain_job *job, kjit_status status, const char *obstacle) {
     const struct load_request *request = job->request;
     struct buffer places = {0};
     char arch[ARCH_TEXT_SIZE];
@@ -89,7 +91,7 @@ static kjit_status refuse(struct job *job, kjit_status status, const char *obsta
     return status;
 }
 
-static kjit_status compile(struct job *job) {
+static kjit_status compile(struct obtain_job *job) {
     const struct load_request *request = job->request;
     const char *missed = job->query.missed;
     bool first = missed == NOT_CACHED || request->no_cache;
@@ -115,13 +117,13 @@ static kjit_status compile(struct job *job) {
     return KJIT_OK;
 }
 
-static void note_unstored(struct job *job, const char *folder, const char *why) {
+static void note_unstored(struct obtain_job *job, const char *folder, const char *why) {
     job->unstored = folder ? kjit_arena_format(job->query.arena, "in %s: %s", folder, why)
                            : kjit_arena_string(job->query.arena, why);
     if (!job->unstored) job->unstored = "out of host memory";
 }
 
-static kjit_status compile_and_store(struct job *job, struct claim *claim) {
+static kjit_status compile_and_store(struct obtain_job *job, struct claim *claim) {
     const struct load_request *request = job->request;
     struct query *query = &job->query;
     int wait_ms = request->lock_wait_ms;
@@ -145,7 +147,7 @@ static kjit_status compile_and_store(struct job *job, struct claim *claim) {
     return KJIT_OK;
 }
 
-static kjit_status build_alone(struct job *job) {
+static kjit_status build_alone(struct obtain_job *job) {
     const struct load_request *request = job->request;
     if (request->no_cache) return compile(job);
     struct claim claim;
@@ -161,7 +163,7 @@ static kjit_status build_alone(struct job *job) {
 
 // Takes what another thread's build gave, if it is what this one's would give. A build that began before this
 // was asked for may have read a header that has changed since.
-static kjit_status follow(struct job *job, const struct flight *flight, bool is_recent) {
+static kjit_status follow(struct obtain_job *job, const struct flight *flight, bool is_recent) {
     const struct load_request *request = job->request;
     kjit_image *image = flight->image;
     bool is_lasting = flight->status == KJIT_ERROR_COMPILE || flight->status == KJIT_ERROR_TIMEOUT;
@@ -176,21 +178,21 @@ static kjit_status follow(struct job *job, const struct flight *flight, bool is_
     return KJIT_OK;
 }
 
-static kjit_status build_once(struct job *job) {
+static kjit_status build_once(struct obtain_job *job) {
     int64_t asked_ns = kjit_now_ns();
     while (!job->query.image) {
         struct flight *flight;
         bool leads;
         TRY(kjit_flight_join(job->request, &flight, &leads));
         kjit_status status = leads ? build_alone(job) : follow(job, flight, flight->started_ns > asked_ns);
-        if (leads) kjit_flight_land(flight, status, job->query.image);
+        if (leads) kjit_flight_finish(flight, status, job->query.image);
         kjit_flight_leave(flight);
         TRY(status);
     }
     return KJIT_OK;
 }
 
-static kjit_status build(struct job *job) {
+static kjit_status build(struct obtain_job *job) {
     const struct load_request *request = job->request;
     if (request->no_compile)
         return refuse(job, KJIT_ERROR_NOT_FOUND, "compiling is turned off (KJIT_NO_COMPILE or .no_compile)");
@@ -205,7 +207,7 @@ static kjit_status build(struct job *job) {
     return status;
 }
 
-static kjit_status run(struct job *job) {
+static kjit_status run(struct obtain_job *job) {
     struct query *query = &job->query;
     if (query->headers_from && query->headers_from->source == SOURCE_ABSENT)
         return FAIL(KJIT_ERROR_NOT_FOUND,
@@ -237,7 +239,7 @@ static kjit_status run(struct job *job) {
 
 static kjit_status obtain(struct arena *arena, const struct load_request *request, bool explain,
                           struct obtain_report *report, kjit_image **out) {
-    struct job job = {
+    struct obtain_job job = {
         .request = request,
         .query = {.arena = arena,
                   .recipe = &request->recipe,

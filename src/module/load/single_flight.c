@@ -1,3 +1,5 @@
+// Builds that are under way are in a list, by key. The first thread to ask leads, and the others wait for its
+// image or its error.
 #include "module/load/single_flight.h"
 
 #include "image/sections.h"
@@ -46,7 +48,7 @@ static kjit_status make_key(const struct load_request *request, struct digest *k
 }
 
 // False once the request is cancelled.
-static bool await_landing(const atomic_bool *cancelled) {
+static bool await_result(const atomic_bool *cancelled) {
     int64_t until = kjit_now_ns() + (int64_t)CANCEL_CHECK_MS * 1000000;
     if (cancelled)
         pthread_cond_clockwait(&landing, &lock, CLOCK_MONOTONIC,
@@ -66,7 +68,7 @@ static kjit_status join(struct digest key, const atomic_bool *cancelled, struct 
     struct rlimit files = {RLIM_INFINITY, RLIM_INFINITY};
     getrlimit(RLIMIT_NOFILE, &files);
     while (!(*out = find(key)) && flight_count > files.rlim_cur / DESCRIPTORS_PER_FLIGHT)
-        if (!await_landing(cancelled)) return FAIL_CANCELLED();
+        if (!await_result(cancelled)) return FAIL_CANCELLED();
     if ((*leads = !*out)) {
         if (!(*out = malloc(sizeof **out))) return FAIL_NO_MEMORY();
         **out = (struct flight){.next = flights, .key = key, .started_ns = kjit_now_ns()};
@@ -75,7 +77,7 @@ static kjit_status join(struct digest key, const atomic_bool *cancelled, struct 
     }
     (*out)->members++;
     while (!*leads && !(*out)->landed) {
-        if (await_landing(cancelled) || (*out)->landed) continue;
+        if (await_result(cancelled) || (*out)->landed) continue;
         (*out)->members--;
         return FAIL_CANCELLED();
     }
@@ -91,7 +93,7 @@ kjit_status kjit_flight_join(const struct load_request *request, struct flight *
     return status;
 }
 
-void kjit_flight_land(struct flight *flight, kjit_status status, kjit_image *image) {
+void kjit_flight_finish(struct flight *flight, kjit_status status, kjit_image *image) {
     flight->status = status;
     flight->image = status == KJIT_OK ? kjit_image_retain(image) : NULL;
     pthread_mutex_lock(&lock);

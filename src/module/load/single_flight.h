@@ -22,7 +22,7 @@ struct flight {
 kjit_status kjit_flight_join(const struct load_request *request, struct flight **out, bool *leads);
 
 // Takes a reference to `image`, or a copy of the thread's error.
-void kjit_flight_land(struct flight *flight, kjit_status status, kjit_image *image);
+void kjit_flight_finish(struct flight *flight, kjit_status status, kjit_image *image);
 
 void kjit_flight_leave(struct flight *flight);
 

@@ -1,3 +1,5 @@
+// The three steps are separate functions, so that a task can fetch on one of its threads. kjit_change_make
+// takes them in a row.
 #include "module/update/change.h"
 
 static kjit_status plan(struct change *change) {
@@ -33,13 +35,13 @@ static bool holds(const struct change *change) {
 // Called with the lock held. Loading may take the driver's compiler, or wait for running kernels.
 static kjit_status load_and_commit(struct change *change, bool *again) {
     kjit_module *module = change->module;
-    struct part *part;
+    struct loaded_image *loaded;
     pthread_mutex_unlock(&module->lock);
-    kjit_status status = kjit_part_load(module->device, &change->request, change->image, &part);
+    kjit_status status = kjit_loaded_image_create(module->device, &change->request, change->image, &loaded);
     pthread_mutex_lock(&module->lock);
     TRY(status);
-    if (!(*again = !holds(change))) status = change->kind->commit(change, part);
-    if (*again || status != KJIT_OK) kjit_module_retire(module, part);
+    if (!(*again = !holds(change))) status = change->kind->commit(change, loaded);
+    if (*again || status != KJIT_OK) kjit_module_retire(module, loaded);
     return status;
 }
 

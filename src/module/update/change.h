@@ -33,8 +33,8 @@ struct change_kind {
     kjit_status (*fetch)(struct change *change);
     // Whether the plan still holds, though templates have been added since.
     bool (*holds)(const struct change *change);
-    // After success the part is the module's.
-    kjit_status (*commit)(struct change *change, struct part *part);
+    // After success the loaded image is the module's.
+    kjit_status (*commit)(struct change *change, struct loaded_image *loaded);
     // Gets the outcome, and passes it on.
     kjit_status (*conclude)(struct change *change, kjit_status status);
 };

@@ -1,8 +1,8 @@
 // Instantiates a template kernel when it is first asked for.
 //
 // Each is built as the module's recipe plus that one name, so its cost and its cache entry do not depend on
-// the order of launches, and `kjit build --instantiate` prewarms it. It becomes a part of its own, and
-// nothing that is loaded changes. sharing.h says how it reaches the module's variables.
+// the order of launches, and `kjit build --instantiate` prewarms it. It becomes a loaded image of its own,
+// and nothing that is loaded changes. sharing.h says how it reaches the module's variables.
 #include "base/text.h"
 #include "cache/inputs.h"
 #include "compile/compile.h"
@@ -64,18 +64,18 @@ static bool holds(const struct change *change) {
     return kjit_sharing_holds(module, change->sharing);
 }
 
-static kjit_status commit(struct change *change, struct part *part) {
+static kjit_status commit(struct change *change, struct loaded_image *loaded) {
     kjit_module *module = change->module;
     TRY(kjit_strings_add(&module->arena, &module->late_names,
                          kjit_arena_string(&module->arena, change->name)));
-    kjit_status status = kjit_sharing_join(module, change->sharing, part);
+    kjit_status status = kjit_sharing_join(module, change->sharing, loaded);
     if (status != KJIT_OK) {
         module->late_names.count--;
         return status;
     }
-    part->family = module->main->family;
-    part->older = module->newest;
-    module->newest = part;
+    loaded->family = module->main->family;
+    loaded->older = module->newest;
+    module->newest = loaded;
     return KJIT_OK;
 }
 

@@ -44,24 +44,24 @@ static bool holds(const struct change *change) {
     return change->late_count == change->module->late_names.count;
 }
 
-static kjit_status commit(struct change *change, struct part *part) {
+static kjit_status commit(struct change *change, struct loaded_image *loaded) {
     kjit_module *module = change->module;
     struct generation next = {.number = module->generation.number + 1};
     struct recipe recipe;
     // Many editors empty a file before they write it, and an empty file compiles.
-    if (!part->image->kernels.count && module->main->image->kernels.count)
+    if (!loaded->image->kernels.count && module->main->image->kernels.count)
         return FAIL(KJIT_ERROR_COMPILE, "module %s keeps its old code, since the new has no kernel\n%s",
-                    part->image->info.name, part->image->info.log);
+                    loaded->image->info.name, loaded->image->info.log);
     TRY(kjit_device_not_recording(module->device, "reload a module"));
     kjit_status status = kjit_recipe_copy(&next.arena, &change->reread, &recipe);
-    if (status == KJIT_OK) status = kjit_variables_carry(module, part, &next);
+    if (status == KJIT_OK) status = kjit_variables_carry(module, loaded, &next);
     kjit_arena_free(status == KJIT_OK ? &module->generation.arena : &next.arena);
     TRY(status);
     module->generation = next;
     module->request.recipe = recipe;
     kjit_graphs_lose(module->main->family, CODE_GONE, RECORDINGS_LOSE_IT);
     kjit_module_retire(module, module->newest);
-    module->main = module->newest = part;
+    module->main = module->newest = loaded;
     kjit_handles_unbind(module);
     kjit_variables_revoke_addresses(module);
     return KJIT_OK;

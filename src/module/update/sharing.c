@@ -1,3 +1,5 @@
+// The module keeps an index from each variable to its address in the oldest image that has it. ptx/redirect.c
+// rewrites the template's PTX to read those addresses from a table, which is filled in at the load.
 #include "module/update/sharing.h"
 
 #include "base/log.h"
@@ -9,7 +11,7 @@
 // Copies of the variables that take less than this are not worth a second run of the assembler.
 enum { SPARE_BYTES = 16 << 10 };
 
-struct shared_variable {
+struct module_variable {
     void *address;
     uint64_t size;
 };
@@ -33,13 +35,13 @@ static kjit_status begin(struct arena *arena, const kjit_image *image, struct sh
     return KJIT_OK;
 }
 
-static const struct shared_variable *owner_of(const kjit_module *module, const char *key) {
+static const struct module_variable *owner_of(const kjit_module *module, const char *key) {
     return key ? kjit_map_get(&module->generation.variables, key, strlen(key)) : NULL;
 }
 
-// Makes the part the owner of the variables that have none. It adds all of them or none.
+// Makes the loaded image the owner of the variables that have none. It adds all of them or none.
 static kjit_status adopt_variables(kjit_module *module, const struct sharing *sharing,
-                                   const struct part *part) {
+                                   const struct loaded_image *loaded) {
     struct generation *generation = &module->generation;
     const kjit_device *device = module->device;
     kjit_status status = KJIT_OK;
@@ -47,11 +49,11 @@ static kjit_status adopt_variables(kjit_module *module, const struct sharing *sh
     for (; count < sharing->trace.items.count && status == KJIT_OK; count++) {
         const struct ptx_item *item = &sharing->trace.items.items[count];
         if (!sharing->keys[count] || sharing->trace.each[count].is_elsewhere) continue;
-        struct shared_variable *variable = kjit_arena_alloc(&generation->arena, 1, sizeof *variable);
+        struct module_variable *variable = kjit_arena_alloc(&generation->arena, 1, sizeof *variable);
         const char *key = kjit_arena_string(&generation->arena, sharing->keys[count]),
                    *symbol = kjit_arena_copy(&generation->arena, item->name.data, item->name.size);
         status = variable && key && symbol
-                     ? device->backend->global(device->self, part->handle, symbol, &variable->address)
+                     ? device->backend->global(device->self, loaded->handle, symbol, &variable->address)
                      : FAIL_NO_MEMORY();
         if (status == KJIT_OK) variable->size = item->variable.size;
         if (status == KJIT_OK &&
@@ -71,7 +73,7 @@ static kjit_status adopt_variables(kjit_module *module, const struct sharing *sh
 }
 
 kjit_status kjit_sharing_index(kjit_module *module) {
-    const struct part *main = module->main;
+    const struct loaded_image *main = module->main;
     struct arena arena = {0};
     struct sharing sharing;
     if (module->generation.is_indexed) return KJIT_OK;
@@ -99,7 +101,7 @@ static kjit_status check_code_addresses(const kjit_module *module, struct code_a
 // Gives the bytes of the variables that are elsewhere.
 static kjit_status find_owners(const kjit_module *module, struct sharing *sharing, uint64_t *bytes) {
     for (size_t i = 0; i < sharing->trace.items.count; i++) {
-        const struct shared_variable *owner = owner_of(module, sharing->keys[i]);
+        const struct module_variable *owner = owner_of(module, sharing->keys[i]);
         if (!owner) continue;
         if (owner->size != sharing->trace.items.items[i].variable.size)
             return FAIL(KJIT_ERROR_ARGUMENT,
@@ -196,14 +198,15 @@ bool kjit_sharing_holds(const kjit_module *module, const struct sharing *sharing
     return true;
 }
 
-kjit_status kjit_sharing_join(kjit_module *module, const struct sharing *sharing, const struct part *part) {
+kjit_status kjit_sharing_join(kjit_module *module, const struct sharing *sharing,
+                              const struct loaded_image *loaded) {
     kjit_device *device = module->device;
     void *table;
     TRY(check_code_addresses(module, sharing->trace.code));
     if (sharing->trace.slot_count) {
-        TRY(device->backend->global(device->self, part->handle, PTX_ADDRESS_TABLE, &table));
+        TRY(device->backend->global(device->self, loaded->handle, PTX_ADDRESS_TABLE, &table));
         TRY(kjit_memory_write_now(device, table, sharing->addresses,
                                   sharing->trace.slot_count * sizeof *sharing->addresses));
     }
-    return adopt_variables(module, sharing, part);
+    return adopt_variables(module, sharing, loaded);
 }

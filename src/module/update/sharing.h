@@ -10,11 +10,11 @@
 
 struct sharing {
     struct ptx_trace trace;
-    const char **keys; // For each item that holds state, what it goes by in any part.
+    const char **keys; // For each item that holds state, what it goes by in any loaded image.
     void **addresses;  // For the table.
 };
 
-// Lists the variables of the main part, if that is still to do. The caller holds the lock.
+// Lists the variables of the main image, if that is still to do. The caller holds the lock.
 kjit_status kjit_sharing_index(kjit_module *module);
 
 // Makes `*image` fit to join the module, and may replace it. The caller does not hold the lock.
@@ -24,6 +24,7 @@ kjit_status kjit_sharing_prepare(struct arena *arena, kjit_module *module, const
 // For these the caller holds the lock. The first is false if another template has brought one of its own
 // variables.
 bool kjit_sharing_holds(const kjit_module *module, const struct sharing *sharing);
-kjit_status kjit_sharing_join(kjit_module *module, const struct sharing *sharing, const struct part *part);
+kjit_status kjit_sharing_join(kjit_module *module, const struct sharing *sharing,
+                              const struct loaded_image *loaded);
 
 #endif

@@ -1,3 +1,4 @@
+// Finds the real nvcc, and lays out toolkits that lack it.
 #include "compile/nvcc/toolkits.h"
 
 #include "toolkit/nvcc.h"

@@ -1,3 +1,4 @@
+// Standard and toolkit headers build, and give the right values.
 #include "compile/answer.h"
 
 // Names that users define, and that a stand-in must not use for its own ends.

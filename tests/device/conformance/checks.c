@@ -1,3 +1,4 @@
+// Loads a folder's .cu file, and runs its checks on the device.
 #include "device/conformance/checks.h"
 
 #include "base/hash.h"

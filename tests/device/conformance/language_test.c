@@ -1,3 +1,4 @@
+// Runs language.cu: the constructs of C++ in device code.
 #include "device/conformance/checks.h"
 #include "device/conformance/portable.h"
 

@@ -1,3 +1,4 @@
+// Runs libraries.cu: the toolkit's device libraries.
 #include "device/conformance/checks.h"
 
 #include <math.h>

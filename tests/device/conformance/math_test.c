@@ -1,3 +1,4 @@
+// Runs math.cu, and holds the math library to the host's results.
 #include "device/conformance/checks.h"
 #include "device/conformance/functions.h"
 

@@ -1,3 +1,4 @@
+// Runs memory.cu: the state spaces.
 #include "device/conformance/checks.h"
 
 static uint32_t initialized_variables(int i) {

@@ -1,3 +1,4 @@
+// Runs services.cu: what the driver gives a kernel, such as printf and malloc.
 #include "device/conformance/checks.h"
 
 #include <fcntl.h>

@@ -1,3 +1,4 @@
+// Runs threads.cu: threads that work together.
 #include "device/conformance/checks.h"
 
 // The lanes of thread i's warp whose input leaves `remainder`.

@@ -1,3 +1,4 @@
+// A table of driver functions that needs no GPU, and fails when it is told to.
 #include "device/cuda/fake_driver.h"
 
 #include "support/test.h"

@@ -1,3 +1,4 @@
+// Reads, writes and compares the recorded answers for instructions.
 #include "device/differential/answers.h"
 
 #include "base/hash.h"

@@ -1,3 +1,4 @@
+// Expands the lines of forms/ into single instructions.
 #include "device/differential/forms.h"
 
 #include "base/buffer.h"

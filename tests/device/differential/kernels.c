@@ -1,3 +1,4 @@
+// Wraps each form in a kernel, and runs it.
 #include "device/differential/kernels.h"
 
 #include "base/buffer.h"

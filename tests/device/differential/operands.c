@@ -1,3 +1,4 @@
+// Makes each form's operands: edge values first, and then seeded random ones.
 #include "device/differential/operands.h"
 
 #include "base/arena.h"

@@ -1,3 +1,4 @@
+// Records a GPU's answers for whole kernels, or compares with them.
 #include "device/differential/recording.h"
 
 #include "base/hash.h"

@@ -1,3 +1,5 @@
+// Nodes count their references. Raising a time copies the path to its leaf where that is shared, and a join
+// skips any subtree that one side already covers.
 #include "device/emulator/run/run.h"
 
 enum { BRANCH_BITS = 5 };

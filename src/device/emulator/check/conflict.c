@@ -1,3 +1,5 @@
+// First rules out the pairs that are allowed, such as two atomics of enough scope. Then, for each byte that
+// both touch, it asks order.h whether the new access's thread knows of the old one.
 #include "device/emulator/check/conflict.h"
 
 #include "device/emulator/run/fault.h"

@@ -1,3 +1,5 @@
+// Each kind of synchronization has a function here that updates the times and clocks: barriers, fences,
+// acquire and release, mbarriers, and the groups of asynchronous copies. kjit_emu_knows reads them.
 #include "device/emulator/check/order.h"
 
 #include "device/emulator/check/race.h"

@@ -1,3 +1,5 @@
+// A small table holds each copy that the host has not waited for, with a checksum of its pinned bytes, and
+// the real contents if it is a destination.
 #include "device/emulator/check/pinned.h"
 
 #include "base/hash.h"

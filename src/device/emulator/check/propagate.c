@@ -39,7 +39,7 @@ uint8_t kjit_emu_propagation(const struct form *form, const struct instruction *
 }
 
 // The instruction and its operands, for one lane.
-struct trial {
+struct dry_run {
     const struct instruction *in;
     struct instruction copy;
     uint64_t values[MAX_OPERANDS], results[MAX_OPERANDS];
@@ -49,7 +49,7 @@ struct trial {
 
 // Runs it with each source's unwritten bits set or cleared, as `ones` says. A source in `masks` is those bits
 // alone.
-static void try(struct trial *trial, uint32_t ones, uint32_t masks) {
+static void try(struct dry_run *trial, uint32_t ones, uint32_t masks) {
     const struct instruction *in = trial->in;
     for (size_t i = in->written; i < in->operand_count; i++) {
         uint64_t bits = trial->taints[i].bits;
@@ -61,7 +61,7 @@ static void try(struct trial *trial, uint32_t ones, uint32_t masks) {
     in->run(&(struct rows){{trial->rows, trial->rows}, 0}, &trial->copy, 1);
 }
 
-static void move_bits(struct trial *trial) {
+static void move_bits(struct dry_run *trial) {
     const struct instruction *in = trial->in;
     for (size_t i = in->written; i < in->operand_count; i++) {
         if (in->propagation >> (i - in->written) & 1 || !trial->taints[i].bits) continue;
@@ -77,7 +77,7 @@ static void move_bits(struct trial *trial) {
         trial->first = trial->taints[2];
 }
 
-static void vary_bits(struct trial *trial) {
+static void vary_bits(struct dry_run *trial) {
     const struct instruction *in = trial->in;
     uint64_t first[2] = {0};
     uint32_t sources = 0;
@@ -94,7 +94,7 @@ static void vary_bits(struct trial *trial) {
 }
 
 // Integers whose known bits settle it compare alike at the ends of their ranges, or differ in a known bit.
-static void compare(struct trial *trial) {
+static void compare(struct dry_run *trial) {
     const struct instruction *in = trial->in;
     uint64_t unknown = trial->taints[2].bits | trial->taints[3].bits,
              top = (uint64_t)1 << (type_bits(in->types[0]) - 1);
@@ -104,7 +104,7 @@ static void compare(struct trial *trial) {
         vary_bits(trial);
 }
 
-static void by_halves(struct trial *trial) {
+static void by_halves(struct dry_run *trial) {
     const struct instruction *in = trial->in;
     uint64_t any = 0;
     for (size_t i = in->written; i < in->operand_count; i++)
@@ -114,7 +114,7 @@ static void by_halves(struct trial *trial) {
         trial->results[0] = (any & 0xffff ? 0xffff : 0) | (any & 0xffff0000 ? 0xffff0000 : 0);
 }
 
-static void propagate_lane(struct warp *warp, struct trial *trial, uint32_t lane) {
+static void propagate_lane(struct warp *warp, struct dry_run *trial, uint32_t lane) {
     const struct instruction *in = trial->in;
     uint64_t any = 0;
     trial->first = (struct taint){0};
@@ -164,7 +164,7 @@ void kjit_emu_propagate(struct warp *warp, const struct instruction *in, uint32_
     for (size_t i = 0; i < in->written; i++)
         kjit_emu_clear_row(warp->frame, in->operands[i], lanes & ~tainted);
     if (!tainted) return;
-    struct trial trial;
+    struct dry_run trial;
     trial.in = in;
     trial.copy = *in;
     for (uint32_t i = 0; i <= MAX_OPERANDS; i++) trial.rows[(size_t)i * LANES] = 0;

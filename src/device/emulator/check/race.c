@@ -111,9 +111,9 @@ INLINED struct sector *sector_at(struct watch *watch, uint32_t offset, uint32_t 
     uint64_t address = watch->access->start + offset;
     if (!watch->page || (address ^ watch->page->address) >> PAGE_SHIFT)
         watch->page = kjit_emu_shadow_page(watch->warp->run, address);
-    if (watch->page->has_rivals)
-        kjit_emu_check_rivals(watch->warp, watch->access, first_lane(lanes), address, size,
-                              !(lanes & ~watch->unchanged));
+    if (watch->page->has_concurrent)
+        kjit_emu_check_concurrent(watch->warp, watch->access, first_lane(lanes), address, size,
+                                  !(lanes & ~watch->unchanged));
     return &watch->page->sectors[address >> SECTOR_SHIFT & (PAGE_SECTORS - 1)];
 }
 

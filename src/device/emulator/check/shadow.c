@@ -1,3 +1,5 @@
+// A hash table maps each page's address to its sectors. Pages come from slabs, and a sector's records move to
+// an arena when they outgrow it.
 #include "device/emulator/check/shadow.h"
 
 #include "device/emulator/check/timeline.h"
@@ -90,8 +92,9 @@ struct page *kjit_emu_shadow_page(struct run *run, uint64_t address) {
     if (slot->page) return slot->page;
     *slot = (struct slot_of_page){address, new_page(run, shadow)};
     slot->page->address = address;
-    slot->page->has_rivals = run->machine->rivals && kjit_emu_rivals_touch(run->machine->rivals, address,
-                                                                           address + (1 << PAGE_SHIFT));
+    slot->page->has_concurrent =
+        run->machine->concurrent &&
+        kjit_emu_concurrent_touches(run->machine->concurrent, address, address + (1 << PAGE_SHIFT));
     return slot->page;
 }
 

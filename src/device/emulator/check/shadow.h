@@ -46,7 +46,7 @@ struct sector {
 
 struct page {
     uint64_t address;
-    bool has_rivals; // Earlier work that is not ordered before the launch has touched it.
+    bool has_concurrent; // Earlier work that is not ordered before the launch has touched it.
     _Alignas(64) struct sector sectors[PAGE_SECTORS];
 };
 

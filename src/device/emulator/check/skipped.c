@@ -1,3 +1,5 @@
+// Searches the kernel's text for a `return;` between the last barrier and this one. One in a macro, or in a
+// loop around them, counts too.
 #include "device/emulator/check/skipped.h"
 
 static const char *find(struct bytes text, const char *from, const char *word) {

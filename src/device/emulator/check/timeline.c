@@ -1,3 +1,5 @@
+// A trace is a sorted list of byte intervals, made from a copy's range or from a launch's shadow memory. An
+// access is checked against the traces that its stream's clock has not seen.
 #include "device/emulator/check/timeline.h"
 
 #include "device/emulator/check/order.h"
@@ -94,7 +96,7 @@ void kjit_emu_trace_add(struct trace *trace, struct touched range) {
     if (trace) add_interval(trace, range.writes, (struct interval){range.start, range.end, trace->what});
 }
 
-static const char *describe(struct trace *trace, const struct kernel *kernel, const char **known,
+static const char *describe(struct trace *trace, const struct decoded_kernel *kernel, const char **known,
                             uint32_t place) {
     const struct place *at = &kernel->program.places.items[place];
     if (!known[place])
@@ -103,7 +105,7 @@ static const char *describe(struct trace *trace, const struct kernel *kernel, co
     return known[place];
 }
 
-static void trace_sector(struct trace *trace, const struct kernel *kernel, const char **known,
+static void trace_sector(struct trace *trace, const struct decoded_kernel *kernel, const char **known,
                          struct sector *sector, uint64_t address) {
     const struct access_record *records = records_of(sector);
     uint32_t bytes[KINDS] = {0};
@@ -121,7 +123,7 @@ static void trace_sector(struct trace *trace, const struct kernel *kernel, const
 }
 
 static void trace_last_launch(struct timeline *timeline, struct machine *machine) {
-    const struct kernel *kernel = timeline->last_kernel;
+    const struct decoded_kernel *kernel = timeline->last_kernel;
     struct trace *trace = new_trace(timeline, timeline->last, NULL);
     const char **known =
         trace ? (const char **)kjit_arena_alloc(&trace->arena, kernel->program.places.count, sizeof *known)
@@ -136,7 +138,7 @@ static void trace_last_launch(struct timeline *timeline, struct machine *machine
 }
 
 void kjit_emu_trace_launch(struct timeline *timeline, struct machine *machine, struct standing standing,
-                           const struct kernel *kernel) {
+                           const struct decoded_kernel *kernel) {
     timeline->last_kernel = kernel;
     timeline->last = standing;
     if (!standing.is_on_default_stream || standing.graph_launch) trace_last_launch(timeline, machine);
@@ -155,8 +157,8 @@ static bool is_predecessor(const struct trace *trace, struct standing standing) 
            its.number == standing.before;
 }
 
-void kjit_emu_find_rivals(struct timeline *timeline, struct machine *machine, struct standing standing,
-                          struct rivals *out) {
+void kjit_emu_find_concurrent(struct timeline *timeline, struct machine *machine, struct standing standing,
+                              struct concurrent_work *out) {
     if (standing.is_dependent && timeline->last_kernel) trace_last_launch(timeline, machine);
     out->count = 0;
     out->predecessor = NULL;
@@ -191,10 +193,10 @@ static const struct interval *overlap(const struct trace *trace, unsigned kind, 
     return low < trace->of_kind[kind].count && all[low].start < end ? &all[low] : NULL;
 }
 
-bool kjit_emu_rivals_touch(const struct rivals *rivals, uint64_t start, uint64_t end) {
-    for (size_t i = 0; i < rivals->count; i++)
+bool kjit_emu_concurrent_touches(const struct concurrent_work *concurrent, uint64_t start, uint64_t end) {
+    for (size_t i = 0; i < concurrent->count; i++)
         for (unsigned kind = 0; kind < KINDS; kind++)
-            if (overlap(rivals->all[i], kind, start, end)) return true;
+            if (overlap(concurrent->all[i], kind, start, end)) return true;
     return false;
 }
 
@@ -217,33 +219,34 @@ static bool explain_conflict(const struct trace *trace, struct touched range, bo
 #define BETWEEN_STREAMS \
     "on another stream; order the two with kjit_stream_after or an event, or wait for that stream"
 
-void kjit_emu_check_rivals(struct warp *warp, const struct access *access, uint32_t lane, uint64_t address,
-                           uint32_t size, bool is_unchanged) {
-    struct rivals *rivals = warp->run->machine->rivals;
+void kjit_emu_check_concurrent(struct warp *warp, const struct access *access, uint32_t lane,
+                               uint64_t address, uint32_t size, bool is_unchanged) {
+    struct concurrent_work *concurrent = warp->run->machine->concurrent;
     struct touched range = {address, address + size, access->kind != ACCESS_READ, is_unchanged};
     bool strong = access->kind == ACCESS_ATOMIC || access->in->is_strong;
-    for (size_t i = rivals->count; i--;) {
-        const struct trace *trace = rivals->all[i];
-        if (trace == rivals->predecessor && warp->block->has_waited) continue;
+    for (size_t i = concurrent->count; i--;) {
+        const struct trace *trace = concurrent->all[i];
+        if (trace == concurrent->predecessor && warp->block->has_waited) continue;
         if (explain_conflict(trace, range, strong, &warp->run->text))
             kjit_emu_fault(
                 warp, lane, access->in, "missing wait: it %s %s %s", range.writes ? "writes" : "reads",
                 kjit_buffer_string(&warp->run->text),
-                trace == rivals->predecessor
+                trace == concurrent->predecessor
                     ? "in the launch that this one depends on; call cudaGridDependencySynchronize() first"
                     : BETWEEN_STREAMS);
         // Kernels that run side by side may order themselves with a flag.
         if (strong && access->in->decides &&
             overlap(trace, MODE_WRITES | MODE_STRONG, range.start, range.end))
-            rivals->all[i] = rivals->all[--rivals->count];
+            concurrent->all[i] = concurrent->all[--concurrent->count];
     }
 }
 
-kjit_status kjit_emu_check_transfer(const struct rivals *rivals, const char *what, struct touched range) {
+kjit_status kjit_emu_check_transfer(const struct concurrent_work *concurrent, const char *what,
+                                    struct touched range) {
     struct buffer text = {0};
     kjit_status status = KJIT_OK;
-    for (size_t i = 0; i < rivals->count && status == KJIT_OK; i++)
-        if (explain_conflict(rivals->all[i], range, false, &text))
+    for (size_t i = 0; i < concurrent->count && status == KJIT_OK; i++)
+        if (explain_conflict(concurrent->all[i], range, false, &text))
             status = FAIL(KJIT_ERROR_CONTEXT_LOST, "missing wait: %s %s %s " BETWEEN_STREAMS, what,
                           range.writes ? "writes" : "reads", kjit_buffer_string(&text));
     kjit_buffer_free(&text);

@@ -2,7 +2,7 @@
 //
 // Work is done at once, but each piece has a vector clock over the streams, and leaves a trace of the bytes
 // that it touched. A trace is kept until the host or the default stream has waited for it. Those that are not
-// ordered before a new piece of work are its rivals.
+// ordered before a new piece of work are concurrent with it.
 #ifndef KJIT_EMULATOR_TIMELINE_H
 #define KJIT_EMULATOR_TIMELINE_H
 
@@ -36,13 +36,13 @@ struct standing {
     bool is_on_default_stream, is_dependent;
 };
 
-struct rivals {
+struct concurrent_work {
     struct trace *all[MOST_TRACES];
     size_t count;
     const struct trace *predecessor; // Of a dependent launch, among them.
 };
 
-struct kernel;
+struct decoded_kernel;
 
 struct timeline {
     struct trace *traces[MOST_TRACES];
@@ -50,7 +50,7 @@ struct timeline {
     struct stream_clock all, barrier; // Of all its work, and of that up to the default stream's last.
     // The last work, if it was a launch whose trace has not been made. Only a dependent launch will ask for
     // it.
-    const struct kernel *last_kernel;
+    const struct decoded_kernel *last_kernel;
     struct standing last;
 };
 
@@ -62,13 +62,13 @@ struct moment kjit_emu_timeline_step(struct timeline *timeline, struct stream_cl
 // The host has waited for all of `clock`. Fails where it has spoiled a copy.
 kjit_status kjit_emu_host_learn(const struct stream_clock *clock);
 
-void kjit_emu_find_rivals(struct timeline *timeline, struct machine *machine, struct standing standing,
-                          struct rivals *out);
-bool kjit_emu_rivals_touch(const struct rivals *rivals, uint64_t start, uint64_t end);
+void kjit_emu_find_concurrent(struct timeline *timeline, struct machine *machine, struct standing standing,
+                              struct concurrent_work *out);
+bool kjit_emu_concurrent_touches(const struct concurrent_work *concurrent, uint64_t start, uint64_t end);
 
-// For a kernel's access, which is a fault if it meets a rival.
-void kjit_emu_check_rivals(struct warp *warp, const struct access *access, uint32_t lane, uint64_t address,
-                           uint32_t size, bool is_unchanged);
+// For a kernel's access, which is a fault if it meets concurrent work.
+void kjit_emu_check_concurrent(struct warp *warp, const struct access *access, uint32_t lane,
+                               uint64_t address, uint32_t size, bool is_unchanged);
 
 // A range that a copy or the like touches.
 struct touched {
@@ -77,11 +77,12 @@ struct touched {
 };
 
 // `what` is such as "a copy". A missing wait is KJIT_ERROR_CONTEXT_LOST.
-kjit_status kjit_emu_check_transfer(const struct rivals *rivals, const char *what, struct touched range);
+kjit_status kjit_emu_check_transfer(const struct concurrent_work *concurrent, const char *what,
+                                    struct touched range);
 
 // These keep a trace where later work may need it. Without memory for one, they keep none.
 void kjit_emu_trace_launch(struct timeline *timeline, struct machine *machine, struct standing standing,
-                           const struct kernel *kernel);
+                           const struct decoded_kernel *kernel);
 struct trace *kjit_emu_trace_begin(struct timeline *timeline, struct standing standing, const char *what);
 void kjit_emu_trace_add(struct trace *trace, struct touched range); // In order of address.
 

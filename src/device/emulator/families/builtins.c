@@ -1,3 +1,5 @@
+// A call to one of these runs the host's version, a lane at a time. Arguments are read through the usual
+// checks.
 #include "device/emulator/families/builtins.h"
 
 #include "device/emulator/check/unwritten.h"
@@ -54,7 +56,7 @@ static size_t word_size(struct slot slot) {
 }
 
 static void call_for_lane(const struct builtin *builtin, struct caller caller) {
-    const struct call *call = caller.in->extra;
+    const struct call_site *call = caller.in->extra;
     struct warp *warp = caller.warp;
     uint64_t arguments[MAX_ARGUMENTS] = {0};
     for (size_t i = 0; i < call->arguments.count && i < MAX_ARGUMENTS; i++) {

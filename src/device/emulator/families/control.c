@@ -97,7 +97,7 @@ static void pass(struct warp *warp, uint32_t lanes, struct frame *to, const slot
 }
 
 static void enter(struct warp *warp, const struct instruction *in, uint32_t lanes, const struct code *code) {
-    const struct call *call = in->extra;
+    const struct call_site *call = in->extra;
     bool none_extra =
         call->arguments.count + 1 == code->params.count && code->params.items[call->arguments.count].variadic;
     if ((call->arguments.count != code->params.count && !none_extra) ||
@@ -131,7 +131,7 @@ static void call_address(struct warp *warp, const struct instruction *in, uint32
 }
 
 static void call(struct rows *rows, const struct instruction *in, uint32_t lanes) {
-    const struct call *call = in->extra;
+    const struct call_site *call = in->extra;
     if (call->code)
         enter(warp_of(rows), in, lanes, call->code);
     else if (call->callee)
@@ -156,7 +156,7 @@ void kjit_emu_return(struct rows *rows, const struct instruction *in, uint32_t l
         finish(rows, in, lanes);
         return;
     }
-    const struct call *call = frame->call->extra;
+    const struct call_site *call = frame->call->extra;
     pass(warp, lanes, frame->caller, &call->results, frame, &frame->code->results);
     go(warp, lanes, frame->call + 1, frame->caller);
     kjit_emu_leave(warp, frame, lanes);

@@ -216,7 +216,7 @@ static void read_slots(struct decoder *decoder, slot_vector *out, bool written) 
 
 static void read_call(struct decoder *decoder, struct instruction *in) {
     struct ptx_reader *reader = &decoder->body.reader;
-    struct call *call = make(decoder, &decoder->program->arena, 1, sizeof *call);
+    struct call_site *call = make(decoder, &decoder->program->arena, 1, sizeof *call);
     in->extra = call;
     if (looks_at(reader, "(")) {
         read_slots(decoder, &call->results, true);

@@ -18,26 +18,26 @@ struct node {
     uint32_t loop;          // The last loop that was found to hold it: its head, plus 1.
 };
 
-struct graph {
+struct flow_graph {
     struct decoder *decoder;
     struct node *nodes;
     uint32_t *list; // Room for every node.
     uint32_t count;
 };
 
-static void prepend(struct graph *graph, struct edge **edges, uint32_t node) {
+static void prepend(struct flow_graph *graph, struct edge **edges, uint32_t node) {
     struct edge *edge = make(graph->decoder, &graph->decoder->scratch, 1, sizeof *edge);
     *edge = (struct edge){*edges, node};
     *edges = edge;
 }
 
-static void connect(struct graph *graph, uint32_t from, uint64_t to) {
+static void connect(struct flow_graph *graph, uint32_t from, uint64_t to) {
     if (to >= graph->count) return;
     prepend(graph, &graph->nodes[from].out, (uint32_t)to);
     prepend(graph, &graph->nodes[to].in, from);
 }
 
-static void connect_instruction(struct graph *graph, uint32_t index, const struct instruction *in) {
+static void connect_instruction(struct flow_graph *graph, uint32_t index, const struct instruction *in) {
     bool branches = in->run == kjit_emu_branch, indexed = in->run == kjit_emu_branch_indexed;
     if (in->guarded || !(branches || indexed || in->run == kjit_emu_return)) connect(graph, index, index + 1);
     if (branches) connect(graph, index, in->offset);
@@ -45,7 +45,7 @@ static void connect_instruction(struct graph *graph, uint32_t index, const struc
     for (size_t i = 0; indexed && i < targets->count; i++) connect(graph, index, targets->items[i]);
 }
 
-static void search(struct graph *graph) {
+static void search(struct flow_graph *graph) {
     struct node *nodes = graph->nodes;
     for (uint32_t i = 0; i < graph->count; i++) {
         nodes[i].unvisited = nodes[i].out;
@@ -70,7 +70,7 @@ static void search(struct graph *graph) {
 }
 
 // Lists the loop that starts at `head`: the nodes below it in the search that lead back to it.
-static uint32_t find_loop(struct graph *graph, uint32_t head) {
+static uint32_t find_loop(struct flow_graph *graph, uint32_t head) {
     struct node *nodes = graph->nodes;
     uint32_t count = 1;
     graph->list[0] = head;
@@ -89,7 +89,7 @@ static uint32_t find_loop(struct graph *graph, uint32_t head) {
 }
 
 // What a search reaches first comes last in the order, so each loop's head gets edges to its exits.
-static void put_exits_first(struct graph *graph) {
+static void put_exits_first(struct flow_graph *graph) {
     struct node *nodes = graph->nodes;
     for (uint32_t i = 0; i < graph->count; i++) nodes[i].unvisited = nodes[i].out;
     uint64_t work = 0;
@@ -105,7 +105,7 @@ static void put_exits_first(struct graph *graph) {
 
 void kjit_emu_rank(struct decoder *decoder) {
     struct instruction *instructions = decoder->body.instructions.items;
-    struct graph graph = {decoder, .count = (uint32_t)decoder->body.instructions.count};
+    struct flow_graph graph = {decoder, .count = (uint32_t)decoder->body.instructions.count};
     graph.nodes = make(decoder, &decoder->scratch, graph.count, sizeof *graph.nodes);
     graph.list = make(decoder, &decoder->scratch, graph.count, sizeof *graph.list);
     for (uint32_t i = 0; i < graph.count; i++) connect_instruction(&graph, i, &instructions[i]);

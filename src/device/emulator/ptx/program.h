@@ -27,7 +27,7 @@ struct code {
 };
 
 // The `extra` of a call.
-struct call {
+struct call_site {
     const struct symbol *callee; // NULL where operand 0 holds its address.
     const struct code *code;     // NULL too where the module does not define it.
     slot_vector arguments, results;

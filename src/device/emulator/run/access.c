@@ -1,3 +1,5 @@
+// The first lane's address finds a variable or an allocation. One vectorised pass then takes every lane that
+// lies within it and is aligned. Lanes that are left start another piece, or fault.
 #include "device/emulator/run/access.h"
 
 #include "device/emulator/address.h"
@@ -21,7 +23,7 @@ struct probe {
 };
 
 // The addresses of one variable or allocation. The first of them has the offset `bias`.
-struct span {
+struct object_bounds {
     uint64_t start, size;
     uint32_t bias;
     struct region *region;
@@ -73,7 +75,8 @@ void kjit_emu_describe_byte(struct buffer *out, const struct run *run, uint64_t 
 }
 
 // What is wrong with an access that should lie in `span`, or NULL.
-INLINED const char *problem_with(struct probe probe, struct span span, bool right_space, bool writable) {
+INLINED const char *problem_with(struct probe probe, struct object_bounds span, bool right_space,
+                                 bool writable) {
     uint64_t offset = probe.address - span.start;
     if (offset >= span.size || offset + probe.access->size > span.size) return "out-of-bounds";
     if (probe.address & (probe.access->align - 1)) return "misaligned";
@@ -81,7 +84,7 @@ INLINED const char *problem_with(struct probe probe, struct span span, bool righ
     return writable || probe.access->kind == ACCESS_READ ? NULL : "forbidden";
 }
 
-static struct buffer *describe_miss(struct probe probe, struct span span) {
+static struct buffer *describe_miss(struct probe probe, struct object_bounds span) {
     struct buffer *text = kjit_emu_text(probe.warp->run);
     kjit_emu_describe_miss(text, probe.address, span.start, span.size);
     return text;
@@ -100,7 +103,7 @@ static struct block *owner_of(struct probe probe) {
     fault(probe, "invalid");
 }
 
-INLINED struct span find_shared(struct probe probe) {
+INLINED struct object_bounds find_shared(struct probe probe) {
     struct run *run = probe.warp->run;
     struct access *access = probe.access;
     uint32_t own = without_rank(probe.address), slot = own >> SLOT_SHIFT;
@@ -109,8 +112,8 @@ INLINED struct span find_shared(struct probe probe) {
         fault(probe, "out-of-bounds");
     }
     const struct shared_variable *variable = &run->shared[slot];
-    struct span span = {probe.address - own + shared_address(slot, variable->offset), variable->size,
-                        variable->offset, NULL};
+    struct object_bounds span = {probe.address - own + shared_address(slot, variable->offset), variable->size,
+                                 variable->offset, NULL};
     const char *problem = problem_with(probe, span, access->space == SPACE_SHARED, true);
     if (problem) {
         describe_shared(describe_miss(probe, span), run, slot);
@@ -123,11 +126,11 @@ INLINED struct span find_shared(struct probe probe) {
     return span;
 }
 
-static struct span find_local(struct probe probe) {
+static struct object_bounds find_local(struct probe probe) {
     struct warp *warp = probe.warp;
     struct access *access = probe.access;
     uint64_t start = local_start(probe.address), size = local_size(probe.address);
-    struct span span = {local_address(start, size), size, (uint32_t)start, NULL};
+    struct object_bounds span = {local_address(start, size), size, (uint32_t)start, NULL};
     const char *problem =
         problem_with(probe, span, access->space == SPACE_LOCAL || access->space == SPACE_PARAM,
                      access->kind != ACCESS_ATOMIC);
@@ -145,9 +148,9 @@ static struct span find_local(struct probe probe) {
     fault(probe, problem ? problem : "use-after-return");
 }
 
-static struct span find_param(struct probe probe) {
+static struct object_bounds find_param(struct probe probe) {
     const struct run *run = probe.warp->run;
-    struct span span = {PARAM_WINDOW, run->program->param_bytes, 0, NULL};
+    struct object_bounds span = {PARAM_WINDOW, run->program->param_bytes, 0, NULL};
     const char *problem = problem_with(probe, span, probe.access->space == SPACE_PARAM, false);
     probe.access->found = SPACE_PARAM;
     probe.access->bytes = run->params;
@@ -175,12 +178,12 @@ struct region *kjit_emu_find_region(struct run *run, uint64_t address) {
     return region->freed ? NULL : region;
 }
 
-static struct span find_global(struct probe probe) {
+static struct object_bounds find_global(struct probe probe) {
     struct access *access = probe.access;
     struct region *region = kjit_emu_find_region(probe.warp->run, probe.address);
     const char *problem = NULL;
     if (region) {
-        struct span span = {region->address, region->size, 0, region};
+        struct object_bounds span = {region->address, region->size, 0, region};
         bool constant = region->kind == REGION_CONSTANT;
         problem = problem_with(probe, span,
                                access->space == SPACE_GLOBAL || (constant && access->space == SPACE_CONST),
@@ -201,13 +204,13 @@ static struct span find_global(struct probe probe) {
     fault(probe, problem ? problem : kind);
 }
 
-INLINED struct span find_span(struct probe probe) {
+INLINED struct object_bounds find_span(struct probe probe) {
     uint64_t address = probe.address;
     probe.access->is_pinned = false;
-    struct span span = address >> 32 == SHARED_WINDOW >> 32  ? find_shared(probe)
-                       : address >> 62 == LOCAL_WINDOW >> 62 ? find_local(probe)
-                       : address >> 32 == PARAM_WINDOW >> 32 ? find_param(probe)
-                                                             : find_global(probe);
+    struct object_bounds span = address >> 32 == SHARED_WINDOW >> 32  ? find_shared(probe)
+                                : address >> 62 == LOCAL_WINDOW >> 62 ? find_local(probe)
+                                : address >> 32 == PARAM_WINDOW >> 32 ? find_param(probe)
+                                                                      : find_global(probe);
     probe.access->start = span.start - span.bias;
     return span;
 }
@@ -224,7 +227,7 @@ INLINED void kjit_emu_resolve_inlined(struct warp *warp, struct access *access, 
                                       uint64_t offset, uint32_t lanes) {
     const uint64_t kept = access->is_narrow ? UINT32_MAX : UINT64_MAX,
                    window = access->space == SPACE_SHARED ? SHARED_WINDOW : 0;
-    const struct span span = find_span(
+    const struct object_bounds span = find_span(
         (struct probe){warp, access, first_lane(lanes), ((row[first_lane(lanes)] + offset) & kept) + window});
     const uint64_t start = span.start - window, last = span.size - access->size, low_bits = access->align - 1;
     uint32_t *restrict offsets = access->offsets, low = UINT32_MAX, high = 0;
@@ -277,7 +280,7 @@ FOR_EACH_CPU(extern, kjit_emu_resolve,
 
 void kjit_emu_resolve_one(struct warp *warp, struct access *access, uint32_t lane, uint64_t address) {
     if (access->space == SPACE_SHARED) address = (uint32_t)address + SHARED_WINDOW;
-    const struct span span = find_span((struct probe){warp, access, lane, address});
+    const struct object_bounds span = find_span((struct probe){warp, access, lane, address});
     access->lanes = 1U << lane;
     access->low = access->high = (uint32_t)(address - access->start);
     access->offsets[lane] = access->low + (access->found == SPACE_LOCAL ? lane * warp->stack_size : 0);

@@ -1,3 +1,5 @@
+// Sets the thread's error message, with the kernel, the source line and the thread before it, and jumps out
+// of the launch with longjmp.
 #include "device/emulator/run/fault.h"
 
 #include <stdarg.h>

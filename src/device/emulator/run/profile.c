@@ -1,3 +1,4 @@
+// Counts are kept for each instruction during a launch, and are added to their source lines at its end.
 #include "device/emulator/run/profile.h"
 
 #include "device/emulator/address.h"

@@ -71,7 +71,7 @@ struct warp {
     uint32_t open_locks; // Lanes that have taken a lock, and have written nothing since.
     const struct instruction *next;
     struct frame *frame;
-    uint64_t rival; // No lane that is ready but not active has a lower turn than this.
+    uint64_t other_work; // No lane that is ready but not active has a lower turn than this.
     uint64_t steps;
     uint64_t polled; // A hash of what has been polled since the last backward branch, or 0.
     uint32_t polls;
@@ -124,10 +124,10 @@ struct machine {
     size_t heap_bytes; // In use.
     uint64_t clock;
     uint64_t launches;
-    uint64_t flags;          // KJIT_EMULATOR_ flags.
-    struct shadow *shadow;   // Of global memory, as the last launch left it.
-    struct rivals *rivals;   // Earlier work that nothing orders before the launch, or NULL.
-    struct profile *profile; // NULL until something has been counted.
+    uint64_t flags;                     // KJIT_EMULATOR_ flags.
+    struct shadow *shadow;              // Of global memory, as the last launch left it.
+    struct concurrent_work *concurrent; // Earlier work that nothing orders before the launch, or NULL.
+    struct profile *profile;            // NULL until something has been counted.
 };
 
 struct run {

@@ -36,7 +36,7 @@ void kjit_emu_park(struct warp *warp, uint32_t lanes, const struct instruction *
         EACH_LANE(i, lanes) warp->lanes[i].next = next, warp->lanes[i].frame = frame;
     warp->together = lanes;
     warp->active &= ~lanes;
-    if (turn(next, frame) < warp->rival) warp->rival = turn(next, frame);
+    if (turn(next, frame) < warp->other_work) warp->other_work = turn(next, frame);
 }
 
 void kjit_emu_suspend(struct warp *warp, uint32_t lanes) {
@@ -46,14 +46,14 @@ void kjit_emu_suspend(struct warp *warp, uint32_t lanes) {
 
 void kjit_emu_resume(struct warp *warp, uint32_t lanes) {
     warp->waiting &= ~lanes;
-    warp->rival = 0;
+    warp->other_work = 0;
 }
 
 static bool pick(struct warp *warp) {
     uint32_t ready = warp->live & ~(warp->waiting | warp->yielded), chosen = 0;
     if (!ready) return false;
     const struct lane *best = &warp->lanes[first_lane(ready)];
-    uint64_t best_turn = turn(best->next, best->frame), rival = UINT64_MAX;
+    uint64_t best_turn = turn(best->next, best->frame), other_work = UINT64_MAX;
     if (ready == warp->together) chosen = ready;
     EACH_LANE(i, ready & ~chosen) {
         const struct lane *lane = &warp->lanes[i];
@@ -63,14 +63,14 @@ static bool pick(struct warp *warp) {
         }
         uint64_t its_turn = turn(lane->next, lane->frame);
         if (its_turn < best_turn) {
-            rival = best_turn;
+            other_work = best_turn;
             best = lane, best_turn = its_turn, chosen = 1U << i;
-        } else if (its_turn < rival) {
-            rival = its_turn;
+        } else if (its_turn < other_work) {
+            other_work = its_turn;
         }
     }
     warp->active = chosen;
-    warp->rival = rival;
+    warp->other_work = other_work;
     warp->next = best->next;
     warp->frame = best->frame;
     return true;
@@ -248,12 +248,12 @@ bool kjit_emu_run_warp(struct warp *warp) {
         warp->frame = kjit_emu_enter(warp, kernel, NULL, warp->live);
         warp->next = kernel->instructions;
         warp->active = warp->live;
-        warp->rival = UINT64_MAX;
+        warp->other_work = UINT64_MAX;
         warp->polls = 0;
     }
     while (warp->active || pick(warp)) {
         run_stretch(warp);
-        if (warp->active && turn(warp->next, warp->frame) >= warp->rival)
+        if (warp->active && turn(warp->next, warp->frame) >= warp->other_work)
             kjit_emu_park(warp, warp->active, warp->next, warp->frame);
     }
     return true;

@@ -1,3 +1,5 @@
+// Decodes any format to a sign, an exponent and a 64-bit significand. Encoding drops the extra bits by the
+// rounding mode, and handles overflow and subnormals.
 #include "device/emulator/scalar/real.h"
 
 struct real kjit_real_make(bool negative, uint64_t magnitude, int exponent) {

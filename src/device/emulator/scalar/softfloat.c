@@ -1,3 +1,5 @@
+// Each operation computes an exact result in 128 bits, or one with a sticky bit, and rounds it once through
+// real.c.
 #include "device/emulator/scalar/softfloat.h"
 
 #include <math.h>

@@ -36,11 +36,11 @@ static void shuffle(struct rows *rows, const struct instruction *in, uint32_t la
 
 static void vote(struct rows *rows, const struct instruction *in, uint32_t lanes, const uint64_t *values,
                  uint32_t group) {
-    uint32_t ayes = 0;
-    EACH_LANE(i, group) ayes |= (uint32_t)(values[i] & 1) << i;
-    uint32_t result = HAS(in, ballot) ? ayes
-                      : HAS(in, any)  ? ayes != 0
-                                      : ayes == group || (HAS(in, uni) && !ayes);
+    uint32_t true_lanes = 0;
+    EACH_LANE(i, group) true_lanes |= (uint32_t)(values[i] & 1) << i;
+    uint32_t result = HAS(in, ballot) ? true_lanes
+                      : HAS(in, any)  ? true_lanes != 0
+                                      : true_lanes == group || (HAS(in, uni) && !true_lanes);
     EACH_LANE(i, lanes) ROW(0)[i] = result;
 }
 

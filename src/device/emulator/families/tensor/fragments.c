@@ -1,3 +1,5 @@
+// Unpacks fragments into plain arrays, multiplies those, and packs the sums again. A sum is uninitialised if
+// anything in its row of A or column of B is.
 #include "device/emulator/families/tensor/fragments.h"
 
 #include "device/emulator/families/floating.h"

@@ -1,6 +1,6 @@
-// Loads parts, and unloads those that a reload has replaced. A launch takes no lock, so another thread may
-// still be using a part that was retired a moment ago, and a graph of the application's may hold it for
-// longer.
+// Loads images on the device, and unloads those that a reload has replaced. A launch takes no lock, so
+// another thread may still be using one that was retired a moment ago, and so may a graph of the
+// application's. Unloading waits for both.
 #include "module/variables.h"
 
 #include "base/log.h"
@@ -19,25 +19,25 @@ static kjit_status obtain_unshipped(struct load_request request, kjit_image **ou
     return status;
 }
 
-static kjit_status load_image(const kjit_device *device, kjit_image *image, struct part **out) {
+static kjit_status load_image(const kjit_device *device, kjit_image *image, struct loaded_image **out) {
     struct arena arena = {0};
-    struct part *part = kjit_arena_alloc(&arena, 1, sizeof *part);
+    struct loaded_image *loaded = kjit_arena_alloc(&arena, 1, sizeof *loaded);
     struct binding **bindings = kjit_arena_alloc(&arena, image->kernels.count, sizeof *bindings);
     void *handle = NULL;
     kjit_status status =
-        part && bindings ? device->backend->load(device->self, image, &handle) : FAIL_NO_MEMORY();
+        loaded && bindings ? device->backend->load(device->self, image, &handle) : FAIL_NO_MEMORY();
     if (status != KJIT_OK) {
         kjit_arena_free(&arena);
         return status;
     }
-    *part = (struct part){arena, .image = kjit_image_retain(image), .handle = handle, .bindings = bindings,
-                          .family = kjit_unique_handle()};
-    *out = part;
+    *loaded = (struct loaded_image){arena, .image = kjit_image_retain(image), .handle = handle,
+                                    .bindings = bindings, .family = kjit_unique_handle()};
+    *out = loaded;
     return KJIT_OK;
 }
 
-kjit_status kjit_part_load(const kjit_device *device, const struct load_request *request, kjit_image *image,
-                           struct part **out) {
+kjit_status kjit_loaded_image_create(const kjit_device *device, const struct load_request *request,
+                                     kjit_image *image, struct loaded_image **out) {
     kjit_status status = load_image(device, image, out);
     bool refused = status == KJIT_ERROR_UNAVAILABLE || status == KJIT_ERROR_DRIVER;
     // The cache folder's own entries are checked against the toolkit, so a compile would give them again.
@@ -48,21 +48,22 @@ kjit_status kjit_part_load(const kjit_device *device, const struct load_request 
     return status;
 }
 
-static void unload(const kjit_device *device, struct part *part) {
-    if (part->handle) device->backend->unload(device->self, part->handle);
-    part->handle = NULL;
+static void unload(const kjit_device *device, struct loaded_image *loaded) {
+    if (loaded->handle) device->backend->unload(device->self, loaded->handle);
+    loaded->handle = NULL;
 }
 
 static void destroy(struct deferred *deferred) {
-    struct part *part = (struct part *)((char *)deferred - offsetof(struct part, deferred));
-    struct arena arena = part->arena;
-    unload(deferred->device, part);
-    kjit_image_free(part->image);
+    struct loaded_image *loaded =
+        (struct loaded_image *)((char *)deferred - offsetof(struct loaded_image, deferred));
+    struct arena arena = loaded->arena;
+    unload(deferred->device, loaded);
+    kjit_image_free(loaded->image);
     kjit_arena_free(&arena);
 }
 
-void kjit_parts_destroy(kjit_device *device, struct part *newest) {
-    for (struct part *older; newest; newest = older) {
+void kjit_loaded_images_destroy(kjit_device *device, struct loaded_image *newest) {
+    for (struct loaded_image *older; newest; newest = older) {
         older = newest->older;
         kjit_graphs_lose(newest->family, CODE_GONE, RECORDINGS_KEEP_IT);
         newest->deferred = (struct deferred){.device = device, .thing = newest->family, .release = destroy};
@@ -70,34 +71,35 @@ void kjit_parts_destroy(kjit_device *device, struct part *newest) {
     }
 }
 
-static void prepend(struct part **list, struct part *newest) {
-    struct part **end = &newest;
+static void prepend(struct loaded_image **list, struct loaded_image *newest) {
+    struct loaded_image **end = &newest;
     while (*end) end = &(*end)->older;
     *end = *list;
     *list = newest;
 }
 
-void kjit_module_retire(kjit_module *module, struct part *newest) {
+void kjit_module_retire(kjit_module *module, struct loaded_image *newest) {
     prepend(&module->retired, newest);
 }
 
-// Leaves in `*parts` those that cannot be unloaded yet, and gives those that are unloaded but described.
-static struct part *unload_unused(kjit_module *module, struct part **parts) {
-    struct part *kept = NULL, *part = *parts;
+// Leaves in `*images` those that cannot be unloaded yet, and gives those that are unloaded but
+// described.
+static struct loaded_image *unload_unused(kjit_module *module, struct loaded_image **images) {
+    struct loaded_image *kept = NULL, *loaded = *images;
     if (!kjit_readers_await(&module->readers)) return NULL;
-    *parts = NULL;
-    for (struct part *older; part; part = older) {
-        older = part->older;
-        part->older = NULL;
+    *images = NULL;
+    for (struct loaded_image *older; loaded; loaded = older) {
+        older = loaded->older;
+        loaded->older = NULL;
         // A launch that was under way may have been recorded since the reload.
-        kjit_graphs_lose(part->family, CODE_GONE, RECORDINGS_LOSE_IT);
-        if (kjit_is_held(part->family)) {
-            prepend(parts, part);
-        } else if (part->is_described) {
-            unload(module->device, part);
-            prepend(&kept, part);
+        kjit_graphs_lose(loaded->family, CODE_GONE, RECORDINGS_LOSE_IT);
+        if (kjit_is_held(loaded->family)) {
+            prepend(images, loaded);
+        } else if (loaded->is_described) {
+            unload(module->device, loaded);
+            prepend(&kept, loaded);
         } else {
-            kjit_parts_destroy(module->device, part);
+            kjit_loaded_images_destroy(module->device, loaded);
         }
     }
     return kept;
@@ -106,14 +108,14 @@ static struct part *unload_unused(kjit_module *module, struct part **parts) {
 void kjit_module_reclaim(kjit_module *module) {
     pthread_mutex_lock(&module->reclaiming);
     pthread_mutex_lock(&module->lock);
-    struct part *parts = module->retired;
+    struct loaded_image *images = module->retired;
     module->retired = NULL;
     pthread_mutex_unlock(&module->lock);
-    if (parts) {
-        struct part *kept = unload_unused(module, &parts);
+    if (images) {
+        struct loaded_image *kept = unload_unused(module, &images);
         pthread_mutex_lock(&module->lock);
         prepend(&module->kept, kept);
-        prepend(&module->retired, parts);
+        prepend(&module->retired, images);
         kjit_variables_review_addresses(module);
         pthread_mutex_unlock(&module->lock);
     }

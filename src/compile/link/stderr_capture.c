@@ -1,4 +1,5 @@
-#include "compile/link/overheard.h"
+// Points descriptor 2 at a file in memory, under a lock, and puts it back afterwards.
+#include "compile/link/stderr_capture.h"
 
 #include "base/os/fork.h"
 
@@ -12,7 +13,7 @@ enum { MOST_BYTES = 1 << 20 };
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 UNLOCK_AFTER_FORK(lock)
 
-kjit_status kjit_overhear_begin(struct overhearing *out) {
+kjit_status kjit_stderr_capture_begin(struct stderr_capture *out) {
     pthread_mutex_lock(&lock);
     fflush(stderr);
     out->original = fcntl(STDERR_FILENO, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
@@ -25,16 +26,16 @@ kjit_status kjit_overhear_begin(struct overhearing *out) {
     return status;
 }
 
-kjit_status kjit_overhear_end(struct arena *arena, struct overhearing overhearing, const char **said) {
+kjit_status kjit_stderr_capture_end(struct arena *arena, struct stderr_capture capture, const char **said) {
     fflush(stderr);
     char *text = kjit_arena_alloc(arena, MOST_BYTES + 1, 1);
-    ssize_t size = text ? pread(overhearing.file, text, MOST_BYTES, 0) : 0;
-    if (overhearing.file != STDERR_FILENO) close(overhearing.file);
-    if (overhearing.original < 0) {
+    ssize_t size = text ? pread(capture.file, text, MOST_BYTES, 0) : 0;
+    if (capture.file != STDERR_FILENO) close(capture.file);
+    if (capture.original < 0) {
         close(STDERR_FILENO);
     } else {
-        dup2(overhearing.original, STDERR_FILENO);
-        close(overhearing.original);
+        dup2(capture.original, STDERR_FILENO);
+        close(capture.original);
         if (size > 0) fputs(text, stderr);
     }
     pthread_mutex_unlock(&lock);
