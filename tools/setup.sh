@@ -1,13 +1,14 @@
 #!/usr/bin/env bash
 # Takes a fresh Debian or Ubuntu machine to a running example or a passing test suite.
 set -euo pipefail
-cd "$(dirname "$0")/.."
+cd -P "$(dirname "$0")/.."
 
-usage="usage: tools/setup.sh demo|test [CMAKE-OPTION...]
+usage="usage: tools/setup.sh demo|test|command [CMAKE-OPTION...]
        tools/setup.sh packages PACKAGE...
 
   demo      builds kjit and runs the main example twice: a compile, then a cache hit
   test      builds kjit and runs the tests; with KJIT_REQUIRE_GPU=1, a missing GPU is a failure
+  command   builds only the kjit command, and makes build/kjit run it with a toolkit
   packages  installs those of these Debian packages that are missing
 
 Missing packages are named, then installed with apt-get. With no CUDA toolkit, NVIDIA's wheels
@@ -90,14 +91,29 @@ provide_toolkit() {
 }
 
 # The command comes first, since it is what knows where a toolkit may be, and the rest may need one.
-build() {
+build_command() {
     local preset=$1
     shift
     say "Building in build/$preset"
     cmake --preset "$preset" --log-level=WARNING "$@" >/dev/null
     cmake --build --preset "$preset" --target kjit_command
     provide_toolkit "build/$preset/bin/kjit"
-    cmake --build --preset "$preset"
+}
+
+build() {
+    build_command "$@"
+    cmake --build --preset "$1"
+}
+
+make_launcher() {
+    install_packages "${build_packages[@]}"
+    build_command release "$@"
+    {
+        echo '#!/usr/bin/env bash'
+        [[ -z ${KJIT_CUDA_HOME:-} ]] || printf 'export KJIT_CUDA_HOME=%q\n' "$KJIT_CUDA_HOME"
+        printf 'exec %q "$@"\n' "$PWD/build/release/bin/kjit"
+    } >build/kjit
+    chmod +x build/kjit
 }
 
 demo() {
@@ -121,6 +137,7 @@ run_tests() {
 case ${1:-} in
 demo) demo "${@:2}" ;;
 test) run_tests "${@:2}" ;;
+command) make_launcher "${@:2}" ;;
 packages) install_packages "${@:2}" ;;
 -h | --help) echo "$usage" ;;
 *)

@@ -12,6 +12,7 @@
 
 #include "base/buffer.h"
 
+#include <ctype.h>
 #include <glob.h>
 #include <unistd.h>
 
@@ -129,12 +130,29 @@ static int check_page(const char *page) {
     return count;
 }
 
+// As GitHub names a heading: in lower case, with dashes for spaces and no other punctuation.
+static bool has_anchor(const char *text, const char *anchor) {
+    for (const char *at = text; (at = strstr(at, "# "));) {
+        const char *wanted = anchor;
+        for (at += 2; *at && *at != '\n'; at++) {
+            if (!isalnum((unsigned char)*at) && !strchr(" -_", *at)) continue;
+            if (*wanted != (*at == ' ' ? '-' : tolower((unsigned char)*at))) break;
+            wanted++;
+        }
+        if (*at == '\n' && !*wanted) return true;
+    }
+    return false;
+}
+
 static void check_links(const char *page) {
     const char *folder = test_format("%.*s", (int)(strrchr(page, '/') - page), page);
     for (const char *link = test_read(page); (link = strstr(link, "](")); link += 2) {
-        const char *target = test_format("%.*s", (int)strcspn(link + 2, ")#\n"), link + 2);
-        if (strpbrk(target, ": ") || !strpbrk(target, "./")) continue;
-        ck_assert_msg(access(test_format("%s/%s", folder, target), F_OK) == 0,
+        const char *target = test_format("%.*s", (int)strcspn(link + 2, ")\n"), link + 2);
+        if (strpbrk(target, ": ") || !strpbrk(target, "./#")) continue;
+        const char *anchor = strchrnul(target, '#');
+        const char *path =
+            anchor == target ? page : test_format("%s/%.*s", folder, (int)(anchor - target), target);
+        ck_assert_msg(access(path, F_OK) == 0 && (!*anchor || has_anchor(test_read(path), anchor + 1)),
                       "%s links to %s, which is not there", page, target);
     }
 }
