@@ -73,7 +73,7 @@ static void grow_slots(struct run *run, struct shadow *shadow) {
 }
 
 static struct page *new_page(struct run *run, struct shadow *shadow) {
-    if (shadow->count % SLAB_PAGES == 0) {
+    if (!shadow->current || shadow->count % SLAB_PAGES == 0) {
         struct slab **next = shadow->current ? &shadow->current->next : &shadow->slabs;
         if (!*next && (*next = aligned_alloc(_Alignof(struct slab), sizeof **next))) (*next)->next = NULL;
         kjit_emu_need(run, *next);
