@@ -90,9 +90,10 @@ struct page *kjit_emu_shadow_page(struct run *run, uint64_t address) {
     address = address >> PAGE_SHIFT << PAGE_SHIFT;
     struct slot_of_page *slot = slot_for(shadow->slots, shadow->capacity, address);
     if (slot->page) return slot->page;
-    *slot = (struct slot_of_page){address, new_page(run, shadow)};
-    slot->page->address = address;
-    slot->page->has_concurrent =
+    struct page *page = new_page(run, shadow);
+    *slot = (struct slot_of_page){address, page};
+    page->address = address;
+    page->has_concurrent =
         run->machine->concurrent &&
         kjit_emu_concurrent_touches(run->machine->concurrent, address, address + (1 << PAGE_SHIFT));
     return slot->page;
