@@ -15,13 +15,16 @@ static const struct family *const families[] = {FAMILIES(X)};
 
 enum { MAX_GROUPS = 16 };
 
-bool kjit_emu_has_avx2;
+enum vectors kjit_emu_vectors;
 
 #ifdef __x86_64__
 __attribute__((constructor)) static void ask_the_cpu(void) {
     __builtin_cpu_init();
-    kjit_emu_has_avx2 =
-        __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma") && __builtin_cpu_supports("bmi2");
+    if (!__builtin_cpu_supports("avx2") || !__builtin_cpu_supports("fma") || !__builtin_cpu_supports("bmi2"))
+        return;
+    bool is_wider = __builtin_cpu_supports("avx512vl") && __builtin_cpu_supports("avx512dq") &&
+                    __builtin_cpu_supports("avx512bw");
+    kjit_emu_vectors = is_wider ? VECTORS_AVX512 : VECTORS_AVX2;
 }
 #endif
 

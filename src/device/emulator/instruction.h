@@ -135,19 +135,25 @@ static inline uint64_t *row_of(const struct rows *rows, uint32_t operand) {
 
 #define INLINED static inline __attribute__((always_inline))
 
-// Defines a function that calls NAME_inlined, compiled twice: for any CPU, and for one with wide vectors.
+// Defines a function that calls NAME_inlined, compiled for any CPU, and for each width of vectors.
 #ifdef __x86_64__
-#define FOR_EACH_CPU(linkage, name, parameters, arguments)                                        \
-    __attribute__((target("avx2,fma,bmi,bmi2,popcnt"))) static void name##_with_avx2 parameters { \
-        name##_inlined arguments;                                                                 \
-    }                                                                                             \
-    __attribute__((noinline)) static void name##_for_any parameters {                             \
-        name##_inlined arguments;                                                                 \
-    }                                                                                             \
-    linkage void name parameters { /* NOLINT(bugprone-macro-parentheses) */                       \
-        (kjit_emu_has_avx2 ? name##_with_avx2 : name##_for_any)                                   \
-            arguments; /* NOLINT(bugprone-macro-parentheses) */                                   \
+// NOLINTBEGIN(bugprone-macro-parentheses)
+#define FOR_CPU(features, variant, name, parameters, arguments)      \
+    __attribute__((features)) static void name##variant parameters { \
+        name##_inlined arguments;                                    \
     }
+#define FOR_EACH_CPU(linkage, name, parameters, arguments)                                             \
+    FOR_CPU(target("avx512f,avx512vl,avx512dq,avx512bw,avx2,fma,bmi,bmi2,popcnt"), _with_avx512, name, \
+            parameters, arguments)                                                                     \
+    FOR_CPU(target("avx2,fma,bmi,bmi2,popcnt"), _with_avx2, name, parameters, arguments)               \
+    FOR_CPU(noinline, _for_any, name, parameters, arguments)                                           \
+    linkage void name parameters {                                                                     \
+        __typeof__(name) *best = kjit_emu_vectors == VECTORS_AVX512 ? name##_with_avx512               \
+                                 : kjit_emu_vectors == VECTORS_AVX2 ? name##_with_avx2                 \
+                                                                    : name##_for_any;                  \
+        best arguments;                                                                                \
+    }
+// NOLINTEND(bugprone-macro-parentheses)
 #else
 #define FOR_EACH_CPU(linkage, name, parameters, arguments) \
     linkage void name parameters {                         \
@@ -155,40 +161,42 @@ static inline uint64_t *row_of(const struct rows *rows, uint32_t operand) {
     }
 #endif
 
-extern bool kjit_emu_has_avx2;
+// The widest vectors that the CPU has. Tests lower it.
+extern enum vectors { VECTORS_ANY, VECTORS_AVX2, VECTORS_AVX512 } kjit_emu_vectors;
 
 #define RUN_FOR_EACH_CPU(name)                                                                     \
     FOR_EACH_CPU(static, name, (struct rows * rows, const struct instruction *in, uint32_t lanes), \
                  (rows, in, lanes))
 
+// Before a loop whose rows are either apart or the same, so that it can be vectorised with no check.
+#ifdef __clang__
+#pragma clang diagnostic ignored "-Wpass-failed" // Not every loop can be, for every CPU.
+#define LANE_BY_LANE _Pragma("clang loop vectorize(assume_safety)")
+#else
+#define LANE_BY_LANE _Pragma("GCC ivdep") _Pragma("GCC unroll 8")
+#endif
+
 // LANEWISE for the commonest instructions: a full warp gets a loop that the compiler can vectorise.
-#define VECTORISED(name, type, ...)                                                                \
-    LANEWISE(name##_some, type, __VA_ARGS__)                                                       \
-    INLINED void name##_inlined(struct rows *rows, const struct instruction *in, uint32_t lanes) { \
-        const uint64_t *as = ROW(1), *bs = ROW(2), *cs = ROW(3);                                   \
-        _Alignas(32) uint64_t results[LANES];                                                      \
-        if (lanes != ALL_LANES) {                                                                  \
-            name##_some(rows, in, lanes);                                                          \
-            return;                                                                                \
-        }                                                                                          \
-        _Pragma("GCC unroll 8") for (int i = 0; i < LANES; i++) {                                  \
-            const type a = (type)as[i], b = (type)bs[i], c = (type)cs[i];                          \
-            (void)a, (void)b, (void)c;                                                             \
-            results[i] = (uint64_t)(__VA_ARGS__);                                                  \
-        }                                                                                          \
-        copy_row(ROW(0), results);                                                                 \
-    }                                                                                              \
+#define VECTORISED(name, type, ...)                                                                         \
+    LANEWISE(name##_some, type, __VA_ARGS__)                                                                \
+    INLINED void name##_inlined(struct rows *rows, const struct instruction *restrict in, uint32_t lanes) { \
+        const uint64_t *as = ROW(1), *bs = ROW(2), *cs = ROW(3);                                            \
+        uint64_t *results = ROW(0);                                                                         \
+        if (lanes != ALL_LANES) {                                                                           \
+            name##_some(rows, in, lanes);                                                                   \
+            return;                                                                                         \
+        }                                                                                                   \
+        LANE_BY_LANE for (int i = 0; i < LANES; i++) {                                                      \
+            const type a = (type)as[i], b = (type)bs[i], c = (type)cs[i];                                   \
+            (void)a, (void)b, (void)c;                                                                      \
+            results[i] = (uint64_t)(__VA_ARGS__);                                                           \
+        }                                                                                                   \
+    }                                                                                                       \
     RUN_FOR_EACH_CPU(name)
 
 // In memory that has ROW_ALIGNMENT bytes to spare.
 static inline void *aligned_for_rows(void *memory) {
     return (char *)memory + (0 - (uintptr_t)memory) % ROW_ALIGNMENT;
-}
-
-INLINED void copy_row(uint64_t *restrict to, const uint64_t *restrict from) {
-    typedef uint64_t vector __attribute__((vector_size(32), aligned(8), may_alias));
-#pragma GCC unroll 8
-    for (int i = 0; i < LANES / 4; i++) ((vector *)to)[i] = ((const vector *)from)[i];
 }
 
 static inline bool type_is_signed(unsigned type) {

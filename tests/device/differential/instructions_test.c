@@ -1,6 +1,7 @@
 // Each form of each instruction against what a real GPU gives. README.md says how to add one.
 #include "device/differential/answers.h"
 #include "device/differential/kernels.h"
+#include "device/emulator/instruction.h"
 #include "support/test.h"
 
 enum { RECORDED_CASES = 512, LIVE_CASES = 4096 };
@@ -49,6 +50,12 @@ DEVICE_TEST_EACH(give_the_recorded_answers, families) {
     struct kernels kernels = build_kernels(test_device(), &family, RECORDED_CASES);
     if (getenv("KJIT_RECORD_ANSWERS")) record(&kernels);
     compare(&kernels, NULL);
+    // The emulator has code for each width of the host's vectors.
+    while (kjit_device_describe(test_device())->kind == KJIT_DEVICE_EMULATOR &&
+           kjit_emu_vectors != VECTORS_ANY) {
+        kjit_emu_vectors--;
+        compare(&kernels, NULL);
+    }
     kjit_arena_free(&family.arena);
 }
 

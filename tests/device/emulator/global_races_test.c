@@ -1,5 +1,6 @@
 // Races in global memory are found, by PTX's scopes, and right code raises no alarm.
 #include "device/emulator/checks.h"
+#include "device/emulator/instruction.h"
 
 #include <stdlib.h>
 #include <sys/resource.h>
@@ -41,6 +42,10 @@ static const struct verdict cases[] = {
 
     {"p[i] = i + 1; __syncthreads(); u[i] = p[i ^ 63];", .result = 1},
     {"((char *)p)[t * 4 + b] = b + 1;", .result = 0x04030201},
+    // Groups of eight lanes in a row are moved as one, among groups that are not.
+    {"u[b * 256 + (t & 8 ? 255 - t : t + t / 16)] = t + 1; __syncthreads(); int x = t ^ 32; x = u[b * 256 + "
+     "(x & 8 ? 255 - x : x + x / 16)]; atomicAdd(p, x == (t ^ 32) + 1);",
+     .result = 256},
     {"*p = 7;", .result = 7},
     {"atomicAdd(p, 1); atomicAdd_block(p + 1 + b, 1); if (t > *(volatile int *)(p + 9)) atomicMax(p + 9, t);",
      .result = 256},
@@ -70,6 +75,8 @@ static const struct verdict cases[] = {
 };
 
 EMULATOR_TEST_EACH(each_gets_its_verdict, cases) {
+    // The cases take turns at the code for each width of the host's vectors.
+    kjit_emu_vectors = (enum vectors)(_i % (kjit_emu_vectors + 1));
     expect_verdict("", cases[_i], NULL, FOUR_BLOCKS);
 }
 

@@ -33,7 +33,7 @@ static bool is_volatile_data(const struct warp *warp, const struct access *acces
     for (uint32_t i = 0; i < it.count; i++)
         if (it.all[i].site & MODE_DECIDES && it.all[i].bytes & it.new->bytes) return false;
     // Old code lets a warp's lanes keep step by volatile alone.
-    uint32_t thread = (uint32_t)(it.old->thread + (int)(first_lane(it.old->bytes) >> it.old->shift));
+    uint32_t thread = (uint32_t)(it.old->thread + (int)(first_lane(it.old->bytes) >> record_shift(it.old)));
     return access->found != SPACE_SHARED || it.old->block != warp->block->number ||
            thread / LANES != warp->index;
 }
@@ -104,7 +104,7 @@ _Noreturn static void report(struct warp *warp, const struct access *access, str
 }
 
 static uint32_t others_of(const struct access_record *record) {
-    return unit_of(record) ? 0 : record->others;
+    return unit_of(record) ? 0 : record_others(record);
 }
 
 void kjit_emu_check_conflict(struct warp *warp, const struct access *access, uint32_t unchanged,
@@ -114,17 +114,18 @@ void kjit_emu_check_conflict(struct warp *warp, const struct access *access, uin
     if (!may_race(warp, access, it)) return;
     // Threads that all store one value, such as a flag, get the same result in any order.
     if ((old->site & (MODE_WRITES | MODE_UPDATES)) != MODE_WRITES) unchanged = 0;
-    const uint32_t step = 1U << (old->shift < new->shift ? old->shift : new->shift);
+    const uint32_t step =
+        1U << (record_shift(old) < record_shift(new) ? record_shift(old) : record_shift(new));
     for (uint32_t left = old->bytes & new->bytes, byte; left;
          left &= (uint32_t)(UINT64_MAX << ((byte | (step - 1)) + 1))) {
         byte = first_lane(left);
-        uint32_t first = (uint32_t)(old->thread + (int)(byte >> old->shift)),
-                 lane = (uint32_t)(new->thread + (int)(byte >> new->shift)) % LANES;
+        uint32_t first = (uint32_t)(old->thread + (int)(byte >> record_shift(old))),
+                 lane = (uint32_t)(new->thread + (int)(byte >> record_shift(new))) % LANES;
         for (uint32_t last = lane + others_of(new); lane <= last; lane++)
             for (uint32_t thread = first; thread <= first + others_of(old) && !(unchanged >> lane & 1);
                  thread++)
                 if (!kjit_emu_knows(warp, lane, old->block, unit,
-                                    unit == UNIT_MBARRIER || unit == UNIT_WGMMA ? old->others : thread,
+                                    unit == UNIT_MBARRIER || unit == UNIT_WGMMA ? record_others(old) : thread,
                                     old->time))
                     report(warp, access, it, byte, thread, lane);
     }

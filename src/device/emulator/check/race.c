@@ -56,7 +56,7 @@ INLINED void put_record(struct access_record *to, const struct access_record *fr
     *(volatile uint32_t *)&to->bytes = from->bytes;
     *(volatile uint32_t *)&to->time = from->time;
     to->block = from->block, to->site = from->site;
-    to->thread = from->thread, to->shift = from->shift, to->others = from->others;
+    to->thread = from->thread, to->spread = from->spread;
 }
 
 // A plain write stands for all before it, which have been checked against it. Of accesses in any other mode,
@@ -77,10 +77,9 @@ INLINED void add_record(struct watch *watch, struct sector *sector, struct acces
         const bool by_unit = unit_of(old) != UNIT_THREAD;
         if (old->time <= (by_unit ? watch->unit_floor : watch->floor)) continue;
         if (old->bytes & new.bytes) {
-            bool is_ordered =
-                old->block == new.block && !by_unit &&
-                (old->time <= synced_at ||
-                 (old->thread == new.thread && old->shift == new.shift && !old->others && !new.others));
+            bool is_ordered = old->block == new.block && !by_unit &&
+                              (old->time <= synced_at || (old->thread == new.thread &&
+                                                          old->spread == new.spread && !record_others(old)));
             if (!is_ordered && (old->site | mode) & MODE_WRITES && watch->access) {
                 struct access_record copy; // So that `new` can stay in registers.
                 put_record(&copy, &new);
@@ -97,7 +96,7 @@ INLINED void add_record(struct watch *watch, struct sector *sector, struct acces
     sector->count = (uint16_t)kept;
     struct access_record *last = kept ? &records[kept - 1] : NULL;
     if (last && last->site == new.site && last->thread == new.thread && last->time == new.time &&
-        last->block == new.block && last->shift == new.shift && last->others == new.others) {
+        last->block == new.block && last->spread == new.spread) {
         last->bytes |= new.bytes;
         return;
     }
@@ -114,7 +113,9 @@ INLINED struct sector *sector_at(struct watch *watch, uint32_t offset, uint32_t 
     if (watch->page->has_concurrent)
         kjit_emu_check_concurrent(watch->warp, watch->access, first_lane(lanes), address, size,
                                   !(lanes & ~watch->unchanged));
-    return &watch->page->sectors[address >> SECTOR_SHIFT & (PAGE_SECTORS - 1)];
+    struct sector *sector = &watch->page->sectors[address >> SECTOR_SHIFT & (PAGE_SECTORS - 1)];
+    __builtin_prefetch((char *)sector + 2 * sizeof *sector, 1);
+    return sector;
 }
 
 // Splits a piece into runs: lanes whose bytes follow each other, or that all have the same.
@@ -151,8 +152,7 @@ INLINED void add_runs_inlined(struct watch *watch, const struct common *common, 
                                            common->block,
                                            common->site,
                                            (int16_t)thread,
-                                           shift & 7,
-                                           (common->agent + alike) & 0x1fff};
+                                           (uint16_t)((shift & 7) | (common->agent + alike) << 3)};
             add_record(watch,
                        sector_at(watch, at, part,
                                  in_a_row ? run & ALL_LANES << (lane + ((at - start) >> shift)) : run),

@@ -33,9 +33,17 @@ struct access_record {
     uint32_t site; // Its place, and below that its mode.
     // Byte b is thread `thread + (b >> shift)`'s, and that of the `others` after it. For a unit that works
     // for an mbarrier or a warpgroup, `others` says which.
-    int thread : 16;
-    unsigned shift : 3, others : 13;
+    int16_t thread;
+    uint16_t spread; // Holds `shift` and `others`. Bit-fields would stall each write.
 };
+
+static inline uint32_t record_shift(const struct access_record *record) {
+    return record->spread & 7U;
+}
+
+static inline uint32_t record_others(const struct access_record *record) {
+    return (uint32_t)record->spread >> 3;
+}
 
 enum { INLINE_RECORDS = 3 };
 

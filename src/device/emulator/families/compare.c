@@ -64,17 +64,17 @@ SET_PREDICATES(compare_floats, floats_hold, !first)
 SET_PREDICATES(compare_pairs, floats_hold, floats_hold(&copy, a[i] >> 16, b[i] >> 16, copy.types[0]))
 
 // For a full warp, where there is one destination and nothing to join it with.
-#define SET_ONE_PREDICATE(name, general, outcome)                                                  \
-    INLINED void name##_inlined(struct rows *rows, const struct instruction *in, uint32_t lanes) { \
-        const uint64_t *a = ROW(2), *b = ROW(3), holds = in->detail;                               \
-        uint64_t results[LANES];                                                                   \
-        if (lanes != ALL_LANES) {                                                                  \
-            general(rows, in, lanes);                                                              \
-            return;                                                                                \
-        }                                                                                          \
-        for (int i = 0; i < LANES; i++) results[i] = holds >> outcome(a[i], b[i], in->types[0]);   \
-        copy_row(ROW(0), results);                                                                 \
-    }                                                                                              \
+#define SET_ONE_PREDICATE(name, general, outcome)                                                     \
+    INLINED void name##_inlined(struct rows *rows, const struct instruction *in, uint32_t lanes) {    \
+        const uint64_t *a = ROW(2), *b = ROW(3), holds = in->detail;                                  \
+        uint64_t *results = ROW(0);                                                                   \
+        const unsigned type = in->types[0];                                                           \
+        if (lanes != ALL_LANES) {                                                                     \
+            general(rows, in, lanes);                                                                 \
+            return;                                                                                   \
+        }                                                                                             \
+        LANE_BY_LANE for (int i = 0; i < LANES; i++) results[i] = holds >> outcome(a[i], b[i], type); \
+    }                                                                                                 \
     RUN_FOR_EACH_CPU(name)
 
 INLINED uint64_t outcome_of_integers(uint64_t a, uint64_t b, unsigned type) {

@@ -25,7 +25,7 @@ static inline bool nothing_to_flush(uint64_t a, uint64_t b, uint64_t c, float re
     INLINED void name##_inlined(struct rows *rows, const struct instruction *in, uint32_t lanes) {      \
         const uint64_t *a = ROW(1), *b = ROW(2), *c = ROW(3), kept = (bits_type)UINT64_MAX,             \
                        ones = (uint64_t)0x3f800000 << 32 & ~kept;                                       \
-        _Alignas(32) union {                                                                            \
+        _Alignas(64) union {                                                                            \
             uint64_t row[LANES];                                                                        \
             type values[LANES * sizeof(uint64_t) / sizeof(type)];                                       \
         } xs, ys, zs, results;                                                                          \
@@ -41,10 +41,12 @@ static inline bool nothing_to_flush(uint64_t a, uint64_t b, uint64_t c, float re
                 results.values[i] = result;                                                             \
             }                                                                                           \
         }                                                                                               \
-        if (any_nan)                                                                                    \
+        uint64_t *to = ROW(0);                                                                          \
+        if (any_nan) {                                                                                  \
             general(rows, in, lanes);                                                                   \
-        else                                                                                            \
-            copy_row(ROW(0), results.row);                                                              \
+            return;                                                                                     \
+        }                                                                                               \
+        LANE_BY_LANE for (int i = 0; i < LANES; i++) to[i] = results.row[i] & kept;                     \
     }                                                                                                   \
     RUN_FOR_EACH_CPU(name)
 

@@ -7,7 +7,10 @@
 #include "device/emulator/families/families.h"
 #include "device/emulator/run/profile.h"
 
-enum { DENSE_BYTES = 512 };
+enum { DENSE_BYTES = 512, CACHE_LINE = 64 };
+
+typedef uint32_t group_of_words __attribute__((vector_size(4 * GROUP_LANES), aligned(1), may_alias));
+typedef uint64_t group_of_wide __attribute__((vector_size(8 * GROUP_LANES), aligned(1), may_alias));
 
 // `detail` is the size of each row's part.
 static uint32_t part_count(const struct instruction *in) {
@@ -25,13 +28,28 @@ INLINED bool is_all_written(const struct access *access) {
     return !(any[0] | any[1]);
 }
 
+// Whether a group of lanes, from `first` on, has words that follow each other.
+INLINED bool is_row_of_words(const struct access *access, uint32_t first) {
+    return (access->word_rows >> first & 1) != 0;
+}
+
 INLINED void gather(uint64_t *restrict to, const struct access *access, uint32_t offset, uint32_t size) {
     const unsigned char *bytes = access->bytes + offset;
-    if (access->lanes == ALL_LANES) {
-#pragma GCC unroll 16
-        for (int i = 0; i < LANES; i++) to[i] = load_bytes(bytes + access->offsets[i], size);
-    } else {
+    if (access->lanes != ALL_LANES) {
         EACH_LANE(i, access->lanes) to[i] = load_bytes(bytes + access->offsets[i], size);
+        return;
+    }
+#pragma GCC unroll 4
+    for (uint32_t first = 0; first < LANES; first += GROUP_LANES) {
+        const uint32_t *offsets = access->offsets + first;
+        if (size == 4 && is_row_of_words(access, first)) {
+            group_of_wide wide =
+                __builtin_convertvector(*(const group_of_words *)(bytes + *offsets), group_of_wide);
+            memcpy(to + first, &wide, sizeof wide);
+            continue;
+        }
+#pragma GCC unroll 8
+        for (uint32_t i = 0; i < GROUP_LANES; i++) to[first + i] = load_bytes(bytes + offsets[i], size);
     }
 }
 
@@ -56,7 +74,7 @@ INLINED void load_part(struct warp *warp, const struct access *access, uint32_t 
     }
 }
 
-static void load(struct rows *rows, const struct instruction *in, uint32_t lanes) {
+INLINED void load_inlined(struct rows *rows, const struct instruction *in, uint32_t lanes) {
     struct warp *warp = warp_of(rows);
     const uint32_t size = in->detail, count = part_count(in);
     struct access access;
@@ -74,6 +92,8 @@ static void load(struct rows *rows, const struct instruction *in, uint32_t lanes
             load_part(warp, &access, in->operands[part], part * size, size, is_written);
     }
 }
+
+RUN_FOR_EACH_CPU(load)
 
 bool kjit_emu_loads_vector(const struct instruction *in) {
     return in->run == load && part_count(in) > 1 && in->types[0] != TYPE_b128 && !in->is_strong;
@@ -118,35 +138,40 @@ static void load_parameter(struct rows *rows, const struct instruction *in, uint
         kjit_emu_clear_row(warp_of(rows)->frame, in->operands[0], lanes);
 }
 
+INLINED bool is_unmarked(const unsigned char *marks) {
+    uint64_t any = 0;
+    for (size_t at = 0; at < sizeof(group_of_words); at += sizeof any)
+        any |= load_bytes(marks + at, sizeof any);
+    return !any;
+}
+
 // Gives the lanes that changed their bytes.
 INLINED uint32_t scatter(const struct access *access, const uint64_t *from, uint32_t offset, uint32_t size) {
     unsigned char *bytes = access->bytes + offset, *marks = access->marks + offset;
-    uint32_t changed = 0;
-    EACH_LANE(i, access->lanes) {
-        size_t at = access->offsets[i];
-        uint64_t value = from[i];
-        changed |= (uint32_t)((load_bytes(bytes + at, size) ^ value) << (64 - 8 * size) != 0) << i;
-        store_bytes(bytes + at, size, value);
+    uint32_t changed = 0, left = access->lanes;
+    // In order of lanes, so that the last of those with one address wins.
+    while (left) {
+        const uint32_t i = first_lane(left);
+        const size_t at = access->offsets[i];
+        if (size == 4 && is_row_of_words(access, i)) {
+            const group_of_words words = __builtin_convertvector(*(const group_of_wide *)(from + i),
+                                                                 group_of_words),
+                                 differ = *(group_of_words *)(bytes + at) ^ words;
+            for (uint32_t j = 0; j < GROUP_LANES; j++) changed |= (uint32_t)(differ[j] != 0) << (i + j);
+            *(group_of_words *)(bytes + at) = words;
+            if (!is_unmarked(marks + at)) *(group_of_words *)(marks + at) = (group_of_words){0};
+            // The next block mostly goes on to the right, in too many rows for the CPU to notice.
+            __builtin_prefetch(bytes + at + CACHE_LINE);
+            __builtin_prefetch(marks + at + CACHE_LINE);
+            left &= ~(((1U << GROUP_LANES) - 1) << i);
+            continue;
+        }
+        changed |= (uint32_t)((load_bytes(bytes + at, size) ^ from[i]) << (64 - 8 * size) != 0) << i;
+        store_bytes(bytes + at, size, from[i]);
         if (load_bytes(marks + at, size)) store_bytes(marks + at, size, 0);
+        left &= left - 1;
     }
     return changed;
-}
-
-// The commonest store: a full warp's words, in a row. False where it is another.
-INLINED bool store_words(const struct access *access, const uint64_t *from, uint32_t *changed) {
-    uint32_t words[LANES], old[LANES], strays = 0, differ = 0;
-    if (access->lanes != ALL_LANES || access->size != sizeof *words || access->in->detail != sizeof *words)
-        return false;
-    for (uint32_t i = 0; i < LANES; i++)
-        strays |= (access->offsets[i] - access->offsets[0]) ^ i * (uint32_t)sizeof *words;
-    if (strays) return false;
-    memcpy(old, bytes_of(access, 0), sizeof old);
-    for (int i = 0; i < LANES; i++) words[i] = (uint32_t)from[i];
-    for (uint32_t i = 0; i < LANES; i++) differ |= (uint32_t)(old[i] != words[i]) << i;
-    memcpy(bytes_of(access, 0), words, sizeof words);
-    if (access->found == SPACE_LOCAL || !is_all_written(access)) memset(marks_of(access, 0), 0, sizeof words);
-    *changed = differ;
-    return true;
 }
 
 INLINED void store_inlined(struct rows *rows, const struct instruction *in, uint32_t lanes) {
@@ -159,9 +184,8 @@ INLINED void store_inlined(struct rows *rows, const struct instruction *in, uint
         uint32_t changed = 0;
         for (uint32_t part = 0; part < count; part++) {
             const uint32_t row = in->operands[1 + part];
-            if (!store_words(&access, ROW(1), &changed))
-                changed |= size == 4 ? scatter(&access, ROW(1 + part), part * size, 4)
-                                     : scatter(&access, ROW(1 + part), part * size, size);
+            changed |= size == 4 ? scatter(&access, ROW(1 + part), part * size, 4)
+                                 : scatter(&access, ROW(1 + part), part * size, size);
             EACH_LANE(i, access.lanes & unwritten_lanes(warp->frame, row))
             kjit_emu_write_taint(warp, &access, i, part * size, size, taint_of(warp->frame, row, i));
         }

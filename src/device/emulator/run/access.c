@@ -223,6 +223,19 @@ static void touch(const struct access *access, struct region *region) {
         EACH_LANE(i, access->lanes) kjit_emu_touch(region, skipped + access->offsets[i], access->size);
 }
 
+INLINED uint32_t find_word_rows(const uint32_t *offsets) {
+    typedef uint32_t group __attribute__((vector_size(4 * GROUP_LANES), aligned(4), may_alias));
+    typedef uint64_t pairs __attribute__((vector_size(4 * GROUP_LANES)));
+    uint32_t rows = 0;
+#pragma GCC unroll 4
+    for (uint32_t first = 0; first < LANES; first += GROUP_LANES) {
+        const pairs off = (pairs)(*(const group *)(offsets + first) - offsets[first] -
+                                  (group){0, 4, 8, 12, 16, 20, 24, 28});
+        rows |= (uint32_t) !(off[0] | off[1] | off[2] | off[3]) << first;
+    }
+    return rows;
+}
+
 INLINED void kjit_emu_resolve_inlined(struct warp *warp, struct access *access, const uint64_t *row,
                                       uint64_t offset, uint32_t lanes) {
     const uint64_t kept = access->is_narrow ? UINT32_MAX : UINT64_MAX,
@@ -265,6 +278,7 @@ INLINED void kjit_emu_resolve_inlined(struct warp *warp, struct access *access, 
         }
     }
     access->lanes = lanes;
+    access->word_rows = far || access->found == SPACE_LOCAL ? 0 : find_word_rows(offsets);
     access->low = low;
     access->high = high;
     const uint32_t stack_size = warp->stack_size;
@@ -282,6 +296,7 @@ void kjit_emu_resolve_one(struct warp *warp, struct access *access, uint32_t lan
     if (access->space == SPACE_SHARED) address = (uint32_t)address + SHARED_WINDOW;
     const struct object_bounds span = find_span((struct probe){warp, access, lane, address});
     access->lanes = 1U << lane;
+    access->word_rows = 0;
     access->low = access->high = (uint32_t)(address - access->start);
     access->offsets[lane] = access->low + (access->found == SPACE_LOCAL ? lane * warp->stack_size : 0);
     if (span.region && span.region->untouched) touch(access, span.region);

@@ -7,6 +7,8 @@
 
 #include "device/emulator/run/run.h"
 
+enum { GROUP_LANES = 8 }; // So many words fill one of the host's vectors.
+
 enum access_kind { ACCESS_READ, ACCESS_WRITE, ACCESS_ATOMIC };
 
 // What does an access that goes on beside its thread, and that the thread must wait for.
@@ -23,7 +25,8 @@ struct access { // NOLINT(clang-analyzer-optin.performance.Padding): its initial
 
     // The rest is of the piece that was resolved last.
     uint32_t lanes;
-    enum space found; // Constant memory counts as global.
+    uint32_t word_rows; // The first lane of each group whose offsets go up in steps of 4.
+    enum space found;   // Constant memory counts as global.
     bool is_pinned;
     struct block *owner; // Of shared memory.
     uint64_t start;      // The generic address of `bytes`.

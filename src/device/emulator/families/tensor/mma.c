@@ -60,7 +60,7 @@ static void multiply_in_quads(struct rows *rows, const struct instruction *in, u
                 << i % each * 16;
         }
     for (uint32_t i = 0; i < LIST(0).count; i++) {
-        copy_row(row_of(rows, LIST(0).rows[i]), results[i]);
+        memcpy(row_of(rows, LIST(0).rows[i]), results[i], sizeof *results);
         EACH_LANE(lane, ALL_LANES)
         kjit_emu_set_taint(warp->run, warp->frame, LIST(0).rows[i], lane, computed_from(taints[lane]));
     }

@@ -64,7 +64,7 @@ static void transfer(struct warp *warp, const struct instruction *in, uint32_t l
                             : lines_are_adjacent  ? fragment.lines
                                                   : fragment.length;
     begin_access(&access, in, kind, space_of(in), size);
-    copy_row(starts, ROW(0));
+    memcpy(starts, ROW(0), sizeof starts);
     for (uint32_t i = 0; i < LIST(0).count; i++)
         for (uint32_t e = 0; e < per_register(fragment.type); e++) {
             const struct tile tile = kjit_emu_tile_of(&fragment, i % register_count(&fragment));
