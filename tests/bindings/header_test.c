@@ -19,6 +19,7 @@ static void expect_compiles(const char *text) {
 }
 
 DEVICE_TEST(device_reads_what_the_host_wrote) {
+    SKIP_UNLESS(test_has_nvcc(), "nvcc");
     SUCCEEDS("cp " FIXTURES
              "/types* . && kjit header types.cu --instantiate 'geo::fill<int, -3>' -o types.h");
     SUCCEEDS(WITHOUT_CUDA "types.h && " CXX " -fsyntax-only types_host.c");
@@ -97,6 +98,7 @@ TEST(shared_definitions_are_checked_and_not_declared) {
 }
 
 TEST(shared_definitions_may_be_cxx) {
+    SKIP_UNLESS(test_has_nvcc(), "nvcc");
     test_write(
         "shared.hpp",
         "#pragma once\nnamespace n { enum class E { A, B };\n"

@@ -68,6 +68,7 @@ TEST_EACH(a_change_that_no_assertion_sees_is_refused, HIDDEN_EDITS) {
 }
 
 TEST(a_pinned_class_may_change_its_methods_and_defaults) {
+    SKIP_UNLESS(test_has_nvcc(), "nvcc");
     test_write("m.cu", "#define START 1\nclass S { unsigned a : 3; int b = START; __device__ int f() { "
                        "return 1; } };" TAKES_S);
     SUCCEEDS(

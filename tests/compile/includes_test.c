@@ -43,6 +43,7 @@ TEST(records_what_was_read_and_each_search_in_vain) {
 }
 
 TEST(text_in_memory_searches_no_folder_that_it_was_not_given) {
+    SKIP_UNLESS(test_has_nvcc(), "nvcc");
     test_write("a.h", "#define N 1\n");
     test_write("inc/a.h", "#define N 2\n");
     FAILS(test_try_compile(DESC(.code = "#include \"a.h\"")), KJIT_ERROR_COMPILE, "a.h: No such file");
@@ -58,23 +59,26 @@ TEST(text_in_memory_searches_no_folder_that_it_was_not_given) {
 
 static const struct {
     const char *code, *option, *recorded;
+    bool needs_nvcc;
 } INDIRECT[] = {
-    {"#include NAME", "-DNAME=\"v.h\"", " -0:v.h 1:v.h "},
-    {"#define STEM v\n#define NAME <STEM.h>\n#include NAME", NULL, " 1:v.h "},
-    {"#define QUOTE(...) #__VA_ARGS__\n#include QUOTE(v.h)", NULL, " -0:v.h "},
-    {"#define QUOTE(x, ...) #x\n#include QUOTE(v.h)", NULL, " 1:v.h "},
-    {"#define QUOTE(...) #__VA_ARGS__\n#line 9 \"/no/such.h\"\n#include QUOTE(bom.h)", NULL, " 1:bom.h "},
+    {"#include NAME", "-DNAME=\"v.h\"", .recorded = " -0:v.h 1:v.h "},
+    {"#define STEM v\n#define NAME <STEM.h>\n#include NAME", NULL, .recorded = " 1:v.h "},
+    {"#define QUOTE(...) #__VA_ARGS__\n#include QUOTE(v.h)", NULL, .recorded = " -0:v.h "},
+    {"#define QUOTE(x, ...) #x\n#include QUOTE(v.h)", NULL, " 1:v.h ", .needs_nvcc = true},
+    {"#define QUOTE(...) #__VA_ARGS__\n#line 9 \"/no/such.h\"\n#include QUOTE(bom.h)", NULL,
+     .recorded = " 1:bom.h "},
     {"#define HAS(x) __has_include(x)\n#define NAME <w.h>\n#if !HAS(NAME)\n#define N 4\n#endif", NULL,
-     " -1:w.h "},
-    {"#undef __CUDACC_RTC__\n#ifndef __CUDACC_RTC__\n#include <v.h>\n#endif", NULL, " 1:v.h "},
+     " -1:w.h ", .needs_nvcc = true},
+    {"#undef __CUDACC_RTC__\n#ifndef __CUDACC_RTC__\n#include <v.h>\n#endif", NULL, .recorded = " 1:v.h "},
     {"#define STR(x) #x\n#define JOIN(a, b) STR(a##b.h)\n#define NAME(a) JOIN(a, om)\n#include NAME(B)",
-     "-DB=b", " 1:bom.h "},
-    {"#define NOTHING\n#include NOTHING <v.h>", NULL, " 1:v.h "},
-    {"", "--pre-include=v.h", " -0:v.h 1:v.h "},
-    {"", "--pre-include=inc/bom.h", " 2:bom.h "},
+     "-DB=b", .recorded = " 1:bom.h "},
+    {"#define NOTHING\n#include NOTHING <v.h>", NULL, .recorded = " 1:v.h "},
+    {"", "--pre-include=v.h", .recorded = " -0:v.h 1:v.h "},
+    {"", "--pre-include=inc/bom.h", .recorded = " 2:bom.h "},
 };
 
 TEST_EACH(records_headers_that_are_named_indirectly, INDIRECT) {
+    SKIP_UNLESS(!INDIRECT[_i].needs_nvcc || test_has_nvcc(), "nvcc");
     test_write("inc/v.h", "#define N 4\n");
     test_write("inc/bom.h", "\xEF\xBB\xBF#define N 4\n");
     test_write("src/m.cu", test_format("%s" SHOW_N, INDIRECT[_i].code));

@@ -26,6 +26,7 @@ static const struct {
 };
 
 TEST_EACH(an_error_shows_nothing_of_kjit_s_own, ERRORS) {
+    SKIP_UNLESS(test_has_nvcc() || !(strstr(ERRORS[_i].code, "/* open") || ERRORS[_i].instantiate), "nvcc");
     FAILS(test_try_compile(DESC(.name = "blur", .code = ERRORS[_i].code, .arch = "sm_80",
                                 .instantiate = STRINGS(ERRORS[_i].instantiate))),
           KJIT_ERROR_COMPILE, ERRORS[_i].message);

@@ -23,6 +23,7 @@ struct block {
 
 static void run(const struct block *block, const char *command) {
     struct test_run result = test_shell("%s", command);
+    SKIP_UNLESS(!strstr(result.err, "Install nvcc") || test_has_nvcc(), "nvcc");
     ck_assert_msg(result.exit_code == 0, "%s:%d: exit %d\n%.1000s%.2000s", block->page, block->line,
                   result.exit_code, result.out, result.err);
 }

@@ -82,9 +82,11 @@ DEVICE_TEST(a_bad_instantiation_leaves_the_module_usable) {
     kjit_module *module = test_module(fill);
     kjit_kernel *kernel;
     FAILS(kjit_module_kernel(module, "fill", &kernel), KJIT_ERROR_NOT_FOUND, "give its arguments");
+    // NVRTC 12.9 only says that it cannot parse the name.
+    const char *cause = test_has_nvcc() ? "\"flaot\" is undefined" : ": error: ";
     FAILS(kjit_module_kernel(module, "fill<flaot>", &kernel), KJIT_ERROR_COMPILE,
           "cannot instantiate fill<flaot> in module test");
-    CONTAINS(kjit_last_error(), "\"flaot\" is undefined");
+    CONTAINS(kjit_last_error(), cause);
     ck_assert_int_ne(kjit_module_kernel(module, "helper<int>", &kernel), KJIT_OK);
     CONTAINS(kjit_last_error(), "cannot instantiate helper<int>");
     ck_assert_int_eq(run(module, "fill<short, 1 + 2>"), 23);

@@ -42,6 +42,7 @@ static void build(const char *flags, const char *more) {
 }
 
 TEST_EACH(a_saved_module_has_only_code_and_an_entry_no_folder, BUILDS) {
+    SKIP_UNLESS(!strstr(BUILDS[_i], "nvcc") || test_has_nvcc(), "nvcc");
     write_project();
     build(BUILDS[_i], "-o m.kjit --cache-dir shipped");
     const char *saved = strings_in("m.kjit"), *entry = strings_in("shipped/*/*/*.kjit");
@@ -58,6 +59,7 @@ TEST_EACH(a_saved_module_has_only_code_and_an_entry_no_folder, BUILDS) {
 }
 
 TEST_EACH(the_source_comes_with_only_the_headers_that_were_read, BUILDS) {
+    SKIP_UNLESS(!strstr(BUILDS[_i], "nvcc") || test_has_nvcc(), "nvcc");
     write_project();
     build(BUILDS[_i], "-o m.kjit --with-source");
     const char *saved = strings_in("m.kjit");

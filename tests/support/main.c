@@ -37,16 +37,20 @@ static bool have_libraries(const char *suite) {
     return true;
 }
 
-// The suites in compile/nvcc are skipped with a toolkit that has no nvcc, as CUDA 12's wheels have none.
-static bool lacks_nvcc(const char *suite) {
+bool test_has_nvcc(void) {
     const struct toolkit *toolkit;
     struct arena arena = {0};
     struct nvcc nvcc;
-    bool lacks = strncmp(suite, "compile/nvcc", strlen("compile/nvcc")) == 0 &&
-                 kjit_toolkit_find(NULL, &toolkit) == KJIT_OK &&
-                 kjit_nvcc_find(&arena, toolkit, &nvcc) != KJIT_OK;
-    if (lacks) fprintf(stderr, "%s\n", kjit_last_error());
+    // With no toolkit at all, the test fails and says why.
+    bool has =
+        kjit_toolkit_find(NULL, &toolkit) != KJIT_OK || kjit_nvcc_find(&arena, toolkit, &nvcc) == KJIT_OK;
     kjit_arena_free(&arena);
+    return has;
+}
+
+static bool lacks_nvcc(const char *suite) {
+    bool lacks = strncmp(suite, "compile/nvcc", strlen("compile/nvcc")) == 0 && !test_has_nvcc();
+    if (lacks) fprintf(stderr, "%s\n", kjit_last_error());
     return lacks;
 }
 

@@ -96,6 +96,9 @@ struct test_run test_shell(const char *format, ...) __attribute__((format(printf
 void test_capture_log(void);
 const char *test_log(void);
 
+// CUDA 12's wheels have none. The suites in compile/nvcc are then skipped whole.
+bool test_has_nvcc(void);
+
 // The device that this run is for. It is opened on first use and closed after the test.
 kjit_device *test_device(void);
 

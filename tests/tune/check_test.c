@@ -121,6 +121,7 @@ static bool is_allowed(const kjit_trial *trial, void *user) {
 }
 
 DEVICE_TEST(template_arguments_options_and_the_compiler_are_parameters) {
+    SKIP_UNLESS(test_has_nvcc(), "nvcc");
     const char *code =
         "#ifdef __CUDACC_RTC__\n#define BY 0\n#else\n#define BY -20\n#endif\n#ifndef LESS\n#define LESS "
         "0\n#endif\n"

@@ -80,6 +80,7 @@ static const struct {
 };
 
 EMULATOR_TEST_EACH(files_work_as_they_are_saved, savings) {
+    SKIP_UNLESS(!strstr(savings[_i].header, "host()") || test_has_nvcc(), "nvcc");
     const char *path = test_format("%s/a.cu", savings[_i].folder);
     test_write(path, savings[_i].source);
     test_write(test_format("%s/a.h", savings[_i].folder), savings[_i].header);

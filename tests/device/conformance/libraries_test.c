@@ -81,6 +81,7 @@ static void check_grid_barrier(kjit_module *module) {
 }
 
 DEVICE_TEST_EACH(cub_groups_curand_and_thrust, builds) {
+    SKIP_UNLESS(test_has_nvcc(), "nvcc");
     static const struct check checks[] = {
         CHECK(cub_block_reduce),    CHECK(cub_block_scan),        CHECK(cub_radix_sort),
         CHECK(cub_merge_sort),      CHECK(cub_load_and_store),    CHECK(cub_histogram_and_heads),
