@@ -97,6 +97,7 @@ TEST(the_compilers_own_macros_are_known_to_differ) {
 
 // Each macro of the stand-ins that is a number has to have nvcc's value, size and signedness.
 EMULATOR_TEST(the_stand_ins_macros_have_the_real_values) {
+    SKIP_UNLESS(test_has_math_libraries(), "the headers of cuBLAS and cuFFT");
     enum { MOST = 1500 };
     static double values[2][MOST];
     static const char *const COMPILERS[] = {"nvrtc", "nvcc"};

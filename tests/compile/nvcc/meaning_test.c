@@ -215,6 +215,7 @@ static const char *const STANDIN_FILES[][3] = {
 
 DEVICE_TEST_EACH(the_stand_ins_agree_with_the_real_headers, STANDIN_FILES) {
     const char *const *file = STANDIN_FILES[_i];
+    SKIP_UNLESS(!strstr(file[0], "toolkit") || test_has_math_libraries(), "the headers of cuBLAS and cuFFT");
     check_case(
         &(struct source_case){NVRTC,
                               test_read(test_format(SOURCE_DIR "/tests/compile/nvcc/standins/%s", file[0])),

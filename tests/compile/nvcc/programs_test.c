@@ -1,5 +1,6 @@
 // Whole programs, with host code around their kernels.
 #include "compile/answer.h"
+#include "compile/nvcc/toolkits.h"
 
 #define PROGRAMS SOURCE_DIR "/tests/compile/nvcc/programs/"
 
@@ -7,6 +8,8 @@ static const char *const programs[] = {"vector_add", "modern",         "shared_t
                                        "library",    "thrust_on_host", "nvcc_only"};
 
 DEVICE_TEST_EACH(whole_programs_give_their_kernels, programs) {
+    SKIP_UNLESS(strcmp(programs[_i], "library") != 0 || test_has_math_libraries(),
+                "the headers of cuBLAS and cuFFT");
     expect_answer((kjit_module_desc){.path = test_format(PROGRAMS "%s.cu", programs[_i])});
 }
 

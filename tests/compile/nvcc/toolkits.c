@@ -23,6 +23,11 @@ const char *test_nvcc(void) {
     return test_format("'%s/bin/nvcc' -ccbin '%s'", real_nvcc().top, real_nvcc().host_compiler);
 }
 
+bool test_has_math_libraries(void) {
+    test_write("libraries.cu", "#include <cublas_v2.h>\n#include <cufft.h>\n");
+    return test_shell("%s -M libraries.cu", test_nvcc()).exit_code == 0;
+}
+
 static const char *link_toolkit(const char *folder) {
     const char *path = test_format("%s/%s", getenv("HOME"), folder);
     test_write(test_format("%s/bin/.keep", path), "");

@@ -14,4 +14,7 @@ const char *test_toolkit_without_nvcc(void);
 const char *test_toolkit_with_watched_nvcc(const char *folder);
 int test_nvcc_runs(void);
 
+// The wheels that tools/setup.sh installs leave out cuBLAS and cuFFT, which are large.
+bool test_has_math_libraries(void);
+
 #endif
