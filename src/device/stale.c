@@ -1,5 +1,5 @@
-// Each module publishes a list of the addresses that a reload has revoked. Freed allocations are remembered
-// by their starts.
+// Each module publishes a list of the addresses that a reload has revoked. The latest freed allocations are
+// remembered by their starts.
 #include "device/stale.h"
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;

@@ -1,4 +1,5 @@
-// Reads the GNU build-id from the ELF notes. A file with none is known by its inode and times.
+// A library is known by the GNU build-id in its ELF notes. A program, or a library with no build-id, is known
+// by its first bytes, its size and its time of modification.
 #include "toolkit/build_id.h"
 
 #include "base/os/elf.h"

@@ -1,5 +1,5 @@
 // Looks for bin/nvcc in the toolkit, and for the host compiler as nvcc would. Their identity is a checksum of
-// the build-ids of every program that takes part.
+// the identities of every program that takes part.
 #include "toolkit/nvcc.h"
 
 #include "base/settings.h"

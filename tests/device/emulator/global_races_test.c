@@ -102,6 +102,24 @@ EMULATOR_TEST(shadow_memory_does_not_grow_with_the_threads) {
     ck_assert_int_lt(after.ru_maxrss - before.ru_maxrss, 20 << 10);
 }
 
+static const struct verdict volatiles[] = {
+    {"__shared__ volatile int s[64]; s[t] = 1; __syncthreads(); s[t] += s[t ^ 32]; if (!t) p[i] = s[0];",
+     .message = "shared-memory race"},
+    {"__shared__ volatile int s[64]; s[t] = 1; __syncthreads(); for (int d = 32; d; d /= 2) if (t < d) s[t] "
+     "+= s[t + d]; if (!t) p[i] = s[0];",
+     .result = 64},
+    // One thread reads a flag for its whole block.
+    {"__shared__ int seen; volatile int *flag = p + 9; if (!t) { if (b == 1) *flag = 1; seen = *flag; } "
+     "__syncthreads(); if (seen || !b) p[64 + i] = 1; if (!i) *p = 3;",
+     .result = 3},
+};
+
+EMULATOR_TEST_EACH(volatile_data_races_and_a_volatile_flag_does_not, volatiles) {
+    expect_verdict("", volatiles[_i], NULL, FOUR_BLOCKS);
+    test_close_device();
+    expect_verdict("", volatiles[_i], "-G", FOUR_BLOCKS);
+}
+
 static const struct verdict barriers[] = {
     {"if (t < 16)\n __syncthreads();\n p[i] = 1;",
      .message = "test.cu:3, block (0, 0, 0), thread (0, 0, 0): divergent barrier: this thread waits here, "

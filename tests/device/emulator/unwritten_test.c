@@ -25,7 +25,13 @@ static const struct verdict cases[] = {
      .message = "thread (4, 0, 0): uninitialised read at test.cu:2 "},
     {"p[i] = twice(u[i]);", .message = "uninitialised read"},
     {"((char *)u)[4 * i] = 1; asm(\"\" ::: \"memory\"); p[i] = u[i] % 7;", .message = "byte 1 of"},
+    {"int x = 1; if (t < 20) { for (int by = 16; by; by /= 2)\n x += __shfl_down_sync(0xfffff, x, by);\n if "
+     "(!t) p[i] = x; }",
+     .message = "undefined shuffle at test.cu:3 from lane "},
 
+    {"int x = 1; if (t < 16) { for (int by = 8; by; by /= 2) x += __shfl_down_sync(0xffff, x, by); if (!t) "
+     "p[i] = x; }",
+     .result = 16},
     {"p[300 + i] = u[i]; p[i] = 4;", .result = 4},
     {"__shared__ Padded s[64]; s[t] = make(t); __syncthreads(); ((Padded *)u)[i] = s[63 - t]; "
      "__syncthreads(); Padded it = ((Padded *)u)[i ^ 1]; p[i] = it.a + it.b;",

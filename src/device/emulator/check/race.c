@@ -1,3 +1,6 @@
+// Records each access in shadow memory, and has conflict.c check it against the earlier ones to the same
+// bytes.
+//
 // Most of a block's reads of shared memory come after a barrier, and before any write near them. Those are
 // only logged, and the log is dropped at the next barrier, unless a write comes near them first.
 #include "device/emulator/check/race.h"

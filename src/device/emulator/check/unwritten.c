@@ -18,6 +18,10 @@ void kjit_emu_report_unwritten(struct warp *warp, uint32_t lane, const struct in
                                struct taint taint, const char *use) {
     struct buffer *text = kjit_emu_text(warp->run);
     kjit_emu_describe_place(text, warp->run->program, taint.place);
+    if (taint.address < LANES)
+        kjit_emu_fault(warp, lane, in,
+                       "undefined shuffle at %s from lane %u, which took no part in it: its result %s here",
+                       kjit_buffer_string(text), (unsigned)taint.address, use);
     kjit_buffer_text(text, " of ");
     kjit_emu_describe_byte(text, warp->run, taint.address);
     kjit_emu_fault(warp, lane, in, "uninitialised read at %s, which nothing wrote: what it read %s here",

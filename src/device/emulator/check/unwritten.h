@@ -10,7 +10,8 @@
 
 // The unwritten bits of a value, and the read that they came from.
 struct taint {
-    uint64_t bits, address;
+    uint64_t bits;
+    uint64_t address; // Below LANES, it is the absent lane that a shuffle read.
     uint32_t place;
     bool is_computed;
 };

@@ -1,5 +1,5 @@
-// A call to one of these runs the host's version, a lane at a time. Arguments are read through the usual
-// checks.
+// The emulator's own printf, assert, malloc and free. A call runs a lane at a time, and its arguments are
+// read through the usual checks.
 #include "device/emulator/families/builtins.h"
 
 #include "device/emulator/check/unwritten.h"

@@ -1,4 +1,5 @@
-// IEEE arithmetic in f32, f64, f16 and bf16. Software does all of it; the host takes over the usual case.
+// IEEE arithmetic in f32, f64, f16 and bf16. The host's FPU does f32 and f64 where they round to nearest, and
+// software does the rest.
 #include "device/emulator/families/floating.h"
 
 #include <math.h>

@@ -105,10 +105,10 @@ _Noreturn static void report_deadlock(struct run *run, struct block *block) {
         kjit_buffer_text(other, " waits at ");
         kjit_emu_describe_place(other, run->program, place);
     }
-    kjit_emu_fault(
-        first, first_lane(first->live), stuck->next - 1,
-        "deadlock: %u of the block's %u live threads wait here, at a barrier that others never reach%s",
-        waiting_here, live, kjit_buffer_string(other));
+    kjit_emu_fault(first, first_lane(first->live), stuck->next - 1,
+                   "deadlock: %u of the block's %u live threads wait on this line, at a barrier that others "
+                   "never reach%s",
+                   waiting_here, live, kjit_buffer_string(other));
 }
 
 // Runs until the cluster has finished or spins.

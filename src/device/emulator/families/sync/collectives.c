@@ -94,7 +94,9 @@ static void pass_unwritten(struct warp *warp, struct frame *frame, const struct 
     const struct unwritten *brought = warp->meeting.unwritten;
     const struct rows rows = {{frame->registers, warp->rows.banks[1]}, 0};
     const uint32_t tainted = brought ? brought->lanes & group : 0;
-    EACH_LANE(i, in->written && (tainted || frame->unwritten_count) ? lanes : 0) {
+    const bool may_miss = collective->conclude == shuffle && group != ALL_LANES &&
+                          !(warp->run->machine->flags & KJIT_EMULATOR_NO_UNWRITTEN);
+    EACH_LANE(i, in->written && (tainted || frame->unwritten_count || may_miss) ? lanes : 0) {
         struct taint taint = tainted ? computed_from(brought->of[first_lane(tainted)]) : (struct taint){0};
         if (HAS(in, ballot)) taint.bits = tainted;
         if (collective->conclude == shuffle) {
@@ -102,6 +104,9 @@ static void pass_unwritten(struct warp *warp, struct frame *frame, const struct 
                                                   row_of(&rows, in->operands[4])[i], &(bool){0});
             struct taint steering = computed_from(taint_of(frame, in->operands[3], i));
             taint = steering.bits || !(tainted >> from & 1) ? steering : brought->of[from];
+            if (may_miss && !steering.bits && !(group >> from & 1))
+                taint =
+                    (struct taint){UINT64_MAX, from, kjit_emu_place(warp->run->program, frame, in), false};
         }
         if (in->written > 1) kjit_emu_clear_row(frame, in->operands[1], 1U << i);
         kjit_emu_set_taint(warp->run, frame, in->operands[0], i, taint);
