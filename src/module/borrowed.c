@@ -2,46 +2,7 @@
 // parameter, and the demangled symbol its spelling. A spelling that names no number or pointer leaves it raw.
 #include "base/buffer.h"
 #include "base/cxx/demangle.h"
-#include "base/text.h"
 #include "module/module.h"
-
-// As the demangler writes them.
-static const struct number_name {
-    const char *name;
-    kjit_kind kind;
-    uint32_t size;
-} NUMBERS[] = {
-    {"bool", KJIT_KIND_BOOL, 1},          {"char", KJIT_KIND_CHAR, 1},
-    {"signed char", KJIT_KIND_SIGNED, 1}, {"unsigned char", KJIT_KIND_UNSIGNED, 1},
-    {"short", KJIT_KIND_SIGNED, 2},       {"unsigned short", KJIT_KIND_UNSIGNED, 2},
-    {"int", KJIT_KIND_SIGNED, 4},         {"unsigned int", KJIT_KIND_UNSIGNED, 4},
-    {"long", KJIT_KIND_SIGNED, 8},        {"unsigned long", KJIT_KIND_UNSIGNED, 8},
-    {"long long", KJIT_KIND_SIGNED, 8},   {"unsigned long long", KJIT_KIND_UNSIGNED, 8},
-    {"float", KJIT_KIND_FLOAT, 4},        {"double", KJIT_KIND_FLOAT, 8},
-    {"__half", KJIT_KIND_FLOAT, 2},       {"__nv_bfloat16", KJIT_KIND_BFLOAT16, 2},
-};
-
-static bool take_suffix(struct bytes *text, const char *suffix) {
-    size_t length = strlen(suffix);
-    bool ends = text->size >= length && memcmp(text->data + text->size - length, suffix, length) == 0;
-    if (ends) text->size -= length;
-    return ends;
-}
-
-static kjit_type type_spelled(const char *demangled, size_t size) {
-    struct bytes text = kjit_bytes(demangled);
-    struct number_name number = {0};
-    take_suffix(&text, " restrict");
-    bool is_pointer = size == sizeof(void *) && take_suffix(&text, "*");
-    take_suffix(&text, " volatile");
-    uint16_t flags = take_suffix(&text, " const") ? KJIT_TYPE_CONST : 0;
-    for (size_t i = 0; i < COUNT_OF(NUMBERS); i++)
-        if (bytes_are(text, NUMBERS[i].name)) number = NUMBERS[i];
-    if (is_pointer)
-        return (kjit_type){KJIT_KIND_POINTER, (uint8_t)number.kind, flags, sizeof(void *), number.size};
-    return (kjit_type){.kind = (uint8_t)(number.size == size ? number.kind : KJIT_KIND_RAW),
-                       .size = (uint32_t)size};
-}
 
 static kjit_status read_signature(struct arena *arena, const size_t *sizes, kjit_kernel_info *info) {
     const char *demangled, **spellings = kjit_arena_alloc(arena, info->param_count + 1, sizeof *spellings);
@@ -54,7 +15,7 @@ static kjit_status read_signature(struct arena *arena, const size_t *sizes, kjit
     TRY(kjit_list_split(arena, list, &spelled));
     bool is_spelled = spelled.count == info->param_count;
     for (size_t i = 0; i < info->param_count; i++) {
-        types[i] = type_spelled(is_spelled ? spelled.items[i] : "", sizes[i]);
+        types[i] = kjit_type_read(is_spelled ? spelled.items[i] : "", sizes[i]);
         if (is_spelled) TRY(kjit_type_respell(arena, spelled.items[i], &spellings[i]));
         if (!is_spelled && !(spellings[i] = kjit_arena_format(arena, "%zu bytes", sizes[i])))
             return FAIL_NO_MEMORY();

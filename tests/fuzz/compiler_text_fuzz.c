@@ -31,6 +31,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
         kjit_find_dropped_call(&arena, kjit_bytes(text), &call) != KJIT_OK ||
         kjit_prune(&arena, kjit_bytes(text), &pruned) != KJIT_OK)
         abort();
+    if (kjit_type_read(text, 8).size != 8 || kjit_type_read(text, 4).size != 4) abort();
     kjit_buffer_free(&shown);
     kjit_arena_free(&arena);
     return 0;

@@ -83,23 +83,54 @@ kjit_status kjit_list_split(struct arena *arena, struct bytes list, string_vecto
     return KJIT_OK;
 }
 
-static bool take_suffix(const char *text, size_t *size, const char *suffix) {
+static bool take_suffix(struct bytes *text, const char *suffix) {
     size_t length = strlen(suffix);
-    if (*size < length || memcmp(text + *size - length, suffix, length) != 0) return false;
-    *size -= length;
-    return true;
+    bool ends = text->size >= length && memcmp(text->data + text->size - length, suffix, length) == 0;
+    if (ends) text->size -= length;
+    return ends;
+}
+
+// As the demangler writes them.
+static const struct number_name {
+    const char *name;
+    kjit_kind kind;
+    uint32_t size;
+} NUMBERS[] = {
+    {"bool", KJIT_KIND_BOOL, 1},          {"char", KJIT_KIND_CHAR, 1},
+    {"signed char", KJIT_KIND_SIGNED, 1}, {"unsigned char", KJIT_KIND_UNSIGNED, 1},
+    {"short", KJIT_KIND_SIGNED, 2},       {"unsigned short", KJIT_KIND_UNSIGNED, 2},
+    {"int", KJIT_KIND_SIGNED, 4},         {"unsigned int", KJIT_KIND_UNSIGNED, 4},
+    {"long", KJIT_KIND_SIGNED, 8},        {"unsigned long", KJIT_KIND_UNSIGNED, 8},
+    {"long long", KJIT_KIND_SIGNED, 8},   {"unsigned long long", KJIT_KIND_UNSIGNED, 8},
+    {"float", KJIT_KIND_FLOAT, 4},        {"double", KJIT_KIND_FLOAT, 8},
+    {"__half", KJIT_KIND_FLOAT, 2},       {"__nv_bfloat16", KJIT_KIND_BFLOAT16, 2},
+};
+
+kjit_type kjit_type_read(const char *demangled, size_t size) {
+    struct bytes text = kjit_bytes(demangled);
+    struct number_name number = {0};
+    take_suffix(&text, " restrict");
+    bool is_pointer = size == sizeof(void *) && take_suffix(&text, "*");
+    take_suffix(&text, " volatile");
+    uint16_t flags = take_suffix(&text, " const") ? KJIT_TYPE_CONST : 0;
+    for (size_t i = 0; i < COUNT_OF(NUMBERS); i++)
+        if (bytes_are(text, NUMBERS[i].name)) number = NUMBERS[i];
+    if (is_pointer)
+        return (kjit_type){KJIT_KIND_POINTER, (uint8_t)number.kind, flags, sizeof(void *), number.size};
+    return (kjit_type){.kind = (uint8_t)(number.size == size ? number.kind : KJIT_KIND_RAW),
+                       .size = (uint32_t)size};
 }
 
 kjit_status kjit_type_respell(struct arena *arena, const char *demangled, const char **out) {
     const char *rest = demangled;
     for (int depth = 0; *rest && (depth || !strchr("*&(", *rest)); rest++) depth += nesting(*rest);
-    size_t size = (size_t)(rest - demangled);
-    take_suffix(demangled, &size, " ");
-    bool is_volatile = take_suffix(demangled, &size, " volatile");
-    bool is_const = take_suffix(demangled, &size, " const");
+    struct bytes base = {demangled, (size_t)(rest - demangled)};
+    take_suffix(&base, " ");
+    bool is_volatile = take_suffix(&base, " volatile");
+    bool is_const = take_suffix(&base, " const");
     struct buffer text = {0};
     kjit_buffer_format(&text, "%s%s%.*s%s", is_const ? "const " : "", is_volatile ? "volatile " : "",
-                       (int)size, demangled, *rest ? " " : "");
+                       BYTES_ARGS(base), *rest ? " " : "");
     for (const char *at = rest; *at; at++) {
         if (*at == ' ' && at > rest && (at[-1] == '*' || at[1] == '[')) continue;
         if ((*at == '*' || *at == '&') && at > rest && kjit_in_word(at[-1])) kjit_buffer_text(&text, " ");

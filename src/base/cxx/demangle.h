@@ -4,6 +4,8 @@
 
 #include "base/arena.h"
 
+#include <kjit/type.h>
+
 // Gives `symbol` itself if it is not mangled, or is too long for the demangler (about 1,000 characters).
 // What the source cannot name is left out, such as "(anonymous namespace)::".
 kjit_status kjit_demangle(struct arena *arena, const char *symbol, const char **out);
@@ -16,6 +18,9 @@ void kjit_function_split(const char *demangled, struct bytes *name, struct bytes
 
 // Splits a list at the commas that are outside brackets.
 kjit_status kjit_list_split(struct arena *arena, struct bytes list, string_vector *out);
+
+// The type of a parameter that has `size` bytes. It is raw unless it is a number of that size or a pointer.
+kjit_type kjit_type_read(const char *demangled, size_t size);
 
 // "float const*" as people write it: "const float *".
 kjit_status kjit_type_respell(struct arena *arena, const char *demangled, const char **out);
