@@ -14,6 +14,8 @@ static const struct {
     {"_Z1kPVKh", {KJIT_KIND_POINTER, KJIT_KIND_UNSIGNED, KJIT_TYPE_CONST, 8, 1}},
     {"_Z1krPKf", {KJIT_KIND_POINTER, KJIT_KIND_FLOAT, KJIT_TYPE_CONST, 8, 4}},
     {"_Z1kPPi", {.kind = KJIT_KIND_POINTER, .size = 8}},
+    {"_Z1kP6float4", {.kind = KJIT_KIND_POINTER, .size = 8}},
+    {"_Z1k6float2", {.kind = KJIT_KIND_RAW, .size = 8}},
     {"_Z1k4Pair", {.kind = KJIT_KIND_RAW, .size = 8}},
     {"_Z1k4SpanIPfE", {.kind = KJIT_KIND_RAW, .size = 8}},
     {"_Z1kd", {.kind = KJIT_KIND_RAW, .size = 4}}, // The driver's size is not that of a double.

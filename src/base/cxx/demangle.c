@@ -91,32 +91,50 @@ static bool take_suffix(struct bytes *text, const char *suffix) {
 }
 
 // As the demangler writes them.
-static const struct number_name {
-    const char *name;
-    kjit_kind kind;
-    uint32_t size;
-} NUMBERS[] = {
-    {"bool", KJIT_KIND_BOOL, 1},          {"char", KJIT_KIND_CHAR, 1},
-    {"signed char", KJIT_KIND_SIGNED, 1}, {"unsigned char", KJIT_KIND_UNSIGNED, 1},
-    {"short", KJIT_KIND_SIGNED, 2},       {"unsigned short", KJIT_KIND_UNSIGNED, 2},
-    {"int", KJIT_KIND_SIGNED, 4},         {"unsigned int", KJIT_KIND_UNSIGNED, 4},
-    {"long", KJIT_KIND_SIGNED, 8},        {"unsigned long", KJIT_KIND_UNSIGNED, 8},
-    {"long long", KJIT_KIND_SIGNED, 8},   {"unsigned long long", KJIT_KIND_UNSIGNED, 8},
-    {"float", KJIT_KIND_FLOAT, 4},        {"double", KJIT_KIND_FLOAT, 8},
-    {"__half", KJIT_KIND_FLOAT, 2},       {"__nv_bfloat16", KJIT_KIND_BFLOAT16, 2},
+static const struct plain_type PLAIN_TYPES[] = {
+    {"void", KJIT_KIND_VOID, 0, 0},
+    {"bool", KJIT_KIND_BOOL, 1, 0},
+    {"char", KJIT_KIND_CHAR, 1, 0},
+    {"signed char", KJIT_KIND_SIGNED, 1, 0},
+    {"unsigned char", KJIT_KIND_UNSIGNED, 1, 0},
+    {"short", KJIT_KIND_SIGNED, 2, 0},
+    {"unsigned short", KJIT_KIND_UNSIGNED, 2, 0},
+    {"int", KJIT_KIND_SIGNED, 4, 0},
+    {"unsigned int", KJIT_KIND_UNSIGNED, 4, 0},
+    {"long", KJIT_KIND_SIGNED, 8, 0},
+    {"unsigned long", KJIT_KIND_UNSIGNED, 8, 0},
+    {"long long", KJIT_KIND_SIGNED, 8, 0},
+    {"unsigned long long", KJIT_KIND_UNSIGNED, 8, 0},
+    {"float", KJIT_KIND_FLOAT, 4, 0},
+    {"double", KJIT_KIND_FLOAT, 8, 0},
+    {"__half", KJIT_KIND_FLOAT, 2, 0},
+    {"__nv_bfloat16", KJIT_KIND_BFLOAT16, 2, 0},
+    {"__half2", KJIT_KIND_FLOAT, 2, 2},
+    {"__nv_bfloat162", KJIT_KIND_BFLOAT16, 2, 2},
+    {"__nv_fp8_e4m3", KJIT_KIND_RAW, 1, 1},
+    {"__nv_fp8_e5m2", KJIT_KIND_RAW, 1, 1},
+    {"float2", KJIT_KIND_FLOAT, 4, 2},
+    {"float4", KJIT_KIND_FLOAT, 4, 4},
+    {"int2", KJIT_KIND_SIGNED, 4, 2},
+    {"int4", KJIT_KIND_SIGNED, 4, 4},
+    {"uint3", KJIT_KIND_UNSIGNED, 4, 3},
 };
+
+const struct plain_type *kjit_plain_type(struct bytes name) {
+    for (size_t i = 0; i < COUNT_OF(PLAIN_TYPES); i++)
+        if (bytes_are(name, PLAIN_TYPES[i].name)) return &PLAIN_TYPES[i];
+    return NULL;
+}
 
 kjit_type kjit_type_read(const char *demangled, size_t size) {
     struct bytes text = kjit_bytes(demangled);
-    struct number_name number = {0};
     take_suffix(&text, " restrict");
     bool is_pointer = size == sizeof(void *) && take_suffix(&text, "*");
     take_suffix(&text, " volatile");
     uint16_t flags = take_suffix(&text, " const") ? KJIT_TYPE_CONST : 0;
-    for (size_t i = 0; i < COUNT_OF(NUMBERS); i++)
-        if (bytes_are(text, NUMBERS[i].name)) number = NUMBERS[i];
-    if (is_pointer)
-        return (kjit_type){KJIT_KIND_POINTER, (uint8_t)number.kind, flags, sizeof(void *), number.size};
+    const struct plain_type *plain = kjit_plain_type(text);
+    const struct plain_type number = plain && !plain->lanes ? *plain : (struct plain_type){0};
+    if (is_pointer) return (kjit_type){KJIT_KIND_POINTER, number.kind, flags, sizeof(void *), number.size};
     return (kjit_type){.kind = (uint8_t)(number.size == size ? number.kind : KJIT_KIND_RAW),
                        .size = (uint32_t)size};
 }

@@ -19,6 +19,16 @@ void kjit_function_split(const char *demangled, struct bytes *name, struct bytes
 // Splits a list at the commas that are outside brackets.
 kjit_status kjit_list_split(struct arena *arena, struct bytes list, string_vector *out);
 
+// A type that is known by its name alone.
+struct plain_type {
+    const char *name;
+    uint8_t kind, size;
+    uint8_t lanes; // Of a vector type, whose kind and size are then those of one. 0 for a number.
+};
+
+// NULL if `name`, as the demangler writes it, is no such type.
+const struct plain_type *kjit_plain_type(struct bytes name);
+
 // The type of a parameter that has `size` bytes. It is raw unless it is a number of that size or a pointer.
 kjit_type kjit_type_read(const char *demangled, size_t size);
 

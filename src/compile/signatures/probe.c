@@ -205,39 +205,6 @@ kjit_status kjit_probe_read_errors(struct arena *arena, const diagnostics *log, 
     return KJIT_OK;
 }
 
-static const struct plain_type {
-    const char *name;
-    uint8_t kind, size;
-    uint8_t lanes; // Of a vector type, whose kind and size are then those of one. 0 for a number.
-} PLAIN_TYPES[] = {
-    {"void", KJIT_KIND_VOID, 0, 0},
-    {"bool", KJIT_KIND_BOOL, 1, 0},
-    {"char", KJIT_KIND_CHAR, 1, 0},
-    {"signed char", KJIT_KIND_SIGNED, 1, 0},
-    {"unsigned char", KJIT_KIND_UNSIGNED, 1, 0},
-    {"short", KJIT_KIND_SIGNED, 2, 0},
-    {"unsigned short", KJIT_KIND_UNSIGNED, 2, 0},
-    {"int", KJIT_KIND_SIGNED, 4, 0},
-    {"unsigned int", KJIT_KIND_UNSIGNED, 4, 0},
-    {"long", KJIT_KIND_SIGNED, 8, 0},
-    {"unsigned long", KJIT_KIND_UNSIGNED, 8, 0},
-    {"long long", KJIT_KIND_SIGNED, 8, 0},
-    {"unsigned long long", KJIT_KIND_UNSIGNED, 8, 0},
-    {"float", KJIT_KIND_FLOAT, 4, 0},
-    {"double", KJIT_KIND_FLOAT, 8, 0},
-    {"__half", KJIT_KIND_FLOAT, 2, 0},
-    {"__nv_bfloat16", KJIT_KIND_BFLOAT16, 2, 0},
-    {"__half2", KJIT_KIND_FLOAT, 2, 2},
-    {"__nv_bfloat162", KJIT_KIND_BFLOAT16, 2, 2},
-    {"__nv_fp8_e4m3", KJIT_KIND_RAW, 1, 1},
-    {"__nv_fp8_e5m2", KJIT_KIND_RAW, 1, 1},
-    {"float2", KJIT_KIND_FLOAT, 4, 2},
-    {"float4", KJIT_KIND_FLOAT, 4, 4},
-    {"int2", KJIT_KIND_SIGNED, 4, 2},
-    {"int4", KJIT_KIND_SIGNED, 4, 4},
-    {"uint3", KJIT_KIND_UNSIGNED, 4, 3},
-};
-
 // `rest` is what follows the type's name: nothing, "*" or " const*".
 static kjit_status add_plain(struct arena *arena, const struct plain_type *plain, const char *rest,
                              struct question *question) {
@@ -259,14 +226,13 @@ static kjit_status add_plain(struct arena *arena, const struct plain_type *plain
 kjit_status kjit_probe_answer_plain(struct arena *arena, struct question *question) {
     string_vector params = {0};
     TRY(kjit_list_split(arena, kjit_bytes(question->text), &params));
-    for (size_t i = 0; i < params.count; i++)
-        for (const struct plain_type *plain = PLAIN_TYPES; plain < PLAIN_TYPES + COUNT_OF(PLAIN_TYPES);
-             plain++) {
-            if (!kjit_starts_with(params.items[i], plain->name)) continue;
-            const char *rest = params.items[i] + strlen(plain->name);
-            if (!*rest || strcmp(rest, "*") == 0 || strcmp(rest, " const*") == 0)
-                TRY(add_plain(arena, plain, rest, question));
-        }
+    for (size_t i = 0; i < params.count; i++) {
+        const char *param = params.items[i], *rest = strstr(param, " const*");
+        if (!rest) rest = strchrnul(param, '*');
+        const struct plain_type *plain = kjit_plain_type((struct bytes){param, (size_t)(rest - param)});
+        if (plain && (!*rest || strcmp(rest, "*") == 0 || strcmp(rest, " const*") == 0))
+            TRY(add_plain(arena, plain, rest, question));
+    }
     question->answered = question->types.count == params.count;
     question->params = question->text;
     return KJIT_OK;
