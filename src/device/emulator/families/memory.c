@@ -9,7 +9,6 @@
 
 enum { DENSE_BYTES = 512, CACHE_LINE = 64 };
 
-typedef uint32_t group_of_words __attribute__((vector_size(4 * GROUP_LANES), aligned(1), may_alias));
 typedef uint64_t group_of_wide __attribute__((vector_size(8 * GROUP_LANES), aligned(1), may_alias));
 
 // `detail` is the size of each row's part.

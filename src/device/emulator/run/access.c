@@ -224,13 +224,12 @@ static void touch(const struct access *access, struct region *region) {
 }
 
 INLINED uint32_t find_word_rows(const uint32_t *offsets) {
-    typedef uint32_t group __attribute__((vector_size(4 * GROUP_LANES), aligned(4), may_alias));
     typedef uint64_t pairs __attribute__((vector_size(4 * GROUP_LANES)));
     uint32_t rows = 0;
 #pragma GCC unroll 4
     for (uint32_t first = 0; first < LANES; first += GROUP_LANES) {
-        const pairs off = (pairs)(*(const group *)(offsets + first) - offsets[first] -
-                                  (group){0, 4, 8, 12, 16, 20, 24, 28});
+        const pairs off = (pairs)(*(const group_of_words *)(offsets + first) - offsets[first] -
+                                  (group_of_words){0, 4, 8, 12, 16, 20, 24, 28});
         rows |= (uint32_t) !(off[0] | off[1] | off[2] | off[3]) << first;
     }
     return rows;

@@ -8,6 +8,7 @@
 #include "device/emulator/run/run.h"
 
 enum { GROUP_LANES = 8 }; // So many words fill one of the host's vectors.
+typedef uint32_t group_of_words __attribute__((vector_size(4 * GROUP_LANES), aligned(1), may_alias));
 
 enum access_kind { ACCESS_READ, ACCESS_WRITE, ACCESS_ATOMIC };
 
