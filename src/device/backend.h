@@ -1,4 +1,4 @@
-// The one interface behind a device. cuda/ and emulator/ each fill it in.
+// The one interface behind a device. device/cuda/ and emulator/ each fill it in.
 //
 // The layers above check arguments and track ownership; a back end only acts. Any call may come from any
 // thread. `self` is what the back end's open function gave. Streams, events, modules and graphs are the

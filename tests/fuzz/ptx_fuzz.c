@@ -1,7 +1,7 @@
 // Any text, read as PTX and run on the emulator, ends in a result or an error.
-#include "device/emulator/check/shadow.h"
-#include "device/emulator/run/profile.h"
-#include "device/emulator/run/run.h"
+#include "emulator/check/shadow.h"
+#include "emulator/run/profile.h"
+#include "emulator/run/run.h"
 
 enum { MAX_KERNELS = 4, BUFFER_BYTES = 1024 };
 

@@ -1,6 +1,6 @@
 // No arithmetic gets into the emulator without a GPU's answers to hold it against.
 #include "device/differential/forms.h"
-#include "device/emulator/families/families.h"
+#include "emulator/families/families.h"
 #include "support/test.h"
 
 typedef VECTOR(const struct form *) form_vector;

@@ -1,7 +1,7 @@
 // Each form of each instruction against what a real GPU gives. README.md says how to add one.
 #include "device/differential/answers.h"
 #include "device/differential/kernels.h"
-#include "device/emulator/instruction.h"
+#include "emulator/instruction.h"
 #include "support/test.h"
 
 enum { RECORDED_CASES = 512, LIVE_CASES = 4096 };

@@ -1,7 +1,7 @@
 // Tensor-core instructions against a GPU's recorded answers. Small integers show each layout exactly, and
 // fractions show that floating sums are within the stated bound.
 #include "device/differential/recording.h"
-#include "device/emulator/families/floating.h"
+#include "emulator/families/floating.h"
 #include "support/test.h"
 
 #include <math.h>

@@ -3,7 +3,7 @@
 
 #include "base/hash.h"
 #include "device/differential/answers.h"
-#include "device/emulator/families/floating.h"
+#include "emulator/families/floating.h"
 #include "support/test.h"
 
 #include <math.h>

@@ -1,0 +1,23 @@
+// Decides whether two accesses to the same bytes race, and reports it if they do.
+#ifndef KJIT_EMULATOR_CONFLICT_H
+#define KJIT_EMULATOR_CONFLICT_H
+
+#include "emulator/check/order.h"
+#include "emulator/check/shadow.h"
+
+static inline enum unit unit_of(const struct access_record *record) {
+    return record->site >> MODE_UNIT_SHIFT & (UNITS - 1);
+}
+
+// Two records of one sector, of which one at least writes.
+struct conflict {
+    const struct access_record *old, *new;
+    const struct access_record *all;
+    uint32_t count;
+    uint32_t offset; // The sector's, in the piece.
+};
+
+void kjit_emu_check_conflict(struct warp *warp, const struct access *access, uint32_t unchanged,
+                             struct conflict it);
+
+#endif

@@ -1,0 +1,304 @@
+// Each kind of synchronization has a function here that updates the times and clocks: barriers, fences,
+// acquire and release, mbarriers, and the groups of asynchronous copies. kjit_emu_knows reads them.
+#include "emulator/check/order.h"
+
+#include "emulator/check/race.h"
+
+enum { KEPT_GROUPS = 16, THREAD_BITS = 10 };
+
+// When a thread committed its latest groups.
+struct groups {
+    uint32_t count[UNITS], times[UNITS][KEPT_GROUPS];
+};
+
+static uint64_t key_of(uint32_t block, enum unit unit, uint32_t agent) {
+    return ((uint64_t)block * UNITS + unit) << THREAD_BITS | agent;
+}
+
+static uint64_t own_key(const struct warp *warp, uint32_t lane) {
+    return key_of(warp->block->number, UNIT_THREAD, thread_of(warp, lane));
+}
+
+// Gives the time of all accesses so far, and moves on. One that stands still hides races, and invents none.
+static uint32_t tick(struct run *run) {
+    return run->now == UINT32_MAX ? run->now : run->now++;
+}
+
+static struct thread_order *threads_of(struct warp *warp) {
+    warp->block->order->used_warps |= 1U << warp->index;
+    return &warp->block->order->threads[thread_of(warp, 0)];
+}
+
+void kjit_emu_order_begin(struct run *run) {
+    uint64_t blocks = (uint64_t)run->launch.grid[0] * run->launch.grid[1] * run->launch.grid[2];
+    run->now = 1;
+    run->clocks = (struct clocks){run, .height = 2};
+    for (uint64_t reached = LANES / UNITS; reached < blocks && reached <= UINT32_MAX; reached *= LANES)
+        run->clocks.height++;
+}
+
+struct order *kjit_emu_order_create(struct run *run) {
+    return kjit_emu_take(run, 1,
+                         sizeof(struct order) + (size_t)run->warps * LANES * sizeof(struct thread_order));
+}
+
+static void forget(struct clocks *clocks, struct thread_order *thread) {
+    kjit_clock_drop(clocks, &thread->knows);
+    for (int scope = 0; scope < SCOPES; scope++) {
+        kjit_clock_drop(clocks, &thread->pending[scope]);
+        kjit_clock_drop(clocks, &thread->fenced[scope].known);
+    }
+    if (thread->groups) memset(thread->groups->count, 0, sizeof thread->groups->count);
+    *thread = (struct thread_order){.groups = thread->groups};
+}
+
+void kjit_emu_order_start(struct run *run, struct block *block) {
+    struct order *order = block->order;
+    if (!order) return;
+    EACH_LANE(warp, order->used_warps)
+    for (uint32_t i = 0; i < LANES; i++) forget(&run->clocks, &order->threads[warp * LANES + i]);
+    order->used_warps = 0;
+    kjit_clock_drop(&run->clocks, &order->knows);
+    for (int scope = 0; scope < SCOPES; scope++) kjit_clock_drop(&run->clocks, &order->fenced[scope]);
+    kjit_emu_channels_clear(&run->clocks, &order->flags);
+    kjit_emu_channels_clear(&run->clocks, &order->barriers);
+    order->started_at = order->synced_at = tick(run);
+    if (block->shadow) kjit_emu_shared_shadow_sync(block->shadow, true);
+}
+
+bool kjit_emu_knows(const struct warp *warp, uint32_t lane, uint32_t block, enum unit unit, uint32_t agent,
+                    uint32_t time) {
+    const struct order *order = warp->block->order;
+    if (unit == UNIT_THREAD && block == warp->block->number &&
+        (agent == thread_of(warp, lane) || time <= order->synced_at ||
+         (agent / LANES == warp->index && time <= warp->synced_at)))
+        return true;
+    uint64_t key = key_of(block, unit, agent);
+    return time <= kjit_clock_time(order->knows, key) ||
+           time <= kjit_clock_time(order->threads[thread_of(warp, lane)].knows, key);
+}
+
+static void publish(struct clocks *clocks, struct clock **to, const struct snapshot *snapshot, uint64_t key) {
+    if (!snapshot->thread_time) return;
+    kjit_clock_join(clocks, to, snapshot->known);
+    if (snapshot->warp_time > snapshot->block_time)
+        kjit_clock_raise(clocks, to, key, FOR_WARP, snapshot->warp_time);
+    kjit_clock_raise(clocks, to, key, FOR_BLOCK, snapshot->block_time);
+    kjit_clock_raise(clocks, to, key, FOR_THREAD, snapshot->thread_time);
+}
+
+static void publish_all(struct warp *warp, uint32_t lane, struct clock **to, uint32_t time) {
+    struct order *order = warp->block->order;
+    kjit_clock_join(&warp->run->clocks, to, order->knows);
+    publish(&warp->run->clocks, to,
+            &(struct snapshot){order->threads[thread_of(warp, lane)].knows, time, warp->synced_at,
+                               order->synced_at},
+            own_key(warp, lane));
+}
+
+// Without clusters, that scope is the block's.
+static bool is_in_use(const struct run *run, int scope) {
+    return scope != SCOPE_CLUSTER || run->cluster_blocks > 1;
+}
+
+// Gives the block what a thread has fenced.
+static void share_fences(struct warp *warp, uint32_t lane) {
+    struct order *order = warp->block->order;
+    struct snapshot *fenced = order->threads[thread_of(warp, lane)].fenced;
+    for (int scope = SCOPE_CLUSTER; scope < SCOPES; scope++) {
+        publish(&warp->run->clocks, &order->fenced[scope], &fenced[scope], own_key(warp, lane));
+        kjit_clock_drop(&warp->run->clocks, &fenced[scope].known);
+        fenced[scope].thread_time = 0;
+    }
+}
+
+void kjit_emu_order_block(struct run *run, struct block *block) {
+    struct order *order = block->order;
+    if (!order) return;
+    order->synced_at = tick(run);
+    EACH_LANE(warp, order->used_warps)
+    for (uint32_t lane = 0; lane < LANES; lane++) {
+        struct thread_order *thread = &order->threads[warp * LANES + lane];
+        kjit_clock_join(&run->clocks, &order->knows, thread->knows);
+        kjit_clock_drop(&run->clocks, &thread->knows);
+        share_fences(&block->warps[warp], lane);
+    }
+    if (block->shadow) kjit_emu_shared_shadow_sync(block->shadow, false);
+}
+
+// The same for a part of the block: each of `lanes` gets what any has fenced.
+static void pass_fences(struct warp *warp, uint32_t lanes, int scope) {
+    struct clocks *clocks = &warp->run->clocks;
+    struct thread_order *threads = threads_of(warp);
+    struct clock *all = NULL;
+    EACH_LANE(i, lanes) publish(clocks, &all, &threads[i].fenced[scope], own_key(warp, i));
+    EACH_LANE(i, all ? lanes : 0) {
+        kjit_clock_join(clocks, &threads[i].fenced[scope].known, all);
+        threads[i].fenced[scope] = (struct snapshot){threads[i].fenced[scope].known, .thread_time = 1};
+    }
+    kjit_clock_drop(clocks, &all);
+}
+
+void kjit_emu_order_lanes(struct warp *warp, uint32_t lanes) {
+    struct order *order = warp->block->order;
+    struct clocks *clocks = &warp->run->clocks;
+    if (!order) return;
+    uint32_t time = tick(warp->run);
+    if (lanes == warp->live) warp->synced_at = time;
+    if (lanes == warp->live && !(order->used_warps >> warp->index & 1)) return;
+    struct thread_order *threads = threads_of(warp);
+    struct clock **all = &threads[first_lane(lanes)].knows, *last = *all;
+    EACH_LANE(i, lanes) {
+        if (lanes != warp->live) kjit_clock_raise(clocks, all, own_key(warp, i), FOR_THREAD, time);
+        if (threads[i].knows != last) kjit_clock_join(clocks, all, last = threads[i].knows);
+    }
+    EACH_LANE(i, lanes & (lanes - 1)) {
+        if (threads[i].knows == *all) continue;
+        kjit_clock_drop(clocks, &threads[i].knows);
+        kjit_clock_join(clocks, &threads[i].knows, *all);
+    }
+    for (int scope = 0; warp->fenced & lanes && scope < SCOPES; scope++) pass_fences(warp, lanes, scope);
+    if (lanes == warp->live) warp->fenced = 0;
+}
+
+void kjit_emu_fence(struct warp *warp, uint32_t lanes, enum scope widest) {
+    struct order *order = warp->block->order;
+    struct clocks *clocks = &warp->run->clocks;
+    if (!order) return;
+    uint32_t time = tick(warp->run);
+    warp->fenced |= lanes;
+    EACH_LANE(i, lanes) {
+        struct thread_order *thread = &threads_of(warp)[i];
+        for (int scope = 0; scope <= (int)widest; scope++) {
+            kjit_clock_join(clocks, &thread->knows, thread->pending[scope]);
+            kjit_clock_drop(clocks, &thread->pending[scope]);
+        }
+        kjit_clock_join(clocks, &thread->knows, order->knows);
+        for (int scope = 0; scope <= (int)widest; scope++) {
+            struct snapshot *fenced = &thread->fenced[scope];
+            if (!is_in_use(warp->run, scope)) continue;
+            kjit_clock_drop(clocks, &fenced->known);
+            *fenced = (struct snapshot){NULL, time, warp->synced_at, order->synced_at};
+            kjit_clock_join(clocks, &fenced->known, thread->knows);
+        }
+        if (warp->open_locks >> i & 1 && thread->lock_scopes <= widest) thread->lock_scopes = widest + 1;
+    }
+}
+
+static uint64_t flag_at(const struct access *access, uint32_t lane) {
+    return access->offsets[lane] +
+           (access->found == SPACE_SHARED ? (uint64_t)(access->owner->rank + 1) << 20 : access->start);
+}
+
+// NULL where the access does not reach so far.
+static struct channels *channels_for(struct warp *warp, const struct access *access, int scope) {
+    if (scope > (int)scope_of(access->in) || !is_in_use(warp->run, scope)) return NULL;
+    if (scope == SCOPE_GRID) return access->found == SPACE_GLOBAL ? &warp->run->channels : NULL;
+    return scope == SCOPE_BLOCK ? &warp->block->order->flags : &warp->block->cluster->channels;
+}
+
+void kjit_emu_acquire(struct warp *warp, const struct access *access, uint32_t lane) {
+    const struct instruction *in = access->in;
+    if (!warp->block->order || !in->written || access->found == SPACE_LOCAL) return;
+    bool at_once =
+        HAS(in, acquire) || HAS(in, acq_rel) || !(HAS(in, relaxed) || HAS(in, release) || HAS(in, cas));
+    for (int scope = 0; scope < SCOPES; scope++) {
+        struct channels *channels = channels_for(warp, access, scope);
+        const struct phases *channel =
+            channels ? kjit_emu_channel(&warp->run->clocks, channels, flag_at(access, lane), false) : NULL;
+        if (!channel || !channel->completed) continue;
+        struct thread_order *thread = &threads_of(warp)[lane];
+        kjit_clock_join(&warp->run->clocks, at_once ? &thread->knows : &thread->pending[scope],
+                        channel->completed);
+    }
+}
+
+void kjit_emu_note_swap(struct warp *warp, const struct access *access, uint32_t lane, uint64_t old) {
+    if (!warp->block->order || !access->in->decides || HAS(access->in, acquire) || HAS(access->in, acq_rel))
+        return;
+    struct thread_order *thread = &threads_of(warp)[lane];
+    thread->lock = flag_at(access, lane);
+    thread->unlocked = old;
+    thread->lock_scopes = 0;
+    warp->open_locks |= 1U << lane;
+}
+
+void kjit_emu_release(struct warp *warp, const struct access *access, uint32_t lane, uint64_t value) {
+    struct order *order = warp->block->order;
+    struct clocks *clocks = &warp->run->clocks;
+    if (!order || access->found == SPACE_LOCAL) return;
+    struct thread_order *thread = &order->threads[thread_of(warp, lane)];
+    uint64_t address = flag_at(access, lane);
+    bool releases = HAS(access->in, release) || HAS(access->in, acq_rel),
+         unlocks = thread->lock == address && thread->unlocked == value;
+    // Had another thread held the lock first, the writes that came before this one's fence would race with
+    // it.
+    int scopes = unlocks && !(warp->open_locks >> lane & 1) ? (int)thread->lock_scopes : SCOPES;
+    if (unlocks) thread->lock = 0;
+    uint32_t time = releases ? tick(warp->run) : 0;
+    for (int scope = 0; scope < SCOPES; scope++) {
+        struct channels *channels = channels_for(warp, access, scope);
+        bool has_any =
+            scope < scopes && (releases || thread->fenced[scope].thread_time || order->fenced[scope]);
+        struct phases *channel = channels ? kjit_emu_channel(clocks, channels, address, has_any) : NULL;
+        if (channel && access->kind == ACCESS_WRITE) kjit_clock_drop(clocks, &channel->completed);
+        if (!channel || !has_any) continue;
+        if (releases) publish_all(warp, lane, &channel->completed, time);
+        kjit_clock_join(clocks, &channel->completed, order->fenced[scope]);
+        publish(clocks, &channel->completed, &thread->fenced[scope], own_key(warp, lane));
+    }
+}
+
+struct phases *kjit_emu_barrier_phases(struct run *run, struct block *owner, uint32_t key) {
+    return owner->order ? kjit_emu_channel(&run->clocks, &owner->order->barriers, key, true) : NULL;
+}
+
+void kjit_emu_arrive(struct warp *warp, uint32_t lanes, struct phases *phases) {
+    if (!warp->block->order) return;
+    if (lanes == warp->live) kjit_emu_order_lanes(warp, lanes);
+    uint32_t time = tick(warp->run);
+    EACH_LANE(i, lanes == warp->live ? lanes & -lanes : lanes) publish_all(warp, i, &phases->gathering, time);
+    EACH_LANE(i, warp->block->order->used_warps >> warp->index & 1 ? lanes : 0) share_fences(warp, i);
+}
+
+void kjit_emu_depart(struct warp *warp, uint32_t lanes, const struct phases *phases) {
+    struct clocks *clocks = &warp->run->clocks;
+    if (!warp->block->order || !lanes) return;
+    struct thread_order *threads = threads_of(warp);
+    // Lanes that knew the same go on sharing one clock.
+    struct clock **first = &threads[first_lane(lanes)].knows;
+    uint32_t alike = 0;
+    EACH_LANE(i, lanes & (lanes - 1)) alike |= (uint32_t)(threads[i].knows == *first) << i;
+    EACH_LANE(i, alike) kjit_clock_drop(clocks, &threads[i].knows);
+    EACH_LANE(i, lanes)
+    kjit_clock_join(clocks, &threads[i].knows, alike >> i & 1 ? *first : phases->completed);
+}
+
+void kjit_emu_arrive_for(struct warp *warp, enum unit unit, uint32_t agent, struct phases *phases) {
+    if (warp->block->order)
+        kjit_clock_raise(&warp->run->clocks, &phases->gathering, key_of(warp->block->number, unit, agent),
+                         FOR_THREAD, tick(warp->run));
+}
+
+void kjit_emu_commit(struct warp *warp, uint32_t lanes, enum unit unit) {
+    if (!warp->block->order) return;
+    uint32_t time = tick(warp->run);
+    EACH_LANE(i, lanes) {
+        struct groups **groups = &threads_of(warp)[i].groups;
+        if (!*groups) *groups = kjit_emu_take(warp->run, 1, sizeof **groups);
+        (*groups)->times[unit][(*groups)->count[unit]++ % KEPT_GROUPS] = time;
+    }
+}
+
+void kjit_emu_await(struct warp *warp, uint32_t lanes, enum unit unit, uint32_t left) {
+    if (!warp->block->order) return;
+    if (left >= KEPT_GROUPS) left = KEPT_GROUPS - 1;
+    EACH_LANE(i, lanes) {
+        struct thread_order *thread = &threads_of(warp)[i];
+        if (!thread->groups || thread->groups->count[unit] <= left) continue;
+        uint32_t agent = unit == UNIT_WGMMA ? warp->index / GROUP_WARPS : thread_of(warp, i);
+        kjit_clock_raise(&warp->run->clocks, &thread->knows, key_of(warp->block->number, unit, agent),
+                         FOR_THREAD,
+                         thread->groups->times[unit][(thread->groups->count[unit] - 1 - left) % KEPT_GROUPS]);
+    }
+}

@@ -1,0 +1,242 @@
+// Records each access in shadow memory, and has conflict.c check it against the earlier ones to the same
+// bytes.
+//
+// Most of a block's reads of shared memory come after a barrier, and before any write near them. Those are
+// only logged, and the log is dropped at the next barrier, unless a write comes near them first.
+#include "emulator/check/race.h"
+
+#include "emulator/check/conflict.h"
+#include "emulator/check/timeline.h"
+#include "emulator/run/fault.h"
+
+enum { LOG_SIZE = 512, ZONES = 64, WHOLE = SECTOR_SHIFT };
+
+// What the records of one piece have in common.
+struct common {
+    uint32_t lanes, size, time, site, block;
+    uint16_t thread, agent; // The first is that of lane 0.
+};
+
+struct shared_shadow {
+    struct sector *sectors;
+    unsigned zone_shift;
+    // A bit for each zone that has been written, or has been logged, since the last barrier, and that a unit
+    // has used.
+    uint64_t written, logged, asynchronous;
+    uint32_t log_count;
+    struct logged_read {
+        struct common common;
+        uint32_t offsets[LANES + 1];
+    } * log;
+};
+
+// One piece on its way into the shadow.
+struct watch {
+    struct warp *warp;
+    const struct access *access; // NULL for a logged read, which needs no check.
+    uint32_t unchanged;
+    struct sector *sectors;     // Of shared memory, or NULL.
+    uint32_t floor, unit_floor; // Records up to these times can be dropped.
+    bool is_plain;              // No unit has a record here.
+    struct page *page;          // The last that was used.
+};
+
+struct shared_shadow *kjit_emu_shared_shadow_create(struct run *run) {
+    struct shared_shadow *shadow = kjit_emu_take(run, 1, sizeof *shadow);
+    shadow->sectors = kjit_emu_take(run, run->shared_size / SECTOR_BYTES + 1, sizeof *shadow->sectors);
+    shadow->zone_shift = SECTOR_SHIFT;
+    while (run->shared_size >> shadow->zone_shift >= ZONES) shadow->zone_shift++;
+    return shadow;
+}
+
+void kjit_emu_shared_shadow_sync(struct shared_shadow *shadow, bool is_new) {
+    if (is_new) shadow->asynchronous = 0;
+    shadow->written = shadow->logged = shadow->log_count = 0;
+}
+
+// Member by member: a copy of the whole would have to wait for the stores that made it.
+INLINED void put_record(struct access_record *to, const struct access_record *from) {
+    *(volatile uint32_t *)&to->bytes = from->bytes;
+    *(volatile uint32_t *)&to->time = from->time;
+    to->block = from->block, to->site = from->site;
+    to->thread = from->thread, to->spread = from->spread;
+}
+
+// A plain write stands for all before it, which have been checked against it. Of accesses in any other mode,
+// two are kept for each byte: the first and the latest. One at least is not by the thread that comes next.
+INLINED void add_record(struct watch *watch, struct sector *sector, struct access_record new,
+                        uint32_t offset) {
+    struct access_record *records = records_of(sector);
+    const uint32_t mode = new.site &MODE_MASK, synced_at = watch->warp->block->order->synced_at;
+    uint32_t kept = 0, covered = 0;
+    // Records are in order of time, but for logged reads, which are of the same stretch between barriers.
+    if (!sector->count || (records[sector->count - 1].time <= watch->floor && watch->is_plain)) {
+        put_record(records, &new);
+        sector->count = 1;
+        return;
+    }
+    for (uint32_t i = 0; i < sector->count; i++) {
+        struct access_record *old = &records[i];
+        const bool by_unit = unit_of(old) != UNIT_THREAD;
+        if (old->time <= (by_unit ? watch->unit_floor : watch->floor)) continue;
+        if (old->bytes & new.bytes) {
+            bool is_ordered = old->block == new.block && !by_unit &&
+                              (old->time <= synced_at || (old->thread == new.thread &&
+                                                          old->spread == new.spread && !record_others(old)));
+            if (!is_ordered && (old->site | mode) & MODE_WRITES && watch->access) {
+                struct access_record copy; // So that `new` can stay in registers.
+                put_record(&copy, &new);
+                kjit_emu_check_conflict(watch->warp, watch->access, watch->unchanged,
+                                        (struct conflict){old, &copy, records, sector->count, offset});
+            }
+            if ((mode & (MODE_WRITES | MODE_STRONG)) == MODE_WRITES)
+                old->bytes &= ~new.bytes;
+            else if ((old->site & MODE_MASK) == mode)
+                covered |= old->bytes &= ~(new.bytes &(is_ordered || by_unit ? UINT32_MAX : covered));
+        }
+        if (old->bytes && kept++ != i) records[kept - 1] = *old;
+    }
+    sector->count = (uint16_t)kept;
+    struct access_record *last = kept ? &records[kept - 1] : NULL;
+    if (last && last->site == new.site && last->thread == new.thread && last->time == new.time &&
+        last->block == new.block && last->spread == new.spread) {
+        last->bytes |= new.bytes;
+        return;
+    }
+    if (kept == (sector->capacity ? sector->capacity : INLINE_RECORDS))
+        records = kjit_emu_sector_grow(watch->warp->run, sector);
+    put_record(&records[sector->count++], &new);
+}
+
+INLINED struct sector *sector_at(struct watch *watch, uint32_t offset, uint32_t size, uint32_t lanes) {
+    if (watch->sectors) return &watch->sectors[offset >> SECTOR_SHIFT];
+    uint64_t address = watch->access->start + offset;
+    if (!watch->page || (address ^ watch->page->address) >> PAGE_SHIFT)
+        watch->page = kjit_emu_shadow_page(watch->warp->run, address);
+    if (watch->page->has_concurrent)
+        kjit_emu_check_concurrent(watch->warp, watch->access, first_lane(lanes), address, size,
+                                  !(lanes & ~watch->unchanged));
+    struct sector *sector = &watch->page->sectors[address >> SECTOR_SHIFT & (PAGE_SECTORS - 1)];
+    __builtin_prefetch((char *)sector + 2 * sizeof *sector, 1);
+    return sector;
+}
+
+// Splits a piece into runs: lanes whose bytes follow each other, or that all have the same.
+INLINED void add_runs_inlined(struct watch *watch, const struct common *common, const uint32_t *offsets) {
+    const uint32_t size = common->size, lanes = common->lanes, joined = lanes & lanes << 1;
+    const enum unit unit = common->site >> MODE_UNIT_SHIFT & (UNITS - 1);
+    uint32_t follows = 0, repeats = 0;
+    if (joined && size < SECTOR_BYTES) {
+        for (uint32_t i = 0; i < LANES; i++) {
+            follows |= (uint32_t)(offsets[i + 1] - offsets[i] == size) << i;
+            repeats |= (uint32_t)(offsets[i + 1] == offsets[i]) << i;
+        }
+        follows <<= 1, repeats <<= 1;
+    }
+    follows &= joined;
+    repeats &= unit != UNIT_THREAD || (common->site & (MODE_WRITES | MODE_STRONG)) == MODE_WRITES ||
+                       common->site & MODE_VOLATILE
+                   ? 0
+                   : joined;
+    for (uint32_t left = lanes; left;) {
+        uint32_t lane = first_lane(left),
+                 in_a_row = (uint32_t)__builtin_ctzll(~((uint64_t)follows >> lane >> 1));
+        uint32_t alike = in_a_row ? 0 : (uint32_t)__builtin_ctzll(~((uint64_t)repeats >> lane >> 1));
+        uint32_t run = ALL_LANES >> (LANES - 1 - in_a_row - alike) << lane, start = offsets[lane],
+                 end = start + (in_a_row + 1) * size;
+        const uint32_t shift = in_a_row ? first_lane(size) : WHOLE;
+        left &= ~run;
+        for (uint32_t at = start, base, part; at < end; at += part) {
+            base = at & ~(uint32_t)(SECTOR_BYTES - 1);
+            part = (end - base < SECTOR_BYTES ? end : base + SECTOR_BYTES) - at;
+            int thread = (int)(common->thread + lane) + (in_a_row ? (int32_t)(base - start) >> shift : 0);
+            struct access_record record = {UINT32_MAX >> (SECTOR_BYTES - part) << (at - base),
+                                           common->time,
+                                           common->block,
+                                           common->site,
+                                           (int16_t)thread,
+                                           (uint16_t)((shift & 7) | (common->agent + alike) << 3)};
+            add_record(watch,
+                       sector_at(watch, at, part,
+                                 in_a_row ? run & ALL_LANES << (lane + ((at - start) >> shift)) : run),
+                       record, base);
+        }
+    }
+}
+
+FOR_EACH_CPU(static, add_runs, (struct watch * watch, const struct common *common, const uint32_t *offsets),
+             (watch, common, offsets))
+
+static uint32_t mode_of_access(const struct access *access) {
+    const struct instruction *in = access->in;
+    uint32_t mode =
+        (uint32_t)access->unit << MODE_UNIT_SHIFT | (access->kind != ACCESS_READ ? MODE_WRITES : 0U);
+    if (access->kind != ACCESS_ATOMIC && !in->is_strong) return mode;
+    mode |= access->kind == ACCESS_ATOMIC ? MODE_UPDATES : is_volatile(in) ? MODE_VOLATILE : 0U;
+    mode |= (in->decides ? MODE_DECIDES : 0U) | (HAS(in, cas) ? MODE_SWAPS : 0U);
+    return mode | MODE_STRONG | (uint32_t)(access->unit ? SCOPE_GRID : scope_of(in)) << MODE_SCOPE_SHIFT;
+}
+
+static void flush_log(struct watch watch, struct shared_shadow *shadow) {
+    watch.access = NULL;
+    for (uint32_t i = 0; i < shadow->log_count; i++)
+        add_runs(&watch, &shadow->log[i].common, shadow->log[i].offsets);
+    shadow->logged = shadow->log_count = 0;
+}
+
+// False where the read has been logged, and that is all.
+static inline bool prepare_shared(struct watch *watch, const struct common *common) {
+    const struct access *access = watch->access;
+    struct run *run = watch->warp->run;
+    struct shared_shadow *shadow = access->owner->shadow;
+    watch->sectors = shadow->sectors;
+    watch->floor = watch->unit_floor = access->owner->order->started_at;
+    if (run->cluster_blocks > 1) return true; // A block's barrier does not order the others' accesses.
+    watch->floor = access->owner->order->synced_at;
+    uint64_t zones = UINT64_MAX >> (ZONES - 1 - ((access->high + access->size - 1) >> shadow->zone_shift)) &
+                     UINT64_MAX << (access->low >> shadow->zone_shift);
+    if (access->unit != UNIT_THREAD) shadow->asynchronous |= zones;
+    watch->is_plain = !shadow->asynchronous;
+    if (access->kind != ACCESS_READ) {
+        if (shadow->logged & zones) flush_log(*watch, shadow);
+        shadow->written |= zones;
+    }
+    if ((shadow->written | shadow->asynchronous) & zones) return true;
+    if (!shadow->log) shadow->log = kjit_emu_take(run, LOG_SIZE, sizeof *shadow->log);
+    if (shadow->log_count == LOG_SIZE) flush_log(*watch, shadow);
+    struct logged_read *read = &shadow->log[shadow->log_count++];
+    read->common = *common;
+    memcpy(read->offsets, access->offsets, LANES * sizeof *read->offsets);
+    shadow->logged |= zones;
+    return false;
+}
+
+// A plain or volatile write ends the time in which a lock's fence may come.
+static void close_locks(struct warp *warp, const struct access *access) {
+    EACH_LANE(i, warp->open_locks & access->lanes) {
+        uint64_t lock = warp->block->order->threads[thread_of(warp, i)].lock;
+        if ((access->found == SPACE_GLOBAL || lock >> 32 == 0) && lock != access->start + access->offsets[i])
+            warp->open_locks &= ~(1U << i);
+    }
+}
+
+void kjit_emu_watch(struct warp *warp, const struct access *access, uint32_t unchanged) {
+    const struct run *run = warp->run;
+    if (!run->watches || (access->found != SPACE_SHARED && access->found != SPACE_GLOBAL) ||
+        access->space == SPACE_CONST)
+        return;
+    uint32_t place =
+        access->in->is_users ? access->in->place : kjit_emu_place(run->program, warp->frame, access->in);
+    struct common common = {access->lanes,
+                            access->size,
+                            run->now,
+                            (place >> (32 - MODE_BITS) ? 0 : place << MODE_BITS) | mode_of_access(access),
+                            warp->block->number,
+                            (uint16_t)thread_of(warp, 0),
+                            (uint16_t)access->agent};
+    struct watch watch = {warp, access,
+                          .unchanged = run->machine->flags & KJIT_EMULATOR_STRICT ? 0 : unchanged};
+    if (warp->open_locks && access->kind == ACCESS_WRITE) close_locks(warp, access);
+    if (access->found == SPACE_GLOBAL || prepare_shared(&watch, &common))
+        add_runs(&watch, &common, access->offsets);
+}

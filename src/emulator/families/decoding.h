@@ -1,0 +1,25 @@
+// The instructions that the decoder adds by itself, or has to tell from others.
+#ifndef KJIT_EMULATOR_DECODING_H
+#define KJIT_EMULATOR_DECODING_H
+
+#include "emulator/instruction.h"
+
+// Row 0 of the constants is zeros, and row 0 of the registers takes what is thrown away.
+enum { ZERO_ROW = 1, SINK_ROW = 0 };
+
+instruction_run kjit_emu_frame_address; // The local address `offset`, moved to the running frame.
+instruction_run kjit_emu_add_offset;    // Operand 1 plus `offset`.
+instruction_run kjit_emu_invert;        // The opposite of the predicate in operand 1.
+instruction_run kjit_emu_refuse;        // Ends the launch. `extra` says what the emulator cannot run.
+instruction_run kjit_emu_branch, kjit_emu_branch_indexed, kjit_emu_return;
+
+// Whether `in` is a plain load of a vector, whose elements are all its operands but the last.
+bool kjit_emu_loads_vector(const struct instruction *in);
+instruction_run kjit_emu_load_some; // Such a load that does not touch the elements bound for SINK_ROW.
+
+// Makes `in` read the special register `name` into operand 0. False where there is no such register.
+bool kjit_emu_find_special(struct bytes name, struct instruction *in);
+
+void kjit_emu_list_specials(struct buffer *out);
+
+#endif

@@ -1,0 +1,14 @@
+// What warp reductions and bulk copies share with atomic operations.
+#ifndef KJIT_EMULATOR_ATOMICS_H
+#define KJIT_EMULATOR_ATOMICS_H
+
+#include "emulator/instruction.h"
+
+// Applies the integer operation that `in` names, such as .add or .min.
+uint64_t kjit_emu_combine(const struct instruction *in, unsigned type, uint64_t old, uint64_t operand);
+
+// The same for any type, as memory does it.
+uint64_t kjit_emu_updated(const struct instruction *in, unsigned type, uint64_t old, uint64_t operand,
+                          bool in_shared);
+
+#endif

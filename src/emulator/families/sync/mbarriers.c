@@ -1,0 +1,163 @@
+// Barriers that a kernel keeps in shared memory. A phase ends when all its arrivals, and all its bytes, have
+// come.
+#include "emulator/check/order.h"
+#include "emulator/families/families.h"
+#include "emulator/families/sync/barriers.h"
+#include "emulator/run/fault.h"
+
+// An mbarrier's 64 bits are the machine's own business. Here they are three counts and the phase.
+enum {
+    COUNT_BITS = 20,
+    COUNT_MASK = (1 << COUNT_BITS) - 1,
+    BYTES_SHIFT = 2 * COUNT_BITS,
+    BYTES_MASK = (1 << 22) - 1,
+    PHASE_SHIFT = 62,
+    AGENTS = 1024
+};
+
+struct mbarrier {
+    uint64_t expected, pending, bytes, phase;
+};
+
+static struct mbarrier unpacked(uint64_t bits) {
+    return (struct mbarrier){bits & COUNT_MASK, bits >> COUNT_BITS & COUNT_MASK,
+                             bits >> BYTES_SHIFT & BYTES_MASK, bits >> PHASE_SHIFT};
+}
+
+static uint64_t packed(struct mbarrier state) {
+    return (state.expected & COUNT_MASK) | (state.pending & COUNT_MASK) << COUNT_BITS |
+           (state.bytes & BYTES_MASK) << BYTES_SHIFT | state.phase << PHASE_SHIFT;
+}
+
+static uint32_t agent_of(const struct access *barrier) {
+    return (barrier->low / 8 + barrier->owner->rank * 61) % AGENTS;
+}
+
+static void find(struct warp *warp, const struct instruction *in, enum space space, uint32_t lane,
+                 uint64_t address, struct access *out) {
+    begin_access(out, in, ACCESS_ATOMIC, space, 8);
+    kjit_emu_resolve_one(warp, out, lane, address);
+    if (out->found != SPACE_SHARED) kjit_emu_fault(warp, lane, in, "an mbarrier must be in shared memory");
+}
+
+uint32_t kjit_emu_mbarrier_find(struct warp *warp, const struct instruction *in, uint32_t lane,
+                                uint64_t address, struct access *out) {
+    find(warp, in, SPACE_SHARED, lane, address, out);
+    return agent_of(out);
+}
+
+static struct phases *phases_of(struct warp *warp, const struct access *barrier) {
+    return kjit_emu_barrier_phases(warp->run, barrier->owner, BARRIERS + barrier->low);
+}
+
+static struct mbarrier read_state(struct warp *warp, const struct access *barrier) {
+    uint64_t bits = load_bytes(barrier->bytes + barrier->low, 8);
+    if (bits == POISON)
+        kjit_emu_fault(warp, first_lane(barrier->lanes), barrier->in,
+                       "use of an mbarrier that is not initialized");
+    return unpacked(bits);
+}
+
+static void write_state(struct warp *warp, const struct access *barrier, struct mbarrier state) {
+    if (!state.pending && !(state.bytes & BYTES_MASK)) {
+        state.pending = state.expected, state.phase++;
+        if (warp->run->watches) kjit_emu_phases_turn(&warp->run->clocks, phases_of(warp, barrier));
+    }
+    store_bytes(barrier->bytes + barrier->low, 8, packed(state));
+}
+
+void kjit_emu_mbarrier_complete(struct warp *warp, const struct access *barrier, uint32_t bytes) {
+    struct mbarrier state = read_state(warp, barrier);
+    kjit_emu_arrive_for(warp, UNIT_MBARRIER, agent_of(barrier), phases_of(warp, barrier));
+    state.bytes -= bytes;
+    write_state(warp, barrier, state);
+}
+
+// The address follows the result, if there is one.
+#define EACH_BARRIER(barrier, i)                                                                             \
+    struct access barrier; /* NOLINT(bugprone-macro-parentheses) */                                          \
+    EACH_LANE(i, lanes)                                                                                      \
+    for (bool once =                                                                                         \
+             (find(warp_of(rows), in, space_of(in), i, ROW(in->written)[i] + in->offset, &(barrier)), true); \
+         once; once = false)
+
+static void initialize(struct rows *rows, const struct instruction *in, uint32_t lanes) {
+    EACH_BARRIER(barrier, i) {
+        store_bytes(bytes_of(&barrier, i), 8,
+                    in->operand_count > 1 ? packed((struct mbarrier){ROW(1)[i], ROW(1)[i], 0, 0}) : POISON);
+        store_bytes(marks_of(&barrier, i), 8, 0);
+    }
+}
+
+static void count_down(struct warp *warp, const struct access *barrier, struct mbarrier state,
+                       uint32_t count) {
+    if (count > state.pending)
+        kjit_emu_fault(warp, first_lane(barrier->lanes), barrier->in,
+                       "arrival at an mbarrier that expects fewer");
+    if (HAS(barrier->in, arrive_drop)) state.expected -= count;
+    state.pending -= count;
+    write_state(warp, barrier, state);
+}
+
+static void arrive(struct rows *rows, const struct instruction *in, uint32_t lanes) {
+    struct warp *warp = warp_of(rows);
+    EACH_BARRIER(barrier, i) {
+        struct mbarrier state = read_state(warp, &barrier);
+        uint32_t last = in->operand_count == 3 ? (uint32_t)ROW(2)[i] : 1;
+        ROW(0)[i] = packed(state);
+        kjit_emu_arrive(warp, 1U << i, phases_of(warp, &barrier));
+        if (HAS(in, expect_tx)) state.bytes += last;
+        count_down(warp, &barrier, state, HAS(in, expect_tx) ? 1 : last);
+    }
+}
+
+// The thread's copies are done already, so without .noinc it adds itself and arrives at once.
+static void arrive_after_copies(struct rows *rows, const struct instruction *in, uint32_t lanes) {
+    struct warp *warp = warp_of(rows);
+    EACH_BARRIER(barrier, i) {
+        kjit_emu_arrive_for(warp, UNIT_COPY, thread_of(warp, i), phases_of(warp, &barrier));
+        count_down(warp, &barrier, read_state(warp, &barrier), HAS(in, noinc));
+    }
+}
+
+static void count_bytes(struct rows *rows, const struct instruction *in, uint32_t lanes) {
+    EACH_BARRIER(barrier, i) {
+        struct mbarrier state = read_state(warp_of(rows), &barrier);
+        state.bytes += HAS(in, expect_tx) ? ROW(1)[i] : 0 - ROW(1)[i];
+        write_state(warp_of(rows), &barrier, state);
+    }
+}
+
+static void test_phase(struct rows *rows, const struct instruction *in, uint32_t lanes) {
+    struct warp *warp = warp_of(rows);
+    struct phases *phases = NULL;
+    uint32_t passed = 0, at = 0;
+    EACH_BARRIER(barrier, i) {
+        struct mbarrier state = read_state(warp, &barrier);
+        bool is_over = (state.phase ^ (HAS(in, parity) ? ROW(2)[i] : unpacked(ROW(2)[i]).phase)) & 1;
+        if (barrier.low != at) kjit_emu_depart(warp, passed, phases), passed = 0;
+        if (is_over && !passed) phases = phases_of(warp, &barrier);
+        at = barrier.low;
+        passed |= (uint32_t)is_over << i;
+        note_poll(warp, packed(state));
+        ROW(0)[i] = is_over;
+    }
+    kjit_emu_depart(warp, passed, phases);
+}
+
+LANEWISE(pending_count, uint64_t, unpacked(a).pending)
+
+#define OBJECT "shared|shared::cta? b64"
+#define ANY_OBJECT "cta|cluster? shared|shared::cta|shared::cluster? b64"
+
+static const struct form forms[] = {
+    {"mbarrier init " OBJECT, "au", initialize, NULL},
+    {"mbarrier inval " OBJECT, "a", initialize, NULL},
+    {"mbarrier arrive|arrive_drop noComplete|expect_tx? release|relaxed? " ANY_OBJECT, "da?u", arrive, NULL},
+    {"mbarrier expect_tx|complete_tx relaxed? " ANY_OBJECT, "au", count_bytes, NULL},
+    {"mbarrier test_wait|try_wait parity? acquire|relaxed? cta|cluster? " OBJECT, "dau?u", test_phase, NULL},
+    {"mbarrier pending_count b64", "d0", pending_count, NULL},
+    {"cp async mbarrier arrive noinc? " OBJECT, "a", arrive_after_copies, NULL},
+};
+
+FAMILY(mbarriers, "Barriers in shared memory", forms);

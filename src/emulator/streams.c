@@ -1,0 +1,155 @@
+// Streams and events. All their work is done already, so they only keep the clocks that show a missing wait,
+// and a wait only reports a fault.
+#include "emulator/emulator.h"
+
+#include <time.h>
+
+struct event {
+    pthread_mutex_t lock; // Another device's stream may wait for it.
+    double seconds;       // 0 until it is recorded.
+    struct stream_clock clock;
+};
+
+kjit_status kjit_emu_check_usable(struct emulator *emulator) {
+    if (!emulator->lost) return KJIT_OK;
+    return FAIL(KJIT_ERROR_CONTEXT_LOST, "%s; the context is lost, so close the device",
+                emulator->fault.size ? emulator->fault.data : "a kernel faulted");
+}
+
+kjit_status kjit_emu_note_fault(struct emulator *emulator, kjit_status status) {
+    if (status != KJIT_ERROR_CONTEXT_LOST) return status;
+    if (!emulator->faulted) kjit_buffer_text(&emulator->fault, kjit_last_error());
+    emulator->faulted = true;
+    return KJIT_OK;
+}
+
+// The default stream's work comes after all other.
+static struct stream_clock *clock_of(struct emulator *emulator, struct stream *stream) {
+    return stream ? &stream->clock : &emulator->timeline.all;
+}
+
+static kjit_status wait_until(struct emulator *emulator, const struct stream_clock *clock) {
+    pthread_mutex_lock(&emulator->lock); // Another thread's work may be running.
+    (void)kjit_emu_note_fault(emulator, kjit_emu_host_learn(clock));
+    emulator->lost = emulator->faulted;
+    pthread_mutex_unlock(&emulator->lock);
+    return kjit_emu_check_usable(emulator);
+}
+
+void kjit_emu_wait_for_all(struct emulator *emulator) {
+    pthread_mutex_lock(&emulator->lock);
+    (void)kjit_emu_note_fault(emulator, kjit_emu_host_learn(&emulator->timeline.all));
+    emulator->timeline.last_kernel = NULL;
+    pthread_mutex_unlock(&emulator->lock);
+}
+
+static kjit_status stream_wait(void *self, void *stream) {
+    return wait_until(self, clock_of(self, stream));
+}
+
+kjit_status kjit_emu_synchronize(void *self) {
+    return stream_wait(self, NULL);
+}
+
+static kjit_status stream_query(void *self, void *stream, bool *done) {
+    *done = true;
+    return stream_wait(self, stream);
+}
+
+static kjit_status stream_create(void *self, void **out) {
+    TRY(kjit_emu_check_usable(self));
+    struct stream *stream = *out = calloc(1, sizeof *stream);
+    if (stream) stream->slot = kjit_emu_stream_slot();
+    return stream ? KJIT_OK : FAIL_NO_MEMORY();
+}
+
+static void stream_destroy(void *self, void *stream) {
+    (void)self;
+    free(stream);
+}
+
+static struct stream_clock read_event(struct event *event, double *seconds) {
+    pthread_mutex_lock(&event->lock);
+    struct stream_clock clock = event->clock;
+    if (seconds) *seconds = event->seconds;
+    pthread_mutex_unlock(&event->lock);
+    return clock;
+}
+
+// It counts as work, since a stream's waits and records are ordered with the default stream too.
+static void step(struct emulator *emulator, struct stream *stream) {
+    kjit_emu_timeline_step(&emulator->timeline, clock_of(emulator, stream),
+                           stream ? stream->slot : emulator->default_slot);
+}
+
+kjit_status kjit_emu_stream_after(void *self, void *stream, void *event) {
+    struct emulator *emulator = self;
+    const struct stream_clock clock = read_event(event, NULL);
+    pthread_mutex_lock(&emulator->lock);
+    kjit_emu_clock_join(clock_of(emulator, stream), &clock);
+    step(emulator, stream);
+    pthread_mutex_unlock(&emulator->lock);
+    return kjit_emu_check_usable(emulator);
+}
+
+static kjit_status event_create(void *self, void **out) {
+    TRY(kjit_emu_check_usable(self));
+    struct event *event = *out = calloc(1, sizeof *event);
+    if (event) pthread_mutex_init(&event->lock, NULL);
+    return event ? KJIT_OK : FAIL_NO_MEMORY();
+}
+
+static void event_destroy(void *self, void *handle) {
+    struct event *event = handle;
+    (void)self;
+    if (event) pthread_mutex_destroy(&event->lock);
+    free(event);
+}
+
+static kjit_status event_record(void *self, void *handle, void *stream) {
+    struct emulator *emulator = self;
+    struct event *event = handle;
+    struct timespec now;
+    pthread_mutex_lock(&emulator->lock);
+    pthread_mutex_lock(&event->lock);
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    step(emulator, stream);
+    event->seconds = (double)now.tv_sec + (double)now.tv_nsec * 1e-9;
+    event->clock = *clock_of(emulator, stream);
+    pthread_mutex_unlock(&event->lock);
+    pthread_mutex_unlock(&emulator->lock);
+    return kjit_emu_check_usable(emulator);
+}
+
+static kjit_status event_wait(void *self, void *event) {
+    const struct stream_clock clock = read_event(event, NULL);
+    return wait_until(self, &clock);
+}
+
+static kjit_status event_query(void *self, void *event, bool *done) {
+    *done = true;
+    return event_wait(self, event);
+}
+
+static kjit_status event_elapsed(void *self, void *start, void *end, double *seconds) {
+    double from, to;
+    read_event(start, &from);
+    read_event(end, &to);
+    if (from == 0 || to == 0) return FAIL(KJIT_ERROR_ARGUMENT, "the event has not been recorded");
+    *seconds = to - from;
+    return kjit_emu_check_usable(self);
+}
+
+void kjit_emu_add_streams(struct backend *backend) {
+    backend->stream_create = stream_create;
+    backend->stream_destroy = stream_destroy;
+    backend->stream_wait = stream_wait;
+    backend->stream_query = stream_query;
+    backend->stream_after = kjit_emu_stream_after;
+    backend->event_create = event_create;
+    backend->event_destroy = event_destroy;
+    backend->event_record = event_record;
+    backend->event_wait = event_wait;
+    backend->event_query = event_query;
+    backend->event_elapsed = event_elapsed;
+}

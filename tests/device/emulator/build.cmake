@@ -1,1 +1,0 @@
-kjit_sweep_suite(device/emulator/allocations)
