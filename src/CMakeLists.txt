@@ -5,7 +5,7 @@ if(NOT KJIT_XXHASH_INCLUDE_DIR)
 endif()
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.c)
-list(FILTER sources EXCLUDE REGEX "/compile/remote/(main|program)\\.c$")
+list(FILTER sources EXCLUDE REGEX "/compile/(worker_main|remote/program)\\.c$")
 add_library(kjit_objects OBJECT ${sources})
 set_target_properties(kjit_objects PROPERTIES POSITION_INDEPENDENT_CODE ON C_VISIBILITY_PRESET hidden)
 target_include_directories(kjit_objects PRIVATE ${PROJECT_SOURCE_DIR}/include ${CMAKE_CURRENT_SOURCE_DIR})

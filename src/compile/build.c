@@ -5,8 +5,8 @@
 #include "compile/link/device_runtime.h"
 #include "compile/nvrtc/assemble.h"
 #include "compile/nvrtc/library.h"
+#include "compile/options/parts.h"
 #include "compile/part_cache.h"
-#include "compile/parts.h"
 #include "compile/signatures/pins.h"
 #include "compile/signatures/symbols.h"
 #include "image/links.h"
@@ -21,7 +21,7 @@
 static kjit_status add_unit(struct build *build, struct named_bytes text, uint32_t root) {
     const struct recipe *recipe = build->request->recipe;
     struct unit *unit = &build->units[build->unit_count++];
-    unit->source = (struct source){&build->table, &build->scratch, &unit->file, root};
+    unit->source = (struct source){&build->table, &build->scratch, &unit->file, root, &build->toolchain};
     unit->file = (struct file){.name = text.name, .text = text.contents, .is_users = true};
     if (root < recipe->roots.count && *recipe->roots.items[root])
         unit->file.name = kjit_arena_format(&build->arena, "%s/%s", recipe->roots.items[root], text.name);
@@ -40,6 +40,7 @@ static kjit_status add_units(struct build *build) {
         linked += kjit_part_kind(recipe->link.items[i].name) == PART_SOURCE;
     if (!(build->units = kjit_arena_alloc(&build->arena, 1 + linked, sizeof *build->units)))
         return FAIL_NO_MEMORY();
+    build->toolchain = kjit_toolchain_of(build->request->toolkit, &(struct recipe){0});
     TRY(kjit_files_begin(&build->table, &build->arena, build->request));
     TRY(add_unit(build, (struct named_bytes){recipe->file_name, recipe->source}, ROOT_SOURCE));
     uint32_t root = (uint32_t)(recipe->roots.count - linked);

@@ -2,6 +2,7 @@
 #ifndef KJIT_COMPILE_BUILD_H
 #define KJIT_COMPILE_BUILD_H
 
+#include "compile/compile.h"
 #include "compile/nvcc/nvcc.h"
 #include "compile/nvrtc/input.h"
 #include "compile/signatures/signatures.h"
@@ -37,6 +38,7 @@ struct build {
     const struct compile_request *request;
     const kjit_image *must_match; // If set, nothing is compiled unless the headers on disk are this one's.
     kjit_image *image;
+    struct toolchain toolchain; // Without the linker, which no single run depends on.
     struct arena arena;
     struct scratch scratch;
     struct file_table table;

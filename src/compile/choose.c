@@ -3,9 +3,9 @@
 // what it computes.
 #include "compile/build.h"
 
-#include "compile/nvrtc/differences.h"
+#include "compile/meaning/differences.h"
 #include "compile/nvrtc/library.h"
-#include "compile/parts.h"
+#include "compile/options/parts.h"
 
 #define NVRTC_WAY "choose the compiler nvrtc (.compiler, KJIT_COMPILER or --compiler) to mean NVRTC's reading"
 

@@ -4,7 +4,7 @@
 
 #include "base/log.h"
 #include "compile/link/link.h"
-#include "compile/nvrtc/differences.h"
+#include "compile/meaning/differences.h"
 #include "compile/part_cache.h"
 #include "compile/signatures/symbols.h"
 

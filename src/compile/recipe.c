@@ -4,14 +4,14 @@
 #include "compile/compile.h"
 
 #include "base/buffer.h"
+#include "base/cxx/demangle.h"
 #include "base/os/file.h"
 #include "base/settings.h"
 #include "base/text.h"
 #include "compile/inputs/text.h"
 #include "compile/options/options.h"
-#include "compile/parts.h"
+#include "compile/options/parts.h"
 
-#include <ctype.h>
 #include <errno.h>
 #include <limits.h>
 #include <string.h>
@@ -240,29 +240,6 @@ kjit_status kjit_recipe_reread(struct arena *arena, const struct recipe *old, st
         TRY(clean_part(arena, path, &part->contents));
         next++;
     }
-    return KJIT_OK;
-}
-
-kjit_status kjit_name_canonical(struct arena *arena, const char *name, const char **out) {
-    struct buffer text = {0};
-    bool spaced = false, quoted = false;
-    char last = '\0';
-    for (const char *at = name; *at; at++) {
-        if (isspace((unsigned char)*at) && !(quoted && *at == ' ')) {
-            spaced = true;
-            continue;
-        }
-        // Two signs in a row would join into another operator.
-        bool would_join = (kjit_in_word(last) && kjit_in_word(*at)) || (last == *at && strchr("+-&", last));
-        if (!quoted && (last == ',' || (spaced && would_join))) kjit_buffer_text(&text, " ");
-        if (*at == '\'' && (quoted ? last != '\\' : !kjit_in_word(last))) quoted = !quoted;
-        kjit_buffer_add(&text, at, 1);
-        last = *at;
-        spaced = false;
-    }
-    struct bytes made;
-    TRY(kjit_buffer_finish(&text, arena, &made));
-    *out = made.data;
     return KJIT_OK;
 }
 

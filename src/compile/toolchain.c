@@ -3,7 +3,7 @@
 #include "compile/compile.h"
 
 #include "compile/link/device_runtime.h"
-#include "compile/parts.h"
+#include "compile/options/parts.h"
 #include "toolkit/build_id.h"
 #include "toolkit/nvcc.h"
 

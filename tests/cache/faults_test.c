@@ -3,7 +3,7 @@
 #include "cache/fixture.h"
 
 #include "base/os/file.h"
-#include "compile/remote/remote.h"
+#include "compile/compile.h"
 #include "image/format.h"
 
 #include <errno.h>

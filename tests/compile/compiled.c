@@ -1,7 +1,7 @@
 // Compiles a description with no cache, for the suites of this folder.
 #include "compile/compiled.h"
 
-#include "compile/remote/remote.h"
+#include "compile/compile.h"
 
 static struct arena arena;
 static VECTOR(kjit_image *) images;

@@ -2,7 +2,7 @@
 // demangled function or a name.
 #include "base/cxx/demangle.h"
 #include "compile/nvcc/nvcc.h"
-#include "compile/prune.h"
+#include "compile/run/prune.h"
 #include "compile/signatures/probe.h"
 #include "module/fixed_block.h"
 

@@ -1,5 +1,5 @@
 // Any source can be given a prelude, and searched for what the compilers read differently.
-#include "compile/nvrtc/differences.h"
+#include "compile/meaning/differences.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     struct arena arena = {0};

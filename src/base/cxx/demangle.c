@@ -6,6 +6,8 @@
 #include "base/os/library.h"
 #include "base/text.h"
 
+#include <ctype.h>
+
 static void drop_unnameable(char *text) {
     static const char ANONYMOUS[] = "(anonymous namespace)::";
     char *out = text;
@@ -166,4 +168,27 @@ bool kjit_name_is_librarys(const char *name) {
     for (size_t i = 0; i < COUNT_OF(THEIRS); i++)
         if (kjit_starts_with(name, THEIRS[i])) return true;
     return false;
+}
+
+kjit_status kjit_name_canonical(struct arena *arena, const char *name, const char **out) {
+    struct buffer text = {0};
+    bool spaced = false, quoted = false;
+    char last = '\0';
+    for (const char *at = name; *at; at++) {
+        if (isspace((unsigned char)*at) && !(quoted && *at == ' ')) {
+            spaced = true;
+            continue;
+        }
+        // Two signs in a row would join into another operator.
+        bool would_join = (kjit_in_word(last) && kjit_in_word(*at)) || (last == *at && strchr("+-&", last));
+        if (!quoted && (last == ',' || (spaced && would_join))) kjit_buffer_text(&text, " ");
+        if (*at == '\'' && (quoted ? last != '\\' : !kjit_in_word(last))) quoted = !quoted;
+        kjit_buffer_add(&text, at, 1);
+        last = *at;
+        spaced = false;
+    }
+    struct bytes made;
+    TRY(kjit_buffer_finish(&text, arena, &made));
+    *out = made.data;
+    return KJIT_OK;
 }

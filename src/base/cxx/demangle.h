@@ -16,6 +16,9 @@ bool kjit_name_is_librarys(const char *name);
 // Takes apart "void ns::fill<float, 4>(float*, int)". `params` gets what is between the last brackets.
 void kjit_function_split(const char *demangled, struct bytes *name, struct bytes *params);
 
+// Spaces a C++ name evenly, as a recipe's instantiations are: "fill<unsigned int, 4>".
+kjit_status kjit_name_canonical(struct arena *arena, const char *name, const char **out);
+
 // Splits a list at the commas that are outside brackets.
 kjit_status kjit_list_split(struct arena *arena, struct bytes list, string_vector *out);
 

@@ -4,7 +4,7 @@
 #define KJIT_COMPILE_INPUTS_FILES_H
 
 #include "base/map.h"
-#include "compile/compile.h"
+#include "compile/inputs/request.h"
 #include "compile/inputs/scan.h"
 
 // No file can be under this folder. It stands for the folder of a text that has none.

@@ -5,7 +5,7 @@
 
 #include "base/buffer.h"
 #include "base/os/file.h"
-#include "compile/parts.h"
+#include "compile/options/parts.h"
 
 // Links between folders can give one file paths without end.
 enum { MOST_VISITS = 16 };

@@ -3,7 +3,7 @@
 #ifndef KJIT_COMPILE_LINK_DEVICE_RUNTIME_H
 #define KJIT_COMPILE_LINK_DEVICE_RUNTIME_H
 
-#include "compile/compile.h"
+#include "compile/inputs/request.h"
 
 #define DEVICE_RUNTIME "libcudadevrt.a"
 

@@ -4,10 +4,10 @@
 
 #include "base/cxx/demangle.h"
 #include "base/os/library.h"
-#include "compile/diagnostics.h"
 #include "compile/link/device_runtime.h"
 #include "compile/link/stderr_capture.h"
 #include "compile/nvrtc/library.h"
+#include "compile/run/diagnostics.h"
 #include "ptx/items.h"
 
 struct link_input {

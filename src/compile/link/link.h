@@ -2,8 +2,8 @@
 #ifndef KJIT_COMPILE_LINK_LINK_H
 #define KJIT_COMPILE_LINK_LINK_H
 
-#include "compile/parts.h"
-#include "compile/run.h"
+#include "compile/options/parts.h"
+#include "compile/run/run.h"
 
 // `sources` holds the code of the main source and then of each linked one. Gives the PTX, the cubin and what
 // the linker said, or fails with that.

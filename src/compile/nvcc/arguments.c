@@ -2,7 +2,7 @@
 // Only options that are listed here are passed on, and only with values that a shell leaves alone.
 #include "compile/nvcc/nvcc.h"
 
-#include "compile/parts.h"
+#include "compile/options/parts.h"
 
 #define PLAIN_CHARACTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_=,.+-"
 #define FRONT_END "-Xcudafe="

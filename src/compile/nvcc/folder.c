@@ -7,8 +7,8 @@
 
 #include "base/buffer.h"
 #include "compile/inputs/copies.h"
-#include "compile/parts.h"
-#include "compile/prune.h"
+#include "compile/options/parts.h"
+#include "compile/run/prune.h"
 
 #include <errno.h>
 #include <unistd.h>

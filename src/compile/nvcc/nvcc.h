@@ -5,9 +5,9 @@
 #ifndef KJIT_COMPILE_NVCC_NVCC_H
 #define KJIT_COMPILE_NVCC_NVCC_H
 
-#include "compile/diagnostics.h"
 #include "compile/inputs/includes.h"
-#include "compile/run.h"
+#include "compile/run/diagnostics.h"
+#include "compile/run/run.h"
 #include "toolkit/nvcc.h"
 
 // The names in that folder.

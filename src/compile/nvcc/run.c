@@ -5,8 +5,8 @@
 
 #include "base/os/file.h"
 #include "base/settings.h"
-#include "compile/parts.h"
-#include "compile/prune.h"
+#include "compile/options/parts.h"
+#include "compile/run/prune.h"
 #include "image/format.h"
 #include "ptx/items.h"
 #include "worker/process.h"

@@ -1,8 +1,8 @@
 // Runs NVRTC a second time, on a source that holds the pruned PTX as inline assembly.
 #include "compile/nvrtc/assemble.h"
 
-#include "compile/parts.h"
-#include "compile/prune.h"
+#include "compile/options/parts.h"
+#include "compile/run/prune.h"
 
 static const char HEADER_END[] = ".address_size 64";
 #define QUOTE_END ")kjit_ptx\""

@@ -3,10 +3,10 @@
 #ifndef KJIT_COMPILE_NVRTC_INPUT_H
 #define KJIT_COMPILE_NVRTC_INPUT_H
 
-#include "compile/diagnostics.h"
 #include "compile/nvrtc/pch.h"
 #include "compile/nvrtc/words.h"
-#include "compile/run.h"
+#include "compile/run/diagnostics.h"
+#include "compile/run/run.h"
 
 // Under NVRTC these return other types. The prelude can mend them only by giving them other names.
 #define RENAMED_FUNCTIONS "pow isfinite isinf isnan signbit"

@@ -4,7 +4,7 @@
 
 #include "base/buffer.h"
 #include "base/os/library.h"
-#include "compile/parts.h"
+#include "compile/options/parts.h"
 
 #include <string.h>
 

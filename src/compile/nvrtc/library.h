@@ -2,7 +2,7 @@
 #ifndef KJIT_COMPILE_NVRTC_LIBRARY_H
 #define KJIT_COMPILE_NVRTC_LIBRARY_H
 
-#include "compile/run.h"
+#include "compile/run/run.h"
 
 struct nvrtc_job {
     const char *name, *source;

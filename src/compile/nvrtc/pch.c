@@ -4,7 +4,7 @@
 
 #include "base/log.h"
 #include "base/os/waiting.h"
-#include "compile/parts.h"
+#include "compile/options/parts.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -67,10 +67,9 @@ void kjit_pch_prepare(const struct toolkit *toolkit, bool fixed_addresses) {
 }
 
 // Neither the seed nor the kind of output reaches the front end's state.
-static struct digest make_key(const struct compile_request *request, const struct preamble *preamble,
+static struct digest make_key(const struct toolchain *toolchain, const struct preamble *preamble,
                               const struct nvrtc_job *job) {
-    struct toolchain toolchain = kjit_toolchain_of(request->toolkit, &(struct recipe){0});
-    struct digest parts[] = {toolchain.compiler, toolchain.additions, process.addresses, preamble->inputs};
+    struct digest parts[] = {toolchain->compiler, toolchain->additions, process.addresses, preamble->inputs};
     struct digest key = kjit_digest(parts, sizeof parts);
     for (size_t i = 0; i < job->options.count; i++) {
         const char *option = job->options.items[i];
@@ -171,7 +170,7 @@ kjit_status kjit_pch_start(const struct source *source, const struct preamble *p
     if (!(process.fixed && kjit_store_open(&request->intermediates, &pch->store)) &&
         !kjit_store_open_temporary(arena, &pch->store))
         return KJIT_OK;
-    pch->key = make_key(request, preamble, job);
+    pch->key = make_key(source->toolchain, preamble, job);
     if (!look_up(arena, pch) && counts) TRY(make_if_seen(source, preamble, job, pch));
     if (pch->fd < 0) return KJIT_OK;
     return add_options(arena, job, kjit_arena_format(arena, "--use-pch=/proc/self/fd/%d", pch->fd));

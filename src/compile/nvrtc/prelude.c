@@ -3,7 +3,7 @@
 // reading them all would slow every small compile. What it lacks makes NVRTC fail, and nvcc takes over.
 #include "compile/nvrtc/input.h"
 
-#include "compile/parts.h"
+#include "compile/options/parts.h"
 
 #define MACHINE_MACROS "kjit/std/machine.h"
 #define MATH_OVERLOADS "kjit/std/math_overloads.h"

@@ -3,8 +3,7 @@
 
 #include "compile/inputs/copies.h"
 #include "compile/nvrtc/assemble.h"
-#include "compile/parts.h"
-#include "compile/signatures/probe.h"
+#include "compile/options/parts.h"
 
 #define PRELUDE_NAME "__kjit_prelude.h"
 #define PRELUDE_TAIL_NAME "__kjit_prelude_tail.h"

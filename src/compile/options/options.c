@@ -4,7 +4,7 @@
 
 #include "base/text.h"
 #include "compile/options/flags.h"
-#include "compile/parts.h"
+#include "compile/options/parts.h"
 
 #include <ctype.h>
 #include <string.h>

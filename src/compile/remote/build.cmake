@@ -1,7 +1,7 @@
 # Links the worker program, and makes an object that holds it as data. So it goes wherever the library goes.
 add_library(kjit_worker_code STATIC $<TARGET_OBJECTS:kjit_objects>)
 set_target_properties(kjit_worker_code PROPERTIES ARCHIVE_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
-add_executable(kjit_worker ${CMAKE_CURRENT_LIST_DIR}/main.c)
+add_executable(kjit_worker ${CMAKE_CURRENT_LIST_DIR}/../worker_main.c)
 set_target_properties(kjit_worker PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR} SKIP_BUILD_RPATH ON)
 target_include_directories(kjit_worker PRIVATE ${PROJECT_SOURCE_DIR}/include ${CMAKE_CURRENT_SOURCE_DIR})
 target_link_libraries(kjit_worker PRIVATE kjit_worker_code Threads::Threads ${CMAKE_DL_LIBS} m)

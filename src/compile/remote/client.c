@@ -1,13 +1,12 @@
 // The application's side.
 #include "compile/remote/remote.h"
 
-#include "base/log.h"
 #include "base/settings.h"
 #include "base/text.h"
 #include "image/format.h"
 #include "worker/process.h"
 
-// The program that main.c is built into.
+// The program that compile/worker_main.c is built into.
 extern const char kjit_worker_program[], kjit_worker_program_end[];
 
 // A worker gets nothing else, so LD_PRELOAD and a profiler's variables do not reach it.
@@ -64,28 +63,19 @@ static kjit_status read_answer(struct arena *arena, const struct compile_request
     return KJIT_OK;
 }
 
-static kjit_status compile(struct arena *arena, const struct compile_request *request, struct pool_job *job,
-                           struct buffer *answer, kjit_image **out) {
-    TRY(describe_program(arena, request->toolkit, &job->program));
-    TRY(write_request(arena, request, &job->request));
-    kjit_status status = kjit_pool_run(job, answer);
-    if (status == KJIT_OK)
-        return read_answer(arena, request, (struct bytes){answer->data, answer->size}, out);
-    if (status != KJIT_ERROR_UNSUPPORTED)
-        return FAIL(status, "cannot build module %s: %s", request->recipe->name, kjit_last_error());
-    kjit_log(request->log, KJIT_LOG_DEBUG, "compiling %s in this process: %s", request->recipe->name,
-             kjit_last_error());
-    struct compile_request here = *request;
-    here.intermediates = (struct intermediates){0};
-    return kjit_compile(&here, out);
-}
-
-kjit_status kjit_compile_in_worker(const struct compile_request *request, struct job_limits limits,
-                                   const atomic_bool *cancelled, kjit_image **out) {
+kjit_status kjit_remote_compile(const struct compile_request *request, struct job_limits limits,
+                                const atomic_bool *cancelled, bool *no_worker, kjit_image **out) {
     struct arena arena = {0};
     struct buffer answer = {0};
     struct pool_job job = {.limits = limits, .log = request->log, .cancelled = cancelled};
-    kjit_status status = compile(&arena, request, &job, &answer, out);
+    kjit_status status = describe_program(&arena, request->toolkit, &job.program);
+    if (status == KJIT_OK) status = write_request(&arena, request, &job.request);
+    if (status == KJIT_OK && (status = kjit_pool_run(&job, &answer)) != KJIT_OK) {
+        *no_worker = status == KJIT_ERROR_UNSUPPORTED;
+        kjit_set_error("cannot build module %s: %s", request->recipe->name, kjit_last_error());
+    }
+    if (status == KJIT_OK)
+        status = read_answer(&arena, request, (struct bytes){answer.data, answer.size}, out);
     kjit_buffer_free(&answer);
     kjit_arena_free(&arena);
     return status;

@@ -3,13 +3,13 @@
 #ifndef KJIT_COMPILE_REMOTE_REMOTE_H
 #define KJIT_COMPILE_REMOTE_REMOTE_H
 
-#include "compile/compile.h"
+#include "compile/inputs/request.h"
 #include "image/codec.h"
 #include "worker/pool.h"
 
-// As kjit_compile. Where no process can be started it compiles in this one, with no limits.
-kjit_status kjit_compile_in_worker(const struct compile_request *request, struct job_limits limits,
-                                   const atomic_bool *cancelled, kjit_image **out);
+// Fails, and sets `*no_worker`, where no process can be started.
+kjit_status kjit_remote_compile(const struct compile_request *request, struct job_limits limits,
+                                const atomic_bool *cancelled, bool *no_worker, kjit_image **out);
 
 // A request without its toolkit, which is the worker's argument.
 struct request_message {

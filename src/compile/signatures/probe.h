@@ -7,13 +7,11 @@
 #ifndef KJIT_COMPILE_SIGNATURES_PROBE_H
 #define KJIT_COMPILE_SIGNATURES_PROBE_H
 
-#include "compile/diagnostics.h"
-#include "compile/run.h"
+#include "compile/run/diagnostics.h"
+#include "compile/run/run.h"
 #include "compile/signatures/cubin.h"
 #include "compile/signatures/guess.h"
 #include "compile/signatures/members.h"
-
-#define PROBE_NAME "__kjit_probe"
 
 struct question {
     enum {

@@ -4,7 +4,7 @@
 #include "base/text.h"
 #include "compile/compile.h"
 #include "compile/options/options.h"
-#include "compile/parts.h"
+#include "compile/options/parts.h"
 #include "module/module.h"
 
 #include <kjit/bindings.h>

@@ -6,7 +6,7 @@
 #include "base/map.h"
 #include "base/text.h"
 #include "compile/inputs/text.h"
-#include "compile/parts.h"
+#include "compile/options/parts.h"
 
 #define MARK "__kjit_read_"
 

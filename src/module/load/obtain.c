@@ -5,7 +5,7 @@
 #include "base/log.h"
 #include "cache/cache.h"
 #include "cache/inputs.h"
-#include "compile/remote/remote.h"
+#include "compile/compile.h"
 #include "image/shipping.h"
 #include "module/load/headers_read.h"
 #include "module/load/single_flight.h"

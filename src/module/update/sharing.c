@@ -4,7 +4,7 @@
 
 #include "base/log.h"
 #include "compile/link/device_runtime.h"
-#include "compile/parts.h"
+#include "compile/options/parts.h"
 #include "device/memory.h"
 #include "module/variables.h"
 

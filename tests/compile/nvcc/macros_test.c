@@ -3,7 +3,7 @@
 
 #include "base/buffer.h"
 #include "compile/inputs/includes.h"
-#include "compile/nvrtc/host_macros.h"
+#include "compile/meaning/host_macros.h"
 
 static struct arena arena;
 

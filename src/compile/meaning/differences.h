@@ -1,7 +1,7 @@
 // Finds what NVRTC would accept and yet read otherwise than nvcc. It errs towards finding one, which only
 // sends the source to nvcc. What NVRTC refuses outright needs no looking for.
-#ifndef KJIT_COMPILE_NVRTC_DIFFERENCES_H
-#define KJIT_COMPILE_NVRTC_DIFFERENCES_H
+#ifndef KJIT_COMPILE_MEANING_DIFFERENCES_H
+#define KJIT_COMPILE_MEANING_DIFFERENCES_H
 
 #include "compile/nvrtc/input.h"
 

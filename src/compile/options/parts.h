@@ -1,6 +1,6 @@
 // How a recipe spells its folders, its linked parts and the options that concern them.
-#ifndef KJIT_COMPILE_PARTS_H
-#define KJIT_COMPILE_PARTS_H
+#ifndef KJIT_COMPILE_OPTIONS_PARTS_H
+#define KJIT_COMPILE_OPTIONS_PARTS_H
 
 #include "base/buffer.h"
 #include "compile/options/options.h"

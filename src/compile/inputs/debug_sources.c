@@ -1,10 +1,10 @@
 // Debuggers and profilers read source lines from the file that the code names, so a text that has no file
 // gets one. Its path depends on the texts alone, so that code from the cache names the right one.
-#include "compile/compile.h"
+#include "compile/inputs/request.h"
 
 #include "base/os/file.h"
 #include "base/os/scratch.h"
-#include "compile/parts.h"
+#include "compile/options/parts.h"
 
 #include <string.h>
 #include <time.h>

@@ -1,6 +1,6 @@
 // Answers questions about a recipe by reading its canonical options, and tells a linked part's kind from its
 // ending.
-#include "compile/parts.h"
+#include "compile/options/parts.h"
 
 #include "base/text.h"
 

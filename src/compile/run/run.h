@@ -1,7 +1,7 @@
 // One run of a compiler over one source: what is asked of it, and what it gives back. NVRTC and nvcc both
 // take and give these, so that the loop in compile.c need not tell them apart.
-#ifndef KJIT_COMPILE_RUN_H
-#define KJIT_COMPILE_RUN_H
+#ifndef KJIT_COMPILE_RUN_RUN_H
+#define KJIT_COMPILE_RUN_RUN_H
 
 #include "base/os/scratch.h"
 #include "compile/inputs/files.h"
@@ -12,7 +12,11 @@ struct source {
     struct scratch *scratch;
     struct file *file; // Its text includes the assertions. The scans and every run read this one value.
     uint32_t root;     // The folder that it stands in.
+    const struct toolchain *toolchain;
 };
+
+// In each name that the probe declares. See signatures/probe.h.
+#define PROBE_NAME "__kjit_probe"
 
 // For the front end of either compiler, which otherwise stops at 100 errors.
 #define NO_ERROR_LIMIT "--error_limit=1000000"

@@ -2,8 +2,8 @@
 //
 // NVRTC makes a device variable of each `constexpr` in libcu++, used or not: 826 for CUB's block reduce. The
 // driver spends 5 us on each at every load, where the rest of that cubin takes 50 us.
-#ifndef KJIT_COMPILE_PRUNE_H
-#define KJIT_COMPILE_PRUNE_H
+#ifndef KJIT_COMPILE_RUN_PRUNE_H
+#define KJIT_COMPILE_RUN_PRUNE_H
 
 #include "base/arena.h"
 

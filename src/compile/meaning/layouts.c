@@ -1,7 +1,7 @@
 // NVRTC heeds `aligned` and `packed` on a struct, but not quite as gcc does. It lets `aligned` lower an
 // alignment, and packs a member that has a constructor, both without a word. So each such attribute is held
 // against the members around it. Only those of a plain type can be judged, and any doubt is a difference.
-#include "compile/nvrtc/differences.h"
+#include "compile/meaning/differences.h"
 
 enum { DEEPEST = 64, USUAL_MOST = 16, BY_SIZEOF = 1 << 30 };
 

@@ -1,12 +1,12 @@
 // A diagnostic is a line that starts in the first column, with the indented lines and the notes after it.
 // The front end of both compilers writes "file(12): error: ...", gcc writes "file:12:5: error: ...", and
 // the assembler "ptxas error   : ...".
-#include "compile/diagnostics.h"
+#include "compile/run/diagnostics.h"
 
 #include "base/cxx/demangle.h"
 #include "base/text.h"
-#include "compile/parts.h"
-#include "compile/signatures/probe.h"
+#include "compile/options/parts.h"
+#include "compile/run/run.h"
 #include "image/arch.h"
 
 static struct bytes line_at(const char *at) {

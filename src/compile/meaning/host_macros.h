@@ -1,8 +1,8 @@
 // The macros that nvcc and NVRTC do not define alike. A source that tests one would take another branch
 // without a word. The lists are facts about gcc, glibc, libstdc++ and the toolkit, and a test compares them
 // with what nvcc really defines.
-#ifndef KJIT_COMPILE_NVRTC_HOST_MACROS_H
-#define KJIT_COMPILE_NVRTC_HOST_MACROS_H
+#ifndef KJIT_COMPILE_MEANING_HOST_MACROS_H
+#define KJIT_COMPILE_MEANING_HOST_MACROS_H
 
 #include "base/text.h"
 

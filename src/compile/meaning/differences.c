@@ -1,10 +1,10 @@
 // Checks each of the user's files against lists of known differences: macros that they test, pragmas,
 // literals, headers and words. After a run, it reads NVRTC's warnings for what was ignored. The first finding
 // ends the search.
-#include "compile/nvrtc/differences.h"
+#include "compile/meaning/differences.h"
 
-#include "compile/nvrtc/host_macros.h"
-#include "compile/parts.h"
+#include "compile/meaning/host_macros.h"
+#include "compile/options/parts.h"
 
 // Names from a stand-in whose layout or results are not those of the real header.
 static const struct inexact {

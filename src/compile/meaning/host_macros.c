@@ -1,5 +1,5 @@
 // Each group pairs patterns of macro names with the headers that define them under nvcc.
-#include "compile/nvrtc/host_macros.h"
+#include "compile/meaning/host_macros.h"
 
 #ifdef __aarch64__
 #define MACHINE "__aarch64__ __AARCH64* __ARM_* "

@@ -1,8 +1,10 @@
-// The worker program. It is no part of the library's code: build.cmake links it, and embeds the result.
-#include "compile/remote/remote.h"
+// The worker program. It is no part of the library's code: remote/build.cmake links it, and embeds the
+// result.
+#include "compile/compile.h"
 
 #include "base/text.h"
 #include "compile/nvrtc/pch.h"
+#include "compile/remote/remote.h"
 #include "image/format.h"
 #include "worker/server.h"
 

@@ -1,6 +1,6 @@
 // Splits what the compilers and the linker say into diagnostics, and makes those fit for the user.
-#ifndef KJIT_COMPILE_DIAGNOSTICS_H
-#define KJIT_COMPILE_DIAGNOSTICS_H
+#ifndef KJIT_COMPILE_RUN_DIAGNOSTICS_H
+#define KJIT_COMPILE_RUN_DIAGNOSTICS_H
 
 #include "base/buffer.h"
 #include "image/recipe.h"

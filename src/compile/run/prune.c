@@ -1,11 +1,11 @@
 // Splits the PTX into items, notes every name that is mentioned, and writes the text again without the
 // unmentioned variables that are kjit's or a library's.
-#include "compile/prune.h"
+#include "compile/run/prune.h"
 
 #include "base/cxx/demangle.h"
 #include "base/map.h"
 #include "base/text.h"
-#include "compile/signatures/probe.h"
+#include "compile/run/run.h"
 #include "ptx/items.h"
 
 static bool is_kjits(const struct ptx_item *item) {
