@@ -2,12 +2,14 @@
 // seldom takes the lock.
 #include "device/allocations.h"
 
+#include "base/os/fork.h"
 #include "device/span.h"
 #include "device/stale.h"
 
 #include <search.h>
 
 static pthread_rwlock_t lock = PTHREAD_RWLOCK_INITIALIZER;
+HOLD_ACROSS_FORK(lock)
 static void *tree;
 
 // Counts removals. Alone in its cache line, since every launch of every thread reads it.

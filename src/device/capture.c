@@ -1,13 +1,16 @@
 // All captures are in one list, under one lock, each with a table of what it needs. Releases that must wait
 // are in a second list, and are run once no capture holds their thing.
+#include "base/os/fork.h"
 #include "device/allocations.h"
 
 // One list of each for the process, since a graph may use any handle's memory.
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+HOLD_ACROSS_FORK(lock)
 static struct capture *_Atomic captures;
 static struct deferred *_Atomic deferred_releases;
 
 pthread_rwlock_t kjit_replaying = PTHREAD_RWLOCK_WRITER_NONRECURSIVE_INITIALIZER_NP;
+UNLOCK_AFTER_FORK(kjit_replaying)
 atomic_int kjit_recording_count;
 
 // The values in `needs`.

@@ -2,7 +2,10 @@
 // remembered by their starts.
 #include "device/stale.h"
 
+#include "base/os/fork.h"
+
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+HOLD_ACROSS_FORK(lock)
 static struct address_list *_Atomic published;
 
 kjit_status kjit_addresses_give(struct address_list *list, struct given_address given) {

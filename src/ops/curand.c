@@ -1,6 +1,7 @@
 // Opens libcurand from the toolkit, or else from the loader's path, and turns its codes into statuses.
 #include "ops/curand.h"
 
+#include "base/os/fork.h"
 #include "base/os/library.h"
 #include "device/backend.h"
 #include "toolkit/toolkit.h"
@@ -30,8 +31,10 @@ static kjit_status load(struct arena *arena, const char *cuda_home, int capabili
                 kjit_last_error());
 }
 
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+UNLOCK_AFTER_FORK(lock)
+
 kjit_status kjit_curand_load(const char *cuda_home, int capability) {
-    static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
     static bool loaded;
     struct arena arena = {0};
     pthread_mutex_lock(&lock);

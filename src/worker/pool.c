@@ -3,6 +3,7 @@
 #include "worker/pool.h"
 
 #include "base/log.h"
+#include "base/os/fork.h"
 #include "worker/connection.h"
 
 #include <errno.h>
@@ -27,24 +28,13 @@ static struct connection server;
 static unsigned generation;
 static struct pool_request *calls; // Those whose channels are open.
 
-static void before_fork(void) {
-    pthread_mutex_lock(&lock);
-}
-
-static void in_parent(void) {
-    pthread_mutex_unlock(&lock);
-}
-
-// The child's copies would keep the server and its jobs from seeing the parent end.
-static void in_child(void) {
+// A child's copies would keep the server and its jobs from seeing the parent end.
+static void drop_connections(void) {
     kjit_connection_drop(&server);
     for (; calls; calls = calls->next) close(calls->channel);
-    pthread_mutex_unlock(&lock);
 }
 
-__attribute__((constructor)) static void watch_forks(void) {
-    pthread_atfork(before_fork, in_parent, in_child);
-}
+HOLD_ACROSS_FORK_THEN(lock, drop_connections)
 
 // A thread that is still compiling as the program ends must not be handed an error. Its job ends with it.
 __attribute__((destructor)) static void end_server(void) {

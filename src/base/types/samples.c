@@ -12,7 +12,7 @@
 enum { NUMBER_SHIFT = 5, TOO_MANY = KJIT_TYPE_LAYOUT >> NUMBER_SHIFT, SLOTS = 4096 };
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-UNLOCK_AFTER_FORK(lock)
+HOLD_ACROSS_FORK(lock)
 static struct host_layout layouts[TOO_MANY];
 static size_t count;
 static _Atomic uint16_t slots[SLOTS];

@@ -2,12 +2,16 @@
 // legacy stream count themselves as readers, so that a capture can wait for them before it begins.
 #include "device/cuda/default_stream.h"
 
+#include "base/os/fork.h"
+
 static struct readers legacy_users;
 static pthread_mutex_t pausing = PTHREAD_MUTEX_INITIALIZER;
+UNLOCK_AFTER_FORK(pausing)
 static atomic_bool is_paused;
 
 // For the process, since several handles may share a context. The lock is held for a whole turn.
 static pthread_mutex_t green_lock = PTHREAD_MUTEX_INITIALIZER;
+UNLOCK_AFTER_FORK(green_lock)
 static struct green_stream {
     struct green_stream *next;
     void *context, *stream;

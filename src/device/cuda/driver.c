@@ -3,6 +3,7 @@
 #include "device/cuda/driver.h"
 
 #include "base/arena.h"
+#include "base/os/fork.h"
 #include "base/os/library.h"
 #include "device/backend.h"
 
@@ -145,11 +146,24 @@ bool kjit_cuda_is_absent(void) {
     return kjit_driver_start(&count, &version) != KJIT_OK && !is_broken;
 }
 
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+UNLOCK_AFTER_FORK(lock)
+
+// The driver forks, and registers fork handlers, as it starts. So a fork cannot wait for that.
+static kjit_status start_unless_interrupted(int *gpu_count, int *version) {
+    static atomic_bool is_starting;
+    if (atomic_exchange(&is_starting, true))
+        return FAIL(KJIT_ERROR_UNAVAILABLE,
+                    "a process that was forked while CUDA was starting cannot use it. " WITHOUT_A_GPU);
+    kjit_status status = start(gpu_count, version);
+    is_starting = false;
+    return status;
+}
+
 kjit_status kjit_driver_start(int *gpu_count, int *version) {
-    static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
     static int known_count, known_version;
     pthread_mutex_lock(&lock);
-    kjit_status status = known_count ? KJIT_OK : start(&known_count, &known_version);
+    kjit_status status = known_count ? KJIT_OK : start_unless_interrupted(&known_count, &known_version);
     *gpu_count = known_count;
     *version = known_version;
     pthread_mutex_unlock(&lock);

@@ -1,4 +1,5 @@
 // Finds, describes, opens and closes GPUs.
+#include "base/os/fork.h"
 #include "device/cuda/default_stream.h"
 
 enum {
@@ -52,8 +53,10 @@ kjit_status kjit_device_count(int *count) {
     return kjit_driver_start(count, &version);
 }
 
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+UNLOCK_AFTER_FORK(lock)
+
 kjit_status kjit_device_query(int ordinal, const kjit_device_info **info) {
-    static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
     static kjit_device_info known[MAX_GPUS];
     REQUIRE(info);
     *info = NULL;

@@ -4,9 +4,11 @@
 // cheaper, but a wait in one still ruins the primary context's captures.
 //
 // It takes a tenth of a second to make, so it outlives its users, until memory is trimmed or a device closes.
+#include "base/os/fork.h"
 #include "device/cuda/gpu.h"
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+UNLOCK_AFTER_FORK(lock)
 static struct spare {
     void *context;
     size_t users;

@@ -2,6 +2,7 @@
 // views, and replaced by the driver's value.
 #include "device/objects/object.h"
 
+#include "base/os/fork.h"
 #include "base/types/types.h"
 #include "device/allocations.h"
 #include "device/span.h"
@@ -9,6 +10,7 @@
 #include <search.h>
 
 static pthread_rwlock_t lock = PTHREAD_RWLOCK_INITIALIZER;
+HOLD_ACROSS_FORK(lock)
 static void *tree; // Of each live object's `handle`.
 
 static int compare(const void *left, const void *right) {
@@ -123,8 +125,10 @@ static kjit_status check_viewed(const struct object *object) {
                 object->surface ? "a surface that has been destroyed" : "memory that has been freed");
 }
 
+static pthread_mutex_t copying = PTHREAD_MUTEX_INITIALIZER;
+UNLOCK_AFTER_FORK(copying)
+
 static kjit_status copy_to_device(struct object *map) {
-    static pthread_mutex_t copying = PTHREAD_MUTEX_INITIALIZER;
     kjit_status status = KJIT_OK;
     pthread_mutex_lock(&copying);
     if (!map->on_device) {

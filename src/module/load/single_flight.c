@@ -2,6 +2,7 @@
 // image or its error.
 #include "module/load/single_flight.h"
 
+#include "base/os/fork.h"
 #include "image/sections.h"
 
 #include <pthread.h>
@@ -17,15 +18,12 @@ static size_t flight_count;
 
 // A child of fork() has none of the leaders.
 static void forget_flights(void) {
-    lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
     landing = (pthread_cond_t)PTHREAD_COND_INITIALIZER;
     flights = NULL;
     flight_count = 0;
 }
 
-__attribute__((constructor)) static void watch_forks(void) {
-    pthread_atfork(NULL, NULL, forget_flights);
-}
+HOLD_ACROSS_FORK_THEN(lock, forget_flights)
 
 static kjit_status make_key(const struct load_request *request, struct digest *key) {
     const struct recipe *recipe = &request->recipe;
