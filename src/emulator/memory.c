@@ -3,6 +3,7 @@
 // touched.
 #include "emulator/memory.h"
 
+#include "base/os/fork.h"
 #include "emulator/run/run.h"
 
 #include <inttypes.h>
@@ -26,6 +27,7 @@ static struct {
     uint64_t next_address, frees;
     size_t device_bytes, pinned_bytes;
 } space = {.lock = PTHREAD_MUTEX_INITIALIZER, .next_address = FIRST_ADDRESS};
+HOLD_ACROSS_FORK(space.lock)
 
 // How many regions start at or below `address`.
 static size_t position(uint64_t address) {

@@ -3,6 +3,7 @@
 #include "emulator/check/pinned.h"
 
 #include "base/hash.h"
+#include "base/os/fork.h"
 
 #include <pthread.h>
 
@@ -17,6 +18,7 @@ struct held {
 };
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+HOLD_ACROSS_FORK(lock)
 static struct held all[MOST_HELD];
 static atomic_size_t count;
 

@@ -2,6 +2,7 @@
 // access is checked against the traces that its stream's clock has not seen.
 #include "emulator/check/timeline.h"
 
+#include "base/os/fork.h"
 #include "emulator/check/order.h"
 #include "emulator/check/pinned.h"
 #include "emulator/check/shadow.h"
@@ -25,6 +26,7 @@ struct trace {
 };
 
 static pthread_mutex_t host_lock = PTHREAD_MUTEX_INITIALIZER;
+HOLD_ACROSS_FORK(host_lock)
 static struct stream_clock host;
 
 void kjit_emu_clock_join(struct stream_clock *to, const struct stream_clock *from) {
