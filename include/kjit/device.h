@@ -28,7 +28,7 @@ enum {
     KJIT_EMULATOR_NO_WAITS = 2, ///< Missing waits: for a stream, an earlier launch or an asynchronous copy.
     KJIT_EMULATOR_NO_UNWRITTEN = 4, ///< Uses of memory that nothing wrote.
     KJIT_EMULATOR_NO_BARRIERS = 8,  ///< Threads that skip a __syncthreads(), or meet at two.
-    KJIT_EMULATOR_STRICT = 16,      ///< Writes of the same value race too.
+    KJIT_EMULATOR_STRICT = 16,      ///< PTX's rules alone, with none of the manual's allowances.
     KJIT_EMULATOR_PROFILE = 32,     ///< Count for kjit_emulator_profile.
 };
 
@@ -50,6 +50,8 @@ typedef struct kjit_device_desc {
     size_t stack_bytes;  ///< For one thread's recursion and `alloca`.
     size_t printf_bytes; ///< For what kernels print between two waits. A GPU's, only before one has printed.
     uint64_t emulator_flags; ///< KJIT_EMULATOR_ flags. Default: KJIT_EMULATOR_FLAGS, or else every check on.
+    /// A file of findings that the emulator is not to report. Default: KJIT_EMULATOR_WAIVERS, or else none.
+    const char *emulator_waivers;
 } kjit_device_desc;
 
 /// The library owns these, and may add members at the end.

@@ -15,6 +15,7 @@
 
 #include <kjit/bindings.h>
 #include <kjit/device.h>
+#include <kjit/emulator.h>
 #include <kjit/graph.h>
 #include <kjit/image.h>
 #include <kjit/launch.h>

@@ -27,7 +27,7 @@ typedef enum kjit_status {
     KJIT_ERROR_FILE = 9,        ///< A file cannot be read or written, or is damaged.
     KJIT_ERROR_DRIVER = 10,     ///< Any other failure of an NVIDIA library. The message names it.
     KJIT_ERROR_TIMEOUT = 11,    ///< A compile ran past its time limit.
-    KJIT_ERROR_CANCELLED = 12,  ///< A task was cancelled before it came to this.
+    KJIT_ERROR_CANCELLED = 12,  ///< A task, or a launch on the emulator, was cancelled.
 } kjit_status;
 
 /// Says why the thread's latest call failed. Never NULL. Ask at once: any later call of kjit's on this
