@@ -13,7 +13,7 @@ typedef struct kjit_graph kjit_graph;
 ///
 /// Until the end these are refused, and the recording goes on unharmed: waits, replays and random numbers on
 /// its streams, and on the calling thread the default stream, kjit_free and whatever waits for the device.
-/// Other threads go on as usual.
+/// Other threads go on as usual, but cannot make or seed a generator on this GPU.
 KJIT_API kjit_status kjit_graph_begin(kjit_stream *stream);
 
 /// Ends the recording, also when it fails, for all the streams that joined it. The device owns the graph,
@@ -21,8 +21,8 @@ KJIT_API kjit_status kjit_graph_begin(kjit_stream *stream);
 KJIT_API kjit_status kjit_graph_end(kjit_stream *stream, kjit_graph **out);
 
 /// Ends the recording as kjit_graph_end does, but makes it the work of `graph`, which no other thread may be
-/// using. If only arguments and shapes have changed, this costs far less than a new graph. Replays that are
-/// queued run as they were. After a failure the graph is unchanged.
+/// using. If only arguments, grids, blocks and shared memory have changed, this costs far less than a new
+/// graph. Replays that are queued run as they were. After a failure the graph is unchanged.
 KJIT_API kjit_status kjit_graph_update(kjit_stream *stream, kjit_graph *graph);
 
 /// Queues the recorded work on `stream`, which may be any of the device's. It is refused once memory that

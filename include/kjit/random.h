@@ -35,7 +35,8 @@ typedef struct kjit_random_desc {
 KJIT_API kjit_status kjit_random_create_sized(kjit_device *device, const kjit_random_desc *desc,
                                               size_t desc_size, kjit_random **out);
 
-/// Makes a generator, which the device owns. `desc` may be NULL.
+/// Makes a generator, which the device owns. `desc` may be NULL. This and kjit_random_seed wait for the
+/// device, and are refused while kjit knows of a recording or a capture on its GPU.
 static inline kjit_status kjit_random_create(kjit_device *device, const kjit_random_desc *desc,
                                              kjit_random **out) {
     return kjit_random_create_sized(device, desc, sizeof *desc, out);

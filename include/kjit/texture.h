@@ -100,7 +100,7 @@ enum {
 };
 
 /// kjit_tensor_map_create(device, memory, desc, out). The kernel takes it as `const __grid_constant__
-/// CUtensorMap`, or by a pointer.
+/// CUtensorMap`, or by a pointer, for which CUDA requires a tensormap proxy fence in each block.
 #define kjit_tensor_map_create(device, memory, ...)                                                 \
     kjit_tensor_map_create_typed(device, KJIT_SIZED_POINTER_(memory), sizeof(kjit_tensor_map_desc), \
                                  __VA_ARGS__)

@@ -45,6 +45,11 @@ struct launch {
     struct launch_hints hints;
 };
 
+static inline bool kjit_launch_is_plain(const struct function *function, const struct launch *launch) {
+    return !(launch->cooperative | launch->dependent | launch->cluster[0] | function->cluster[0]) &&
+           !launch->has_hints;
+}
+
 enum { PORTABLE_CLUSTER_BLOCKS = 8 };
 
 // CUlaunchAttribute.
@@ -74,6 +79,7 @@ struct location {
     bool on_device;    // On this or another device, so the host cannot read it.
     const char *start; // Of the allocation, or NULL where that is unknown.
     size_t size;
+    bool in_other_pool; // A pool of another GPU's, which only a peer copy reaches.
 };
 
 // `rows` runs of `width` bytes, in each slice. Either side may be host memory, or any device's of the same
@@ -117,13 +123,9 @@ struct backend {
     void (*close)(void *self);
     kjit_status (*synchronize)(void *self); // It ruins no capture, but may hold up other threads' launches.
     // Calls `work` with the CUDA context current and a stream that stands for `stream`, for NVIDIA's
-    // libraries. NULL where there is no context.
+    // libraries. NULL where there is no context. The default stream is passed on as NULL unless a capture is
+    // in its way, and then no recording begins until `work` returns.
     kjit_status (*in_context)(void *self, void *stream, stream_work work, void *argument);
-    // The same in a context that nobody captures in, for work that waits for its context. What it allocates
-    // there lasts from the retain to the release.
-    kjit_status (*spare_retain)(void *self);
-    kjit_status (*in_spare_context)(void *self, stream_work work, void *argument);
-    void (*spare_release)(void *self);
 
     // The image outlives the module. Unloading waits for the module's kernels.
     kjit_status (*load)(void *self, const kjit_image *image, void **module);
@@ -146,7 +148,7 @@ struct backend {
     // `size` is never 0. `stream` matters only for MEMORY_POOLED.
     kjit_status (*alloc)(void *self, enum memory_kind kind, size_t size, void *stream, void **out);
     kjit_status (*free)(void *self, enum memory_kind kind, void *address, void *stream);
-    void (*trim)(void *self); // Gives back what is only kept for later, and may wait. May be NULL.
+    void (*trim)(void *self); // Waits, and gives back what the pool keeps. May be NULL.
     kjit_status (*memory_info)(void *self, size_t *free_bytes, size_t *total_bytes);
     // The allocation is followed for at least `size` bytes from `address`, if it goes as far.
     kjit_status (*locate)(void *self, const void *address, size_t size, struct location *out);
@@ -155,8 +157,11 @@ struct backend {
     kjit_status (*locate_in_capture)(void *self, void *stream, const void *address, struct location *out);
     // Whether it may be from a kernel's malloc, where `locate` does not know such memory. Else NULL.
     bool (*is_in_heap)(void *self, const void *address);
-    // These two only queue the work.
+    // These three only queue the work. The second is for device memory of which a side is `in_other_pool`. It
+    // takes the context of each side, or NULL for memory that is not kjit's.
     kjit_status (*copy)(void *self, const struct copy *copy, void *stream);
+    kjit_status (*copy_peer)(void *self, const struct copy *copy, void *to_context, void *from_context,
+                             void *stream);
     kjit_status (*zero)(void *self, void *address, size_t size, void *stream);
 
     // Their descs are checked, and have their defaults filled in. A texture is of `array`,
@@ -196,7 +201,9 @@ struct backend {
     // Updates `*graph` if it is set and that can be done, and else gives a new one. With NULL, drops the
     // work.
     kjit_status (*capture_end)(void *self, void *stream, bool has_priorities, void **graph);
-    // These two are NULL where streams have no native handle. `stream` is never NULL.
+    // These three are NULL where streams have no native handle. `stream` is never NULL. The first counts the
+    // captured nodes that neither copy nor set memory.
+    kjit_status (*capture_count)(void *self, void *stream, size_t *count);
     bool (*is_capturing)(void *self, void *stream);
     kjit_status (*capture_id)(void *self, void *stream, uint64_t *id);
     kjit_status (*graph_launch)(void *self, void *graph, void *stream);

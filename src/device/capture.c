@@ -60,6 +60,15 @@ bool kjit_is_recording(const kjit_device *device) {
     return recording;
 }
 
+bool kjit_is_recording_on_gpu(const kjit_device *device) {
+    bool recording = false;
+    pthread_mutex_lock(&lock);
+    for (const struct capture *it = captures; it; it = it->next)
+        recording |= it->is_open && kjit_on_same_gpu(it->origin->device, device);
+    pthread_mutex_unlock(&lock);
+    return recording;
+}
+
 kjit_status kjit_capture_open(kjit_stream *origin, struct capture **out) {
     TRY(make(out));
     struct capture *capture = *out;

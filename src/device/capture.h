@@ -28,6 +28,9 @@ struct capture {
     kjit_stream *origin;
     pthread_t thread;
     atomic_bool has_priorities;
+    atomic_bool has_attributes; // Some launch has more than a grid, a block and shared memory.
+    atomic_size_t launches;
+    _Atomic uint64_t form; // A checksum of all that an update in place must leave as it is.
 
     // Guarded by the lock in capture.c.
     struct capture *next;
@@ -51,6 +54,9 @@ extern atomic_int kjit_recording_count;
 
 // Whether the calling thread has begun a recording in the device's context.
 bool kjit_is_recording(const kjit_device *device);
+
+// Whether any thread has begun one on its GPU.
+bool kjit_is_recording_on_gpu(const kjit_device *device);
 
 // Fails on a thread that is recording, where a wait would seem to cover work that has not run. `action`
 // completes "cannot ...".

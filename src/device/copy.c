@@ -43,7 +43,7 @@ static kjit_status copy_and_wait(kjit_device *device, const struct copy *copy) {
     return kjit_stream_wait(device, NULL);
 }
 
-// Between a GPU and the emulator, neither of which can read the other's memory.
+// Each side is copied by its own device, as between a GPU and the emulator.
 static kjit_status copy_through_host(kjit_device *writer, kjit_device *reader, const struct copy *copy) {
     char *staged = malloc(copy->width * copy->rows * (copy->more_slices + 1));
     if (!staged) return FAIL_NO_MEMORY();
@@ -68,6 +68,10 @@ static kjit_status wait_for_owner(const kjit_device *device, struct span span) {
 
 kjit_status kjit_queue_capture_side(const struct queue *queue, const void *address, struct span span,
                                     const char *role) {
+    if (span.in_other_pool)
+        return FAIL(KJIT_ERROR_ARGUMENT,
+                    "cannot record the copy: %s is pooled memory of another GPU; allocate it with kjit_alloc",
+                    role);
     // A graph would keep a pointer into the stack or the heap, with no way to tell when it dangles.
     if (span.on_device ? needs_other_backend(queue->device, span) : !span.reachable)
         return FAIL(KJIT_ERROR_ARGUMENT,
@@ -84,7 +88,13 @@ static kjit_status submit(const struct queue *queue, const struct copy *copy, st
         TRY(kjit_queue_capture_side(queue, copy->to, to, "the destination"));
         TRY(kjit_queue_capture_side(queue, copy->from, from, "the source"));
     }
-    bool staged = needs_other_backend(device, to) || needs_other_backend(device, from);
+    bool is_peer = to.in_other_pool || from.in_other_pool;
+    // A peer copy has device memory on both sides. So between the host and such a pool, its own GPU copies.
+    bool is_far = is_peer && !(to.on_device && from.on_device);
+    if (is_far && !(to.in_other_pool ? to : from).owner)
+        return FAIL(KJIT_ERROR_ARGUMENT, "%s is pooled memory of another GPU; copy it with that GPU's device",
+                    to.in_other_pool ? "the destination" : "the source");
+    bool staged = is_far || needs_other_backend(device, to) || needs_other_backend(device, from);
     if (queue->wait || staged) {
         TRY(wait_for_owner(device, to));
         TRY(wait_for_owner(device, from));
@@ -93,7 +103,11 @@ static kjit_status submit(const struct queue *queue, const struct copy *copy, st
         TRY(kjit_synchronize(device));
         return copy_through_host(to.owner ? to.owner : device, from.owner ? from.owner : device, copy);
     }
-    TRY(kjit_device_waited(device, device->backend->copy(device->self, copy, queue->handle)));
+    const struct backend *backend = device->backend;
+    TRY(kjit_device_waited(device, is_peer
+                                       ? backend->copy_peer(device->self, copy, kjit_device_native(to.owner),
+                                                            kjit_device_native(from.owner), queue->handle)
+                                       : backend->copy(device->self, copy, queue->handle)));
     return kjit_queue_finish(queue);
 }
 
@@ -111,7 +125,7 @@ static kjit_status check_and_submit(const struct queue *queue, const struct copy
 
 kjit_status kjit_memory_copy_trusted(kjit_device *device, void *to, const void *from, size_t size,
                                      const void *trusted) {
-    struct span to_span = {NULL, true, true}, from_span = to_span;
+    struct span to_span = {.reachable = true, .on_device = true}, from_span = to_span;
     TRY(to == trusted ? kjit_span_find(device, NULL, from, size, "the source", &from_span)
                       : kjit_span_find(device, NULL, to, size, "the destination", &to_span));
     if (kjit_spans_overlap(to, size, from, size))
@@ -160,6 +174,10 @@ kjit_status kjit_memory_copy_3d(kjit_device *device, kjit_pointer to, size_t to_
     TRY(kjit_byte_count(width, element_size, &copy.width));
     TRY(settle_pitches(&copy, element_size, "destination", &copy.to_pitch, &copy.to_slice_pitch));
     TRY(settle_pitches(&copy, element_size, "source", &copy.from_pitch, &copy.from_slice_pitch));
+    // Slices of one row are rows, of which one call to the driver takes any number.
+    if (rows == 1 && slices > 1)
+        copy = (struct copy){copy.to,    copy.from,     copy.to_slice_pitch, copy.from_slice_pitch,
+                             copy.width, .rows = slices};
     return check_and_submit(&queue, &copy);
 }
 

@@ -32,6 +32,7 @@ struct kjit_stream {
     void *handle;
     bool borrowed;
     atomic_bool is_exposed;            // The application has its handle, and so may be capturing it.
+    kjit_stream *next_exposed;         // Guarded by the lock in stream.c.
     struct capture *_Atomic recording; // kjit's own recording that its work goes into, or NULL.
 };
 
@@ -81,11 +82,23 @@ static inline kjit_status kjit_stream_capture(const kjit_stream *stream, struct 
 kjit_status kjit_device_running_stream(const kjit_device *device, const kjit_stream *stream,
                                        const char *action, void **handle);
 
+// Whether any handle on this GPU is recording, or has a stream that the application is capturing. The context
+// is current.
+bool kjit_gpu_is_capturing(const kjit_device *device);
+
+static inline bool kjit_on_same_gpu(const kjit_device *a, const kjit_device *b) {
+    return a->context && b->context && a->info.ordinal == b->info.ordinal;
+}
+
 // Waits for the streams that kjit knows, and holds up no other thread. Errors are left for the next wait.
 void kjit_device_drain(kjit_device *device);
 
 // Has the default stream wait for the borrowed streams, which it need not take turns with, or them for it.
 kjit_status kjit_device_order_borrowed(kjit_device *device, bool come_first);
+
+// Notes a launch that has gone into a capture, for kjit_graph_update to compare.
+void kjit_recording_note_launch(struct capture *capture, const struct function *function,
+                                const struct launch *launch);
 
 // Drops the recording that the stream is part of, if any.
 void kjit_recording_drop(kjit_stream *stream);

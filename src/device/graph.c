@@ -1,4 +1,9 @@
 // Records, updates and replays graphs. capture.h says how each knows what it depends on.
+//
+// The driver's update reports success for changes that it does not make, such as a new cluster shape. So it
+// is asked only where the same kernels come in the same order with the same attributes. What may differ is
+// their arguments, grids, blocks and shared memory, and the addresses and sizes of copies.
+#include "base/hash.h"
 #include "device/device.h"
 
 #include <kjit/graph.h>
@@ -8,6 +13,7 @@ struct kjit_graph {
     kjit_device *device;
     void *handle;
     struct capture *capture;
+    bool is_known; // All its work is what `capture->form` says.
 };
 
 static void release_graph(struct resource *resource) {
@@ -54,6 +60,35 @@ static kjit_status join_forks(const struct capture *capture) {
     return status;
 }
 
+void kjit_recording_note_launch(struct capture *capture, const struct function *function,
+                                const struct launch *launch) {
+    const struct launch_hints *hints = launch->has_hints ? &launch->hints : &(struct launch_hints){0};
+    const uint32_t *cluster = launch->cluster[0] ? launch->cluster : function->cluster;
+    const uint64_t facts[] = {
+        capture->launches++,
+        (uintptr_t)function->handle,
+        kjit_hash(cluster, sizeof launch->cluster),
+        launch->cooperative,
+        launch->dependent,
+        (uint64_t)hints->priority,
+        (uint64_t)hints->shared_carveout,
+        kjit_hash(hints->attributes, hints->attribute_count * sizeof(struct launch_attribute))};
+    capture->form += kjit_hash(facts, sizeof facts);
+    if (hints->priority) capture->has_priorities = true;
+    if (!kjit_launch_is_plain(function, launch)) capture->has_attributes = true;
+}
+
+static bool form_is_known(const struct capture *capture) {
+    const kjit_device *device = capture->origin->device;
+    size_t count = 0;
+    // Across streams, the driver need not pair the launches in their order.
+    if (capture->forks.count && capture->has_attributes) return false;
+    // The application may have put kernels of its own on the stream.
+    return !device->backend->capture_count ||
+           (device->backend->capture_count(device->self, capture->origin->handle, &count) == KJIT_OK &&
+            count == capture->launches);
+}
+
 // Ends the recording, and gives it to `graph` in place of what that had. With a NULL `graph` it is dropped.
 static kjit_status finish(struct capture *capture, kjit_graph *graph) {
     kjit_device *device = capture->origin->device;
@@ -61,10 +96,11 @@ static kjit_status finish(struct capture *capture, kjit_graph *graph) {
     kjit_status status = join_forks(capture);
     if (status == KJIT_OK && graph) status = kjit_capture_watch_if_holding(capture);
     void *old = graph ? graph->handle : NULL, *handle = old;
-    // The driver is not shown a graph whose code may be gone, and cannot change how it takes priorities.
-    if (old && (graph->capture->lost || graph->capture->has_priorities != capture->has_priorities))
+    bool keeps = graph && status == KJIT_OK, is_known = keeps && form_is_known(capture);
+    // Nor is the driver shown a graph whose code may be gone.
+    if (old &&
+        (!is_known || !graph->is_known || graph->capture->form != capture->form || graph->capture->lost))
         handle = NULL;
-    bool keeps = graph && status == KJIT_OK;
     kjit_status ended = backend->capture_end(device->self, capture->origin->handle, capture->has_priorities,
                                              keeps ? &handle : NULL);
     if (status == KJIT_OK) status = ended;
@@ -74,6 +110,7 @@ static kjit_status finish(struct capture *capture, kjit_graph *graph) {
         if (old && handle != old) backend->graph_destroy(device->self, old);
         graph->handle = handle;
         graph->capture = capture;
+        graph->is_known = is_known;
         capture = previous;
     }
     if (capture) kjit_capture_let_go(capture);

@@ -8,6 +8,7 @@ struct span {
     kjit_device *owner; // The handle that allocated it, or NULL.
     bool reachable;     // By the kernels of the device that was asked.
     bool on_device;     // The host cannot read it.
+    bool in_other_pool; // As in a location.
 };
 
 // Refuses NULL, an address that is nobody's memory, and a run past the end of its allocation.

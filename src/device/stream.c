@@ -1,4 +1,5 @@
 // Streams and events.
+#include "base/os/fork.h"
 #include "device/device.h"
 
 #include <kjit/stream.h>
@@ -11,6 +12,39 @@ struct kjit_event {
     _Atomic(const void *) capture; // The handle of the one that it marks a point in, or NULL.
     atomic_bool is_in_foreign_capture;
 };
+
+// The streams whose handles the application has, of every device.
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+HOLD_ACROSS_FORK(lock)
+static kjit_stream *exposed;
+
+static void expose(kjit_stream *stream) {
+    if (stream->is_exposed) return;
+    pthread_mutex_lock(&lock);
+    if (!atomic_exchange(&stream->is_exposed, true)) {
+        stream->next_exposed = exposed;
+        exposed = stream;
+    }
+    pthread_mutex_unlock(&lock);
+}
+
+static void forget_exposed(const kjit_stream *stream) {
+    pthread_mutex_lock(&lock);
+    kjit_stream **link = &exposed;
+    while (*link != stream) link = &(*link)->next_exposed;
+    *link = stream->next_exposed;
+    pthread_mutex_unlock(&lock);
+}
+
+bool kjit_gpu_is_capturing(const kjit_device *device) {
+    bool found = kjit_is_recording_on_gpu(device);
+    pthread_mutex_lock(&lock);
+    for (const kjit_stream *it = exposed; it && !found; it = it->next_exposed)
+        found =
+            kjit_on_same_gpu(it->device, device) && device->backend->is_capturing(device->self, it->handle);
+    pthread_mutex_unlock(&lock);
+    return found;
+}
 
 kjit_status kjit_device_running_stream(const kjit_device *device, const kjit_stream *stream,
                                        const char *action, void **handle) {
@@ -25,6 +59,7 @@ kjit_status kjit_device_running_stream(const kjit_device *device, const kjit_str
 static void release_stream(struct resource *resource) {
     kjit_stream *stream = (kjit_stream *)resource;
     kjit_recording_drop(stream);
+    if (stream->is_exposed) forget_exposed(stream);
     if (!stream->borrowed) stream->device->backend->stream_destroy(stream->device->self, stream->handle);
     stream->device->borrowed_streams -= stream->borrowed;
     free(stream);
@@ -86,13 +121,14 @@ kjit_status kjit_device_order_borrowed(kjit_device *device, bool come_first) {
 static kjit_status make_stream(kjit_device *device, bool borrowed, void *native, kjit_stream **out) {
     kjit_stream *stream = malloc(sizeof *stream);
     if (!stream) return FAIL_NO_MEMORY();
-    *stream = (kjit_stream){.device = device, .handle = native, .borrowed = borrowed, .is_exposed = borrowed};
+    *stream = (kjit_stream){.device = device, .handle = native, .borrowed = borrowed};
     kjit_status status = borrowed ? KJIT_OK : device->backend->stream_create(device->self, &stream->handle);
     if (status != KJIT_OK) {
         free(stream);
         return status;
     }
     device->borrowed_streams += borrowed;
+    if (borrowed) expose(stream);
     kjit_device_own(device, &stream->resource, release_stream);
     *out = stream;
     return KJIT_OK;
@@ -117,7 +153,7 @@ kjit_status kjit_stream_borrow(kjit_device *device, void *native, kjit_stream **
 
 void *kjit_stream_native(const kjit_stream *stream) {
     if (!stream || !stream->device->context) return NULL;
-    ((kjit_stream *)stream)->is_exposed = true;
+    expose((kjit_stream *)stream);
     return stream->handle;
 }
 
@@ -146,7 +182,7 @@ static kjit_status fork_into(kjit_stream *stream, const kjit_event *event) {
     const kjit_device *device = stream->device;
     struct capture *capture = NULL;
     if (event->is_in_foreign_capture) {
-        stream->is_exposed = true;
+        expose(stream);
         return device->backend->capture_fork(device->self, stream->handle, event->handle, NULL);
     }
     TRY(kjit_capture_fork(event->capture, stream, &capture));

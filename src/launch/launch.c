@@ -38,9 +38,10 @@ __attribute__((always_inline)) static inline kjit_status send(kjit_device *devic
     if (launch.grid[0] == 0) return KJIT_OK;
     TRY(kjit_stream_capture(config->stream, &capture));
     if (capture) TRY(note_needs(device, capture, binding, args, params));
-    if (capture && config->priority) capture->has_priorities = true;
     // The driver's prototype lacks the const, but it only reads them.
-    return device->backend->launch(device->self, &binding->function, &launch, (void **)params);
+    kjit_status status = device->backend->launch(device->self, &binding->function, &launch, (void **)params);
+    if (capture && status == KJIT_OK) kjit_recording_note_launch(capture, &binding->function, &launch);
+    return status;
 }
 
 // Makes `*config` one of this release's size, in `room` if need be.

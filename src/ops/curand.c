@@ -50,6 +50,11 @@ kjit_status kjit_curand_check(int code, const char *function) {
     case 0: return KJIT_OK;
     case 102: return FAIL(KJIT_ERROR_OUT_OF_MEMORY, "%s: out of memory for the generator", function);
     case 104: return FAIL(KJIT_ERROR_ARGUMENT, "%s: a value is out of range", function);
+    case 201:
+        return FAIL(
+            KJIT_ERROR_DRIVER,
+            "%s: cuRAND's kernel failed (201), as it does when it seeds while a stream is being captured",
+            function);
     case 202:
         return FAIL(KJIT_ERROR_DRIVER, "%s: earlier work on the GPU failed; kjit_synchronize says how",
                     function);

@@ -1,8 +1,8 @@
 // Random numbers through cuRAND: its device generators on a GPU, and its host ones on the emulator. Where
 // cuRAND would refuse the count or the address, the numbers are made in a buffer and copied.
 //
-// cuRAND waits for the whole context as it sets a generator up, which would ruin any capture there. So that
-// happens in the GPU's spare context, and only the numbers are made in the device's own.
+// cuRAND waits for the whole context as it seeds, which ruins any capture there. So seeding is not left for
+// the first use, and is refused while kjit knows of a capture.
 #include "base/settings.h"
 #include "base/types/types.h"
 #include "device/span.h"
@@ -39,6 +39,9 @@ enum { ALIGNED_ELEMENTS = 4 };
 // Output that cuRAND cannot write in place is made this many elements at a time, and copied.
 enum { CHUNK_ELEMENTS = 1 << 24 };
 
+// cuRAND takes a size_t, but some of its generators count in 32 bits, and report success all the same.
+enum { MOST_ELEMENTS_A_CALL = 1 << 28 };
+
 struct kjit_random {
     struct resource resource;
     kjit_device *device;
@@ -66,24 +69,6 @@ static kjit_status in_context(const kjit_random *random, const kjit_stream *stre
     return device->backend->in_context(device->self, stream ? stream->handle : NULL, work, argument);
 }
 
-static kjit_status in_spare_context(const kjit_random *random, stream_work work, void *argument) {
-    const kjit_device *device = random->device;
-    if (!device->context) return work(argument, NULL);
-    return device->backend->in_spare_context(device->self, work, argument);
-}
-
-static kjit_status retain_spare_context(const kjit_device *device) {
-    if (!device->context) return KJIT_OK;
-    kjit_status status = device->backend->spare_retain(device->self);
-    if (status == KJIT_ERROR_OUT_OF_MEMORY) {
-        device->backend->trim(device->self);
-        status = device->backend->spare_retain(device->self);
-    }
-    if (status == KJIT_OK) return KJIT_OK;
-    return FAIL(status, "cannot set up a generator: %s%s", kjit_last_error(),
-                status == KJIT_ERROR_OUT_OF_MEMORY ? "; make it before the GPU's memory is filled" : "");
-}
-
 static kjit_status destroy_generator(void *generator, void *stream) {
     (void)stream;
     if (generator) kjit_curand.curandDestroyGenerator(generator);
@@ -98,14 +83,18 @@ static kjit_status configure(const kjit_random *random, void *generator) {
     return random->offset ? CURAND(curandSetGeneratorOffset, generator, random->offset) : KJIT_OK;
 }
 
-// Only a new generator surely starts over: to set the seed again rewinds none, and some cannot seek.
 static kjit_status replace_generator(void *argument, void *stream) {
     kjit_random *random = argument;
     void *fresh;
+    if (random->device->context && (stream || kjit_gpu_is_capturing(random->device)))
+        return FAIL(
+            KJIT_ERROR_ARGUMENT,
+            "cannot make or seed a generator while a graph is being recorded on this GPU, since cuRAND "
+            "would ruin the recording; do it before the recording begins");
+    // Only a new generator surely starts over: to set the seed again rewinds none, and some cannot seek.
     TRY(random->device->context ? CURAND(curandCreateGenerator, &fresh, random->kind->code)
                                 : CURAND(curandCreateGeneratorHost, &fresh, random->kind->code));
     kjit_status status = configure(random, fresh);
-    // Else its first use would do this.
     if (status == KJIT_OK && random->device->context) status = CURAND(curandGenerateSeeds, fresh);
     destroy_generator(status == KJIT_OK ? random->generator : fresh, stream);
     if (status == KJIT_OK) random->generator = fresh;
@@ -124,7 +113,7 @@ kjit_status kjit_random_seed(kjit_random *random, uint64_t seed, uint64_t offset
     random->seed = seed;
     random->offset = offset;
     kjit_status status = kjit_event_wait(random->last_use);
-    if (status == KJIT_OK) status = in_spare_context(random, replace_generator, random);
+    if (status == KJIT_OK) status = in_context(random, NULL, replace_generator, random);
     pthread_mutex_unlock(&random->lock);
     return status;
 }
@@ -133,9 +122,8 @@ static void release_random(struct resource *resource) {
     kjit_random *random = (kjit_random *)resource;
     if (random->generator) {
         (void)kjit_event_wait(random->last_use);
-        (void)in_spare_context(random, destroy_generator, random->generator);
+        (void)in_context(random, NULL, destroy_generator, random->generator);
     }
-    if (random->device->context) random->device->backend->spare_release(random->device->self);
     kjit_event_destroy(random->last_use); // It is older, so a device that closes has not yet released it.
     pthread_mutex_destroy(&random->lock);
     free(random);
@@ -160,16 +148,12 @@ kjit_status kjit_random_create_sized(kjit_device *device, const kjit_random_desc
     TRY(check_desc(&wanted));
     TRY(kjit_curand_load(wanted.cuda_home, device->info.major * 10 + device->info.minor));
     kjit_random *random = malloc(sizeof *random);
-    kjit_status status = random ? retain_spare_context(device) : FAIL_NO_MEMORY();
-    if (status != KJIT_OK) {
-        free(random);
-        return status;
-    }
+    if (!random) return FAIL_NO_MEMORY();
     *random = (kjit_random){.device = device,
                             .kind = &kinds[wanted.kind],
                             .dimensions = wanted.dimensions ? wanted.dimensions : 1,
                             .lock = PTHREAD_MUTEX_INITIALIZER};
-    status = kjit_event_create(device, &random->last_use);
+    kjit_status status = kjit_event_create(device, &random->last_use);
     if (status == KJIT_OK) status = kjit_random_seed(random, wanted.seed, wanted.offset);
     if (status != KJIT_OK) {
         release_random(&random->resource);
@@ -213,27 +197,42 @@ static size_t padded(const struct request *request, size_t count) {
     return count + (pairs ? count % 2 : 0);
 }
 
+static size_t least(size_t a, size_t b) {
+    return a < b ? a : b;
+}
+
+static kjit_status generate_in_place(const struct request *request) {
+    struct request part = *request;
+    for (size_t done = 0; done < request->count; done += part.count) {
+        part.to = (char *)request->to + done * request->size;
+        part.count = least(request->count - done, MOST_ELEMENTS_A_CALL);
+        TRY(in_context(request->random, request->stream, generate, &part));
+    }
+    return KJIT_OK;
+}
+
+// The dimensions of a quasi-random sequence are rows. Each round makes up to `chunk` more of each row.
 static kjit_status generate_and_copy(const struct request *request, void *scratch, size_t chunk) {
     kjit_device *device = request->random->device;
+    size_t rows = request->random->dimensions, length = request->count / rows, size = request->size;
     struct request part = *request;
     part.to = scratch;
-    for (size_t done = 0; done < request->count; done += chunk) {
-        size_t count = request->count - done < chunk ? request->count - done : chunk;
-        part.count = padded(request, count);
+    for (size_t done = 0; done < length; done += chunk) {
+        size_t count = least(length - done, chunk);
+        part.count = padded(request, count) * rows;
         TRY(in_context(request->random, request->stream, generate, &part));
-        void *to = (char *)request->to + done * request->size;
-        TRY(kjit_memory_copy(device, (kjit_pointer){.address = to}, (kjit_pointer){.address = scratch},
-                             count * request->size, request->stream, !device->context));
+        kjit_pointer to = {.address = (char *)request->to + done * size}, from = {.address = scratch};
+        TRY(kjit_memory_copy_2d(device, to, length * size, from, count * size, count * size, rows,
+                                request->stream, !device->context));
     }
     return KJIT_OK;
 }
 
 static kjit_status generate_aside(const struct request *request) {
     kjit_device *device = request->random->device;
-    // The dimensions of a quasi-random sequence lie one after another, so it cannot be cut.
-    size_t chunk =
-        request->count > CHUNK_ELEMENTS && request->random->dimensions == 1 ? CHUNK_ELEMENTS : request->count;
-    size_t bytes = padded(request, chunk) * request->size;
+    size_t rows = request->random->dimensions;
+    size_t chunk = least(request->count, CHUNK_ELEMENTS) / rows;
+    size_t bytes = padded(request, chunk) * rows * request->size;
     void *scratch = NULL;
     if (device->context)
         TRY(kjit_alloc_async(device, &scratch, bytes, request->stream));
@@ -251,10 +250,10 @@ static kjit_status fill(struct request *request) {
     kjit_random *random = request->random;
     bool in_place = random->device->context &&
                     (uintptr_t)request->to % (ALIGNED_ELEMENTS * request->size) == 0 &&
-                    padded(request, request->count) == request->count;
+                    padded(request, request->count) == request->count &&
+                    (random->dimensions == 1 || request->count <= MOST_ELEMENTS_A_CALL);
     TRY(kjit_stream_after_event(random->device, request->stream, random->last_use));
-    kjit_status status =
-        in_place ? in_context(random, request->stream, generate, request) : generate_aside(request);
+    kjit_status status = in_place ? generate_in_place(request) : generate_aside(request);
     // After a failure too, since some of the work may be running.
     kjit_status recorded = kjit_event_record(random->last_use, request->stream);
     return recorded == KJIT_OK ? status : recorded;

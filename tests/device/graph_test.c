@@ -271,27 +271,6 @@ static void *work_as_usual(void *unused) {
     return unused;
 }
 
-static void *make_numbers(void *number) {
-    kjit_random *random;
-    OK(kjit_random_create(gpu, NULL, &random));
-    OK(kjit_random_seed(random, 1234, 0));
-    OK(kjit_random_normal(random, (float *)number, 1, 0, 1, NULL));
-    kjit_random_destroy(random);
-    return NULL;
-}
-
-DEVICE_TEST(another_thread_makes_a_generator_while_one_records) {
-    pthread_t other;
-    float *number;
-    begin();
-    OK(kjit_alloc_pinned(gpu, &number, 1));
-    OK(ADD(x, 1));
-    ck_assert(!pthread_create(&other, NULL, make_numbers, number) && !pthread_join(other, NULL));
-    ck_assert_float_eq_tol(*number, 0.7809736f, 1e-6f);
-    OK(kjit_graph_launch(end(), stream));
-    ck_assert_int_eq(test_int_at(x), 11);
-}
-
 DEVICE_TEST(other_threads_go_on_while_one_records) {
     pthread_t other;
     int replays = 0;

@@ -26,7 +26,9 @@ static const char CODE[] =
     "  for (int i = 0; i < 64; i++) o[i] = tile[i]; }\n"
     "__global__ void by_value(float *o, const __grid_constant__ CUtensorMap map, int x, int y) { load(o, "
     "&map, x, y); }\n"
-    "__global__ void by_pointer(float *o, const CUtensorMap *map, int x, int y) { load(o, map, x, y); }\n";
+    "__global__ void by_pointer(float *o, const CUtensorMap *map, int x, int y) {\n"
+    "  asm volatile(\"fence.proxy.tensormap::generic.acquire.sys [%0], 128;\" :: \"l\"(map) : \"memory\");\n"
+    "  load(o, map, x, y); }\n";
 
 static kjit_device *gpu;
 static kjit_module *module;
@@ -193,6 +195,22 @@ DEVICE_TEST(what_is_gone_is_refused) {
     OK(kjit_free(gpu, &memory));
     OK(kjit_alloc(gpu, &memory, 4)); // It may well get the old address.
     FAILS(AT(of_memory, NULL), KJIT_ERROR_ARGUMENT, "memory that has been freed");
+}
+
+// On a GPU, each map's copy gets the address that the last one had.
+DEVICE_TEST(a_tensor_map_by_pointer_is_not_taken_for_an_earlier_one) {
+    float *memory, first;
+    set_up();
+    OK(kjit_upload(gpu, &memory, counting, 1024));
+    for (int start = 0; start < 400; start += 4) {
+        kjit_tensor_map *map;
+        OK(kjit_tensor_map_create(gpu, memory + start,
+                                  &((kjit_tensor_map_desc){.shape = {8, 8}, .box = {8, 8}}), &map));
+        OK(kjit_launch(module, "by_pointer", ONE_THREAD, out, map, 0, 0));
+        OK(kjit_copy(gpu, &first, out, 1));
+        ck_assert_float_eq(first, start);
+        kjit_tensor_map_destroy(map);
+    }
 }
 
 DEVICE_TEST(a_tensor_map_brings_its_box) {

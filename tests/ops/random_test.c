@@ -140,6 +140,18 @@ DEVICE_TEST(sobol_keeps_its_dimensions_apart) {
     FAILS(kjit_random_seed(random, 1, 0), KJIT_ERROR_ARGUMENT, "takes no seed");
 }
 
+DEVICE_TEST(sobol_s_dimensions_stay_apart_in_output_that_is_made_in_parts) {
+    enum { LENGTH = (1 << 23) + 4 };
+    kjit_random *random = make((kjit_random_desc){.kind = KJIT_RANDOM_SOBOL32, .dimensions = 2});
+    uint32_t *x, *wanted = buffer(), got[16];
+    OK(kjit_alloc(test_device(), &x, 2 * LENGTH + 1));
+    OK(kjit_random_bits(random, x + 1, 2 * LENGTH, NULL));
+    OK(kjit_copy_2d(test_device(), got, 8, x + 1 + LENGTH - 8, LENGTH, 8, 2));
+    OK(kjit_random_seed(random, 0, LENGTH - 8));
+    finish(kjit_random_bits(random, wanted, 16, NULL));
+    SAME_BYTES(got, wanted, sizeof got);
+}
+
 DEVICE_TEST(mistakes_are_named) {
     kjit_device *gpu = test_device();
     kjit_random *random;

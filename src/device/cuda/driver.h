@@ -106,9 +106,7 @@ struct cu_launch_config {
     X(cuDeviceTotalMem, "_v2", size_t *, int)                                                              \
     X(cuDevicePrimaryCtxRetain, "", void **, int)                                                          \
     X(cuDevicePrimaryCtxRelease, "_v2", int)                                                               \
-    X(cuCtxCreate, "_v2", void **, unsigned, int)                                                          \
-    X(cuCtxDestroy, "_v2", void *)                                                                         \
-    X(cuCtxPopCurrent, "_v2", void **)                                                                     \
+    X(cuCtxSynchronize, "", void)                                                                          \
     X(cuCtxGetCurrent, "", void **)                                                                        \
     X(cuCtxSetCurrent, "", void *)                                                                         \
     X(cuCtxGetDevice, "", int *)                                                                           \
@@ -123,6 +121,7 @@ struct cu_launch_config {
     X(cuLaunchKernel, "", void *, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned,    \
       void *, void **, void **)                                                                            \
     X(cuLaunchKernelEx, "", const struct cu_launch_config *, void *, void **, void **)                     \
+    X(cuLaunchHostFunc, "", void *, void (*)(void *), void *)                                              \
     X(cuOccupancyMaxActiveBlocksPerMultiprocessor, "", int *, void *, int, size_t)                         \
     X(cuMemAlloc, "_v2", void **, size_t)                                                                  \
     X(cuMemFree, "_v2", void *)                                                                            \
@@ -137,6 +136,7 @@ struct cu_launch_config {
     X(cuMemGetInfo, "_v2", size_t *, size_t *)                                                             \
     X(cuPointerGetAttributes, "", unsigned, int *, void **, const void *)                                  \
     X(cuMemcpyAsync, "", void *, const void *, size_t, void *)                                             \
+    X(cuMemcpyPeerAsync, "", void *, void *, const void *, void *, size_t, void *)                         \
     X(cuMemcpy2DAsync, "_v2", const struct cu_copy_2d *, void *)                                           \
     X(cuMemsetD8Async, "", void *, unsigned char, size_t, void *)                                          \
     X(cuStreamCreate, "", void **, unsigned)                                                               \

@@ -96,18 +96,14 @@ void kjit_gpu_destroy(const struct gpu *gpu, int (*destroy)(void *), void *handl
 }
 
 // Also for one that failed to open, whose ordinal may be any number.
-static void free_gpu(struct gpu *gpu) {
+static void close_gpu(void *self) {
+    struct gpu *gpu = self;
     if (gpu->pool) kjit_gpu_destroy(gpu, kjit_driver.cuMemPoolDestroy, gpu->pool);
     if (gpu->side_stream) kjit_gpu_destroy(gpu, kjit_driver.cuStreamDestroy, gpu->side_stream);
     if (gpu->anchor) kjit_gpu_destroy(gpu, kjit_driver.cuMemFree, gpu->anchor);
     if (gpu->primary) kjit_driver.cuDevicePrimaryCtxRelease(gpu->ordinal);
     pthread_mutex_destroy(&gpu->lock);
     free(gpu);
-}
-
-static void close_gpu(void *self) {
-    kjit_gpu_trim_spare(self);
-    free_gpu(self);
 }
 
 static kjit_status run_in_context(void *self, void *stream, stream_work work, void *argument) {
@@ -122,7 +118,6 @@ static void complete_backend(void) {
     kjit_gpu_add_streams(&backend);
     kjit_gpu_add_graphs(&backend);
     kjit_gpu_add_objects(&backend);
-    kjit_gpu_add_spare(&backend);
 }
 
 static kjit_status find_ordinal(struct gpu *gpu) {
@@ -201,7 +196,7 @@ kjit_status kjit_cuda_open(const kjit_device_desc *desc, struct opened_backend *
                         .lock = PTHREAD_MUTEX_INITIALIZER};
     kjit_status status = attach_and_set_up(gpu, desc, &out->info);
     if (status != KJIT_OK) {
-        free_gpu(gpu);
+        close_gpu(gpu);
         return status;
     }
     gpu->driver_version = out->info.driver_version;

@@ -22,7 +22,7 @@ struct gpu {
     pthread_mutex_t lock; // For making what follows, and for raising a kernel's shared memory.
     void *_Atomic pool;
     void *_Atomic side_stream;
-    void *_Atomic anchor;      // See kjit_gpu_wait.
+    void *_Atomic anchor;      // See wait.c.
     _Atomic uintptr_t in_heap; // An address in the heap, once one has been needed.
 };
 
@@ -49,8 +49,9 @@ kjit_status kjit_gpu_leave(const struct gpu *gpu, struct thread_state previous, 
         return kjit_gpu_leave(gpu, previous_, work); \
     } while (0)
 
-// These two need the context current. The first waits for all its work, and gives the driver's code.
+// These need the context current, and the first two give the driver's code. The first waits for all its work.
 int kjit_gpu_wait(struct gpu *gpu);
+int kjit_gpu_make_side_stream(struct gpu *gpu);
 kjit_status kjit_gpu_side_stream(struct gpu *gpu, void **stream);
 
 // Calls a driver function that destroys `handle`. Its failure leaves nothing to be done, and sets no message.
@@ -62,15 +63,11 @@ enum { LIMIT_STACK = 0, LIMIT_PRINTF = 1, LIMIT_HEAP = 2 };
 void kjit_gpu_note_code(const kjit_image *image);
 bool kjit_gpu_is_in_heap(void *self, const void *address);
 
-// spare_context.c. Destroys the context unless it has users.
-void kjit_gpu_trim_spare(const struct gpu *gpu);
-
 // Each fills in its file's part of the interface.
 void kjit_gpu_add_kernels(struct backend *backend);
 void kjit_gpu_add_memory(struct backend *backend);
 void kjit_gpu_add_streams(struct backend *backend);
 void kjit_gpu_add_graphs(struct backend *backend);
 void kjit_gpu_add_objects(struct backend *backend);
-void kjit_gpu_add_spare(struct backend *backend);
 
 #endif

@@ -1,7 +1,8 @@
 // Captures and graphs on a GPU, kjit's own and the application's.
 #include "device/cuda/default_stream.h"
 
-enum { INSTANTIATE_WITH_PRIORITIES = 8, NODE_ALLOCATES = 10 };
+enum { INSTANTIATE_WITH_PRIORITIES = 8 };
+enum { NODE_COPIES = 1, NODE_SETS = 2, NODE_ALLOCATES = 10 };
 enum { USER_OBJECT_NO_SYNC = 1, USER_OBJECT_MOVE = 1 };
 
 static kjit_status ask_capture(void *stream, uint64_t *id, void **graph) {
@@ -83,22 +84,9 @@ static kjit_status capture_end(void *self, void *stream, bool has_priorities, vo
     RETURN_IN_CONTEXT(self, end(stream, has_priorities, graph));
 }
 
-static kjit_status search_nodes(void *const *nodes, size_t count, const char *address, struct location *out) {
-    while (count--) {
-        int type;
-        struct cu_alloc_node node;
-        TRY(DRIVER(cuGraphNodeGetType, nodes[count], &type));
-        if (type != NODE_ALLOCATES) continue;
-        TRY(DRIVER(cuGraphMemAllocNodeGetParams, nodes[count], &node));
-        if ((uintptr_t)address - (uintptr_t)node.start >= node.size) continue;
-        *out = (struct location){true, true, node.start, node.size};
-        break;
-    }
-    return KJIT_OK;
-}
+typedef kjit_status (*node_visitor)(void *node, int type, void *argument);
 
-// Until the graph runs, such memory is known only to the node that allocates it.
-static kjit_status search_capture(void *stream, const void *address, struct location *out) {
+static kjit_status visit_nodes(void *stream, node_visitor visit, void *argument) {
     void *graph;
     size_t count = 0;
     TRY(ask_capture(stream, NULL, &graph));
@@ -106,13 +94,45 @@ static kjit_status search_capture(void *stream, const void *address, struct loca
     if (!count) return KJIT_OK;
     void **nodes = calloc(count, sizeof *nodes);
     kjit_status status = nodes ? DRIVER(cuGraphGetNodes, graph, nodes, &count) : FAIL_NO_MEMORY();
-    if (status == KJIT_OK) status = search_nodes(nodes, count, address, out);
+    for (size_t i = 0; i < count && status == KJIT_OK; i++) {
+        int type;
+        status = DRIVER(cuGraphNodeGetType, nodes[i], &type);
+        if (status == KJIT_OK) status = visit(nodes[i], type, argument);
+    }
     free(nodes);
     return status;
 }
 
+static kjit_status count_node(void *node, int type, void *count) {
+    (void)node;
+    *(size_t *)count += type != NODE_COPIES && type != NODE_SETS;
+    return KJIT_OK;
+}
+
+static kjit_status capture_count(void *self, void *stream, size_t *count) {
+    *count = 0;
+    RETURN_IN_CONTEXT(self, visit_nodes(stream, count_node, count));
+}
+
+struct address_search {
+    uintptr_t address;
+    struct location *out;
+};
+
+static kjit_status search_node(void *node, int type, void *argument) {
+    const struct address_search *search = argument;
+    struct cu_alloc_node made;
+    if (type != NODE_ALLOCATES) return KJIT_OK;
+    TRY(DRIVER(cuGraphMemAllocNodeGetParams, node, &made));
+    if (search->address - (uintptr_t)made.start < made.size)
+        *search->out = (struct location){true, true, made.start, .size = made.size};
+    return KJIT_OK;
+}
+
+// Until the graph runs, such memory is known only to the node that allocates it. The latest one counts.
 static kjit_status locate_in_capture(void *self, void *stream, const void *address, struct location *out) {
-    RETURN_IN_CONTEXT(self, search_capture(stream, address, out));
+    struct address_search search = {(uintptr_t)address, out};
+    RETURN_IN_CONTEXT(self, visit_nodes(stream, search_node, &search));
 }
 
 static kjit_status graph_launch(void *self, void *graph, void *stream) {
@@ -126,6 +146,7 @@ static void graph_destroy(void *self, void *graph) {
 void kjit_gpu_add_graphs(struct backend *backend) {
     backend->is_capturing = is_capturing;
     backend->capture_id = capture_id;
+    backend->capture_count = capture_count;
     backend->capture_begin = capture_begin;
     backend->capture_fork = capture_fork;
     backend->capture_watch = capture_watch;

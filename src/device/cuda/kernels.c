@@ -193,11 +193,6 @@ __attribute__((noinline)) static kjit_status launch_with_attributes(const struct
     return DRIVER(cuLaunchKernelEx, &config, function->handle, params, NULL);
 }
 
-static bool is_plain(const struct function *function, const struct launch *launch) {
-    return !(launch->cooperative | launch->dependent | launch->cluster[0] | function->cluster[0]) &&
-           !launch->has_hints;
-}
-
 static int launch_plainly(const struct function *function, const struct launch *launch, void *stream,
                           void **params) {
     return kjit_driver.cuLaunchKernel(function->handle, launch->grid[0], launch->grid[1], launch->grid[2],
@@ -212,7 +207,7 @@ static kjit_status enqueue(struct gpu *gpu, struct function *function, const str
     TRY(kjit_turn_begin(gpu, launch->stream, &turn));
     return kjit_turn_end(
         gpu, &turn,
-        is_plain(function, launch)
+        kjit_launch_is_plain(function, launch)
             ? kjit_driver_check(launch_plainly(function, launch, turn.stream, params), "cuLaunchKernel")
             : launch_with_attributes(gpu, function, launch, turn.stream, params));
 }
@@ -220,7 +215,7 @@ static kjit_status enqueue(struct gpu *gpu, struct function *function, const str
 // Whether the launch is one call on a stream that names its context, which CUDA's default streams do not.
 static bool may_need_no_context(const struct gpu *gpu, const struct function *function,
                                 const struct launch *launch) {
-    return (uintptr_t)launch->stream > STREAM_PER_THREAD && is_plain(function, launch) &&
+    return (uintptr_t)launch->stream > STREAM_PER_THREAD && kjit_launch_is_plain(function, launch) &&
            !gpu->launch_needs_context && launch->shared_bytes <= function->dynamic_shared_ok;
 }
 

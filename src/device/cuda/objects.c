@@ -118,20 +118,34 @@ static int mode_of(int bytes, int least) {
     return bytes ? 1 + __builtin_ctz((unsigned)(bytes / least)) : 0;
 }
 
+// Drivers up to CUDA 13.1 set a bit that lets Blackwell read past a tensor of under 128 KiB, and fault.
+// NVIDIA's release notes for driver 595 say to clear it. The earlier GPUs do not use it.
+static void mend_for_blackwell(const struct gpu *gpu, size_t extent, unsigned char *map) {
+    enum { FIRST_MAJOR = 10, FIRST_MENDED_DRIVER = 13020, SMALL_BYTES = 128 << 10, BIT = 85 };
+    if (gpu->arch.major >= FIRST_MAJOR && gpu->driver_version < FIRST_MENDED_DRIVER && extent < SMALL_BYTES)
+        map[BIT / 8] &= (unsigned char)~(1 << BIT % 8);
+}
+
 static kjit_status tensor_map_encode(void *self, struct texel texel, const void *memory, unsigned rank,
                                      const kjit_tensor_map_desc *desc, void *out) {
     uint64_t shape[5], strides[4];
     uint32_t box[5], steps[5];
+    size_t extent = desc->shape[0] * texel.size;
+    struct thread_state previous;
     for (size_t i = 0; i < COUNT_OF(shape); i++) {
         shape[i] = desc->shape[i];
         box[i] = (uint32_t)desc->box[i];
         steps[i] = (uint32_t)desc->steps[i];
         if (i) strides[i - 1] = desc->strides[i - 1] * texel.size;
+        if (i && i < rank) extent += (shape[i] - 1) * strides[i - 1];
     }
-    RETURN_IN_CONTEXT(self,
-                      DRIVER(cuTensorMapEncodeTiled, out, data_type_of(texel), rank, memory, shape, strides,
-                             box, steps, mode_of(desc->interleave, 16), mode_of(desc->swizzle, 32),
-                             mode_of(desc->l2_promotion, 64), (desc->flags & KJIT_TENSOR_MAP_NAN_FILL) != 0));
+    TRY(kjit_gpu_enter(self, &previous));
+    kjit_status status =
+        DRIVER(cuTensorMapEncodeTiled, out, data_type_of(texel), rank, memory, shape, strides, box, steps,
+               mode_of(desc->interleave, 16), mode_of(desc->swizzle, 32), mode_of(desc->l2_promotion, 64),
+               (desc->flags & KJIT_TENSOR_MAP_NAN_FILL) != 0);
+    if (status == KJIT_OK) mend_for_blackwell(self, extent, out);
+    return kjit_gpu_leave(self, previous, status);
 }
 
 void kjit_gpu_add_objects(struct backend *backend) {

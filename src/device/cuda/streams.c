@@ -4,7 +4,7 @@
 // A blocking stream takes turns with the default stream, so a waiting copy sees all earlier work.
 enum { STREAM_BLOCKING = 0, STREAM_NON_BLOCKING = 1 };
 
-static int make_side_stream(struct gpu *gpu) {
+int kjit_gpu_make_side_stream(struct gpu *gpu) {
     void *made = NULL;
     if (gpu->side_stream) return CU_SUCCESS;
     pthread_mutex_lock(&gpu->lock);
@@ -15,30 +15,13 @@ static int make_side_stream(struct gpu *gpu) {
 }
 
 kjit_status kjit_gpu_side_stream(struct gpu *gpu, void **stream) {
-    TRY(kjit_driver_check(make_side_stream(gpu), "cuStreamCreate"));
+    TRY(kjit_driver_check(kjit_gpu_make_side_stream(gpu), "cuStreamCreate"));
     *stream = gpu->side_stream;
     return KJIT_OK;
 }
 
 static kjit_status side_stream(void *self, void **stream) {
     RETURN_IN_CONTEXT(self, kjit_gpu_side_stream(self, stream));
-}
-
-// cuCtxSynchronize ruins every capture in the context, and nothing tells whether there is one. Freeing memory
-// waits for the same work, and ruins none. The anchor keeps a page mapped, so that the byte costs little.
-int kjit_gpu_wait(struct gpu *gpu) {
-    void *byte, *none = NULL;
-    int code = make_side_stream(gpu);
-    if (code == CU_SUCCESS) code = kjit_driver.cuMemAlloc(&byte, 1);
-    if (code == CU_SUCCESS && atomic_compare_exchange_strong(&gpu->anchor, &none, byte))
-        code = kjit_driver.cuMemAlloc(&byte, 1);
-    if (code == CU_SUCCESS)
-        code = kjit_driver.cuMemFree(byte);
-    else if (code == CU_OUT_OF_MEMORY && gpu->side_stream &&
-             (code = kjit_driver.cuMemHostAlloc(&byte, 1, 0)) == CU_SUCCESS)
-        code = kjit_driver.cuMemFreeHost(byte);
-    // This reports a kernel's fault, and prints what kernels have printed.
-    return code == CU_SUCCESS ? kjit_driver.cuStreamSynchronize(gpu->side_stream) : code;
 }
 
 // `*event` stays NULL where the work is done.

@@ -22,7 +22,7 @@ struct object {
     kjit_surface_desc shape;
 
     void *on_device; // A copy of a tensor map, made when a kernel first takes it by pointer.
-    _Alignas(64) unsigned char map[TENSOR_MAP_BYTES];
+    _Alignas(TENSOR_MAP_BYTES) unsigned char map[TENSOR_MAP_BYTES];
 };
 
 // Reads the element's kind and size. `what` is such as "a texture".

@@ -121,6 +121,8 @@ static kjit_status view_memory(struct object *texture, kjit_pointer source, kjit
                     PITCH_ALIGNMENT, row);
     if (desc->size[1]) TRY(kjit_byte_count(desc->size[1] - 1, pitch, &size));
     TRY(kjit_object_view(texture, source.address, size + row, "the texture's memory"));
+    if ((desc->size[0] | desc->size[1] | desc->pitch / texture->texel.channels) > INT32_MAX)
+        return FAIL(KJIT_ERROR_RESOURCES, "the texture is past the limit of any GPU");
     if ((uintptr_t)source.address % TEXTURE_ALIGNMENT == 0) return KJIT_OK;
     return FAIL(KJIT_ERROR_ARGUMENT, "the texture's memory, %p, must start at a multiple of %d bytes",
                 source.address, TEXTURE_ALIGNMENT);

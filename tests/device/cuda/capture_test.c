@@ -42,6 +42,8 @@ static void end_and_replay(int times) {
     DRIVER(cuGraphExecDestroy, ready);
 }
 
+static kjit_random *generator;
+
 static void *do_everything(void *unused) {
     int value = 5, *y, *pooled, *pinned;
     float *numbers, first = 0;
@@ -49,7 +51,6 @@ static void *do_everything(void *unused) {
     kjit_stream *own;
     kjit_surface *surface;
     kjit_matrix *matrix;
-    kjit_random *generator;
     kjit_module *loaded = test_module(CODE);
     OK(kjit_upload(gpu, &y, &value, 1));
     OK(kjit_global_write(loaded, "v", &value, 1));
@@ -61,7 +62,6 @@ static void *do_everything(void *unused) {
     OK(kjit_alloc_async(gpu, &pooled, 1, NULL));
     OK(kjit_alloc_pinned(gpu, &pinned, 1));
     OK(kjit_alloc(gpu, &numbers, 5));
-    OK(kjit_random_create(gpu, NULL, &generator));
     OK(kjit_random_normal(generator, numbers, 5, 100, 1, NULL));
     OK(kjit_copy(gpu, &first, numbers, 1));
     ck_assert(first > 90 && first < 110);
@@ -90,6 +90,7 @@ GPU_TEST(nothing_ruins_a_capture_on_any_thread) {
     for (int i = 0; i < 4; i++) {
         pthread_t thread;
         set_up(i % 2 ? BLOCKING : NON_BLOCKING);
+        OK(kjit_random_create(gpu, NULL, &generator));
         begin();
         DRIVER(cuMemsetD8Async, x, 1, (size_t)1, native);
         if (i < 2) do_everything(NULL);
@@ -105,7 +106,6 @@ GPU_TEST(what_a_graph_cannot_hold_is_refused_before_it_does_harm) {
     int host = 0;
     bool done;
     kjit_graph *graph;
-    kjit_random *generator;
     set_up(NON_BLOCKING);
     OK(kjit_stream_borrow(gpu, native, &stream));
     OK(kjit_alloc(gpu, &numbers, 4));
@@ -118,6 +118,7 @@ GPU_TEST(what_a_graph_cannot_hold_is_refused_before_it_does_harm) {
     FAILS(kjit_stream_query(gpu, stream, &done), KJIT_ERROR_ARGUMENT, "end the capture first");
     FAILS(kjit_graph_launch(graph, stream), KJIT_ERROR_ARGUMENT, "end the capture first");
     FAILS(kjit_random_uniform(generator, numbers, 4, stream), KJIT_ERROR_ARGUMENT, "end the capture first");
+    FAILS(kjit_random_seed(generator, 1, 0), KJIT_ERROR_ARGUMENT, "being recorded");
     FAILS(kjit_graph_begin(stream), KJIT_ERROR_ARGUMENT, "already recording");
     FAILS(kjit_copy_async(gpu, x, &host, 1, stream), KJIT_ERROR_ARGUMENT, "pinned");
     FAILS(kjit_stream_after(gpu, stream, NULL), KJIT_ERROR_ARGUMENT, "only for work in that graph");

@@ -6,16 +6,8 @@
 static const kjit_device_desc on_gpu = {.kind = KJIT_DEVICE_GPU};
 
 static kjit_device *open_fake(void) {
-    kjit_device *gpu;
     fake_install();
-    OK(kjit_device_open(&on_gpu, &gpu));
-    return gpu;
-}
-
-static void close_fake(kjit_device *gpu) {
-    kjit_device_close(gpu);
-    ck_assert_int_eq(fake.live, 0);
-    ck_assert_int_eq(fake.capture_mode, 0);
+    return fake_open(0);
 }
 
 static void make_fail(const char *function, int code) {
@@ -77,7 +69,7 @@ TEST(auto_falls_back_only_where_there_is_no_gpu) {
     make_fail(NULL, 0);
     OK(kjit_device_open(NULL, &device));
     ck_assert_int_eq(kjit_device_describe(device)->kind, KJIT_DEVICE_GPU);
-    close_fake(device);
+    fake_close(device);
 }
 
 TEST(code_wins_over_the_variable) {
@@ -87,14 +79,14 @@ TEST(code_wins_over_the_variable) {
     OK(kjit_device_open(NULL, &gpu));
     ck_assert_str_eq(kjit_device_describe(gpu)->name, "Fake GPU 1");
     ck_assert_str_eq(kjit_device_describe(gpu)->arch, "sm_90");
-    close_fake(gpu);
+    fake_close(gpu);
     OK(kjit_device_open(&on_gpu, &gpu));
     ck_assert_int_eq(kjit_device_describe(gpu)->ordinal, 0);
-    close_fake(gpu);
+    fake_close(gpu);
     setenv("KJIT_DEVICE", "emulator", 1);
     OK(kjit_device_open(&(kjit_device_desc){.ordinal = 1}, &gpu));
     ck_assert_ptr_eq(kjit_device_native(gpu), fake_context(1));
-    close_fake(gpu);
+    fake_close(gpu);
     FAILS(kjit_device_open(&(kjit_device_desc){.ordinal = 2}, &gpu), KJIT_ERROR_UNAVAILABLE,
           "no GPU 2: the driver finds 2");
     FAILS(kjit_device_open(&(kjit_device_desc){.ordinal = -1}, &gpu), KJIT_ERROR_ARGUMENT, "no GPU -1");
@@ -106,7 +98,7 @@ TEST(a_borrowed_context_is_neither_retained_nor_released) {
     OK(kjit_device_open(&(kjit_device_desc){.context = fake_context(1)}, &gpu));
     ck_assert_int_eq(kjit_device_describe(gpu)->ordinal, 1);
     ck_assert_int_eq(fake.live, 0);
-    close_fake(gpu);
+    fake_close(gpu);
     FAILS(kjit_device_open(&(kjit_device_desc){.context = fake_context(0), .ordinal = 1}, &gpu),
           KJIT_ERROR_ARGUMENT, ".context is on GPU 0");
 }
@@ -120,7 +112,7 @@ TEST(the_context_is_set_only_where_it_is_not_current) {
     fake.current = fake_context(0);
     OK(kjit_memory_info(gpu, NULL, NULL));
     ck_assert_str_eq(fake.trace, "get set cuMemGetInfo set get cuMemGetInfo ");
-    close_fake(gpu);
+    fake_close(gpu);
 }
 
 static const int sticky[] = {700, 702, 710, 714, 715, 716, 717, 718, 719, 810, 911};
@@ -134,7 +126,7 @@ TEST_EACH(a_sticky_error_says_the_context_is_lost, sticky) {
     FAILS(kjit_free(gpu, &x), KJIT_ERROR_CONTEXT_LOST, "the context is lost");
     ck_assert_ptr_null(x);
     test_capture_log();
-    close_fake(gpu);
+    fake_close(gpu);
     ck_assert_str_eq(test_log(), "");
 }
 
@@ -142,7 +134,7 @@ TEST(closing_warns_of_a_fault_that_nobody_heard_of) {
     kjit_device *gpu = open_fake();
     make_fail("cuStreamSynchronize", 700);
     test_capture_log();
-    close_fake(gpu);
+    fake_close(gpu);
     CONTAINS(test_log(), "warning: closing Fake GPU 0");
 }
 
@@ -150,7 +142,7 @@ TEST(an_unknown_code_names_the_call) {
     kjit_device *gpu = open_fake();
     make_fail("cuMemGetInfo", 1234);
     FAILS(kjit_memory_info(gpu, NULL, NULL), KJIT_ERROR_DRIVER, "cuMemGetInfo: failed (unknown error, 1234)");
-    close_fake(gpu);
+    fake_close(gpu);
 }
 
 TEST(work_that_is_not_done_is_no_error) {
@@ -159,7 +151,7 @@ TEST(work_that_is_not_done_is_no_error) {
     make_fail("cuStreamQuery", CU_NOT_READY);
     OK(kjit_stream_query(gpu, NULL, &done));
     ck_assert(!done);
-    close_fake(gpu);
+    fake_close(gpu);
 }
 
 static kjit_status load(kjit_device *gpu, const char *arch, const char *cubin, const char *ptx,
@@ -198,7 +190,7 @@ TEST_EACH(the_cubin_is_loaded_where_it_can_be, loads) {
         gpu->backend->unload(gpu->self, module);
         CONTAINS(fake.trace, "cuMemFree cuStreamSynchronize cuModuleUnload");
     }
-    close_fake(gpu);
+    fake_close(gpu);
 }
 
 TEST(ptx_that_is_too_new_asks_for_a_newer_driver) {
@@ -206,7 +198,7 @@ TEST(ptx_that_is_too_new_asks_for_a_newer_driver) {
     void *module;
     make_fail("cuModuleLoadDataEx", 222);
     FAILS(load(gpu, "sm_80", "cubin", "ptx", &module), KJIT_ERROR_UNAVAILABLE, "install a newer driver");
-    close_fake(gpu);
+    fake_close(gpu);
 }
 
 TEST(a_launch_on_a_stream_sets_no_context_unless_the_driver_insists) {
@@ -223,7 +215,7 @@ TEST(a_launch_on_a_stream_sets_no_context_unless_the_driver_insists) {
     OK(gpu->backend->launch(gpu->self, &function, &on_stream, NULL));
     OK(gpu->backend->launch(gpu->self, &function, &on_stream, NULL));
     ck_assert_str_eq(fake.trace, "get cuLaunchKernel set cuLaunchKernel set get set cuLaunchKernel set ");
-    close_fake(gpu);
+    fake_close(gpu);
 }
 
 TEST(launches_ask_the_driver_only_for_what_they_need) {
@@ -251,7 +243,7 @@ TEST(launches_ask_the_driver_only_for_what_they_need) {
     FAILS(backend->launch(gpu->self, &function, &(struct launch){0}, NULL), KJIT_ERROR_RESOURCES,
           "smaller block");
     backend->unload(gpu->self, module);
-    close_fake(gpu);
+    fake_close(gpu);
 }
 
 TEST(the_pool_lets_go_when_memory_runs_short) {
@@ -268,7 +260,7 @@ TEST(the_pool_lets_go_when_memory_runs_short) {
     FAILS(kjit_alloc(gpu, &x, 100 << 20), KJIT_ERROR_OUT_OF_MEMORY,
           "asked for 104857600 bytes (100.0 MiB), and 64.0 of 1024.0 MiB are free");
     FAILS(kjit_alloc_pinned(gpu, &x, 100 << 20), KJIT_ERROR_OUT_OF_MEMORY, "out of pinned host memory");
-    close_fake(gpu);
+    fake_close(gpu);
 }
 
 TEST(only_foreign_pointers_are_put_to_the_driver) {
@@ -297,7 +289,7 @@ TEST(only_foreign_pointers_are_put_to_the_driver) {
     FAILS(kjit_free(gpu, &foreign), KJIT_ERROR_ARGUMENT, "kjit did not allocate it");
     OK(DRIVER(cuMemFree, foreign));
     kjit_device_close(other);
-    close_fake(gpu);
+    fake_close(gpu);
 }
 
 TEST(a_graph_notices_that_foreign_memory_is_gone) {
@@ -314,7 +306,7 @@ TEST(a_graph_notices_that_foreign_memory_is_gone) {
     OK(kjit_graph_launch(graph, stream));
     OK(DRIVER(cuMemFree, foreign));
     FAILS(kjit_graph_launch(graph, stream), KJIT_ERROR_ARGUMENT, "has been freed");
-    close_fake(gpu);
+    fake_close(gpu);
 }
 
 TEST(what_the_application_s_graph_uses_is_freed_when_that_goes) {
@@ -336,7 +328,7 @@ TEST(what_the_application_s_graph_uses_is_freed_when_that_goes) {
     sem_post(fake.graph_gone);
     OK(kjit_synchronize(gpu));
     ck_assert_int_eq(fake.live, before - 1);
-    close_fake(gpu);
+    fake_close(gpu);
 }
 
 TEST(the_default_stream_makes_way_for_a_capture_that_it_would_ruin) {
@@ -348,33 +340,7 @@ TEST(the_default_stream_makes_way_for_a_capture_that_it_would_ruin) {
     fake.blocks_legacy = false;
     OK(gpu->backend->launch(gpu->self, &(struct function){0}, &(struct launch){0}, NULL));
     ck_assert_ptr_null(fake.last_stream);
-    close_fake(gpu);
-}
-
-static kjit_status note_context(void *context, void *stream) {
-    (void)stream;
-    *(void **)context = fake.current;
-    return KJIT_OK;
-}
-
-TEST(handles_share_the_spare_context_and_keep_it_until_a_trim) {
-    kjit_device *gpu = open_fake(), *other;
-    const struct backend *backend = gpu->backend;
-    void *spare, *again;
-    OK(kjit_device_open(&on_gpu, &other));
-    OK(backend->spare_retain(gpu->self));
-    OK(backend->spare_retain(other->self));
-    OK(backend->in_spare_context(gpu->self, note_context, &spare));
-    ck_assert(spare && spare != fake_context(0) && !fake.current);
-    backend->spare_release(other->self);
-    kjit_device_close(other);
-    OK(backend->in_spare_context(gpu->self, note_context, &again));
-    ck_assert_ptr_eq(again, spare);
-    backend->spare_release(gpu->self);
-    LACKS(fake.trace, "cuCtxDestroy");
-    OK(kjit_free_all(gpu));
-    CONTAINS(fake.trace, "cuCtxDestroy");
-    close_fake(gpu);
+    fake_close(gpu);
 }
 
 TEST(a_limit_that_can_no_longer_be_set_must_be_high_enough) {
@@ -385,7 +351,7 @@ TEST(a_limit_that_can_no_longer_be_set_must_be_high_enough) {
     FAILS(kjit_device_open(&(kjit_device_desc){KJIT_DEVICE_GPU, .heap_bytes = 101}, &gpu),
           KJIT_ERROR_RESOURCES, "cannot raise .heap_bytes from 100 to 101");
     OK(kjit_device_open(&(kjit_device_desc){KJIT_DEVICE_GPU, .heap_bytes = 99}, &gpu));
-    close_fake(gpu);
+    fake_close(gpu);
 }
 
 static kjit_status use_everything(kjit_device **opened) {
@@ -417,8 +383,6 @@ static kjit_status use_everything(kjit_device **opened) {
     TRY(kjit_surface_write(surface, NULL, host, 4));
     TRY(kjit_texture_create(gpu, surface, NULL, &texture));
     TRY(kjit_tensor_map_create(gpu, x, &(kjit_tensor_map_desc){.shape = {4}, .box = {4}}, &map));
-    TRY(gpu->backend->spare_retain(gpu->self));
-    gpu->backend->spare_release(gpu->self);
     TRY(kjit_free_async(gpu, &pooled, stream));
     return kjit_free(gpu, &x);
 }
@@ -435,7 +399,7 @@ TEST(any_one_failed_call_leaks_nothing_and_keeps_the_context) {
             CONTAINS(kjit_last_error(), "made to fail");
             failures++;
         }
-        close_fake(gpu);
+        fake_close(gpu);
         ck_assert_ptr_null(fake.current);
     }
     ck_assert_int_ge(failures, 25);

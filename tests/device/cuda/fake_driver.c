@@ -13,12 +13,24 @@ static struct block {
     char *start;
     size_t size;
     unsigned type;
-    void *context;
+    void *context, *pool;
 } blocks[MAX_BLOCKS];
 
 void *fake_context(int ordinal) {
     static char contexts[2];
     return &contexts[ordinal];
+}
+
+kjit_device *fake_open(int ordinal) {
+    kjit_device *gpu;
+    OK(kjit_device_open(&(kjit_device_desc){.kind = KJIT_DEVICE_GPU, .ordinal = ordinal}, &gpu));
+    return gpu;
+}
+
+void fake_close(kjit_device *gpu) {
+    kjit_device_close(gpu);
+    ck_assert_int_eq(fake.live, 0);
+    ck_assert_int_eq(fake.capture_mode, 0);
 }
 
 static void trace(const char *name) {
@@ -51,12 +63,12 @@ static int give_back(const char *name, void *handle) {
     return note_in_context(name);
 }
 
-static int allocate(void **out, size_t size, unsigned type) {
+static int allocate(void **out, size_t size, unsigned type, void *pool) {
     if (size > fake.free_bytes) return CU_OUT_OF_MEMORY;
     struct block *block = blocks;
     while (block->start) ck_assert_ptr_ne(++block, blocks + MAX_BLOCKS);
     *out = mmap(NULL, size + 1, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-    *block = (struct block){*out, size, type, fake.current};
+    *block = (struct block){*out, size, type, fake.current, pool};
     fake.live++;
     return 0;
 }
@@ -71,6 +83,7 @@ static int deallocate(const char *name, void *address) {
     struct block *block = find(address);
     ck_assert_ptr_nonnull(block);
     munmap(address, block->size + 1);
+    if (!block->pool && !fake.free_returns_early) fake.is_busy = false;
     *block = (struct block){0};
     return give_back(name, NULL);
 }
@@ -81,6 +94,8 @@ static void describe_pointer(unsigned count, const int *attributes, void **value
         if (attributes[i] == 2) *(unsigned *)values[i] = block->type;
         if (attributes[i] == 3 && (block->type == 1 || block->context == fake.current))
             *(const void **)values[i] = address;
+        if (attributes[i] == 9) *(int *)values[i] = block->context == fake_context(1);
+        if (attributes[i] == 17) *(void **)values[i] = block->pool;
         if (attributes[i] == 13) *(unsigned *)values[i] = 1;
         if (attributes[i] == 11) *(void **)values[i] = block->start;
         if (attributes[i] == 12) *(size_t *)values[i] = block->size;
@@ -91,7 +106,8 @@ static int device_attribute(int attribute) {
     static const int values[128] = {
         [1] = 1024,  [2] = 1024, [3] = 1024, [4] = 64, [5] = INT32_MAX, [6] = 65535,
         [7] = 65535, [10] = 32,  [16] = 4,   [75] = 9, [97] = 227 << 10};
-    return values[attribute];
+    if (attribute == 75 && fake.major) return fake.major;
+    return attribute == 100 ? fake.shares_page_tables : values[attribute];
 }
 
 static int load_module(void **module, const char *code, unsigned option_count, void **values) {
@@ -104,10 +120,28 @@ static int load_module(void **module, const char *code, unsigned option_count, v
     return 0;
 }
 
-static void copy_2d(const struct cu_copy_2d *copy) {
-    for (size_t row = 0; row < copy->height; row++)
-        memcpy((char *)copy->to.device + row * copy->to.pitch,
-               (const char *)copy->from.device + row * copy->from.pitch, copy->width);
+static bool is_in_other_pool(const void *address) {
+    const struct block *block = find(address);
+    return block && block->pool && block->context != fake.current;
+}
+
+static int copy_run(void *to, const void *from, size_t size) {
+    if (is_in_other_pool(to) || is_in_other_pool(from)) return CU_INVALID_VALUE;
+    memcpy(to, from, size);
+    return 0;
+}
+
+static int copy_2d(const struct cu_copy_2d *copy) {
+    int code = 0;
+    for (size_t row = 0; row < copy->height && !code; row++)
+        code = copy_run((char *)copy->to.device + row * copy->to.pitch,
+                        (const char *)copy->from.device + row * copy->from.pitch, copy->width);
+    return code;
+}
+
+static bool is_device_memory_of(const void *context, const void *address) {
+    const struct block *block = find(address);
+    return block && block->type == CU_TYPE_DEVICE && block->context == context;
 }
 
 #pragma GCC diagnostic ignored "-Wunused-parameter"
@@ -124,8 +158,6 @@ static int cuGetErrorName(int code, const char **name) { *name = code < 999 ? "C
 static int cuGetErrorString(int code, const char **text) { *text = code < 999 ? "made to fail" : NULL; return 0; }
 static int cuCtxGetCurrent(void **context) { trace("get"); *context = fake.current; return 0; }
 static int cuCtxSetCurrent(void *context) { trace("set"); fake.current = context; return 0; }
-static void *pushed;
-static int cuCtxPopCurrent(void **context) { *context = fake.current; fake.current = pushed; return 0; }
 static int cuDevicePrimaryCtxRelease(int gpu) { fake.live--; return 0; }
 static int cuMemFree(void *address) { return deallocate("cuMemFree", address); }
 static int cuMemFreeHost(void *address) { return deallocate("cuMemFreeHost", address); }
@@ -139,7 +171,8 @@ ANYWHERE(cuDeviceGetAttribute, (int *value, int attribute, int gpu), *value = de
 ANYWHERE(cuDeviceGetUuid, (uint8_t *uuid, int gpu), *uuid = 1 + gpu)
 ANYWHERE(cuDeviceTotalMem, (size_t *bytes, int gpu), *bytes = 1 << 30)
 ANYWHERE(cuDevicePrimaryCtxRetain, (void **context, int gpu), *context = fake_context(gpu), fake.live++)
-ANYWHERE(cuCtxCreate, (void **context, unsigned flags, int gpu), pushed = fake.current, *context = fake.current = make())
+IN_CONTEXT(cuCtxSynchronize, (void), fake.is_busy = false)
+IN_CONTEXT(cuLaunchHostFunc, (void *stream, void (*function)(void *), void *argument), fake.is_busy = true)
 IN_CONTEXT(cuCtxGetDevice, (int *gpu), *gpu = fake.current == fake_context(1))
 IN_CONTEXT(cuCtxGetLimit, (size_t *value, int limit), *value = fake.limits[limit])
 IN_CONTEXT(cuCtxSetLimit, (int limit, size_t value), fake.limits[limit] = value)
@@ -148,19 +181,20 @@ IN_CONTEXT(cuModuleGetFunction, (void **function, void *module, const char *name
 IN_CONTEXT(cuModuleGetGlobal, (void **address, size_t *size, void *module, const char *name), *address = module)
 IN_CONTEXT(cuFuncGetAttribute, (int *value, int attribute, void *f), *value = attribute == 0 ? 1024 : attribute == 8 ? 48 << 10 : 0)
 IN_CONTEXT(cuFuncSetAttribute, (void *f, int attribute, int value), if (attribute == 8) fake.dynamic_shared_limit = value)
-FAKE(note, cuLaunchKernel, (void *f, unsigned gx, unsigned gy, unsigned gz, unsigned bx, unsigned by, unsigned bz, unsigned shared, void *stream, void **params, void **extra), fake.last_stream = stream; if (!fake.current && (uintptr_t)stream <= 2) return 201)
-IN_CONTEXT(cuLaunchKernelEx, (const struct cu_launch_config *config, void *f, void **params, void **extra), memcpy(fake.attributes, config->attributes, config->attribute_count * sizeof *config->attributes))
+FAKE(note, cuLaunchKernel, (void *f, unsigned gx, unsigned gy, unsigned gz, unsigned bx, unsigned by, unsigned bz, unsigned shared, void *stream, void **params, void **extra), fake.last_stream = stream; fake.captured_kernels++; if (!fake.current && (uintptr_t)stream <= 2) return 201)
+IN_CONTEXT(cuLaunchKernelEx, (const struct cu_launch_config *config, void *f, void **params, void **extra), fake.captured_kernels++; memcpy(fake.attributes, config->attributes, config->attribute_count * sizeof *config->attributes))
 IN_CONTEXT(cuOccupancyMaxActiveBlocksPerMultiprocessor, (int *count, void *f, int threads, size_t shared), *count = 2048 / threads)
-IN_CONTEXT(cuMemAlloc, (void **out, size_t size), return allocate(out, size, 2))
-IN_CONTEXT(cuMemHostAlloc, (void **out, size_t size, unsigned flags), return allocate(out, size, 1))
-IN_CONTEXT(cuMemAllocFromPoolAsync, (void **out, size_t size, void *pool, void *stream), return allocate(out, size, 2))
+IN_CONTEXT(cuMemAlloc, (void **out, size_t size), return allocate(out, size, 2, NULL))
+IN_CONTEXT(cuMemHostAlloc, (void **out, size_t size, unsigned flags), return allocate(out, size, 1, NULL))
+IN_CONTEXT(cuMemAllocFromPoolAsync, (void **out, size_t size, void *pool, void *stream), return allocate(out, size, 2, pool))
 IN_CONTEXT(cuMemPoolCreate, (void **pool, const struct cu_pool_props *props), *pool = make())
 IN_CONTEXT(cuMemPoolSetAttribute, (void *pool, int attribute, void *value), if (attribute == 4) fake.pool_keeps = *(uint64_t *)value)
 IN_CONTEXT(cuMemPoolTrimTo, (void *pool, size_t keep), )
 IN_CONTEXT(cuMemGetInfo, (size_t *free_bytes, size_t *total), *free_bytes = fake.free_bytes, *total = 1 << 30)
 IN_CONTEXT(cuPointerGetAttributes, (unsigned n, int *attributes, void **values, const void *address), describe_pointer(n, attributes, values, address))
-IN_CONTEXT(cuMemcpyAsync, (void *to, const void *from, size_t size, void *stream), memcpy(to, from, size))
-IN_CONTEXT(cuMemcpy2DAsync, (const struct cu_copy_2d *copy, void *stream), copy_2d(copy))
+IN_CONTEXT(cuMemcpyAsync, (void *to, const void *from, size_t size, void *stream), return copy_run(to, from, size))
+IN_CONTEXT(cuMemcpyPeerAsync, (void *to, void *to_context, const void *from, void *from_context, size_t size, void *stream), if (!is_device_memory_of(to_context, to) || !is_device_memory_of(from_context, from)) return CU_INVALID_VALUE; memcpy(to, from, size))
+IN_CONTEXT(cuMemcpy2DAsync, (const struct cu_copy_2d *copy, void *stream), return copy_2d(copy))
 IN_CONTEXT(cuMemsetD8Async, (void *to, unsigned char value, size_t size, void *stream), memset(to, value, size))
 IN_CONTEXT(cuStreamCreate, (void **stream, unsigned flags), *stream = make())
 IN_CONTEXT(cuStreamSynchronize, (void *stream), )
@@ -169,32 +203,31 @@ IN_CONTEXT(cuStreamWaitEvent, (void *stream, void *event, unsigned flags), )
 IN_CONTEXT(cuEventCreate, (void **event, unsigned flags), *event = make())
 IN_CONTEXT(cuEventRecord, (void *event, void *stream), )
 IN_CONTEXT(cuEventSynchronize, (void *event), )
-IN_CONTEXT(cuEventQuery, (void *event), )
+IN_CONTEXT(cuEventQuery, (void *event), if (fake.is_busy) return CU_NOT_READY)
 IN_CONTEXT(cuEventElapsedTime, (float *milliseconds, void *start, void *end), *milliseconds = 250)
-IN_CONTEXT(cuStreamBeginCapture, (void *stream, int mode), )
+IN_CONTEXT(cuStreamBeginCapture, (void *stream, int mode), fake.captured_kernels = 0)
 static int cuStreamIsCapturing(void *stream, int *state) { return *state = stream && fake.is_capturing, !stream && fake.blocks_legacy ? 906 : 0; }
 static int cuThreadExchangeStreamCaptureMode(int *mode) { int old = fake.capture_mode; fake.capture_mode = *mode; *mode = old; return 0; }
-static int cuStreamGetCaptureInfo(void *stream, int *state, uint64_t *id, void **graph, void *edges, size_t *count) { if (id) *id = fake.is_capturing; return *state = 1, 0; }
+static int cuStreamGetCaptureInfo(void *stream, int *state, uint64_t *id, void **graph, void *edges, size_t *count) { if (id) *id = fake.is_capturing; if (graph) *graph = NULL; return *state = 1, 0; }
 IN_CONTEXT(cuStreamGetFlags, (void *stream, unsigned *flags), *flags = 0)
 IN_CONTEXT(cuUserObjectCreate, (void **object, sem_t *gone, int (*destroy)(sem_t *), unsigned count, unsigned flags), fake.graph_gone = gone)
 IN_CONTEXT(cuGraphRetainUserObject, (void *graph, void *object, unsigned count, unsigned flags), )
-IN_CONTEXT(cuGraphGetNodes, (void *graph, void **nodes, size_t *count), *count = 0)
+IN_CONTEXT(cuGraphGetNodes, (void *graph, void **nodes, size_t *count), *count = fake.captured_kernels)
+IN_CONTEXT(cuGraphNodeGetType, (void *node, int *type), *type = 0)
 IN_CONTEXT(cuGraphExecUpdate, (void *ready, void *graph, void *reason), )
 IN_CONTEXT(cuStreamEndCapture, (void *stream, void **graph), *graph = make())
 IN_CONTEXT(cuArray3DCreate, (void **array, const struct cu_array_desc *desc), *array = make())
 IN_CONTEXT(cuSurfObjectCreate, (uint64_t *object, const struct cu_resource_desc *desc), *object = (uintptr_t)make())
 IN_CONTEXT(cuTexObjectCreate, (uint64_t *object, const struct cu_resource_desc *desc, const struct cu_texture_desc *how, const void *view), *object = (uintptr_t)make())
 IN_CONTEXT(cuMemcpy3DAsync, (const struct cu_copy_3d *copy, void *stream), )
-IN_CONTEXT(cuTensorMapEncodeTiled, (void *map, int type, unsigned rank, const void *memory, const uint64_t *shape, const uint64_t *strides, const uint32_t *box, const uint32_t *steps, int a, int b, int c, int d), )
+IN_CONTEXT(cuTensorMapEncodeTiled, (void *map, int type, unsigned rank, const void *memory, const uint64_t *shape, const uint64_t *strides, const uint32_t *box, const uint32_t *steps, int a, int b, int c, int d), if ((uintptr_t)map % 128) return CU_INVALID_VALUE; memset(map, 255, 128))
 static int cuSurfObjectDestroy(uint64_t object) { return give_back("cuSurfObjectDestroy", (void *)(uintptr_t)object); }
 static int cuTexObjectDestroy(uint64_t object) { return give_back("cuTexObjectDestroy", (void *)(uintptr_t)object); }
-#define cuGraphNodeGetType NULL
 #define cuGraphMemAllocNodeGetParams NULL
 #define cuOccupancyMaxActiveClusters NULL
 DESTROYS(cuArrayDestroy)
 IN_CONTEXT(cuGraphInstantiateWithFlags, (void **ready, void *graph, unsigned long long flags), *ready = make())
 IN_CONTEXT(cuGraphLaunch, (void *graph, void *stream), )
-DESTROYS(cuCtxDestroy)
 DESTROYS(cuModuleUnload)
 DESTROYS(cuMemPoolDestroy)
 DESTROYS(cuStreamDestroy)

@@ -16,6 +16,12 @@ struct fake {
     void *last_stream; // Of a launch.
     int version, gpu_count;
     size_t free_bytes;
+    size_t captured_kernels;
+    bool is_busy; // Work is running on a stream that kjit cannot name.
+
+    // To answer as another machine's driver does.
+    int major;
+    bool shares_page_tables, free_returns_early;
 
     // Calls of `failing`, or else the call numbered `failing_call`, return `failure`.
     const char *failing;
@@ -36,6 +42,10 @@ struct fake {
 extern struct fake fake;
 
 void fake_install(void);
+
+// Opens a GPU of the substitute. The close checks that all was given back, so the last one open takes it.
+kjit_device *fake_open(int ordinal);
+void fake_close(kjit_device *gpu);
 
 // The primary context of a GPU.
 void *fake_context(int ordinal);

@@ -1,5 +1,5 @@
-// Generators are set up in a spare context. These tests hold their numbers against those of cuRAND, called
-// plainly in the application's context, and make sure that the application notices nothing.
+// Holds kjit's numbers against those of cuRAND, called plainly in the application's context, and makes sure
+// that a capture of the application's notices nothing of them.
 #include "device/cuda/application.h"
 #include "ops/curand.h"
 
@@ -24,14 +24,18 @@ static void ask_curand(kjit_random_kind kind, float *floats, double *doubles) {
     OK(CURAND(curandDestroyGenerator, generator));
 }
 
-static void ask_kjit(kjit_device *gpu, kjit_random_kind kind, float *floats, double *doubles) {
+static void ask_kjit(kjit_device *gpu, kjit_random_kind kind, void *stream, float *floats, double *doubles) {
     kjit_random *random;
+    void *graph;
     OK(kjit_random_create(gpu, &(kjit_random_desc){.kind = kind}, &random));
     OK(kjit_random_uniform(random, floats, 3, NULL));
     OK(kjit_random_seed(random, seed_for(kind), 0));
+    DRIVER(cuStreamBeginCapture_v2, stream, MODE_GLOBAL);
     OK(kjit_random_uniform(random, floats, COUNT, NULL));
     OK(kjit_random_normal(random, doubles, COUNT, 1, 2, NULL));
     kjit_random_destroy(random);
+    DRIVER(cuStreamEndCapture, stream, &graph);
+    DRIVER(cuGraphDestroy, graph);
 }
 
 static void *primary_context(void) {
@@ -49,7 +53,7 @@ static void compare_during_captures(void *context, unsigned stream_flags) {
     kjit_device *gpu;
     float *floats[2];
     double *doubles[2];
-    void *stream, *graph, *current;
+    void *stream, *current;
     DRIVER(cuCtxSetCurrent, context);
     DRIVER(cuStreamCreate, &stream, stream_flags);
     OK(kjit_device_open(&(kjit_device_desc){.context = context}, &gpu));
@@ -58,10 +62,7 @@ static void compare_during_captures(void *context, unsigned stream_flags) {
         OK(kjit_alloc_pinned(gpu, &doubles[i], COUNT));
     }
     for (kjit_random_kind kind = 0; kind <= KJIT_RANDOM_SCRAMBLED_SOBOL64; kind++) {
-        DRIVER(cuStreamBeginCapture_v2, stream, MODE_GLOBAL);
-        ask_kjit(gpu, kind, floats[0], doubles[0]);
-        DRIVER(cuStreamEndCapture, stream, &graph);
-        DRIVER(cuGraphDestroy, graph);
+        ask_kjit(gpu, kind, stream, floats[0], doubles[0]);
         DRIVER(cuCtxGetCurrent, &current);
         ck_assert_ptr_eq(current, context);
         ask_curand(kind, floats[1], doubles[1]);
@@ -71,7 +72,7 @@ static void compare_during_captures(void *context, unsigned stream_flags) {
     kjit_device_close(gpu);
 }
 
-GPU_TEST(each_kind_lives_within_a_capture_and_gives_curand_s_numbers) {
+GPU_TEST(each_kind_works_beside_a_capture_and_gives_curand_s_numbers) {
     compare_during_captures(primary_context(), NON_BLOCKING);
     compare_during_captures(primary_context(), BLOCKING);
 }
@@ -84,7 +85,17 @@ GPU_TEST(so_it_does_in_a_green_context) {
     compare_during_captures(green_context(16), NON_BLOCKING);
 }
 
-// Each close destroys the spare context, unless another thread has a generator just then.
+GPU_TEST(a_capture_that_kjit_cannot_know_of_ends_in_an_error) {
+    kjit_random *random;
+    void *stream, *graph;
+    DRIVER(cuCtxSetCurrent, primary_context());
+    DRIVER(cuStreamCreate, &stream, NON_BLOCKING);
+    DRIVER(cuStreamBeginCapture_v2, stream, MODE_GLOBAL);
+    FAILS(kjit_random_create(test_device(), NULL, &random), KJIT_ERROR_DRIVER, "being captured");
+    ck_assert_int_ne(driver_function_named("cuStreamEndCapture")(stream, &graph), 0);
+    OK(kjit_random_create(test_device(), NULL, &random));
+}
+
 static void *come_and_go(void *unused) {
     for (int round = 0; round < 5; round++) {
         kjit_device *gpu;

@@ -3,8 +3,7 @@
 
 void add_through_scratch(void *native_stream, float *to, float *scratch, const float *from, int count);
 
-// All of this is inside the capture: it loads, writes a variable, allocates, makes a generator, frees
-// and unloads.
+// All of this is inside the capture: it loads, writes a variable, allocates, frees and unloads.
 void add_through_scratch(void *native_stream, float *to, float *scratch, const float *from, int count) {
     static kjit_device *gpu;
     const char *code = "__device__ float term;\n"
@@ -12,16 +11,12 @@ void add_through_scratch(void *native_stream, float *to, float *scratch, const f
                        "  to[threadIdx.x] = from[threadIdx.x] + N * term; }";
     kjit_module *module;
     kjit_stream *stream;
-    kjit_random *random;
     float term = 10, *own;
     if (!gpu) KJIT_CHECK(kjit_device_open(NULL, &gpu));
-    KJIT_CHECK(kjit_random_create(gpu, NULL, &random));
     KJIT_CHECK(kjit_stream_borrow(gpu, native_stream, &stream));
     KJIT_CHECK(module_load_or_build(gpu, &(kjit_module_desc){.code = code}, &module));
     KJIT_CHECK(kjit_global_write(module, "term", &term, 1));
     KJIT_CHECK(kjit_alloc(gpu, &own, (size_t)count));
-    KJIT_CHECK(kjit_random_uniform(random, own, (size_t)count, NULL));
-    kjit_random_destroy(random);
     const kjit_config config = {.threads = {count}, .stream = stream};
     KJIT_CHECK(kjit_launch(module, "add<1>", &config, scratch, from));
     KJIT_CHECK(kjit_copy_async(gpu, own, scratch, (size_t)count, stream));
