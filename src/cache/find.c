@@ -3,7 +3,8 @@
 
 #include "base/text.h"
 #include "cache/inputs.h"
-#include "image/paths.h"
+#include "image/names.h"
+#include "image/roots.h"
 #include "image/sections.h"
 
 #include <fcntl.h>
@@ -39,7 +40,9 @@ static bool same_toolchain(struct query *query, const struct toolchain *then, co
     if (kjit_digest_equal(then->compiler, now->compiler) ||
         (search->with_runtime && kjit_digest_equal(then->compiler, search->with_runtime(search->toolkit)))) {
         if (kjit_digest_equal(then->additions, now->additions)) return true;
-        MISS(query, "kjit's own headers or options changed");
+        MISS(query, kjit_recipe_names_folders(query->recipe)
+                        ? "kjit, or a folder that its line information names, changed"
+                        : "kjit's own headers or options changed");
     } else if (strcmp(then->version, now->version) == 0) {
         MISS(query, "compiler changed");
     } else {
@@ -124,10 +127,8 @@ static void consider(struct query *query, const struct search *search, int root,
         if (source.damaged && search->maintain) unlinkat(root, entry->path, 0);
         return;
     }
-    bool valid = (fit >= FIT_CUBIN || image->ptx.size) &&
-                 kjit_paths_restore(image, query->recipe->roots,
-                                    search->toolchain ? search->toolchain->include_dirs
-                                                      : (string_vector){0}) == KJIT_OK &&
+    if (search->toolchain) image->toolchain.include_dirs = search->toolchain->include_dirs;
+    bool valid = (fit >= FIT_CUBIN || image->ptx.size) && kjit_roots_restore_home(image) == KJIT_OK &&
                  is_current(query, search, image) &&
                  kjit_recipe_relocate(&image->arena, query->recipe, &image->recipe) == KJIT_OK;
     if (!valid) {

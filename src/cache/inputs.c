@@ -151,7 +151,7 @@ enum input_change kjit_inputs_compare(const kjit_image *image, const struct sear
     } else {
         change = compare_roots(image, INPUT_USER, paths->roots, !paths->toolkit_dirs, which);
         if (change == INPUT_SAME) change = compare_root(image, INPUT_ABSOLUTE, 0, NULL, false, which);
-        if (change == INPUT_SAME && (*which = kjit_links_compare(image, paths->roots)))
+        if (change == INPUT_SAME && (*which = kjit_links_compare(image, paths->roots, paths->toolkit_dirs)))
             change = INPUT_RELINKED;
     }
     if (change != INPUT_SAME || !paths->toolkit_dirs) return change;

@@ -4,7 +4,7 @@
 #include "base/os/file.h"
 #include "cache/upkeep.h"
 #include "image/format.h"
-#include "image/paths.h"
+#include "image/roots.h"
 #include "image/sections.h"
 
 #include <inttypes.h>
@@ -95,12 +95,12 @@ kjit_status kjit_claim_store(struct claim *claim, const kjit_image *image, uint6
                              char path[CACHE_PATH_SIZE]) {
     struct digest state;
     struct buffer bytes;
-    kjit_image *redacted;
+    kjit_image *concealed;
     TRY(kjit_image_state(image, &state));
     kjit_entry_path(&claim->query->entry_folder, image->arch, state, path);
-    TRY(kjit_paths_redact(image, &redacted));
-    kjit_status status = kjit_image_encode(redacted, true, &bytes);
-    kjit_image_free(redacted);
+    TRY(kjit_roots_conceal(image, &concealed));
+    kjit_status status = kjit_image_encode(concealed, true, &bytes);
+    kjit_image_free(concealed);
     TRY(status);
     status = store_bytes(claim, path, (struct bytes){bytes.data, bytes.size}, max_bytes);
     kjit_buffer_free(&bytes);

@@ -9,14 +9,10 @@
 #include "compile/part_cache.h"
 #include "compile/signatures/pins.h"
 #include "compile/signatures/symbols.h"
-#include "image/links.h"
-#include "image/paths.h"
 
 #include <fenv.h>
-#include <limits.h>
 #include <pthread.h>
 #include <sys/resource.h>
-#include <unistd.h>
 
 static kjit_status add_unit(struct build *build, struct named_bytes text, uint32_t root) {
     const struct recipe *recipe = build->request->recipe;
@@ -30,7 +26,8 @@ static kjit_status add_unit(struct build *build, struct named_bytes text, uint32
                                                  text.contents.data, recipe->assertions.data);
     if (!unit->file.name || !unit->file.text.data) return FAIL_NO_MEMORY();
     unit->file.text = kjit_bytes(unit->file.text.data);
-    return KJIT_OK;
+    return kjit_files_show(
+        &build->table, &(struct input){INPUT_USER, root, text.name, .contents = text.contents}, &unit->file);
 }
 
 static kjit_status add_units(struct build *build) {
@@ -50,38 +47,21 @@ static kjit_status add_units(struct build *build) {
     return KJIT_OK;
 }
 
-static kjit_status keep_inputs(struct build *build) {
-    kjit_image *image = build->image;
-    const struct file_table *table = &build->table;
-    for (size_t i = 0; i < table->all.count; i++) {
-        struct input input = table->all.items[i]->input;
-        if (input.base == INPUT_TOOLKIT) input.contents.size = 0;
-        input.contents.data = input.contents.size
-                                  ? kjit_arena_copy(&image->arena, input.contents.data, input.contents.size)
-                                  : "";
-        input.path = kjit_arena_string(&image->arena, input.path);
-        if (!input.path || !input.contents.data || !PUSH(&image->arena, &image->inputs, input))
-            return FAIL_NO_MEMORY();
-    }
-    if (table->uncacheable && !(image->uncacheable = kjit_arena_string(&image->arena, table->uncacheable)))
-        return FAIL_NO_MEMORY();
-    return build->request->headers_from ? KJIT_OK : kjit_links_note(image);
-}
-
 // Most warnings wait in the image for whoever asks. One that NVRTC ignored something is also logged.
 static kjit_status write_log(struct build *build, struct buffer *text) {
     const struct compile_request *request = build->request;
-    diagnostics linker;
+    diagnostics stored;
     EACH_UNIT(unit, build) {
-        TRY(kjit_diagnostics_write(&build->arena, request->recipe, &unit->log, text));
+        TRY(kjit_diagnostics_read(&build->arena, unit->anonymous_log, &stored));
+        TRY(kjit_diagnostics_write(&build->arena, request->recipe, &stored, text));
         for (const struct diagnostic *it = unit->log.items;
              build->compiler == COMPILER_NVRTC && it && it < unit->log.items + unit->log.count; it++)
             if (kjit_diagnostic_is_ignoring(it))
                 kjit_log(request->log, KJIT_LOG_WARNING, "%.*s:%zu: NVRTC ignores something here: %.*s",
                          BYTES_ARGS(it->file), it->line, BYTES_ARGS(it->message));
     }
-    TRY(kjit_diagnostics_read(&build->arena, build->link_log, &linker));
-    TRY(kjit_diagnostics_write(&build->arena, request->recipe, &linker, text));
+    TRY(kjit_diagnostics_read(&build->arena, build->link_log, &stored));
+    TRY(kjit_diagnostics_write(&build->arena, request->recipe, &stored, text));
     return kjit_kernels_store(&build->arena, build->image, &build->kernels, &build->units->inquiry, text);
 }
 
@@ -116,11 +96,8 @@ static kjit_status compile(struct build *build) {
     if (kjit_recipe_option(build->request->recipe, OPTION_ASSEMBLE)) return assemble(build);
     const char *appended = getenv("NVRTC_APPEND_FLAGS");
     struct buffer log = {0};
-    char folder[PATH_MAX];
     TRY(add_units(build));
     TRY(kjit_choose_compiler(build));
-    if (build->must_match && !kjit_files_match(&build->table, build->must_match))
-        return FAIL(KJIT_ERROR_NOT_FOUND, "the headers have changed");
     if (!kjit_toolkit_unchanged(build->request->toolkit))
         TRY(kjit_files_distrust(&build->table, "the toolkit was replaced while this program ran"));
     if (appended && (strstr(appended, "-I") || strstr(appended, "-include") || strstr(appended, "-D") ||
@@ -135,9 +112,7 @@ static kjit_status compile(struct build *build) {
     if (status == KJIT_OK) status = kjit_buffer_finish_text(&log, &build->image->arena, &build->image->log);
     kjit_buffer_free(&log);
     TRY(status);
-    TRY(keep_inputs(build));
-    return kjit_paths_drop_others(
-        build->image, build->compiler == COMPILER_NVCC ? build->scratch.path : getcwd(folder, sizeof folder));
+    return kjit_files_record(&build->table, build->image);
 }
 
 struct thread_call {
@@ -183,7 +158,7 @@ static kjit_status compile_on_large_stack(struct build *build) {
 static kjit_status list_inputs(struct build *build) {
     TRY(add_units(build));
     EACH_UNIT(unit, build) TRY(kjit_nvcc_input_make(&unit->source, NULL, &unit->nvcc));
-    return keep_inputs(build);
+    return kjit_files_record(&build->table, build->image);
 }
 
 static kjit_status make_image(struct build build, kjit_status (*fill)(struct build *), kjit_image **out) {
@@ -205,33 +180,6 @@ static kjit_status make_image(struct build build, kjit_status (*fill)(struct bui
     return KJIT_OK;
 }
 
-// Stored headers reach NVRTC as copies, which rules out precompiled headers. So a module that includes much
-// is built from the files themselves for as long as they are the same.
-static bool may_use_disk(const kjit_image *stored) {
-    enum { MANY = 20 };
-    size_t users = 0;
-    for (size_t i = 0; i < stored->inputs.count; i++) users += stored->inputs.items[i].base != INPUT_TOOLKIT;
-    return users && stored->inputs.count - users >= MANY && !stored->uncacheable &&
-           stored->choice.compiler != COMPILER_NVCC;
-}
-
-static kjit_status compile_as_asked(const struct compile_request *request, kjit_image **out) {
-    if (request->headers_from && may_use_disk(request->headers_from)) {
-        struct compile_request from_disk = *request;
-        from_disk.headers_from = NULL;
-        kjit_image *image = NULL;
-        kjit_status status = make_image((struct build){&from_disk, .must_match = request->headers_from},
-                                        compile_on_large_stack, &image);
-        if (status == KJIT_OK && !image->uncacheable) {
-            *out = image;
-            return KJIT_OK;
-        }
-        kjit_image_free(image);
-        if (status != KJIT_OK && status != KJIT_ERROR_NOT_FOUND) return status;
-    }
-    return make_image((struct build){.request = request}, compile_on_large_stack, out);
-}
-
 // The image is that of the recipe as it was given, so that the same recipe finds it in the cache.
 static kjit_status compile_relocatable(struct compile_request request, kjit_image **out) {
     struct arena arena = {0};
@@ -239,7 +187,8 @@ static kjit_status compile_relocatable(struct compile_request request, kjit_imag
     recipe.options.capacity = recipe.options.count; // So that adding to it copies it.
     request.recipe = &recipe;
     kjit_status status = kjit_strings_add(&arena, &recipe.options, OPTION_RELOCATABLE);
-    if (status == KJIT_OK) status = compile_as_asked(&request, out);
+    if (status == KJIT_OK)
+        status = make_image((struct build){.request = &request}, compile_on_large_stack, out);
     if (status == KJIT_OK) (*out)->recipe.options.count--;
     kjit_arena_free(&arena);
     return status;
@@ -248,7 +197,7 @@ static kjit_status compile_relocatable(struct compile_request request, kjit_imag
 kjit_status kjit_compile(const struct compile_request *request, kjit_image **out) {
     struct compile_request possible = *request;
     if (request->is_for_device) TRY(kjit_nvrtc_nearest_arch(request->toolkit, &possible.arch));
-    kjit_status status = compile_as_asked(&possible, out);
+    kjit_status status = make_image((struct build){.request = &possible}, compile_on_large_stack, out);
     if (status == KJIT_ERROR_COMPILE && !kjit_recipe_option(request->recipe, RELOCATABLE_OR_NOT) &&
         !kjit_recipe_links(request->recipe) && kjit_log_asks_for_device_runtime(kjit_last_error()))
         status = compile_relocatable(possible, out);

@@ -23,10 +23,11 @@ struct unit {
     bool guesses;                 // Whether that run asks the first questions.
     struct run_result code;       // `compiled` once there is code that stands.
     diagnostics log;              // Of that run.
+    const char *anonymous_log;    // The same with no real paths, to be stored.
     questions asked;              // Of the run after it.
 
     // The runs that are still owed.
-    bool may_hide_host_code, may_drop_calls, lacks_signatures, saw_changed_folders;
+    bool may_hide_host_code, may_drop_calls, lacks_signatures;
 };
 
 struct noted_run {
@@ -36,7 +37,6 @@ struct noted_run {
 
 struct build {
     const struct compile_request *request;
-    const kjit_image *must_match; // If set, nothing is compiled unless the headers on disk are this one's.
     kjit_image *image;
     struct toolchain toolchain; // Without the linker, which no single run depends on.
     struct arena arena;

@@ -134,6 +134,9 @@ static kjit_status take_raw_ptx(struct build *build, struct unit *unit, const st
                                     &unit->asked));
         return kjit_signatures_accept(&build->arena, &unit->asked);
     }
+    const struct named_file *file = kjit_names_find(&build->table.names, call.file);
+    if (file) call.file = file->path;
+    TRY(kjit_names_reveal(&build->table.names, build->table.system_dirs, &call.file));
     const char *text = kjit_arena_format(&build->arena, "%s%s:%zu: error: %s\n", unit->code.log, call.file,
                                          call.line, call.what);
     if (!text) return FAIL_NO_MEMORY();
@@ -153,26 +156,16 @@ static kjit_status take_answers(struct build *build, struct unit *unit, const st
     return kjit_signatures_accept(&build->arena, &unit->asked);
 }
 
-// A header may have come and gone while NVRTC ran. Copies of what the scan read settle the doubt.
-static kjit_status take_second_opinion(struct build *build, struct unit *unit,
-                                       const struct run_result *result, const diagnostics *log) {
-    (void)build, (void)log;
-    unit->code.saw_folders = !result->compiled || strcmp(result->ptx.data, unit->code.ptx.data) != 0;
-    unit->saw_changed_folders = false;
-    return KJIT_OK;
-}
-
 static struct step run_again(struct unit *unit, enum product product, const char *reason,
                              kjit_status (*take)(struct build *, struct unit *, const struct run_result *,
                                                  const diagnostics *)) {
     struct step step = {STEP_RUN, unit, unit->code_run, take};
     step.run.product = product;
     step.run.reason = reason;
-    step.run.from_copies = take == take_second_opinion;
     return step;
 }
 
-// In the order of need. The last two are left out if the budget is spent.
+// In the order of need. The last is left out if the budget is spent.
 static struct step next_step(struct build *build) {
     bool lto = kjit_recipe_option(build->request->recipe, OPTION_LTO);
     EACH_UNIT(unit, build)
@@ -189,10 +182,6 @@ static struct step next_step(struct build *build) {
     EACH_UNIT(unit, build)
         if (unit->lacks_signatures && has_run_left(unit))
             return run_again(unit, PRODUCT_ANSWERS, "for the signatures that were not guessed", take_answers);
-    EACH_UNIT(unit, build)
-        if (unit->saw_changed_folders && has_run_left(unit))
-            return run_again(unit, PRODUCT_CODE, "from copies, since a folder of headers changed",
-                             take_second_opinion);
     return (struct step){.kind = STEP_NONE};
 }
 
@@ -237,8 +226,9 @@ static kjit_status run_compiler(struct build *build, struct step step) {
         const char *obstacle = kjit_arena_string(&build->arena, kjit_last_error());
         return obstacle ? kjit_fail_after_nvcc(build, obstacle, false) : FAIL_NO_MEMORY();
     }
-    // Where no copies can be made, the first result stands.
-    if (!step.run.from_copies || (status != KJIT_ERROR_FILE && status != KJIT_ERROR_UNSUPPORTED)) TRY(status);
+    TRY(status);
+    if (step.run.product == PRODUCT_CODE) unit->anonymous_log = result.log;
+    TRY(kjit_names_reveal(&build->table.names, build->table.system_dirs, &result.log));
     TRY(kjit_diagnostics_read(&build->arena, result.log, &log));
     return step.take(build, unit, &result, &log);
 }
@@ -248,7 +238,7 @@ static kjit_status link_and_list(struct build *build) {
     const struct run_result **codes = kjit_arena_alloc(arena, build->unit_count, sizeof *codes);
     struct inquiry **inquiries = kjit_arena_alloc(arena, build->unit_count, sizeof *inquiries);
     struct run_result whole = {.log = "", .ptx = build->units->code.ptx, .cubin = build->units->code.cubin};
-    bool folders_changed, has_device_runtime = false;
+    bool has_device_runtime = false;
     if (!codes || !inquiries) return FAIL_NO_MEMORY();
     for (size_t i = 0; i < build->unit_count; i++) {
         codes[i] = &build->units[i].code;
@@ -263,10 +253,7 @@ static kjit_status link_and_list(struct build *build) {
     TRY(kjit_arena_keep(&build->image->arena, whole.ptx, &build->image->ptx));
     TRY(kjit_arena_keep(&build->image->arena, whole.cubin, &build->image->cubin));
     TRY(kjit_symbols_list(arena, build->image, inquiries, build->unit_count, &build->kernels));
-    TRY(kjit_files_confirm(&build->table, &folders_changed));
-    if (folders_changed) build->noted_runs.count = 0;
     EACH_UNIT(unit, build) {
-        unit->saw_changed_folders = unit->code.saw_folders = unit->code.saw_folders && folders_changed;
         for (size_t i = 0; i < build->kernels.count; i++)
             unit->lacks_signatures |= !build->kernels.items[i].is_private &&
                                       !build->kernels.items[i].answer &&
@@ -276,14 +263,7 @@ static kjit_status link_and_list(struct build *build) {
 }
 
 kjit_status kjit_run_compilers(struct build *build) {
-    bool folders_changed;
     for (struct step step; (step = next_step(build)).kind != STEP_NONE;)
         TRY(step.kind == STEP_RUN ? run_compiler(build, step) : link_and_list(build));
-    EACH_UNIT(unit, build)
-        if (unit->code.saw_folders)
-            TRY(kjit_files_distrust(&build->table, "a folder of headers changed during the compile"));
-    // A later run read the headers again.
-    bool ran_again = false;
-    EACH_UNIT(unit, build) ran_again = ran_again || unit->asked.count;
-    return ran_again ? kjit_files_confirm(&build->table, &folders_changed) : KJIT_OK;
+    return kjit_files_confirm(&build->table);
 }

@@ -9,7 +9,7 @@
 struct stored_run {
     struct run_result result;
     string_vector symbols;
-    struct nvcc_reading reading; // With no folder for NVRTC, and for a run that gave no code.
+    struct nvcc_reading reading; // Empty for NVRTC, and for a run that gave no code.
     struct digest nvcc_id;       // With the preprocessor's.
 };
 
@@ -20,7 +20,6 @@ static void code_record(struct codec *codec, struct stored_run *record) {
     kjit_code_bytes(codec, &record->result.cubin);
     kjit_code_bytes(codec, &record->result.lto_ir);
     kjit_code_strings(codec, &record->symbols);
-    kjit_code_string(codec, &record->reading.folder);
     kjit_code_string(codec, &record->reading.preprocessor);
     kjit_code_strings(codec, &record->reading.searched);
     kjit_code_strings(codec, &record->reading.entered);
@@ -32,9 +31,10 @@ static const struct includes *includes_of(const struct build *build, const struc
     return build->compiler == COMPILER_NVCC ? &unit->nvcc.includes : &unit->nvrtc.includes;
 }
 
-static bool applies(const struct build *build, const struct unit *unit, const struct compiler_run *run) {
+static bool applies(const struct build *build, const struct unit *unit) {
     return build->request->recipe->link.count && build->request->intermediates.max_bytes &&
-           !build->table.uncacheable && !run->from_copies && !includes_of(build, unit)->unexplained.count;
+           !build->table.uncacheable && !build->table.passes_through &&
+           !includes_of(build, unit)->unexplained.count;
 }
 
 static kjit_status make_key(const struct build *build, const struct unit *unit, struct compiler_run run,
@@ -56,13 +56,6 @@ static kjit_status make_key(const struct build *build, const struct unit *unit, 
     kjit_code_strings(&codec, &recipe.options);
     kjit_code_strings(&codec, &recipe.roots);
     kjit_code_strings(&codec, &run.expressions);
-    // Two paths to one file are one here. A text with no file is named as debuggers are to find it.
-    for (size_t i = 0; i < includes->files.count; i++) {
-        const struct file *file = includes->files.items[i];
-        bool is_text = *file->name != '/' && strcmp(file->name, OPTIONS_NAME) != 0;
-        if (file->is_users)
-            kjit_buffer_format(&codec.out, "%s%s\n", is_text ? build->table.debug_folder : "", file->name);
-    }
     *out = kjit_digest(codec.out.data, codec.out.size);
     bool failed = codec.out.failed;
     kjit_buffer_free(&codec.out);
@@ -87,8 +80,7 @@ static kjit_status check_reading(struct build *build, struct unit *unit, const s
     *holds = kjit_digest_equal(record->nvcc_id, kjit_nvcc_id(&build->nvcc, now.preprocessor));
     // A header that has gone would keep the whole image out of the cache.
     for (size_t i = 0; i < now.entered.count && *holds; i++)
-        *holds =
-            kjit_nvcc_is_temporary(&now, now.entered.items[i]) || access(now.entered.items[i], F_OK) == 0;
+        *holds = kjit_nvcc_is_temporary(now.entered.items[i]) || access(now.entered.items[i], F_OK) == 0;
     if (!*holds) return KJIT_OK;
     TRY(kjit_nvcc_track(&unit->source, &now));
     *holds = kjit_digest_equal(now.seen, record->reading.seen);
@@ -101,10 +93,10 @@ kjit_status kjit_part_cache_find(struct build *build, struct unit *unit, const s
     struct digest key;
     struct stored_run record = {0};
     *found = false;
-    if (!applies(build, unit, run)) return KJIT_OK;
+    if (!applies(build, unit)) return KJIT_OK;
     TRY(make_key(build, unit, *run, &key));
     *found = read_record(build, key, &record);
-    if (*found && *record.reading.folder) TRY(check_reading(build, unit, &record, found));
+    if (*found && record.reading.entered.count) TRY(check_reading(build, unit, &record, found));
     record.result.symbols = record.symbols.items;
     if (*found) *out = record.result;
     return KJIT_OK;
@@ -112,7 +104,7 @@ kjit_status kjit_part_cache_find(struct build *build, struct unit *unit, const s
 
 kjit_status kjit_part_cache_note(struct build *build, struct unit *unit, const struct compiler_run *run,
                                  const struct run_result *result) {
-    if (!applies(build, unit, run) || result->shortcut_failed) return KJIT_OK;
+    if (!applies(build, unit) || result->shortcut_failed) return KJIT_OK;
     struct stored_run record = {
         *result, .symbols = {result->symbols, .count = result->compiled ? run->expressions.count : 0}};
     struct noted_run noted;

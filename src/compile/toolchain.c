@@ -4,12 +4,13 @@
 
 #include "compile/link/device_runtime.h"
 #include "compile/options/parts.h"
+#include "image/names.h"
 #include "toolkit/build_id.h"
 #include "toolkit/nvcc.h"
 
 // Raise this with any change that can alter the code, the signatures or the inputs of some recipe. A change
 // to a stand-in, to one of kjit's headers or to the probe needs no new number: the build checksums those.
-enum { COMPILE_REVISION = 4 };
+enum { COMPILE_REVISION = 5 };
 
 struct digest kjit_embedded_texts_digest(void);
 
@@ -40,6 +41,11 @@ struct toolchain kjit_toolchain_of(const struct toolkit *toolkit, const struct r
     struct toolchain out = {toolkit->version, compiler_id(toolkit, kjit_recipe_links(recipe)),
                             kjit_embedded_texts_digest(), toolkit->include_dirs};
     out.additions.low += COMPILE_REVISION;
+    // Only then does the code hold real paths.
+    const string_vector lists[] = {recipe->roots, toolkit->include_dirs};
+    for (size_t i = 0; kjit_recipe_names_folders(recipe) && i < COUNT_OF(lists); i++)
+        for (size_t j = 0; j < lists[i].count; j++)
+            out.additions = kjit_digest_more(out.additions, lists[i].items[j], strlen(lists[i].items[j]) + 1);
     return out;
 }
 

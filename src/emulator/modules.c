@@ -1,7 +1,7 @@
 // Loads a module's PTX, and decodes each kernel when it is first asked for.
 #include "emulator/emulator.h"
 
-#include "image/paths.h"
+#include "image/names.h"
 
 struct emulated_module {
     struct ptx_module ptx;
@@ -9,34 +9,20 @@ struct emulated_module {
     struct decoded_kernel *kernels;
 };
 
-// The length of `name` if `path` ends in it, or 0.
-static size_t match(const char *path, const char *name) {
-    size_t size = strlen(path), tail = strlen(name);
-    bool ends = size >= tail && strcmp(path + size - tail, name) == 0;
-    return ends && (size == tail || name[0] == '/' || path[size - tail - 1] == '/') ? tail : 0;
-}
-
-// The compiler puts the working directory before the name of a text that it got in memory, kjit's own
-// headers too. So a file is the user's only if the image names it, and the longest name that fits wins.
-static void identify(const kjit_image *image, struct source_file *file) {
-    const struct recipe *recipe = &image->recipe;
-    size_t longest = match(file->path, recipe->file_name), size;
-    bool in_memory = longest && !(recipe->roots.count && recipe->roots.items[0][0]);
-    if (longest) file->text = recipe->source;
-    for (size_t i = 0; i < recipe->link.count; i++)
-        if ((size = match(file->path, recipe->link.items[i].name)) > longest)
-            longest = size, in_memory = false, file->text = recipe->link.items[i].contents;
-    for (size_t i = 0; i < recipe->headers.count; i++)
-        if ((size = match(file->path, recipe->headers.items[i].name)) > longest)
-            longest = size, in_memory = true, file->text = recipe->headers.items[i].contents;
-    file->toolkit = !longest;
-    for (size_t i = 0; i < image->inputs.count; i++) {
-        const struct input *input = &image->inputs.items[i];
-        if (!input->present || (size = match(file->path, input->path)) <= longest) continue;
-        longest = size, in_memory = false, file->text = input->contents;
-        file->toolkit = input->base == INPUT_TOOLKIT;
+// A file is the user's only if the image names it.
+static kjit_status identify_files(const kjit_image *image, struct ptx_module *ptx) {
+    struct file_names names;
+    TRY(kjit_names_of_image(&names, &ptx->arena, image));
+    for (size_t i = 0; i < ptx->files.count; i++) {
+        struct source_file *file = &ptx->files.items[i];
+        const struct named_file *found = kjit_names_find(&names, file->path);
+        file->toolkit = !found;
+        if (found)
+            file->path = found->path, file->text = found->text;
+        else
+            TRY(kjit_names_reveal(&names, image->toolchain.include_dirs, &file->path));
     }
-    file->path = in_memory ? file->path + strlen(file->path) - longest : kjit_path_unpadded(file->path);
+    return KJIT_OK;
 }
 
 static bool list_texts(const kjit_image *image, struct ptx_module *ptx) {
@@ -55,7 +41,7 @@ static bool list_texts(const kjit_image *image, struct ptx_module *ptx) {
 static kjit_status read_module(struct emulated_module *module, struct machine *machine) {
     const kjit_image *image = module->image;
     TRY(kjit_emu_module_parse(&module->ptx, image->ptx));
-    for (size_t i = 0; i < module->ptx.files.count; i++) identify(image, &module->ptx.files.items[i]);
+    TRY(identify_files(image, &module->ptx));
     if (!list_texts(image, &module->ptx)) return FAIL_NO_MEMORY();
     return kjit_emu_module_place(&module->ptx, machine);
 }

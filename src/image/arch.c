@@ -1,5 +1,5 @@
 // Parses names such as sm_90a, and applies CUDA's rules: a cubin runs within its major version, PTX on any
-// later GPU, and an `a` target only on its own.
+// later GPU, and an `a` target only on its own. Tegra's cubins and the other GPUs' do not mix.
 #include "image/arch.h"
 
 #include "base/error.h"
@@ -37,9 +37,17 @@ void kjit_arch_text(struct arch arch, char text[ARCH_TEXT_SIZE]) {
              (unsigned)arch.major % 100, (unsigned)arch.minor % 10, &arch.suffix);
 }
 
+static bool is_tegra(struct arch arch) {
+    static const int NUMBERS[] = {53, 62, 72, 87, 88, 101, 110};
+    for (size_t i = 0; i < sizeof NUMBERS / sizeof *NUMBERS; i++)
+        if (arch.major * 10 + arch.minor == NUMBERS[i]) return true;
+    return false;
+}
+
 static bool in_family(struct arch code, struct arch device) {
     if (code.major != device.major) return false;
-    return code.suffix == 'a' ? device.minor == code.minor : device.minor >= code.minor;
+    bool stands_alone = code.suffix == 'a' || is_tegra(code) || is_tegra(device);
+    return stands_alone ? device.minor == code.minor : device.minor >= code.minor;
 }
 
 bool kjit_arch_cubin_runs_on(struct arch code, struct arch device) {
@@ -47,5 +55,6 @@ bool kjit_arch_cubin_runs_on(struct arch code, struct arch device) {
 }
 
 bool kjit_arch_ptx_runs_on(struct arch code, struct arch device) {
-    return in_family(code, device) || (!code.suffix && device.major > code.major);
+    if (code.suffix) return in_family(code, device);
+    return device.major > code.major || (device.major == code.major && device.minor >= code.minor);
 }

@@ -2,6 +2,8 @@
 // description, after which it does not change.
 #include "image/image.h"
 
+#include "image/names.h"
+
 kjit_status kjit_image_create(kjit_image **out) {
     struct arena arena = {0};
     kjit_image *image = kjit_arena_alloc(&arena, 1, sizeof *image);
@@ -21,12 +23,24 @@ kjit_status kjit_image_borrow(kjit_image *lender, kjit_image **out) {
     return KJIT_OK;
 }
 
+// Short of memory, the short names will do.
+static const char *log_for_people(kjit_image *image) {
+    struct file_names names;
+    const char *log = image->log ? image->log : "";
+    string_vector folders = image->toolchain.include_dirs;
+    folders.capacity = folders.count; // So that adding to it copies it.
+    bool ok = *log && kjit_names_of_image(&names, &image->arena, image) == KJIT_OK;
+    for (size_t i = 0; ok && folders.count && i < image->choice.host_dirs.count; i++)
+        ok = PUSH(&image->arena, &folders, image->choice.host_dirs.items[i]);
+    return ok && kjit_names_reveal(&names, folders, &log) != KJIT_OK ? image->log : log;
+}
+
 void kjit_image_seal(kjit_image *image, kjit_origin origin) {
     kjit_arch_text(image->arch, image->arch_text);
     image->info = (kjit_image_info){
         .name = image->recipe.name,
         .arch = image->arch_text,
-        .log = image->log ? image->log : "",
+        .log = log_for_people(image),
         .ptx = image->ptx.size ? image->ptx.data : "",
         .cubin = image->cubin.size ? image->cubin.data : NULL,
         .cubin_size = image->cubin.size,

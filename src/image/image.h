@@ -27,8 +27,8 @@ struct input {
     struct digest digest; // Of the file's bytes as they are on disk.
     struct stamp stamp;
     struct bytes contents; // Kept for all but the toolkit's files, so the recipe can be built without them.
-    // Where another input has the same text, and that may hold `#pragma once`: 1 more than the index of the
-    // first input that is this very file. Else 0.
+    // Where another input has the same text: 1 more than the index of the first input that is this very file.
+    // Else 0.
     uint32_t file_number;
 };
 
@@ -64,18 +64,6 @@ struct variable_type {
     struct digest unseen; // Of its members' declarations, where the layout lacks some. Else zero.
 };
 
-// Where a folder's path stood. See paths.h.
-struct redacted_folder {
-    uint8_t area;
-    uint32_t folder; // Among those that a hit knows.
-    uint64_t offset;
-    uint32_t size; // Of the path.
-};
-
-enum { IN_PTX, IN_PTX_NUMBERS, IN_CUBIN, IN_CUBIN_NUMBERS, IN_LOG };
-
-typedef VECTOR(struct redacted_folder) redacted_vector;
-
 enum source_state {
     SOURCE_PRIVATE, // The image has it, and a save leaves it out.
     SOURCE_SHIPPED, // A save takes it.
@@ -97,7 +85,7 @@ struct kjit_image {
     const char *uncacheable; // Why `inputs` may not be the whole truth, or NULL. Such an image is not cached.
 
     struct bytes ptx, cubin; // Either may be empty.
-    const char *log;
+    const char *log;         // With the names of names.h. `info` has it with real paths.
     VECTOR(kjit_kernel_info) kernels;
     VECTOR(kjit_global_info) globals;
     // One for each kernel, and for each variable. Empty in an image from 0.1.0.
@@ -105,8 +93,8 @@ struct kjit_image {
     VECTOR(struct variable_type) variable_types;
     string_vector instantiated; // The symbol that each of `recipe.instantiate` lowered to.
 
-    redacted_vector redacted;
-    bool is_entry; // It was read with the stamps that only a cache keeps.
+    bool was_patched; // An older kjit overwrote what it took for a path in the kernels' data.
+    bool is_entry;    // It was read with the stamps that only a cache keeps.
     enum source_state source;
     VECTOR(struct digest) unread; // The contents of the headers that a save leaves out.
 };

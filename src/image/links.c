@@ -3,8 +3,7 @@
 #include "image/links.h"
 
 #include "base/map.h"
-
-#include <string.h>
+#include "base/text.h"
 
 // No input has this number, so an entry that holds it is never valid.
 static const uint32_t UNKNOWN = UINT32_MAX;
@@ -31,40 +30,14 @@ static uint32_t number_of(struct numbering *files, const struct input *input) {
     return (uint32_t)((first ? first : input) - files->image->inputs.items) + 1;
 }
 
-// The toolkit's headers have no contents here, and so never count.
-static bool mark_twins(struct arena *arena, kjit_image *image) {
-    struct map by_digest = {0};
-    for (size_t i = 0; i < image->inputs.count; i++) {
-        struct input *input = &image->inputs.items[i];
-        if (!input->contents.size || !memmem(input->contents.data, input->contents.size, "once", 4)) continue;
-        const char *key = (const char *)&input->digest;
-        struct input *twin = kjit_map_get(&by_digest, key, sizeof input->digest);
-        if (twin)
-            twin->file_number = input->file_number = UNKNOWN;
-        else if (!kjit_map_put(arena, &by_digest, key, sizeof input->digest, input))
-            return false;
-    }
-    return true;
-}
-
-kjit_status kjit_links_note(kjit_image *image) {
-    struct numbering files = {.image = image, .roots = &image->recipe.roots};
-    bool marked = mark_twins(&files.arena, image);
-    for (size_t i = 0; i < image->inputs.count; i++) {
-        struct input *input = &image->inputs.items[i];
-        if (input->file_number) input->file_number = number_of(&files, input);
-    }
-    kjit_arena_free(&files.arena);
-    return marked ? KJIT_OK : FAIL_NO_MEMORY();
-}
-
-const struct input *kjit_links_compare(const kjit_image *image, const string_vector *roots) {
+const struct input *kjit_links_compare(const kjit_image *image, const string_vector *roots,
+                                       bool names_count) {
     struct numbering files = {.image = image, .roots = roots};
     const struct input *changed = NULL;
     for (size_t i = 0; i < image->inputs.count && !changed; i++) {
         const struct input *input = &image->inputs.items[i];
-        if (input->file_number == UNKNOWN ||
-            (input->file_number && input->file_number != number_of(&files, input)))
+        if (input->file_number && (names_count || kjit_bytes_have(input->contents, "once")) &&
+            (input->file_number == UNKNOWN || input->file_number != number_of(&files, input)))
             changed = input;
     }
     kjit_arena_free(&files.arena);

@@ -171,16 +171,16 @@ static void code_notes(struct codec *codec, kjit_image *image) {
     if (kjit_codec_reading(codec) && !*image->uncacheable) image->uncacheable = NULL;
 }
 
-static void code_redacted_folder(struct codec *codec, void *item) {
-    struct redacted_folder *place = item;
-    CODE_NUMBER(codec, place->area, 1);
-    CODE_NUMBER(codec, place->folder, 4);
-    CODE_NUMBER(codec, place->offset, 8);
-    CODE_NUMBER(codec, place->size, 4);
+// Only an older kjit wrote this: each place where it overwrote a folder's path.
+static void code_patched_area(struct codec *codec, void *area) {
+    CODE_NUMBER(codec, *(uint8_t *)area, 1);
 }
 
-static void code_redacted(struct codec *codec, kjit_image *image) {
-    if (has_more(codec, image->redacted.count)) CODE_LIST(codec, &image->redacted, code_redacted_folder);
+static void code_patches(struct codec *codec, kjit_image *image) {
+    enum { IN_PTX_DATA = 1 };
+    VECTOR(uint8_t) areas = {0};
+    if (has_more(codec, false)) CODE_LIST(codec, &areas, code_patched_area);
+    if (areas.count) image->was_patched = memchr(areas.items, IN_PTX_DATA, areas.count) != NULL;
 }
 
 static void code_bareness(struct codec *codec, kjit_image *image) {
@@ -211,7 +211,7 @@ const struct section kjit_sections[] = {
     {"NOTE", .code = code_notes},
     {"stmp", .local = true, .code = code_stamps},
     {"type", .only_if_set = true, .code = code_types},
-    {"path", .local = true, .only_if_set = true, .code = code_redacted},
+    {"path", .local = true, .only_if_set = true, .code = code_patches},
     {"bare", .only_if_set = true, .code = code_bareness},
 };
 const size_t kjit_section_count = COUNT_OF(kjit_sections);

@@ -4,7 +4,7 @@
 
 #include "base/text.h"
 #include "image/format.h"
-#include "image/paths.h"
+#include "image/roots.h"
 
 // It stays in the place of a header that a kept text names, so that __has_include still finds one.
 static const char LEFT_OUT[] =
@@ -81,7 +81,7 @@ static kjit_status keep_what_was_read(const kjit_image *from, kjit_image *image)
 kjit_status kjit_image_ship(const kjit_image *image, struct buffer *out) {
     kjit_image *shipped;
     kjit_status status = KJIT_OK;
-    TRY(kjit_paths_redact(image, &shipped));
+    TRY(kjit_roots_conceal(image, &shipped));
     shipped->choice.preprocessor = shipped->uncacheable = NULL;
     shipped->choice.host_dirs.count = 0;
     if (image->source == SOURCE_SHIPPED)

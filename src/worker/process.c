@@ -27,10 +27,6 @@ static int spawn(const struct process *process, int output, pid_t *child) {
     STEP(posix_spawn_file_actions_adddup2(&actions, output, STDOUT_FILENO));
     STEP(posix_spawn_file_actions_adddup2(&actions, output, STDERR_FILENO));
     STEP(posix_spawn_file_actions_addopen(&actions, STDIN_FILENO, "/dev/null", O_RDONLY, 0));
-    STEP(posix_spawn_file_actions_addchdir_np(&actions, process->folder));
-#if __GLIBC_PREREQ(2, 34)
-    STEP(posix_spawn_file_actions_addclosefrom_np(&actions, STDERR_FILENO + 1));
-#endif
     STEP(posix_spawnattr_setsigdefault(&attributes, &all));
     STEP(posix_spawnattr_setsigmask(&attributes, &none));
     STEP(posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSIGDEF | POSIX_SPAWN_SETSIGMASK));

@@ -1,5 +1,5 @@
-// Runs another program to its end, without disturbing this one. The child gets none of the application's
-// descriptors, signal settings or environment, and no shell reads its arguments.
+// Runs another program to its end, without disturbing this one. The child gets none of the signal settings or
+// the environment, and no shell reads its arguments. It inherits the working directory and open descriptors.
 #ifndef KJIT_WORKER_PROCESS_H
 #define KJIT_WORKER_PROCESS_H
 
@@ -9,9 +9,8 @@
 #define HUGE_PAGES "GLIBC_TUNABLES=glibc.malloc.hugetlb=1"
 
 struct process {
-    string_vector arguments; // The program's path first, which may start from `folder`.
+    string_vector arguments; // The program's path first.
     string_vector environment;
-    const char *folder; // Its working directory.
 };
 
 struct process_result {

@@ -92,8 +92,11 @@ static void report_death(const struct worker *worker, int ending) {
                                           : "ended early";
     snprintf(why, sizeof why, "the compiler %s (%s)%s%s", how, signal ? strsignal(signal) : "it exited",
              *worker->output ? ":\n" : "", worker->output);
-    kjit_status status =
-        ran_out_of_memory || signal == SIGKILL ? KJIT_ERROR_OUT_OF_MEMORY : KJIT_ERROR_COMPILE;
+    // These come from outside, and say nothing of the source.
+    bool was_stopped = signal == SIGTERM || signal == SIGINT || signal == SIGHUP || signal == SIGXCPU;
+    kjit_status status = ran_out_of_memory || signal == SIGKILL ? KJIT_ERROR_OUT_OF_MEMORY
+                         : was_stopped                          ? KJIT_ERROR_UNAVAILABLE
+                                                                : KJIT_ERROR_COMPILE;
     end_job(worker->job, status, why);
 }
 

@@ -2,6 +2,7 @@
 #include "cache/fixture.h"
 
 #include "compile/compile.h"
+#include "image/arch.h"
 
 #include <unistd.h>
 
@@ -32,6 +33,20 @@ static void ship(const char *folder, const char *const *archs) {
         store_image(folder, image, UINT64_MAX);
     }
     kjit_image_free(image);
+}
+
+// As nvlink has it. The others take each other's PTX, but for a family's.
+TEST(tegra_and_desktop_gpus_take_none_of_each_other_s_cubins) {
+    const struct arch orin = {.major = 8, .minor = 7}, ampere = {.major = 8, .minor = 6},
+                      ada = {.major = 8, .minor = 9};
+    ck_assert(!kjit_arch_cubin_runs_on(ampere, orin) && !kjit_arch_cubin_runs_on(orin, ada));
+    ck_assert(kjit_arch_cubin_runs_on(orin, orin) && kjit_arch_cubin_runs_on(ampere, ada));
+    ck_assert(kjit_arch_ptx_runs_on(ampere, orin) && kjit_arch_ptx_runs_on(orin, ada));
+    ck_assert(!kjit_arch_ptx_runs_on((struct arch){.major = 10, .suffix = 'f'},
+                                     (struct arch){.major = 10, .minor = 1}));
+    ship("both", STRINGS("sm_86", "sm_87"));
+    setenv("KJIT_CACHE_PATH", "both", 1);
+    ck_assert_str_eq(served("sm_89", (kjit_module_desc){NO_TOOLKIT}), "sm_86");
 }
 
 TEST(best_compatible_cubin_else_ptx) {

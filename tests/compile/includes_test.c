@@ -1,4 +1,5 @@
 // What a compile records of its headers, and that NVRTC reads what was recorded.
+#include "cache/inputs.h"
 #include "compile/compiled.h"
 
 #include <sys/resource.h>
@@ -177,7 +178,7 @@ TEST(dots_after_a_link_lead_where_the_system_takes_them) {
     CONTAINS(users_inputs(image), " 0:link/../c.h ");
 }
 
-TEST(a_copied_header_is_still_one_file_through_a_link) {
+TEST(a_staged_header_is_still_one_file_through_a_link) {
     test_write("real/once.h", "\xEF\xBB\xBF#pragma once\nstruct Once {};\n#define N 3\n");
     ck_assert_int_eq(symlink("real", "link"), 0);
     test_write("m.cu", "#include \"real/once.h\"\n#include \"link/once.h\"" SHOW_N);
@@ -233,31 +234,31 @@ static const char *const MEDDLING[] = {
     "rm inc/a.h",
 };
 
-TEST_EACH(an_edit_during_the_compile_is_noticed, MEDDLING) {
+TEST_EACH(an_edit_during_the_compile_is_left_for_the_next_load, MEDDLING) {
     test_write("inc/a.h", "#define N 1\n");
     test_write("src/m.cu", "#include \"a.h\"" SHOW_N);
     kjit_set_log_callback(meddle, (void *)MEDDLING[_i]);
-    const char *reason =
-        compile_here(DESC(.path = "src/m.cu", .options = STRINGS("-Iinc"), .log = KJIT_LOG_DEBUG))
-            ->uncacheable;
-    CONTAINS(reason ? reason : "", "/a.h changed during the compile");
-}
-
-static void count_and_stir(kjit_log_level level, const char *message, void *runs) {
-    if (level == KJIT_LOG_DEBUG && strstr(message, "ran NVRTC") && ++*(int *)runs)
-        test_shell("touch src/a.h && rm src/a.h");
-}
-
-TEST(a_header_that_may_have_come_and_gone_costs_one_more_compile) {
-    int runs = 0;
-    test_write("inc/a.h", "#define N 1\n");
-    test_write("src/m.cu", "#include \"a.h\"" SHOW_N);
-    kjit_set_log_callback(count_and_stir, &runs);
     const kjit_image *image =
         compile_here(DESC(.path = "src/m.cu", .options = STRINGS("-Iinc"), .log = KJIT_LOG_DEBUG));
     expect_n(image, 1);
     ck_assert_pstr_eq(image->uncacheable, NULL);
-    ck_assert_int_eq(runs, 2);
+    ck_assert_int_eq(kjit_image_outdated(image), strstr(MEDDLING[_i], "cp -p") == NULL);
+}
+
+// Where the compiler reads the user's folders itself, an edit keeps the result out of the cache.
+static void meddle_with_nvcc(kjit_log_level level, const char *message, void *unused) {
+    if (level == KJIT_LOG_DEBUG && strstr(message, "ran nvcc")) test_write("v.h", "#define N 2\n");
+    (void)unused;
+}
+
+TEST(an_edit_to_a_header_that_was_read_in_place_is_noticed) {
+    SKIP_UNLESS(test_has_nvcc(), "nvcc");
+    test_write("v.h", "#define N 1\n");
+    test_write("m.cu", "#define QUOTE(x, ...) #x\n#include QUOTE(v.h)" SHOW_N);
+    kjit_set_log_callback(meddle_with_nvcc, NULL);
+    const char *reason =
+        compile_here(DESC(.path = "m.cu", .compiler = "nvcc", .log = KJIT_LOG_DEBUG))->uncacheable;
+    CONTAINS(reason ? reason : "", "/v.h changed during the compile");
 }
 
 TEST(the_toolkit_s_folder_as_an_option_does_not_hide_kjit_s_headers) {

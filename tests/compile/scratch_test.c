@@ -1,7 +1,6 @@
 // What compiles leave in temporary folders.
 #include "base/os/scratch.h"
 #include "compile/compiled.h"
-#include "compile/inputs/copies.h"
 
 #include <unistd.h>
 

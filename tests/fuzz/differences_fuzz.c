@@ -9,7 +9,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     const struct compile_request request = {&toolkit, &recipe, .headers_from = &no_headers};
     struct file_table table;
     struct file file = {"a.cu", kjit_bytes(kjit_arena_copy(&arena, data, size)), .is_users = true};
-    const struct source source = {&table, NULL, &file, ROOT_SOURCE};
+    const struct source source = {&table, .file = &file};
     struct nvrtc_input input;
     struct finding found;
     if (kjit_files_begin(&table, &arena, &request) != KJIT_OK ||

@@ -1,6 +1,6 @@
 // Any bytes are refused or give an image, and that image survives being saved and opened again.
 #include "image/format.h"
-#include "image/paths.h"
+#include "image/roots.h"
 
 #include <string.h>
 
@@ -12,11 +12,7 @@ static void check_round_trip(const kjit_image *image) {
     if (kjit_image_open_bytes(first, first_size, &again) != KJIT_OK) abort();
     if (kjit_image_save_bytes(again, &second, &second_size) != KJIT_OK) abort();
     if (first_size != second_size || again->kernels.count != image->kernels.count) abort();
-    // Not `second`: a save redacts again, and the code may happen to name a stand-in for a folder.
-    struct buffer same;
-    if (kjit_image_encode(again, false, &same) != KJIT_OK) abort();
-    if (first_size != same.size || memcmp(first, same.data, first_size) != 0) abort();
-    kjit_buffer_free(&same);
+    if (memcmp(first, second, first_size) != 0) abort();
     kjit_image_free(again);
     free(first);
     free(second);
@@ -36,8 +32,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     free(copy);
     if (status != KJIT_OK && status != KJIT_ERROR_FILE) abort();
     if (status == KJIT_OK) check_round_trip(image);
-    if (status == KJIT_OK && kjit_paths_restore(image, image->recipe.roots, image->recipe.roots) != KJIT_OK)
-        abort();
+    if (status == KJIT_OK && kjit_roots_restore_home(image) != KJIT_OK) abort();
     kjit_image_free(image);
     return 0;
 }

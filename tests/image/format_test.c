@@ -171,10 +171,7 @@ TEST(saves_to_a_file_or_a_buffer_without_file_times) {
     ck_assert_ptr_nonnull(odd);
     OK(kjit_image_open_bytes(memmove(odd + 1, odd, size), size, &opened));
     free(odd);
-    ck_assert_uint_eq(strlen(kjit_image_describe(opened)->ptx), image->ptx.size);
-    const char *ptx = image->info.ptx;
-    OK(kjit_replace(&opened->arena, &ptx, "/usr/src", "././././"));
-    ck_assert_str_eq(kjit_image_describe(opened)->ptx, ptx);
+    ck_assert_str_eq(kjit_image_describe(opened)->ptx, image->info.ptx);
     ck_assert_uint_eq((uintptr_t)kjit_image_describe(opened)->cubin % 8, 0);
     kjit_image_free(opened);
 

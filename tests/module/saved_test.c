@@ -27,11 +27,7 @@ static const char *strings_in(const char *files) {
                     files);
 }
 
-static const char *const BUILDS[] = {"",
-                                     "-G",
-                                     "-lineinfo --compiler nvcc",
-                                     "-G --compiler nvcc",
-                                     "--arch compute_80",
+static const char *const BUILDS[] = {"", "--compiler nvcc", "--arch compute_80",
                                      ("-dlto --link " PROJECT "/part.cu")};
 
 static void build(const char *flags, const char *more) {
@@ -124,7 +120,7 @@ static const char *file_name_in(kjit_module *module) {
     return test_format("%s", name);
 }
 
-DEVICE_TEST(a_hit_has_the_paths_of_the_build) {
+DEVICE_TEST(a_hit_has_the_code_and_the_log_of_the_build) {
     kjit_module *built, *cached;
     write_project();
     OK(module_load_or_build(test_device(), DESC_OF_PROJECT(), &built));
@@ -135,17 +131,16 @@ DEVICE_TEST(a_hit_has_the_paths_of_the_build) {
     ck_assert_str_eq(second->log, first->log);
     ck_assert(strcmp(second->ptx, first->ptx) == 0);
     SAME_BYTES(second->cubin, first->cubin, first->cubin_size);
-    ck_assert_str_eq(file_name_in(cached), test_format("%s/" PROJECT "/m.cu", getenv("HOME")));
+    ck_assert_str_eq(file_name_in(cached), "m.cu");
 }
 
 DEVICE_TEST(a_string_of_the_user_s_that_names_the_folder_stays) {
     kjit_module *module;
     kjit_image *image;
-    const char *path = test_format("%s/data.bin", getenv("HOME"));
-    test_write(
-        "m.cu",
-        test_format("__global__ void name(char *o) { for (const char *at = \"%s\"; (*o++ = *at++);) {} }",
-                    path));
+    const char *path = test_format("%s/arrays/in.bin", getenv("HOME"));
+    test_write("m.cu", test_format("#include <array>\n__global__ void name(char *o) { for (const char *at = "
+                                   "\"%s\"; (*o++ = *at++);) {} }",
+                                   path));
     SUCCEEDS("kjit build m.cu --arch %s -o m.kjit", kjit_device_describe(test_device())->arch);
     OK(kjit_image_open("m.kjit", &image));
     OK(kjit_module_load(test_device(), image, &module));

@@ -5,14 +5,14 @@
 #include "base/os/file.h"
 #include "base/os/scratch.h"
 #include "compile/options/parts.h"
+#include "image/names.h"
 
 #include <string.h>
 #include <time.h>
 #include <unistd.h>
 
 bool kjit_debug_sources_folder(const struct recipe *recipe, char folder[DEBUG_FOLDER_SIZE]) {
-    if (!kjit_recipe_option(recipe, OPTION_DEBUG) && !kjit_recipe_option(recipe, OPTION_LINE_INFO))
-        return false;
+    if (!kjit_recipe_names_folders(recipe)) return false;
     struct digest digest = kjit_digest_more((struct digest){0}, recipe->source.data, recipe->source.size);
     for (size_t i = 0; i < recipe->headers.count; i++)
         digest = kjit_digest_more(digest, recipe->headers.items[i].contents.data,

@@ -1,6 +1,5 @@
-// A look-up goes to the table first, then to the stored headers or the disk. After the compile,
-// kjit_files_confirm looks at each path again, so that a header that was edited meanwhile keeps the result
-// out of the cache.
+// A look-up goes to the table first, then to the stored headers or the disk. The compiler gets the user's
+// files from the table, so an edit meanwhile does no harm. The system's it reads in place.
 #include "compile/inputs/files.h"
 
 #include "base/os/file.h"
@@ -8,11 +7,6 @@
 
 #include <errno.h>
 #include <limits.h>
-
-struct watched_folder {
-    const char *path;
-    struct stat state;
-};
 
 kjit_status kjit_files_distrust(struct file_table *table, const char *reason) {
     if (!reason) return FAIL_NO_MEMORY();
@@ -26,23 +20,6 @@ const char *kjit_files_root(const struct file_table *table, enum input_base base
     const string_vector *roots = &table->request->recipe->roots;
     if (root < roots->count && *roots->items[root]) return roots->items[root];
     return root == ROOT_SOURCE ? NOWHERE : kjit_arena_format(table->arena, NOWHERE "/%u", root);
-}
-
-void kjit_path_shorten(char *path) {
-    char *start = path + (*path == '/'), *floor = start, *out = start;
-    for (const char *at = start; *at;) {
-        size_t size = strcspn(at, "/"), taken = size + (at[size] == '/');
-        bool up = size == 2 && at[0] == '.' && at[1] == '.';
-        if (up && out > floor) {
-            do out--;
-            while (out > floor && out[-1] != '/');
-        } else if (size > 1 || (size == 1 && *at != '.')) {
-            out = (char *)memmove(out, at, taken) + taken;
-            if (up) floor = out;
-        }
-        at += taken;
-    }
-    *out = '\0';
 }
 
 static bool same_file(const struct stat *a, const struct stat *b) {
@@ -60,16 +37,23 @@ static bool is_absent(const char *path, struct stat *state) {
 }
 
 // Command lines written for nvcc often name the toolkit's own folders with -I.
-static bool in_toolkit(const struct file_table *table, const struct lookup *lookup, uint32_t *folder) {
-    *folder = lookup->input.root;
-    if (lookup->input.base != INPUT_USER) return lookup->input.base == INPUT_TOOLKIT;
-    const string_vector *folders = &table->request->toolkit->include_dirs;
-    const char *root = kjit_files_root(table, INPUT_USER, lookup->input.root);
+bool kjit_files_root_is_systems(const struct file_table *table, uint32_t root, uint32_t *folder) {
+    const char *path = kjit_files_root(table, INPUT_USER, root);
     struct stat ours, theirs;
-    if (!root || stat(root, &ours) != 0) return false;
-    for (*folder = 0; *folder < folders->count; ++*folder)
-        if (stat(folders->items[*folder], &theirs) == 0 && same_file(&ours, &theirs)) return true;
+    if (!path || stat(path, &ours) != 0) return false;
+    for (*folder = 0; *folder < table->system_dirs.count; ++*folder)
+        if (stat(table->system_dirs.items[*folder], &theirs) == 0 && same_file(&ours, &theirs)) return true;
     return false;
+}
+
+kjit_status kjit_files_show(struct file_table *table, const struct input *input, struct file *file) {
+    const char *name;
+    TRY(kjit_names_add(&table->names, input, &name));
+    if (*table->debug_folder)
+        name = kjit_arena_format(table->arena, "%s%s", *file->name == '/' ? "" : table->debug_folder,
+                                 file->name);
+    if (!file->shown) file->shown = name;
+    return name ? KJIT_OK : FAIL_NO_MEMORY();
 }
 
 // A file that cannot be compiled is an error only if it is really included, so the compiler raises it.
@@ -80,24 +64,17 @@ static kjit_status refuse(struct arena *arena, struct file *file) {
     if (!text) return FAIL_NO_MEMORY();
     for (char *at = text + strlen(mark); (at = strchr(at, '\n')) && at[1];) *at = ' ';
     file->text = kjit_bytes(text);
-    file->needs_copy = true;
     return KJIT_OK;
-}
-
-// Of all that is cleaned away, both compilers cope only with CRLF.
-static bool fit_as_saved(struct bytes raw, struct bytes clean) {
-    size_t returns = 0;
-    for (const char *at = raw.data; (at = strchr(at, '\r')); at++, returns++)
-        if (at[1] != '\n') return false;
-    return clean.size + returns == raw.size;
 }
 
 static kjit_status add_file(struct file_table *table, struct lookup *lookup, const char *identity) {
     struct file *file = lookup->file = kjit_arena_alloc(table->arena, 1, sizeof *file);
     if (!file) return FAIL_NO_MEMORY();
     uint32_t folder;
-    *file =
-        (struct file){.name = lookup->path, .is_users = !in_toolkit(table, lookup, &folder), .first = lookup};
+    bool is_systems =
+        lookup->input.base == INPUT_TOOLKIT ||
+        (lookup->input.base == INPUT_USER && kjit_files_root_is_systems(table, lookup->input.root, &folder));
+    *file = (struct file){.name = lookup->path, .is_users = !is_systems, .first = lookup};
     if (!lookup->input.present) return refuse(table->arena, file);
     if (!(identity = kjit_arena_string(table->arena, identity)) ||
         !kjit_map_put(table->arena, &table->by_identity, identity, strlen(identity), file))
@@ -105,9 +82,7 @@ static kjit_status add_file(struct file_table *table, struct lookup *lookup, con
     struct bytes raw = lookup->input.contents;
     lookup->input.digest = kjit_digest(raw.data, raw.size);
     kjit_status status = kjit_text_clean(table->arena, lookup->path, raw, &file->text);
-    if (status == KJIT_ERROR_COMPILE) return refuse(table->arena, file);
-    file->needs_copy = status == KJIT_OK && !fit_as_saved(raw, file->text);
-    return status;
+    return status == KJIT_ERROR_COMPILE ? refuse(table->arena, file) : status;
 }
 
 static bool take_known_file(struct file_table *table, struct lookup *lookup, const char *identity) {
@@ -122,29 +97,13 @@ static bool take_known_file(struct file_table *table, struct lookup *lookup, con
     return true;
 }
 
-// Notes the state of the nearest folder that would change if `path` were created.
-static kjit_status watch_folder(struct file_table *table, const char *path) {
-    for (size_t size = strlen(path); size--;) {
-        if (path[size] != '/') continue;
-        if (kjit_map_get(&table->folders_by_path, path, size + 1)) break;
-        char *kept = kjit_arena_copy(table->arena, path, size + 1);
-        if (!kept || !kjit_map_put(table->arena, &table->folders_by_path, kept, size + 1, kept))
-            return FAIL_NO_MEMORY();
-        struct watched_folder folder = {.path = kept};
-        if (stat(kept, &folder.state) == 0)
-            return PUSH(table->arena, &table->folders, folder) ? KJIT_OK : FAIL_NO_MEMORY();
-    }
-    return KJIT_OK;
-}
-
 void kjit_file_identity(const struct stat *state, char identity[IDENTITY_SIZE]) {
     snprintf(identity, IDENTITY_SIZE, "%jx:%jx", (uintmax_t)state->st_dev, (uintmax_t)state->st_ino);
 }
 
 static kjit_status read_lookup(struct file_table *table, struct lookup *lookup) {
     struct input *input = &lookup->input;
-    if (is_absent(lookup->path, &lookup->state))
-        return input->base == INPUT_TOOLKIT ? KJIT_OK : watch_folder(table, lookup->path);
+    if (is_absent(lookup->path, &lookup->state)) return KJIT_OK;
     char identity[IDENTITY_SIZE];
     kjit_file_identity(&lookup->state, identity);
     if (take_known_file(table, lookup, identity)) return KJIT_OK;
@@ -170,23 +129,6 @@ static size_t make_key(enum input_base base, uint32_t root, const char *path, ch
     return length < KEY_SIZE ? (size_t)length : KEY_SIZE - 1;
 }
 
-bool kjit_files_match(const struct file_table *table, const kjit_image *image) {
-    size_t unmatched = 0;
-    for (size_t i = 0; i < table->all.count; i++)
-        unmatched += table->all.items[i]->file && table->all.items[i]->input.base != INPUT_TOOLKIT;
-    for (size_t i = 0; i < image->inputs.count; i++) {
-        const struct input *stored = &image->inputs.items[i];
-        if (stored->base == INPUT_TOOLKIT || !stored->present) continue;
-        char key[KEY_SIZE];
-        const struct lookup *lookup =
-            kjit_map_get(&table->by_key, key, make_key(stored->base, stored->root, stored->path, key));
-        if (!lookup || !lookup->input.present || !kjit_digest_equal(lookup->input.digest, stored->digest))
-            return false;
-        unmatched--;
-    }
-    return !unmatched;
-}
-
 kjit_status kjit_files_look(struct file_table *table, enum input_base base, uint32_t root, const char *path,
                             struct lookup **out) {
     struct arena *arena = table->arena;
@@ -203,11 +145,15 @@ kjit_status kjit_files_look(struct file_table *table, enum input_base base, uint
         return FAIL_NO_MEMORY();
     if (!on_disk(table, lookup)) return KJIT_OK;
     TRY(read_lookup(table, lookup));
-    // Listed as the toolkit's too, the file is not missed on a machine that has no toolkit.
+    if (!lookup->file) return KJIT_OK;
+    if (lookup->input.present && base != INPUT_TOOLKIT)
+        TRY(kjit_files_show(table, &lookup->input, lookup->file));
     uint32_t number;
-    if (base != INPUT_USER || !lookup->file || lookup->file->is_users || !in_toolkit(table, lookup, &number))
-        return KJIT_OK;
-    return kjit_files_look(table, INPUT_TOOLKIT, number, path, &lookup);
+    // Listed as the toolkit's too, the file is not missed on a machine that has no toolkit.
+    if (base == INPUT_USER && kjit_files_root_is_systems(table, root, &number))
+        return kjit_files_look(table, INPUT_TOOLKIT, number, path, &lookup);
+    table->staged_count += base == INPUT_USER;
+    return KJIT_OK;
 }
 
 static kjit_status take_stored(struct file_table *table, const kjit_image *from, size_t index) {
@@ -220,18 +166,21 @@ static kjit_status take_stored(struct file_table *table, const kjit_image *from,
     if (same->base == INPUT_TOOLKIT) same = stored;
     TRY(kjit_files_look(table, same->base, same->root, same->path, &first));
     TRY(kjit_files_look(table, stored->base, stored->root, stored->path, &lookup));
+    table->staged_count++;
     char *identity = kjit_arena_string(table->arena, first->path);
     if (!identity) return FAIL_NO_MEMORY();
     kjit_path_shorten(identity);
     if (take_known_file(table, lookup, identity)) {
-        if (kjit_digest_equal(lookup->input.digest, stored->digest)) return KJIT_OK;
+        if (kjit_digest_equal(lookup->input.digest, stored->digest))
+            return kjit_files_show(table, &lookup->input, lookup->file);
         return FAIL(KJIT_ERROR_UNSUPPORTED,
                     "cannot build from stored headers: %s and %s differ only through a linked folder",
                     lookup->path, lookup->file->name);
     }
     lookup->input.present = true;
     TRY(kjit_arena_keep(table->arena, stored->contents, &lookup->input.contents));
-    return add_file(table, lookup, identity);
+    TRY(add_file(table, lookup, identity));
+    return kjit_files_show(table, &lookup->input, lookup->file);
 }
 
 kjit_status kjit_files_begin(struct file_table *table, struct arena *arena,
@@ -240,6 +189,7 @@ kjit_status kjit_files_begin(struct file_table *table, struct arena *arena,
         .arena = arena, .request = request, .system_dirs = request->toolkit->include_dirs};
     table->system_dirs.capacity = table->system_dirs.count; // So that adding to it copies it.
     kjit_debug_sources_folder(request->recipe, table->debug_folder);
+    TRY(kjit_names_begin(&table->names, arena, request->recipe));
     const kjit_image *from = request->headers_from;
     for (size_t i = 0; from && i < from->inputs.count; i++)
         if (from->inputs.items[i].present && from->inputs.items[i].base != INPUT_TOOLKIT)
@@ -247,8 +197,7 @@ kjit_status kjit_files_begin(struct file_table *table, struct arena *arena,
     return KJIT_OK;
 }
 
-// "link/.." is not ".", so the short path counts only if its folder is the same one.
-static bool same_folder(const char *a, const char *b) {
+bool kjit_same_folder(const char *a, const char *b) {
     struct stat states[2];
     const char *paths[] = {a, b};
     for (size_t i = 0; i < 2; i++) {
@@ -266,7 +215,8 @@ kjit_status kjit_files_shorten(struct file_table *table, struct lookup *lookup, 
     if (!path) return FAIL_NO_MEMORY();
     kjit_path_shorten(path);
     TRY(kjit_files_look(table, lookup->input.base, lookup->input.root, path, out));
-    if ((*out)->file != lookup->file || (on_disk(table, lookup) && !same_folder(lookup->path, (*out)->path)))
+    if ((*out)->file != lookup->file ||
+        (on_disk(table, lookup) && !kjit_same_folder(lookup->path, (*out)->path)))
         *out = lookup;
     return KJIT_OK;
 }
@@ -286,20 +236,52 @@ static kjit_status has_changed(const struct lookup *lookup, bool *changed) {
     return status == KJIT_ERROR_OUT_OF_MEMORY ? status : KJIT_OK;
 }
 
-kjit_status kjit_files_confirm(struct file_table *table, bool *folders_changed) {
-    *folders_changed = false;
+kjit_status kjit_files_confirm(struct file_table *table) {
     for (size_t i = 0; i < table->all.count && !table->uncacheable; i++) {
         const struct lookup *lookup = table->all.items[i];
         bool changed = false;
-        if (on_disk(table, lookup)) TRY(has_changed(lookup, &changed));
+        if ((lookup->input.base != INPUT_USER || table->passes_through) && on_disk(table, lookup))
+            TRY(has_changed(lookup, &changed));
         if (changed)
             return kjit_files_distrust(
                 table, kjit_arena_format(table->arena, "%s changed during the compile", lookup->path));
     }
-    for (size_t i = 0; i < table->folders.count && !table->uncacheable && !*folders_changed; i++) {
-        struct stat state;
-        const struct watched_folder *folder = &table->folders.items[i];
-        *folders_changed = stat(folder->path, &state) != 0 || !same_state(&state, &folder->state);
+    return KJIT_OK;
+}
+
+// The first input that had this key, which is `input` if it is new. NULL when memory runs out.
+static struct input *first_with(struct arena *arena, struct map *map, const void *key, size_t size,
+                                struct input *input) {
+    struct input *first = kjit_map_get(map, key, size);
+    return first ? first : kjit_map_put(arena, map, key, size, input) ? input : NULL;
+}
+
+kjit_status kjit_files_record(const struct file_table *table, kjit_image *image) {
+    struct map by_text = {0}, by_file = {0};
+    for (size_t i = 0; i < table->all.count; i++) {
+        struct input input = table->all.items[i]->input;
+        if (input.base == INPUT_TOOLKIT) input.contents.size = 0;
+        input.path = kjit_arena_string(&image->arena, input.path);
+        input.contents.data = input.contents.size
+                                  ? kjit_arena_copy(&image->arena, input.contents.data, input.contents.size)
+                                  : "";
+        if (!input.path || !input.contents.data || !PUSH(&image->arena, &image->inputs, input))
+            return FAIL_NO_MEMORY();
     }
+    struct input *inputs = image->inputs.items;
+    for (size_t i = 0; i < table->all.count; i++) {
+        struct file **file = &table->all.items[i]->file;
+        if (!inputs[i].contents.size) continue;
+        struct input *same_text =
+            first_with(table->arena, &by_text, &inputs[i].digest, sizeof inputs->digest, &inputs[i]);
+        struct input *same_inode =
+            first_with(table->arena, &by_file, (const void *)file, sizeof *file, &inputs[i]);
+        if (!same_text || !same_inode) return FAIL_NO_MEMORY();
+        if (same_text == &inputs[i]) continue;
+        same_text->file_number = (uint32_t)(same_text - inputs) + 1;
+        inputs[i].file_number = (uint32_t)(same_inode - inputs) + 1;
+    }
+    if (table->uncacheable && !(image->uncacheable = kjit_arena_string(&image->arena, table->uncacheable)))
+        return FAIL_NO_MEMORY();
     return KJIT_OK;
 }

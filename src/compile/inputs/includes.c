@@ -62,7 +62,7 @@ static kjit_status take_in(struct includes *includes, struct file *file) {
     file->scanned = true;
     if (!PUSH(arena, &includes->files, file)) return FAIL_NO_MEMORY();
     if (!file->first && strcmp(file->name, OPTIONS_NAME) != 0)
-        note_seen(includes, file->name, file->text.data, file->text.size);
+        note_seen(includes, file->shown ? file->shown : file->name, file->text.data, file->text.size);
     if (!file->is_users) includes->library_bytes += file->text.size;
     if (file->scan.poses_as_host) includes->poses_as_host = true;
     for (size_t i = 0; i < file->scan.macros.count; i++) {
@@ -96,10 +96,13 @@ static kjit_status enqueue_text(struct includes *includes, struct file like, str
 
 static kjit_status visit_memory(struct includes *includes, struct memory_header *header) {
     struct file like = {.name = header->name, .text = header->text, .is_users = !header->is_builtin};
-    return header->file ? KJIT_OK : enqueue_text(includes, like, (struct origin){0}, &header->file);
+    if (header->file) return KJIT_OK;
+    struct input input = {INPUT_USER, UINT32_MAX, header->name, .contents = header->text};
+    if (like.is_users) TRY(kjit_files_show(includes->table, &input, &like));
+    return enqueue_text(includes, like, (struct origin){0}, &header->file);
 }
 
-// The user's files may have been read as copies, so they are followed in any case.
+// The user's files were read from the stage, so they are followed in any case.
 static bool was_read(const struct includes *includes, const struct lookup *lookup) {
     char identity[IDENTITY_SIZE];
     if (!includes->rules.read || lookup->input.base != INPUT_TOOLKIT) return true;
@@ -107,12 +110,32 @@ static bool was_read(const struct includes *includes, const struct lookup *looku
     return kjit_map_get(&includes->rules.read->identities, identity, strlen(identity));
 }
 
+static kjit_status note_links(struct includes *includes, const struct lookup *lookup) {
+    const struct lookup *first = lookup->file->first;
+    if (!lookup->file->is_users || (lookup == first && !strstr(lookup->path, "/../")) ||
+        !kjit_bytes_have(lookup->file->text, "once"))
+        return KJIT_OK;
+    char *path = kjit_arena_string(includes->table->arena, lookup->path);
+    char *first_path = kjit_arena_string(includes->table->arena, first->path);
+    if (!path || !first_path) return FAIL_NO_MEMORY();
+    kjit_path_shorten(path);
+    kjit_path_shorten(first_path);
+    if (strcmp(path, first_path) != 0) includes->once_by_two_paths = lookup;
+    if (!includes->table->request->headers_from && !kjit_same_folder(lookup->path, path))
+        includes->once_past_link = lookup;
+    return KJIT_OK;
+}
+
 static kjit_status visit(struct includes *includes, struct lookup *lookup) {
     unsigned before;
     TRY(count_visit(includes, lookup, &before));
     if (before) return KJIT_OK;
     note_seen(includes, lookup->path, &lookup->input.digest, sizeof lookup->input.digest);
+    // Paths that lead to one file count as such.
+    if (lookup->file->shown)
+        note_seen(includes, lookup->file->shown, lookup->file->name, strlen(lookup->file->name));
     if (!was_read(includes, lookup)) return KJIT_OK;
+    TRY(note_links(includes, lookup));
     struct lookup *shortest;
     TRY(kjit_files_shorten(includes->table, lookup, &shortest));
     if (shortest != lookup) return visit(includes, shortest);
@@ -137,12 +160,8 @@ static const char *path_beside(const struct includes *includes, const struct ori
 
 static kjit_status search_users(struct includes *includes, const struct origin *from,
                                 struct header_search search, const char *name, struct lookup **found) {
-    if (search.quoted && from->has_folder) {
+    if (search.quoted && from->has_folder)
         TRY(try_path(includes, from->base, from->root, path_beside(includes, from, name), found));
-        if (*found && from->file == includes->source.file &&
-            !PUSH(includes->table->arena, &includes->beside_source, *found))
-            return FAIL_NO_MEMORY();
-    }
     for (size_t i = 0; i < includes->user_roots.count && (!*found || search.exhaustive); i++) {
         struct lookup *lookup;
         TRY(kjit_files_look(includes->table, INPUT_USER, includes->user_roots.items[i], name, &lookup));
@@ -157,13 +176,9 @@ static kjit_status search_users(struct includes *includes, const struct origin *
 static kjit_status note_memory_path(struct includes *includes, const struct origin *from, const char *name) {
     const char *root = kjit_files_root(includes->table, from->base, from->root);
     const char *beside = path_beside(includes, from, name);
-    const char *path =
-        root && beside ? kjit_arena_format(includes->table->arena, "%s/%s", root, beside) : NULL;
-    struct stat state;
-    if (!path || !PUSH(includes->table->arena, &includes->memory_paths, (struct memory_path){path, name}))
-        return FAIL_NO_MEMORY();
-    includes->memory_is_hidden |= from->file->first && kjit_file_stat(AT_FDCWD, path, &state) == 0;
-    return KJIT_OK;
+    if (!root || !beside) return FAIL_NO_MEMORY();
+    struct arena *arena = includes->table->arena;
+    return kjit_strings_add(arena, &includes->memory_paths, kjit_arena_format(arena, "%s/%s", root, beside));
 }
 
 struct resolution {
@@ -257,9 +272,9 @@ static kjit_status note_unexplained(struct includes *includes, const struct defe
     TRY(note_inclusion(includes,
                        (struct inclusion){at->file, site->reference, operand, false, NAME_UNKNOWN}));
     if (site->reference->through.size)
-        return kjit_files_distrust(
-            includes->table, kjit_arena_format(arena, "%s tests for a header whose name is computed: %.*s",
-                                               at->file->name, BYTES_ARGS(operand)));
+        TRY(kjit_files_distrust(includes->table,
+                                kjit_arena_format(arena, "%s tests for a header whose name is computed: %.*s",
+                                                  at->file->name, BYTES_ARGS(operand))));
     char *key = kjit_arena_format(arena, "%d %d %u %.*s", at->has_folder, (int)at->base, at->root,
                                   (int)at->folder.size, at->has_folder ? at->folder.data : "");
     if (!key) return FAIL_NO_MEMORY();
@@ -367,8 +382,7 @@ static kjit_status add_pre_include(struct includes *includes, const char *value)
     TRY(resolve(includes, &from, (struct header_search){.name = kjit_bytes(header.name), .quoted = true},
                 &found));
     // One that is not found keeps its name, since it may be among the host's.
-    if (found.lookup)
-        header = (struct found_header){found.lookup->path, found.lookup->input.base != INPUT_TOOLKIT};
+    header.lookup = found.lookup;
     return PUSH(includes->table->arena, &includes->pre_includes, header) ? KJIT_OK : FAIL_NO_MEMORY();
 }
 

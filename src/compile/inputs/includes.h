@@ -39,14 +39,9 @@ struct memory_header {
     bool shadowed; // Some #include of the same name finds a file of the user's.
 };
 
-// A path at which nvcc will look for a header that is in memory.
-struct memory_path {
-    const char *path, *name;
-};
-
 struct found_header {
-    const char *name; // A path, or the name of a header in memory.
-    bool is_copied;   // It is a file that is not the system's.
+    const char *name;
+    const struct lookup *lookup; // NULL for one in memory, and for one that was not found.
 };
 
 // An #include or a test for a header, in the user's text.
@@ -72,11 +67,12 @@ struct includes {
     VECTOR(struct file *) files; // The source first.
     VECTOR(struct found_header) pre_includes;
     VECTOR(struct inclusion) inclusions;
-    VECTOR(const struct lookup *) absolute;      // Included by an absolute path.
-    VECTOR(const struct lookup *) beside_source; // Found by the source itself in its own folder.
-    VECTOR(struct origin) unexplained;           // Has an #include whose name only the compiler can tell.
-    VECTOR(struct memory_path) memory_paths;
-    bool memory_is_hidden; // There is a file at one of those paths, and it is beside a header.
+    VECTOR(const struct lookup *) absolute; // Included by an absolute path.
+    VECTOR(struct origin) unexplained;      // Has an #include whose name only the compiler can tell.
+    string_vector memory_paths; // Where nvcc looks for a header that is in memory, before it comes to that.
+    // NVRTC's `#pragma once` takes "link/../a.h" for "a.h", and in a precompiled header knows a file only by
+    // its path. Each of these is such a header, or NULL.
+    const struct lookup *once_past_link, *once_by_two_paths;
     struct macros macros;
     size_t library_bytes; // Of the files that are not the user's.
     struct digest seen;   // Of the name and text of every file but the options, in the order met.

@@ -1,24 +1,22 @@
-// Compiles a source with nvcc, in a temporary folder of its own.
+// Compiles a source with nvcc, on the stage.
 //
 // nvcc runs its steps through a shell, so no text of the user's goes on its command line. It gets fixed
-// names for links in that folder. Paths and macros reach the host's preprocessor in a file of options.
+// names for links in the stage. Paths and macros reach the host's preprocessor in a file of options.
 #ifndef KJIT_COMPILE_NVCC_NVCC_H
 #define KJIT_COMPILE_NVCC_NVCC_H
 
-#include "compile/inputs/includes.h"
+#include "compile/inputs/stage.h"
 #include "compile/run/diagnostics.h"
 #include "compile/run/run.h"
 #include "toolkit/nvcc.h"
 
-// The names in that folder.
-#define NVCC_STEM "kjit_main"   // Of the file that nvcc is given, and of all that it writes.
-#define NVCC_TOOLKIT "toolkit"  // A link to the toolkit.
-#define NVCC_HOST_FOLDER "host" // A link to the host compiler's folder.
-#define NVCC_HOST_OPTIONS "options"
+#define NVCC_STEM STAGE "/kjit_main"   // Of the file that nvcc is given, and of all that it writes.
+#define NVCC_TOOLKIT STAGE "/toolkit"  // A link to the toolkit.
+#define NVCC_HOST_FOLDER STAGE "/host" // A link to the host compiler's folder.
+#define NVCC_HOST_OPTIONS STAGE "/options"
 
 // What a run of nvcc says that it read.
 struct nvcc_reading {
-    const char *folder; // The one that it ran in.
     const char *preprocessor;
     string_vector searched; // Folders, in order.
     string_vector entered;  // Files.
@@ -27,6 +25,7 @@ struct nvcc_reading {
 
 struct nvcc_input {
     const struct nvcc *nvcc;
+    bool host_is_gcc;
     struct includes includes;    // The user's files, as far as a scan finds them before the first run.
     struct nvcc_reading reading; // Set by a run that gives code.
 };
@@ -47,8 +46,8 @@ kjit_status kjit_find_dropped_call(struct arena *arena, struct bytes ptx, struct
 // The rest are the steps of a run.
 
 // Writes the source, the links and the file of options.
-kjit_status kjit_nvcc_fill_folder(const struct source *source, const struct nvcc_input *input,
-                                  const struct compiler_run *run, const char *folder);
+kjit_status kjit_nvcc_stage(struct stage *stage, const struct source *source, const struct nvcc_input *input,
+                            const struct compiler_run *run);
 
 kjit_status kjit_nvcc_arguments(const struct source *source, const struct nvcc *nvcc,
                                 const struct compiler_run *run, string_vector *out);
@@ -58,14 +57,18 @@ kjit_status kjit_ptxas_arguments(struct arena *arena, const struct compile_reque
 // What the host compiler says of itself when it is given -v.
 struct host_report {
     const char *preprocessor; // NULL if it did not get as far.
-    string_vector folders;    // Those that it searches, in order, after any that it would if they existed.
-    const char *log;          // All else that was said.
+    bool is_gcc;
+    string_vector folders; // Those that it searches, in order, after any that it would if they existed.
+    const char *log;       // All else that was said.
 };
 
 kjit_status kjit_host_report_read(struct arena *arena, const char *output, struct host_report *out);
 
 // Each file that preprocessed text was read from, once.
 kjit_status kjit_files_entered(struct arena *arena, struct bytes preprocessed, string_vector *out);
+
+// Adds a folder to the table's `system_dirs`, if it is new, and gives its number.
+kjit_status kjit_system_folder_add(struct file_table *table, const char *path, uint32_t *number);
 
 // Adds each file that was read, and each path that was tried in vain, to the file table.
 kjit_status kjit_nvcc_track(const struct source *source, struct nvcc_reading *reading);
@@ -74,9 +77,9 @@ kjit_status kjit_nvcc_track(const struct source *source, struct nvcc_reading *re
 // that they are older than it.
 kjit_status kjit_nvcc_check_late_files(struct file_table *table, size_t first, struct timespec started);
 
-// What is read from nvcc's own folder is kjit's writing.
-static inline bool kjit_nvcc_is_temporary(const struct nvcc_reading *reading, const char *path) {
-    return *path != '/' || kjit_starts_with(path, reading->folder);
+// What is read from the stage is kjit's writing.
+static inline bool kjit_nvcc_is_temporary(const char *path) {
+    return *path != '/' || kjit_starts_with(path, STAGE "/");
 }
 
 #endif

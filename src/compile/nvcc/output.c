@@ -8,11 +8,13 @@
 #define LIST_END "End of search list."
 
 // gcc writes " /path/cc1plus -E ...", and clang ` "/path/clang" -cc1 ...`.
-static kjit_status read_program(struct arena *arena, struct bytes line, const char **out) {
+static kjit_status read_program(struct arena *arena, struct bytes line, struct host_report *report) {
+    const char **out = &report->preprocessor;
     const char *end = memmem(line.data, line.size, " -cc1 ", 6);
     if (!end) end = memmem(line.data, line.size, " -E -quiet ", 11);
     if (!end || *line.data != ' ' || end - line.data < 3) return KJIT_OK;
     bool quoted = line.data[1] == '"';
+    report->is_gcc = !kjit_starts_with(end, " -cc1 ");
     *out = kjit_arena_copy(arena, line.data + 1 + quoted, (size_t)(end - line.data) - 1 - 2 * quoted);
     return *out ? KJIT_OK : FAIL_NO_MEMORY();
 }
@@ -23,7 +25,7 @@ static kjit_status read_account(struct arena *arena, const char *at, const char 
     bool in_list = false;
     for (struct bytes line; at < end; at += line.size + 1) {
         line = (struct bytes){at, strcspn(at, "\n")};
-        if (!in_list) TRY(read_program(arena, line, &out->preprocessor));
+        if (!in_list) TRY(read_program(arena, line, out));
         if (kjit_starts_with(at, MISSING) && line.size > strlen(MISSING))
             TRY(kjit_strings_add(
                 arena, &out->folders,
@@ -38,8 +40,7 @@ static kjit_status read_account(struct arena *arena, const char *at, const char 
 // Of the lines that say how a header was reached, those about kjit's own files mean nothing to the user.
 static bool is_noise(struct bytes line) {
     return kjit_is_among(line, "COLLECT_GCC* COMPILER_PATH=* LIBRARY_PATH=*") ||
-           (kjit_bytes_have(line, " from ") &&
-            (kjit_bytes_have(line, " from " NVCC_STEM ".cu:") || kjit_bytes_have(line, " from beside/")));
+           kjit_bytes_have(line, " from " STAGE "/");
 }
 
 kjit_status kjit_host_report_read(struct arena *arena, const char *output, struct host_report *out) {

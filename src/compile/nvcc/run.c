@@ -14,19 +14,11 @@
 #include <time.h>
 #include <unistd.h>
 
-kjit_status kjit_nvcc_input_make(const struct source *source, const struct nvcc *nvcc,
-                                 struct nvcc_input *out) {
-    *out = (struct nvcc_input){.nvcc = nvcc};
-    return kjit_includes_find(&out->includes, source->table, (struct search_rules){.compiler = COMPILER_NVCC},
-                              source->file, source->root);
-}
-
-static kjit_status start(struct arena *arena, const char *folder, string_vector arguments,
-                         struct process_result *out) {
+static kjit_status start(struct arena *arena, string_vector arguments, struct process_result *out) {
     static const char *const KEPT[] = {"LD_LIBRARY_PATH",
                                        "HOME"}; // For a host compiler that needs them to start.
-    struct process process = {.arguments = arguments, .folder = folder};
-    TRY(kjit_strings_split(arena, "TMPDIR=. LC_ALL=C " HUGE_PAGES, " ", &process.environment));
+    struct process process = {.arguments = arguments};
+    TRY(kjit_strings_split(arena, "TMPDIR=" STAGE " LC_ALL=C " HUGE_PAGES, " ", &process.environment));
     TRY(kjit_strings_add(arena, &process.environment,
                          kjit_arena_format(arena, "PATH=%s", kjit_program_path())));
     for (size_t i = 0; i < COUNT_OF(KEPT); i++)
@@ -36,11 +28,35 @@ static kjit_status start(struct arena *arena, const char *folder, string_vector 
     return kjit_process_run(arena, &process, out);
 }
 
+// The host's folders have to be known before a run, to be given other names in it.
+static kjit_status ask_host_compiler(struct file_table *table, struct nvcc_input *input) {
+    struct arena *arena = table->arena;
+    string_vector arguments = {0};
+    struct process_result host;
+    struct host_report report;
+    uint32_t number;
+    TRY(kjit_strings_add(arena, &arguments, input->nvcc->host_compiler));
+    TRY(kjit_strings_split(arena, "-E -v -x c++ /dev/null -o /dev/null", " ", &arguments));
+    // A host compiler that does not work is reported by the run.
+    kjit_status status = start(arena, arguments, &host);
+    if (status != KJIT_OK) return status == KJIT_ERROR_UNAVAILABLE ? KJIT_OK : status;
+    TRY(kjit_host_report_read(arena, host.output, &report));
+    input->host_is_gcc = report.is_gcc;
+    for (size_t i = 0; i < report.folders.count; i++)
+        TRY(kjit_system_folder_add(table, report.folders.items[i], &number));
+    return KJIT_OK;
+}
+
+kjit_status kjit_nvcc_input_make(const struct source *source, const struct nvcc *nvcc,
+                                 struct nvcc_input *out) {
+    *out = (struct nvcc_input){.nvcc = nvcc};
+    if (nvcc) TRY(ask_host_compiler(source->table, out));
+    return kjit_includes_find(&out->includes, source->table, (struct search_rules){.compiler = COMPILER_NVCC},
+                              source->file, source->root);
+}
+
 // A file that the program did not write reads as empty.
-static kjit_status read_output(struct arena *arena, const char *folder, const char *ending,
-                               struct bytes *out) {
-    const char *path = kjit_arena_format(arena, "%s/" NVCC_STEM "%s", folder, ending);
-    if (!path) return FAIL_NO_MEMORY();
+static kjit_status read_output(struct arena *arena, const char *path, struct bytes *out) {
     *out = kjit_bytes("");
     kjit_status status = kjit_file_read(arena, AT_FDCWD, path, MAX_IMAGE_BYTES, out, NULL);
     return status == KJIT_ERROR_NOT_FOUND ? KJIT_OK : status;
@@ -65,80 +81,84 @@ static kjit_status read_symbols(struct arena *arena, const struct compiler_run *
     return KJIT_OK;
 }
 
-static kjit_status read_ptx(const struct source *source, const struct compiler_run *run, const char *folder,
-                            struct run_result *out) {
-    struct arena *arena = source->table->arena;
-    // nvcc puts its working directory before each name that has no folder.
-    const char *text = out->ptx.data, *prefix = kjit_arena_format(arena, "\"%s/", folder);
-    if (!prefix) return FAIL_NO_MEMORY();
-    TRY(kjit_replace(arena, &text, prefix, "\""));
-    out->ptx = kjit_bytes(text);
-    TRY(read_symbols(arena, run, out));
-    return kjit_prune(arena, out->ptx, &out->ptx);
-}
-
-static kjit_status assemble(struct arena *arena, const struct compile_request *request, const char *folder,
+static kjit_status assemble(struct arena *arena, const struct compile_request *request,
                             struct run_result *out) {
     string_vector arguments = {0};
     struct process_result ptxas;
-    const char *path = kjit_arena_format(arena, "%s/" NVCC_STEM ".ptx", folder);
-    if (!path) return FAIL_NO_MEMORY();
-    TRY(kjit_file_replace(AT_FDCWD, path, out->ptx, 0600));
+    TRY(kjit_file_replace(AT_FDCWD, NVCC_STEM ".ptx", out->ptx, 0600));
     TRY(kjit_ptxas_arguments(arena, request, &arguments));
-    TRY(start(arena, folder, arguments, &ptxas));
-    TRY(read_output(arena, folder, ".cubin", &out->cubin));
+    TRY(start(arena, arguments, &ptxas));
+    TRY(read_output(arena, NVCC_STEM ".cubin", &out->cubin));
     out->compiled = !ptxas.failed && out->cubin.size;
     out->log = kjit_arena_format(arena, "%s%s", out->log, ptxas.output);
     return out->log ? KJIT_OK : FAIL_NO_MEMORY();
 }
 
-static kjit_status restore_names(const struct file_table *table, const char *folder, const char **log) {
-    const char *tree = kjit_arena_format(table->arena, "%s/tree", folder);
-    if (!tree) return FAIL_NO_MEMORY();
-    const char *const NAMES[] = {tree, table->debug_folder, NOWHERE "/"};
-    for (size_t i = 0; i < COUNT_OF(NAMES); i++) TRY(kjit_replace(table->arena, log, NAMES[i], ""));
+static kjit_status reveal_each(const struct file_table *table, string_vector paths) {
+    for (size_t i = 0; i < paths.count; i++)
+        TRY(kjit_names_reveal(&table->names, table->system_dirs, &paths.items[i]));
     return KJIT_OK;
 }
 
-static kjit_status take_code(const struct source *source, struct nvcc_input *input, const char *folder,
-                             const struct host_report *report, struct timespec started,
-                             struct run_result *out) {
-    struct arena *arena = source->table->arena;
-    const struct compile_request *request = source->table->request;
+// A system header may include one of the user's, which the scan did not see and the stage lacks. The run then
+// has to be made again, passing through. So does one whose preprocessor failed, since that may be why.
+static kjit_status track(const struct source *source, struct nvcc_input *input,
+                         const struct host_report *report, struct timespec started, bool *stands) {
+    struct file_table *table = source->table;
     struct bytes preprocessed;
-    size_t known = source->table->all.count;
-    input->reading = (struct nvcc_reading){folder, report->preprocessor, .searched = report->folders};
-    TRY(read_output(arena, folder, ".cpp1.ii", &preprocessed));
-    TRY(kjit_files_entered(arena, preprocessed, &input->reading.entered));
-    TRY(kjit_nvcc_track(source, &input->reading));
-    TRY(kjit_nvcc_check_late_files(source->table, known, started));
-    if (kjit_recipe_option(request->recipe, OPTION_LTO))
-        return read_output(arena, folder, ".ltoir", &out->lto_ir);
-    return request->arch.ptx_only ? KJIT_OK : assemble(arena, request, folder, out);
+    size_t known = table->all.count, staged = table->staged_count;
+    input->reading = (struct nvcc_reading){report->preprocessor, .searched = report->folders};
+    TRY(read_output(table->arena, NVCC_STEM ".cpp1.ii", &preprocessed));
+    if (preprocessed.size) {
+        TRY(kjit_files_entered(table->arena, preprocessed, &input->reading.entered));
+        TRY(reveal_each(table, input->reading.searched));
+        TRY(reveal_each(table, input->reading.entered));
+        TRY(kjit_nvcc_track(source, &input->reading));
+        TRY(kjit_nvcc_check_late_files(table, known, started));
+    }
+    *stands = table->passes_through || table->request->headers_from || !input->includes.user_roots.count ||
+              (preprocessed.size && table->staged_count == staged);
+    return KJIT_OK;
 }
 
-kjit_status kjit_nvcc_compile(const struct source *source, struct nvcc_input *input,
-                              const struct compiler_run *run, struct run_result *out) {
+static kjit_status run_on_stage(struct stage *stage, const struct source *source, struct nvcc_input *input,
+                                const struct compiler_run *run, bool *stands, struct run_result *out) {
     struct arena *arena = source->table->arena;
-    const char *folder;
+    const struct compile_request *request = source->table->request;
+    bool with_ir = run->product == PRODUCT_CODE && kjit_recipe_option(request->recipe, OPTION_LTO);
     string_vector arguments = {0};
     struct process_result nvcc;
     struct host_report report;
     struct timespec started;
     TRY(kjit_nvcc_arguments(source, input->nvcc, run, &arguments));
-    TRY(kjit_scratch_add_folder(arena, source->scratch, &folder));
-    TRY(kjit_nvcc_fill_folder(source, input, run, folder));
+    TRY(kjit_strings_split(arena, "--keep-dir " STAGE " -o", " ", &arguments));
+    TRY(kjit_strings_add(arena, &arguments, with_ir ? NVCC_STEM ".fatbin" : NVCC_STEM ".ptx"));
+    TRY(kjit_nvcc_stage(stage, source, input, run));
     clock_gettime(CLOCK_REALTIME, &started);
-    TRY(start(arena, folder, arguments, &nvcc));
+    TRY(start(arena, arguments, &nvcc));
     TRY(kjit_host_report_read(arena, nvcc.output, &report));
     if (!report.preprocessor)
         return FAIL(KJIT_ERROR_UNAVAILABLE, "%s did not run, with %s as its host compiler: %s",
                     input->nvcc->version, input->nvcc->host_compiler, report.log);
     *out = (struct run_result){.log = report.log};
-    TRY(read_output(arena, folder, ".ptx", &out->ptx));
-    out->compiled = !nvcc.failed && out->ptx.size;
-    if (out->compiled) TRY(read_ptx(source, run, folder, out));
-    if (out->compiled && run->product == PRODUCT_CODE)
-        TRY(take_code(source, input, folder, &report, started, out));
-    return restore_names(source->table, folder, &out->log);
+    TRY(kjit_stage_tidy_log(stage, &out->log));
+    if (run->product == PRODUCT_CODE) TRY(track(source, input, &report, started, stands));
+    TRY(read_output(arena, NVCC_STEM ".ptx", &out->ptx));
+    if (!(out->compiled = !nvcc.failed && out->ptx.size) || !*stands) return KJIT_OK;
+    TRY(read_symbols(arena, run, out));
+    TRY(kjit_prune(arena, out->ptx, &out->ptx));
+    if (with_ir) return read_output(arena, NVCC_STEM ".ltoir", &out->lto_ir);
+    kjit_stage_hide_folders(stage);
+    return run->product != PRODUCT_CODE || request->arch.ptx_only ? KJIT_OK : assemble(arena, request, out);
+}
+
+kjit_status kjit_nvcc_compile(const struct source *source, struct nvcc_input *input,
+                              const struct compiler_run *run, struct run_result *out) {
+    struct stage stage = {&input->includes, .scratch = source->scratch};
+    bool stands = true;
+    kjit_status status = run_on_stage(&stage, source, input, run, &stands, out);
+    kjit_stage_close(&stage);
+    if (status != KJIT_OK || stands) return status;
+    source->table->passes_through = true;
+    return kjit_nvcc_compile(source, input, run, out);
 }

@@ -11,24 +11,22 @@
 
 struct tracking {
     struct file_table *table;
-    const struct nvcc_reading *reading;
     struct includes includes;
 };
 
-static bool is_users_folder(const struct file_table *table, const char *path) {
-    const string_vector *roots = &table->request->recipe->roots;
-    for (size_t i = 0; i < roots->count; i++)
-        if (strcmp(roots->items[i], path) == 0) return !table->request->headers_from && i != ROOT_SOURCE;
-    return false;
+kjit_status kjit_system_folder_add(struct file_table *table, const char *path, uint32_t *number) {
+    for (*number = 0; *number < table->system_dirs.count; ++*number)
+        if (strcmp(table->system_dirs.items[*number], path) == 0) return KJIT_OK;
+    return kjit_strings_add(table->arena, &table->system_dirs, path);
 }
 
 static kjit_status add_system_root(struct file_table *table, const char *path, struct root_list *roots) {
-    uint32_t root = 0;
-    while (root < table->system_dirs.count && strcmp(table->system_dirs.items[root], path) != 0) root++;
-    if (root == table->system_dirs.count) {
-        if (is_users_folder(table, path)) return KJIT_OK;
-        TRY(kjit_strings_add(table->arena, &table->system_dirs, path));
-    }
+    const string_vector *users = &table->request->recipe->roots;
+    uint32_t root;
+    for (size_t i = 0; table->passes_through && i < users->count; i++)
+        if (strcmp(users->items[i], path) == 0 && !kjit_files_root_is_systems(table, (uint32_t)i, &root))
+            return KJIT_OK;
+    TRY(kjit_system_folder_add(table, path, &root));
     return PUSH(table->arena, roots, root) ? KJIT_OK : FAIL_NO_MEMORY();
 }
 
@@ -45,7 +43,7 @@ static kjit_status identity_of(struct arena *arena, const char *path, const char
 static kjit_status note_read(const struct tracking *tracking, const char *path, struct files_read *read) {
     struct arena *arena = tracking->table->arena;
     const char *name = kjit_file_name(path), *identity = NULL;
-    if (!kjit_nvcc_is_temporary(tracking->reading, path)) TRY(identity_of(arena, path, &identity));
+    if (!kjit_nvcc_is_temporary(path)) TRY(identity_of(arena, path, &identity));
     bool noted = kjit_map_put(arena, &read->names, name, strlen(name), read) &&
                  (!identity || kjit_map_put(arena, &read->identities, identity, strlen(identity), read));
     return noted ? KJIT_OK : FAIL_NO_MEMORY();
@@ -132,19 +130,19 @@ kjit_status kjit_nvcc_check_late_files(struct file_table *table, size_t first, s
 
 kjit_status kjit_nvcc_track(const struct source *source, struct nvcc_reading *reading) {
     struct file_table *table = source->table;
-    struct tracking tracking = {.table = table, .reading = reading};
+    struct tracking tracking = {.table = table};
     struct files_read read = {0};
     struct search_rules rules = {.compiler = COMPILER_NVCC, .read = &read};
     string_vector entered = reading->entered;
     if (!entered.count) return kjit_files_distrust(table, "nvcc did not say which headers it read");
     for (size_t i = 0; i < reading->searched.count; i++)
-        if (!kjit_nvcc_is_temporary(reading, reading->searched.items[i]))
+        if (!kjit_nvcc_is_temporary(reading->searched.items[i]))
             TRY(add_system_root(table, reading->searched.items[i], &rules.system_roots));
     for (size_t i = 0; i < entered.count; i++) TRY(note_read(&tracking, entered.items[i], &read));
     TRY(kjit_includes_find(&tracking.includes, table, rules, source->file, source->root));
     TRY(kjit_includes_add_text(&tracking.includes, IMPLICIT));
     for (size_t i = 0; i < entered.count; i++)
-        if (!kjit_nvcc_is_temporary(reading, entered.items[i])) TRY(account_for(&tracking, entered.items[i]));
+        if (!kjit_nvcc_is_temporary(entered.items[i])) TRY(account_for(&tracking, entered.items[i]));
     reading->seen = tracking.includes.seen;
     return KJIT_OK;
 }

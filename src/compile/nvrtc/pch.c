@@ -106,7 +106,6 @@ static kjit_status make(const struct source *source, const struct preamble *prea
     struct file_table *table = source->table;
     struct arena *arena = table->arena;
     struct run_result result;
-    bool folders_changed;
     if (!has_room(arena, source->scratch)) return KJIT_OK;
     const char *path = kjit_arena_format(arena, "%s/headers.pch", source->scratch->path);
     job.name =
@@ -116,12 +115,12 @@ static kjit_status make(const struct source *source, const struct preamble *prea
     if (!path || !job.name || !job.source) return FAIL_NO_MEMORY();
     TRY(add_options(arena, &job, kjit_arena_format(arena, "--create-pch=%s", path)));
     TRY(kjit_nvrtc_run(arena, table->request, &job, &result));
-    TRY(kjit_files_confirm(table, &folders_changed));
+    TRY(kjit_files_confirm(table));
     const char *made = line_with(result.log, ": creating " MESSAGE " file");
     struct bytes log = {result.log, made ? (size_t)(made - result.log) : 0};
     // A warning about the preamble itself would need each module's own name and line.
     bool is_fit = made && !strstr(strchrnul(made, '\n'), "PCH") && !kjit_bytes_have(log, PREAMBLE_NAME);
-    if (!table->uncacheable && !folders_changed) {
+    if (!table->uncacheable) {
         if (is_fit && kjit_store_put(&pch->store, INTERMEDIATE_PCH, pch->key, path, log))
             kjit_log(table->request->log, KJIT_LOG_DEBUG, "%s: made precompiled headers",
                      table->request->recipe->name);

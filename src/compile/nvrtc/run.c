@@ -1,18 +1,20 @@
-// Sets out a source for NVRTC, runs it once, and gives files their real names in the log.
+// Sets out a source for NVRTC, and runs it once. Headers on disk come from the stage, and the rest from
+// memory.
 #include "compile/nvrtc/input.h"
 
-#include "compile/inputs/copies.h"
+#include "compile/inputs/stage.h"
 #include "compile/nvrtc/assemble.h"
 #include "compile/options/parts.h"
 
 #define PRELUDE_NAME "__kjit_prelude.h"
 #define PRELUDE_TAIL_NAME "__kjit_prelude_tail.h"
-#define BUILTIN_COPIES "/.kjit"
+#define BUILTIN_FOLDER "/builtin"
+#define SOURCE_LINK "/source"
 
 struct staging {
     struct arena *arena;
     const struct includes *includes;
-    const char *copies; // The folder of the copies, or "".
+    struct stage stage;
     bool blanks_toolkit;
     struct nvrtc_job job;
 };
@@ -32,9 +34,9 @@ static kjit_status add_header(struct staging *staging, const char *name, const c
     return kjit_strings_add(staging->arena, &staging->job.header_texts, text);
 }
 
-static kjit_status add_forward(struct staging *staging, const char *name, const char *folder,
-                               const char *path) {
-    return add_header(staging, name, kjit_arena_format(staging->arena, "#include \"%s%s\"\n", folder, path));
+static kjit_status add_forward(struct staging *staging, const char *name, const char *path) {
+    return add_header(staging, name,
+                      path ? kjit_arena_format(staging->arena, "#include \"%s\"\n", path) : NULL);
 }
 
 // `path` is NULL where there was no memory to make it.
@@ -44,38 +46,26 @@ static kjit_status add_option(struct staging *staging, const char *flag, const c
                             path ? kjit_arena_format(staging->arena, "%s%s%s", flag, folder, path) : NULL);
 }
 
-// NVRTC looks for a header in memory by the bare name in the #include, before any folder.
-static bool needs_copies(const struct includes *includes) {
-    for (size_t i = 0; i < includes->memory.count; i++)
-        if (includes->memory.items[i]->file && includes->memory.items[i]->shadowed) return true;
-    return kjit_copies_needed(includes);
-}
-
-static kjit_status copy_files(struct staging *staging, const struct source *source) {
+static kjit_status forward_absolute_paths(struct staging *staging) {
     const struct includes *includes = staging->includes;
     struct map forwarded = {0};
-    TRY(kjit_scratch_add_folder(staging->arena, source->scratch, &staging->copies));
-    TRY(kjit_copy_write(staging->arena, staging->copies, staging->job.name, NULL));
-    TRY(kjit_copies_write(includes, staging->copies));
-    for (size_t i = 0; i < includes->absolute.count; i++) {
+    for (size_t i = 0; i < includes->absolute.count && !includes->table->passes_through; i++) {
         const char *path = includes->absolute.items[i]->path;
         if (kjit_map_get(&forwarded, path, strlen(path))) continue;
         if (!kjit_map_put(staging->arena, &forwarded, path, strlen(path), staging)) return FAIL_NO_MEMORY();
-        TRY(add_forward(staging, path, staging->copies, path));
+        TRY(add_forward(staging, path, kjit_stage_file(&staging->stage, includes->absolute.items[i])));
     }
-    staging->job.name = kjit_arena_format(staging->arena, "%s%s", staging->copies, staging->job.name);
-    return staging->job.name ? KJIT_OK : FAIL_NO_MEMORY();
+    return KJIT_OK;
 }
 
 static kjit_status add_memory_header(struct staging *staging, const struct memory_header *header) {
     const struct includes *includes = staging->includes;
     if (header->is_builtin && !header->file && !includes->unexplained.count) return KJIT_OK;
-    if (header->is_builtin && header->shadowed) {
-        if (!header->file) return KJIT_OK;
-        const char *path = kjit_arena_format(staging->arena, BUILTIN_COPIES "/%s", header->name);
-        const char *text = kjit_marked_text(includes->table, header->file);
-        return path && text ? kjit_copy_write(staging->arena, staging->copies, path, text) : FAIL_NO_MEMORY();
-    }
+    // NVRTC looks in memory before any folder, so this one has to be a file.
+    if (header->is_builtin && header->shadowed)
+        return kjit_stage_write(&staging->stage,
+                                kjit_arena_format(staging->arena, BUILTIN_FOLDER "/%s", header->name),
+                                header->text.data);
     if (header->is_builtin && staging->blanks_toolkit &&
         (kjit_bytes_have(header->text, "#include <cu") || kjit_bytes_have(header->text, "#include <thrust")))
         return add_header(staging, header->name, "");
@@ -87,8 +77,8 @@ static kjit_status add_memory_header(struct staging *staging, const struct memor
     kjit_digest_text(kjit_digest(header->name, strlen(header->name)), unique);
     const char *hidden = kjit_arena_format(staging->arena, NOWHERE "/%s.h", unique);
     if (!hidden) return FAIL_NO_MEMORY();
-    TRY(add_forward(staging, header->name, "", hidden));
-    return add_header(staging, hidden, kjit_marked_text(includes->table, header->file));
+    TRY(add_forward(staging, header->name, hidden));
+    return add_header(staging, hidden, kjit_marked_text(staging->arena, header->file));
 }
 
 static kjit_status blank_toolkit(struct staging *staging) {
@@ -104,27 +94,35 @@ static kjit_status blank_toolkit(struct staging *staging) {
 }
 
 static kjit_status add_search_path(struct staging *staging) {
-    const struct includes *includes = staging->includes;
-    for (size_t i = 0; i < includes->user_roots.count; i++)
-        TRY(add_option(staging, OPTION_INCLUDE_PATH, staging->copies,
-                       kjit_files_root(includes->table, INPUT_USER, includes->user_roots.items[i])));
-    if (*staging->copies) TRY(add_option(staging, OPTION_INCLUDE_PATH, staging->copies, BUILTIN_COPIES));
-    const string_vector *folders = &includes->table->request->toolkit->include_dirs;
-    for (size_t i = 0; i < folders->count; i++)
-        TRY(add_option(staging, OPTION_INCLUDE_PATH, "", folders->items[i]));
+    const struct root_list *roots = &staging->includes->user_roots;
+    const struct stage *stage = &staging->stage;
+    for (size_t i = 0; i < roots->count; i++)
+        TRY(add_option(staging, OPTION_INCLUDE_PATH, "", stage->roots.items[roots->items[i]]));
+    TRY(add_option(staging, OPTION_INCLUDE_PATH, stage->path, BUILTIN_FOLDER));
+    for (size_t i = 0; i < stage->system_dirs.count; i++)
+        TRY(add_option(staging, OPTION_INCLUDE_PATH, "", stage->system_dirs.items[i]));
     return KJIT_OK;
 }
 
-static kjit_status stage_headers(struct staging *staging, const struct source *source,
-                                 const struct nvrtc_input *input, bool from_copies) {
-    const struct includes *includes = staging->includes;
-    // Under a bare name, the source would look for its "includes" in the working directory.
-    const char *folder = kjit_files_root(source->table, INPUT_USER, source->root);
+// The source looks for its "includes" in the folder of this name, which is also `__BASE_FILE__`. A
+// precompiled header knows a file with `#pragma once` only by its path, and so cannot have a link for that
+// folder.
+static kjit_status name_job(struct staging *staging, const struct source *source, bool may_precompile) {
+    struct stage *stage = &staging->stage;
+    const char *folder = stage->roots.items[source->root];
+    if (!may_precompile && kjit_starts_with(folder, stage->tree)) {
+        if (stage->real_path) TRY(kjit_stage_link_root(stage, SOURCE_LINK, source->root));
+        folder = kjit_arena_format(staging->arena, "%s" SOURCE_LINK, stage->path);
+    }
     staging->job.name =
         folder ? kjit_arena_format(staging->arena, "%s/%s", folder, kjit_file_name(source->file->name))
                : NULL;
-    if (!staging->job.name) return FAIL_NO_MEMORY();
-    if (from_copies || needs_copies(includes)) TRY(copy_files(staging, source));
+    return staging->job.name ? KJIT_OK : FAIL_NO_MEMORY();
+}
+
+static kjit_status add_headers(struct staging *staging, const struct nvrtc_input *input) {
+    const struct includes *includes = staging->includes;
+    TRY(forward_absolute_paths(staging));
     for (size_t i = 0; i < includes->memory.count; i++)
         TRY(add_memory_header(staging, includes->memory.items[i]));
     if (staging->blanks_toolkit) TRY(blank_toolkit(staging));
@@ -136,7 +134,8 @@ static kjit_status stage_headers(struct staging *staging, const struct source *s
     }
     for (size_t i = 0; i < includes->pre_includes.count; i++) {
         const struct found_header *header = &includes->pre_includes.items[i];
-        TRY(add_option(staging, OPTION_PRE_INCLUDE, header->is_copied ? staging->copies : "", header->name));
+        TRY(add_option(staging, OPTION_PRE_INCLUDE, "",
+                       header->lookup ? kjit_stage_file(&staging->stage, header->lookup) : header->name));
     }
     return KJIT_OK;
 }
@@ -171,7 +170,8 @@ static kjit_status add_options(struct staging *staging, const struct source *sou
     if (input->hides_host_code && product != PRODUCT_HOST_CODE)
         TRY(kjit_strings_add(arena, options, OPTION_DEFAULT_DEVICE));
     // It costs nothing, and lets one cache entry serve the emulator and the sanitizer too.
-    if (!kjit_recipe_option(recipe, OPTION_DEBUG) && can_have_lines(request))
+    bool may_name_files = staging->stage.is_anonymous || *source->table->debug_folder;
+    if (!kjit_recipe_option(recipe, OPTION_DEBUG) && may_name_files && can_have_lines(request))
         TRY(kjit_strings_add(arena, options, OPTION_LINE_INFO));
     if (kjit_recipe_links(recipe)) TRY(kjit_strings_add(arena, options, OPTION_RELOCATABLE));
     if (product == PRODUCT_LTO_IR) TRY(kjit_strings_add(arena, options, OPTION_LTO));
@@ -184,8 +184,8 @@ static kjit_status write_source(struct staging *staging, const struct source *so
                                 const struct nvrtc_input *input, bool precompiled,
                                 const struct compiler_run *run) {
     const struct preamble *preamble = &input->preamble;
-    const char *text = source->file->text.data, *start = kjit_line_mark(source->table, source->file, 1),
-               *rest = kjit_line_mark(source->table, source->file, preamble->lines + 1);
+    const char *text = source->file->text.data, *start = kjit_line_mark(staging->arena, source->file, 1),
+               *rest = kjit_line_mark(staging->arena, source->file, preamble->lines + 1);
     struct buffer whole = {0};
     if (!start || !rest) return FAIL_NO_MEMORY();
     if (precompiled)
@@ -203,9 +203,6 @@ static kjit_status write_source(struct staging *staging, const struct source *so
 
 static kjit_status restore_names(const struct staging *staging, const char **log) {
     const char *const NAMES[][2] = {
-        {staging->copies, ""},
-        {staging->includes->table->debug_folder, ""},
-        {NOWHERE "/", ""},
         {"__kjit_pow", "pow"},
         {"__kjit_is", "is"},
         {"__kjit_signbit", "signbit"},
@@ -214,13 +211,19 @@ static kjit_status restore_names(const struct staging *staging, const char **log
     };
     for (size_t i = 0; i < COUNT_OF(NAMES); i++)
         TRY(kjit_replace(staging->arena, log, NAMES[i][0], NAMES[i][1]));
-    return KJIT_OK;
+    return kjit_stage_tidy_log(&staging->stage, log);
 }
 
-// The caller ends `pch`, whether or not this succeeds.
+// The caller ends `pch` and closes the stage, whether or not this succeeds.
 static kjit_status run_job(struct staging *staging, const struct source *source, struct nvrtc_input *input,
-                           const struct compiler_run *run, struct pch *pch, struct run_result *out) {
-    if (input->may_precompile && !run->no_shortcuts && !*staging->copies && !staging->blanks_toolkit)
+                           const struct compiler_run *run, bool apart, struct pch *pch,
+                           struct run_result *out) {
+    TRY(kjit_stage_open(&staging->stage));
+    TRY(add_options(staging, source, input, run->product, run->product != PRODUCT_CODE || apart));
+    TRY(add_headers(staging, input));
+    bool may_precompile = input->may_precompile && !input->includes.once_by_two_paths;
+    TRY(name_job(staging, source, may_precompile));
+    if (may_precompile && !run->no_shortcuts && !staging->blanks_toolkit)
         TRY(kjit_pch_start(source, &input->preamble, run->product == PRODUCT_CODE, &staging->job, pch));
     if (run->product == PRODUCT_ANSWERS) TRY(add_option(staging, "-Xcudafe=", "", NO_ERROR_LIMIT));
     TRY(write_source(staging, source, input, pch->fd >= 0, run));
@@ -230,16 +233,16 @@ static kjit_status run_job(struct staging *staging, const struct source *source,
 
 kjit_status kjit_nvrtc_compile(const struct source *source, struct nvrtc_input *input,
                                const struct compiler_run *run, struct run_result *out) {
-    struct staging staging = {source->table->arena, &input->includes, "",
+    struct staging staging = {source->table->arena,
+                              &input->includes,
+                              {&input->includes, .scratch = source->scratch},
                               .blanks_toolkit = run->product == PRODUCT_HOST_CODE};
     struct pch pch = NO_PCH;
     bool apart = run->product == PRODUCT_CODE && !run->no_shortcuts && kjit_assemble_pays(&input->includes);
-    TRY(add_options(&staging, source, input, run->product, run->product != PRODUCT_CODE || apart));
-    TRY(stage_headers(&staging, source, input, run->from_copies));
-    kjit_status status = run_job(&staging, source, input, run, &pch, out);
+    kjit_status status = run_job(&staging, source, input, run, apart, &pch, out);
     kjit_pch_end(&pch);
+    kjit_stage_close(&staging.stage);
     TRY(status);
-    out->saw_folders = !*staging.copies;
     if (apart && out->compiled && !out->shortcut_failed)
         TRY(kjit_assemble(staging.arena, source->table->request, out));
     if (input->includes.unexplained.count)

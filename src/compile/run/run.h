@@ -34,7 +34,6 @@ struct compiler_run {
     const char *reason;        // For the log.
     const char *probe;         // Goes after the source. May be NULL.
     string_vector expressions; // Addresses whose symbols are wanted, such as "&fill<float>".
-    bool from_copies;          // Even if the user's files are fit to be read.
     bool no_shortcuts;         // No precompiled header, and no assembling apart.
     bool relaxed_constexpr;    // Device code may call the host's constexpr functions.
     bool extended_lambdas;     // For nvcc, which takes a third longer over a small file with them.
@@ -43,8 +42,7 @@ struct compiler_run {
 struct run_result {
     bool compiled;        // If not, there is only the log.
     bool shortcut_failed; // The result is of no use, and a run with `no_shortcuts` will do better.
-    bool saw_folders;     // The compiler searched the real folders, and does not say what it found.
-    const char *log;      // With the names that the user knows.
+    const char *log;      // With the files' names as the compiler saw them.
     struct bytes ptx, cubin, lto_ir;
     const char **symbols; // One for each expression.
 };

@@ -28,11 +28,25 @@ struct obtain_job {
     const char *unstored;
 };
 
+static bool can_build_again(const struct load_request *request, const struct choice *choice) {
+    const struct toolkit *toolkit;
+    struct digest id;
+    return !request->no_compile && kjit_load_request_toolkit(request, &toolkit) == KJIT_OK &&
+           (choice->compiler != COMPILER_NVCC || kjit_toolchain_nvcc_id(toolkit, choice, &id));
+}
+
 static void search_shipped(struct obtain_job *job) {
     const struct load_request *request = job->request;
     for (size_t i = 0; i < request->cache_path.count; i++)
         kjit_cache_find(&job->query, &(struct search){.folder.path = request->cache_path.items[i],
                                                       .device = request->device});
+    if (!job->query.image || !job->query.image->was_patched ||
+        !can_build_again(request, &job->query.image->choice))
+        return;
+    kjit_image_free(job->query.image);
+    job->query.image = NULL;
+    job->query.fit = 0;
+    job->query.missed = "an older kjit may have changed a string in the shipped entry";
 }
 
 static kjit_status search_own(struct obtain_job *job) {

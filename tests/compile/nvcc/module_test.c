@@ -133,8 +133,7 @@ EMULATOR_TEST(a_fault_names_the_line) {
     kjit_status status = kjit_launch(module, "a", ONE_THREAD, (int *)test_zeros(4));
     ck_assert_int_ne(status ? status : kjit_synchronize(test_device()), KJIT_OK);
     CONTAINS(kjit_last_error(), "at m.cu:3");
-    CONTAINS(kjit_image_describe(kjit_module_image(module))->ptx,
-             test_format("\"%s/inc/poke.h\"", getenv("HOME")));
+    CONTAINS(kjit_image_describe(kjit_module_image(module))->ptx, "\"/poke.h\"");
     LACKS(kjit_image_describe(kjit_module_image(module))->ptx, "kjit-scratch");
 }
 
