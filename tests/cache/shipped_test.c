@@ -233,3 +233,29 @@ DEVICE_TEST(application_runs_from_a_shipped_cache_or_a_buffer_with_no_toolkit) {
     kjit_image_free(image);
     ck_assert_int_eq(run(module), 1);
 }
+
+// Release 0.2.0 made this entry, and overwrote the folder in its __FILE__.
+TEST(an_entry_whose_data_was_patched_is_built_again_if_it_can_be) {
+    test_write("old.cu", "__global__ void k(const char **name) { *name = __FILE__; }\n");
+    SHELL("cp -r '%s/tests/cache/patched' shipped && cp -r shipped own", SOURCE_DIR);
+    const struct {
+        kjit_module_desc desc;
+        kjit_origin origin;
+    } loads[] = {
+        {{.cache_path = "shipped", NO_TOOLKIT}, KJIT_ORIGIN_CACHED},
+        {{.cache_path = "shipped", .no_compile = KJIT_ON}, KJIT_ORIGIN_CACHED},
+        {{.cache_path = "shipped"}, KJIT_ORIGIN_BUILT},
+        {{.cache_path = "shipped"}, KJIT_ORIGIN_CACHED},
+        {{.cache_dir = "own"}, KJIT_ORIGIN_BUILT},
+    };
+    for (size_t i = 0; i < COUNT_OF(loads); i++) {
+        kjit_image *image;
+        kjit_module_desc desc = loads[i].desc;
+        desc.path = "old.cu";
+        desc.arch = "compute_80";
+        OK(kjit_image_build(&desc, &image));
+        ck_assert_int_eq(image->info.origin, loads[i].origin);
+        CONTAINS(image->ptx.data, i < 2 ? "././old.cu\"" : "\"/old.cu\"");
+        kjit_image_free(image);
+    }
+}
