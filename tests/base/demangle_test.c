@@ -32,3 +32,33 @@ TEST_EACH(a_parameter_is_a_number_a_pointer_or_raw, PARAMETERS) {
     SAME_BYTES(&type, &PARAMETERS[_i].type, sizeof type);
     kjit_arena_free(&arena);
 }
+
+// Each has numbers that are not the lengths of names. A long first parameter goes after "_Z1k".
+static const char *const TAILS[] = {
+    "PA12_fN5Eigen6MatrixIfLi16ELin12ELb0EEES3_",
+    "N12_GLOBAL__N_16HiddenEPS0_",
+    "5FixedIL4Mode12EE5FixedILS1_3EEi",
+    "3BoxB5cxx11Dv16_f",
+};
+
+TEST_EACH(a_long_symbol_reads_as_a_short_one_does, TAILS) {
+    struct arena arena = {0};
+    const char *name = test_format("T%02000d", 0), *brief, *whole;
+    OK(kjit_demangle(&arena, test_format("_Z1k1T%s", TAILS[_i]), &brief));
+    OK(kjit_demangle(&arena, test_format("_Z1k2001%s%s", name, TAILS[_i]), &whole));
+    CONTAINS(brief, "k(T, ");
+    ck_assert_str_eq(whole, test_format("k(%s%s", name, brief + strlen("k(T")));
+    kjit_arena_free(&arena);
+}
+
+TEST(with_too_many_parameters_there_is_still_a_name) {
+    struct arena arena = {0};
+    char params[2000] = "";
+    const char *name;
+    memset(params, 'i', sizeof params - 1);
+    OK(kjit_demangle(&arena, test_format("_ZN5space4fillIfLi4EEEv%s", params), &name));
+    ck_assert_str_eq(name, "space::fill<float, 4>");
+    OK(kjit_demangle(&arena, test_format("_Z4fillIfEv%s", params), &name));
+    ck_assert_str_eq(name, "fill<float>");
+    kjit_arena_free(&arena);
+}

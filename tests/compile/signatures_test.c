@@ -140,12 +140,99 @@ TEST(each_instantiation_records_its_symbol) {
     ck_assert_str_eq(image->globals.items[0].type_spelling, "short");
 }
 
-TEST(a_symbol_too_long_to_demangle_keeps_the_name_it_was_asked_by) {
+TEST(a_long_symbol_is_named_as_any_other) {
     const char *type = test_format("T%01100d", 0), *name = test_format("k<%s>", type);
     const kjit_image *image = test_compile(
         DESC(.code = test_format("struct %s {}; template <class T> __global__ void k(float *) {}", type),
              .instantiate = STRINGS(name)));
     ck_assert_str_eq(test_signatures(image), test_format("%s(float *);", name));
+}
+
+// The symbol of the second is too long for the demangler even with short names.
+static const int MANY[] = {40, 200};
+
+TEST_EACH(a_kernel_with_a_long_symbol_keeps_its_name_and_its_checks, MANY) {
+    const char *types = "", *params = "int";
+    for (int i = 0; i < MANY[_i]; i++) {
+        types = test_format("%sstruct terminal_node_number_%d { float v; };", types, i);
+        params = test_format("%s, e::terminal_node_number_%d", params, i);
+    }
+    const kjit_image *image =
+        test_compile(DESC(.code = test_format("namespace e { %s __global__ void k(%s) {} }", types, params)));
+    ck_assert_str_eq(image->kernels.items->name, "e::k");
+    ck_assert_int_eq(image->kernels.items->param_types[0].kind, KJIT_KIND_SIGNED);
+    ck_assert_int_eq(image->param_layouts.items->items[MANY[_i]].children.items->kind, KJIT_KIND_FLOAT);
+    if (_i == 0) ck_assert_str_eq(test_signatures(image), test_format("e::k(%s);", params));
+}
+
+// As "name@offset:kind/size{parts}".
+static const char *spell(const struct layout *layout) {
+    const char *parts = "";
+    for (size_t i = 0; i < layout->children.count; i++)
+        parts = test_format("%s%s%s", parts, i ? " " : "", spell(&layout->children.items[i]));
+    const char *head = test_format("%s@%d:%d/%d", layout->name ? layout->name : "", (int)layout->offset,
+                                   layout->kind, (int)layout->size);
+    return *parts ? test_format("%s{%s}", head, parts) : head;
+}
+
+// The second is not guessed, so its answers come in errors.
+static const char *const DECLARATORS[] = {"__global__ void k", "#define K(n) __global__ void k##n\nK(1)"};
+
+TEST_EACH(a_layout_has_each_member_that_can_be_named, DECLARATORS) {
+    const kjit_image *image = test_compile(
+        DESC(.code = test_format(
+                 "struct P { short a; }; struct Base { int first; };\n"
+                 "struct S : Base { const P one, two[2]; int Base::*member; const float *__restrict__ in;\n"
+                 "  union { int i; float f[2]; }; int bits : 3; double last; };\n%s(S) {}",
+                 DECLARATORS[_i])));
+    ck_assert_str_eq(spell(image->param_layouts.items->items),
+                     "@0:8/56{first@0:3/4 one@4:8/2{a@0:3/2} two@6:11/4{@0:8/2{a@0:3/2}} member@16:8/8 "
+                     "in@24:7/8{@0:5/4} f@32:10/8 last@48:5/8}");
+    CONTAINS(test_signatures(image), "(S);");
+}
+
+TEST(a_struct_of_two_thousand_members) {
+    struct buffer code = {0};
+    for (int i = 0; i < 2000; i++) kjit_buffer_format(&code, "%s m%d;", i % 2 ? "int" : "float", i);
+    const kjit_image *image =
+        test_compile(DESC(.code = test_format("struct S { %s }; __global__ void k(S *) {}", code.data)));
+    kjit_buffer_free(&code);
+    const struct layout *layout = image->param_layouts.items->items;
+    ck_assert_uint_eq(layout->children.count, 2000);
+    for (int i = 0; i < 2000; i++)
+        ck_assert_str_eq(spell(&layout->children.items[i]),
+                         test_format("m%d@%d:%d/4", i, 4 * i, i % 2 ? 3 : 5));
+}
+
+TEST(structs_that_double_are_raw_only_past_the_limit) {
+    const char *code = "struct S0 { float a; int b; };";
+    for (int i = 0; i < 20; i++) code = test_format("%s struct S%d { S%d a, b; };", code, i + 1, i);
+    const kjit_image *image =
+        test_compile(DESC(.code = test_format("%s __global__ void k(S14 *, S15 *, S20 *) {}", code)));
+    const struct layout *layouts = image->param_layouts.items->items, *last = layouts;
+    for (int i = 0; i < 14; i++) last = &last->children.items[1];
+    ck_assert_str_eq(spell(last), "b@8:8/8{a@0:5/4 b@4:3/4}");
+    ck_assert_str_eq(spell(&layouts[1]), "@0:10/262144");
+    ck_assert_uint_eq(layouts[2].size, 8 << 20);
+}
+
+// More names than one list may have, and more questions than one symbol.
+TEST(each_of_many_structs_has_its_own_members) {
+    struct buffer code = {0};
+    for (int i = 0; i < 300; i++) {
+        kjit_buffer_format(&code, "struct S%d { Shared shared;", i);
+        for (int k = 0; k < 8; k++) kjit_buffer_format(&code, " char c%d_%d;", i, k);
+        kjit_buffer_format(&code, " }; __device__ S%d v%d;\n", i, i);
+    }
+    const kjit_image *image =
+        test_compile(DESC(.code = test_format("struct Shared { char s; }; %s", code.data)));
+    kjit_buffer_free(&code);
+    ck_assert_uint_eq(image->globals.count, 300);
+    for (size_t i = 0; i < 300; i++) {
+        const char *layout = spell(&image->variable_types.items[i].layout);
+        CONTAINS(layout, "{shared@0:8/1{s@0:2/1} ");
+        CONTAINS(layout, test_format(" c%s_7@8:2/1}", image->globals.items[i].name + 1));
+    }
 }
 
 static const char RESOURCES[] = SOURCE(

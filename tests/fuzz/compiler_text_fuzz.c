@@ -17,11 +17,12 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     diagnostics log;
     struct question pair[2];
     memset(pair, 0, sizeof pair);
-    questions asked = {pair, .count = 2};
+    questions asked = {pair, .count = 2, .lists = {&(string_vector){0}, .count = 1}};
     kjit_read_fixed_block(&(kjit_image){.ptx = kjit_bytes(text)}, "k", &(struct function){0});
     kjit_function_split(text, &name, &params);
     if (kjit_list_split(&arena, params, &list) != KJIT_OK ||
         kjit_type_respell(&arena, text, &spelled) != KJIT_OK ||
+        kjit_demangle(&arena, kjit_arena_format(&arena, "_Z%s1100T%01099d", text, 0), &spelled) != KJIT_OK ||
         kjit_name_canonical(&arena, text, &spelled) != KJIT_OK ||
         kjit_diagnostics_read(&arena, text, &log) != KJIT_OK ||
         kjit_diagnostics_write(&arena, &(struct recipe){0}, &log, &shown) != KJIT_OK ||

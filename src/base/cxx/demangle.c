@@ -29,9 +29,91 @@ static void drop_unnameable(char *text) {
     *out = '\0';
 }
 
+typedef char *demangler(const char *, char *, size_t *, int *);
+
+// libstdc++ refuses a longer symbol.
+enum { LONGEST_SYMBOL = 1024 };
+
+// In a shortened symbol, this and a number stand for an identifier.
+#define ALIAS "@"
+
+// `*out` is NULL where the symbol cannot be read.
+static kjit_status run(struct arena *arena, demangler *demangle, const char *symbol, char **out) {
+    int code = 0;
+    char *text = demangle(symbol, NULL, NULL, &code);
+    *out = text ? kjit_arena_string(arena, text) : NULL;
+    bool no_memory = text ? !*out : code == -1;
+    free(text);
+    return no_memory ? FAIL_NO_MEMORY() : KJIT_OK;
+}
+
+// The size of what starts at `at`, if it holds a number that is no identifier's length: a substitution
+// (S1_), a template's parameter (T0_), an array's bound (A3_) or a literal's value (Li12E). Else 0.
+static size_t other_number(const char *at) {
+    size_t digits = strspn(at + 1, *at == 'S' ? "0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZ" : "0123456789");
+    if (strchr("STA", *at) && at[1 + digits] == '_') return digits + 2;
+    bool is_value = isdigit((unsigned char)*at) && at[1 + digits] == 'E';
+    return is_value && !islower((unsigned char)at[2 + digits]) ? digits + 2 : 0;
+}
+
+// Puts an alias in the place of each long identifier, which a symbol has as its length and its text.
+static kjit_status shorten(struct arena *arena, const char *symbol, string_vector *names, const char **out) {
+    struct buffer text = {0};
+    for (const char *at = symbol, *end; *at; at = end) {
+        char *name = (char *)at, alias[24];
+        size_t skipped = other_number(at);
+        size_t size = !skipped && isdigit((unsigned char)*at) ? strtoul(at, &name, 10) : 0;
+        int alias_size = snprintf(alias, sizeof alias, ALIAS "%zu", names->count);
+        size = strnlen(name, size);
+        end = name > at ? name + size : at + (skipped ? skipped : 1);
+        // The demangler knows an anonymous namespace by its name.
+        if (size <= (size_t)alias_size || kjit_starts_with(name, "_GLOBAL__N")) {
+            kjit_buffer_add(&text, at, (size_t)(end - at));
+            continue;
+        }
+        kjit_buffer_format(&text, "%d%s", alias_size, alias);
+        text.failed |= kjit_strings_add(arena, names, kjit_arena_copy(arena, name, size)) != KJIT_OK;
+    }
+    return kjit_buffer_finish_text(&text, arena, out);
+}
+
+static kjit_status restore(struct arena *arena, string_vector names, char **text) {
+    struct buffer whole = {0};
+    char *at = *text;
+    for (char *alias; (alias = strchr(at, *ALIAS));) {
+        kjit_buffer_add(&whole, at, (size_t)(alias - at));
+        size_t number = strtoul(alias + 1, &at, 10);
+        if (number < names.count) kjit_buffer_text(&whole, names.items[number]);
+    }
+    kjit_buffer_text(&whole, at);
+    return kjit_buffer_finish_text(&whole, arena, (const char **)text);
+}
+
+// A function's name is the shortest start of its symbol that can be read, with any tags and template
+// arguments.
+static kjit_status read_name(struct arena *arena, demangler *demangle, const char *symbol, char **out) {
+    char start[LONGEST_SYMBOL + 1] = "";
+    for (size_t size = 1; size <= LONGEST_SYMBOL && !*out; size++) {
+        start[size - 1] = symbol[size - 1];
+        if (symbol[size] != 'I' && symbol[size] != 'B') TRY(run(arena, demangle, start, out));
+    }
+    return KJIT_OK;
+}
+
+static kjit_status read_long_symbol(struct arena *arena, demangler *demangle, const char *symbol,
+                                    char **out) {
+    string_vector names = {0};
+    TRY(shorten(arena, symbol, &names, &symbol));
+    *out = NULL;
+    TRY(strlen(symbol) > LONGEST_SYMBOL ? read_name(arena, demangle, symbol, out)
+                                        : run(arena, demangle, symbol, out));
+    return *out ? restore(arena, names, out) : KJIT_OK;
+}
+
 kjit_status kjit_demangle(struct arena *arena, const char *symbol, const char **out) {
     static const struct library_symbol SYMBOLS[] = {{"__cxa_demangle", 0, false}};
-    char *(*demangle)(const char *, char *, size_t *, int *);
+    demangler *demangle;
+    char *text;
     *out = symbol;
     // With relocatable code, the compiler puts a prefix of its own before a symbol that is private to its
     // file.
@@ -41,13 +123,12 @@ kjit_status kjit_demangle(struct arena *arena, const char *symbol, const char **
     if (kjit_library_load("libstdc++.so.6", SYMBOLS, COUNT_OF(SYMBOLS), (void *)&demangle) != KJIT_OK)
         return FAIL(KJIT_ERROR_UNAVAILABLE, "compiling needs libstdc++, to read C++ names: %s",
                     kjit_last_error());
-    int code = 0;
-    char *text = demangle(symbol, NULL, NULL, &code);
-    if (!text) return code == -1 ? FAIL_NO_MEMORY() : KJIT_OK;
+    TRY(strlen(symbol) > LONGEST_SYMBOL ? read_long_symbol(arena, demangle, symbol, &text)
+                                        : run(arena, demangle, symbol, &text));
+    if (!text) return KJIT_OK;
     drop_unnameable(text);
-    *out = kjit_arena_string(arena, text);
-    free(text);
-    return *out ? KJIT_OK : FAIL_NO_MEMORY();
+    *out = text;
+    return KJIT_OK;
 }
 
 static int nesting(char c) {

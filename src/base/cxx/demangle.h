@@ -6,8 +6,9 @@
 
 #include <kjit/type.h>
 
-// Gives `symbol` itself if it is not mangled, or is too long for the demangler (about 1,000 characters).
-// What the source cannot name is left out, such as "(anonymous namespace)::".
+// Gives `symbol` itself if it is not mangled or cannot be read. Of a function with some hundreds of
+// parameters it gives only the name. What the source cannot name is left out, such as "(anonymous
+// namespace)::".
 kjit_status kjit_demangle(struct arena *arena, const char *symbol, const char **out);
 
 // Whether a demangled name is the compiler's, or in a namespace of NVIDIA's libraries.

@@ -187,17 +187,20 @@ static kjit_status enter(struct walk *walk, struct map *set, struct bytes key, b
     return kjit_map_put(walk->all->arena, set, key.data, key.size, set) ? KJIT_OK : FAIL_NO_MEMORY();
 }
 
-static kjit_status note_word(struct walk *walk, struct token word, bool may_be_member) {
+static kjit_status add_member(struct walk *walk, struct token word) {
     struct arena *arena = walk->all->arena;
-    struct reach *reach = walk->reach;
+    bool is_new;
+    TRY(enter(walk, &walk->reach->members_by_name, kjit_token_bytes(word), &is_new));
+    if (!is_new) return KJIT_OK;
+    return kjit_strings_add(arena, &walk->reach->members, kjit_arena_copy(arena, word.text, word.size));
+}
+
+static kjit_status note_word(struct walk *walk, struct token word, bool may_be_member) {
     bool is_new;
     if (!is_name(word)) return KJIT_OK;
-    TRY(enter(walk, &reach->words_followed, kjit_token_bytes(word), &is_new));
-    if (is_new && !PUSH(arena, &walk->words, word)) return FAIL_NO_MEMORY();
-    if (!may_be_member || reach->members.count == MOST_MEMBERS) return KJIT_OK;
-    TRY(enter(walk, &reach->members_by_name, kjit_token_bytes(word), &is_new));
-    return is_new ? kjit_strings_add(arena, &reach->members, kjit_arena_copy(arena, word.text, word.size))
-                  : KJIT_OK;
+    TRY(enter(walk, &walk->reach->words_followed, kjit_token_bytes(word), &is_new));
+    if (is_new && !PUSH(walk->all->arena, &walk->words, word)) return FAIL_NO_MEMORY();
+    return may_be_member && walk->reach->members.count < MOST_MEMBERS ? add_member(walk, word) : KJIT_OK;
 }
 
 static void note_access(struct walk *walk, const struct declaration *declaration, struct token token,
@@ -322,5 +325,12 @@ kjit_status kjit_reach_from(const struct declarations *all, const char *text, bo
     for (const struct declaration *it = all->classes; it && or_all && !found; it = it->next_class)
         TRY(read_once(&walk, it));
     for (size_t i = 0; i < walk.words.count; i++) TRY(follow(&walk, walk.words.items[i], false, &found));
+    return KJIT_OK;
+}
+
+kjit_status kjit_reach_known_members(const struct declarations *all, struct reach *reach) {
+    struct lexer names = kjit_lexer(kjit_bytes("x y z w re im first second"));
+    for (struct token name; (name = kjit_token_next(&names)).kind != TOKEN_END;)
+        TRY(add_member(&(struct walk){all, .reach = reach}, name));
     return KJIT_OK;
 }

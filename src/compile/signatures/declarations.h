@@ -33,4 +33,7 @@ struct reach {
 kjit_status kjit_reach_from(const struct declarations *all, const char *text, bool or_all,
                             struct reach *reach);
 
+// Adds the members of CUDA's and kjit's own structs.
+kjit_status kjit_reach_known_members(const struct declarations *all, struct reach *reach);
+
 #endif

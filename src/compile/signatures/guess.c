@@ -26,6 +26,7 @@ static kjit_status enter(struct guesser *walk, struct cxx_namespace like) {
     if (!scope) {
         if (!(scope = kjit_arena_alloc(walk->arena, 1, sizeof *scope))) return FAIL_NO_MEMORY();
         *scope = like;
+        scope->number = walk->out->scopes.count;
         if (!kjit_map_put(walk->arena, known, like.opening, strlen(like.opening), scope) ||
             !PUSH(walk->arena, &walk->out->scopes, scope))
             return FAIL_NO_MEMORY();
@@ -47,7 +48,7 @@ static kjit_status read_namespace(struct guesser *walk) {
                                                                 first.text, size ? "::" : ""),
                                               kjit_arena_format(walk->arena, "%snamespace %.*s { ",
                                                                 outer->opening, size, first.text),
-                                              outer->depth + 1});
+                                              .depth = outer->depth + 1});
 }
 
 static kjit_status read_directive(struct guesser *walk) {
@@ -183,18 +184,9 @@ static kjit_status read_token(struct guesser *walk, struct token token, struct t
 kjit_status kjit_guess(struct arena *arena, struct bytes text, struct guesses *out) {
     struct guesser walk = {arena, out, kjit_source_reader(text), .declaration = PLAIN};
     out->has_c_linkage |= kjit_bytes_have(text, "\"C\"");
-    TRY(enter(&walk, (struct cxx_namespace){"", "", 0}));
+    TRY(enter(&walk, (struct cxx_namespace){"", "", .depth = 0}));
     for (struct token token, last = {0}; (token = kjit_source_next(&walk.reader)).kind != TOKEN_END;
          last = token)
         TRY(read_token(&walk, token, last));
     return KJIT_OK;
-}
-
-bool kjit_guesses_have_variable(const struct guesses *guesses, const char *name) {
-    for (const struct guess *it = guesses->variables.items;
-         it && it < guesses->variables.items + guesses->variables.count; it++)
-        if (kjit_starts_with(name, it->scope->prefix) &&
-            strcmp(name + strlen(it->scope->prefix), it->name) == 0)
-            return true;
-    return false;
 }

@@ -8,7 +8,7 @@
 struct cxx_namespace {
     const char *prefix;  // "a::b::", without the anonymous ones.
     const char *opening; // "namespace a { namespace { namespace b { "
-    size_t depth;
+    size_t depth, number;
 };
 
 struct guess {
@@ -28,8 +28,5 @@ struct guesses {
 // Adds the guesses from one file, whose lines are joined. `out` starts zeroed. Give headers before the files
 // that include them.
 kjit_status kjit_guess(struct arena *arena, struct bytes text, struct guesses *out);
-
-// Whether a variable of this qualified name was guessed.
-bool kjit_guesses_have_variable(const struct guesses *guesses, const char *name);
 
 #endif

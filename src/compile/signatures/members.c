@@ -1,47 +1,50 @@
-// Writes a test for each possible member name. The answers are a flat list of numbers, which is read back
-// into a tree and sorted by offset.
+// Writes a test for each possible member name. Each type's answer is a row that names its parts' rows, and is
+// read once into a layout whose members are sorted by offset.
 #include "compile/signatures/members.h"
 
 #include "base/text.h"
 
-// The low bits of a number, as probe.cuh has them.
-enum { TAG_END = 13, TAG_MEMBER = 14, TAG_TYPE = 15 };
+// The start of a type's row, as probe.cuh has it.
+enum { ROW_CHECKSUM, ROW_KIND, ROW_SIZE, ROW_LIST, ROW_PLACES };
 
-kjit_status kjit_members_add_known(struct arena *arena, string_vector *names) {
-    string_vector known = {0};
-    TRY(kjit_strings_split(arena, "x y z w re im first second", " ", &known));
-    for (size_t i = 0; i < known.count; i++) {
-        size_t at = 0;
-        while (at < names->count && strcmp(names->items[at], known.items[i]) != 0) at++;
-        if (at == names->count) TRY(kjit_strings_add(arena, names, known.items[i]));
-    }
-    return KJIT_OK;
-}
+struct type_row {
+    row numbers;
+    struct layout layout;
+    bool is_read;
+};
 
-void kjit_members_ask(struct buffer *text, string_vector names) {
-    kjit_buffer_text(text, "namespace __kjit_probe {\n");
+static void ask_list(struct buffer *text, string_vector names, size_t number) {
+    kjit_buffer_format(text, "namespace __list%zu {\n", number);
     for (size_t i = 0; i < names.count; i++) {
         const char *name = names.items[i];
         kjit_buffer_format(
             text,
-            "template <class, class __R, class = void> struct __m%zu : __R {};\n#ifndef %s\n"
-            "template <class __T, class __R> struct __m%zu<__T, __R, decltype(__data(&__T::%s, "
-            "__is<__INTADDR__(&((__T *)0)->%s)>()))> : __member<__R, %zu, __INTADDR__(&((__T *)0)->%s), "
-            "decltype(__T::%s)> {};\n#endif\n",
-            i, name, i, name, name, i, name, name);
+            "__device__ __at<0, void> *__m%zu(const void *);\n#ifndef %s\n"
+            "template <class __T> __device__ auto __m%zu(__T *) -> decltype(__kjit_probe::__member<"
+            "__code(__INTADDR__(&((__T *)0)->%s)) << 16 | %zu>(&__T::%s));\n#endif\n",
+            i, name, i, name, i, name);
     }
-    kjit_buffer_text(text, "template <class __T> struct __members {\ntypedef __row<0> __r0;\n");
+    kjit_buffer_format(text, "struct __names { enum { __list = %zu };\n", number);
+    kjit_buffer_text(text, "template <class __T> struct __of { typedef __tree<\n");
     for (size_t i = 0; i < names.count; i++)
-        kjit_buffer_format(text, "typedef typename __m%zu<__T, __r%zu>::__type __r%zu;\n", i, i, i + 1);
-    kjit_buffer_format(text, "typedef __r%zu __type;\n};\n}\n", names.count);
+        kjit_buffer_format(text, "%sdecltype(__list%zu::__m%zu((__T *)0))\n", i ? "," : "", number, i);
+    kjit_buffer_text(text, "> __type; }; }; }\n");
 }
 
-static bool is_next(struct numbers numbers, unsigned tag) {
-    return numbers.at < numbers.end && (*numbers.at & 15) == tag;
+void kjit_members_ask(struct buffer *text, const name_lists *lists) {
+    kjit_buffer_text(text, "namespace __kjit_probe {\n");
+    for (size_t i = 0; i < lists->count; i++) ask_list(text, lists->items[i], i);
+    kjit_buffer_text(text, "}\n");
 }
 
-bool kjit_layout_follows(struct numbers numbers) {
-    return is_next(numbers, TAG_TYPE);
+kjit_status kjit_type_rows_add(struct type_rows *rows, row numbers) {
+    if (numbers.count < ROW_PLACES || numbers.items[ROW_LIST] >= rows->lists->count) return KJIT_OK;
+    struct type_row *type = kjit_arena_alloc(rows->arena, 1, sizeof *type);
+    if (!type) return FAIL_NO_MEMORY();
+    type->numbers = numbers;
+    const char *key = (const char *)&numbers.items[ROW_CHECKSUM];
+    return kjit_map_put(rows->arena, &rows->by_checksum, key, sizeof(uint64_t), type) ? KJIT_OK
+                                                                                      : FAIL_NO_MEMORY();
 }
 
 static int compare_offsets(const void *left, const void *right) {
@@ -57,7 +60,7 @@ static void settle_members(struct layout *layout) {
     if (parts) qsort(parts, layout->children.count, sizeof *parts, compare_offsets);
     for (size_t i = 0; parts && i < layout->children.count; i++) {
         struct layout *last = kept ? &parts[kept - 1] : NULL;
-        if (parts[i].kind == KJIT_KIND_EMPTY || !parts[i].size) continue;
+        if (parts[i].kind == KJIT_KIND_EMPTY) continue;
         if (!last || last->offset + last->size <= parts[i].offset) {
             parts[kept++] = parts[i];
             continue;
@@ -69,40 +72,65 @@ static void settle_members(struct layout *layout) {
     layout->children.count = kept;
 }
 
-static kjit_status read_layout(struct arena *arena, struct numbers *numbers, string_vector names, int depth,
-                               struct layout *out) {
-    struct layout part = {0};
-    if (!is_next(*numbers, TAG_TYPE)) return KJIT_OK;
-    uint64_t number = *numbers->at++;
-    out->kind = number >> 4 & 15;
-    out->size = number >> 8;
-    while (out->kind == KJIT_KIND_STRUCT && is_next(*numbers, TAG_MEMBER)) {
-        number = *numbers->at++;
-        size_t name = number >> 4 & 0xfff;
-        part = (struct layout){.offset = number >> 16, .name = name < names.count ? names.items[name] : ""};
-        TRY(read_layout(arena, numbers, names, depth + 1, &part));
-        if (!PUSH(arena, &out->children, part)) return FAIL_NO_MEMORY();
-    }
-    if (out->kind == KJIT_KIND_STRUCT) {
-        numbers->at += is_next(*numbers, TAG_END);
-        settle_members(out);
-    } else if (out->kind == KJIT_KIND_POINTER && is_next(*numbers, TAG_TYPE)) {
-        number = *numbers->at++;
-        if (!PUSH(arena, &out->children, (struct layout){number >> 4 & 15, .size = number >> 8}))
+static struct type_row *find_row(const struct type_rows *rows, uint64_t checksum) {
+    return kjit_map_get(&rows->by_checksum, (const char *)&checksum, sizeof checksum);
+}
+
+static size_t part_count(const struct type_row *type) {
+    return (type->numbers.count - ROW_PLACES) / 2;
+}
+
+// Gives the part's place, and a zeroed layout where it has none.
+static kjit_status read_part(struct type_rows *rows, const struct type_row *whole, size_t index,
+                             uint64_t *place, struct layout *out);
+
+static kjit_status read_type(struct type_rows *rows, struct type_row *type) {
+    const uint64_t *numbers = type->numbers.items;
+    string_vector names = rows->lists->items[numbers[ROW_LIST]];
+    struct layout layout = {numbers[ROW_KIND] & 15, .size = numbers[ROW_SIZE]};
+    type->is_read = true;
+    for (size_t i = 0; i < part_count(type); i++) {
+        struct layout part;
+        uint64_t place;
+        TRY(read_part(rows, type, i, &place, &part));
+        part.offset = place >> 16;
+        if (layout.kind == KJIT_KIND_STRUCT) part.name = i < names.count ? names.items[i] : "";
+        if ((part.size || layout.kind == KJIT_KIND_POINTER) && !PUSH(rows->arena, &layout.children, part))
             return FAIL_NO_MEMORY();
-    } else if (out->kind == LAYOUT_ARRAY) {
-        TRY(read_layout(arena, numbers, names, depth + 1, &part));
-        if (part.size && !PUSH(arena, &out->children, part)) return FAIL_NO_MEMORY();
     }
-    if (depth + 2 >= LAYOUT_DEEPEST || (out->kind == LAYOUT_ARRAY && !part.size))
-        *out = (struct layout){KJIT_KIND_RAW, out->size, out->offset, .name = out->name};
+    if (layout.kind == KJIT_KIND_STRUCT) settle_members(&layout);
+    if (layout.kind == LAYOUT_ARRAY && !layout.children.count) layout.kind = KJIT_KIND_RAW;
+    type->layout = layout;
     return KJIT_OK;
 }
 
-kjit_status kjit_layout_read(struct arena *arena, struct numbers *numbers, string_vector names,
-                             struct layout *out) {
-    *out = (struct layout){0};
-    return read_layout(arena, numbers, names, 0, out);
+static kjit_status read_part(struct type_rows *rows, const struct type_row *whole, size_t index,
+                             uint64_t *place, struct layout *out) {
+    const uint64_t *places = whole->numbers.items + ROW_PLACES;
+    struct type_row *type = find_row(rows, places[part_count(whole) + index]);
+    if (type && !type->is_read) TRY(read_type(rows, type));
+    *place = places[index];
+    *out = type ? type->layout : (struct layout){0};
+    return KJIT_OK;
+}
+
+// probe.cuh says which bits hold what.
+kjit_status kjit_signature_read(struct type_rows *rows, uint64_t checksum, struct signature *out) {
+    const struct type_row *signature = find_row(rows, checksum);
+    *out = (struct signature){.is_known = signature};
+    for (size_t i = 0; signature && i < part_count(signature); i++) {
+        struct layout layout;
+        uint64_t code;
+        TRY(read_part(rows, signature, i, &code, &layout));
+        kjit_type type = {.kind = code & 15,
+                          .pointee_kind = code >> 4 & 15,
+                          .flags = code >> 8 & 0xff,
+                          .size = code >> 16 & 0xffff,
+                          .pointee_size = code >> 32};
+        if (!PUSH(rows->arena, &out->types, type) || !PUSH(rows->arena, &out->layouts, layout))
+            return FAIL_NO_MEMORY();
+    }
+    return KJIT_OK;
 }
 
 kjit_status kjit_layout_own(struct arena *arena, struct layout *layout) {

@@ -3,27 +3,36 @@
 #define KJIT_COMPILE_SIGNATURES_MEMBERS_H
 
 #include "base/buffer.h"
+#include "base/map.h"
 #include "base/types/layout.h"
 
-// Adds the members of CUDA's and kjit's own structs to `names`.
-kjit_status kjit_members_add_known(struct arena *arena, string_vector *names);
+// Each list has the names that are tried on the classes of some questions.
+typedef VECTOR(string_vector) name_lists;
 
-// Writes what probe.cuh leaves undefined: a template that tries each of `names` on a class.
-void kjit_members_ask(struct buffer *text, string_vector names);
+// Writes each list as a class `__listN::__names`, as probe.cuh wants it.
+void kjit_members_ask(struct buffer *text, const name_lists *lists);
 
-// A run of the probe's numbers.
-struct numbers {
-    const uint64_t *at, *end;
+// The numbers of a `__row`, without the first.
+typedef VECTOR(uint64_t) row;
+
+// The rows that describe types. Set the first two, and leave the rest zero.
+struct type_rows {
+    struct arena *arena;
+    const name_lists *lists;
+    struct map by_checksum;
 };
 
-// Whether the next number starts a layout, and not a parameter.
-bool kjit_layout_follows(struct numbers numbers);
+kjit_status kjit_type_rows_add(struct type_rows *rows, row numbers);
 
-// Takes one layout off the numbers.
-kjit_status kjit_layout_read(struct arena *arena, struct numbers *numbers, string_vector names,
-                             struct layout *out);
+struct signature {
+    bool is_known;
+    VECTOR(kjit_type) types;
+    VECTOR(struct layout) layouts; // One for each type. They share the parts that they have in common.
+};
 
-// Replaces all that it points to with copies.
+kjit_status kjit_signature_read(struct type_rows *rows, uint64_t checksum, struct signature *out);
+
+// Replaces all that it points to with copies, which share nothing.
 kjit_status kjit_layout_own(struct arena *arena, struct layout *layout);
 
 #endif

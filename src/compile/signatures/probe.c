@@ -6,22 +6,23 @@
 
 extern const struct named_bytes kjit_probe_texts[];
 
-// One expression gives the numbers for all kernels. Their spellings go through the demangler, which takes
-// only short symbols, yet a thousand expressions would nearly double the time of the compile.
+// The compiler's time to mangle a symbol grows with the square of its rows.
+enum { ROWS_TOGETHER = 128 };
+
+// Spellings go through the demangler, which takes only short symbols, yet a thousand expressions would nearly
+// double the time of the compile.
 static size_t spellings_together(size_t count) {
     size_t together = (count + 63) / 64;
     return together < 8 ? together : 8;
 }
 
 // A qualified name is looked for through a using-directive only if the namespace has no such member.
-static void prepare_variable(struct buffer *text, const struct question *question, size_t index) {
+static void prepare_variable(struct buffer *text, const struct question *question) {
     const struct cxx_namespace *scope = question->scope;
-    const char *name = question->text;
     kjit_buffer_format(text,
                        "#undef %s\n%snamespace " PROBE_NAME "_absent%zu { extern __device__ ::" PROBE_NAME
-                       "::__none %s[]; } using namespace " PROBE_NAME "_absent%zu; namespace " PROBE_NAME
-                       "%zu { typedef decltype(::" PROBE_NAME "::__of_variable(&::%s%s)) __type; }",
-                       name, scope->opening, index, name, index, index, scope->prefix, name);
+                       "::__none %s[]; } using namespace " PROBE_NAME "_absent%zu;",
+                       question->text, scope->opening, scope->number, question->text, scope->number);
 }
 
 // The overload that gives the name a meaning is seen only by the question: the user's templates are
@@ -43,7 +44,7 @@ static void prepare_function(struct buffer *text, const struct question *questio
 static void prepare_question(struct buffer *text, const struct question *question, size_t index) {
     if (!question->scope) return;
     if (question->kind == ASK_VARIABLE)
-        prepare_variable(text, question, index);
+        prepare_variable(text, question);
     else
         prepare_function(text, question, index);
     for (size_t depth = question->scope->depth; depth; depth--) kjit_buffer_text(text, "}");
@@ -51,103 +52,93 @@ static void prepare_question(struct buffer *text, const struct question *questio
 }
 
 // The type of a pointer to the kernel.
-static void write_type(struct buffer *text, const questions *asked, size_t index) {
-    const struct question *question = &asked->items[index];
-    if (question->scope)
-        kjit_buffer_format(text, " ::%s" PROBE_NAME "%zu::__type", question->scope->prefix, index);
+static void write_type(struct buffer *text, const struct question *question, size_t index) {
+    const char *prefix = question->scope ? question->scope->prefix : "";
+    if (question->kind == ASK_VARIABLE)
+        kjit_buffer_format(text, " decltype(::" PROBE_NAME "::__of_variable(&::%s%s))", prefix,
+                           question->text);
+    else if (question->scope)
+        kjit_buffer_format(text, " ::%s" PROBE_NAME "%zu::__type", prefix, index);
     else if (question->kind == ASK_PARAMS)
         kjit_buffer_format(text, " void (*)(%s)", question->text);
-    else if (question->kind == ASK_VARIABLE)
-        kjit_buffer_format(text, " decltype(::" PROBE_NAME "::__of_variable(&::%s))", question->text);
     else
         kjit_buffer_format(text, " decltype(::" PROBE_NAME "::__of(&%s, 0))", question->text);
 }
 
 // An explicit instantiation may name private types.
-static void ask_in_errors(struct buffer *text, const questions *asked) {
-    for (size_t i = 0; i < asked->count; i++) {
-        kjit_buffer_format(text, "template struct " PROBE_NAME "::__refuse<%zu,", i);
-        write_type(text, asked, i);
-        kjit_buffer_text(text, " >;\n");
-    }
-    kjit_buffer_text(text, "static_assert(false, \"\");\n");
+static void write_question(struct buffer *text, const struct question *question, size_t index,
+                           bool in_errors) {
+    kjit_buffer_format(text,
+                       in_errors ? "template struct " PROBE_NAME "::__refuse<%zu,"
+                                 : "typedef " PROBE_NAME "::__signature<",
+                       index + 1);
+    kjit_buffer_format(text, PROBE_NAME "::__list%zu::__names,", question->list);
+    write_type(text, question, index);
+    kjit_buffer_format(text, in_errors ? " >;\n" : " > " PROBE_NAME "_s%zu;\n", index);
 }
 
-static kjit_status add_expression(struct arena *arena, struct buffer *text, struct compiler_run *run) {
+// An expression whose symbol has the rows of the questions from `first` up to `end`, or their spellings.
+static kjit_status add_expression(struct arena *arena, size_t first, size_t end, bool of_rows,
+                                  struct compiler_run *run) {
+    struct buffer text = {0};
     const char *made;
-    kjit_buffer_text(text, " >");
-    TRY(kjit_buffer_finish_text(text, arena, &made));
+    kjit_buffer_text(&text, "&" PROBE_NAME "::__tell<");
+    if (of_rows) kjit_buffer_format(&text, PROBE_NAME "::__answers<%zu,", first + 1);
+    for (size_t i = first; i < end; i++)
+        kjit_buffer_format(&text, "%s" PROBE_NAME "_s%zu%s", i > first ? "," : "", i,
+                           of_rows ? "" : "::__asked");
+    kjit_buffer_text(&text, of_rows ? ">::__type>" : ">");
+    TRY(kjit_buffer_finish_text(&text, arena, &made));
     return kjit_strings_add(arena, &run->expressions, made);
 }
 
-static kjit_status ask_in_symbols(struct arena *arena, struct buffer *text, const questions *asked,
-                                  struct compiler_run *run) {
-    for (size_t i = 0; i < asked->count; i++) {
-        kjit_buffer_text(text, "typedef " PROBE_NAME "::__same<");
-        write_type(text, asked, i);
-        kjit_buffer_format(text, " >::__type " PROBE_NAME "_type%zu;\n", i);
-        kjit_buffer_format(text,
-                           "typedef " PROBE_NAME "::__describe<%zu, " PROBE_NAME
-                           "_type%zu>::__type " PROBE_NAME "_row%zu;\n",
-                           i, i, i);
-    }
-    TRY(kjit_buffer_finish_text(text, arena, &run->probe));
-    for (size_t i = 0; i < asked->count; i++)
-        kjit_buffer_format(text, "%s" PROBE_NAME "_row%zu", i ? "," : "&" PROBE_NAME "::__tell<", i);
-    TRY(add_expression(arena, text, run));
-    size_t together = spellings_together(asked->count);
-    for (size_t i = 0; i < asked->count; i++) {
-        kjit_buffer_format(text, "%s" PROBE_NAME "_type%zu", i % together ? "," : "&" PROBE_NAME "::__tell<",
-                           i);
-        if ((i + 1) % together == 0 || i + 1 == asked->count) TRY(add_expression(arena, text, run));
-    }
+static kjit_status add_expressions(struct arena *arena, size_t count, bool of_rows,
+                                   struct compiler_run *run) {
+    size_t together = of_rows ? ROWS_TOGETHER : spellings_together(count);
+    for (size_t first = 0; first < count; first += together)
+        TRY(add_expression(arena, first, first + together < count ? first + together : count, of_rows, run));
     return KJIT_OK;
 }
 
 kjit_status kjit_probe_ask(struct arena *arena, const questions *asked, struct compiler_run *run) {
     if (!asked->count) return KJIT_OK;
     struct buffer text = {0};
+    bool in_errors = run->product == PRODUCT_ANSWERS;
     // The second newline is for a source that ends in a backslash.
-    kjit_buffer_format(&text, "\n\n#line 1 \"" PROBE_NAME "\"\n%s", kjit_probe_texts[0].contents.data);
-    kjit_members_ask(&text, asked->members);
+    kjit_buffer_text(&text, "\n\n#line 1 \"" PROBE_NAME "\"\n");
+    if (in_errors) kjit_buffer_text(&text, "#define __KJIT_ANSWER_IN_ERRORS\nstatic_assert(false, \"\");\n");
+    kjit_buffer_text(&text, kjit_probe_texts[0].contents.data);
+    kjit_members_ask(&text, &asked->lists);
     for (size_t i = 0; i < asked->count; i++) prepare_question(&text, &asked->items[i], i);
-    if (run->product != PRODUCT_ANSWERS) return ask_in_symbols(arena, &text, asked, run);
-    ask_in_errors(&text, asked);
-    return kjit_buffer_finish_text(&text, arena, &run->probe);
+    for (size_t i = 0; i < asked->count; i++) write_question(&text, &asked->items[i], i, in_errors);
+    TRY(kjit_buffer_finish_text(&text, arena, &run->probe));
+    if (in_errors) return KJIT_OK;
+    TRY(add_expressions(arena, asked->count, false, run));
+    return add_expressions(arena, asked->count, true, run);
 }
 
-typedef VECTOR(uint64_t) number_vector;
-
-// probe.cuh says which bits hold what.
-static kjit_status take_answer(struct arena *arena, const questions *asked, struct question *question,
-                               number_vector row) {
-    question->answered = true;
-    for (struct numbers numbers = {row.items, row.count ? row.items + row.count : row.items};
-         numbers.at < numbers.end;) {
-        uint64_t number = *numbers.at++;
-        struct layout layout = {0};
-        kjit_type type = {.kind = number & 15,
-                          .pointee_kind = number >> 4 & 15,
-                          .flags = number >> 8 & 0xff,
-                          .size = number >> 16 & 0xffff,
-                          .pointee_size = number >> 32};
-        if (kjit_layout_follows(numbers)) TRY(kjit_layout_read(arena, &numbers, asked->members, &layout));
-        if (!PUSH(arena, &question->types, type) || !PUSH(arena, &question->layouts, layout))
-            return FAIL_NO_MEMORY();
-    }
+// `__row<number, ...>` is a type's row for 0, and else that of the questions from that one on.
+static kjit_status take_row(struct type_rows *types, questions *asked, size_t number, row numbers) {
+    if (!number) return kjit_type_rows_add(types, numbers);
+    for (size_t i = 0; i < numbers.count && number <= asked->count && number + i <= asked->count; i++)
+        asked->items[number - 1 + i].checksum = numbers.items[i];
     return KJIT_OK;
 }
 
-// In a symbol, the int 7 is "Li7E" and the unsigned long long 7 is "Ly7E".
-static kjit_status read_numbers(struct arena *arena, const char *symbol, questions *asked) {
-    for (const char *at = symbol; (at = strstr(at, "Li"));) {
-        size_t index = strtoul(at + 2, NULL, 10);
-        const char *next = strstr(at + 2, "Li");
-        number_vector row = {0};
-        while ((at = strstr(at + 2, "Ly")) && (!next || at < next))
-            if (!PUSH(arena, &row, strtoull(at + 2, NULL, 10))) return FAIL_NO_MEMORY();
-        if (index < asked->count) TRY(take_answer(arena, asked, &asked->items[index], row));
-        if (!(at = next)) break;
+static kjit_status read_answers(struct type_rows *types, questions *asked) {
+    for (size_t i = 0; i < asked->count; i++)
+        TRY(kjit_signature_read(types, asked->items[i].checksum, &asked->items[i].signature));
+    return KJIT_OK;
+}
+
+// In a symbol, the int 7 is "Li7E" and the unsigned long long 7 is "Ly7E". A row's pack starts with a letter.
+static kjit_status read_rows(struct type_rows *types, const char *symbol, questions *asked) {
+    for (char *at = (char *)symbol; (at = strstr(at, "Li"));) {
+        size_t number = strtoul(at + 2, &at, 10);
+        row numbers = {0};
+        for (at += strspn(at, "EIJ"); kjit_starts_with(at, "Ly"); at += *at == 'E')
+            if (!PUSH(types->arena, &numbers, strtoull(at + 2, &at, 10))) return FAIL_NO_MEMORY();
+        TRY(take_row(types, asked, number, numbers));
     }
     return KJIT_OK;
 }
@@ -158,8 +149,7 @@ static kjit_status take_params(struct arena *arena, struct bytes params, struct 
 }
 
 kjit_status kjit_probe_read_symbols(struct arena *arena, const char *const *symbols, questions *asked) {
-    if (!asked->count) return KJIT_OK;
-    TRY(read_numbers(arena, *symbols++, asked));
+    struct type_rows types = {arena, .lists = &asked->lists};
     size_t together = spellings_together(asked->count);
     for (size_t first = 0; first < asked->count; first += together) {
         const char *text;
@@ -174,7 +164,9 @@ kjit_status kjit_probe_read_symbols(struct arena *arena, const char *const *symb
             TRY(take_params(arena, params, &asked->items[first + i]));
         }
     }
-    return KJIT_OK;
+    for (size_t first = 0; first < asked->count; first += ROWS_TOGETHER)
+        TRY(read_rows(&types, *symbols++, asked));
+    return read_answers(&types, asked);
 }
 
 // What stands between the last `opening` in `text` and the next `closing`.
@@ -186,23 +178,23 @@ static struct bytes between(struct bytes text, const char *opening, const char *
     return close ? (struct bytes){start, (size_t)(close - start)} : kjit_bytes("");
 }
 
-// Each error is about `class "__row<3, 1234ULL, ...>"`, and was found `[with __n=3, __A=<float *, ...>]`.
+// Each error is about `class "__row<3, 1234ULL, ...>"`. A question's was found
+// `[with __n=3, ..., __A=<float *, int>]`.
 kjit_status kjit_probe_read_errors(struct arena *arena, const diagnostics *log, questions *asked) {
-    for (size_t i = 0; i < log->count; i++) {
-        const struct diagnostic *error = &log->items[i];
-        string_vector numbers = {0};
+    struct type_rows types = {arena, .lists = &asked->lists};
+    for (const struct diagnostic *error = log->items; error && error < log->items + log->count; error++) {
+        string_vector words = {0};
+        row numbers = {0};
         if (!kjit_bytes_have(error->message, "\"__absent\"")) continue;
-        TRY(kjit_list_split(arena, between(error->message, "::__row<", ">\""), &numbers));
-        size_t index = numbers.count ? strtoul(numbers.items[0], NULL, 10) : asked->count;
-        if (index >= asked->count || asked->items[index].answered) continue;
-        struct question *question = &asked->items[index];
-        number_vector row = {0};
-        TRY(take_params(arena, between(error->text, ", __A=<", ">]\""), question));
-        for (size_t k = 1; k < numbers.count; k++)
-            if (!PUSH(arena, &row, strtoull(numbers.items[k], NULL, 10))) return FAIL_NO_MEMORY();
-        TRY(take_answer(arena, asked, question, row));
+        TRY(kjit_list_split(arena, between(error->message, "::__row<", ">\""), &words));
+        for (size_t i = 1; i < words.count; i++)
+            if (!PUSH(arena, &numbers, strtoull(words.items[i], NULL, 10))) return FAIL_NO_MEMORY();
+        size_t number = words.count ? strtoul(words.items[0], NULL, 10) : 0;
+        if (number && number <= asked->count)
+            TRY(take_params(arena, between(error->text, ", __A=<", ">]\""), &asked->items[number - 1]));
+        TRY(take_row(&types, asked, number, numbers));
     }
-    return KJIT_OK;
+    return read_answers(&types, asked);
 }
 
 // `rest` is what follows the type's name: nothing, "*" or " const*".
@@ -219,8 +211,9 @@ static kjit_status add_plain(struct arena *arena, const struct plain_type *plain
     kjit_type type = !*rest
                          ? (kjit_type){.kind = kind, .size = size}
                          : (kjit_type){KJIT_KIND_POINTER, kind, *rest == ' ' ? KJIT_TYPE_CONST : 0, 8, size};
-    return PUSH(arena, &question->types, type) && PUSH(arena, &question->layouts, layout) ? KJIT_OK
-                                                                                          : FAIL_NO_MEMORY();
+    return PUSH(arena, &question->signature.types, type) && PUSH(arena, &question->signature.layouts, layout)
+               ? KJIT_OK
+               : FAIL_NO_MEMORY();
 }
 
 kjit_status kjit_probe_answer_plain(struct arena *arena, struct question *question) {
@@ -233,7 +226,7 @@ kjit_status kjit_probe_answer_plain(struct arena *arena, struct question *questi
         if (plain && (!*rest || strcmp(rest, "*") == 0 || strcmp(rest, " const*") == 0))
             TRY(add_plain(arena, plain, rest, question));
     }
-    question->answered = question->types.count == params.count;
+    question->signature.is_known = question->signature.types.count == params.count;
     question->params = question->text;
     return KJIT_OK;
 }

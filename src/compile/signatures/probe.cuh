@@ -42,56 +42,99 @@ template <class __T> struct __param : __is<__kind<__T>::__value | sizeof(__T) <<
 template <class __T> struct __param<__T *> : __is<7 | 8 << 16 | __target<__T>::__value> {};
 template <class __T> struct __param<__T &> : __is<__param<__T *>::__value | 4 << 8> {};
 
-template <class __T> struct __same { typedef __T __type; };
-template <int, __code...> struct __row { typedef __row __type; };
-template <class __R, class...> struct __join : __R {};
-template <int __n, __code... __a, __code... __b, class... __R>
-struct __join<__row<__n, __a...>, __row<0, __b...>, __R...> : __join<__row<__n, __a..., __b...>, __R...> {};
+// An answer is a row of numbers. Rows name each other by a checksum, so a type that is used many times is
+// spelled once. A tree only carries rows into a symbol, where the mangling leaves out repeats.
+template <int, __code...> struct __row {};
+template <class...> struct __tree;
+#ifdef __KJIT_ANSWER_IN_ERRORS
+template <class __R> struct __said { typedef typename __R::__absent __type; };
+#else
+template <class __R> struct __said { typedef __R __type; };
+#endif
 
-// A layout is a number for a type, in bits: 15, kind 4-7, size from 8. After an array (kind 11) comes its
-// element's layout, and after a pointer one number for its target. After a struct come its members, and 13. A
-// member is a number, in bits: 14, name 4-15, offset from 16; and then its layout.
-template <class __T, __code __k = __kind<__T>::__value & 15>
-struct __leaf : __row<0, 15 | (__is_union(__T) ? 10 : __k) << 4 | __code(sizeof(__T)) << 8> {};
-template <class> struct __members;
-template <class __T, bool = __is_class(__T) && (__kind<__T>::__value & 15) == 8> struct __layout : __leaf<__T> {};
-template <class __T> struct __shape : __layout<__T> {};
-template <class __T> struct __shape<const __T> : __shape<__T> {};
-template <class __T> struct __shape<volatile __T> : __shape<__T> {};
-template <class __T> struct __shape<const volatile __T> : __shape<__T> {};
-template <class __T> struct __shape<__T *__restrict__> : __shape<__T *> {};
-template <class __T> struct __layout<__T, true>
-    : __join<typename __leaf<__T>::__type, typename __members<__T>::__type, __row<0, 13> > {};
-template <class __T, decltype(sizeof 0) __n> struct __layout<__T[__n], false>
-    : __join<typename __leaf<__T[__n], 11>::__type, typename __shape<__T>::__type> {};
-template <class __T> struct __layout<__T[], false> : __row<0, 15 | 10 << 4> {};
-template <class __T> struct __layout<__T *, false>
-    : __row<0, 15 | 7 << 4 | 8 << 8, 15 | (__target<__T>::__value & 0xf0) | (__target<__T>::__value >> 32) << 8> {};
+__device__ constexpr __code __mix(__code __c) { return (__c ^ __c >> 31) * 0x9e3779b97f4a7c15ULL; }
+template <int __n> __device__ constexpr __code __sum(const __code (&__c)[__n], int __from = 0, int __size = __n) {
+    return __size == 1 ? __c[__from] : __sum(__c, __from, __size / 2) + __sum(__c, __from + __size / 2, __size - __size / 2);
+}
+
+// A type's row is 0, its checksum, kind and size, its list of names, its parts' places, and their checksums. A
+// class has a part for each name, with a checksum of 0 where it has no such member. The place is then the
+// name's number, and from bit 16 the offset. An array (kind 11) has its element, and a pointer its target.
+struct __nothing { enum : __code { __id = 0, __weight = 0 }; typedef void __type; };
+template <__code __place, class __Part> struct __at;
+template <__code __k, __code __size, __code __list = 0, class... __Parts> struct __node;
+template <__code __k, __code __size, __code __list, __code... __place, class... __P>
+struct __node<__k, __size, __list, __at<__place, __P>...> {
+    enum : __code {
+        __id = __mix(__sum({__mix(__mix(__size << 4 | __k) + __list) + 1, __mix(__mix(__place) + __P::__id)...})),
+        __weight = __sum({1ULL, __P::__weight...})
+    };
+    typedef __row<0, __id, __k, __size, __list, __place..., __P::__id...> __numbers;
+    typedef __tree<typename __said<__numbers>::__type, typename __P::__type...> __type;
+};
+
+// Structs that each hold the last one twice have a tree that doubles with each line of source. So one with
+// too many parts in all is raw (kind 10).
+template <class __T, __code __size, bool = (__T::__weight <= 1 << 16)> struct __bounded : __T {};
+template <class __T, __code __size> struct __bounded<__T, __size, false> : __node<10, __size> {};
+
+// __N is a list of names, which members.c writes: __N::__of<__T>::__type is a __tree with a pointer to an __at for
+// each. A type at a __depth of 30 is raw.
+template <class __T, class __N, int __depth, bool = __is_class(__T) && (__kind<__T>::__value & 15) == 8>
+struct __layout : __node<__is_union(__T) ? 10 : __kind<__T>::__value & 15, sizeof(__T)> {};
+template <class __T, class __N, int __depth, bool = (__depth < 30)> struct __shape : __layout<__T, __N, __depth> {};
+template <class __T, class __N, int __depth> struct __shape<__T, __N, __depth, false> : __node<10, sizeof(__T)> {};
+template <class __N, int __depth, bool __near> struct __shape<void, __N, __depth, __near> : __nothing {};
+template <class __N, int __depth> struct __shape<void, __N, __depth, false> : __nothing {};
+
+template <class __T> struct __bare { typedef __T __type; };
+template <class __T> struct __bare<const __T> : __bare<__T> {};
+template <class __T> struct __bare<volatile __T> : __bare<__T> {};
+template <class __T> struct __bare<const volatile __T> : __bare<__T> {};
+template <class __T> struct __bare<__T *__restrict__> : __bare<__T *> {};
+
+template <__code __size, class __N, int __depth, class> struct __class;
+template <__code __size, class __N, int __depth, __code... __place, class... __M>
+struct __class<__size, __N, __depth, __tree<__at<__place, __M> *...> >
+    : __bounded<__node<8, __size, __N::__list, __at<__place, __shape<typename __bare<__M>::__type, __N, __depth> >...>,
+                __size> {};
+template <class __T, class __N, int __depth> struct __layout<__T, __N, __depth, true>
+    : __class<sizeof(__T), __N, __depth + 1, typename __N::template __of<__T>::__type> {};
+template <class __T, decltype(sizeof 0) __n, class __N, int __depth> struct __layout<__T[__n], __N, __depth, false>
+    : __node<11, sizeof(__T[__n]), 0, __at<0, __shape<__T, __N, __depth + 1> > > {};
+template <class __T, class __N, int __depth> struct __layout<__T[], __N, __depth, false> : __node<10, 0> {};
+template <class __T, class __N, int __depth> struct __layout<__T *, __N, __depth, false>
+    : __node<7, 8, 0, __at<0, __node<(__target<__T>::__value >> 4 & 15), (__target<__T>::__value >> 32)> > > {};
 
 // It takes only a data member.
-template <class __M, class __C, class __O>
-__device__ auto __data(__M __C::*, __O) -> decltype(void(__is<sizeof(__M)>()));
-template <class __R, __code __name, __code __offset, class __T> struct __member
-    : __join<__R, __row<0, 14 | __name << 4 | __offset << 16>, typename __shape<__T>::__type> {};
+template <__code __place, class __M, class __C, __code = sizeof(__M)>
+__device__ __at<__place, __M> *__member(__M __C::*);
 
-// A parameter's number is followed by the layout of its value or its pointee, unless that is a plain number.
-template <class __T, bool> struct __detail : __row<0> {};
-template <class __T> struct __detail<__T, true> : __shape<__T> {};
-template <class __T, __code __c = __param<__T>::__value>
-struct __whole : __join<__row<0, __c>, typename __detail<__T, (__c & 15) == 8>::__type> {};
-template <class __T, __code __c> struct __whole<__T *, __c>
-    : __join<__row<0, __c>, typename __detail<__T, (__c >> 4 & 15) == 7 || (__c >> 4 & 15) == 8>::__type> {};
-template <class __T, __code __c> struct __whole<__T &, __c> : __whole<__T *, __c> {};
+// The layout of a parameter's value or its pointee, unless that is a plain number.
+template <class __T, class __N, bool> struct __detail : __nothing {};
+template <class __T, class __N> struct __detail<__T, __N, true> : __shape<typename __bare<__T>::__type, __N, 0> {};
+template <class __T, class __N, __code __c = __param<__T>::__value>
+struct __whole : __detail<__T, __N, (__c & 15) == 8> {};
+template <class __T, class __N, __code __c>
+struct __whole<__T *, __N, __c> : __detail<__T, __N, (__c >> 4 & 15) == 7 || (__c >> 4 & 15) == 8> {};
+template <class __T, class __N, __code __c> struct __whole<__T &, __N, __c> : __whole<__T *, __N, __c> {};
 
-template <int __n, class> struct __describe { typedef void __type; };
-template <int __n, class... __A>
-struct __describe<__n, void (*)(__A...)> : __join<__row<__n>, typename __whole<__A>::__type...> {};
-
-// Instantiating it gives an error that spells the numbers and the types.
-template <int, class> struct __refuse {};
-template <int __n, class... __A> struct __refuse<__n, void (*)(__A...)> {
-    typedef typename __describe<__n, void (*)(__A...)>::__type::__absent __type;
+// A signature is a type whose parts are its parameters, each with its code for a place.
+template <class __N, class __F> struct __signature : __nothing { typedef void __asked; };
+template <class __N, class... __A>
+struct __signature<__N, void (*)(__A...)> : __node<0, 0, 0, __at<__param<__A>::__value, __whole<__A, __N> >...> {
+    typedef void (*__asked)(__A...);
 };
+
+// The row for some questions is the first one's number, from 1, and their signatures' checksums.
+template <int __n, class... __S> struct __answers {
+    typedef __tree<typename __said<__row<__n, __S::__id...> >::__type, typename __S::__type...> __type;
+};
+
+// Instantiating it gives errors that spell the rows and the types.
+template <int, class, class> struct __refuse {};
+template <int __n, class __N, class... __A>
+struct __refuse<__n, __N, void (*)(__A...)> : __answers<__n, __signature<__N, void (*)(__A...)> > {};
 
 // An overload that takes __none gives each guessed name a meaning. It returns int, so it is never the one
 // that is deduced.

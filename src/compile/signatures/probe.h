@@ -23,17 +23,17 @@ struct question {
     const struct cxx_namespace *scope; // NULL for the global one.
     const char *text;
     struct kernel *about; // NULL for a guess. For a variable, one that stands for it.
+    size_t list;          // Which of the lists of names its classes are tried with.
 
-    bool answered;
-    VECTOR(kjit_type) types;
-    VECTOR(struct layout) layouts; // One for each type.
-    const char *params;            // As C++ spells them, or NULL.
+    uint64_t checksum; // Of its signature, once the compiler has answered.
+    struct signature signature;
+    const char *params; // As C++ spells them, or NULL.
 };
 
 typedef struct {
     struct question *items;
     size_t count, capacity;
-    string_vector members; // The names that are tried on each class.
+    name_lists lists;
 } questions;
 
 // Gives `run` its probe, and appends any expressions that it needs.

@@ -13,32 +13,48 @@ struct kernel_index {
     struct map by_name, by_symbol;
 };
 
+// Each name of a list is tried on each class of its questions. So once this many questions have brought
+// names to a list, the next one starts another.
+enum { MOST_BRINGERS = 8 };
+
 static kjit_status name_members(const struct inquiry *source, questions *asked) {
     const struct declarations *declarations = &source->declarations;
-    struct reach reach = {0};
-    for (const struct question *it = asked->items; it && it < asked->items + asked->count; it++)
-        TRY(kjit_reach_from(declarations, it->text, it->kind != ASK_PARAMS && it->about, &reach));
-    asked->members = reach.members;
-    return kjit_members_add_known(declarations->arena, &asked->members);
+    for (size_t next = 0; next < asked->count;) {
+        struct reach reach = {0};
+        for (size_t bringers = 0; next < asked->count && bringers < MOST_BRINGERS; next++) {
+            struct question *it = &asked->items[next];
+            size_t known = reach.members.count;
+            TRY(kjit_reach_from(declarations, it->text, it->kind != ASK_PARAMS && it->about, &reach));
+            it->list = asked->lists.count;
+            bringers += reach.members.count > known;
+        }
+        TRY(kjit_reach_known_members(declarations, &reach));
+        if (!PUSH(declarations->arena, &asked->lists, reach.members)) return FAIL_NO_MEMORY();
+    }
+    return KJIT_OK;
 }
 
-// The guess would make the name ambiguous in an instantiation, which comes after the probe.
-static bool is_instantiated_with(const struct inquiry *source, const char *name) {
-    for (size_t i = 0; i < source->first.count; i++) {
-        struct lexer lexer = kjit_lexer(kjit_bytes(source->first.items[i].text));
-        for (struct token token; source->first.items[i].kind != ASK_VARIABLE &&
-                                 (token = kjit_token_next(&lexer)).kind != TOKEN_END;)
-            if (kjit_token_is(token, name)) return true;
+// A variable that is guessed by one of these words would make it ambiguous in a question, or in an
+// instantiation, which comes after the probe.
+static kjit_status find_words(struct arena *arena, const questions *asked, struct map *words) {
+    for (size_t i = 0; i < asked->count; i++) {
+        struct lexer lexer = kjit_lexer(kjit_bytes(asked->items[i].text));
+        for (struct token token; (token = kjit_token_next(&lexer)).kind != TOKEN_END;)
+            if (!kjit_map_put(arena, words, token.text, token.size, words)) return FAIL_NO_MEMORY();
     }
-    return false;
+    return KJIT_OK;
 }
 
 static kjit_status guess_variables(struct arena *arena, struct inquiry *source, struct map *asked) {
+    struct map taken = {0};
+    TRY(find_words(arena, &source->first, &taken));
     for (size_t i = 0; i < source->guesses.variables.count; i++) {
         struct guess guess = source->guesses.variables.items[i];
         const char *whole = kjit_arena_format(arena, "%s%s", guess.scope->prefix, guess.name);
-        if (!whole) return FAIL_NO_MEMORY();
-        if (kjit_map_get(asked, whole, strlen(whole)) || is_instantiated_with(source, guess.name) ||
+        if (!whole || !kjit_map_put(arena, &source->guessed_variables, whole, strlen(whole), source))
+            return FAIL_NO_MEMORY();
+        if (kjit_map_get(asked, whole, strlen(whole)) ||
+            kjit_map_get(&taken, guess.name, strlen(guess.name)) ||
             kjit_macros_find(source->declarations.macros,
                              (struct token){TOKEN_WORD, guess.name, strlen(guess.name)}))
             continue;
@@ -85,7 +101,7 @@ static kjit_status name_kernel(struct kernel_index *all, struct kernel *kernel) 
     TRY(kjit_demangle(all->arena, symbol, &text));
     kjit_function_split(text, &name, &params);
     if (!kernel->code.is_kernel) name = kjit_bytes(text);
-    if (text != symbol && kernel->code.is_kernel &&
+    if (text != symbol && kernel->code.is_kernel && params.data[params.size] == ')' &&
         !(kernel->params = kjit_arena_copy(all->arena, params.data, params.size)))
         return FAIL_NO_MEMORY();
     if (!(text = kjit_arena_copy(all->arena, name.data, name.size))) return FAIL_NO_MEMORY();
@@ -100,14 +116,15 @@ static kjit_status name_kernel(struct kernel_index *all, struct kernel *kernel) 
 // Takes the answer only if the code agrees with it.
 static bool accept(struct kernel *kernel, const struct question *question) {
     const size_vector *sizes = &kernel->code.param_sizes;
-    if (kernel->answer || !question->answered || (question->kind == ASK_VARIABLE) == kernel->code.is_kernel)
+    if (kernel->answer || !question->signature.is_known ||
+        (question->kind == ASK_VARIABLE) == kernel->code.is_kernel)
         return false;
-    if (kernel->code.is_kernel
-            ? question->types.count != sizes->count
-            : question->types.count != 1 || question->types.items->pointee_size != kernel->code.size)
+    if (kernel->code.is_kernel ? question->signature.types.count != sizes->count
+                               : question->signature.types.count != 1 ||
+                                     question->signature.types.items->pointee_size != kernel->code.size)
         return false;
     for (size_t i = 0; i < sizes->count; i++)
-        if (question->types.items[i].size != sizes->items[i]) return false;
+        if (question->signature.types.items[i].size != sizes->items[i]) return false;
     kernel->answer = question;
     return true;
 }

@@ -14,6 +14,7 @@ struct inquiry {
     const struct file_table *table;
     string_vector instantiate;
     struct guesses guesses;
+    struct map guessed_variables; // By their qualified names.
     struct declarations declarations;
     questions first;                 // One for each of `instantiate`, then the guesses.
     const char *const *instantiated; // The symbol of each of `instantiate`.

@@ -14,12 +14,6 @@ struct listing {
     kernel_vector *kernels;
 };
 
-// A variable of the user's may be in a namespace that NVIDIA's libraries also use.
-static bool holds_users_state(const struct inquiry *source, const char *symbol, const char *name) {
-    if (kjit_name_is_librarys(name) && !kjit_guesses_have_variable(&source->guesses, name)) return false;
-    return kjit_symbol_may_change(kjit_bytes(symbol));
-}
-
 // Such as cuRAND's tables, which are in no namespace.
 static bool is_in_library(const struct file_table *table, const char *name) {
     for (size_t i = 0; i < table->all.count; i++) {
@@ -41,10 +35,11 @@ static kjit_status add_symbol(struct listing *listing, const struct cubin_symbol
     if (!code->is_kernel) {
         const char *name;
         TRY(kjit_demangle(listing->arena, code->name, &name));
-        if (!holds_users_state(kernel.source, code->name, name)) return KJIT_OK;
-        kernel.is_private =
-            strchr(name, '(') || (!kjit_guesses_have_variable(&kernel.source->guesses, name) &&
-                                  is_in_library(listing->main->table, name));
+        bool is_guessed = kjit_map_get(&kernel.source->guessed_variables, name, strlen(name));
+        // A variable of the user's may be in a namespace that NVIDIA's libraries also use.
+        if ((kjit_name_is_librarys(name) && !is_guessed) || !kjit_symbol_may_change(kjit_bytes(code->name)))
+            return KJIT_OK;
+        kernel.is_private = strchr(name, '(') || (!is_guessed && is_in_library(listing->main->table, name));
     }
     return PUSH(listing->arena, listing->kernels, kernel) ? KJIT_OK : FAIL_NO_MEMORY();
 }
@@ -105,7 +100,7 @@ static kjit_status spell_params(struct arena *arena, const struct kernel *kernel
         if (each.count == count)
             TRY(kjit_type_respell(arena, each.items[i], &out[i]));
         else
-            out[i] = answer ? kjit_arena_string(arena, kjit_type_spell(answer->types.items[i]).text)
+            out[i] = answer ? kjit_arena_string(arena, kjit_type_spell(answer->signature.types.items[i]).text)
                             : kjit_arena_format(arena, "%u bytes", kernel->code.param_sizes.items[i]);
         if (!out[i]) return FAIL_NO_MEMORY();
     }
@@ -116,9 +111,10 @@ static kjit_status spell_params(struct arena *arena, const struct kernel *kernel
 static kjit_status add_layouts(kjit_image *image, const struct question *answer) {
     struct param_layouts layouts = {0};
     bool has_any = false;
-    for (size_t i = 0; answer && i < answer->layouts.count; i++) has_any |= answer->layouts.items[i].kind;
-    for (size_t i = 0; has_any && i < answer->layouts.count; i++) {
-        if (!PUSH(&image->arena, &layouts, answer->layouts.items[i])) return FAIL_NO_MEMORY();
+    for (size_t i = 0; answer && i < answer->signature.layouts.count; i++)
+        has_any |= answer->signature.layouts.items[i].kind;
+    for (size_t i = 0; has_any && i < answer->signature.layouts.count; i++) {
+        if (!PUSH(&image->arena, &layouts, answer->signature.layouts.items[i])) return FAIL_NO_MEMORY();
         TRY(kjit_layout_own(&image->arena, &layouts.items[i]));
     }
     return PUSH(&image->arena, &image->param_layouts, layouts) ? KJIT_OK : FAIL_NO_MEMORY();
@@ -143,8 +139,8 @@ static kjit_status add_variable(kjit_image *image, const struct kernel *variable
     if (answer) {
         const struct inquiry *source = variable->source;
         struct reach reach = {0};
-        global.address_type = *answer->types.items;
-        type.layout = *answer->layouts.items;
+        global.address_type = *answer->signature.types.items;
+        type.layout = *answer->signature.layouts.items;
         if (!type.layout.kind)
             type.layout = (struct layout){global.address_type.pointee_kind, .size = global.size};
         TRY(kjit_layout_own(arena, &type.layout));
@@ -165,7 +161,7 @@ static kjit_status add_kernel(kjit_image *image, const struct kernel *kernel) {
     if (!types || !spellings) return FAIL_NO_MEMORY();
     for (size_t i = 0; i < count; i++)
         types[i] = kernel->answer
-                       ? kernel->answer->types.items[i]
+                       ? kernel->answer->signature.types.items[i]
                        : (kjit_type){.kind = KJIT_KIND_RAW, .size = kernel->code.param_sizes.items[i]};
     TRY(spell_params(arena, kernel, spellings));
     TRY(add_layouts(image, kernel->answer));
