@@ -70,7 +70,7 @@ kjit_status kjit_inquiry_begin(const struct includes *includes, string_vector in
     struct arena *arena = includes->table->arena;
     struct map asked = {0};
     *out = (struct inquiry){
-        .name = includes->source.file->name, .table = includes->table, .instantiate = instantiate};
+        .name = includes->source.file->shown, .table = includes->table, .instantiate = instantiate};
     TRY(kjit_declarations_find(includes, &out->declarations));
     for (size_t i = includes->files.count; i--;)
         if (includes->files.items[i]->is_users)

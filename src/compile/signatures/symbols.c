@@ -196,7 +196,7 @@ static kjit_status check_shared(struct arena *arena, const kjit_image *image, co
 
 static void explain_no_kernel(const struct inquiry *main, struct buffer *log) {
     const struct guesses *guesses = &main->guesses;
-    kjit_buffer_format(log, "%s: warning: there is no kernel", main->name);
+    kjit_buffer_format(log, "%s:1: warning: there is no kernel", main->name);
     if (guesses->templates.count)
         kjit_buffer_format(log,
                            " yet: %s is a template, and nothing instantiates it. Launch it by a name such as "
@@ -229,7 +229,7 @@ kjit_status kjit_kernels_store(struct arena *arena, kjit_image *image, const ker
         TRY(add_kernel(image, kernel));
         if (!kernel->answer)
             kjit_buffer_format(log,
-                               "%s: warning: %s takes only KJIT_RAW arguments, since the "
+                               "%s:1: warning: %s takes only KJIT_RAW arguments, since the "
                                "source has no declaration of it that can be named from outside.\n",
                                kernel->source->name, kernel->name);
     }
