@@ -24,6 +24,7 @@
 #include <kjit/module.h>
 #include <kjit/random.h>
 #include <kjit/signal.h>
+#include <kjit/specialize.h>
 #include <kjit/status.h>
 #include <kjit/stream.h>
 #include <kjit/task.h>

@@ -1,0 +1,50 @@
+/// Specialised launches: a kernel compiled for the values of its arguments, and for the block's shape.
+#ifndef KJIT_SPECIALIZE_H
+#define KJIT_SPECIALIZE_H
+
+#include <kjit/launch.h>
+#include <kjit/task.h>
+
+/// As an argument of a launch: runs a variant of the kernel that has this value compiled in. It takes a
+/// number, an enum or a struct, and is checked as it would be without the mark. A pointer, or a pointer
+/// member, is passed as usual. It is a kjit_arg, which in C++ refers to `x` and must not outlive it.
+///
+/// The first launch with new values waits for the compile. Where there can be no variant, the general kernel
+/// runs, with one warning.
+#define KJIT_CONSTANT(...) KJIT_CONSTANT_((__VA_ARGS__))
+
+/// The mark itself, which is the `pointee_kind` of an argument that is no pointer.
+enum { KJIT_MARK_CONSTANT = 0x80 };
+
+/// The function behind the macro.
+static inline kjit_arg kjit_arg_constant(kjit_arg arg) {
+    if (arg.type.kind != KJIT_KIND_POINTER) arg.type.pointee_kind = KJIT_MARK_CONSTANT;
+    return arg;
+}
+
+#ifdef __cplusplus
+extern "C++" {
+namespace kjit_detail {
+
+template <class T> kjit_arg constant(const T &value) {
+    static_assert(!std::is_array<T>::value, "KJIT_CONSTANT takes a value, not an array");
+    return kjit_arg_constant(kjit_detail::arg_of(value));
+}
+
+} // namespace kjit_detail
+}
+#define KJIT_CONSTANT_(x) (kjit_detail::constant(x))
+#else
+// The array lasts to the end of the block, and is the value's home.
+#define KJIT_CONSTANT_(x)                                         \
+    (kjit_arg_constant(                                           \
+        __builtin_choose_expr(KJIT_IS_MARKER_(KJIT_VALUE_(x)), x, \
+                              (kjit_arg){(__typeof__(KJIT_VALUE_(x))[1]){(x)}, KJIT_CONSTANT_TYPE_(x)})))
+#define KJIT_CONSTANT_TYPE_(x)                                                 \
+    (__extension__({                                                           \
+        typedef __typeof__(KJIT_VALUE_(x)) kjit_constant_;                     \
+        KJIT_TYPE_OF_(*(kjit_constant_ *)0, !KJIT_IS_MARKER_(kjit_constant_)); \
+    }))
+#endif
+
+#endif
