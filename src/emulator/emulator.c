@@ -4,6 +4,7 @@
 #include "base/settings.h"
 #include "emulator/address.h"
 #include "emulator/check/shadow.h"
+#include "emulator/check/waivers.h"
 #include "emulator/objects.h"
 #include "emulator/run/profile.h"
 
@@ -15,6 +16,9 @@ enum { MULTIPROCESSORS = 16, DEFAULT_HEAP_BYTES = 8 << 20, DEFAULT_PRINTF_BYTES 
 static void close_emulator(void *self) {
     struct emulator *emulator = self;
     kjit_emu_wait_for_all(emulator);
+    if (!emulator->has_shown_waivers) kjit_emu_waivers_log(&emulator->machine.waivers, emulator->log);
+    kjit_arena_free(&emulator->machine.waivers.arena);
+    kjit_arena_free(&emulator->machine.findings.arena);
     kjit_emu_timeline_free(&emulator->timeline);
     kjit_emu_shadow_free(emulator->machine.shadow);
     kjit_emu_profile_free(emulator->machine.profile);
@@ -166,6 +170,11 @@ static kjit_status choose_steps(const kjit_device_desc *desc, uint64_t *steps) {
                 text);
 }
 
+static kjit_status choose_waivers(const kjit_device_desc *desc, struct waivers *waivers) {
+    const char *path = desc->emulator_waivers ? desc->emulator_waivers : kjit_env("KJIT_EMULATOR_WAIVERS");
+    return path && *path ? kjit_emu_waivers_read(waivers, path) : KJIT_OK;
+}
+
 // What one block may have on such a GPU, in KiB.
 static size_t shared_limit(struct arch arch) {
     if (arch.major < 8) return arch.major < 7 ? 48 : arch.minor == 5 ? 64 : 96;
@@ -191,7 +200,14 @@ kjit_status kjit_emulator_open(const kjit_device_desc *desc, struct opened_backe
         .stack_limit =
             desc->stack_bytes && desc->stack_bytes < MAX_STACK ? (uint32_t)desc->stack_bytes : MAX_STACK,
         .printf_limit = desc->printf_bytes ? desc->printf_bytes : DEFAULT_PRINTF_BYTES};
+    kjit_status status = choose_waivers(desc, &emulator->machine.waivers);
+    if (status != KJIT_OK) {
+        kjit_arena_free(&emulator->machine.waivers.arena);
+        free(emulator);
+        return status;
+    }
     emulator->arch = arch;
+    emulator->log = desc->log;
     emulator->default_slot = kjit_emu_stream_slot();
     pthread_mutex_init(&emulator->lock, NULL);
     *out = (struct opened_backend){.backend = &backend, .self = emulator};

@@ -4,6 +4,7 @@
 #define KJIT_EMULATOR_EMULATOR_H
 
 #include "emulator/check/timeline.h"
+#include "emulator/host_call.h"
 
 #include <pthread.h>
 
@@ -13,9 +14,14 @@ struct emulator {
     pthread_mutex_t lock; // Held while work runs. Guards the machine, `fault` and modules.
     struct timeline timeline;
     uint32_t default_slot;
-    struct buffer fault;
+    struct buffer fault; // Once the context is lost, the findings come before it.
     atomic_bool faulted; // Later work is dropped.
     atomic_bool lost;    // A wait has reported the fault, so later calls fail too.
+    kjit_log_level log;
+    atomic_bool has_shown_waivers;
+    host_function *host_function;
+    void *host_context;
+    bool is_in_host_call;
 };
 
 struct decoded_kernel {

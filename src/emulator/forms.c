@@ -121,22 +121,45 @@ static void record(struct bytes modifiers, struct instruction *in) {
     }
 }
 
+static bool is_named(const char *syntax, struct bytes name) {
+    return syntax[0] == name.data[0] && strncmp(syntax, name.data, name.size) == 0 &&
+           (!syntax[name.size] || syntax[name.size] == ' ');
+}
+
 const struct form *kjit_emu_next_form(struct bytes opcode, size_t *cursor, struct instruction *in) {
     struct bytes name = split(&opcode, '.');
     size_t first = 0;
     for (size_t i = 0; i < COUNT_OF(families); first += families[i++]->count) {
         while (*cursor < first + families[i]->count) {
             const struct form *form = &families[i]->forms[(*cursor)++ - first];
-            const char *syntax = form->syntax;
-            if (syntax[0] != name.data[0]) continue;
-            if (strncmp(syntax, name.data, name.size) != 0 ||
-                (syntax[name.size] && syntax[name.size] != ' ') || !fits(syntax, opcode))
-                continue;
+            if (!is_named(form->syntax, name) || !fits(form->syntax, opcode)) continue;
             record(opcode, in);
             return form;
         }
     }
     return NULL;
+}
+
+static bool lacks(struct bytes name, struct bytes modifier) {
+    bool has_name = false;
+    for (size_t i = 0; i < COUNT_OF(families); i++)
+        for (size_t j = 0; j < families[i]->count; j++) {
+            struct bytes rest = kjit_bytes(families[i]->forms[j].syntax);
+            if (!is_named(rest.data, name)) continue;
+            has_name = true;
+            while (rest.size)
+                if (offers(split(&rest, ' '), modifier)) return false;
+        }
+    return has_name;
+}
+
+struct bytes kjit_emu_unknown_modifier(struct bytes opcode) {
+    const struct bytes name = split(&opcode, '.');
+    while (opcode.size) {
+        const struct bytes modifier = split(&opcode, '.');
+        if (lacks(name, modifier)) return modifier;
+    }
+    return opcode;
 }
 
 void kjit_emu_list_forms(struct buffer *out) {

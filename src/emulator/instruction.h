@@ -22,7 +22,7 @@ enum { LANES = PTX_WARP_SIZE, MAX_OPERANDS = 18, MAX_TYPES = 4, MAX_LISTS = 4, R
     X(acquire) X(release) X(acq_rel) X(cg) X(cv) X(add) X(inc) X(dec) X(min) X(max) X(exch) X(cas)     \
     X(up) X(down) X(bfly) X(all) X(any) X(uni) X(ballot) X(popc) X(arrive) X(red) X(aligned)           \
     X(parity) X(noinc) X(arrive_drop) X(cache_hint) X(cta) X(cluster) X(wt) X(read) X(expect_tx)       \
-    X(trans) X(multicast) X(a) X(b) X(c) X(g) X(a1d) X(a2d) X(zero) X(in_cluster)
+    X(trans) X(multicast) X(a) X(b) X(c) X(g) X(a1d) X(a2d) X(zero) X(in_cluster) X(nc)
 
 enum ptx_word {
 #define X(name) WORD_##name,
@@ -63,16 +63,23 @@ struct instruction {
     uint16_t shape[3];        // As in .m16n8k16, or in the first as in .2d.
     uint8_t space;            // These two are kept for loads and stores.
     bool is_strong;
-    bool is_users; // Its place is in the user's own source.
-    bool decides;  // What it reads from memory may decide a branch.
+    bool is_users;    // Its place is in the user's own source.
+    bool is_toolkits; // It is from one of the toolkit's headers, even if inlined at such a place.
+    bool decides;     // What it reads from memory may decide a branch.
     bool guarded, guard_negated;
     bool ends_run;        // Lanes may part or meet after it.
     bool reads_predicate; // Some source is a predicate register.
     bool has_address;
-    bool narrow_address; // Its address is in a 32-bit register.
-    uint32_t detail;     // Whatever its form's `prepare` worked out.
-    uint32_t place;      // In the source, as an index into its program's places.
-    uint32_t rank;       // Of lanes that have parted, those at the lowest rank run first.
+    uint8_t lists;       // How many `extra` holds.
+    bool is_load;        // From shared or global memory, into registers.
+    bool is_read_only;   // It reads through a cache that this launch's writes do not reach.
+    bool is_async_proxy; // Its accesses go round what threads have written, unless they make a proxy fence.
+    bool may_be_dead, passes_on, follows_loads; // As ptx/uses.c has it.
+    bool has_prologue;                          // It is guarded, or follows loads.
+    bool narrow_address;                        // Its address is in a 32-bit register.
+    uint32_t detail;                            // Whatever its form's `prepare` worked out.
+    uint32_t place;                             // In the source, as an index into its program's places.
+    uint32_t rank; // Of lanes that have parted, those at the lowest rank run first.
     uint64_t words[(WORD_COUNT + 63) / 64];
     uint64_t offset;   // Added to its address; or a branch's target.
     const void *extra; // What a call, a branch table or a refusal needs; or its lists.
@@ -216,6 +223,9 @@ static inline uint64_t extend(uint64_t value, unsigned type) {
 // Finds the forms for `opcode`, such as "add.rn.f32", one a call: `*cursor` starts at 0. Sets the types and
 // words of `in`. NULL after the last.
 const struct form *kjit_emu_next_form(struct bytes opcode, size_t *cursor, struct instruction *in);
+
+// The first modifier of `opcode` that no form of its name has. Empty where there is none, or no such form.
+struct bytes kjit_emu_unknown_modifier(struct bytes opcode);
 
 // Writes every form as the manual lists them.
 void kjit_emu_list_forms(struct buffer *out);

@@ -1,5 +1,6 @@
 // Streams and events. All their work is done already, so they only keep the clocks that show a missing wait,
 // and a wait only reports a fault.
+#include "emulator/check/findings.h"
 #include "emulator/emulator.h"
 
 #include <time.h>
@@ -28,10 +29,25 @@ static struct stream_clock *clock_of(struct emulator *emulator, struct stream *s
     return stream ? &stream->clock : &emulator->timeline.all;
 }
 
+// Puts the findings before the fault, if there is one.
+static void lose_context(struct emulator *emulator) {
+    const size_t count = emulator->machine.findings.listed.count;
+    struct buffer report = {0};
+    kjit_emu_describe_findings(&report, &emulator->machine.findings);
+    if (emulator->faulted)
+        kjit_buffer_format(&report, "%s%s", count ? "\n" : "", kjit_buffer_string(&emulator->fault));
+    else if (count > 1)
+        kjit_buffer_format(&report, "\n%zu findings in all", count);
+    kjit_buffer_free(&emulator->fault);
+    emulator->fault = report;
+    emulator->faulted = emulator->lost = true;
+}
+
 static kjit_status wait_until(struct emulator *emulator, const struct stream_clock *clock) {
     pthread_mutex_lock(&emulator->lock); // Another thread's work may be running.
     (void)kjit_emu_note_fault(emulator, kjit_emu_host_learn(clock));
-    emulator->lost = emulator->faulted;
+    bool has_findings = emulator->machine.findings.listed.count && !emulator->is_in_host_call;
+    if (!emulator->lost && (emulator->faulted || has_findings)) lose_context(emulator);
     pthread_mutex_unlock(&emulator->lock);
     return kjit_emu_check_usable(emulator);
 }

@@ -65,7 +65,8 @@ static kjit_status check_row(const struct concurrent_work *concurrent, const cha
     if (!to->region || !kjit_emu_concurrent_touches(concurrent, target.start, target.end)) return KJIT_OK;
     const unsigned char *bytes = bytes_at(to, target);
     target.is_unchanged =
-        from->address ? memcmp(bytes, bytes_at(from, source), width) == 0 : !has_marks(bytes, width);
+        !concurrent->is_strict &&
+        (from->address ? memcmp(bytes, bytes_at(from, source), width) == 0 : !has_marks(bytes, width));
     return kjit_emu_check_transfer(concurrent, what, target);
 }
 

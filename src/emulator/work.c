@@ -71,6 +71,9 @@ static kjit_status submit(struct emulator *emulator, const struct work *work, si
     kjit_status status = KJIT_OK;
     uint64_t first = 0;
     pthread_mutex_lock(&emulator->lock);
+    const bool starts = count && !emulator->is_in_host_call && !(stream && stream->recording) &&
+                        (work->kind == WORK_LAUNCH || count > 1);
+    if (starts) emulator->machine.state = MACHINE_RUNNING;
     for (size_t i = 0; i < count && status == KJIT_OK; i++) {
         struct standing standing = next_standing(emulator, &work[i], stream);
         if (!i) first = standing.when.number;
@@ -86,6 +89,9 @@ static kjit_status submit(struct emulator *emulator, const struct work *work, si
         }
         status = perform(emulator, &work[i], standing);
     }
+    if (starts && atomic_exchange(&emulator->machine.state, MACHINE_IDLE) == MACHINE_CANCELLED &&
+        status == KJIT_OK)
+        status = FAIL(KJIT_ERROR_CANCELLED, "the launch was cancelled as it ended");
     pthread_mutex_unlock(&emulator->lock);
     return status;
 }

@@ -52,8 +52,7 @@ static kjit_status read_routine(struct arena *arena, struct ptx_reader *reader, 
     return KJIT_OK;
 }
 
-// Goes past an initial value, and counts the numbers in it.
-static uint64_t skip_initial(struct ptx_reader *reader) {
+uint64_t kjit_ptx_skip_initial(struct ptx_reader *reader) {
     uint64_t count = 1;
     for (size_t depth = 0; reader->kind != PTX_END && !looks_at(reader, ";"); kjit_ptx_advance(reader)) {
         if (!depth && looks_at(reader, ",")) break;
@@ -74,7 +73,7 @@ static kjit_status read_variables(struct arena *arena, struct ptx_reader *reader
         item.name = item.variable.name;
         if (kjit_ptx_accept(reader, "=")) {
             item.initial = *reader;
-            uint64_t size = skip_initial(reader) * ((type_bits(kind.type) + 7) / 8);
+            uint64_t size = kjit_ptx_skip_initial(reader) * ((type_bits(kind.type) + 7) / 8);
             if (item.variable.unsized) item.variable.size = size;
         }
         if (reader->failed) break;

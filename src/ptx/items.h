@@ -54,6 +54,9 @@ struct ptx_items {
 // Takes any text, which must last as long as `out`.
 kjit_status kjit_ptx_read(struct arena *arena, struct bytes ptx, struct ptx_items *out);
 
+// Goes past an initial value, and counts the numbers in it.
+uint64_t kjit_ptx_skip_initial(struct ptx_reader *reader);
+
 // Whether the item is a variable in global or constant memory, which the host can reach.
 static inline bool kjit_ptx_is_global(const struct ptx_item *item) {
     return item->kind == PTX_VARIABLE &&

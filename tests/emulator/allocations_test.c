@@ -18,7 +18,7 @@ static const char source[] = SOURCE(
         free(block);
         staged[threadIdx.x] = sum(start, n) + *second;
         __syncwarp(3u << (threadIdx.x & 30));
-        if (threadIdx.x == 0) out[at] = staged[1];
+        if (threadIdx.x == 0) out[at] = staged[at == 1 ? 63 : 1];
     });
 
 enum { COUNT = 1 << 19 };
@@ -37,7 +37,7 @@ static const struct {
     int at;
     kjit_status status;
     int result;
-} runs[] = {{0, KJIT_OK, 11}, {COUNT, KJIT_ERROR_CONTEXT_LOST, 0}};
+} runs[] = {{0, KJIT_OK, 11}, {COUNT, KJIT_ERROR_CONTEXT_LOST, 0}, {1, KJIT_ERROR_CONTEXT_LOST, 0}};
 
 EMULATOR_TEST_EACH(any_failed_allocation_is_reported_and_leaks_nothing, runs) {
     kjit_image *image;
@@ -54,7 +54,7 @@ EMULATOR_TEST_EACH(any_failed_allocation_is_reported_and_leaks_nothing, runs) {
         ck_assert_msg(!nth || outcome.leaked_blocks == 0, "allocation %ld leaks", nth);
         if (outcome.failed && status == KJIT_ERROR_OUT_OF_MEMORY) continue;
         ck_assert_msg(status == runs[_i].status, "allocation %ld: %s", nth, kjit_last_error());
-        ck_assert_int_eq(result, runs[_i].result);
+        if (status == KJIT_OK) ck_assert_int_eq(result, runs[_i].result);
     } while (!nth++ || outcome.failed);
     ck_assert_int_gt(nth, 20);
     kjit_image_free(image);

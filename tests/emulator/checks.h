@@ -36,7 +36,7 @@ static inline void expect_verdict(const char *before, struct verdict it, const c
     int first = 0;
     FAILS(run_body(before, it.body, option, shape, &first), it.message ? KJIT_ERROR_CONTEXT_LOST : KJIT_OK,
           it.message ? it.message : "");
-    ck_assert_int_eq(first, it.result);
+    if (!it.message) ck_assert_int_eq(first, it.result);
 }
 
 #endif

@@ -170,8 +170,8 @@ EMULATOR_TEST(a_fault_in_a_header_names_the_header) {
     kjit_module *module;
     OK(module_load_or_build(test_device(), &(kjit_module_desc){.path = "my dir/main.cu"}, &module));
     OK(kjit_launch(module, "k", KJIT_CONFIG(.grid = {2, 2}, .block = {3, 2, 2}), test_zeros(4)));
-    FAILS(kjit_synchronize(test_device()), KJIT_ERROR_CONTEXT_LOST,
-          "my dir/\xc3\xa9.h:2, block (0, 1, 0), thread (0, 0, 1)");
+    FAILS(kjit_synchronize(test_device()), KJIT_ERROR_CONTEXT_LOST, "my dir/\xc3\xa9.h:2 (inlined at ");
+    CONTAINS(kjit_last_error(), "my dir/main.cu:2), block (0, 1, 0), thread (0, 0, 1)");
 }
 
 EMULATOR_TEST(so_does_one_in_a_header_held_in_memory) {
@@ -180,5 +180,6 @@ EMULATOR_TEST(so_does_one_in_a_header_held_in_memory) {
     kjit_module *module;
     OK(module_load_or_build(test_device(), &(kjit_module_desc){.code = code, .headers = headers}, &module));
     OK(kjit_launch(module, "k", ONE_THREAD, test_zeros(4)));
-    FAILS(kjit_synchronize(test_device()), KJIT_ERROR_CONTEXT_LOST, "kernel k at sub/set.h:2,");
+    FAILS(kjit_synchronize(test_device()), KJIT_ERROR_CONTEXT_LOST,
+          "kernel k at sub/set.h:2 (inlined at module.cu:2),");
 }

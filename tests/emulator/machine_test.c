@@ -51,7 +51,7 @@ EMULATOR_TEST(what_it_cannot_run_is_refused_by_name) {
         "__global__ void plain(int *p) { *p = 3; }\n");
     void *p = test_zeros(16);
     FAILS(kjit_launch(module, "cube", ONE_THREAD, p, 0), KJIT_ERROR_UNSUPPORTED,
-          "does not support tex.cube.v4.f32.f32");
+          "does not support the .cube of tex.cube.v4.f32.f32");
     CONTAINS(kjit_last_error(), "test.cu:1,");
     FAILS(kjit_launch(module, "counter", ONE_THREAD, p), KJIT_ERROR_UNSUPPORTED, "mov.u32 with %pm0");
     OK(kjit_launch(module, "plain", ONE_THREAD, p));

@@ -25,6 +25,9 @@ static const struct verdict cases[] = {
      .message = "thread (4, 0, 0): uninitialised read at test.cu:2 "},
     {"p[i] = twice(u[i]);", .message = "uninitialised read"},
     {"((char *)u)[4 * i] = 1; asm(\"\" ::: \"memory\"); p[i] = u[i] % 7;", .message = "byte 1 of"},
+    {"atomicOr(u + b, 1u << t % 31); __syncthreads(); p[i] = __popc(u[b]);", .message = "uninitialised read"},
+    {"atomicAnd(u + i, 0xff); p[i] = u[i] + 1;", .message = "uninitialised read"},
+    {"atomicOr(p + i, u[i]);", .message = "uninitialised read"},
     {"int x = 1; if (t < 20) { for (int by = 16; by; by /= 2)\n x += __shfl_down_sync(0xfffff, x, by);\n if "
      "(!t) p[i] = x; }",
      .message = "undefined shuffle at test.cu:3 from lane "},
@@ -44,6 +47,11 @@ static const struct verdict cases[] = {
     {"int x = t < 16 ? 1 : u[i]; x += __shfl_xor_sync(~0u, x, 1); if (t < 16) p[i] = x + "
      "__popc(__ballot_sync(0xffff, x));",
      .result = 18},
+    {"int *word = u + i / 32; if (t % 4) atomicOr(word, 1u << t % 32); else atomicAnd(word, ~(1u << t % "
+     "32)); "
+     "__syncthreads(); p[i] = __popc(*word);",
+     .result = 24},
+    {"atomicOr(u + i, 6); p[i] = (u[i] & 4) + 1;", .result = 5},
     {"atomicExch(u + i, 3); p[i] = u[i] + 1;", .result = 4},
 };
 

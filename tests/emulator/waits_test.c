@@ -79,6 +79,33 @@ EMULATOR_TEST(a_dependent_launch_must_wait_before_it_reads) {
     }
 }
 
+EMULATOR_TEST(no_wait_makes_a_read_only_load_see_an_overlapping_launch) {
+    set_up();
+    kjit_module *cached = test_module("__global__ void get(int *y, const int *x) { "
+                                      "cudaGridDependencySynchronize(); y[threadIdx.x] = __ldg(x); }");
+    for (int overlaps = 0; overlaps < 2; overlaps++) {
+        OK(kjit_launch(module, "put", ON(one), x, 1));
+        OK(kjit_launch(
+            cached, "get",
+            KJIT_CONFIG(.threads = {32}, .stream = one, .flags = overlaps ? KJIT_LAUNCH_DEPENDENT : 0), y,
+            x));
+        FAILS(kjit_synchronize(gpu), overlaps ? KJIT_ERROR_CONTEXT_LOST : KJIT_OK,
+              overlaps ? "stale read" : "");
+    }
+}
+
+EMULATOR_TEST(only_the_strict_setting_minds_two_streams_that_write_the_same) {
+    for (int is_strict = 0; is_strict < 2; is_strict++) {
+        setenv("KJIT_EMULATOR_FLAGS", is_strict ? "strict" : "", 1);
+        set_up();
+        OK(kjit_zero_async(gpu, x, 1, one));
+        OK(kjit_zero_async(gpu, x, 1, two));
+        FAILS(kjit_synchronize(gpu), is_strict ? KJIT_ERROR_CONTEXT_LOST : KJIT_OK,
+              is_strict ? "missing wait" : "");
+        test_close_device();
+    }
+}
+
 EMULATOR_TEST(the_host_must_wait_for_a_copy_with_pinned_memory) {
     int *pinned;
     set_up();
@@ -105,7 +132,9 @@ static const char HELPERS[] =
     "#define PTX(text, to, from, barrier) asm volatile(text :: "
     "\"r\"(unsigned(__cvta_generic_to_shared(to))), \"l\"(from), "
     "\"r\"(unsigned(__cvta_generic_to_shared(barrier))) : \"memory\")\n"
-    "#define START __shared__ __align__(16) int s[128]; __shared__ long long bar; p[64 + i] = 3; if (!t) "
+    "#define FENCE asm volatile(\"fence.proxy.async;\" ::: \"memory\");\n"
+    "#define START __shared__ __align__(16) int s[128]; __shared__ long long bar; p[64 + i] = 3; FENCE if "
+    "(!t) "
     "PTX(\"mbarrier.init.shared.b64 [%2], 1;\", s, p, &bar); __syncthreads();\n"
     "#define COPY(at) PTX(\"cp.async.ca.shared.global [%0], [%1], 4; cp.async.commit_group;\", s + at, p + "
     "64 + i, s);\n"
@@ -115,7 +144,7 @@ static const char HELPERS[] =
     "b * 64, &bar);\n"
     "#define AWAIT PTX(\"{ .reg .pred z; again: mbarrier.try_wait.parity.shared.b64 z, [%2], 0; @!z bra "
     "again; }\", s, p, &bar);\n"
-    "#define STORE(wait) s[t] = 8; __syncthreads(); if (!t) "
+    "#define STORE(wait) s[t] = 8; FENCE __syncthreads(); if (!t) "
     "PTX(\"cp.async.bulk.global.shared::cta.bulk_group [%1], [%0], 256; cp.async.bulk.commit_group;\" wait, "
     "s, u + b * 64, s); __syncthreads();\n";
 
@@ -147,6 +176,9 @@ static const struct verdict clusters[] = {
     {CLUSTER "c.sync(); p[i] = other[t] + c.num_blocks(); c.sync();", .result = 66},
     {CLUSTER "__syncthreads(); p[i] = other[t]; c.sync();", .message = "a cluster barrier between them"},
     {CLUSTER "c.sync(); p[i] = other[t];", .message = "which has ended"},
+    {CLUSTER "c.sync(); if (b % 2 == 0) p[i] = other[t];", .message = "which may have ended"},
+    {CLUSTER "if (b % 2 == 0) other[t] = 1; c.sync();", .message = "which may not have started"},
+    {CLUSTER "if (b % 2 == 1) other[t] = 1; c.sync();", .message = "which may not have started"},
     {CLUSTER "p[8 + i] = i; c.sync(); u[i] = p[8 + (i ^ 128)];", .message = "blocks are ordered only by"},
 };
 

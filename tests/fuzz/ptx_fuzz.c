@@ -35,6 +35,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
             kernels++;
         }
     }
+    kjit_arena_free(&machine.findings.arena);
     kjit_emu_shadow_free(machine.shadow);
     kjit_emu_profile_free(machine.profile);
     kjit_emu_free_all(&machine);

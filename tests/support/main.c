@@ -93,11 +93,13 @@ static bool is_within(const char *suite, const char *choice) {
 }
 
 static int run_suites(int place, const char *prefix, const char *name) {
-    static const char *const settings[] = {
-        "XDG_CACHE_HOME",     "KJIT_CACHE_PATH",    "KJIT_CACHE_MAX_SIZE",  "KJIT_LOG",
-        "KJIT_NO_CACHE",      "KJIT_EMULATOR_ARCH", "KJIT_EMULATOR_STEPS",  "KJIT_NO_COMPILE",
-        "KJIT_COMPILER",      "KJIT_JOBS",          "KJIT_COMPILE_TIMEOUT", "KJIT_INTERMEDIATES_MAX_SIZE",
-        "KJIT_EMULATOR_FLAGS"};
+    static const char *const settings[] = {"XDG_CACHE_HOME",       "KJIT_CACHE_PATH",
+                                           "KJIT_CACHE_MAX_SIZE",  "KJIT_LOG",
+                                           "KJIT_NO_CACHE",        "KJIT_EMULATOR_ARCH",
+                                           "KJIT_EMULATOR_STEPS",  "KJIT_NO_COMPILE",
+                                           "KJIT_COMPILER",        "KJIT_JOBS",
+                                           "KJIT_COMPILE_TIMEOUT", "KJIT_INTERMEDIATES_MAX_SIZE",
+                                           "KJIT_EMULATOR_FLAGS",  "KJIT_EMULATOR_WAIVERS"};
     for (size_t i = 0; i < sizeof settings / sizeof *settings; i++) unsetenv(settings[i]);
     umask(022);
     char folder[] = "/tmp/kjit-tests-XXXXXX";

@@ -20,5 +20,6 @@ const struct environment_variable kjit_variables[] = {
      "The instructions that one warp may run on the emulator before it counts as hung"},
     {"KJIT_EMULATOR_FLAGS",
      "Any of no-races, no-waits, no-unwritten, no-barriers, strict and profile, joined by commas"},
+    {"KJIT_EMULATOR_WAIVERS", "A file of findings that the emulator is not to report"},
     {0},
 };

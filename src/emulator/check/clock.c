@@ -2,8 +2,6 @@
 // skips any subtree that one side already covers.
 #include "emulator/run/run.h"
 
-enum { BRANCH_BITS = 5 };
-
 struct clock {
     uint32_t users, floor, present, height;
     union {
@@ -114,6 +112,17 @@ void kjit_clock_join(struct clocks *clocks, struct clock **to, struct clock *fro
             kjit_clock_join(clocks, child_of(node, i), from->children[i]);
         else
             raise_leaf(node, i, from->times[i]);
+    }
+}
+
+void kjit_clock_join_plane(struct clocks *clocks, struct clock **to, enum plane to_plane, struct clock *from,
+                           enum plane from_plane) {
+    if (!from) return;
+    EACH_LANE(i, from->present >> from_plane * PLANE_BRANCHES & ((1U << PLANE_BRANCHES) - 1)) {
+        struct clock *part = from->children[from_plane * PLANE_BRANCHES + i];
+        const uint32_t branch = to_plane * PLANE_BRANCHES + i;
+        if (*to && (*to)->present >> branch & 1 && covers((*to)->children[branch], 0, part)) continue;
+        kjit_clock_join(clocks, child_of(own(clocks, to, clocks->height), branch), part);
     }
 }
 

@@ -20,6 +20,22 @@ struct clocks {
     unsigned height; // Of a root. A leaf's is 0.
 };
 
+// A clock knows each access in several ways, and the root has a quarter of its branches for each.
+enum plane {
+    PLANE_ORDERED, // It is ordered before what the clock's thread does next.
+    PLANE_HEARD,   // It has been made, as a relaxed barrier shows, which orders nothing.
+    // It is ordered for the async proxy too, in that state space.
+    PLANE_ASYNC_SHARED,
+    PLANE_ASYNC_GLOBAL,
+    PLANES
+};
+
+enum { BRANCH_BITS = 5, PLANE_BRANCHES = (1 << BRANCH_BITS) / PLANES };
+
+static inline uint64_t in_plane(const struct clocks *clocks, uint64_t key, enum plane plane) {
+    return key | (uint64_t)plane * PLANE_BRANCHES << BRANCH_BITS * clocks->height;
+}
+
 // How much of a key a time is for.
 enum reach { FOR_THREAD, FOR_WARP, FOR_BLOCK };
 
@@ -27,6 +43,8 @@ uint32_t kjit_clock_time(const struct clock *clock, uint64_t key);
 void kjit_clock_raise(struct clocks *clocks, struct clock **clock, uint64_t key, enum reach reach,
                       uint32_t time);
 void kjit_clock_join(struct clocks *clocks, struct clock **to, struct clock *from);
+void kjit_clock_join_plane(struct clocks *clocks, struct clock **to, enum plane to_plane, struct clock *from,
+                           enum plane from_plane);
 void kjit_clock_drop(struct clocks *clocks, struct clock **clock);
 
 // What has been released at a barrier: in the phase that is under way, and in those that have ended.

@@ -12,12 +12,13 @@ static inline enum unit unit_of(const struct access_record *record) {
 // Two records of one sector, of which one at least writes.
 struct conflict {
     const struct access_record *old, *new;
-    const struct access_record *all;
+    const struct access_record *all; // In order of time. Only those from `old` on are sure to be whole.
     uint32_t count;
     uint32_t offset; // The sector's, in the piece.
 };
 
-void kjit_emu_check_conflict(struct warp *warp, const struct access *access, uint32_t unchanged,
+// True where they break a rule, or may yet turn out to.
+bool kjit_emu_check_conflict(struct warp *warp, const struct access *access, uint32_t unchanged,
                              struct conflict it);
 
 #endif

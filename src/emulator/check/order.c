@@ -19,11 +19,6 @@ static uint64_t own_key(const struct warp *warp, uint32_t lane) {
     return key_of(warp->block->number, UNIT_THREAD, thread_of(warp, lane));
 }
 
-// Gives the time of all accesses so far, and moves on. One that stands still hides races, and invents none.
-static uint32_t tick(struct run *run) {
-    return run->now == UINT32_MAX ? run->now : run->now++;
-}
-
 static struct thread_order *threads_of(struct warp *warp) {
     warp->block->order->used_warps |= 1U << warp->index;
     return &warp->block->order->threads[thread_of(warp, 0)];
@@ -33,7 +28,8 @@ void kjit_emu_order_begin(struct run *run) {
     uint64_t blocks = (uint64_t)run->launch.grid[0] * run->launch.grid[1] * run->launch.grid[2];
     run->now = 1;
     run->clocks = (struct clocks){run, .height = 2};
-    for (uint64_t reached = LANES / UNITS; reached < blocks && reached <= UINT32_MAX; reached *= LANES)
+    for (uint64_t reached = PLANE_BRANCHES / UNITS; reached < blocks && reached <= UINT32_MAX;
+         reached *= LANES)
         run->clocks.height++;
 }
 
@@ -66,16 +62,47 @@ void kjit_emu_order_start(struct run *run, struct block *block) {
     if (block->shadow) kjit_emu_shared_shadow_sync(block->shadow, true);
 }
 
-bool kjit_emu_knows(const struct warp *warp, uint32_t lane, uint32_t block, enum unit unit, uint32_t agent,
-                    uint32_t time) {
+bool kjit_emu_is_in_clock(const struct run *run, const struct clock *clock, enum plane plane,
+                          struct deed deed) {
+    return deed.time <=
+           kjit_clock_time(clock, in_plane(&run->clocks, key_of(deed.block, deed.unit, deed.agent), plane));
+}
+
+bool kjit_emu_knows_in(const struct warp *warp, uint32_t lane, enum plane plane, struct deed deed) {
     const struct order *order = warp->block->order;
-    if (unit == UNIT_THREAD && block == warp->block->number &&
-        (agent == thread_of(warp, lane) || time <= order->synced_at ||
-         (agent / LANES == warp->index && time <= warp->synced_at)))
+    return kjit_emu_is_in_clock(warp->run, order->knows, plane, deed) ||
+           kjit_emu_is_in_clock(warp->run, order->threads[thread_of(warp, lane)].knows, plane, deed);
+}
+
+bool kjit_emu_knows(const struct warp *warp, uint32_t lane, struct deed deed) {
+    if (deed.unit == UNIT_THREAD && deed.block == warp->block->number &&
+        (deed.agent == thread_of(warp, lane) || deed.time <= warp->block->order->synced_at ||
+         (deed.agent / LANES == warp->index && deed.time <= warp->synced_at)))
         return true;
-    uint64_t key = key_of(block, unit, agent);
-    return time <= kjit_clock_time(order->knows, key) ||
-           time <= kjit_clock_time(order->threads[thread_of(warp, lane)].knows, key);
+    return kjit_emu_knows_in(warp, lane, PLANE_ORDERED, deed);
+}
+
+bool kjit_emu_has_heard(const struct warp *warp, uint32_t lane, struct deed deed) {
+    return kjit_emu_knows(warp, lane, deed) || kjit_emu_knows_in(warp, lane, PLANE_HEARD, deed);
+}
+
+// What `from` has in order, `to` only hears of.
+static void hear(struct clocks *clocks, struct clock **to, struct clock *from) {
+    for (enum plane plane = 0; plane < PLANES; plane++)
+        kjit_clock_join_plane(clocks, to, plane == PLANE_ORDERED ? PLANE_HEARD : plane, from, plane);
+}
+
+struct clock *kjit_emu_all_heard(struct run *run, const struct block *block) {
+    const struct order *order = block->order;
+    struct clock *all = NULL, *last = order->knows;
+    hear(&run->clocks, &all, last);
+    EACH_LANE(warp, order->used_warps)
+    for (uint32_t lane = 0; lane < LANES; lane++) {
+        struct clock *knows = order->threads[warp * LANES + lane].knows;
+        if (knows != last) hear(&run->clocks, &all, knows);
+        last = knows;
+    }
+    return all;
 }
 
 static void publish(struct clocks *clocks, struct clock **to, const struct snapshot *snapshot, uint64_t key) {
@@ -96,6 +123,35 @@ static void publish_all(struct warp *warp, uint32_t lane, struct clock **to, uin
             own_key(warp, lane));
 }
 
+// The same for several lanes, of which the first knows all that the others do.
+static void publish_alike(struct warp *warp, uint32_t lanes, struct clock **to, uint32_t time) {
+    publish_all(warp, first_lane(lanes), to, time);
+    if (lanes == warp->live)
+        kjit_clock_raise(&warp->run->clocks, to, own_key(warp, 0), FOR_WARP, time);
+    else
+        EACH_LANE(i, lanes & (lanes - 1))
+    kjit_clock_raise(&warp->run->clocks, to, own_key(warp, i), FOR_THREAD, time);
+}
+
+// The first of `lanes`, and those that share its clock.
+static uint32_t knowing_alike(const struct warp *warp, uint32_t lanes) {
+    const struct thread_order *threads = &warp->block->order->threads[thread_of(warp, 0)];
+    uint32_t alike = 0;
+    EACH_LANE(i, lanes) alike |= (uint32_t)(threads[i].knows == threads[first_lane(lanes)].knows) << i;
+    return alike;
+}
+
+// The others of `lanes` take the first one's clock.
+static void share_clock(struct warp *warp, uint32_t lanes) {
+    struct thread_order *threads = threads_of(warp);
+    struct clock *first = threads[first_lane(lanes)].knows;
+    EACH_LANE(i, lanes & (lanes - 1)) {
+        if (threads[i].knows == first) continue;
+        kjit_clock_drop(&warp->run->clocks, &threads[i].knows);
+        kjit_clock_join(&warp->run->clocks, &threads[i].knows, first);
+    }
+}
+
 // Without clusters, that scope is the block's.
 static bool is_in_use(const struct run *run, int scope) {
     return scope != SCOPE_CLUSTER || run->cluster_blocks > 1;
@@ -105,7 +161,7 @@ static bool is_in_use(const struct run *run, int scope) {
 static void share_fences(struct warp *warp, uint32_t lane) {
     struct order *order = warp->block->order;
     struct snapshot *fenced = order->threads[thread_of(warp, lane)].fenced;
-    for (int scope = SCOPE_CLUSTER; scope < SCOPES; scope++) {
+    for (int scope = SCOPE_CLUSTER; scope < SCOPES && !warp->run->is_strict; scope++) {
         publish(&warp->run->clocks, &order->fenced[scope], &fenced[scope], own_key(warp, lane));
         kjit_clock_drop(&warp->run->clocks, &fenced[scope].known);
         fenced[scope].thread_time = 0;
@@ -152,36 +208,49 @@ void kjit_emu_order_lanes(struct warp *warp, uint32_t lanes) {
         if (lanes != warp->live) kjit_clock_raise(clocks, all, own_key(warp, i), FOR_THREAD, time);
         if (threads[i].knows != last) kjit_clock_join(clocks, all, last = threads[i].knows);
     }
-    EACH_LANE(i, lanes & (lanes - 1)) {
-        if (threads[i].knows == *all) continue;
-        kjit_clock_drop(clocks, &threads[i].knows);
-        kjit_clock_join(clocks, &threads[i].knows, *all);
-    }
+    share_clock(warp, lanes);
     for (int scope = 0; warp->fenced & lanes && scope < SCOPES; scope++) pass_fences(warp, lanes, scope);
     if (lanes == warp->live) warp->fenced = 0;
 }
 
-void kjit_emu_fence(struct warp *warp, uint32_t lanes, enum scope widest) {
+void kjit_emu_fence(struct warp *warp, uint32_t lanes, const struct instruction *in) {
+    const enum scope widest = scope_of(in);
+    const bool acquires = !HAS(in, release), releases = !HAS(in, acquire);
     struct order *order = warp->block->order;
     struct clocks *clocks = &warp->run->clocks;
     if (!order) return;
     uint32_t time = tick(warp->run);
-    warp->fenced |= lanes;
+    if (releases && !warp->run->is_strict) warp->fenced |= lanes;
     EACH_LANE(i, lanes) {
         struct thread_order *thread = &threads_of(warp)[i];
-        for (int scope = 0; scope <= (int)widest; scope++) {
+        for (int scope = 0; acquires && scope <= (int)widest; scope++) {
             kjit_clock_join(clocks, &thread->knows, thread->pending[scope]);
             kjit_clock_drop(clocks, &thread->pending[scope]);
         }
         kjit_clock_join(clocks, &thread->knows, order->knows);
-        for (int scope = 0; scope <= (int)widest; scope++) {
+        for (int scope = 0; releases && scope <= (int)widest; scope++) {
             struct snapshot *fenced = &thread->fenced[scope];
             if (!is_in_use(warp->run, scope)) continue;
             kjit_clock_drop(clocks, &fenced->known);
             *fenced = (struct snapshot){NULL, time, warp->synced_at, order->synced_at};
             kjit_clock_join(clocks, &fenced->known, thread->knows);
         }
-        if (warp->open_locks >> i & 1 && thread->lock_scopes <= widest) thread->lock_scopes = widest + 1;
+        if (acquires && warp->open_locks >> i & 1 && thread->lock_scopes <= widest)
+            thread->lock_scopes = widest + 1;
+    }
+}
+
+void kjit_emu_fence_proxy(struct warp *warp, uint32_t lanes, enum plane plane) {
+    struct clocks *clocks = &warp->run->clocks;
+    if (!warp->block->order || !warp->run->program->has_async_proxy) return;
+    const uint32_t time = tick(warp->run);
+    for (uint32_t alike; lanes; lanes &= ~alike) {
+        struct clock *all = NULL;
+        alike = knowing_alike(warp, lanes);
+        publish_alike(warp, alike, &all, time);
+        kjit_clock_join_plane(clocks, &threads_of(warp)[first_lane(alike)].knows, plane, all, PLANE_ORDERED);
+        kjit_clock_drop(clocks, &all);
+        share_clock(warp, alike);
     }
 }
 
@@ -200,8 +269,8 @@ static struct channels *channels_for(struct warp *warp, const struct access *acc
 void kjit_emu_acquire(struct warp *warp, const struct access *access, uint32_t lane) {
     const struct instruction *in = access->in;
     if (!warp->block->order || !in->written || access->found == SPACE_LOCAL) return;
-    bool at_once =
-        HAS(in, acquire) || HAS(in, acq_rel) || !(HAS(in, relaxed) || HAS(in, release) || HAS(in, cas));
+    const bool is_unordered = HAS(in, relaxed) || HAS(in, release) || HAS(in, cas) || warp->run->is_strict;
+    const bool at_once = HAS(in, acquire) || HAS(in, acq_rel) || !is_unordered;
     for (int scope = 0; scope < SCOPES; scope++) {
         struct channels *channels = channels_for(warp, access, scope);
         const struct phases *channel =
@@ -210,6 +279,8 @@ void kjit_emu_acquire(struct warp *warp, const struct access *access, uint32_t l
         struct thread_order *thread = &threads_of(warp)[lane];
         kjit_clock_join(&warp->run->clocks, at_once ? &thread->knows : &thread->pending[scope],
                         channel->completed);
+        if (!at_once && scope == SCOPE_CLUSTER && access->found == SPACE_SHARED)
+            hear(&warp->run->clocks, &thread->knows, channel->completed);
     }
 }
 
@@ -221,6 +292,17 @@ void kjit_emu_note_swap(struct warp *warp, const struct access *access, uint32_t
     thread->unlocked = old;
     thread->lock_scopes = 0;
     warp->open_locks |= 1U << lane;
+}
+
+static void signal_to(struct warp *warp, uint32_t lanes, struct clock **to) {
+    const uint32_t time = tick(warp->run);
+    struct clock *all = NULL;
+    for (uint32_t alike; lanes; lanes &= ~alike) {
+        alike = knowing_alike(warp, lanes);
+        publish_alike(warp, alike, &all, time);
+    }
+    hear(&warp->run->clocks, to, all);
+    kjit_clock_drop(&warp->run->clocks, &all);
 }
 
 void kjit_emu_release(struct warp *warp, const struct access *access, uint32_t lane, uint64_t value) {
@@ -247,6 +329,10 @@ void kjit_emu_release(struct warp *warp, const struct access *access, uint32_t l
         kjit_clock_join(clocks, &channel->completed, order->fenced[scope]);
         publish(clocks, &channel->completed, &thread->fenced[scope], own_key(warp, lane));
     }
+    // A block that reads this from its own shared memory has heard of it, and so may end.
+    if (access->found == SPACE_SHARED && access->owner != warp->block)
+        signal_to(warp, 1U << lane,
+                  &kjit_emu_channel(clocks, &warp->block->cluster->channels, address, true)->completed);
 }
 
 struct phases *kjit_emu_barrier_phases(struct run *run, struct block *owner, uint32_t key) {
@@ -262,16 +348,34 @@ void kjit_emu_arrive(struct warp *warp, uint32_t lanes, struct phases *phases) {
 }
 
 void kjit_emu_depart(struct warp *warp, uint32_t lanes, const struct phases *phases) {
-    struct clocks *clocks = &warp->run->clocks;
-    if (!warp->block->order || !lanes) return;
-    struct thread_order *threads = threads_of(warp);
-    // Lanes that knew the same go on sharing one clock.
-    struct clock **first = &threads[first_lane(lanes)].knows;
-    uint32_t alike = 0;
-    EACH_LANE(i, lanes & (lanes - 1)) alike |= (uint32_t)(threads[i].knows == *first) << i;
-    EACH_LANE(i, alike) kjit_clock_drop(clocks, &threads[i].knows);
+    for (uint32_t alike; warp->block->order && lanes; lanes &= ~alike) {
+        alike = knowing_alike(warp, lanes);
+        kjit_clock_join(&warp->run->clocks, &threads_of(warp)[first_lane(alike)].knows, phases->completed);
+        share_clock(warp, alike);
+    }
+}
+
+void kjit_emu_signal(struct warp *warp, uint32_t lanes, struct phases *phases) {
+    if (warp->block->order) signal_to(warp, lanes, &phases->gathering);
+}
+
+void kjit_emu_arrive_fenced(struct warp *warp, uint32_t lanes, enum scope scope, struct phases *phases) {
+    const struct order *order = warp->block->order;
+    if (!order) return;
+    if (!is_in_use(warp->run, (int)scope)) scope = SCOPE_BLOCK;
+    kjit_clock_join(&warp->run->clocks, &phases->gathering, order->fenced[scope]);
     EACH_LANE(i, lanes)
-    kjit_clock_join(clocks, &threads[i].knows, alike >> i & 1 ? *first : phases->completed);
+    publish(&warp->run->clocks, &phases->gathering, &order->threads[thread_of(warp, i)].fenced[scope],
+            own_key(warp, i));
+}
+
+void kjit_emu_depart_relaxed(struct warp *warp, uint32_t lanes, enum scope scope,
+                             const struct phases *phases) {
+    EACH_LANE(i, warp->block->order ? lanes : 0) {
+        struct thread_order *thread = &threads_of(warp)[i];
+        hear(&warp->run->clocks, &thread->knows, phases->completed);
+        kjit_clock_join(&warp->run->clocks, &thread->pending[scope], phases->completed);
+    }
 }
 
 void kjit_emu_arrive_for(struct warp *warp, enum unit unit, uint32_t agent, struct phases *phases) {

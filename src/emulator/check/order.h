@@ -5,9 +5,9 @@
 // snapshot of what its thread knows, a later atomic or volatile write releases that at its address, and a
 // read of it acquires it. Each step counts only as far as its scope reaches.
 //
-// In two ways it asks for less than PTX does, since CUDA's own samples do. A volatile read or an atomic with
-// no stated order acquires with no fence after it, but for a compare-and-swap. And a fence before a barrier
-// serves a write that another thread makes after it.
+// Unless the launch is strict, it asks for less than PTX does in two ways, since CUDA's own samples do. A
+// volatile read or an atomic with no stated order acquires with no fence after it, but for a
+// compare-and-swap. And a fence before a barrier serves a write that another thread makes after it.
 //
 // All of these do nothing where the launch does not look for races.
 #ifndef KJIT_EMULATOR_ORDER_H
@@ -29,6 +29,11 @@ static inline bool is_volatile(const struct instruction *in) {
 // Such a load or store may synchronize threads, as an atomic may.
 static inline bool is_strong(const struct instruction *in) {
     return is_volatile(in) | HAS(in, relaxed) | HAS(in, acquire) | HAS(in, release);
+}
+
+// To PTX, the old ways to write `volatile` are plain accesses.
+static inline bool is_strong_in(const struct run *run, const struct instruction *in) {
+    return in->is_strong && !(run->is_strict && is_volatile(in) && !HAS(in, volatile));
 }
 
 struct snapshot {
@@ -55,15 +60,36 @@ void kjit_emu_order_begin(struct run *run);
 struct order *kjit_emu_order_create(struct run *run);
 void kjit_emu_order_start(struct run *run, struct block *block);
 
-// Whether a lane knows that an access of that time has been made. `agent` is a thread, or as in an access.
-bool kjit_emu_knows(const struct warp *warp, uint32_t lane, uint32_t block, enum unit unit, uint32_t agent,
-                    uint32_t time);
+// Gives the time of all accesses so far, and moves on. One that stands still hides races, and invents none.
+static inline uint32_t tick(struct run *run) {
+    return run->now == UINT32_MAX ? run->now : run->now++;
+}
+
+// An access, as clocks know it. `agent` is a thread, or as in `struct access`.
+struct deed {
+    uint32_t block;
+    enum unit unit;
+    uint32_t agent, time;
+};
+
+// Whether it is ordered before what the lane does now; or has at least been made; or is known in one plane.
+bool kjit_emu_knows(const struct warp *warp, uint32_t lane, struct deed deed);
+bool kjit_emu_has_heard(const struct warp *warp, uint32_t lane, struct deed deed);
+bool kjit_emu_knows_in(const struct warp *warp, uint32_t lane, enum plane plane, struct deed deed);
+
+// What any of the block's threads has heard of, in that plane. The caller drops it.
+struct clock *kjit_emu_all_heard(struct run *run, const struct block *block);
+bool kjit_emu_is_in_clock(const struct run *run, const struct clock *clock, enum plane plane,
+                          struct deed deed);
 
 // Puts all that these threads have done before all that they will do.
 void kjit_emu_order_block(struct run *run, struct block *block);
 void kjit_emu_order_lanes(struct warp *warp, uint32_t lanes);
 
-void kjit_emu_fence(struct warp *warp, uint32_t lanes, enum scope widest);
+void kjit_emu_fence(struct warp *warp, uint32_t lanes, const struct instruction *in);
+
+// Orders all that the lanes know of before the async proxy's later accesses.
+void kjit_emu_fence_proxy(struct warp *warp, uint32_t lanes, enum plane plane);
 
 // For one lane of a strong access: its read, and then its write of `value`.
 void kjit_emu_acquire(struct warp *warp, const struct access *access, uint32_t lane);
@@ -76,6 +102,13 @@ void kjit_emu_note_swap(struct warp *warp, const struct access *access, uint32_t
 struct phases *kjit_emu_barrier_phases(struct run *run, struct block *owner, uint32_t key);
 void kjit_emu_arrive(struct warp *warp, uint32_t lanes, struct phases *phases);
 void kjit_emu_depart(struct warp *warp, uint32_t lanes, const struct phases *phases);
+
+// For a barrier that is relaxed, or too narrow. Those who pass it hear of what the lanes have done. They
+// acquire only what the lanes had fenced in `scope`, and after a relaxed wait, only once they fence too.
+void kjit_emu_signal(struct warp *warp, uint32_t lanes, struct phases *phases);
+void kjit_emu_arrive_fenced(struct warp *warp, uint32_t lanes, enum scope scope, struct phases *phases);
+void kjit_emu_depart_relaxed(struct warp *warp, uint32_t lanes, enum scope scope,
+                             const struct phases *phases);
 
 // What a unit has done so far for `agent` is part of the phase that is under way.
 void kjit_emu_arrive_for(struct warp *warp, enum unit unit, uint32_t agent, struct phases *phases);

@@ -9,7 +9,7 @@ static const struct {
     const char *names; // Each with a space after it.
     uint8_t propagation;
 } RULES[] = {
-    {"mov ", MOVES(0x3f)},
+    {"mov ", PROPAGATES_AS_COPY},
     {"shl shr bfe brev szext ", MOVES(1)},
     {"prmt bfi shf selp slct ", MOVES(3)},
     {"and or xor not lop3 ", PROPAGATES_BITWISE},
@@ -73,7 +73,8 @@ static void move_bits(struct dry_run *trial) {
     // Compilers shift by whole bytes to copy. Any other shift is arithmetic.
     if (in->propagation == MOVES(1) && in->operand_count == 3 && trial->values[2] % 8)
         trial->first.is_computed = true;
-    if (in->operand_count == 4 && trial->taints[2].bits && !(trial->results[0] & trial->taints[1].bits))
+    if (in->operand_count == 4 && in->written == 1 && trial->taints[2].bits &&
+        !(trial->results[0] & trial->taints[1].bits))
         trial->first = trial->taints[2];
 }
 
@@ -126,10 +127,12 @@ static void propagate_lane(struct warp *warp, struct dry_run *trial, uint32_t la
             trial->first = trial->taints[i];
         any |= trial->taints[i].bits;
     }
-    if (!in->written)
+    if (!in->written) {
         kjit_emu_report_unwritten(warp, lane, in, trial->first,
                                   in->run == kjit_emu_branch_indexed ? "decides a branch"
                                                                      : "decides what is done");
+        return;
+    }
     for (size_t i = 0; i < in->written; i++)
         trial->results[i] = in->propagation == PROPAGATES_UPWARDS ? any | (0 - any) : UINT64_MAX;
     bool moves = in->propagation != PROPAGATES_WHOLLY && in->propagation < PROPAGATES_UPWARDS;

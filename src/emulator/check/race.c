@@ -7,14 +7,20 @@
 
 #include "emulator/check/conflict.h"
 #include "emulator/check/timeline.h"
+#include "emulator/check/visits.h"
+#include "emulator/check/waivers.h"
 #include "emulator/run/fault.h"
 
 enum { LOG_SIZE = 512, ZONES = 64, WHOLE = SECTOR_SHIFT };
+
+// Once a sector has this many records, it no longer keeps lines apart that it would have.
+enum { CROWDED = 16, CROWDED_WITH_WAIVERS = 1024 };
 
 // What the records of one piece have in common.
 struct common {
     uint32_t lanes, size, time, site, block;
     uint16_t thread, agent; // The first is that of lane 0.
+    bool has_waiver;
 };
 
 struct shared_shadow {
@@ -38,6 +44,9 @@ struct watch {
     struct sector *sectors;     // Of shared memory, or NULL.
     uint32_t floor, unit_floor; // Records up to these times can be dropped.
     bool is_plain;              // No unit has a record here.
+    bool checks_ordered;        // A rule is at stake that no barrier satisfies.
+    bool has_waiver;            // Of the piece whose records are being added.
+    uint32_t room_for_lines;    // While a sector has fewer records, each line keeps its own.
     struct page *page;          // The last that was used.
 };
 
@@ -64,6 +73,8 @@ INLINED void put_record(struct access_record *to, const struct access_record *fr
 
 // A plain write stands for all before it, which have been checked against it. Of accesses in any other mode,
 // two are kept for each byte: the first and the latest. One at least is not by the thread that comes next.
+// So that no finding hides another, a write does not stand for what it races with, nor a line with a waiver
+// for any other line. After a finding, each line keeps its own two.
 INLINED void add_record(struct watch *watch, struct sector *sector, struct access_record new,
                         uint32_t offset) {
     struct access_record *records = records_of(sector);
@@ -83,16 +94,23 @@ INLINED void add_record(struct watch *watch, struct sector *sector, struct acces
             bool is_ordered = old->block == new.block && !by_unit &&
                               (old->time <= synced_at || (old->thread == new.thread &&
                                                           old->spread == new.spread && !record_others(old)));
-            if (!is_ordered && (old->site | mode) & MODE_WRITES && watch->access) {
+            bool is_apart = false;
+            if ((!is_ordered || watch->checks_ordered) && (old->site | mode) & MODE_WRITES && watch->access) {
                 struct access_record copy; // So that `new` can stay in registers.
                 put_record(&copy, &new);
-                kjit_emu_check_conflict(watch->warp, watch->access, watch->unchanged,
-                                        (struct conflict){old, &copy, records, sector->count, offset});
+                is_apart =
+                    kjit_emu_check_conflict(watch->warp, watch->access, watch->unchanged,
+                                            (struct conflict){old, &copy, records, sector->count, offset});
             }
-            if ((mode & (MODE_WRITES | MODE_STRONG)) == MODE_WRITES)
-                old->bytes &= ~new.bytes;
-            else if ((old->site & MODE_MASK) == mode)
-                covered |= old->bytes &= ~(new.bytes &(is_ordered || by_unit ? UINT32_MAX : covered));
+            if ((mode & (MODE_WRITES | MODE_STRONG)) == MODE_WRITES) {
+                is_apart = (is_apart || watch->has_waiver) && sector->count < CROWDED_WITH_WAIVERS;
+                if (!is_apart || old->site == new.site) old->bytes &= ~new.bytes;
+            } else if ((old->site & MODE_MASK) == mode &&
+                       (old->site == new.site || sector->count >= watch->room_for_lines)) {
+                // A load that may go unused cannot stand for an earlier one.
+                bool replaces = (is_ordered && !(mode & MODE_MAY_BE_DEAD)) || by_unit;
+                covered |= old->bytes &= ~(new.bytes &(replaces ? UINT32_MAX : covered));
+            }
         }
         if (old->bytes && kept++ != i) records[kept - 1] = *old;
     }
@@ -114,7 +132,7 @@ INLINED struct sector *sector_at(struct watch *watch, uint32_t offset, uint32_t 
     if (!watch->page || (address ^ watch->page->address) >> PAGE_SHIFT)
         watch->page = kjit_emu_shadow_page(watch->warp->run, address);
     if (watch->page->has_concurrent)
-        kjit_emu_check_concurrent(watch->warp, watch->access, first_lane(lanes), address, size,
+        kjit_emu_check_concurrent(watch->warp, watch->access, lanes, address, size,
                                   !(lanes & ~watch->unchanged));
     struct sector *sector = &watch->page->sectors[address >> SECTOR_SHIFT & (PAGE_SECTORS - 1)];
     __builtin_prefetch((char *)sector + 2 * sizeof *sector, 1);
@@ -126,6 +144,10 @@ INLINED void add_runs_inlined(struct watch *watch, const struct common *common, 
     const uint32_t size = common->size, lanes = common->lanes, joined = lanes & lanes << 1;
     const enum unit unit = common->site >> MODE_UNIT_SHIFT & (UNITS - 1);
     uint32_t follows = 0, repeats = 0;
+    watch->has_waiver = common->has_waiver;
+    watch->room_for_lines = common->has_waiver                       ? CROWDED_WITH_WAIVERS
+                            : watch->warp->run->known_findings.count ? CROWDED
+                                                                     : 0;
     if (joined && size < SECTOR_BYTES) {
         for (uint32_t i = 0; i < LANES; i++) {
             follows |= (uint32_t)(offsets[i + 1] - offsets[i] == size) << i;
@@ -167,11 +189,14 @@ INLINED void add_runs_inlined(struct watch *watch, const struct common *common, 
 FOR_EACH_CPU(static, add_runs, (struct watch * watch, const struct common *common, const uint32_t *offsets),
              (watch, common, offsets))
 
-static uint32_t mode_of_access(const struct access *access) {
+static uint32_t mode_of_access(const struct run *run, const struct access *access) {
     const struct instruction *in = access->in;
     uint32_t mode =
         (uint32_t)access->unit << MODE_UNIT_SHIFT | (access->kind != ACCESS_READ ? MODE_WRITES : 0U);
-    if (access->kind != ACCESS_ATOMIC && !in->is_strong) return mode;
+    if (in->is_toolkits && access->found == SPACE_SHARED) mode |= MODE_TOOLKITS;
+    if (in->is_read_only) mode |= MODE_READ_ONLY;
+    if (in->may_be_dead && run->excuses_dead_loads) mode |= MODE_MAY_BE_DEAD;
+    if (access->kind != ACCESS_ATOMIC && !is_strong_in(run, in)) return mode;
     mode |= access->kind == ACCESS_ATOMIC ? MODE_UPDATES : is_volatile(in) ? MODE_VOLATILE : 0U;
     mode |= (in->decides ? MODE_DECIDES : 0U) | (HAS(in, cas) ? MODE_SWAPS : 0U);
     return mode | MODE_STRONG | (uint32_t)(access->unit ? SCOPE_GRID : scope_of(in)) << MODE_SCOPE_SHIFT;
@@ -191,8 +216,9 @@ static inline bool prepare_shared(struct watch *watch, const struct common *comm
     struct shared_shadow *shadow = access->owner->shadow;
     watch->sectors = shadow->sectors;
     watch->floor = watch->unit_floor = access->owner->order->started_at;
-    if (run->cluster_blocks > 1) return true; // A block's barrier does not order the others' accesses.
-    watch->floor = access->owner->order->synced_at;
+    // A block's barrier does not order the others' accesses, nor any for the async proxy.
+    if (run->cluster_blocks > 1 || (run->program->has_async_proxy && run->is_strict)) return true;
+    if (!run->program->has_async_proxy) watch->floor = access->owner->order->synced_at;
     uint64_t zones = UINT64_MAX >> (ZONES - 1 - ((access->high + access->size - 1) >> shadow->zone_shift)) &
                      UINT64_MAX << (access->low >> shadow->zone_shift);
     if (access->unit != UNIT_THREAD) shadow->asynchronous |= zones;
@@ -221,21 +247,28 @@ static void close_locks(struct warp *warp, const struct access *access) {
 }
 
 void kjit_emu_watch(struct warp *warp, const struct access *access, uint32_t unchanged) {
-    const struct run *run = warp->run;
+    struct run *run = warp->run;
     if (!run->watches || (access->found != SPACE_SHARED && access->found != SPACE_GLOBAL) ||
         access->space == SPACE_CONST)
         return;
     uint32_t place =
         access->in->is_users ? access->in->place : kjit_emu_place(run->program, warp->frame, access->in);
+    place = run->program->places.items[place].first_on_line;
     struct common common = {access->lanes,
                             access->size,
                             run->now,
-                            (place >> (32 - MODE_BITS) ? 0 : place << MODE_BITS) | mode_of_access(access),
+                            (place >> (32 - MODE_BITS) ? 0 : place << MODE_BITS) |
+                                mode_of_access(run, access),
                             warp->block->number,
                             (uint16_t)thread_of(warp, 0),
-                            (uint16_t)access->agent};
-    struct watch watch = {warp, access,
-                          .unchanged = run->machine->flags & KJIT_EMULATOR_STRICT ? 0 : unchanged};
+                            (uint16_t)access->agent,
+                            run->machine->waivers.all.count && kjit_emu_has_waiver(run, place)};
+    struct watch watch = {warp, access, .unchanged = run->is_strict ? 0 : unchanged,
+                          .checks_ordered = access->in->is_read_only || access->in->is_async_proxy ||
+                                            (run->is_strict && run->program->has_read_only)};
+    if (access->found == SPACE_SHARED &&
+        (access->owner != warp->block || access->unit == UNIT_MBARRIER || access->unit == UNIT_BULK_READ))
+        kjit_emu_visit(warp, access);
     if (warp->open_locks && access->kind == ACCESS_WRITE) close_locks(warp, access);
     if (access->found == SPACE_GLOBAL || prepare_shared(&watch, &common))
         add_runs(&watch, &common, access->offsets);

@@ -23,7 +23,10 @@ enum {
     MODE_SWAPS = 32,
     MODE_SCOPE_SHIFT = 6,
     MODE_UNIT_SHIFT = 8,
-    MODE_BITS = 12,
+    MODE_READ_ONLY = 1 << 11,
+    MODE_MAY_BE_DEAD = 1 << 12, // Its time is its load's alone.
+    MODE_TOOLKITS = 1 << 13,    // To shared memory, from one of its headers.
+    MODE_BITS = 14,
     MODE_MASK = (1 << MODE_BITS) - 1,
 };
 

@@ -3,6 +3,7 @@
 #include "emulator/check/timeline.h"
 
 #include "base/os/fork.h"
+#include "emulator/check/findings.h"
 #include "emulator/check/order.h"
 #include "emulator/check/pinned.h"
 #include "emulator/check/shadow.h"
@@ -164,6 +165,8 @@ void kjit_emu_find_concurrent(struct timeline *timeline, struct machine *machine
     if (standing.is_dependent && timeline->last_kernel) trace_last_launch(timeline, machine);
     out->count = 0;
     out->predecessor = NULL;
+    out->is_strict = machine->flags & KJIT_EMULATOR_STRICT;
+    memset(out->is_flagged, 0, sizeof out->is_flagged);
     pthread_mutex_lock(&host_lock);
     for (size_t i = timeline->count; i--;) {
         struct trace *trace = timeline->traces[i];
@@ -221,25 +224,41 @@ static bool explain_conflict(const struct trace *trace, struct touched range, bo
 #define BETWEEN_STREAMS \
     "on another stream; order the two with kjit_stream_after or an event, or wait for that stream"
 
-void kjit_emu_check_concurrent(struct warp *warp, const struct access *access, uint32_t lane,
+static void report(struct warp *warp, const struct access *access, uint32_t lanes, struct touched range,
+                   const struct trace *trace, bool is_strong, bool is_ordered) {
+    struct run *run = warp->run;
+    const bool may_be_dead = access->in->may_be_dead && run->excuses_dead_loads;
+    const char *advice =
+        trace == run->machine->concurrent->predecessor
+            ? "in the launch that this one depends on; call cudaGridDependencySynchronize() first"
+            : BETWEEN_STREAMS;
+    EACH_LANE(i, lanes) {
+        const struct finding finding = {is_ordered ? RULE_READ_ONLY : RULE_STREAMS, .writes = range.writes,
+                                        .load_time = may_be_dead ? run->now : 0, .load_lane = i};
+        if (!explain_conflict(trace, range, is_strong, &run->text) ||
+            kjit_emu_report(warp, i, access->in, finding, "%s: it %s %s %s",
+                            is_ordered ? "stale read" : "missing wait", range.writes ? "writes" : "reads",
+                            kjit_buffer_string(&run->text),
+                            is_ordered ? "while this launch may be running; " READ_ONLY_ADVICE : advice))
+            return;
+    }
+}
+
+void kjit_emu_check_concurrent(struct warp *warp, const struct access *access, uint32_t lanes,
                                uint64_t address, uint32_t size, bool is_unchanged) {
     struct concurrent_work *concurrent = warp->run->machine->concurrent;
     struct touched range = {address, address + size, access->kind != ACCESS_READ, is_unchanged};
-    bool strong = access->kind == ACCESS_ATOMIC || access->in->is_strong;
+    bool strong = access->kind == ACCESS_ATOMIC || is_strong_in(warp->run, access->in);
     for (size_t i = concurrent->count; i--;) {
         const struct trace *trace = concurrent->all[i];
-        if (trace == concurrent->predecessor && warp->block->has_waited) continue;
-        if (explain_conflict(trace, range, strong, &warp->run->text))
-            kjit_emu_fault(
-                warp, lane, access->in, "missing wait: it %s %s %s", range.writes ? "writes" : "reads",
-                kjit_buffer_string(&warp->run->text),
-                trace == concurrent->predecessor
-                    ? "in the launch that this one depends on; call cudaGridDependencySynchronize() first"
-                    : BETWEEN_STREAMS);
+        const bool is_ordered =
+            concurrent->is_flagged[i] || (trace == concurrent->predecessor && warp->block->has_waited);
+        if (is_ordered && !access->in->is_read_only) continue;
+        report(warp, access, lanes, range, trace, strong, is_ordered);
         // Kernels that run side by side may order themselves with a flag.
         if (strong && access->in->decides &&
             overlap(trace, MODE_WRITES | MODE_STRONG, range.start, range.end))
-            concurrent->all[i] = concurrent->all[--concurrent->count];
+            concurrent->is_flagged[i] = true;
     }
 }
 

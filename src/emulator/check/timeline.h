@@ -38,7 +38,9 @@ struct standing {
 
 struct concurrent_work {
     struct trace *all[MOST_TRACES];
+    bool is_flagged[MOST_TRACES]; // The launch has read a flag of that one's, and so may be in order with it.
     size_t count;
+    bool is_strict;
     const struct trace *predecessor; // Of a dependent launch, among them.
 };
 
@@ -66,8 +68,8 @@ void kjit_emu_find_concurrent(struct timeline *timeline, struct machine *machine
                               struct concurrent_work *out);
 bool kjit_emu_concurrent_touches(const struct concurrent_work *concurrent, uint64_t start, uint64_t end);
 
-// For a kernel's access, which is a fault if it meets concurrent work.
-void kjit_emu_check_concurrent(struct warp *warp, const struct access *access, uint32_t lane,
+// Reports some lanes' access if it meets concurrent work.
+void kjit_emu_check_concurrent(struct warp *warp, const struct access *access, uint32_t lanes,
                                uint64_t address, uint32_t size, bool is_unchanged);
 
 // A range that a copy or the like touches.

@@ -3,6 +3,7 @@
 // came from.
 #include "emulator/check/unwritten.h"
 
+#include "emulator/check/findings.h"
 #include "emulator/families/decoding.h"
 #include "emulator/run/fault.h"
 
@@ -16,16 +17,23 @@ struct recent_origin {
 
 void kjit_emu_report_unwritten(struct warp *warp, uint32_t lane, const struct instruction *in,
                                struct taint taint, const char *use) {
-    struct buffer *text = kjit_emu_text(warp->run);
-    kjit_emu_describe_place(text, warp->run->program, taint.place);
-    if (taint.address < LANES)
-        kjit_emu_fault(warp, lane, in,
-                       "undefined shuffle at %s from lane %u, which took no part in it: its result %s here",
-                       kjit_buffer_string(text), (unsigned)taint.address, use);
+    struct run *run = warp->run;
+    const struct finding finding = {RULE_UNWRITTEN, kjit_emu_place(run->program, frame_of(warp, lane), in),
+                                    .other_place = taint.place};
+    if (!kjit_emu_is_news(run, &finding)) return;
+    struct buffer *text = kjit_emu_text(run);
+    kjit_emu_describe_place(text, run->program, taint.place);
+    if (taint.address < LANES) {
+        kjit_emu_report(warp, lane, in, finding,
+                        "undefined shuffle at %s from lane %u, which took no part in it: its result %s here",
+                        kjit_buffer_string(text), (unsigned)taint.address, use);
+        return;
+    }
     kjit_buffer_text(text, " of ");
-    kjit_emu_describe_byte(text, warp->run, taint.address);
-    kjit_emu_fault(warp, lane, in, "uninitialised read at %s, which nothing wrote: what it read %s here",
-                   kjit_buffer_string(text), use);
+    kjit_emu_describe_byte(text, run, taint.address);
+    kjit_emu_report(warp, lane, in, finding,
+                    "uninitialised read at %s, which nothing wrote: what it read %s here",
+                    kjit_buffer_string(text), use);
 }
 
 void kjit_emu_clear_row(struct frame *frame, uint32_t row, uint32_t lanes) {
@@ -93,9 +101,11 @@ struct taint kjit_emu_read_taint(struct warp *warp, const struct access *access,
 void kjit_emu_write_taint(struct warp *warp, const struct access *access, uint32_t lane, uint32_t offset,
                           uint32_t size, struct taint taint) {
     unsigned char *marks = marks_of(access, lane) + offset;
-    if (taint.is_computed && taint.bits << (64 - 8 * size) && access->found == SPACE_GLOBAL)
+    if (taint.is_computed && taint.bits << (64 - 8 * size) && access->found == SPACE_GLOBAL) {
         kjit_emu_report_unwritten(warp, lane, access->in, taint,
                                   "goes into a value that is stored in global memory");
+        taint.bits = 0; // Whatever reads it later is not at fault.
+    }
     for (uint32_t i = 0; i < size && !access->is_pinned; i++) {
         uint8_t bits = (uint8_t)(taint.bits >> 8 * i);
         bool is_code = bits == UINT8_MAX;

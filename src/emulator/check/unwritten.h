@@ -26,6 +26,7 @@ struct unwritten {
 // other sources steer them.
 enum {
     PROPAGATES_WHOLLY = 0, // Each bit of the result depends on every source.
+    PROPAGATES_AS_COPY = 0x3f,
     PROPAGATES_UPWARDS = 0x80,
     PROPAGATES_BITWISE,
     PROPAGATES_BY_HALVES,
@@ -77,7 +78,7 @@ static inline bool has_marks(const unsigned char *marks, size_t size) {
 }
 
 // `use` is such as "decides a branch".
-_Noreturn void kjit_emu_report_unwritten(struct warp *warp, uint32_t lane, const struct instruction *in,
-                                         struct taint taint, const char *use);
+void kjit_emu_report_unwritten(struct warp *warp, uint32_t lane, const struct instruction *in,
+                               struct taint taint, const char *use);
 
 #endif

@@ -188,6 +188,18 @@ static void sleep_a_while(struct rows *rows, const struct instruction *in, uint3
     note_poll(warp_of(rows), 0);
 }
 
+// A GPU only counts these events.
+static void signal_event(struct rows *rows, const struct instruction *in, uint32_t lanes) {
+    enum { HOST_CALL = 15 };
+    struct run *run = warp_of(rows)->run;
+    const uint32_t *grid = run->launch.grid;
+    (void)lanes;
+    if (*ROW(0) != HOST_CALL || !run->machine->call_host || (run->threads | grid[0] | grid[1] | grid[2]) > 1)
+        return;
+    kjit_status status = run->machine->call_host(run->machine);
+    if (status != KJIT_OK) kjit_emu_stop(run, status);
+}
+
 void kjit_emu_refuse(struct rows *rows, const struct instruction *in, uint32_t lanes) {
     kjit_emu_unsupported(warp_of(rows), first_lane(lanes), in, in->extra);
 }
@@ -203,6 +215,7 @@ static const struct form forms[] = {
     {"stackrestore u64", "0", stack_restore, NULL},
     {"trap", "", trap, NULL},
     {"brkpt", "", trap, NULL},
+    {"pmevent", "u", signal_event, NULL},
     {"nanosleep u32", "0", sleep_a_while, NULL},
     {"setmaxnreg inc|dec sync aligned u32", "0", kjit_emu_nothing, NULL},
 };

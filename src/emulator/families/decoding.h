@@ -13,6 +13,28 @@ instruction_run kjit_emu_invert;        // The opposite of the predicate in oper
 instruction_run kjit_emu_refuse;        // Ends the launch. `extra` says what the emulator cannot run.
 instruction_run kjit_emu_branch, kjit_emu_branch_indexed, kjit_emu_return;
 
+struct row_span {
+    const uint32_t *rows;
+    uint32_t count;
+};
+
+enum { MAX_SOURCE_SPANS = 1 + MAX_LISTS };
+
+// The rows that it only writes.
+static inline struct row_span results_of(const struct instruction *in) {
+    if (in->is_load && in->lists) return (struct row_span){LIST(0).rows, LIST(0).count};
+    return (struct row_span){in->operands, in->written};
+}
+
+// The rows that it may read, but for its guard and a call's arguments. Gives the number of spans.
+static inline uint32_t sources_of(const struct instruction *in, struct row_span out[MAX_SOURCE_SPANS]) {
+    uint32_t count = 0;
+    out[count++] = (struct row_span){in->operands + in->written, (uint32_t)(in->operand_count - in->written)};
+    for (uint32_t i = in->is_load; i < in->lists; i++)
+        out[count++] = (struct row_span){LIST(i).rows, LIST(i).count};
+    return count;
+}
+
 // Whether `in` is a plain load of a vector, whose elements are all its operands but the last.
 bool kjit_emu_loads_vector(const struct instruction *in);
 instruction_run kjit_emu_load_some; // Such a load that does not touch the elements bound for SINK_ROW.

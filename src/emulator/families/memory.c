@@ -208,10 +208,18 @@ static bool prepare_parts(struct instruction *in) {
 
 static bool prepare_load(struct instruction *in) {
     if (!prepare_parts(in)) return false;
+    in->is_load = in->space == SPACE_GLOBAL || in->space == SPACE_SHARED || in->space == SPACE_NONE;
+    in->is_read_only = HAS(in, nc);
     if (HAS(in, param) && part_count(in) == 1 && in->operands[1] == ZERO_ROW &&
         in->offset >> 32 == PARAM_WINDOW >> 32)
         in->run = load_parameter;
     return true;
+}
+
+static bool prepare_uniform_load(struct instruction *in) {
+    bool fits = prepare_load(in);
+    in->is_read_only = true;
+    return fits;
 }
 
 void kjit_emu_nothing(struct rows *rows, const struct instruction *in, uint32_t lanes) {
@@ -236,7 +244,7 @@ static const struct form forms[] = {
     {"ld weak|volatile|relaxed|acquire? mmio? " SCOPE " " SPACES
      "|param::entry|const? ca|cg|cs|lu|cv? nc? " EVICTION " " PREFETCH " " DATA,
      "wa?u", load, prepare_load},
-    {"ldu global? " DATA, "wa", load, prepare_parts},
+    {"ldu global? " DATA, "wa", load, prepare_uniform_load},
     {"st weak|volatile|relaxed|release? mmio? " SCOPE " " SPACES "? wb|cg|cs|wt? " EVICTION " " DATA, "av?u",
      store, prepare_parts},
     {"prefetch global|local? L1|L2|L2::evict_last|L2::evict_normal", "a", kjit_emu_nothing, NULL},

@@ -6,11 +6,12 @@
 
 VECTORISED(move, uint64_t, a)
 
-static void move_both_halves(struct rows *rows, const struct instruction *in, uint32_t lanes) {
+// All are read first, since a vector may be permuted in place.
+static void move_several(struct rows *rows, const struct instruction *in, uint32_t lanes) {
     EACH_LANE(i, lanes) {
-        uint64_t low = ROW(2)[i], high = ROW(3)[i];
-        ROW(0)[i] = low;
-        ROW(1)[i] = high;
+        uint64_t values[4];
+        for (unsigned part = 0; part < in->written; part++) values[part] = ROW(in->written + part)[i];
+        for (unsigned part = 0; part < in->written; part++) ROW(part)[i] = values[part];
     }
 }
 
@@ -38,8 +39,8 @@ static bool prepare_parts(struct instruction *in) {
     return count == 2 || count == 4;
 }
 
-static bool has_four_rows(struct instruction *in) {
-    return in->operand_count == 4;
+static bool prepare_several(struct instruction *in) {
+    return in->written == (HAS(in, v4) ? 4 : 2) && in->operand_count == 2 * in->written;
 }
 
 static enum space space_at(const struct rows *rows, uint64_t address) {
@@ -79,7 +80,8 @@ static const struct form forms[] = {
     {"mov pred|b16|b32|b64|u16|u32|u64|s16|s32|s64|f32|f64", "d0", move, NULL},
     {"mov b16|b32|b64", "dv", pack, prepare_parts},
     {"mov b16|b32|b64", "w0", unpack, prepare_parts},
-    {"mov b128", "wv", move_both_halves, has_four_rows},
+    {"mov b128", "wv", move_several, prepare_several},
+    {"mov v2|v4 b16|b32|b64|u16|u32|u64|s16|s32|s64|f32|f64", "wv", move_several, prepare_several},
     {"cvta to? global|local|const|param|param::entry u64", "d0", move, NULL},
     {"cvta shared|shared::cta|shared::cluster u64", "d0", shared_to_generic, NULL},
     {"cvta to shared|shared::cta|shared::cluster u64", "d0", generic_to_shared, NULL},

@@ -16,6 +16,9 @@ static void read_declarations(struct decoder *decoder, struct ptx_declaration ki
     do {
         struct ptx_declaration declaration = kjit_ptx_read_declarator(&body->reader, kind);
         const struct name *name = body->reader.failed ? NULL : kjit_emu_declare(decoder, &declaration);
+        // The module has given a global or constant variable its initial value.
+        if (name && kind.space >= SPACE_GLOBAL && kjit_ptx_accept(&body->reader, "="))
+            kjit_ptx_skip_initial(&body->reader);
         if (name && name->kind == NAME_FRAME && strncmp(declaration.name.data, "__local_depot", 13) == 0)
             body->depot = name;
     } while (kjit_ptx_accept(&body->reader, ","));
@@ -41,10 +44,31 @@ static void read_label(struct decoder *decoder, struct bytes label) {
     }
 }
 
+// Names the part of the statement from `start` to `end` that is at fault.
+static const char *describe_refusal(struct decoder *decoder, struct ptx_reader start, const char *end) {
+    struct arena *arena = &decoder->program->arena;
+    const struct bytes opcode = start.token, unknown = decoder->body.unknown;
+    if (decoder->body.has_bad_operands) kjit_ptx_advance(&start);
+    struct bytes rest = {start.token.data, end > start.token.data ? (size_t)(end - start.token.data) : 0};
+    rest.size -= rest.size && rest.data[rest.size - 1] == ';';
+    if (unknown.size)
+        return kjit_arena_format(arena, "%.*s with %.*s", shown(opcode), opcode.data, shown(unknown),
+                                 unknown.data);
+    if (decoder->body.has_bad_operands)
+        return kjit_arena_format(arena, "%.*s with the operands \"%.*s\"", shown(opcode), opcode.data,
+                                 shown(rest), rest.data);
+    if (start.kind != PTX_NAME) return kjit_arena_format(arena, "\"%.*s\"", shown(rest), rest.data);
+    const struct bytes modifier = kjit_emu_unknown_modifier(opcode);
+    if (!modifier.size) return kjit_arena_format(arena, "%.*s", shown(opcode), opcode.data);
+    return kjit_arena_format(arena, "the .%.*s of %.*s", shown(modifier), modifier.data, shown(opcode),
+                             opcode.data);
+}
+
 static void read_statement(struct decoder *decoder) {
     struct body *body = &decoder->body;
     struct ptx_reader *reader = &body->reader;
     body->unknown.size = 0;
+    body->has_bad_operands = false;
     struct instruction in = kjit_emu_read_guard(decoder);
     struct ptx_reader start = *reader, second = start;
     kjit_ptx_advance(&second);
@@ -63,13 +87,10 @@ static void read_statement(struct decoder *decoder) {
     }
     if (!reader->failed) return;
     in.guarded &= !start.failed;
-    refuse(decoder, &in,
-           kjit_arena_format(&decoder->program->arena, "%.*s%s%.*s", shown(start.token), start.token.data,
-                             body->unknown.size ? " with " : "", shown(body->unknown),
-                             body->unknown.size ? body->unknown.data : ""));
-    NOTE(decoder, &body->instructions, in);
     *reader = start;
     kjit_ptx_skip_statement(reader);
+    refuse(decoder, &in, describe_refusal(decoder, start, reader->taken));
+    NOTE(decoder, &body->instructions, in);
 }
 
 static kjit_status read_statements(struct decoder *decoder) {
@@ -161,14 +182,15 @@ static kjit_status declare_slots(struct decoder *decoder, const declaration_vect
     for (size_t i = 0; i < declarations->count; i++) {
         const struct ptx_declaration *declaration = &declarations->items[i];
         const struct name *name = kjit_emu_declare(decoder, declaration);
-        bool in_row = name && name->kind == NAME_REGISTER;
+        bool in_row = name && (name->kind == NAME_REGISTER || name->kind == NAME_VECTOR);
         if (!name || declaration->range ||
             (in_row && (name->size > 8 || decoder->body.code->symbol->routine->is_kernel)))
             return FAIL(KJIT_ERROR_UNSUPPORTED, "the emulator cannot pass the parameter %.*s",
                         shown(declaration->name), declaration->name.data);
-        KEEP(decoder, out,
-             (struct slot){(uint32_t)name->value, name->size, in_row,
-                           in_row && declaration->space == SPACE_PARAM});
+        for (uint32_t element = 0; element < (name->kind == NAME_VECTOR ? name->elements : 1U); element++)
+            KEEP(decoder, out,
+                 (struct slot){(uint32_t)name->value + element * LANES, name->size, in_row,
+                               in_row && declaration->space == SPACE_PARAM});
     }
     return KJIT_OK;
 }
@@ -191,6 +213,7 @@ static kjit_status decode_code(struct decoder *decoder, struct code *code) {
     divide_depot(decoder);
     narrow_loads(decoder);
     kjit_emu_find_decisions(decoder);
+    kjit_emu_find_dead_loads(decoder);
     kjit_emu_reuse_rows(decoder);
     kjit_emu_rank(decoder);
     code->register_bits = keep_copy(decoder, body->register_bits.items, body->register_bits.count, 1);

@@ -7,13 +7,14 @@
 
 #include <setjmp.h>
 
-enum name_kind { NAME_REGISTER, NAME_FRAME, NAME_ADDRESS, NAME_LABEL, NAME_TARGETS };
+enum name_kind { NAME_REGISTER, NAME_FRAME, NAME_ADDRESS, NAME_LABEL, NAME_TARGETS, NAME_VECTOR };
 
 struct name {
     enum name_kind kind;
     uint64_t value; // A row, an offset in the frame, an address or an instruction's index.
     uint32_t size;  // Of a variable. A range of registers keeps its count here.
     uint8_t type;
+    uint8_t elements; // Of a vector register, whose rows follow each other.
     target_vector *targets;
 };
 
@@ -40,7 +41,7 @@ struct decoder {
     struct program *program;
     struct arena scratch;
     jmp_buf no_memory;
-    struct map constants, symbols, places;
+    struct map constants, symbols, places, latest_places;
     uint32_t reserved_shared; // Its address, once it has one.
     bool calls_by_address;
     const struct shared_variable *layout; // By slot, once a first pass has found all of them.
@@ -57,7 +58,9 @@ struct decoder {
         VECTOR(struct depot_use) depot_uses;
         uint32_t temporaries[2 * MAX_OPERANDS], temporaries_used;
         uint32_t place;
-        struct bytes unknown; // What made the statement fail, where that is one name.
+        bool is_toolkits;
+        bool has_bad_operands; // The statement's opcode is known, and they could not be read.
+        struct bytes unknown;  // What made it fail, where that is one name.
     } body;
 };
 
@@ -97,6 +100,9 @@ void kjit_emu_read_place(struct decoder *decoder);
 
 // flow.c: sets each instruction's `decides`.
 void kjit_emu_find_decisions(struct decoder *decoder);
+
+// uses.c: sets what says whether a load's value is followed.
+void kjit_emu_find_dead_loads(struct decoder *decoder);
 
 // reuse.c: gives short-lived registers the same rows.
 void kjit_emu_reuse_rows(struct decoder *decoder);

@@ -26,6 +26,7 @@ struct source_file {
 struct ptx_module {
     struct arena arena;
     struct map names;
+    struct map inner_variables; // The global and constant ones in functions, by where the text declares them.
     VECTOR(struct symbol *) symbols;
     VECTOR(struct source_file) files;
     VECTOR(struct bytes) texts; // All of the user's source that the image has.
@@ -43,6 +44,11 @@ void kjit_emu_module_unplace(struct ptx_module *module);
 
 static inline struct symbol *find_symbol(const struct ptx_module *module, struct bytes name) {
     return kjit_map_get(&module->names, name.data, name.size);
+}
+
+// `name` is the very token of its declaration.
+static inline struct symbol *find_inner_variable(const struct ptx_module *module, struct bytes name) {
+    return kjit_map_get(&module->inner_variables, (const char *)&name.data, sizeof name.data);
 }
 
 #endif

@@ -2,7 +2,7 @@
 #include "emulator/address.h"
 #include "emulator/ptx/decoder.h"
 
-enum { MAX_REGISTERS = 1 << 22 };
+enum { MAX_REGISTERS = 1 << 22, MAX_VECTOR_BYTES = 32 };
 
 void kjit_emu_open_scope(struct decoder *decoder) {
     struct scope *scope = make(decoder, &decoder->scratch, 1, sizeof *scope);
@@ -104,6 +104,15 @@ static uint32_t append(struct decoder *decoder, const struct ptx_declaration *va
     return (uint32_t)start;
 }
 
+// Gives the register, or each element of a vector, its rows.
+static struct name new_named_register(struct decoder *decoder, uint8_t type, uint8_t elements) {
+    const struct name name = {elements > 1 ? NAME_VECTOR : NAME_REGISTER,
+                              kjit_emu_new_register(decoder, type), (type_bits(type) + 7) / 8, type,
+                              .elements = elements};
+    for (int i = 1; i < (type == TYPE_b128 ? 2 : elements); i++) kjit_emu_new_register(decoder, type);
+    return name;
+}
+
 struct name *kjit_emu_declare(struct decoder *decoder, const struct ptx_declaration *declaration) {
     struct body *body = &decoder->body;
     struct name name = {NAME_ADDRESS, .size = (uint32_t)declaration->size, .type = declaration->type};
@@ -111,14 +120,14 @@ struct name *kjit_emu_declare(struct decoder *decoder, const struct ptx_declarat
     if (declaration->space == SPACE_PARAM && declaration->unsized && !of_kernel) {
         name = (struct name){NAME_REGISTER, kjit_emu_new_register(decoder, TYPE_b64), sizeof(uint64_t),
                              .type = TYPE_b64};
-    } else if (declaration->space == SPACE_REG && declaration->lanes == 1 && !declaration->extents[0]) {
-        name.kind = NAME_REGISTER;
-        if (declaration->range) {
-            name.size = declaration->range;
-            return put(decoder, &body->scope->ranges, declaration->name, name);
-        }
-        name.value = kjit_emu_new_register(decoder, name.type);
-        if (name.type == TYPE_b128) kjit_emu_new_register(decoder, name.type);
+    } else if (declaration->space == SPACE_REG && !declaration->extents[0] &&
+               declaration->size <= MAX_VECTOR_BYTES) {
+        if (declaration->range)
+            return put(decoder, &body->scope->ranges, declaration->name,
+                       (struct name){.size = declaration->range,
+                                     .type = name.type,
+                                     .elements = (uint8_t)declaration->lanes});
+        name = new_named_register(decoder, name.type, (uint8_t)declaration->lanes);
     } else if (declaration->space == SPACE_PARAM && of_kernel) {
         name.value =
             PARAM_WINDOW + append(decoder, declaration, &decoder->program->param_bytes, MAX_PARAM_BYTES);
@@ -130,7 +139,9 @@ struct name *kjit_emu_declare(struct decoder *decoder, const struct ptx_declarat
     } else if (declaration->space == SPACE_SHARED) {
         name.value = kjit_emu_shared_address(decoder, declaration, body->code->index ? SIZE_MAX - 1 : 0);
     } else {
-        body->reader.failed = true;
+        const struct symbol *symbol = find_inner_variable(decoder->program->module, declaration->name);
+        name.value = symbol ? symbol->address : 0;
+        if (!name.value) body->reader.failed = true;
     }
     return body->reader.failed ? NULL : kjit_emu_define(decoder, declaration->name, name);
 }
@@ -144,10 +155,7 @@ static struct name *find_in_range(struct decoder *decoder, struct scope *scope, 
         unit *= 10;
         const struct name *range = kjit_map_get(&scope->ranges, text.data, size);
         if (!range || number >= range->size) continue;
-        struct name name = {NAME_REGISTER, kjit_emu_new_register(decoder, range->type),
-                            (type_bits(range->type) + 7) / 8, .type = range->type};
-        if (name.type == TYPE_b128) kjit_emu_new_register(decoder, name.type);
-        return put(decoder, &scope->names, text, name);
+        return put(decoder, &scope->names, text, new_named_register(decoder, range->type, range->elements));
     }
     return NULL;
 }
@@ -175,7 +183,22 @@ static struct name *find_in_module(struct decoder *decoder, struct bytes text) {
     return name.value ? put(decoder, &decoder->symbols, text, name) : NULL;
 }
 
+// Such as "pair.y", or "colour.g".
+static struct name *find_element(struct decoder *decoder, struct scope *scope, struct bytes text) {
+    static const char letters[] = "xyzwrgba";
+    const char *letter = memchr(letters, text.data[text.size - 1], strlen(letters));
+    const struct name *vector = kjit_emu_find_name(decoder, scope, (struct bytes){text.data, text.size - 2});
+    if (!letter || !vector || vector->kind != NAME_VECTOR || (letter - letters) % 4 >= vector->elements)
+        return NULL;
+    struct name *element = make(decoder, &decoder->scratch, 1, sizeof *element);
+    *element = (struct name){NAME_REGISTER, vector->value + (uint64_t)((letter - letters) % 4) * LANES,
+                             vector->size, .type = vector->type};
+    return element;
+}
+
 struct name *kjit_emu_find_name(struct decoder *decoder, struct scope *scope, struct bytes text) {
+    if (text.size > 2 && memchr(text.data, '.', text.size) == text.data + text.size - 2)
+        return find_element(decoder, scope, text);
     for (; scope && text.size; scope = scope->outer) {
         struct name *name = kjit_map_get(&scope->names, text.data, text.size);
         if (!name) name = find_in_range(decoder, scope, text);

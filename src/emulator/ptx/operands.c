@@ -4,7 +4,7 @@
 #include "emulator/ptx/decoder.h"
 
 struct instruction kjit_emu_blank_instruction(const struct decoder *decoder) {
-    struct instruction in = {.place = decoder->body.place};
+    struct instruction in = {.place = decoder->body.place, .is_toolkits = decoder->body.is_toolkits};
     const struct source_file *file = decoder->program->places.items[in.place].file;
     in.is_users = file && !file->toolkit;
     for (int i = 0; i < MAX_OPERANDS; i++) in.operands[i] = ZERO_ROW;
@@ -69,6 +69,19 @@ static bool fits_register(const struct name *name, unsigned type) {
     return name && name->kind == NAME_REGISTER && (type == TYPE_b128) == (name->type == TYPE_b128);
 }
 
+// A register's value, plus any constant after it.
+static uint32_t read_sum(struct decoder *decoder, const struct name *name, unsigned type) {
+    struct ptx_reader *reader = &decoder->body.reader;
+    if (!looks_at(reader, "+") || type_is_float(type) || type_is_float(name->type) || type == TYPE_b128)
+        return (uint32_t)name->value;
+    struct instruction sum = kjit_emu_blank_instruction(decoder);
+    sum.run = kjit_emu_add_offset;
+    sum.operands[1] = (uint32_t)name->value;
+    sum.offset = read_offset(reader);
+    sum.propagation = PROPAGATES_UPWARDS;
+    return precompute(decoder, sum);
+}
+
 static uint32_t read_source(struct decoder *decoder, unsigned type) {
     struct ptx_reader *reader = &decoder->body.reader;
     if (type == TYPE_pred && kjit_ptx_accept(reader, "!")) {
@@ -82,7 +95,7 @@ static uint32_t read_source(struct decoder *decoder, unsigned type) {
         return kjit_emu_constant_row(decoder, kjit_ptx_read_constant(reader, type));
     struct bytes text;
     const struct name *name = read_known(decoder, &text);
-    if (fits_register(name, type)) return (uint32_t)name->value;
+    if (fits_register(name, type)) return read_sum(decoder, name, type);
     if (reader->failed || type == TYPE_b128) return unknown(decoder, text);
     if (!name) return special_row(decoder, text);
     if (name->kind != NAME_ADDRESS && name->kind != NAME_FRAME) return unknown(decoder, text);
@@ -142,10 +155,25 @@ static void read_address(struct decoder *decoder, struct instruction *in) {
     add(decoder, in, row);
 }
 
-// Reads one value of `type`, or with `vector` several in braces. A 128-bit register counts as two.
-static void read_values(struct decoder *decoder, struct instruction *in, bool written, bool vector) {
+// Reads a vector register if one is next. Else it gives one of no elements.
+static struct name read_vector(struct decoder *decoder) {
+    struct body *body = &decoder->body;
+    const bool is_name = body->reader.kind == PTX_NAME && !body->reader.failed;
+    const struct name *name = is_name ? kjit_emu_find_name(decoder, body->scope, body->reader.token) : NULL;
+    if (!name || name->kind != NAME_VECTOR) return (struct name){0};
+    kjit_ptx_advance(&body->reader);
+    for (uint32_t i = 0; i < name->elements; i++)
+        NOTE(decoder, &body->mentions, (uint32_t)name->value + i * LANES);
+    return *name;
+}
+
+// Reads one value of `type`, or a vector of them. A 128-bit register counts as two.
+static void read_values(struct decoder *decoder, struct instruction *in, bool written) {
     struct ptx_reader *reader = &decoder->body.reader;
-    bool braces = vector && kjit_ptx_accept(reader, "{");
+    const struct name vector = read_vector(decoder);
+    for (uint32_t i = 0; i < vector.elements; i++) add(decoder, in, (uint32_t)vector.value + i * LANES);
+    if (vector.elements) return;
+    bool braces = kjit_ptx_accept(reader, "{");
     unsigned type = braces && in->types[0] == TYPE_b128 ? TYPE_b64 : in->types[0];
     do {
         uint32_t row = written ? read_destination(decoder, type) : read_source(decoder, type);
@@ -158,19 +186,19 @@ static void read_values(struct decoder *decoder, struct instruction *in, bool wr
 static void read_list(struct decoder *decoder, struct instruction *in, bool written) {
     struct ptx_reader *reader = &decoder->body.reader;
     VECTOR(uint32_t) rows = {0};
-    bool braces = kjit_ptx_accept(reader, "{");
-    do {
+    const struct name vector = read_vector(decoder);
+    for (uint32_t i = 0; i < vector.elements; i++) KEEP(decoder, &rows, (uint32_t)vector.value + i * LANES);
+    bool braces = !vector.elements && kjit_ptx_accept(reader, "{");
+    for (bool more = !vector.elements; more; more = braces && kjit_ptx_accept(reader, ",")) {
         bool is_float =
             reader->token.size > 2 && reader->token.data[0] == '0' && (reader->token.data[1] | 32) == 'f';
         uint32_t row = written ? read_destination(decoder, TYPE_b64)
                                : read_source(decoder, is_float ? TYPE_f32 : TYPE_b64);
         KEEP(decoder, &rows, row);
-    } while (braces && kjit_ptx_accept(reader, ","));
+    }
     if (braces) kjit_ptx_expect(reader, "}");
     if (!in->extra) in->extra = make(decoder, &decoder->program->arena, MAX_LISTS, sizeof(struct row_list));
-    struct row_list *list = (struct row_list *)in->extra;
-    while (list->count) list++;
-    *list = (struct row_list){rows.items, (uint32_t)rows.count};
+    ((struct row_list *)in->extra)[in->lists++] = (struct row_list){rows.items, (uint32_t)rows.count};
 }
 
 static void read_object(struct decoder *decoder, struct instruction *in) {
@@ -201,6 +229,10 @@ static void read_slots(struct decoder *decoder, slot_vector *out, bool written) 
     kjit_ptx_expect(reader, "(");
     if (kjit_ptx_accept(reader, ")")) return;
     do {
+        const struct name vector = read_vector(decoder);
+        for (uint32_t i = 0; i < vector.elements; i++)
+            KEEP(decoder, out, (struct slot){(uint32_t)vector.value + i * LANES, vector.size, true, false});
+        if (vector.elements) continue;
         const struct name *name = kjit_emu_find_name(decoder, decoder->body.scope, reader->token);
         struct slot slot = {.size = name && name->kind == NAME_REGISTER ? name->size : 8, .in_row = true};
         if (name && name->kind == NAME_FRAME) {
@@ -253,7 +285,7 @@ static void read_operand(struct decoder *decoder, struct instruction *in, char l
     }
     case 'p': add(decoder, in, read_source(decoder, TYPE_pred)); break;
     case 'w':
-    case 'v': read_values(decoder, in, letter == 'w', true); break;
+    case 'v': read_values(decoder, in, letter == 'w'); break;
     case 'R':
     case 'r': read_list(decoder, in, letter == 'R'); break;
     case 'k': read_object(decoder, in); break;
@@ -296,15 +328,21 @@ void kjit_emu_read_instruction(struct decoder *decoder, struct instruction guard
     struct bytes opcode = kjit_ptx_read_name(&body->reader);
     if (body->reader.failed) return;
     struct ptx_reader operands = body->reader;
-    size_t instructions = body->instructions.count, jumps = body->jumps.count, cursor = 0;
+    size_t instructions = body->instructions.count, jumps = body->jumps.count,
+           mentions = body->mentions.count;
+    size_t cursor = 0;
     for (const struct form *form; (form = kjit_emu_next_form(opcode, &cursor, &guarded));) {
         struct instruction in = guarded;
         in.run = form->run;
         body->reader = operands;
         body->temporaries_used = 0;
+        body->unknown.size = 0;
         read_operands(decoder, &in, form->operands);
+        body->has_bad_operands = body->reader.failed;
         if (!body->reader.failed && (!form->prepare || form->prepare(&in))) {
             in.propagation = kjit_emu_propagation(form, &in);
+            decoder->program->has_async_proxy |= in.is_async_proxy;
+            decoder->program->has_read_only |= in.is_read_only;
             // A special register can be read straight into its destination.
             if (bytes_are(opcode, "mov.u32") && !in.guarded && body->instructions.count == instructions + 1) {
                 body->instructions.items[instructions].operands[0] = in.operands[0];
@@ -316,6 +354,7 @@ void kjit_emu_read_instruction(struct decoder *decoder, struct instruction guard
         }
         body->instructions.count = instructions;
         body->jumps.count = jumps;
+        body->mentions.count = mentions;
     }
     body->reader.failed = true;
 }

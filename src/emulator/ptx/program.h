@@ -40,6 +40,8 @@ typedef VECTOR(uint64_t) target_vector;
 struct place {
     const struct source_file *file; // NULL where that is unknown.
     uint32_t line, column;
+    uint32_t caller;        // The user's call that it was inlined at, or 0.
+    uint32_t first_on_line; // The first place that differs from it only in its columns.
 };
 
 struct shared_variable {
@@ -59,6 +61,7 @@ struct program {
     VECTOR(struct shared_variable) shared; // By slot. The launch settles the dynamic one.
     uint32_t shared_bytes;                 // As a GPU counts them.
     uint32_t param_bytes;
+    bool has_async_proxy, has_read_only; // Some instruction is such.
 };
 
 // An instruction that cannot be decoded becomes one that refuses to run, so this seldom fails.

@@ -24,11 +24,17 @@ uint32_t kjit_emu_place(const struct program *program, const struct frame *frame
 }
 
 void kjit_emu_describe_place(struct buffer *out, const struct program *program, uint32_t place) {
-    const struct place *at = &program->places.items[place];
-    if (at->file)
-        kjit_buffer_format(out, "%s:%u", at->file->path, at->line);
-    else
+    const struct place *all = program->places.items, *at = &all[place];
+    if (!at->file) {
         kjit_buffer_text(out, "an unknown line");
+        return;
+    }
+    kjit_buffer_format(out, "%s:%u", at->file->path, at->line);
+    for (const struct place *call = at; call->caller;) {
+        kjit_buffer_text(out, call == at ? " (inlined at " : ", inlined at ");
+        call = &all[call->caller];
+        kjit_buffer_format(out, "%s:%u%s", call->file->path, call->line, call->caller ? "" : ")");
+    }
 }
 
 void kjit_emu_describe_thread(struct buffer *out, const struct run *run, uint32_t thread) {
@@ -49,18 +55,39 @@ struct bytes kjit_emu_plain_name(struct bytes symbol) {
     return symbol;
 }
 
-// Puts the kernel, the place and the thread before the thread's error message.
-_Noreturn static void stop_at(struct warp *warp, uint32_t lane, const struct instruction *in,
-                              kjit_status status) {
-    struct run *run = warp->run;
-    const struct frame *frame = warp->active >> lane & 1 ? warp->frame : warp->lanes[lane].frame;
-    const uint32_t *block = warp->block->id;
-    struct buffer *where = kjit_emu_text(run);
-    kjit_emu_describe_place(where, run->program, kjit_emu_place(run->program, frame, in));
-    kjit_buffer_format(where, ", block (%u, %u, %u), ", block[0], block[1], block[2]);
-    kjit_emu_describe_thread(where, run, warp->index * LANES + lane);
-    kjit_emu_stop(
-        run, FAIL(status, "kernel %s at %s: %s", run->name, kjit_buffer_string(where), kjit_last_error()));
+// `frame` may be NULL. Else the calls that lead to it are named too, as far as they are the user's.
+static void describe(struct buffer *out, const struct run *run, uint32_t place, const struct frame *frame,
+                     const struct block *block, uint32_t thread) {
+    enum { MOST_CALLS = 8 };
+    kjit_buffer_format(out, "kernel %s at ", run->name);
+    kjit_emu_describe_place(out, run->program, place);
+    for (int calls = 0; frame && frame->call && calls < MOST_CALLS; frame = frame->caller) {
+        if (!frame->call->is_users || frame->call->place == place) continue;
+        kjit_buffer_text(out, ", called at ");
+        kjit_emu_describe_place(out, run->program, frame->call->place);
+        calls++;
+    }
+    kjit_buffer_format(out, ", block (%u, %u, %u), ", block->id[0], block->id[1], block->id[2]);
+    kjit_emu_describe_thread(out, run, thread);
+    kjit_buffer_text(out, ": ");
+}
+
+void kjit_emu_describe_origin(struct buffer *out, const struct run *run, uint32_t place,
+                              const struct block *block, uint32_t thread) {
+    describe(out, run, place, NULL, block, thread);
+}
+
+void kjit_emu_describe_lane(struct buffer *out, const struct warp *warp, uint32_t lane,
+                            const struct instruction *in) {
+    const struct frame *frame = frame_of(warp, lane);
+    describe(out, warp->run, kjit_emu_place(warp->run->program, frame, in), frame, warp->block,
+             thread_of(warp, lane));
+}
+
+void kjit_emu_stop_at(struct warp *warp, uint32_t lane, const struct instruction *in, kjit_status status) {
+    struct buffer *where = kjit_emu_text(warp->run);
+    kjit_emu_describe_lane(where, warp, lane, in);
+    kjit_emu_stop(warp->run, FAIL(status, "%s%s", kjit_buffer_string(where), kjit_last_error()));
 }
 
 void kjit_emu_fault(struct warp *warp, uint32_t lane, const struct instruction *in, const char *format, ...) {
@@ -69,10 +96,11 @@ void kjit_emu_fault(struct warp *warp, uint32_t lane, const struct instruction *
     va_start(args, format);
     vsnprintf(what, sizeof what, format, args);
     va_end(args);
-    stop_at(warp, lane, in, FAIL(KJIT_ERROR_CONTEXT_LOST, "%s", what));
+    kjit_emu_stop_at(warp, lane, in, FAIL(KJIT_ERROR_CONTEXT_LOST, "%s", what));
 }
 
 void kjit_emu_unsupported(struct warp *warp, uint32_t lane, const struct instruction *in, const char *what) {
-    stop_at(warp, lane, in,
-            FAIL(KJIT_ERROR_UNSUPPORTED, "the emulator does not support %s; run this kernel on a GPU", what));
+    kjit_emu_stop_at(
+        warp, lane, in,
+        FAIL(KJIT_ERROR_UNSUPPORTED, "the emulator does not support %s; run this kernel on a GPU", what));
 }

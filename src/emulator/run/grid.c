@@ -1,6 +1,7 @@
 // Runs a grid. Clusters, or else blocks, run one after another, and more start only while one waits for
 // memory to change.
 #include "emulator/address.h"
+#include "emulator/check/dead_loads.h"
 #include "emulator/check/order.h"
 #include "emulator/check/race.h"
 #include "emulator/check/shadow.h"
@@ -192,6 +193,8 @@ kjit_status kjit_emu_run(struct machine *machine, const struct program *program,
     run.threads = launch->block[0] * launch->block[1] * launch->block[2];
     run.warps = (run.threads + LANES - 1) / LANES;
     run.watches = (~machine->flags & (KJIT_EMULATOR_NO_RACES | KJIT_EMULATOR_NO_WAITS)) != 0;
+    run.is_strict = machine->flags & KJIT_EMULATOR_STRICT;
+    run.excuses_dead_loads = run.watches && !run.is_strict;
     run.cluster_blocks = 1;
     for (int i = 0; i < 3; i++)
         run.cluster_blocks *= run.cluster[i] = launch->cluster[i] ? launch->cluster[i] : 1;
@@ -202,6 +205,7 @@ kjit_status kjit_emu_run(struct machine *machine, const struct program *program,
     if (run.printed) fflush(stdout);
     for (int i = 0; i < HELD_REGIONS; i++) kjit_emu_drop(run.held[i]);
     if (run.grid_workspace) kjit_emu_free(REGION_GLOBAL, run.grid_workspace);
+    kjit_emu_dead_loads_free(run.dead_loads);
     kjit_buffer_free(&run.text);
     kjit_arena_free(&run.arena);
     return status;

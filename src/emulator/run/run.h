@@ -66,9 +66,10 @@ struct warp {
     uint32_t together;   // The lanes that were last set aside, all at one place.
     uint32_t converging; // They wait for the rest, at an instruction that takes the whole warp.
     uint32_t cluster_arrived, cluster_waiting;
-    uint32_t synced_at;  // The time up to which its lanes' accesses are in order.
-    uint32_t fenced;     // Lanes that have made a fence since they all last met.
-    uint32_t open_locks; // Lanes that have taken a lock, and have written nothing since.
+    uint32_t synced_at;   // The time up to which its lanes' accesses are in order.
+    uint32_t shuffled_at; // The time of its last shuffle, vote or the like.
+    uint32_t fenced;      // Lanes that have made a fence since they all last met.
+    uint32_t open_locks;  // Lanes that have taken a lock, and have written nothing since.
     const struct instruction *next;
     struct frame *frame;
     uint64_t other_work; // No lane that is ready but not active has a lower turn than this.
@@ -80,6 +81,8 @@ struct warp {
     uint32_t thread_ids[3][LANES];
     struct lane lanes[LANES];
     struct meeting meeting;
+    struct holder *holders; // Registers with a value that may go unused.
+    uint32_t holder_count;
 };
 
 struct barrier {
@@ -100,6 +103,7 @@ struct block {
     unsigned char *shared; // And after it, its marks.
     struct order *order;   // These two are NULL where races are not looked for.
     struct shared_shadow *shadow;
+    struct visits *visits;  // NULL until it has had one.
     uint32_t open_barriers; // A bit for each that some thread has come to.
     struct barrier barriers[ALL_BARRIERS];
     struct warp warps[];
@@ -115,6 +119,19 @@ struct cluster {
     struct block *blocks[MAX_CLUSTER_BLOCKS];
 };
 
+// Those that the next wait will report.
+struct findings {
+    struct arena arena;
+    VECTOR(struct listed_finding *) listed;
+};
+
+struct waivers {
+    struct arena arena;
+    VECTOR(struct waiver) all;
+};
+
+enum { MACHINE_IDLE, MACHINE_RUNNING, MACHINE_CANCELLED };
+
 // What a launch takes from its device.
 struct machine {
     uint64_t step_limit; // For each warp, or 0 for the default.
@@ -128,6 +145,10 @@ struct machine {
     struct shadow *shadow;              // Of global memory, as the last launch left it.
     struct concurrent_work *concurrent; // Earlier work that nothing orders before the launch, or NULL.
     struct profile *profile;            // NULL until something has been counted.
+    struct findings findings;
+    struct waivers waivers;
+    atomic_int state;
+    kjit_status (*call_host)(struct machine *machine); // May be NULL.
 };
 
 struct run {
@@ -146,10 +167,14 @@ struct run {
     struct frame **spare_frames; // For each function.
     struct cluster *spare_clusters;
     bool watches; // Races or missing waits are looked for.
+    bool is_strict, excuses_dead_loads;
     uint32_t now; // It moves on whenever threads synchronize.
     struct clocks clocks;
     struct channels channels;
     struct recent_origin *origins;
+    struct map known_findings;
+    uint8_t *waived_places;
+    struct dead_loads *dead_loads;
     uint64_t excused_barrier;  // The places of the last two between which threads could return.
     kjit_line_profile *counts; // For each place, or NULL.
     struct region *held[HELD_REGIONS];
@@ -185,6 +210,10 @@ static inline size_t stack_marks(const struct warp *warp) {
 
 static inline uint32_t thread_of(const struct warp *warp, uint32_t lane) {
     return warp->index * LANES + lane;
+}
+
+static inline const struct frame *frame_of(const struct warp *warp, uint32_t lane) {
+    return warp->active >> lane & 1 ? warp->frame : warp->lanes[lane].frame;
 }
 
 // The rows of a lane that is not active.

@@ -1,7 +1,9 @@
 // Runs a warp. Where its lanes have parted, those furthest behind go first, so that they catch up.
 #include "emulator/address.h"
+#include "emulator/check/dead_loads.h"
 #include "emulator/check/order.h"
 #include "emulator/check/unwritten.h"
+#include "emulator/check/visits.h"
 #include "emulator/run/fault.h"
 #include "emulator/run/profile.h"
 
@@ -89,10 +91,7 @@ bool kjit_emu_spins(struct warp *warp, uint32_t lanes) {
 }
 
 bool kjit_emu_converge(struct warp *warp, const struct instruction *in, uint32_t lanes) {
-    if (lanes == ALL_LANES) {
-        kjit_emu_order_lanes(warp, lanes);
-        return true;
-    }
+    if (lanes == ALL_LANES) return true;
     const struct lane *other = warp->converging ? &warp->lanes[first_lane(warp->converging)] : NULL;
     if (warp->live != ALL_LANES || (other && (other->next != in || other->frame != warp->frame)))
         kjit_emu_fault(
@@ -171,6 +170,7 @@ void kjit_emu_move_top(struct warp *warp, const struct instruction *in, uint32_t
 }
 
 void kjit_emu_leave(struct warp *warp, struct frame *frame, uint32_t lanes) {
+    if (warp->holder_count) kjit_emu_drop_loads(warp, frame, lanes);
     frame->lanes &= ~lanes;
     if (frame->lanes) return;
     struct frame **spare = &warp->run->spare_frames[frame->code->index];
@@ -183,12 +183,15 @@ void kjit_emu_finish(struct warp *warp, uint32_t lanes) {
         caller = frame->caller;
         kjit_emu_leave(warp, frame, lanes);
     }
+    // A thread that ends counts as having come to the cluster's barrier.
+    if (warp->run->cluster_blocks > 1) kjit_emu_signal(warp, lanes, &warp->block->cluster->barrier);
     warp->live &= ~lanes;
     warp->active &= ~lanes;
     if (!warp->live) {
         warp->block->live_warps--;
         warp->block->cluster->live_warps--;
         warp->run->unfinished_steps = 0;
+        if (!warp->block->live_warps && warp->block->visits) kjit_emu_end_visits(warp->run, warp->block);
     }
     if (warp->meeting.arrived) kjit_emu_settle_meeting(warp);
     if (warp->converging)
@@ -212,6 +215,9 @@ static void count_steps(struct warp *warp, const struct instruction *in, uint64_
     warp->steps += steps;
     run->unfinished_steps += steps;
     run->machine->clock += steps * CYCLES_PER_STEP;
+    if (atomic_load_explicit(&run->machine->state, memory_order_relaxed) == MACHINE_CANCELLED)
+        kjit_emu_stop_at(warp, first_lane(warp->active), in,
+                         FAIL(KJIT_ERROR_CANCELLED, "the launch was cancelled here"));
     if (limit ? warp->steps > limit : run->unfinished_steps > DEFAULT_STEPS)
         kjit_emu_fault(warp, first_lane(warp->active), in,
                        "still running at the step limit of %" PRIu64
@@ -225,7 +231,11 @@ INLINED void run_stretch_inlined(struct warp *warp) {
     const struct frame *frame = warp->frame;
     warp->rows.banks[0] = warp->frame->registers;
     for (;; in++) {
-        uint32_t lanes = in->guarded ? guarded_lanes(warp, in) : warp->active;
+        uint32_t lanes = warp->active;
+        if (in->has_prologue) {
+            if (in->guarded) lanes = guarded_lanes(warp, in);
+            if (in->follows_loads) kjit_emu_follow_loads(warp, in, lanes);
+        }
         if (frame->unwritten_count) kjit_emu_propagate(warp, in, lanes);
         if (in->ends_run) {
             warp->next = in + 1;

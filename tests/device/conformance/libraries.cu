@@ -124,7 +124,9 @@ __global__ void group_tiles(In in, Out out) {
 
 __global__ void group_tiles_of_two_warps(In in, Out out) {
     auto tile = cg::tiled_partition<64>(cg::this_thread_block());
-    out[INDEX] = cg::reduce(tile, in[INDEX], cg::plus<unsigned>());
+    // With only shuffles between them, the two use the same shared memory.
+    unsigned sum = cg::reduce(tile, in[INDEX], cg::plus<unsigned>());
+    out[INDEX] = cg::inclusive_scan(tile, sum) - tile.thread_rank() * sum;
 }
 
 __global__ void group_partitions(In in, Out out) {

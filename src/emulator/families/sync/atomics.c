@@ -49,18 +49,30 @@ static uint32_t part_count(const struct instruction *in) {
     return HAS(in, v8) ? 8 : HAS(in, v4) ? 4 : HAS(in, v2) || in->types[0] == TYPE_b128 ? 2 : 1;
 }
 
-// An exchange only copies. A compare-and-swap acts on what it finds.
+struct taint kjit_emu_updated_taint(const struct instruction *in, uint64_t old, struct taint of_old,
+                                    uint64_t operand, struct taint of_operand) {
+    if (HAS(in, exch)) return of_operand;
+    if (!HAS(in, and) && !HAS(in, or)) return computed_from(of_old.bits ? of_old : of_operand);
+    // A bit that is known to be set settles an `or`, and one that is known to be clear settles an `and`.
+    const uint64_t flip = HAS(in, and) ? UINT64_MAX : 0;
+    const uint64_t settled = ((old ^ flip) & ~of_old.bits) | ((operand ^ flip) & ~of_operand.bits);
+    struct taint taint = of_operand.bits & ~settled ? computed_from(of_operand) : of_old;
+    taint.bits = (of_old.bits | of_operand.bits) & ~settled;
+    return taint;
+}
+
+// A compare-and-swap acts on what it finds.
 static void follow_unwritten(struct warp *warp, const struct access *access, uint32_t lane, uint32_t part,
-                             uint32_t size, bool swapped) {
+                             uint32_t size, uint64_t found, bool swapped) {
     const struct instruction *in = access->in;
-    const uint32_t operands = in->detail + 1;
-    struct taint old = kjit_emu_read_taint(warp, access, lane, part * size, size),
-                 given = taint_of(warp->frame, in->operands[operands + part], lane);
-    struct taint either = computed_from(old.bits ? old : given), stored = HAS(in, exch) ? given : either;
-    if (HAS(in, cas) && either.bits)
-        kjit_emu_report_unwritten(warp, lane, in, either, "decides a compare-and-swap");
-    if (HAS(in, cas) && swapped)
-        stored = taint_of(warp->frame, in->operands[operands + part_count(in) + part], lane);
+    const uint32_t operands = in->detail + 1, row = in->operands[operands + part];
+    const struct taint old = kjit_emu_read_taint(warp, access, lane, part * size, size);
+    struct taint stored = kjit_emu_updated_taint(in, found, old, row_of(&warp->rows, row)[lane],
+                                                 taint_of(warp->frame, row, lane));
+    if (HAS(in, cas) && stored.bits)
+        kjit_emu_report_unwritten(warp, lane, in, stored, "decides a compare-and-swap");
+    if (HAS(in, cas))
+        stored = swapped ? taint_of(warp->frame, in->operands[operands + part_count(in) + part], lane) : old;
     kjit_emu_write_taint(warp, access, lane, part * size, size, stored);
     if (in->detail) kjit_emu_set_taint(warp->run, warp->frame, in->operands[part], lane, old);
 }
@@ -85,7 +97,7 @@ static void update_lane(struct rows *rows, const struct instruction *in, const s
                                  : old[part];
         store_bytes(bytes + (size_t)part * size, size, value);
         if (warp->frame->unwritten_count || load_bytes(marks_of(access, lane) + (size_t)part * size, size))
-            follow_unwritten(warp, access, lane, part, size, equal);
+            follow_unwritten(warp, access, lane, part, size, old[part], equal);
     }
     for (uint32_t part = 0; part < in->detail; part++) ROW(part)[lane] = old[part];
     if (in->detail) note_poll(warp, (access->start + access->offsets[lane]) ^ old[0]);
@@ -120,8 +132,18 @@ static bool prepare_atomic(struct instruction *in) {
 }
 
 static void fence(struct rows *rows, const struct instruction *in, uint32_t lanes) {
-    kjit_emu_fence(warp_of(rows), lanes, scope_of(in));
+    kjit_emu_fence(warp_of(rows), lanes, in);
     note_poll(warp_of(rows), 0); // A fence in a loop makes the compiler read memory again.
+}
+
+static void fence_shared_async_proxy(struct rows *rows, const struct instruction *in, uint32_t lanes) {
+    (void)in;
+    kjit_emu_fence_proxy(warp_of(rows), lanes, PLANE_ASYNC_SHARED);
+}
+
+static void fence_async_proxy(struct rows *rows, const struct instruction *in, uint32_t lanes) {
+    if (!HAS(in, global)) fence_shared_async_proxy(rows, in, lanes);
+    if (!HAS(in, shared)) kjit_emu_fence_proxy(warp_of(rows), lanes, PLANE_ASYNC_GLOBAL);
 }
 
 #define SCOPE "cta|cluster|gpu|sys"
@@ -149,7 +171,11 @@ static const struct form forms[] = {
     {"fence acquire|release sync_restrict::shared::cluster|sync_restrict::shared::cta cluster", "", fence,
      NULL},
     {"fence mbarrier_init release cluster", "", kjit_emu_nothing, NULL},
-    {"fence proxy alias|async global|shared::cta|shared::cluster?", "", kjit_emu_nothing, NULL},
+    {"fence proxy alias", "", kjit_emu_nothing, NULL},
+    {"fence proxy async global|shared::cta|shared::cluster?", "", fence_async_proxy, NULL},
+    {"fence proxy async::generic acquire|release sync_restrict::shared::cluster|sync_restrict::shared::cta "
+     "cluster",
+     "", fence_shared_async_proxy, NULL},
     {"fence proxy tensormap::generic acquire|release " SCOPE, "?au", kjit_emu_nothing, NULL},
 };
 

@@ -1,5 +1,6 @@
 // A block's sixteen numbered barriers.
 #include "emulator/families/sync/barriers.h"
+#include "emulator/check/findings.h"
 #include "emulator/check/order.h"
 #include "emulator/check/skipped.h"
 #include "emulator/families/families.h"
@@ -40,10 +41,11 @@ static void check_none_skipped(struct block *block, struct run *run, const struc
     struct warp *warp = &block->warps[barrier->first_thread / LANES];
     if (!(warp->waiting >> barrier->first_thread % LANES & 1)) return;
     kjit_emu_describe_thread(text, run, returned - 1);
-    kjit_emu_fault(warp, barrier->first_thread % LANES, barrier->first,
-                   "divergent barrier: this thread waits here, and %s skips the barrier in a branch; have "
-                   "all threads reach it, or have the others return",
-                   kjit_buffer_string(text));
+    kjit_emu_report(warp, barrier->first_thread % LANES, barrier->first,
+                    (struct finding){.rule = RULE_SKIPPED_BARRIER},
+                    "divergent barrier: this thread waits here, and %s skips the barrier in a branch; have "
+                    "all threads reach it, or have the others return",
+                    kjit_buffer_string(text));
 }
 
 static void settle(struct block *block, struct run *run, uint32_t number) {
@@ -83,14 +85,17 @@ static void check_same_place(struct warp *warp, const struct instruction *in, ui
     if (in == barrier->first || barrier->expected || !in->detail || !barrier->first->detail) return;
     if (warp->run->machine->flags & KJIT_EMULATOR_NO_BARRIERS) return;
     // The compiler may make several instructions of one call.
-    if (kjit_emu_place(program, warp->frame, in) == barrier->first_place) return;
+    const struct place *here = &program->places.items[kjit_emu_place(program, warp->frame, in)],
+                       *there = &program->places.items[barrier->first_place];
+    if (here->file == there->file && here->line == there->line && here->column == there->column) return;
     struct buffer *text = kjit_emu_text(warp->run);
     kjit_emu_describe_thread(text, warp->run, barrier->first_thread);
     kjit_buffer_text(text, " waits at ");
     kjit_emu_describe_place(text, program, barrier->first_place);
-    kjit_emu_fault(warp, first_lane(lanes), in,
-                   "divergent barrier: this thread waits here, and never reaches the barrier where %s",
-                   kjit_buffer_string(text));
+    kjit_emu_report(warp, first_lane(lanes), in,
+                    (struct finding){RULE_OTHER_BARRIER, .other_place = barrier->first_place},
+                    "divergent barrier: this thread waits here, and never reaches the barrier where %s",
+                    kjit_buffer_string(text));
 }
 
 static void join(struct warp *warp, const struct instruction *in, uint32_t lanes, uint32_t number,

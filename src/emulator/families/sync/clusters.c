@@ -25,7 +25,12 @@ static void arrive(struct rows *rows, const struct instruction *in, uint32_t lan
     if (lanes & warp->cluster_arrived)
         kjit_emu_fault(warp, first_lane(lanes & warp->cluster_arrived), in,
                        "a second arrival at the cluster's barrier, with no wait between");
-    kjit_emu_arrive(warp, lanes, &cluster->barrier);
+    if (HAS(in, relaxed)) {
+        kjit_emu_signal(warp, lanes, &cluster->barrier);
+        kjit_emu_arrive_fenced(warp, lanes, SCOPE_CLUSTER, &cluster->barrier);
+    } else {
+        kjit_emu_arrive(warp, lanes, &cluster->barrier);
+    }
     cluster->barrier.is_begun = true;
     warp->cluster_arrived |= lanes;
     kjit_emu_settle_cluster(cluster, warp->run);

@@ -1,5 +1,6 @@
 // Instructions in which the lanes of a mask take part together. They need not come by the same path, so
-// each leaves its value at the warp's meeting, and waits there until all that still live have come.
+// each leaves its value at the warp's meeting, and waits there until all that still live have come. Only
+// bar.warp.sync orders their accesses to memory.
 #include "emulator/check/order.h"
 #include "emulator/check/unwritten.h"
 #include "emulator/families/families.h"
@@ -73,7 +74,7 @@ static void elect(struct rows *rows, const struct instruction *in, uint32_t lane
 
 // The mask is the last operand.
 struct collective {
-    conclusion *conclude; // NULL for none.
+    conclusion *conclude; // NULL for the barrier.
     int value_operand;
 };
 
@@ -125,6 +126,13 @@ static uint32_t partners(const struct warp *warp, uint32_t lane) {
     return found;
 }
 
+static void part(struct warp *warp, const struct collective *collective, uint32_t group) {
+    if (collective->conclude)
+        warp->shuffled_at = tick(warp->run);
+    else
+        kjit_emu_order_lanes(warp, group);
+}
+
 void kjit_emu_settle_meeting(struct warp *warp) {
     struct meeting *meeting = &warp->meeting;
     for (uint32_t left = meeting->arrived, group; left; left &= ~group) {
@@ -138,7 +146,7 @@ void kjit_emu_settle_meeting(struct warp *warp) {
             if (collective->conclude) collective->conclude(&rows, in, 1U << i, meeting->values, group);
         }
         meeting->arrived &= ~group;
-        kjit_emu_order_lanes(warp, group);
+        part(warp, warp->lanes[first_lane(group)].next[-1].extra, group);
         kjit_emu_resume(warp, group);
     }
 }
@@ -163,7 +171,7 @@ static void meet(struct rows *rows, const struct instruction *in, uint32_t lanes
     if (all_here) {
         pass_unwritten(warp, warp->frame, in, lanes, lanes);
         if (collective->conclude) collective->conclude(rows, in, lanes, meeting->values, lanes);
-        kjit_emu_order_lanes(warp, lanes);
+        part(warp, collective, lanes);
         return;
     }
     meeting->arrived |= lanes;

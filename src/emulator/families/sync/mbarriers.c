@@ -1,6 +1,9 @@
 // Barriers that a kernel keeps in shared memory. A phase ends when all its arrivals, and all its bytes, have
 // come.
+//
+// What other blocks release at one is kept apart, since only a wait of the cluster's scope acquires it.
 #include "emulator/check/order.h"
+#include "emulator/check/visits.h"
 #include "emulator/families/families.h"
 #include "emulator/families/sync/barriers.h"
 #include "emulator/run/fault.h"
@@ -50,6 +53,29 @@ static struct phases *phases_of(struct warp *warp, const struct access *barrier)
     return kjit_emu_barrier_phases(warp->run, barrier->owner, BARRIERS + barrier->low);
 }
 
+static struct phases *remote_phases_of(struct warp *warp, const struct access *barrier) {
+    if (warp->run->cluster_blocks == 1) return NULL;
+    return kjit_emu_barrier_phases(warp->run, barrier->owner, BARRIERS + barrier->low + 1);
+}
+
+// For what can only be done to a block's own mbarrier.
+static void check_own(struct warp *warp, const struct access *barrier) {
+    if (barrier->owner != warp->block)
+        kjit_emu_fault(warp, first_lane(barrier->lanes), barrier->in,
+                       "the mbarrier is in block %u of the cluster; another block may only arrive at it, or "
+                       "count its bytes",
+                       barrier->owner->rank);
+}
+
+static uint32_t checked_count(struct warp *warp, const struct access *barrier, uint64_t count,
+                              uint32_t least) {
+    if ((uint32_t)count < least || (uint32_t)count > COUNT_MASK)
+        kjit_emu_fault(warp, first_lane(barrier->lanes), barrier->in,
+                       "an mbarrier cannot count %u; the range is %u to %d", (uint32_t)count, least,
+                       COUNT_MASK);
+    return (uint32_t)count;
+}
+
 static struct mbarrier read_state(struct warp *warp, const struct access *barrier) {
     uint64_t bits = load_bytes(barrier->bytes + barrier->low, 8);
     if (bits == POISON)
@@ -62,6 +88,8 @@ static void write_state(struct warp *warp, const struct access *barrier, struct 
     if (!state.pending && !(state.bytes & BYTES_MASK)) {
         state.pending = state.expected, state.phase++;
         if (warp->run->watches) kjit_emu_phases_turn(&warp->run->clocks, phases_of(warp, barrier));
+        struct phases *remote = remote_phases_of(warp, barrier);
+        if (remote) kjit_emu_phases_turn(&warp->run->clocks, remote);
     }
     store_bytes(barrier->bytes + barrier->low, 8, packed(state));
 }
@@ -83,8 +111,9 @@ void kjit_emu_mbarrier_complete(struct warp *warp, const struct access *barrier,
 
 static void initialize(struct rows *rows, const struct instruction *in, uint32_t lanes) {
     EACH_BARRIER(barrier, i) {
-        store_bytes(bytes_of(&barrier, i), 8,
-                    in->operand_count > 1 ? packed((struct mbarrier){ROW(1)[i], ROW(1)[i], 0, 0}) : POISON);
+        check_own(warp_of(rows), &barrier);
+        uint32_t count = in->operand_count > 1 ? checked_count(warp_of(rows), &barrier, ROW(1)[i], 1) : 0;
+        store_bytes(bytes_of(&barrier, i), 8, count ? packed((struct mbarrier){count, count, 0, 0}) : POISON);
         store_bytes(marks_of(&barrier, i), 8, 0);
     }
 }
@@ -99,13 +128,31 @@ static void count_down(struct warp *warp, const struct access *barrier, struct m
     write_state(warp, barrier, state);
 }
 
+// The barrier's block learns that the lane has come this far.
+static void signal_owner(struct warp *warp, const struct access *barrier) {
+    if (barrier->owner != warp->block) kjit_emu_visit(warp, barrier);
+    kjit_emu_signal(warp, barrier->lanes, phases_of(warp, barrier));
+}
+
+// An arrival's scope is its own block unless it says otherwise.
+static void release(struct warp *warp, const struct access *barrier) {
+    const struct instruction *in = barrier->in;
+    const bool is_remote = barrier->owner != warp->block, reaches = !is_remote || HAS(in, cluster);
+    struct phases *phases = is_remote ? remote_phases_of(warp, barrier) : phases_of(warp, barrier);
+    if (is_remote || HAS(in, relaxed)) signal_owner(warp, barrier);
+    if (reaches && !HAS(in, relaxed))
+        kjit_emu_arrive(warp, barrier->lanes, phases);
+    else if (reaches || !warp->run->is_strict)
+        kjit_emu_arrive_fenced(warp, barrier->lanes, is_remote ? SCOPE_CLUSTER : SCOPE_BLOCK, phases);
+}
+
 static void arrive(struct rows *rows, const struct instruction *in, uint32_t lanes) {
     struct warp *warp = warp_of(rows);
     EACH_BARRIER(barrier, i) {
         struct mbarrier state = read_state(warp, &barrier);
-        uint32_t last = in->operand_count == 3 ? (uint32_t)ROW(2)[i] : 1;
+        uint32_t last = in->operand_count == 3 ? checked_count(warp, &barrier, ROW(2)[i], 0) : 1;
         ROW(0)[i] = packed(state);
-        kjit_emu_arrive(warp, 1U << i, phases_of(warp, &barrier));
+        release(warp, &barrier);
         if (HAS(in, expect_tx)) state.bytes += last;
         count_down(warp, &barrier, state, HAS(in, expect_tx) ? 1 : last);
     }
@@ -123,26 +170,48 @@ static void arrive_after_copies(struct rows *rows, const struct instruction *in,
 static void count_bytes(struct rows *rows, const struct instruction *in, uint32_t lanes) {
     EACH_BARRIER(barrier, i) {
         struct mbarrier state = read_state(warp_of(rows), &barrier);
-        state.bytes += HAS(in, expect_tx) ? ROW(1)[i] : 0 - ROW(1)[i];
+        const uint64_t bytes = checked_count(warp_of(rows), &barrier, ROW(1)[i], 0);
+        if (barrier.owner != warp_of(rows)->block) signal_owner(warp_of(rows), &barrier);
+        state.bytes += HAS(in, expect_tx) ? bytes : 0 - bytes;
         write_state(warp_of(rows), &barrier, state);
     }
 }
 
+// The lanes have seen a phase end.
+struct passage {
+    uint32_t lanes, at;
+    const struct phases *own, *remote;
+};
+
+static void acquire(struct warp *warp, const struct instruction *in, struct passage it) {
+    if (HAS(in, relaxed))
+        kjit_emu_depart_relaxed(warp, it.lanes, SCOPE_BLOCK, it.own);
+    else
+        kjit_emu_depart(warp, it.lanes, it.own);
+    if (!it.remote || !it.remote->completed) return;
+    if (HAS(in, relaxed) || !HAS(in, cluster))
+        kjit_emu_depart_relaxed(warp, it.lanes, SCOPE_CLUSTER, it.remote);
+    else
+        kjit_emu_depart(warp, it.lanes, it.remote);
+}
+
 static void test_phase(struct rows *rows, const struct instruction *in, uint32_t lanes) {
     struct warp *warp = warp_of(rows);
-    struct phases *phases = NULL;
-    uint32_t passed = 0, at = 0;
+    struct passage passage = {0};
     EACH_BARRIER(barrier, i) {
+        check_own(warp, &barrier);
         struct mbarrier state = read_state(warp, &barrier);
         bool is_over = (state.phase ^ (HAS(in, parity) ? ROW(2)[i] : unpacked(ROW(2)[i]).phase)) & 1;
-        if (barrier.low != at) kjit_emu_depart(warp, passed, phases), passed = 0;
-        if (is_over && !passed) phases = phases_of(warp, &barrier);
-        at = barrier.low;
-        passed |= (uint32_t)is_over << i;
+        if (is_over && (!passage.lanes || barrier.low != passage.at)) {
+            acquire(warp, in, passage);
+            passage =
+                (struct passage){0, barrier.low, phases_of(warp, &barrier), remote_phases_of(warp, &barrier)};
+        }
+        passage.lanes |= (uint32_t)is_over << i;
         note_poll(warp, packed(state));
         ROW(0)[i] = is_over;
     }
-    kjit_emu_depart(warp, passed, phases);
+    acquire(warp, in, passage);
 }
 
 LANEWISE(pending_count, uint64_t, unpacked(a).pending)

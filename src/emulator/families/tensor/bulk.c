@@ -35,13 +35,13 @@ static void reduce(struct bulk *bulk, uint32_t size) {
         unsigned char *bytes = bytes_of(&bulk->to, lane) + at;
         struct taint old = kjit_emu_read_taint(bulk->warp, &bulk->to, lane, at, each),
                      given = kjit_emu_read_taint(bulk->warp, &bulk->from, lane, at, each);
+        const uint64_t found = load_bytes(bytes, each),
+                       operand = load_bytes(bytes_of(&bulk->from, lane) + at, each);
         // Subnormal numbers are kept, as an atomic keeps them in shared memory.
-        store_bytes(bytes, each,
-                    kjit_emu_updated(bulk->to.in, bulk->type, load_bytes(bytes, each),
-                                     load_bytes(bytes_of(&bulk->from, lane) + at, each), true));
+        store_bytes(bytes, each, kjit_emu_updated(bulk->to.in, bulk->type, found, operand, true));
         if (old.bits | given.bits)
             kjit_emu_write_taint(bulk->warp, &bulk->to, lane, at, each,
-                                 computed_from(old.bits ? old : given));
+                                 kjit_emu_updated_taint(bulk->to.in, found, old, operand, given));
     }
 }
 
@@ -145,6 +145,20 @@ static uint32_t copy_bytes(struct bulk *bulk, const struct instruction *in, uint
     return size;
 }
 
+// Gives the agent that the copy to `target` works for.
+static uint32_t find_mbarrier(struct warp *warp, const struct instruction *in, uint32_t lane,
+                              uint32_t address, uint32_t target, struct access *out) {
+    const uint32_t agent = kjit_emu_mbarrier_find(warp, in, lane, address, out);
+    const uint32_t rank = has_rank(target) ? rank_in(target) : warp->block->rank;
+    if (rank != out->owner->rank)
+        kjit_emu_fault(
+            warp, lane, in,
+            "the copy goes to block %u of the cluster, and its mbarrier is in block %u; both must be "
+            "in one block",
+            rank, out->owner->rank);
+    return agent;
+}
+
 // The mbarrier follows the two ends and any size, and a multicast's mask follows that.
 static void load_lane(struct rows *rows, const struct instruction *in, uint32_t lane) {
     const int last = in->shape[0] ? 2 : 3;
@@ -155,7 +169,7 @@ static void load_lane(struct rows *rows, const struct instruction *in, uint32_t 
         uint32_t to = (uint32_t)(ROW(0)[lane] + in->offset), at = (uint32_t)ROW(last)[lane];
         if (multicasts) to = with_rank(to, rank), at = with_rank(at, rank);
         begin(&bulk, in, SPACE_SHARED, HAS(in, global) ? SPACE_GLOBAL : SPACE_SHARED,
-              kjit_emu_mbarrier_find(bulk.warp, in, lane, at, &barrier));
+              find_mbarrier(bulk.warp, in, lane, at, to, &barrier));
         uint32_t size = in->shape[0] ? copy_box(&bulk, in, ROW(1)[lane], to)
                                      : copy_bytes(&bulk, in, to, ROW(1)[lane], (uint32_t)ROW(2)[lane]);
         kjit_emu_mbarrier_complete(bulk.warp, &barrier, size);
@@ -184,7 +198,8 @@ static void store_to_block(struct rows *rows, const struct instruction *in, uint
         struct access barrier, to;
         begin_access(&to, in, ACCESS_WRITE, SPACE_SHARED, size * count);
         to.unit = UNIT_MBARRIER;
-        to.agent = kjit_emu_mbarrier_find(warp, in, i, ROW(count + 1)[i], &barrier);
+        to.agent = find_mbarrier(warp, in, i, (uint32_t)ROW(count + 1)[i], (uint32_t)(ROW(0)[i] + in->offset),
+                                 &barrier);
         kjit_emu_resolve_one(warp, &to, i, ROW(0)[i] + in->offset);
         kjit_emu_watch(warp, &to, 0);
         for (uint32_t part = 0; part < count; part++) {
@@ -200,10 +215,15 @@ static bool has_one_vector(struct instruction *in) {
     return in->operand_count == 2 + (HAS(in, v4) ? 4 : HAS(in, v2) ? 2 : 1);
 }
 
+static bool prepare_copy(struct instruction *in) {
+    in->is_async_proxy = true;
+    return true;
+}
+
 // `detail` is whether it reduces.
 static bool prepare_reduction(struct instruction *in) {
     in->detail = true;
-    return true;
+    return prepare_copy(in);
 }
 
 static void commit(struct rows *rows, const struct instruction *in, uint32_t lanes) {
@@ -226,14 +246,14 @@ static void wait_for_groups(struct rows *rows, const struct instruction *in, uin
 #define ELEMENT " noftz? f16|bf16|f32|f64|b32|b64|u32|u64|s32|s64"
 
 static const struct form forms[] = {
-    {"cp async bulk " LOAD, "aaua?uu", load, NULL},
-    {"cp async bulk shared::cluster shared::cta mbarrier::complete_tx::bytes", "aaua", load, NULL},
-    {"cp async bulk " STORE, "aau?u", store, NULL},
+    {"cp async bulk " LOAD, "aaua?uu", load, prepare_copy},
+    {"cp async bulk shared::cluster shared::cta mbarrier::complete_tx::bytes", "aaua", load, prepare_copy},
+    {"cp async bulk " STORE, "aau?u", store, prepare_copy},
     {"cp reduce async bulk " STORE OPERATION ELEMENT, "aau?u", store, prepare_reduction},
     {"cp reduce async bulk shared::cluster shared::cta mbarrier::complete_tx::bytes" OPERATION ELEMENT,
      "aaua", load, prepare_reduction},
-    {"cp async bulk " TENSOR LOAD, "aka?uu", load, NULL},
-    {"cp async bulk " TENSOR STORE, "ka?u", store, NULL},
+    {"cp async bulk " TENSOR LOAD, "aka?uu", load, prepare_copy},
+    {"cp async bulk " TENSOR STORE, "ka?u", store, prepare_copy},
     {"cp reduce async bulk " TENSOR STORE OPERATION, "ka?u", store, prepare_reduction},
     {"cp async bulk prefetch L2 global L2::cache_hint?", "au?u", kjit_emu_nothing, NULL},
     {"cp async bulk prefetch " TENSOR "L2 global L2::cache_hint?", "k?u", kjit_emu_nothing, NULL},

@@ -1,5 +1,4 @@
 // mma.sync, and the instructions that move its tiles of 8 x 8.
-#include "emulator/check/order.h"
 #include "emulator/check/race.h"
 #include "emulator/families/floating.h"
 #include "emulator/families/tensor/fragments.h"
@@ -150,7 +149,6 @@ static void transfer(struct warp *warp, const struct instruction *in, uint32_t l
         kjit_emu_watch(warp, &access, unchanged);
     }
     if (kind == ACCESS_READ) to_registers(warp, &tiles, &LIST(0), HAS(in, trans));
-    kjit_emu_order_lanes(warp, ALL_LANES);
 }
 
 static void load_tiles(struct rows *rows, const struct instruction *in, uint32_t lanes) {
@@ -169,6 +167,7 @@ static void transpose(struct rows *rows, const struct instruction *in, uint32_t 
 }
 
 static bool prepare_tiles(struct instruction *in) {
+    in->is_load = in->run == load_tiles;
     return LIST(0).count <= 4 && LIST(1).count <= 1 && (!LIST(1).count || LIST(0).count == 1) &&
            kjit_emu_ends_run(in);
 }

@@ -178,7 +178,8 @@ static void gather(struct rows *rows, const struct instruction *in, uint32_t lan
     }
 }
 
-static bool has_four_results(struct instruction *in) {
+static bool prepare_fetch(struct instruction *in) {
+    in->is_read_only = true;
     return LIST(0).count == CHANNELS;
 }
 
@@ -249,10 +250,10 @@ static bool moves_a_vector(struct instruction *in) {
 
 // There are no mipmaps, so a level or a gradient changes nothing.
 static const struct form forms[] = {
-    {"tex base? " GEOMETRY "v4 f32|s32|u32 f32|s32", "Rk", sample, has_four_results},
-    {"tex level " GEOMETRY "v4 f32|s32|u32 f32|s32", "Rkr", sample, has_four_results},
-    {"tex grad " GEOMETRY "v4 f32|s32|u32 f32|s32", "Rkrr", sample, has_four_results},
-    {"tld4 r|g|b|a 2d|a2d v4 f32|s32|u32 f32", "Rk", gather, has_four_results},
+    {"tex base? " GEOMETRY "v4 f32|s32|u32 f32|s32", "Rk", sample, prepare_fetch},
+    {"tex level " GEOMETRY "v4 f32|s32|u32 f32|s32", "Rkr", sample, prepare_fetch},
+    {"tex grad " GEOMETRY "v4 f32|s32|u32 f32|s32", "Rkrr", sample, prepare_fetch},
+    {"tld4 r|g|b|a 2d|a2d v4 f32|s32|u32 f32", "Rk", gather, prepare_fetch},
     {"suld b " SURFACE, "Rk", load_surface, moves_a_vector},
     {"sust b " SURFACE, "kr", store_surface, moves_a_vector},
 };

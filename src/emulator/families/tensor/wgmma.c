@@ -85,6 +85,7 @@ static void multiply(struct rows *rows, const struct instruction *in, uint32_t l
 }
 
 static bool prepare_multiply(struct instruction *in) {
+    in->is_async_proxy = true;
     return in->shape[1] % TILE_LINES == 0 &&
            LIST(0).count == in->shape[1] / 2U / per_register(in->types[0]) &&
            (LIST(1).count == 1 || LIST(1).count == 4) &&

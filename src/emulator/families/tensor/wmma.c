@@ -1,5 +1,4 @@
 // wmma. PTX leaves its fragments' layout open, and these are those of sm_90.
-#include "emulator/check/order.h"
 #include "emulator/check/race.h"
 #include "emulator/families/families.h"
 #include "emulator/families/tensor/fragments.h"
@@ -76,7 +75,6 @@ static void transfer(struct warp *warp, const struct instruction *in, uint32_t l
             EACH_PIECE(warp, &access, addresses, in->offset, ALL_LANES)
             transfer_element(warp, &access, LIST(0).rows[i], e);
         }
-    kjit_emu_order_lanes(warp, ALL_LANES);
 }
 
 static void load(struct rows *rows, const struct instruction *in, uint32_t lanes) {
@@ -89,6 +87,7 @@ static void store(struct rows *rows, const struct instruction *in, uint32_t lane
 
 static bool prepare_transfer(struct instruction *in) {
     const struct fragment fragment = fragment_of(in, &LIST(0), role_of(in), in->types[0]);
+    in->is_load = in->run == load;
     return fits(&fragment, &LIST(0)) && kjit_emu_ends_run(in);
 }
 

@@ -1,0 +1,199 @@
+// PTX's memory model, rule by rule, and what the emulator allows beyond it unless it is strict.
+#include "emulator/checks.h"
+
+#include <stdlib.h>
+
+static const char HELPERS[] =
+    "#define S(at) \"r\"(unsigned(__cvta_generic_to_shared(at)))\n"
+    "#define PTX(text, ...) asm volatile(text :: __VA_ARGS__ : \"memory\");\n"
+    "#define OTHER(at) \"r\"(other(at))\n"
+    "#define FIRST if (i == 0)\n"
+    "#define SECOND if (i == 64)\n"
+    "#define MEET(order) PTX(\"barrier.cluster.arrive\" order \"; barrier.cluster.wait;\")\n"
+    "#define START __shared__ __align__(16) int s[64]; __shared__ long long bar; "
+    "if (!t) PTX(\"mbarrier.init.shared.b64 [%0], 1;\", S(&bar)) MEET(\"\")\n"
+    "#define ARRIVE(how) PTX(\"mbarrier.arrive\" how \".shared::cluster.b64 _, [%0];\", OTHER(&bar))\n"
+    "#define WAIT(how) PTX(\"{ .reg .pred z; again: mbarrier.try_wait.parity\" how \".shared.b64 z, [%0], 0; "
+    "@!z bra again; }\", S(&bar))\n"
+    "#define EXPECT PTX(\"mbarrier.arrive.expect_tx.shared.b64 _, [%0], 256;\", S(&bar))\n"
+    "#define LOAD(to, barrier) PTX(\"cp.async.bulk.shared::cluster.global.mbarrier::complete_tx::bytes [%0], "
+    "[%1], 256, [%2];\", to, \"l\"(p + 512), barrier)\n"
+    "#define STORE PTX(\"cp.async.bulk.global.shared::cta.bulk_group [%0], [%1], 256; "
+    "cp.async.bulk.commit_group;\", \"l\"(p), S(s))\n"
+    "#define STORED PTX(\"cp.async.bulk.wait_group.read 0;\")\n"
+    "#define PROXY(space) PTX(\"fence.proxy.async\" space \";\")\n"
+    "#define POLL(order) PTX(\"{ .reg .b32 x; .reg .pred z; again: ld.\" order \".gpu.b32 x, [%0]; "
+    "setp.eq.b32 z, x, 0; @z bra again; }\", \"l\"(p + 2))\n"
+    "#define RAISE(fence) PTX(fence \"; st.relaxed.gpu.b32 [%0], 1;\", \"l\"(p + 2))\n"
+    "#define PREFETCH(from, turns) int sum = 0, next = 0; _Pragma(\"unroll 1\") for (int j = 0; j < turns + "
+    "p[999]; j++) { sum += next; __syncthreads(); asm volatile(\"ld.b32 %0, [%1];\" : \"=r\"(next) : "
+    "\"l\"(from)); next *= 3; }\n"
+    "__device__ unsigned other(const void *at) { unsigned to; asm(\"mapa.shared::cluster.u32 %0, %1, %2;\" : "
+    "\"=r\"(to) : S(at), \"r\"(blockIdx.x ^ 1)); return to; }";
+
+#define ONE_CLUSTER ((kjit_config){.grid = {2}, .block = {64}, .cluster = {2}})
+#define TOO_WEAK "the barrier between them is relaxed, or its scope is too narrow"
+
+// These have the same verdict with and without `strict`.
+static const struct verdict rules[] = {
+    // What a thread has observed comes before its own plain store.
+    {"if (atomicInc((unsigned *)p, 999) == 127) *p = 7;", .result = 7},
+    {"if (__syncthreads_or(!t && atomicAdd(p, 1) == 1) && t == 40) *p = 7;", .result = 7},
+    {"SECOND PTX(\"red.relaxed.gpu.add.s32 [%0], 1;\", \"l\"(p + 2)) FIRST { POLL(\"relaxed\") p[2] = 0; *p "
+     "= 7; }",
+     .result = 7},
+    {"if (atomicAdd(p, 1) == 5) *p = 7;", .message = "one is atomic and the other is not"},
+    {"atomicAdd(p, 1); if (i == 127) *p = 7;", .message = "one is atomic and the other is not"},
+    {"if (!t) { p[1 + b] = 3; if (atomicAdd(p, 1) == 1) *p = p[1 + p[999]]; }", .message = "it reads byte 4"},
+    {"if (!t && atomicAdd_block(p, 1) == 1) *p = 7;", .message = "race"},
+
+    // Only __syncwarp orders a warp's accesses.
+    {"p[i] = i; u[i] = __shfl_xor_sync(~0u, t, 1) + p[i ^ 1];", .message = "as no shuffle, vote"},
+    {"p[i] = i; if (__any_sync(~0u, t > 3)) u[i] = p[i ^ 1];", .message = "__syncwarp() between"},
+    {"p[i] = i; if (t < 2) u[i] = __match_any_sync(3, t) + p[i ^ 1];", .message = "__syncwarp() between"},
+    {"START if (t < 32) { PTX(\"stmatrix.sync.aligned.m8n8.x1.shared.b16 [%0], {%1};\", S(s + t % 8 * 4), "
+     "\"r\"(t)) "
+     "u[i] = s[31 - t]; }",
+     .message = "__syncwarp() between"},
+
+    // A read-only load.
+    {"p[i] = 1; __syncthreads(); u[i] = __ldg(p + (i ^ 32));", .message = "stale read"},
+    {"p[i] = 1; PTX(\"\") u[i] = __ldg(p + i + p[999]);", .message = "stale read"},
+    {"p[2 * i] = 1 + __ldg(p + 2 * i + 1);", .result = 1},
+
+    // Fences in one direction.
+    {"FIRST { p[1] = 5; RAISE(\"fence.release.gpu\") } SECOND { POLL(\"relaxed\") "
+     "PTX(\"fence.acquire.gpu;\") *p = p[1]; }",
+     .result = 5},
+    {"FIRST { p[1] = 5; RAISE(\"fence.acquire.gpu\") } SECOND { POLL(\"acquire\") *p = p[1]; }",
+     .message = "it reads byte 4"},
+    {"FIRST { p[1] = 5; RAISE(\"fence.release.gpu\") } SECOND { POLL(\"relaxed\") "
+     "PTX(\"fence.release.gpu;\") *p = p[1]; }",
+     .message = "it reads byte 4"},
+
+    // Barriers that are relaxed or narrow.
+    {"FIRST p[1] = 5; MEET(\".relaxed\") SECOND *p = p[1];", .message = TOO_WEAK},
+    {"FIRST { p[1] = 5; PTX(\"fence.acq_rel.cluster;\") } MEET(\".relaxed\") SECOND *p = p[1];", .result = 5},
+    {"START FIRST { p[1] = 5; ARRIVE(\".release.cluster\") } SECOND { WAIT(\".acquire.cluster\") *p = p[1]; "
+     "}",
+     .result = 5},
+    {"START FIRST { p[1] = 5; ARRIVE(\".relaxed.cluster\") } SECOND { WAIT(\".acquire.cluster\") *p = p[1]; "
+     "}",
+     .message = TOO_WEAK},
+    {"START FIRST { p[1] = 5; ARRIVE(\".release.cluster\") } SECOND { WAIT(\".relaxed.cluster\") *p = p[1]; "
+     "}",
+     .message = TOO_WEAK},
+    {"START FIRST { p[1] = 5; ARRIVE(\"\") } SECOND { WAIT(\".acquire.cluster\") *p = p[1]; }",
+     .message = TOO_WEAK},
+    {"START FIRST { p[1] = 5; ARRIVE(\".release.cluster\") } SECOND { WAIT(\"\") *p = p[1]; }",
+     .message = TOO_WEAK},
+    {"START FIRST { p[1] = 5; PTX(\"fence.release.cluster;\") ARRIVE(\".relaxed.cluster\") } "
+     "SECOND { WAIT(\".relaxed.cluster\") PTX(\"fence.acquire.cluster;\") *p = p[1]; }",
+     .result = 5},
+    {"START FIRST { EXPECT LOAD(S(s), S(&bar)) WAIT(\".relaxed.cta\") *p = s[0]; }", .message = TOO_WEAK},
+
+    // What an mbarrier cannot do.
+    {"START FIRST PTX(\"{ .reg .pred z; .reg .b64 a; mapa.u64 a, %0, 1; mbarrier.test_wait.parity.b64 z, "
+     "[a], 0; }\", "
+     "\"l\"(&bar)) MEET(\"\")",
+     .message = "another block may only arrive at it"},
+    {"START FIRST PTX(\"mbarrier.init.shared.b64 [%0], %1;\", S(s), \"r\"(*p + (1 << 20)))",
+     .message = "cannot count 1048576"},
+    {"START FIRST PTX(\"mbarrier.init.shared.b64 [%0], %1;\", S(s), \"r\"(*p))", .message = "cannot count 0"},
+    {"START FIRST { EXPECT LOAD(OTHER(s), S(&bar)) } MEET(\"\")", .message = "both must be in one block"},
+
+    // A block's life.
+    {"START FIRST { EXPECT LOAD(S(s), S(&bar)) }",
+     .message = "ends while this copy may still use its shared memory"},
+    {"START s[t] = 4; PROXY(\"\") __syncthreads(); FIRST STORE",
+     .message = "commit the copy and wait for it"},
+    {"START FIRST ARRIVE(\".release.cluster\")", .message = "which may have ended"},
+    {"__shared__ int s; MEET(\".relaxed\") FIRST PTX(\"st.shared::cluster.b32 [%0], 1;\", OTHER(&s)) "
+     "MEET(\".relaxed\") FIRST *p = 2;",
+     .result = 2},
+    {"__shared__ int s; if (!t) s = 0; MEET(\"\") FIRST PTX(\"red.shared::cluster.add.s32 [%0], 1;\", "
+     "OTHER(&s)) "
+     "SECOND { while (!*(volatile int *)&s); *p = 2; }",
+     .result = 2},
+
+    // The async proxy.
+    {"START s[t] = 4; __syncthreads(); FIRST { STORE STORED }", .message = "no fence.proxy.async"},
+    {"START PROXY(\"\") s[t] = 4; __syncthreads(); FIRST { STORE STORED }",
+     .message = "no fence.proxy.async"},
+    {"START s[t] = 4; FIRST PROXY(\"\") __syncthreads(); FIRST { STORE STORED }",
+     .message = "no fence.proxy.async"},
+    {"START s[t] = 4; PROXY(\".global\") __syncthreads(); FIRST { STORE STORED }",
+     .message = "no fence.proxy.async"},
+    {"START s[t] = 4; PROXY(\".shared::cta\") __syncthreads(); FIRST { STORE STORED }", .result = 4},
+    {"START s[t] = 4; __syncthreads(); FIRST { PROXY(\"\") STORE STORED }", .result = 4},
+    {"START FIRST { p[512] = 4; EXPECT LOAD(S(s), S(&bar)) WAIT(\"\") }", .message = "no fence.proxy.async"},
+    {"START FIRST { p[512] = 4; PROXY(\".global\") EXPECT LOAD(S(s), S(&bar)) WAIT(\"\") *p = s[0]; }",
+     .result = 4},
+
+    // A load counts as soon as its value is used, however late.
+    {"START s[t] = 1; PREFETCH(s + (t ^ 32), 2) s[t] = sum; __syncthreads(); p[i] = next;",
+     .message = "shared-memory race"},
+    {"START s[t] = 1; PREFETCH(s + (t ^ 32), 2) s[t] = sum; __syncthreads(); if (t == 9 + p[999]) p[i] = "
+     "next;",
+     .message = "shared-memory race"},
+    {"PREFETCH(p + (i ^ 64), 2) if (b) p[i] = sum + 1; else u[i] = sum;", .message = "global-memory race"},
+};
+
+static void expect_both_ways(struct verdict usually, struct verdict strictly) {
+    expect_verdict(HELPERS, usually, NULL, ONE_CLUSTER);
+    test_close_device();
+    setenv("KJIT_EMULATOR_FLAGS", "strict", 1);
+    expect_verdict(HELPERS, strictly, NULL, ONE_CLUSTER);
+}
+
+EMULATOR_TEST_EACH(each_rule_holds, rules) {
+    expect_both_ways(rules[_i], rules[_i]);
+}
+
+// In the manual's order. Each gives its result, and with `strict` its message.
+static const struct verdict allowances[] = {
+    {"*p = 7;", "global-memory race", 7},
+    {"int old = *p, seen; do old = atomicCAS(p, seen = old, old + 1); while (old != seen);", "race", 128},
+    {"FIRST { p[1] = 5; RAISE(\"fence.gpu\") } SECOND { while (!atomicAdd(p + 2, 0)); *p = p[1]; }",
+     "it reads byte 4", 5},
+    {"if (i == 1) { p[1] = 5; __threadfence(); } __syncthreads(); FIRST RAISE(\"\") SECOND { "
+     "POLL(\"acquire\") *p = p[1]; }",
+     "it reads byte 4", 5},
+    {"FIRST __stcg(p + 2, 1); SECOND { while (!__ldcg(p + 2)) __threadfence(); *p = 5; }", "race", 5},
+    {"__shared__ volatile int s[64]; s[t] = 1; __syncthreads(); if (t < 32) for (int d = 32; d; d /= 2) s[t] "
+     "+= s[t + d]; FIRST *p = s[0];",
+     "__syncwarp() between", 64},
+    {"__shared__ volatile int s[64]; s[t] = t; __syncthreads(); if (t < 32) for (int d = 32; d; d /= 2) if "
+     "(s[t + d] > s[t]) s[t] = s[t + d]; FIRST *p = s[0];",
+     "__syncwarp() between", 63},
+    {"START s[t] = 1; PREFETCH(s + (t ^ 32), 2) s[t] = sum; __syncthreads(); p[i] = s[63 - t];",
+     "shared-memory race", 3},
+    {"PREFETCH(p + 64 * (b + j) + t, 2) p[i] = sum + 1;", "global-memory race", 1},
+    {"p[i] = 1 + __ldg(p + i);", "stale read", 1},
+    {"START if (!b) { s[t] = 1; PROXY(\"\") __syncthreads(); p[t] = s[63 - t]; __syncthreads(); FIRST { "
+     "EXPECT LOAD(S(s), S(&bar)) WAIT(\"\") } }",
+     "no fence.proxy.async", 1},
+    {"START if (!t) { s[0] = 1; PROXY(\"\") } MEET(\"\") FIRST { *p = ((volatile int *)s)[0]; PROXY(\"\") "
+     "ARRIVE(\"\") EXPECT WAIT(\"\") } "
+     "SECOND { WAIT(\"\") LOAD(OTHER(s), OTHER(&bar)) }",
+     TOO_WEAK, 1},
+};
+
+EMULATOR_TEST_EACH(strict_turns_off_each_allowance, allowances) {
+    const struct verdict it = allowances[_i];
+    expect_both_ways((struct verdict){it.body, .result = it.result}, it);
+}
+
+EMULATOR_TEST(a_shuffle_in_the_toolkit_orders_only_the_toolkit_s_accesses) {
+    const char *header = "#include <cooperative_groups.h>\n#include <cooperative_groups/scan.h>\n"
+                         "namespace cg = cooperative_groups;";
+    const char *scans = "auto tile = cg::tiled_partition<64>(cg::this_thread_block()); "
+                        "p[i] = cg::inclusive_scan(tile, cg::inclusive_scan(tile, 2));";
+    const char *own = "__shared__ int s[64]; s[t] = t; int x = cg::inclusive_scan(cg::tiled_partition<32>("
+                      "cg::this_thread_block()), t); p[i] = x + s[t ^ 1];";
+    expect_verdict(header, (struct verdict){scans, .result = 2}, NULL, FOUR_BLOCKS);
+    expect_verdict(header, (struct verdict){own, .message = "shared variable s"}, NULL, FOUR_BLOCKS);
+    test_close_device();
+    setenv("KJIT_EMULATOR_FLAGS", "strict", 1);
+    expect_verdict(header, (struct verdict){scans, .message = "shared-memory race"}, NULL, FOUR_BLOCKS);
+}
