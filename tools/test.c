@@ -11,7 +11,7 @@ static kjit_status run_all(const struct call *call, const struct test_plan *plan
     source_vector sources = {0};
     kjit_sources_find(call->arena, call->operands, kjit_flag_values(call, "link"), &sources);
     TRY(kjit_test_files(plan, sources, jobs, results));
-    printf("%zu passed, %zu failed\n", results->all.count - results->failed, results->failed);
+    kjit_test_print_summary(results);
     if (junit) TRY(kjit_test_write_junit(junit, results));
     return results->all.count ? KJIT_OK : kjit_tests_fail_with_none(plan);
 }
@@ -22,10 +22,12 @@ static kjit_status read_flags(const struct call *call, struct test_plan *plan, i
     TRY(kjit_test_plan_read(call, plan));
     TRY(kjit_flag_number(call, "jobs", 1, jobs));
     if (*jobs > MOST_JOBS) *jobs = MOST_JOBS;
+    plan->device.emulator_waivers = kjit_flag_value(call, "waivers");
     if (!kjit_flag_given(call, "profile")) return KJIT_OK;
     if (plan->device.kind == KJIT_DEVICE_GPU)
         return FAIL(KJIT_ERROR_ARGUMENT, "--profile counts on the emulator, and --device names a GPU");
-    plan->device = (kjit_device_desc){KJIT_DEVICE_EMULATOR, .emulator_flags = KJIT_EMULATOR_PROFILE};
+    plan->device.kind = KJIT_DEVICE_EMULATOR;
+    plan->device.emulator_flags = KJIT_EMULATOR_PROFILE;
     *jobs = 1; // One device counts for the whole file.
     return KJIT_OK;
 }
@@ -54,6 +56,8 @@ const struct command kjit_test_command = {
             {"jobs", 'j', "N", false, "Run this many tests side by side (default: 1)"},
             {"profile", 0, NULL, false,
              "On the emulator, list the lines that waste sectors, have bank conflicts or diverge"},
+            {"waivers", 0, "FILE", false,
+             "On the emulator, let the findings that this file lists pass (default: KJIT_EMULATOR_WAIVERS)"},
             FLAGS_TEST_PLAN,
             {0},
         },

@@ -170,6 +170,79 @@ EMULATOR_TEST(a_test_that_hangs_or_overruns_fails_alone) {
     CONTAINS(out, "\n1 passed, 2 failed\n");
 }
 
+DEVICE_TEST(arrays_are_compared_with_a_relative_tolerance) {
+    test_write(
+        "m.cu", WITH_TESTS
+        "__device__ float a[] = {0, 1000.5f, 3, 4, INFINITY}; __device__ double b[] = {0, 1000, 2, 5, "
+        "INFINITY};\n"
+        "KJIT_TEST(near) { KJIT_EXPECT_ARRAY_NEAR(a, b, 2, 1e-3); KJIT_EXPECT_ARRAY_NEAR(a, b, 5, 0, 1); }\n"
+        "KJIT_TEST(far) { KJIT_EXPECT_ARRAY_NEAR(a, b, 5, 1e-3); KJIT_EXPECT_ARRAY_NEAR(a, b + 4, 1, 9, 2); "
+        "}\n"
+        "KJIT_TEST(odd) { *a = NAN; KJIT_EXPECT_ARRAY_NEAR(a, a, 5, 1); KJIT_EXPECT_ARRAY_NEAR(a, b, -1, 1); "
+        "}\n");
+    const char *out = run("m.cu", 1);
+    CONTAINS(out, "ok   m/near\n");
+    CONTAINS(out, "KJIT_EXPECT_ARRAY_NEAR(a, b, 5, 1e-3): at index 2, 3 is not within a relative 0.001 of 2; "
+                  "2 of 5 differ\n");
+    CONTAINS(out, "at index 0, 0 is not within a relative 9 plus 2 of inf; 1 of 1 differ\n");
+    CONTAINS(out, "nan; 1 of 5 differ\n");
+    CONTAINS(out, "an array cannot have -1 elements\n");
+}
+
+DEVICE_TEST(an_unwritten_buffer_shows_a_missing_initialisation) {
+    test_write(
+        "m.cu", WITH_TESTS
+        "__global__ void add(float *sum, bool clears) { *sum = (clears ? 0 : *sum) + 1; }\n"
+        "#define ADDS(clears) { float *sum = KJIT_UNWRITTEN_BUFFER(float, 1); KJIT_LAUNCH(add, 1, 1)(sum, "
+        "clears); KJIT_EXPECT_EQ(*sum, 1); }\n"
+        "KJIT_TEST(clears) ADDS(true)\nKJIT_TEST(forgets) ADDS(false)\n");
+    const char *out = run("m.cu", 1);
+    CONTAINS(out, "ok   m/clears\n");
+    CONTAINS(out, "nan is not 1");
+    if (strstr(out, "kjit emulator")) CONTAINS(out, "uninitialised read at ");
+}
+
+DEVICE_TEST(a_test_runs_once_however_many_launches_it_makes) {
+    test_write("m.cu", WITH_TESTS "__global__ void add(int *x) { ++*x; }\n"
+                                  "KJIT_TEST(many) { printf(\"begun\\n\"); int *x = KJIT_BUFFER(int, 1); for "
+                                  "(int i = 1; i <= 300; i++) "
+                                  "{ KJIT_LAUNCH(add, 1, 1)(x); KJIT_EXPECT_EQ(*x, i); } }\n");
+    const char *begun = strstr(run("m.cu", 0), "begun");
+    ck_assert_ptr_nonnull(begun);
+    LACKS(begun + 1, "begun");
+}
+
+GPU_TEST(it_still_passes_where_kernels_cannot_run_side_by_side) {
+    test_write("m.cu", passing);
+    setenv("CUDA_LAUNCH_BLOCKING", "1", 1);
+    CONTAINS(run("m.cu", 0), "\n3 passed, 0 failed\n");
+}
+
+EMULATOR_TEST(all_of_a_test_s_findings_are_shown_or_waived) {
+    test_write("m.cu", WITH_TESTS
+               "__global__ void one(int *x) { *x = threadIdx.x; }\n"
+               "__global__ void two(int *x) { *x = blockIdx.x; }\n"
+               "#define RACE { int *x = KJIT_BUFFER(int, 1); KJIT_LAUNCH(one, 1, 2)(x); KJIT_LAUNCH(two, 2, "
+               "1)(x); }\n"
+               "KJIT_TEST(a) RACE\nKJIT_TEST(b) RACE\nKJIT_TEST(c, 2, 64) { KJIT_EXPECT(true); }\n");
+    setenv("KJIT_EMULATOR_FLAGS", "strict", 1);
+    CONTAINS(run("m.cu", 1), "2 findings in all");
+    test_write("some", "race one\nrace m.cu:99\n");
+    const char *out = run("m.cu --waivers some", 1);
+    LACKS(out, "kernel one");
+    CONTAINS(out, "kernel two");
+    CONTAINS(out, "\nsome:2: \"race m.cu:99\" matched nothing\n1 passed, 2 failed, 2 findings waived\n");
+    ck_assert_str_eq(run("m.cu --waivers some -j 2", 1), out);
+    test_write("all", "race one\nrace m.cu:3\n");
+    CONTAINS(run("m.cu --waivers all", 0), "m/c\n3 passed, 0 failed, 4 findings waived\n");
+    CONTAINS(run("m.cu --waivers none", 1), "the emulator's waivers");
+}
+
+EMULATOR_TEST(a_failure_names_the_file_s_path) {
+    test_write("deep/m.cu", WITH_TESTS "KJIT_TEST(a) { KJIT_EXPECT(false); }");
+    CONTAINS(run("deep", 1), "deep/m.cu:2: block");
+}
+
 EMULATOR_TEST(misuse_is_named) {
     test_write("m.cu", WITH_TESTS "__global__ void k() {}\n"
                                   "KJIT_TEST(wide, 1, 2) { KJIT_LAUNCH(k, 1, 1)(); }\n"

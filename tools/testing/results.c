@@ -5,6 +5,7 @@
 #include "frame/output.h"
 
 #include <errno.h>
+#include <inttypes.h>
 #include <string.h>
 
 // Each line of `text`, made printable.
@@ -25,6 +26,16 @@ void kjit_test_record(struct test_results *results, struct test_result result) {
     fflush(stdout);
     results->failed += result.failure != NULL;
     APPEND(results->arena, &results->all, result);
+}
+
+void kjit_test_print_summary(const struct test_results *results) {
+    for (size_t i = 0; i < results->waivers.count; i++)
+        if (!results->waivers.items[i].matched)
+            printf("%s matched nothing\n", kjit_printable(results->arena, results->waivers.items[i].name));
+    printf("%zu passed, %zu failed", results->all.count - results->failed, results->failed);
+    if (results->waivers.count)
+        printf(", %" PRIu64 " finding%s waived", results->waived, results->waived == 1 ? "" : "s");
+    putchar('\n');
 }
 
 static void write_case(FILE *file, struct arena *arena, const struct test_result *result) {

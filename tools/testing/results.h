@@ -11,15 +11,25 @@ struct test_result {
     double seconds;
 };
 
+struct test_waiver {
+    const char *name;
+    uint64_t matched;
+};
+
 struct test_results {
     struct arena *arena;
     const char *device;
     VECTOR(struct test_result) all;
     size_t failed;
+    VECTOR(struct test_waiver) waivers;
+    uint64_t waived; // Findings.
 };
 
 // Prints it too.
 void kjit_test_record(struct test_results *results, struct test_result result);
+
+// The waivers that matched nothing, and the totals.
+void kjit_test_print_summary(const struct test_results *results);
 
 kjit_status kjit_test_write_junit(const char *path, const struct test_results *results);
 

@@ -62,9 +62,17 @@ static void report(struct supervisor *all) {
     }
 }
 
-static kjit_status handle(struct supervisor *all, struct share *share, enum event_kind kind,
+// Each worker names all the waivers, in order, before it counts any.
+static void count_waived(struct test_results *results, struct test_event event, const char *name) {
+    if (event.waiver == results->waivers.count)
+        APPEND(results->arena, &results->waivers, (struct test_waiver){.name = name});
+    results->waivers.items[event.waiver].matched += event.matched;
+    results->waived += event.waived;
+}
+
+static kjit_status handle(struct supervisor *all, struct share *share, struct test_event event,
                           const char *text) {
-    switch (kind) {
+    switch (event.kind) {
     case EVENT_DEVICE:
         if (!all->results->device) printf("device: %s\n", text);
         fflush(stdout);
@@ -77,6 +85,7 @@ static kjit_status handle(struct supervisor *all, struct share *share, enum even
         break;
     case EVENT_PASSED: record(all, share, NULL); break;
     case EVENT_FAILED: record(all, share, text); break;
+    case EVENT_WAIVER: count_waived(all->results, event, text); break;
     case EVENT_PROFILE: share->profile = text; break;
     case EVENT_FINISHED: share->has_all = true;
     }
@@ -113,11 +122,11 @@ static void end(struct supervisor *all, struct share *share, bool timed_out) {
 }
 
 static kjit_status read_event(struct supervisor *all, struct share *share) {
-    enum event_kind kind;
+    struct test_event event;
     const char *text;
     enum receive_result hearing =
-        kjit_child_receive(all->results->arena, share->events, 0, &kind, sizeof kind, &text);
-    if (hearing == HEARD) return handle(all, share, kind, text);
+        kjit_child_receive(all->results->arena, share->events, 0, &event, sizeof event, &text);
+    if (hearing == HEARD) return handle(all, share, event, text);
     if (hearing == CHILD_GONE || seconds_in_test(share) > all->plan->timeout_seconds)
         end(all, share, hearing == CHILD_SILENT);
     return KJIT_OK;

@@ -4,6 +4,7 @@
 
 #include "compile/compile.h"
 #include "frame/child.h"
+#include "frame/memory.h"
 #include "testing/execute.h"
 #include "testing/profile.h"
 
@@ -13,10 +14,26 @@ struct test_module {
     kjit_device *device;
     kjit_module_desc desc;
     kjit_image *image;
+    VECTOR(kjit_waiver) waivers; // As the parent was last told.
 };
 
 static void tell(int events, enum event_kind kind, const char *text) {
-    kjit_child_send(events, &kind, sizeof kind, text);
+    kjit_child_send(events, &(struct test_event){.kind = kind}, sizeof(struct test_event), text);
+}
+
+static void tell_waivers(struct test_module *module, int events) {
+    const kjit_waiver *now;
+    for (uint32_t i = 0; (now = kjit_emulator_waiver(module->device, i)); i++) {
+        const bool is_new = i == module->waivers.count;
+        if (is_new) APPEND(&module->arena, &module->waivers, (kjit_waiver){0});
+        kjit_waiver *told = &module->waivers.items[i];
+        const struct test_event event = {EVENT_WAIVER, i, now->matched - told->matched,
+                                         now->waived - told->waived};
+        *told = *now;
+        if (is_new || event.matched)
+            kjit_child_send(events, &event, sizeof event,
+                            kjit_text(&module->arena, "%s:%d: \"%s\"", now->file, now->line, now->text));
+    }
 }
 
 // Builds through a module, so that the device picks the architecture unless an option names one.
@@ -40,6 +57,7 @@ static void run_file(struct test_module *module, const struct test_plan *plan, s
         kjit_status status = kjit_test_execute(module->device, module->image, tests.items[i].symbol, NULL);
         tell(events, status == KJIT_OK ? EVENT_PASSED : EVENT_FAILED,
              status == KJIT_OK ? "" : kjit_last_error());
+        tell_waivers(module, events);
         // A GPU gives a process no second context after a fault.
         if (status == KJIT_ERROR_CONTEXT_LOST && i + step < tests.count) return;
     }
@@ -56,6 +74,7 @@ void kjit_test_work(const struct test_plan *plan, const char *path, size_t first
         return;
     }
     tell(events, EVENT_DEVICE, kjit_device_text(&module.arena, module.device));
+    tell_waivers(&module, events);
     run_file(&module, plan, first, step, events);
     kjit_device_close(module.device);
     kjit_image_free(module.image);

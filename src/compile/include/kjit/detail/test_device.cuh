@@ -1,4 +1,5 @@
-// The device's half of `kjit test`. None of this is part of the API.
+// The device's half of `kjit test`. None of this is part of the API. Its names are reserved ones, which no
+// macro of a user's can meet.
 #ifndef KJIT_DETAIL_TEST_DEVICE_CUH
 #define KJIT_DETAIL_TEST_DEVICE_CUH
 
@@ -7,201 +8,253 @@
 namespace kjit_testing {
 
 // A template, so that the linked parts of a module have one between them.
-template <class = void> __device__ kjit_test_channel channel;
+template <class = void> __device__ kjit_test_channel __channel;
 
-struct site {
-    const char *file;
-    int line;
-    const char *text;
+struct __site {
+    const char *__file;
+    int __line;
+    const char *__text;
 };
 
-__device__ inline kjit_test_shape shape(dim3 grid = 1, dim3 block = 1, unsigned long long shared_bytes = 0) {
-    return {{grid.x, grid.y, grid.z}, {block.x, block.y, block.z}, shared_bytes};
+__device__ inline kjit_test_shape __shape(dim3 __grid = 1, dim3 __block = 1, unsigned long long __shared_bytes = 0) {
+    return {{__grid.x, __grid.y, __grid.z}, {__block.x, __block.y, __block.z}, __shared_bytes};
 }
 
-__device__ inline bool begin(kjit_test_shape wanted) {
-    if (channel<>.running) return true;
-    channel<>.shape = wanted;
+__device__ inline bool __begin(kjit_test_shape __wanted) {
+    if (__channel<>.__running) return true;
+    __channel<>.__shape = __wanted;
     return false;
 }
 
-__device__ __noinline__ inline void copy_text(char *to, unsigned size, const char *from) {
+__device__ __noinline__ inline void __copy_text(char *__to, unsigned __size, const char *__from) {
+    unsigned __i = 0;
 #pragma unroll 1
-    for (unsigned i = 0; i + 1 < size && from[i]; i++) to[i] = from[i];
+    for (; __i + 1 < __size && __from[__i]; __i++) __to[__i] = __from[__i];
+    __to[__i] = 0;
 }
 
-__device__ inline void note(kjit_test_site &to, site from) {
-    copy_text(to.file, sizeof to.file, from.file);
-    copy_text(to.text, sizeof to.text, from.text);
-    to.line = from.line;
+__device__ inline void __note(kjit_test_site &__to, __site __from) {
+    __copy_text(__to.__file, sizeof __to.__file, __from.__file);
+    __copy_text(__to.__text, sizeof __to.__text, __from.__text);
+    __to.__line = __from.__line;
 }
 
 // ---- Expectations
 
 // The overloads rank a type: an integer or enum, a pointer, what converts to a double, anything else.
-template <int Rank> struct rank : rank<Rank - 1> {};
-template <> struct rank<0> {};
-template <bool> struct only_if {};
-template <> struct only_if<true> { using type = int; };
+template <int _Rank> struct __rank : __rank<_Rank - 1> {};
+template <> struct __rank<0> {};
+template <bool> struct __only_if {};
+template <> struct __only_if<true> { using __type = int; };
 
-__device__ inline kjit_test_value real(unsigned kind, double number) {
-    kjit_test_value value{kind};
-    value.real = number;
-    return value;
+__device__ inline kjit_test_value __floating(unsigned __kind, double __number) {
+    kjit_test_value __value{__kind};
+    __value.__number = __number;
+    return __value;
 }
 
-template <class Type, typename only_if<!__is_class(Type) && !__is_union(Type)>::type = 0>
-__device__ auto value_of(const Type &x, rank<3>) -> decltype((void)(int(x) + sizeof(x & x)), kjit_test_value()) {
-    return {unsigned(x < Type(1) && x != Type() ? KJIT_TEST_SIGNED : KJIT_TEST_UNSIGNED), 0, {(unsigned long long)x}};
+template <class _Type, typename __only_if<!__is_class(_Type) && !__is_union(_Type)>::__type = 0>
+__device__ auto __value_of(const _Type &__x, __rank<3>) -> decltype((void)(int(__x) + sizeof(__x & __x)), kjit_test_value()) {
+    return {unsigned(__x < _Type(1) && __x != _Type() ? KJIT_TEST_SIGNED : KJIT_TEST_UNSIGNED), 0, {(unsigned long long)__x}};
 }
-template <class Type, typename only_if<__is_enum(Type)>::type = 0>
-__device__ kjit_test_value value_of(const Type &x, rank<4>) {
-    return value_of(__underlying_type(Type)(x), rank<3>());
+template <class _Type, typename __only_if<__is_enum(_Type)>::__type = 0>
+__device__ kjit_test_value __value_of(const _Type &__x, __rank<4>) {
+    return __value_of(__underlying_type(_Type)(__x), __rank<3>());
 }
-template <class Type> __device__ kjit_test_value value_of(Type *const &x, rank<2>) {
-    return {KJIT_TEST_POINTER, 0, {(unsigned long long)x}};
+template <class _Type> __device__ kjit_test_value __value_of(_Type *const &__x, __rank<2>) {
+    return {KJIT_TEST_POINTER, 0, {(unsigned long long)__x}};
 }
-__device__ inline kjit_test_value value_of(decltype(nullptr), rank<2>) {
+__device__ inline kjit_test_value __value_of(decltype(nullptr), __rank<2>) {
     return {KJIT_TEST_POINTER};
 }
-template <class Type>
-__device__ auto value_of(const Type &x, rank<1>) -> decltype((void)float(x), kjit_test_value()) {
-    return sizeof x < sizeof(double) ? real(KJIT_TEST_FLOAT, float(x)) : real(KJIT_TEST_DOUBLE, double(x));
+template <class _Type>
+__device__ auto __value_of(const _Type &__x, __rank<1>) -> decltype((void)float(__x), kjit_test_value()) {
+    return sizeof __x < sizeof(double) ? __floating(KJIT_TEST_FLOAT, float(__x)) : __floating(KJIT_TEST_DOUBLE, double(__x));
 }
-template <class Type> __device__ kjit_test_value value_of(const Type &x, rank<0>) {
-    kjit_test_value value{KJIT_TEST_BYTES, sizeof x};
-    memcpy(value.bytes, &x, sizeof x < sizeof value.bytes ? sizeof x : sizeof value.bytes);
-    return value;
-}
-
-__device__ __noinline__ inline kjit_test_failure *fail(site where) {
-    unsigned long long index = atomicAdd(&channel<>.failure_count, 1ull);
-    if (index >= KJIT_TEST_FAILURES) return nullptr;
-    kjit_test_failure &failure = channel<>.failures[index];
-    note(failure.site, where);
-    failure.block[0] = blockIdx.x, failure.block[1] = blockIdx.y, failure.block[2] = blockIdx.z;
-    failure.thread[0] = threadIdx.x, failure.thread[1] = threadIdx.y, failure.thread[2] = threadIdx.z;
-    return &failure;
+template <class _Type> __device__ kjit_test_value __value_of(const _Type &__x, __rank<0>) {
+    kjit_test_value __value{KJIT_TEST_BYTES, sizeof __x};
+    memcpy(__value.__bytes, &__x, sizeof __x < sizeof __value.__bytes ? sizeof __x : sizeof __value.__bytes);
+    return __value;
 }
 
-template <class... Values> __device__ void fail_with(site where, const Values &...values) {
-    kjit_test_failure *failure = fail(where);
-    if (!failure) return;
-    const kjit_test_value all[] = {value_of(values, rank<4>())...};
-    for (const kjit_test_value &value : all) failure->values[failure->value_count++] = value;
+__device__ __noinline__ inline kjit_test_failure *__fail(__site __where) {
+    unsigned long long __index = atomicAdd(&__channel<>.__failure_count, 1ull);
+    if (__index >= KJIT_TEST_FAILURES) return nullptr;
+    kjit_test_failure &__failure = __channel<>.__failures[__index];
+    __note(__failure.__site, __where);
+    __failure.__block[0] = blockIdx.x, __failure.__block[1] = blockIdx.y, __failure.__block[2] = blockIdx.z;
+    __failure.__thread_id[0] = threadIdx.x, __failure.__thread_id[1] = threadIdx.y, __failure.__thread_id[2] = threadIdx.z;
+    return &__failure;
 }
 
-__device__ inline bool met(bool holds) {
-    *(volatile unsigned *)&channel<>.has_expected = 1;
-    return holds;
+template <class... _Values> __device__ kjit_test_failure *__fail_with(__site __where, const _Values &...__values) {
+    kjit_test_failure *__failure = __fail(__where);
+    if (!__failure) return nullptr;
+    const kjit_test_value __all[] = {__value_of(__values, __rank<4>())...};
+    for (const kjit_test_value &__value : __all) __failure->__values[__failure->__value_count++] = __value;
+    return __failure;
 }
 
-__device__ inline void expect(site where, bool holds) {
-    if (!met(holds)) fail(where);
+__device__ inline bool __met(bool __holds) {
+    volatile unsigned &__has_expected = __channel<>.__has_expected;
+    if (!__has_expected) __has_expected = 1;
+    return __holds;
+}
+
+__device__ inline void __expect(__site __where, bool __holds) {
+    if (!__met(__holds)) __fail(__where);
 }
 
 // C++ takes -1 to equal the largest unsigned.
-__device__ inline bool signs_differ(const kjit_test_value &a, const kjit_test_value &b) {
-    return a.kind <= KJIT_TEST_UNSIGNED && b.kind <= KJIT_TEST_UNSIGNED && a.kind != b.kind;
+__device__ inline bool __signs_differ(const kjit_test_value &__a, const kjit_test_value &__b) {
+    return __a.__kind <= KJIT_TEST_UNSIGNED && __b.__kind <= KJIT_TEST_UNSIGNED && __a.__kind != __b.__kind;
 }
 
-template <class Left, class Right> __device__ void expect_equal(site where, Left a, Right b) {
-    if (!::kjit_testing::met(bool(a == b)) || signs_differ(value_of(a, rank<4>()), value_of(b, rank<4>()))) fail_with(where, a, b);
+template <class _Left, class _Right> __device__ void __expect_equal(__site __where, _Left __a, _Right __b) {
+    if (!::kjit_testing::__met(bool(__a == __b)) ||
+        __signs_differ(__value_of(__a, __rank<4>()), __value_of(__b, __rank<4>())))
+        __fail_with(__where, __a, __b);
 }
 
-template <class Left, class Right> __device__ double distance(Left a, Right b) {
+template <class _Left, class _Right> __device__ double __distance(_Left __a, _Right __b) {
     // A double would round away the low bits of two large integers.
-    const kjit_test_value x = value_of(a, rank<4>()), y = value_of(b, rank<4>());
-    if (x.kind <= KJIT_TEST_UNSIGNED && x.kind == y.kind && sizeof a <= 8 && sizeof b <= 8)
-        return double(x.integer > y.integer ? x.integer - y.integer : y.integer - x.integer);
+    const kjit_test_value __x = __value_of(__a, __rank<4>()), __y = __value_of(__b, __rank<4>());
+    if (__x.__kind <= KJIT_TEST_UNSIGNED && __x.__kind == __y.__kind && sizeof __a <= 8 && sizeof __b <= 8)
+        return double(__x.__integer > __y.__integer ? __x.__integer - __y.__integer : __y.__integer - __x.__integer);
     // Equal infinities are near each other, and a NaN is near nothing.
-    return double(a) == double(b) ? 0 : fabs(double(a) - double(b));
+    return double(__a) == double(__b) ? 0 : fabs(double(__a) - double(__b));
 }
 
-template <class Left, class Right> __device__ void expect_near(site where, Left a, Right b, double tolerance) {
-    if (!::kjit_testing::met(::kjit_testing::distance(a, b) <= tolerance)) fail_with(where, a, b, tolerance);
+template <class _Left, class _Right> __device__ void __expect_near(__site __where, _Left __a, _Right __b, double __tolerance) {
+    if (!::kjit_testing::__met(::kjit_testing::__distance(__a, __b) <= __tolerance)) __fail_with(__where, __a, __b, __tolerance);
+}
+
+template <class _Left, class _Right>
+__device__ void __expect_array_near(__site __where, const _Left &__actual, const _Right &__expected, long long __length,
+                                  double __relative, double __absolute = 0) {
+    long long __first = 0, __differing = 0;
+#pragma unroll 1
+    for (long long __i = 0; __i < __length; __i++) {
+        const double __apart = ::kjit_testing::__distance(__actual[__i], __expected[__i]);
+        // An infinity is near only itself, though its tolerance is infinite too.
+        const bool __is_finite = __apart - __apart == 0;
+        if (__apart == 0 || (__is_finite && __apart <= __absolute + __relative * fabs(double(__expected[__i])))) continue;
+        if (!__differing++) __first = __i;
+    }
+    if (::kjit_testing::__met(!__differing && __length >= 0)) return;
+    kjit_test_failure *__failure = __differing
+                                       ? __fail_with(__where, __actual[__first], __expected[__first], __relative, __absolute)
+                                       : __fail_with(__where, 0, 0, __relative, __absolute);
+    if (__failure) __failure->__index = __first, __failure->__differing = __differing, __failure->__length = __length;
 }
 
 // ---- Requests
 
-// The host's answer, or null where this is the first time here.
-__device__ __noinline__ inline const kjit_test_answer *ask(site where, kjit_test_request request) {
-    const kjit_test_answer *answer = &channel<>.answers[channel<>.answers_used];
-    if (channel<>.answers_used < channel<>.answer_count && answer->request == request) return channel<>.answers_used++, answer;
-    note(channel<>.site, where);
-    channel<>.request = request;
+// The answer from an earlier run, or null where the test must make its request.
+__device__ __noinline__ inline const kjit_test_answer *__ask(__site __where, kjit_test_request __request) {
+    const kjit_test_answer *__answer = &__channel<>.__answers[__channel<>.__answers_used];
+    if (__channel<>.__answers_used < __channel<>.__answer_count && __answer->__request == __request)
+        return __channel<>.__answers_used++, __answer;
+    __note(__channel<>.__site, __where);
+    __channel<>.__request = __request;
     return nullptr;
 }
 
-__device__ inline void wait_for_host() {
+__device__ inline unsigned long long __nanoseconds() {
+    unsigned long long __now;
+    asm volatile("mov.u64 %0, %%globaltimer;" : "=l"(__now));
+    return __now;
+}
+
+// Gives the reply's address, or ends the thread. A GPU may run nothing beside this kernel, so it waits for a
+// second at most. On the emulator, the event calls the host.
+__device__ __noinline__ inline void *__wait_for_host() {
+    volatile kjit_test_channel &__both = __channel<>;
+    if (__both.__waits) {
+        const unsigned __number = __both.__posted + 1;
+        const unsigned long long __start = __nanoseconds();
+        __threadfence_system();
+        __both.__posted = __number;
+        asm volatile("pmevent 15;" ::: "memory");
+        while (__both.__replied < __number && __nanoseconds() - __start < 1000000000) continue;
+        if (__both.__replied == __number) {
+            __threadfence_system();
+            __both.__request = KJIT_TEST_NONE;
+            return __both.__answers[0].__address;
+        }
+    }
     asm volatile("exit;" ::: "memory");
-}
-
-template <class Type> __device__ Type *buffer(site where, long long count) {
-    if (const kjit_test_answer *answer = ask(where, KJIT_TEST_WANTS_BUFFER)) return (Type *)answer->address;
-    channel<>.count = count;
-    channel<>.element_size = sizeof(Type);
-    wait_for_host();
     return nullptr;
 }
 
-__device__ __noinline__ inline void copy_bytes(void *to, const void *from, unsigned long long size) {
-    unsigned long long done = 0;
-    if (((unsigned long long)to | (unsigned long long)from) % 16 == 0) {
+template <class _Type> __device__ _Type *__buffer(__site __where, long long __count, bool __is_unwritten) {
+    if (const kjit_test_answer *__answer = __ask(__where, KJIT_TEST_WANTS_BUFFER)) return (_Type *)__answer->__address;
+    __channel<>.__count = __count;
+    __channel<>.__element_size = sizeof(_Type);
+    __channel<>.__is_unwritten = __is_unwritten;
+    return (_Type *)__wait_for_host();
+}
+
+__device__ __noinline__ inline void __copy_bytes(void *__to, const void *__from, unsigned long long __size) {
+    unsigned long long __done = 0;
+    if (((unsigned long long)__to | (unsigned long long)__from) % 16 == 0) {
         // One thread is fast only with many loads under way.
-        struct { uint4 words[16]; } run;
+        struct { uint4 __words[16]; } __run;
 #pragma unroll 1
-        for (; done + sizeof run <= size; done += sizeof run) {
-            run = *(const decltype(run) *)((const char *)from + done);
-            *(decltype(run) *)((char *)to + done) = run;
+        for (; __done + sizeof __run <= __size; __done += sizeof __run) {
+            __run = *(const decltype(__run) *)((const char *)__from + __done);
+            *(decltype(__run) *)((char *)__to + __done) = __run;
         }
     }
 #pragma unroll 1
-    for (; done < size; done++) ((char *)to)[done] = ((const char *)from)[done];
+    for (; __done < __size; __done++) ((char *)__to)[__done] = ((const char *)__from)[__done];
 }
 
 // A reference travels as an address.
-template <class Type> struct packed { Type value; };
-template <class Type> struct packed<Type &> { Type &value; };
+template <class _Type> struct __packed { _Type __value; };
+template <class _Type> struct __packed<_Type &> { _Type &__value; };
 
-template <class Type> __device__ int add_argument(unsigned &used, packed<Type> argument) {
-    channel<>.argument_sizes[channel<>.argument_count++] = sizeof argument;
-    copy_bytes(channel<>.arguments + used, &argument, sizeof argument);
-    return used += sizeof argument;
+template <class _Type> __device__ int __add_argument(unsigned &__used, __packed<_Type> __argument) {
+    __channel<>.__argument_sizes[__channel<>.__argument_count++] = sizeof __argument;
+    __copy_bytes(__channel<>.__arguments + __used, &__argument, sizeof __argument);
+    return __used += sizeof __argument;
 }
 
-template <class... Types> struct total { enum { size = 0 }; };
-template <class First, class... Rest> struct total<First, Rest...> {
-    enum { size = sizeof(packed<First>) + total<Rest...>::size };
+template <class... _Types> struct __total { enum { __size = 0 }; };
+template <class _First, class... _Rest> struct __total<_First, _Rest...> {
+    enum { __size = sizeof(__packed<_First>) + __total<_Rest...>::__size };
 };
 
 // The host reads which kernel is meant from this variable's name, so the compiler alone looks names up.
 // Naming a template kernel here also instantiates it.
-template <class Kernel, Kernel> __device__ char token;
+template <class _Kernel, _Kernel> __device__ char __token;
 
-template <class Kernel> struct launcher;
-template <class... Params> struct launcher<void (*)(Params...)> {
-    const char *kernel;
-    site where;
-    kjit_test_shape wanted;
+template <class _Kernel> struct __launcher;
+template <class... _Params> struct __launcher<void (*)(_Params...)> {
+    const char *__kernel;
+    __site __where;
+    kjit_test_shape __wanted;
 
-    static_assert(sizeof...(Params) <= KJIT_TEST_ARGUMENTS && total<Params...>::size <= sizeof channel<>.arguments,
+    static_assert(sizeof...(_Params) <= KJIT_TEST_ARGUMENTS && __total<_Params...>::__size <= sizeof __channel<>.__arguments,
                   "KJIT_LAUNCH takes at most 64 arguments, of 4096 bytes in all");
 
-    __device__ void operator()(Params... arguments) const {
-        if (const kjit_test_answer *answer = ask(where, KJIT_TEST_WANTS_LAUNCH)) {
-            const kjit_test_patch *patches = (const kjit_test_patch *)answer->address;
-            for (unsigned i = 0; i < answer->patch_count; i++) copy_bytes(patches[i].to, patches[i].from, patches[i].size);
+    __device__ void operator()(_Params... __arguments) const {
+        if (const kjit_test_answer *__answer = __ask(__where, KJIT_TEST_WANTS_LAUNCH)) {
+            const kjit_test_patch *__patches = (const kjit_test_patch *)__answer->__address;
+            for (unsigned __i = 0; __i < __answer->__patch_count; __i++)
+                __copy_bytes(__patches[__i].__to, __patches[__i].__from, __patches[__i].__size);
             // The compiler cannot see that those bytes are the test's floats and ints.
             asm volatile("" ::: "memory");
             return;
         }
-        channel<>.kernel = kernel;
-        channel<>.shape = wanted;
-        unsigned used = 0;
-        const int in_order[] = {0, add_argument(used, packed<Params>{arguments})...};
-        (void)in_order, (void)used;
-        wait_for_host();
+        __channel<>.__kernel = __kernel;
+        __channel<>.__shape = __wanted;
+        __channel<>.__argument_count = 0;
+        unsigned __used = 0;
+        const int __in_order[] = {0, __add_argument(__used, __packed<_Params>{__arguments})...};
+        (void)__in_order, (void)__used;
+        __wait_for_host();
+        asm volatile("" ::: "memory");
     }
 };
 
