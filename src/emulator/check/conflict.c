@@ -81,7 +81,7 @@ struct pair {
     uint32_t byte, thread, lane;
 };
 
-static struct deed old_deed(struct conflict it, struct pair pair) {
+static inline struct deed old_deed(struct conflict it, struct pair pair) {
     const enum unit unit = unit_of(it.old);
     const bool has_agent = unit == UNIT_MBARRIER || unit == UNIT_WGMMA;
     return (struct deed){it.old->block, unit, has_agent ? record_others(it.old) : pair.thread, it.old->time};
@@ -228,8 +228,9 @@ struct suspicion {
     bool is_found;
 };
 
-static void check_pair(struct warp *warp, const struct access *access, struct conflict it, struct pair pair,
-                       struct suspicion *suspicion) {
+__attribute__((noinline)) static void check_pair(struct warp *warp, const struct access *access,
+                                                 struct conflict it, struct pair pair,
+                                                 struct suspicion *suspicion) {
     const bool is_shared = access->found == SPACE_SHARED;
     if (suspicion->races && !is_ordered(warp, access, it, pair)) {
         const enum rule rule = unit_of(it.old) ? RULE_ASYNCHRONOUS
@@ -250,11 +251,26 @@ static bool is_open(struct suspicion it) {
     return it.races || it.is_stale || it.lacks_fence;
 }
 
+// The usual case in a pipeline: all the lanes have waited for the mbarrier or the warpgroup.
+static bool is_awaited(const struct warp *warp, struct conflict it) {
+    if (unit_of(it.old) != UNIT_MBARRIER && unit_of(it.old) != UNIT_WGMMA) return false;
+    const uint32_t first = thread_at(it.new, first_lane(it.new->bytes)) % LANES;
+    const uint32_t last =
+        thread_at(it.new, SECTOR_BYTES - 1 - (uint32_t)__builtin_clz(it.new->bytes)) % LANES +
+        others_of(it.new);
+    const struct thread_order *threads = &warp->block->order->threads[thread_of(warp, 0)];
+    for (uint32_t lane = first + 1; lane <= last; lane++)
+        if (threads[lane].knows != threads[first].knows) return false;
+    return kjit_emu_knows(warp, first, old_deed(it, (struct pair){0}));
+}
+
 bool kjit_emu_check_conflict(struct warp *warp, const struct access *access, uint32_t unchanged,
                              struct conflict it) {
     const struct access_record *old = it.old, *new = it.new;
     struct suspicion suspicion = {may_race(warp, access, it), is_stale(warp->run, it),
                                   needs_proxy_fence(warp->run, access, it), false};
+    if (!is_open(suspicion) || (!suspicion.is_stale && !suspicion.lacks_fence && is_awaited(warp, it)))
+        return false;
     // Threads that all store one value, such as a flag, get the same result in any order.
     if ((old->site & (MODE_WRITES | MODE_UPDATES)) != MODE_WRITES) unchanged = 0;
     const uint32_t step =
@@ -265,8 +281,12 @@ bool kjit_emu_check_conflict(struct warp *warp, const struct access *access, uin
         const uint32_t first = thread_at(old, byte), first_new = thread_at(new, byte) % LANES;
         for (uint32_t lane = first_new; lane <= first_new + others_of(new); lane++)
             for (uint32_t thread = first; thread <= first + others_of(old) && !(unchanged >> lane & 1);
-                 thread++)
-                check_pair(warp, access, it, (struct pair){byte, thread, lane}, &suspicion);
+                 thread++) {
+                const struct pair pair = {byte, thread, lane};
+                if (suspicion.is_stale || suspicion.lacks_fence ||
+                    !kjit_emu_knows(warp, lane, old_deed(it, pair)))
+                    check_pair(warp, access, it, pair, &suspicion);
+            }
     }
     return suspicion.is_found;
 }

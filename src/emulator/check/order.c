@@ -70,8 +70,8 @@ bool kjit_emu_is_in_clock(const struct run *run, const struct clock *clock, enum
 
 bool kjit_emu_knows_in(const struct warp *warp, uint32_t lane, enum plane plane, struct deed deed) {
     const struct order *order = warp->block->order;
-    return kjit_emu_is_in_clock(warp->run, order->knows, plane, deed) ||
-           kjit_emu_is_in_clock(warp->run, order->threads[thread_of(warp, lane)].knows, plane, deed);
+    return kjit_emu_is_in_clock(warp->run, order->threads[thread_of(warp, lane)].knows, plane, deed) ||
+           kjit_emu_is_in_clock(warp->run, order->knows, plane, deed);
 }
 
 bool kjit_emu_knows(const struct warp *warp, uint32_t lane, struct deed deed) {
@@ -161,7 +161,8 @@ static bool is_in_use(const struct run *run, int scope) {
 static void share_fences(struct warp *warp, uint32_t lane) {
     struct order *order = warp->block->order;
     struct snapshot *fenced = order->threads[thread_of(warp, lane)].fenced;
-    for (int scope = SCOPE_CLUSTER; scope < SCOPES && !warp->run->is_strict; scope++) {
+    for (int scope = SCOPE_CLUSTER; scope < SCOPES; scope++) {
+        if (!fenced[scope].thread_time || warp->run->is_strict) continue;
         publish(&warp->run->clocks, &order->fenced[scope], &fenced[scope], own_key(warp, lane));
         kjit_clock_drop(&warp->run->clocks, &fenced[scope].known);
         fenced[scope].thread_time = 0;
@@ -175,7 +176,9 @@ void kjit_emu_order_block(struct run *run, struct block *block) {
     EACH_LANE(warp, order->used_warps)
     for (uint32_t lane = 0; lane < LANES; lane++) {
         struct thread_order *thread = &order->threads[warp * LANES + lane];
-        kjit_clock_join(&run->clocks, &order->knows, thread->knows);
+        // Of neighbours that share a clock, the last brings it.
+        if (lane == LANES - 1 || thread->knows != thread[1].knows)
+            kjit_clock_join(&run->clocks, &order->knows, thread->knows);
         kjit_clock_drop(&run->clocks, &thread->knows);
         share_fences(&block->warps[warp], lane);
     }

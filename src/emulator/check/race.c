@@ -43,7 +43,8 @@ struct watch {
     uint32_t unchanged;
     struct sector *sectors;     // Of shared memory, or NULL.
     uint32_t floor, unit_floor; // Records up to these times can be dropped.
-    bool is_plain;              // No unit has a record here.
+    uint32_t lasting_modes;     // A record with any of these bits has the second floor, as a unit's has.
+    bool is_plain;              // No record here lasts so.
     bool checks_ordered;        // A rule is at stake that no barrier satisfies.
     bool has_waiver;            // Of the piece whose records are being added.
     uint32_t room_for_lines;    // While a sector has fewer records, each line keeps its own.
@@ -88,9 +89,9 @@ INLINED void add_record(struct watch *watch, struct sector *sector, struct acces
     }
     for (uint32_t i = 0; i < sector->count; i++) {
         struct access_record *old = &records[i];
-        const bool by_unit = unit_of(old) != UNIT_THREAD;
-        if (old->time <= (by_unit ? watch->unit_floor : watch->floor)) continue;
+        if (old->time <= (old->site & watch->lasting_modes ? watch->unit_floor : watch->floor)) continue;
         if (old->bytes & new.bytes) {
+            const bool by_unit = unit_of(old) != UNIT_THREAD;
             bool is_ordered = old->block == new.block && !by_unit &&
                               (old->time <= synced_at || (old->thread == new.thread &&
                                                           old->spread == new.spread && !record_others(old)));
@@ -218,11 +219,12 @@ static inline bool prepare_shared(struct watch *watch, const struct common *comm
     watch->floor = watch->unit_floor = access->owner->order->started_at;
     // A block's barrier does not order the others' accesses, nor any for the async proxy.
     if (run->cluster_blocks > 1 || (run->program->has_async_proxy && run->is_strict)) return true;
-    if (!run->program->has_async_proxy) watch->floor = access->owner->order->synced_at;
+    watch->floor = access->owner->order->synced_at;
+    if (run->program->has_async_proxy) watch->lasting_modes |= MODE_WRITES;
     uint64_t zones = UINT64_MAX >> (ZONES - 1 - ((access->high + access->size - 1) >> shadow->zone_shift)) &
                      UINT64_MAX << (access->low >> shadow->zone_shift);
     if (access->unit != UNIT_THREAD) shadow->asynchronous |= zones;
-    watch->is_plain = !shadow->asynchronous;
+    watch->is_plain = !shadow->asynchronous && !run->program->has_async_proxy;
     if (access->kind != ACCESS_READ) {
         if (shadow->logged & zones) flush_log(*watch, shadow);
         shadow->written |= zones;
@@ -264,6 +266,7 @@ void kjit_emu_watch(struct warp *warp, const struct access *access, uint32_t unc
                             (uint16_t)access->agent,
                             run->machine->waivers.all.count && kjit_emu_has_waiver(run, place)};
     struct watch watch = {warp, access, .unchanged = run->is_strict ? 0 : unchanged,
+                          .lasting_modes = (UNITS - 1) << MODE_UNIT_SHIFT,
                           .checks_ordered = access->in->is_read_only || access->in->is_async_proxy ||
                                             (run->is_strict && run->program->has_read_only)};
     if (access->found == SPACE_SHARED &&
