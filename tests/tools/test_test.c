@@ -203,6 +203,7 @@ DEVICE_TEST(an_unwritten_buffer_shows_a_missing_initialisation) {
 }
 
 DEVICE_TEST(a_test_runs_once_however_many_launches_it_makes) {
+    SKIP_UNLESS(!getenv("NV_SANITIZER_INJECTION_PORT_BASE"), "a GPU that runs kernels side by side");
     test_write("m.cu", WITH_TESTS "__global__ void add(int *x) { ++*x; }\n"
                                   "KJIT_TEST(many) { printf(\"begun\\n\"); int *x = KJIT_BUFFER(int, 1); for "
                                   "(int i = 1; i <= 300; i++) "

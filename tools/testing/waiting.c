@@ -69,6 +69,8 @@ static kjit_status run_on_gpu(struct service *service) {
     TRY(kjit_stream_create(run->device, &own));
     kjit_status status = kjit_stream_create(run->device, &run->stream);
     if (status == KJIT_OK) status = poll_until_done(service, own);
+    // So that a fault reads the same, whichever call met it first.
+    if (status == KJIT_ERROR_CONTEXT_LOST) (void)kjit_stream_wait(run->device, own);
     const char *error = kjit_text(&run->arena, "%s", kjit_last_error());
     kjit_stream_destroy(run->stream);
     kjit_stream_destroy(own);
