@@ -42,12 +42,32 @@ typedef struct kjit_buffer {
     kjit_kind kind; ///< KJIT_KIND_FLOAT or KJIT_KIND_BFLOAT16, for 16-bit floats that C holds as their bits.
 } kjit_buffer;
 
+#ifdef __cplusplus
+extern "C++" {
+namespace kjit_detail {
+// A class such as std::complex hides its members, and is laid out as two numbers.
+template <class T, class Part = typename T::value_type,
+          class = decltype(Part(static_cast<T *>(nullptr)->imag())),
+          class = char[sizeof(T) == 2 * sizeof(Part) ? 1 : -1]>
+Part (*members(T *memory, int))[2] {
+    return reinterpret_cast<Part(*)[2]>(memory);
+}
+template <class T> T *members(T *memory, long) {
+    return memory;
+}
+} // namespace kjit_detail
+}
+#define KJIT_MEMBERS_(memory) KJIT_POINTER(kjit_detail::members(memory, 0))
+#else
+#define KJIT_MEMBERS_(memory) KJIT_POINTER(memory)
+#endif
+
 /// Memory that the launch only writes. It is spoiled before a check, so an element that is skipped shows.
 #define KJIT_OUTPUT(memory, count) \
-    { count, KJIT_SIZED_POINTER_(memory), false, KJIT_KIND_VOID }
+    { count, KJIT_MEMBERS_(memory), false, KJIT_KIND_VOID }
 /// Memory that it changes in place.
 #define KJIT_IN_PLACE(memory, count) \
-    { count, KJIT_SIZED_POINTER_(memory), true, KJIT_KIND_VOID }
+    { count, KJIT_MEMBERS_(memory), true, KJIT_KIND_VOID }
 
 typedef enum kjit_outcome {
     KJIT_OUTCOME_OK = 1,
@@ -87,9 +107,10 @@ typedef struct kjit_tune_desc {
 
     /// Ends with a zeroed element. After a run they are compared with the reference configuration's.
     const kjit_buffer *buffers;
-    /// Floating elements may differ by `absolute_tolerance + tolerance * |reference|`, and others not at all.
-    /// With neither set, they may differ by 1e-11 of a `double`, 1e-5 of a `float`, or four units in a 16-bit
-    /// float's last place. That is of the reference element, or of its buffer's median if that is larger.
+    /// Floating numbers, members of structs among them, may differ by `absolute_tolerance + tolerance *
+    /// |reference|`, and others not at all. With neither set, each may differ by 1e-11 of itself as a
+    /// `double`, 1e-5 as a `float`, or four units in a 16-bit float's last place. It may differ by more only
+    /// where the buffer's errors show that the terms of a reordered sum have cancelled there.
     double tolerance, absolute_tolerance;
     /// One value for each parameter. Default: the first configuration that is allowed and that runs.
     const char *const *reference;
@@ -104,7 +125,9 @@ typedef struct kjit_tune_desc {
     /// Names what kjit cannot see, such as the problem's size. Results are kept apart for each.
     const char *problem;
     /// How many configurations to try. Default: 200, or no limit if `.seconds` is set. With KJIT_NO_TRIES, or
-    /// with compiling off, nothing runs, and the result is the best that is known, or else the first.
+    /// with compiling off, nothing runs, and the result is the best that has passed this check beside this
+    /// reference, or else the reference. A search starts from what won for the module's relatives, so after a
+    /// small change a few tries will do.
     int64_t tries;
     double seconds; ///< No further configuration is started after this long. Default: no limit.
     uint64_t seed;
@@ -119,6 +142,7 @@ KJIT_API kjit_status kjit_tune_sized(kjit_device *device, const kjit_module_desc
 /// load, and processes that share a cache folder divide the work.
 ///
 /// A configuration that faults gives KJIT_ERROR_CONTEXT_LOST. The next process passes over it, and goes on.
+/// One that was running when its process ended is tried once more.
 static inline kjit_status kjit_tune(kjit_device *device, const kjit_module_desc *module,
                                     const kjit_tune_desc *desc, const kjit_trial **best) {
     return kjit_tune_sized(device, module, sizeof *module, desc, sizeof *desc, best);

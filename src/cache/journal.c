@@ -8,7 +8,13 @@
 #include <errno.h>
 #include <unistd.h>
 
-enum { OPEN_ATTEMPTS = 8, LONGEST_NAP_MS = 20, LARGE_BYTES = 1 << 20, MOST_BYTES = 1 << 30 };
+enum {
+    OPEN_ATTEMPTS = 8,
+    LONGEST_NAP_MS = 20,
+    TAIL_BYTES = 8192,
+    LARGE_BYTES = 1 << 20,
+    MOST_BYTES = 1 << 30
+};
 
 static struct flock range_of(uint64_t name, short type) {
     const uint64_t half = UINT64_C(1) << 62;
@@ -60,6 +66,41 @@ kjit_status kjit_journal_read(struct arena *arena, const struct cache_folder *fo
         close(root.fd);
     }
     if (status != KJIT_OK) *out = (struct bytes){"", 0};
+    return status == KJIT_ERROR_OUT_OF_MEMORY ? status : KJIT_OK;
+}
+
+// Gives how many bytes it has read.
+static size_t read_tail(int root, const char *path, char bytes[TAIL_BYTES], struct timespec *written) {
+    struct stat info;
+    ssize_t got = 0;
+    int fd = openat(root, path, O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC);
+    if (fd < 0) return 0;
+    if (fstat(fd, &info) == 0 && S_ISREG(info.st_mode)) {
+        got = pread(fd, bytes, TAIL_BYTES, info.st_size > TAIL_BYTES ? info.st_size - TAIL_BYTES : 0);
+        *written = info.st_mtim;
+    }
+    close(fd);
+    return got > 0 ? (size_t)got : 0;
+}
+
+kjit_status kjit_journal_siblings(const struct cache_folder *folder, const struct entry_folder *name,
+                                  kjit_status (*visit)(void *context, const struct journal_tail *tail),
+                                  void *context) {
+    struct arena arena = {0};
+    struct cache_root root;
+    string_vector paths = {0};
+    if (kjit_cache_open(folder, false, &root) != KJIT_OK) return KJIT_OK;
+    kjit_status status = kjit_group_journals(&arena, root.fd, name->group, &paths);
+    for (size_t i = 0; i < paths.count && status == KJIT_OK; i++) {
+        char bytes[TAIL_BYTES];
+        struct journal_tail tail = {.name = *name, .bytes.data = bytes};
+        memcpy(tail.name.path, paths.items[i], strlen(name->path)); // All have paths of one length.
+        if (strcmp(tail.name.path, name->path) == 0) continue;
+        tail.bytes.size = read_tail(root.fd, paths.items[i], bytes, &tail.written);
+        status = visit(context, &tail);
+    }
+    close(root.fd);
+    kjit_arena_free(&arena);
     return status == KJIT_ERROR_OUT_OF_MEMORY ? status : KJIT_OK;
 }
 

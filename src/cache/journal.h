@@ -20,6 +20,18 @@ struct journal {
 kjit_status kjit_journal_read(struct arena *arena, const struct cache_folder *folder,
                               const struct entry_folder *name, struct bytes *out);
 
+// The last few records of a journal, which last for the visit.
+struct journal_tail {
+    struct entry_folder name;
+    struct bytes bytes;
+    struct timespec written;
+};
+
+// Visits the other journals of the module that `name` belongs to, as far as they can be read.
+kjit_status kjit_journal_siblings(const struct cache_folder *folder, const struct entry_folder *name,
+                                  kjit_status (*visit)(void *context, const struct journal_tail *tail),
+                                  void *context);
+
 kjit_status kjit_journal_open(const struct cache_folder *folder, const struct entry_folder *name,
                               struct journal *out);
 void kjit_journal_close(struct journal *journal);

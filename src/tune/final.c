@@ -1,5 +1,6 @@
-// Chooses the winner. The best few are checked once more, and timed in turns, so that a drift in the GPU's
-// clock or heat falls on all of them alike.
+// Chooses the winner. The best few are timed in turns, so that a drift in the GPU's clock or heat falls on
+// all of them alike. Each is checked before that, on its module's first launch, and again after it.
+#include "base/log.h"
 #include "tune/search.h"
 #include "tune/timing.h"
 
@@ -44,12 +45,10 @@ static kjit_status fail_with_none(struct tune_search *search, result_vector resu
     if (!results.count) return FAIL(KJIT_ERROR_TIMEOUT, "cannot tune %s: no configuration was tried", name);
     const struct journal_record *first = results.items[0];
     const char *label = kjit_config_label(&search->arena, &search->space, first->config);
-    kjit_status status = first->failure == FAILURE_BUILD                              ? KJIT_ERROR_COMPILE
-                         : first->failure == FAILURE_PASSING && search->first_failure ? search->first_failure
-                                                                                      : KJIT_ERROR_ARGUMENT;
     if (!label) return FAIL_NO_MEMORY();
-    return FAIL(status, "cannot tune %s: none of the %zu configurations that were tried is right. %s %s: %s",
-                name, results.count, label, first->outcome == KJIT_OUTCOME_WRONG ? "is wrong" : "failed",
+    return FAIL(kjit_trial_status(search, first),
+                "cannot tune %s: none of the %zu configurations that were tried is right. %s %s: %s", name,
+                results.count, label, first->outcome == KJIT_OUTCOME_WRONG ? "is wrong" : "failed",
                 first->reason);
 }
 
@@ -90,6 +89,11 @@ static kjit_status hold_final(struct tune_search *search, result_vector results,
                    results.items[i]->cost <= NEAR_THE_BEST * results.items[0]->cost))
             TRY(enter(search, final, results.items[i]));
     if (!final->has_failed_finalist && search->harness.is_timed) TRY(time_in_turns(search, final));
+    for (struct finalist *it = final->all; it < final->all + final->count && !final->has_failed_finalist;
+         it++) {
+        TRY(kjit_trial_confirm(search, &it->candidate, &it->result));
+        final->has_failed_finalist = it->result.outcome != KJIT_OUTCOME_OK;
+    }
     if (final->has_failed_finalist) return KJIT_OK;
     for (struct finalist *it = final->all; it < final->all + final->count; it++) {
         it->result.is_finalist = true;
@@ -100,7 +104,15 @@ static kjit_status hold_final(struct tune_search *search, result_vector results,
     return kjit_history_conclude(&search->history, winner);
 }
 
-kjit_status kjit_choose_winner(struct tune_search *search) {
+// What is not timed gains nothing from a final, if it has been checked in full beside this reference.
+static bool needs_final(const struct tune_search *search, const struct journal_record *best) {
+    return search->harness.is_timed || (best->is_checked && !best->is_confirmed) ||
+           !kjit_digest_equal(best->reference, search->history.stamp.reference);
+}
+
+static kjit_status reach_verdict(struct tune_search *search) {
+    if (search->history.provisional)
+        return kjit_history_conclude(&search->history, search->history.provisional);
     while (!search->history.verdict) {
         result_vector results;
         TRY(kjit_search_results(search, &results));
@@ -108,9 +120,7 @@ kjit_status kjit_choose_winner(struct tune_search *search) {
         if (!results.count || results.items[0]->outcome != KJIT_OUTCOME_OK)
             return fail_with_none(search, results);
         TRY(kjit_search_need_reference(search));
-        // What is not timed gains nothing from another run, unless the reference has changed.
-        if (!search->harness.is_timed &&
-            kjit_digest_equal(results.items[0]->reference, search->history.stamp.reference))
+        if (!needs_final(search, results.items[0]))
             return kjit_history_conclude(&search->history, results.items[0]);
         struct final *final = kjit_arena_alloc(&search->arena, 1, sizeof *final);
         if (!final) return FAIL_NO_MEMORY();
@@ -119,6 +129,23 @@ kjit_status kjit_choose_winner(struct tune_search *search) {
         for (size_t i = 0; i < final->count; i++) kjit_candidate_drop(search, &final->all[i].candidate);
         kjit_search_leave_gpu(search);
         if (status != KJIT_OK) return error ? FAIL(status, "%s", error) : FAIL_NO_MEMORY();
+    }
+    return KJIT_OK;
+}
+
+kjit_status kjit_choose_winner(struct tune_search *search) {
+    const struct history *history = &search->history;
+    TRY(reach_verdict(search));
+    for (size_t i = 0; i < history->known.count; i++) {
+        const struct journal_record *result = history->known.items[i]->result;
+        if (!result || result->failure != FAILURE_PASSING) continue;
+        const char *label = kjit_config_label(&search->arena, &search->space, result->config);
+        if (!label) return FAIL_NO_MEMORY();
+        kjit_log(
+            history->base.log, KJIT_LOG_WARNING,
+            "tuning %s could not try every configuration, and the next call will try those again. %s: %s",
+            history->base.recipe.name, label, result->reason);
+        break;
     }
     return KJIT_OK;
 }

@@ -55,8 +55,14 @@ kjit_status kjit_history_begin(struct history *history, const kjit_tune_desc *de
     const int64_t conditions[] = {
         info->multiprocessors,           info->major,       info->minor, recipe->nvcc_options,
         desc->flags & KJIT_TUNE_COLD_L2, desc->cost != NULL};
-    key = with_text(with_text(with_text(with_text(key, desc->kernel), desc->problem), info->name), arch);
+    const char *const texts[] = {desc->kernel, desc->problem, info->name, arch};
+    struct digest family = {0};
+    for (size_t i = 0; i < COUNT_OF(texts); i++) {
+        key = with_text(key, texts[i]);
+        family = with_text(family, texts[i]);
+    }
     history->name = kjit_entry_folder_of(recipe->name, kjit_digest_more(key, conditions, sizeof conditions));
+    history->stamp.family = kjit_digest_more(family, conditions, sizeof conditions);
     if (history->device->context) history->stamp.driver = kjit_library_id(kjit_cuda_driver_path());
     history->stamp.space = kjit_space_digest(history->space);
     history->stamp.cost = NAN;
@@ -94,6 +100,10 @@ bool kjit_history_matches(const struct journal_record *record, const kjit_module
     struct journal_record now;
     note_state(kjit_module_image(module), &now);
     return kjit_digest_equal(now.state, record->state);
+}
+
+static bool has_state(const struct journal_record *record) {
+    return record->state.low || record->state.high;
 }
 
 static kjit_status request_for(struct history *history, struct arena *arena, uint64_t config,
@@ -151,8 +161,8 @@ kjit_status kjit_history_note_failed_build(struct history *history, struct journ
 }
 
 // Building a record's configuration again tells whether all that share its state still stand.
-static kjit_status check_state(struct history *history, const struct journal_record *record,
-                               bool *is_current) {
+kjit_status kjit_history_check_state(struct history *history, const struct journal_record *record,
+                                     bool *is_current) {
     if (!state_of(history, record->state)) {
         struct arena arena = {0};
         struct journal_record now = {.config = record->config};
@@ -181,10 +191,7 @@ static void place(const struct search_space *space, struct journal_record *recor
     record->config = kjit_space_find(space, values);
 }
 
-typedef VECTOR(struct journal_record *) record_vector;
-
-// Keeps those that are about this space's configurations.
-static kjit_status parse(struct history *history, struct bytes bytes, record_vector *out) {
+kjit_status kjit_history_parse(struct history *history, struct bytes bytes, record_vector *out) {
     for (struct journal_record *record;;) {
         TRY(kjit_record_read(history->arena, &bytes, &record));
         if (!record) return KJIT_OK;
@@ -193,47 +200,42 @@ static kjit_status parse(struct history *history, struct bytes bytes, record_vec
     }
 }
 
-// The shipped journals, and then the cache folder's if that is asked for.
-static kjit_status read_journals(struct history *history, bool with_own, record_vector *out) {
+bool kjit_history_folder(const struct history *history, size_t index, struct cache_folder *out) {
     const struct load_request *base = &history->base;
-    for (size_t i = 0; !base->no_cache && i < base->cache_path.count + with_own; i++) {
-        struct cache_folder folder = i < base->cache_path.count
-                                         ? (struct cache_folder){.path = base->cache_path.items[i]}
-                                         : base->cache;
+    *out = index < base->cache_path.count ? (struct cache_folder){.path = base->cache_path.items[index]}
+                                          : base->cache;
+    return !base->no_cache && index <= base->cache_path.count;
+}
+
+kjit_status kjit_history_read(struct history *history, bool with_own, record_vector *out) {
+    struct cache_folder folder;
+    for (size_t i = 0; kjit_history_folder(history, i, &folder); i++) {
         struct bytes bytes;
+        if (i == history->base.cache_path.count && !with_own) break;
         TRY(kjit_journal_read(history->arena, &folder, &history->name, &bytes));
-        TRY(parse(history, bytes, out));
+        TRY(kjit_history_parse(history, bytes, out));
     }
     return KJIT_OK;
 }
 
-static bool is_of_this_search(const struct history *history, const struct journal_record *record) {
-    return kjit_digest_equal(record->driver, history->stamp.driver) &&
+bool kjit_history_is_ours(const struct history *history, const struct journal_record *record) {
+    return !record->is_old && kjit_digest_equal(record->driver, history->stamp.driver) &&
            kjit_digest_equal(record->check, history->stamp.check);
 }
 
-static bool is_our_verdict(const struct history *history, const struct journal_record *record) {
-    return record->kind == RECORD_VERDICT && is_of_this_search(history, record) &&
+bool kjit_history_is_our_verdict(const struct history *history, const struct journal_record *record) {
+    return record->kind == RECORD_VERDICT && kjit_history_is_ours(history, record) &&
            kjit_digest_equal(record->space, history->search);
 }
 
-static kjit_status check_other_states(struct history *history, const struct journal_record *verdict,
-                                      record_vector records, bool *all_current) {
-    *all_current = true;
-    for (size_t i = 0; i < verdict->other_states.count && *all_current; i++) {
-        size_t at = 0;
-        while (at < records.count &&
-               !kjit_digest_equal(records.items[at]->state, verdict->other_states.items[i]))
-            at++;
-        *all_current = at < records.count;
-        if (*all_current) TRY(check_state(history, records.items[at], all_current));
-    }
-    return KJIT_OK;
+bool kjit_history_may_have_passed(const struct history *history, const struct journal_record *record) {
+    uint64_t limit = (uint64_t)history->base.limits.timeout_ms;
+    return record->is_provisional || record->failure == FAILURE_PASSING ||
+           (record->time_limit_ms && (!limit || limit > record->time_limit_ms));
 }
 
-// `*module` stays NULL where the record does not stand.
-static kjit_status load_if_current(struct history *history, const struct journal_record *record,
-                                   kjit_module **module) {
+kjit_status kjit_history_load_if_current(struct history *history, const struct journal_record *record,
+                                         kjit_module **module) {
     if (state_of(history, record->state) == &stale || !kjit_space_allows(history->space, record->config))
         return KJIT_OK;
     kjit_status status = kjit_history_load(history, record->config, module);
@@ -255,56 +257,6 @@ int kjit_compare_results(const void *left, const void *right) {
     return (a->config > b->config) - (a->config < b->config);
 }
 
-// A configuration's last word counts: it may have been found wrong after it was found right.
-static bool is_overruled(record_vector records, size_t index) {
-    const struct journal_record *record = records.items[index];
-    for (size_t i = index + 1; i < records.count; i++) {
-        const struct journal_record *later = records.items[i];
-        if (later->kind == RECORD_RESULT && later->config == record->config &&
-            kjit_digest_equal(later->state, record->state) &&
-            (later->outcome != KJIT_OUTCOME_OK || (kjit_digest_equal(later->driver, record->driver) &&
-                                                   kjit_digest_equal(later->check, record->check))))
-            return true;
-    }
-    return false;
-}
-
-static kjit_status recall_any(struct history *history, record_vector records,
-                              const struct journal_record **winner, kjit_module **module) {
-    for (int any_driver = 0; any_driver < 2 && !*module; any_driver++) {
-        record_vector usable = {0};
-        for (size_t i = 0; i < records.count; i++) {
-            struct journal_record *it = records.items[i];
-            bool is_checked = kjit_digest_equal(it->check, history->stamp.check) ||
-                              (!history->stamp.is_checked && it->is_checked);
-            if (it->kind != RECORD_RESULT || it->outcome != KJIT_OUTCOME_OK || !is_checked ||
-                kjit_digest_equal(it->driver, history->stamp.driver) == any_driver ||
-                is_overruled(records, i))
-                continue;
-            if (!PUSH(history->arena, &usable, it)) return FAIL_NO_MEMORY();
-        }
-        if (usable.count)
-            qsort((void *)usable.items, usable.count, sizeof *usable.items, kjit_compare_results);
-        for (size_t i = 0; i < usable.count && !*module; i++)
-            TRY(load_if_current(history, *winner = usable.items[i], module));
-    }
-    return KJIT_OK;
-}
-
-kjit_status kjit_history_recall(struct history *history, bool any_will_do,
-                                const struct journal_record **winner, kjit_module **module) {
-    record_vector records = {0};
-    *module = NULL;
-    TRY(read_journals(history, true, &records));
-    for (size_t i = records.count; i-- && !*module;) {
-        bool stands;
-        if (!is_our_verdict(history, *winner = records.items[i]) || is_overruled(records, i)) continue;
-        TRY(check_other_states(history, *winner, records, &stands));
-        if (stands) TRY(load_if_current(history, *winner, module));
-    }
-    return *module || !any_will_do ? KJIT_OK : recall_any(history, records, winner, module);
-}
-
 struct known *kjit_history_find(const struct history *history, uint64_t config) {
     return kjit_map_get(&history->by_config, (const char *)&config, sizeof config);
 }
@@ -320,27 +272,52 @@ static kjit_status find_or_add(struct history *history, uint64_t config, struct 
     return added ? KJIT_OK : FAIL_NO_MEMORY();
 }
 
-static void take_verdict(struct history *history, const struct journal_record *verdict) {
-    for (size_t i = 0; i < verdict->other_states.count; i++)
-        if (state_of(history, verdict->other_states.items[i]) != &current) return;
-    if (is_our_verdict(history, verdict)) history->verdict = verdict;
+// The records that first had those states came before it.
+static bool rests_on_current_states(const struct history *history, const struct journal_record *record) {
+    for (size_t i = 0; i < record->other_states.count; i++)
+        if (state_of(history, record->other_states.items[i]) != &current) return false;
+    return true;
 }
 
-static kjit_status take_in(struct history *history, const struct journal_record *record) {
+// What may have passed stands for the run that met it.
+static bool stands(const struct history *history, const struct journal_record *record) {
+    return history->is_open ||
+           (record->failure != FAILURE_CALLER && !kjit_history_may_have_passed(history, record));
+}
+
+static void take_verdict(struct history *history, const struct journal_record *verdict) {
+    if (!kjit_history_is_our_verdict(history, verdict)) return;
+    history->verdict = stands(history, verdict) ? verdict : NULL;
+    history->provisional = history->verdict ? NULL : verdict;
+}
+
+static void take_result(struct history *history, struct known *known, const struct journal_record *result) {
+    bool is_right = result->outcome == KJIT_OUTCOME_OK;
+    known->latest = result;
+    known->result = stands(history, result) ? result : NULL;
+    known->is_owed = kjit_history_may_have_passed(history, result);
+    if (history->verdict && history->verdict->config == result->config && !is_right) history->verdict = NULL;
+    if (history->provisional && (history->provisional->config == result->config || is_right))
+        history->provisional = NULL;
+}
+
+static kjit_status take_in(struct history *history, struct journal_record *record) {
     struct known *known;
-    bool is_current = true, has_state = record->state.low || record->state.high;
-    if (!is_of_this_search(history, record) || !kjit_space_allows(history->space, record->config))
-        return KJIT_OK;
-    if (has_state) TRY(check_state(history, record, &is_current));
+    bool is_ours = kjit_history_is_ours(history, record), is_current = is_ours;
+    if (!kjit_space_allows(history->space, record->config)) return KJIT_OK;
+    if (is_ours && has_state(record)) TRY(kjit_history_check_state(history, record, &is_current));
+    is_current = is_current && rests_on_current_states(history, record);
+    if (record->kind == RECORD_RESULT && !is_current && !PUSH(history->arena, &history->outdated, record))
+        return FAIL_NO_MEMORY();
     if (record->kind == RECORD_VERDICT && is_current) take_verdict(history, record);
-    if (record->kind >= RECORD_VERDICT) return KJIT_OK;
+    if (record->kind >= RECORD_VERDICT || !is_ours) return KJIT_OK;
     TRY(find_or_add(history, record->config, &known));
     known->pending = record->kind <= RECORD_STARTED && is_current ? record : NULL;
-    if (record->kind != RECORD_RESULT || !is_current) return KJIT_OK;
-    known->latest = record;
-    known->result = record->failure != FAILURE_PASSING || history->is_open ? record : NULL;
-    if (history->verdict && history->verdict->config == record->config && record->outcome != KJIT_OUTCOME_OK)
-        history->verdict = NULL;
+    if (record->kind == RECORD_RESULT && is_current) take_result(history, known, record);
+    if (record->kind == RECORD_RELEASED && record->failure == FAILURE_FAULT && is_current) {
+        known->deaths++;
+        known->is_owed = true;
+    }
     return KJIT_OK;
 }
 
@@ -352,7 +329,7 @@ static kjit_status take_in_all(struct history *history, record_vector records) {
 static kjit_status read_more(struct history *history, record_vector *out) {
     struct bytes bytes;
     TRY(kjit_journal_read_more(history->arena, &history->journal, &bytes));
-    return parse(history, bytes, out);
+    return kjit_history_parse(history, bytes, out);
 }
 
 static void give_up_on_file(struct history *history) {
@@ -366,7 +343,7 @@ kjit_status kjit_history_open(struct history *history) {
     if (!history->base.no_cache &&
         kjit_journal_open(&history->base.cache, &history->name, &history->journal) != KJIT_OK)
         give_up_on_file(history);
-    TRY(read_journals(history, history->journal.fd < 0, &records));
+    TRY(kjit_history_read(history, history->journal.fd < 0, &records));
     if (history->journal.fd < 0 && history->spare_file >= 0)
         history->journal.fd = fcntl(history->spare_file, F_DUPFD_CLOEXEC, 0);
     // The states are checked after the turn, since that may take a compile.
@@ -430,9 +407,19 @@ static kjit_status keep(struct history *history, struct journal_record record, s
     return set_state(history, record.state, &current);
 }
 
+// The reference may read a header that this configuration does not.
+static kjit_status note_reference_state(struct history *history, struct journal_record *result) {
+    struct digest state = history->reference_state;
+    if (result->outcome == KJIT_OUTCOME_FAILED || kjit_digest_equal(state, (struct digest){0}) ||
+        kjit_digest_equal(state, result->state))
+        return KJIT_OK;
+    return PUSH(history->arena, &result->other_states, state) ? KJIT_OK : FAIL_NO_MEMORY();
+}
+
 kjit_status kjit_history_add(struct history *history, struct journal_record record) {
     struct journal_record *kept;
     struct buffer bytes = {0};
+    if (record.kind == RECORD_RESULT) TRY(note_reference_state(history, &record));
     TRY(keep(history, record, &kept));
     TRY(kjit_history_take_turn(history));
     kjit_status status = kjit_record_write(kept, &bytes);
@@ -450,12 +437,16 @@ kjit_status kjit_history_conclude(struct history *history, const struct journal_
     struct journal_record verdict = *winner;
     verdict.kind = RECORD_VERDICT;
     verdict.space = history->search;
+    verdict.is_provisional = false;
+    verdict.time_limit_ms = 0;
+    memset(&verdict.other_states, 0, sizeof verdict.other_states);
     for (size_t i = 0; i < history->known.count; i++) {
         const struct journal_record *other = history->known.items[i]->result;
+        verdict.is_provisional |= history->known.items[i]->is_owed;
+        if (other && other->time_limit_ms) verdict.time_limit_ms = (uint64_t)history->base.limits.timeout_ms;
         // To check a failed build takes a scan, which is spared where the winner's headers are the same.
         bool is_new =
-            other && (other->state.low || other->state.high) &&
-            !kjit_digest_equal(other->state, winner->state) &&
+            other && has_state(other) && !kjit_digest_equal(other->state, winner->state) &&
             !(other->failure == FAILURE_BUILD && kjit_digest_equal(other->headers, winner->headers));
         for (size_t j = 0; is_new && j < verdict.other_states.count; j++)
             is_new = !kjit_digest_equal(verdict.other_states.items[j], other->state);

@@ -18,6 +18,8 @@ struct known {
     const struct journal_record *result;  // The one that stands, or NULL.
     const struct journal_record *latest;  // The last that had this state, even if it no longer stands.
     const struct journal_record *pending; // A claim or a start that nothing has followed, or NULL.
+    int deaths;                           // How often its process has ended while it ran.
+    bool is_owed;                         // Its last try ended for a reason that may not be its own.
     bool is_mine;                         // This process holds its lock.
 };
 
@@ -38,16 +40,15 @@ struct history {
     struct map states, by_config;
     VECTOR(struct known *) known;
     const struct journal_record *verdict;
+    // An earlier run's, which holds again if all that is owed another try fails again. Else NULL.
+    const struct journal_record *provisional;
+    struct digest reference_state; // Zero until the reference has run.
+    record_vector outdated;        // Results that count no more, and may still guide the search.
 };
 
 // Settles the name. The members before `base`, and `stamp.check` and `stamp.is_checked`, are set.
 kjit_status kjit_history_begin(struct history *history, const kjit_tune_desc *desc);
 void kjit_history_end(struct history *history);
-
-// Gives the module of an earlier run's winner, or NULL. With `any_will_do` it settles for the best of any
-// driver or space, and then of any check if none is asked for.
-kjit_status kjit_history_recall(struct history *history, bool any_will_do,
-                                const struct journal_record **winner, kjit_module **module);
 
 // Reads all that is known, and joins the others.
 kjit_status kjit_history_open(struct history *history);
@@ -79,6 +80,32 @@ kjit_status kjit_history_load(struct history *history, uint64_t config, kjit_mod
 
 // Whether the module was built from what the record's was.
 bool kjit_history_matches(const struct journal_record *record, const kjit_module *module);
+
+// For recall.c and relatives.c.
+
+// Appends the records that are about this space's configurations.
+kjit_status kjit_history_parse(struct history *history, struct bytes bytes, record_vector *out);
+
+// The shipped caches, and then the one that is written. False past the last.
+bool kjit_history_folder(const struct history *history, size_t index, struct cache_folder *out);
+
+// This search's journals: the shipped ones, and then the cache folder's if that is asked for.
+kjit_status kjit_history_read(struct history *history, bool with_own, record_vector *out);
+
+// Whether it is of today's format, with this driver and this check.
+bool kjit_history_is_ours(const struct history *history, const struct journal_record *record);
+bool kjit_history_is_our_verdict(const struct history *history, const struct journal_record *record);
+
+// Whether a verdict or a failure came of a want that may be over.
+bool kjit_history_may_have_passed(const struct history *history, const struct journal_record *record);
+
+// Whether the record's configuration would be built from the same today.
+kjit_status kjit_history_check_state(struct history *history, const struct journal_record *record,
+                                     bool *is_current);
+
+// `*module` stays NULL where it would not.
+kjit_status kjit_history_load_if_current(struct history *history, const struct journal_record *record,
+                                         kjit_module **module);
 
 // Orders pointers to results: the right ones first, the finalists before the rest, and then by cost.
 int kjit_compare_results(const void *left, const void *right);

@@ -7,6 +7,19 @@
 static const char MARK[] = "\x89kjt";
 enum { MARK_SIZE = sizeof MARK - 1, MOST_BODY_BYTES = 1 << 20 };
 
+enum failure_kind kjit_failure_kind(kjit_status status) {
+    switch (status) {
+    case KJIT_ERROR_RESOURCES:
+    case KJIT_ERROR_UNSUPPORTED: return FAILURE_RUN;
+    case KJIT_ERROR_OUT_OF_MEMORY:
+    case KJIT_ERROR_TIMEOUT:
+    case KJIT_ERROR_FILE:
+    case KJIT_ERROR_DRIVER:
+    case KJIT_ERROR_UNAVAILABLE: return FAILURE_PASSING;
+    default: return FAILURE_CALLER;
+    }
+}
+
 static void code_state(struct codec *codec, void *item) {
     kjit_code_digest(codec, item);
 }
@@ -30,6 +43,14 @@ static void code_body(struct codec *codec, struct journal_record *record) {
     CODE_NUMBER(codec, record->footprint.local_bytes, 4);
     CODE_NUMBER(codec, record->footprint.occupancy_percent, 1);
     CODE_LIST(codec, &record->other_states, code_state);
+    if (kjit_codec_reading(codec)) record->is_old = !codec->in.size;
+    if (record->is_old) return;
+    CODE_NUMBER(codec, record->is_confirmed, 1);
+    CODE_NUMBER(codec, record->is_provisional, 1);
+    CODE_NUMBER(codec, record->time_limit_ms, 8);
+    kjit_code_digest(codec, &record->family);
+    for (size_t i = 0; i < sizeof record->sketch.buckets; i++)
+        CODE_NUMBER(codec, record->sketch.buckets[i], 1);
 }
 
 kjit_status kjit_record_write(const struct journal_record *record, struct buffer *out) {

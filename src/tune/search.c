@@ -1,13 +1,12 @@
-// The loop: claim configurations ahead, in order or by the strategy; start their builds; try the oldest.
-// Claims of processes that have died are settled first. trial.c runs one configuration, and final.c chooses
-// the winner.
+// The loop: claim configurations ahead, start their builds, and try the oldest. Claims of processes that have
+// died are settled first. choose.c says which is next, trial.c runs it, and final.c chooses the winner.
 #include "tune/search.h"
 
 #include "base/log.h"
 #include "base/os/waiting.h"
+#include "tune/relatives.h"
 #include "worker/limits.h"
 
-#include <float.h>
 #include <math.h>
 
 enum { DEFAULT_TRIES = 200, POLL_MS = 20 };
@@ -87,6 +86,22 @@ void kjit_search_end(struct tune_search *search) {
     kjit_arena_free(&search->arena);
 }
 
+// One death may have been a Ctrl-C or a scheduler's doing, so it is only noted.
+static kjit_status record_death(struct tune_search *search, const struct known *known,
+                                struct journal_record death) {
+    struct history *history = &search->history;
+    death.kind = known->deaths ? RECORD_RESULT : RECORD_RELEASED;
+    death.outcome = KJIT_OUTCOME_FAILED;
+    death.failure = FAILURE_FAULT;
+    death.reason = known->deaths ? "its process has twice ended while it ran" : "";
+    const char *label = kjit_config_label(&search->arena, &search->space, known->config);
+    if (!label) return FAIL_NO_MEMORY();
+    if (known->deaths)
+        kjit_log(history->base.log, KJIT_LOG_WARNING, "tuning %s passes over %s: %s",
+                 history->base.recipe.name, label, death.reason);
+    return kjit_history_add(history, death);
+}
+
 // Settles the claims of processes that have died. The turn is held. Gives how many claims of others are live.
 static kjit_status settle_dead_claims(struct tune_search *search, size_t *live) {
     struct history *history = &search->history;
@@ -101,61 +116,9 @@ static kjit_status settle_dead_claims(struct tune_search *search, size_t *live) 
         struct journal_record death = *known->pending;
         known->pending = NULL;
         if (death.kind != RECORD_STARTED || known->result || search->is_supervised) continue;
-        death.kind = RECORD_RESULT;
-        death.outcome = KJIT_OUTCOME_FAILED;
-        death.failure = FAILURE_FAULT;
-        death.reason = "its process ended while it ran";
-        const char *label = kjit_config_label(&search->arena, &search->space, known->config);
-        kjit_log(history->base.log, KJIT_LOG_WARNING, "tuning %s passes over %s: %s",
-                 history->base.recipe.name, label ? label : "one", death.reason);
-        TRY(kjit_history_add(history, death));
+        TRY(record_death(search, known, death));
     }
     return KJIT_OK;
-}
-
-// What was wrong beside another reference may be right beside this one.
-static bool has_result(const struct tune_search *search, const struct known *known) {
-    return known && known->result &&
-           (known->result->outcome != KJIT_OUTCOME_WRONG ||
-            kjit_digest_equal(known->result->reference, search->history.stamp.reference));
-}
-
-static bool is_taken(const struct tune_search *search, const struct known *known) {
-    return has_result(search, known) || (known && known->pending);
-}
-
-static kjit_status choose_by_strategy(struct tune_search *search, uint64_t *config) {
-    const struct history *history = &search->history;
-    struct observation *seen = calloc(history->known.count + 1, sizeof *seen);
-    size_t count = 0, spent = 0;
-    if (!seen) return FAIL_NO_MEMORY();
-    for (size_t i = 0; i < history->known.count; i++) {
-        const struct known *known = history->known.items[i];
-        const struct journal_record *result = has_result(search, known) ? known->result : NULL;
-        if (!result && !known->pending) continue;
-        seen[count++] = (struct observation){known->config, !result ? NAN
-                                                            : result->outcome == KJIT_OUTCOME_OK
-                                                                ? fmin(result->cost, DBL_MAX)
-                                                                : INFINITY};
-        spent += !result || kjit_digest_equal(result->space, history->stamp.space);
-    }
-    uint64_t first =
-        search->reference_config != NO_CONFIG ? search->reference_config : search->allowed.items[0];
-    if (spent < search->tries)
-        *config = is_taken(search, kjit_history_find(history, first))
-                      ? kjit_strategy_next(&search->strategy, seen, count)
-                      : first;
-    free(seen);
-    return kjit_space_check_use(&search->space);
-}
-
-static uint64_t choose_in_order(struct tune_search *search) {
-    for (size_t i = search->next_in_order; i < search->allowed.count; i++) {
-        const struct known *known = kjit_history_find(&search->history, search->allowed.items[i]);
-        if (i == search->next_in_order && has_result(search, known)) search->next_in_order++;
-        if (!is_taken(search, known)) return search->allowed.items[i];
-    }
-    return NO_CONFIG;
 }
 
 static kjit_status start_build(struct tune_search *search, struct pending_build *build) {
@@ -180,8 +143,7 @@ static kjit_status note_claim(struct tune_search *search, uint64_t config) {
 static kjit_status claim(struct tune_search *search, size_t *live, uint64_t *config) {
     TRY(settle_dead_claims(search, live));
     if (search->history.verdict || (search->has_begun && kjit_now_ns() > search->deadline_ns)) return KJIT_OK;
-    if (search->is_exhaustive) *config = choose_in_order(search);
-    if (!search->is_exhaustive) TRY(choose_by_strategy(search, config));
+    TRY(kjit_search_choose(search, config));
     if (*config == NO_CONFIG) return KJIT_OK;
     if (kjit_lock_take(search->history.journal.fd, lock_name(search, *config), 0))
         return note_claim(search, *config);
@@ -215,7 +177,7 @@ static kjit_status try_one(struct tune_search *search, struct pending_build buil
     struct journal_record result;
     kjit_status status = kjit_trial_check(search, build, is_reference, candidate, &result);
     if (status == KJIT_OK && result.outcome == KJIT_OUTCOME_OK &&
-        !has_result(search, kjit_history_find(&search->history, build.config)))
+        !kjit_search_has_result(search, kjit_history_find(&search->history, build.config)))
         status = kjit_trial_measure(search, candidate, &result);
     const char *error = status == KJIT_OK ? "" : kjit_arena_string(&search->arena, kjit_last_error());
     if (!is_reference || result.outcome != KJIT_OUTCOME_OK) kjit_candidate_drop(search, candidate);
@@ -247,6 +209,7 @@ static uint64_t next_reference(const struct tune_search *search) {
 static void name_reference(struct tune_search *search, uint64_t config) {
     search->reference_config = config;
     search->history.stamp.reference = kjit_history_config_id(&search->history, config);
+    search->history.reference_state = (struct digest){0};
     search->next_in_order = 0;
 }
 
@@ -282,9 +245,7 @@ kjit_status kjit_search_need_reference(struct tune_search *search) {
     if (!failure) return KJIT_OK;
     if (!label) return FAIL_NO_MEMORY();
     if (!search->reference.trial.shown.module)
-        return FAIL(failure->failure == FAILURE_BUILD ? KJIT_ERROR_COMPILE
-                    : search->first_failure           ? search->first_failure
-                                                      : KJIT_ERROR_ARGUMENT,
+        return FAIL(kjit_trial_status(search, failure),
                     "cannot tune %s, since no reference runs. %s failed: %s", name, label, failure->reason);
     kjit_log(search->history.base.log, KJIT_LOG_WARNING,
              "tuning %s takes %s as its reference, since %s failed", name,
@@ -318,6 +279,14 @@ static kjit_status record_blame(struct tune_search *search) {
     return kjit_trial_record(search, result);
 }
 
+static kjit_status take_hints(struct tune_search *search) {
+    TRY(kjit_relatives_hints(&search->history, &search->hints));
+    search->strategy.hints = search->hints;
+    // The reference has to run, and would leave nothing for the earlier winner.
+    if (search->hints.count && search->harness.needs_reference && search->tries == 1) search->tries++;
+    return KJIT_OK;
+}
+
 static kjit_status plan(struct tune_search *search) {
     bool is_whole;
     size_t live;
@@ -329,7 +298,9 @@ static kjit_status plan(struct tune_search *search) {
                                &search->strategy));
     search->ahead_limit = builds_ahead(search);
     TRY(kjit_synchronize(search->history.device)); // So that no configuration is blamed for an earlier fault.
+    search->history.stamp.sketch = kjit_sketch_of(&search->history.base.recipe);
     TRY(kjit_history_open(&search->history));
+    if (!search->history.verdict) TRY(take_hints(search));
     if (search->blame) TRY(record_blame(search));
     TRY(kjit_history_take_turn(&search->history));
     kjit_status status = settle_dead_claims(search, &live);

@@ -2,8 +2,9 @@
 // configuration.
 //
 // A process claims a few configurations ahead, and has them built in the background. It then tries each in
-// turn: one checked run, and timed runs until the figure settles. When none is left and the other processes
-// are done, one of them measures the best few again, in turns, and records the winner.
+// turn: one checked run, timed runs until the figure settles, and another checked run if it leads. When none
+// is left and the other processes are done, one of them measures the best few again, in turns, and records
+// the winner.
 #ifndef KJIT_TUNE_SEARCH_H
 #define KJIT_TUNE_SEARCH_H
 
@@ -19,20 +20,25 @@ struct candidate {
     void *own; // The harness's.
 };
 
+enum run_kind {
+    RUN_FIRST,     // Its module has just been loaded.
+    RUN_REFERENCE, // Likewise, and it is to be the reference.
+    RUN_AGAIN,     // Only to check it once more.
+};
+
 struct harness {
     void *self;
     struct digest check; // Of all that decides what is right.
     bool is_checked, needs_reference, is_timed;
+    bool runs_again; // It takes RUN_AGAIN. Else its one run sets `is_confirmed`.
 
     // Called once, before the first run.
     kjit_status (*begin)(void *self);
     // Runs it once and checks it. It sets `outcome`, and may set `failure`, `footprint` and, if it is not
     // timed, `cost`. Unless the outcome is OK, the last error says why. A failure of this call ends the
     // search.
-    kjit_status (*run)(void *self, struct candidate *candidate, bool is_reference,
+    kjit_status (*run)(void *self, struct candidate *candidate, enum run_kind kind,
                        struct journal_record *result);
-    // Whether the reference still gives what it gave. If not, the last error says where. May be NULL.
-    kjit_status (*repeats)(void *self, struct candidate *reference, bool *same);
     kjit_status (*time)(void *self, struct candidate *candidate, double *seconds);
     void (*drop)(void *self, struct candidate *candidate); // May be NULL.
     // These may be NULL. `config` is on the device from now on, or none is.
@@ -63,6 +69,7 @@ struct tune_search {
     bool is_exhaustive, has_begun, is_warm;
     size_t tries, next_in_order;
     int64_t deadline_ns;
+    hint_vector hints;
     struct strategy strategy;
     struct pending_build ahead[MOST_AHEAD];
     size_t ahead_count, ahead_limit;
@@ -96,12 +103,27 @@ kjit_status kjit_trial_check(struct tune_search *search, struct pending_build bu
 kjit_status kjit_trial_time(struct tune_search *search, struct candidate *candidate,
                             struct journal_record *result, double *seconds);
 
+// Checks one that has run on one more launch. If it fails that, the failure is recorded and `result` says so.
+kjit_status kjit_trial_confirm(struct tune_search *search, struct candidate *candidate,
+                               struct journal_record *result);
+
 // Times a right one until its figure settles, and records it.
 kjit_status kjit_trial_measure(struct tune_search *search, struct candidate *candidate,
                                struct journal_record *result);
 
 // Adds a result to the history, and tells the harness.
 kjit_status kjit_trial_record(struct tune_search *search, struct journal_record result);
+
+// What a call fails with when this failure leaves it with no winner.
+kjit_status kjit_trial_status(const struct tune_search *search, const struct journal_record *failure);
+
+// choose.c
+
+// Whether it has a result that counts beside the present reference. `known` may be NULL.
+bool kjit_search_has_result(const struct tune_search *search, const struct known *known);
+
+// The next to claim, or NO_CONFIG.
+kjit_status kjit_search_choose(struct tune_search *search, uint64_t *config);
 
 // final.c
 kjit_status kjit_choose_winner(struct tune_search *search);

@@ -11,7 +11,8 @@
 // A larger space is sampled, until that many are found or that many draws are spent.
 enum { MOST_LISTED = 1 << 20, SAMPLE = 1 << 14, MOST_DRAWS = 1 << 22 };
 
-enum { DIGESTED_CONFIGS = 256 };
+// The first are taken in order, since the reference is among them.
+enum { DIGESTED_CONFIGS = 256, DIGESTED_IN_ORDER = 64 };
 
 static size_t word_length(const char *text) {
     size_t length = 0;
@@ -166,8 +167,9 @@ struct digest kjit_space_digest(struct search_space *space) {
     bool allowed[DIGESTED_CONFIGS] = {0};
     uint64_t state = 0;
     for (uint64_t i = 0; i < DIGESTED_CONFIGS && i < space->size; i++)
-        allowed[i] = kjit_space_allows(
-            space, space->size <= DIGESTED_CONFIGS ? i : kjit_random_next(&state) % space->size);
+        allowed[i] = kjit_space_allows(space, space->size <= DIGESTED_CONFIGS || i < DIGESTED_IN_ORDER
+                                                  ? i
+                                                  : kjit_random_next(&state) % space->size);
     struct digest digest = kjit_digest(allowed, sizeof allowed);
     for (const struct dimension *it = space->dimensions; it < space->dimensions + space->count; it++) {
         digest = kjit_digest_more(digest, it->name, strlen(it->name) + 1);

@@ -5,6 +5,11 @@
 #include <math.h>
 
 enum { FIRST_SAMPLE = 16, DRAWS_PER_SAMPLE = 8, PARENTS = 4, MUTANTS = 100, RANDOM_CANDIDATES = 150 };
+enum { MOST_SCALES = 32 };
+
+// The kinds of choice that take turns where there are hints.
+enum { NEXT_HINT, WITH_HINTS, WITHOUT_HINTS, TURNS };
+
 enum { MOST_NEIGHBOURS = 32, RESULTS_PER_FIT = 5, MOST_BELIEVED = 32 };
 
 struct selection {
@@ -25,10 +30,14 @@ static size_t draw(struct strategy *strategy, size_t count) {
     return kjit_random_next(&strategy->random) % count;
 }
 
-static bool is_seen(const struct selection *choice, uint64_t config) {
+static const struct observation *find_seen(const struct selection *choice, uint64_t config) {
     for (size_t i = 0; i < choice->count; i++)
-        if (choice->seen[i].config == config) return true;
-    return false;
+        if (choice->seen[i].config == config) return &choice->seen[i];
+    return NULL;
+}
+
+static bool is_seen(const struct selection *choice, uint64_t config) {
+    return find_seen(choice, config);
 }
 
 static uint64_t draw_unseen(const struct selection *choice) {
@@ -128,7 +137,7 @@ static void train_surrogate(struct strategy *strategy, const struct observation 
     }
 }
 
-uint64_t kjit_strategy_next(struct strategy *strategy, struct observation *seen, size_t count) {
+static uint64_t choose_by_surrogate(struct strategy *strategy, struct observation *seen, size_t count) {
     struct selection choice = {strategy, seen, count, NO_CONFIG, 1, -1};
     size_t known = 0;
     if (count) qsort(seen, count, sizeof *seen, compare_observations);
@@ -142,4 +151,38 @@ uint64_t kjit_strategy_next(struct strategy *strategy, struct observation *seen,
     for (size_t i = 0; i < RANDOM_CANDIDATES; i++)
         consider(&choice, strategy->allowed.items[draw(strategy, strategy->allowed.count)]);
     return choice.config != NO_CONFIG ? choice.config : draw_unseen(&choice);
+}
+
+static uint64_t next_hint(const struct selection *choice) {
+    const hint_vector *hints = &choice->strategy->hints;
+    for (size_t i = 0; i < hints->count; i++)
+        if (!is_seen(choice, hints->items[i].config)) return hints->items[i].config;
+    return NO_CONFIG;
+}
+
+// What a hint's ratio is to be multiplied by: the median over those that have been measured here, or NaN.
+static double scale_of_hints(const struct selection *choice) {
+    const hint_vector *hints = &choice->strategy->hints;
+    struct observation scales[MOST_SCALES];
+    size_t count = 0;
+    for (size_t i = 0; i < hints->count && count < MOST_SCALES; i++) {
+        const struct observation *seen = find_seen(choice, hints->items[i].config);
+        double scale = seen ? seen->cost / hints->items[i].ratio : 0;
+        if (isfinite(scale) && scale > 0) scales[count++] = (struct observation){seen->config, scale};
+    }
+    qsort(scales, count, sizeof *scales, compare_observations);
+    return count ? scales[count / 2].cost : (double)NAN;
+}
+
+uint64_t kjit_strategy_next(struct strategy *strategy, struct observation *seen, size_t count) {
+    const struct selection measured = {strategy, seen, .count = count};
+    uint64_t hint = next_hint(&measured);
+    if (hint != NO_CONFIG && (count <= FIRST_HINTS || count % TURNS == NEXT_HINT)) return hint;
+    double scale = count % TURNS == WITHOUT_HINTS ? (double)NAN : scale_of_hints(&measured);
+    for (size_t i = 0; i < strategy->hints.count; i++) {
+        struct observation guess = {strategy->hints.items[i].config, scale * strategy->hints.items[i].ratio};
+        if (isfinite(guess.cost) && !is_seen(&measured, guess.config)) seen[count++] = guess;
+    }
+    uint64_t chosen = choose_by_surrogate(strategy, seen, count);
+    return chosen != NO_CONFIG ? chosen : hint;
 }

@@ -4,6 +4,7 @@
 
 #include "base/os/waiting.h"
 #include "device/device.h"
+#include "tune/helper.h"
 
 #include <kjit/launch.h>
 
@@ -24,16 +25,7 @@ enum { LEAST_SAMPLES = 5 };
 
 kjit_status kjit_stopwatch_begin(kjit_device *device, const kjit_module_desc *settings, bool is_cold,
                                  struct stopwatch *out) {
-    const kjit_module_desc desc = {.name = "kjit_stopwatch",
-                                   .code = HOLD,
-                                   .compiler = "nvrtc",
-                                   .cache_dir = settings->cache_dir,
-                                   .cache_path = settings->cache_path,
-                                   .cuda_home = settings->cuda_home,
-                                   .cache_max_bytes = settings->cache_max_bytes,
-                                   .no_cache = settings->no_cache,
-                                   .no_compile = settings->no_compile,
-                                   .log = settings->log};
+    const kjit_module_desc desc = kjit_helper_desc(settings, "kjit_stopwatch", HOLD);
     *out = (struct stopwatch){device, .flush_bytes = is_cold ? 2 * device->info.l2_bytes : 0};
     TRY(kjit_event_create(device, &out->start));
     TRY(kjit_event_create(device, &out->end));

@@ -58,11 +58,33 @@ static kjit_status record_failure(struct tune_search *search, struct journal_rec
     if (result->outcome != KJIT_OUTCOME_WRONG) result->outcome = KJIT_OUTCOME_FAILED;
     result->failure = failure;
     result->cost = NAN;
-    result->is_finalist = false;
+    result->is_finalist = result->is_confirmed = false;
     if (!(result->reason = kjit_arena_string(&search->arena, kjit_last_error()))) return FAIL_NO_MEMORY();
     if (failure == FAILURE_BUILD && kjit_history_note_failed_build(&search->history, result) != KJIT_OK)
         result->failure = FAILURE_PASSING;
     return kjit_trial_record(search, *result);
+}
+
+// A compile that ran past its time limit may have met a busy machine. After the second time it waits for a
+// higher limit, so that not every call spends that time.
+static kjit_status record_failed_load(struct tune_search *search, struct journal_record *result,
+                                      kjit_status status) {
+    const struct known *known = kjit_history_find(&search->history, result->config);
+    enum failure_kind failure = status == KJIT_ERROR_COMPILE ? FAILURE_BUILD : kjit_failure_kind(status);
+    if (failure == FAILURE_RUN) failure = status == KJIT_ERROR_RESOURCES ? FAILURE_PASSING : FAILURE_CALLER;
+    if (status == KJIT_ERROR_TIMEOUT)
+        result->time_limit_ms = (uint64_t)search->history.base.limits.timeout_ms;
+    if (result->time_limit_ms && known && known->latest &&
+        known->latest->time_limit_ms >= result->time_limit_ms)
+        failure = FAILURE_BUILD;
+    return record_failure(search, result, status, failure);
+}
+
+kjit_status kjit_trial_status(const struct tune_search *search, const struct journal_record *failure) {
+    if (failure->time_limit_ms) return KJIT_ERROR_TIMEOUT;
+    if (failure->failure == FAILURE_BUILD) return KJIT_ERROR_COMPILE;
+    bool is_of_this_run = failure->failure == FAILURE_CALLER || failure->failure == FAILURE_PASSING;
+    return is_of_this_run && search->first_failure ? search->first_failure : KJIT_ERROR_ARGUMENT;
 }
 
 static kjit_status record_fault(struct tune_search *search, const struct candidate *candidate,
@@ -78,10 +100,14 @@ static void announce(const struct tune_search *search, uint64_t config) {
 
 // One that ran before it may have changed the inputs, and then this one is not at fault.
 static kjit_status check_reference(struct tune_search *search, const char *suspect) {
-    bool same;
-    if (!search->harness.repeats || !search->reference.trial.shown.module) return KJIT_OK;
-    TRY(search->harness.repeats(search->harness.self, &search->reference, &same));
-    if (same) return KJIT_OK;
+    struct journal_record again = {.config = search->reference_config};
+    if (!search->reference.trial.shown.module) return KJIT_OK;
+    TRY(search->harness.run(search->harness.self, &search->reference, RUN_AGAIN, &again));
+    if (again.outcome == KJIT_OUTCOME_OK) return KJIT_OK;
+    if (again.outcome == KJIT_OUTCOME_FAILED)
+        return FAIL(again.failure == FAILURE_PASSING ? KJIT_ERROR_UNAVAILABLE : KJIT_ERROR_ARGUMENT,
+                    "the reference, %s, no longer runs: %s", search->reference.trial.shown.label,
+                    kjit_last_error());
     return FAIL(KJIT_ERROR_ARGUMENT,
                 "the reference, %s, no longer gives its own result%s%s: %s. List all that the launch changes "
                 "in .buffers, or raise the tolerance",
@@ -89,23 +115,33 @@ static kjit_status check_reference(struct tune_search *search, const char *suspe
                 kjit_last_error());
 }
 
-static kjit_status run_once(struct tune_search *search, struct candidate *candidate, bool is_reference,
+static kjit_status run_once(struct tune_search *search, struct candidate *candidate, enum run_kind kind,
                             struct journal_record *result) {
     announce(search, result->config);
-    kjit_status status = search->harness.run(search->harness.self, candidate, is_reference, result);
+    kjit_status status = search->harness.run(search->harness.self, candidate, kind, result);
     announce(search, NO_CONFIG);
     TRY(kjit_space_check_use(&search->space));
     if (status == KJIT_ERROR_CONTEXT_LOST) return record_fault(search, candidate, result);
     if (status != KJIT_OK)
-        return FAIL(status, "%s%s: %s", is_reference ? "the reference, " : "", candidate->trial.shown.label,
-                    kjit_last_error());
-    if (result->outcome == KJIT_OUTCOME_OK) return is_reference ? check_reference(search, NULL) : KJIT_OK;
-    const char *reason = kjit_arena_string(&search->arena, kjit_last_error());
+        return FAIL(status, "%s%s: %s", kind == RUN_REFERENCE ? "the reference, " : "",
+                    candidate->trial.shown.label, kjit_last_error());
+    if (result->outcome == KJIT_OUTCOME_OK) {
+        if (kind == RUN_REFERENCE) search->history.reference_state = result->state;
+        result->is_confirmed |= kind != RUN_FIRST;
+        return kind == RUN_REFERENCE ? check_reference(search, NULL) : KJIT_OK;
+    }
+    const char *reason = kjit_arena_format(&search->arena, "%s%s",
+                                           kind == RUN_AGAIN ? "on a later launch, " : "", kjit_last_error());
     if (!reason) return FAIL_NO_MEMORY();
     if (result->outcome == KJIT_OUTCOME_WRONG) TRY(check_reference(search, candidate->trial.shown.label));
     kjit_set_error("%s", reason);
     return record_failure(search, result, KJIT_ERROR_ARGUMENT,
                           result->failure ? result->failure : FAILURE_RUN);
+}
+
+kjit_status kjit_trial_confirm(struct tune_search *search, struct candidate *candidate,
+                               struct journal_record *result) {
+    return search->harness.runs_again ? run_once(search, candidate, RUN_AGAIN, result) : KJIT_OK;
 }
 
 static kjit_status load(struct tune_search *search, struct pending_build build, struct candidate *candidate) {
@@ -127,7 +163,7 @@ static kjit_status begin_and_run(struct tune_search *search, struct candidate *c
     if (!known || !known->result)
         TRY(kjit_history_add(history, kjit_history_draft(history, RECORD_STARTED, result->config,
                                                          candidate->trial.shown.module)));
-    return run_once(search, candidate, is_reference, result);
+    return run_once(search, candidate, is_reference ? RUN_REFERENCE : RUN_FIRST, result);
 }
 
 kjit_status kjit_trial_check(struct tune_search *search, struct pending_build build, bool is_reference,
@@ -139,8 +175,7 @@ kjit_status kjit_trial_check(struct tune_search *search, struct pending_build bu
     if (status == KJIT_OK)
         status = begin_and_run(search, candidate, is_reference, result);
     else if (status != KJIT_ERROR_CONTEXT_LOST && status != KJIT_ERROR_CANCELLED)
-        status = record_failure(search, result, status,
-                                status == KJIT_ERROR_COMPILE ? FAILURE_BUILD : FAILURE_PASSING);
+        status = record_failed_load(search, result, status);
     if (status == KJIT_OK && result->outcome == KJIT_OUTCOME_OK) return KJIT_OK;
     char *error = strdup(kjit_last_error());
     kjit_candidate_drop(search, candidate);
@@ -155,8 +190,9 @@ kjit_status kjit_trial_time(struct tune_search *search, struct candidate *candid
     kjit_status status = search->harness.time(search->harness.self, candidate, seconds);
     announce(search, NO_CONFIG);
     if (status == KJIT_OK || status == KJIT_ERROR_CANCELLED) return status;
-    return status == KJIT_ERROR_CONTEXT_LOST ? record_fault(search, candidate, result)
-                                             : record_failure(search, result, status, FAILURE_PASSING);
+    return status == KJIT_ERROR_CONTEXT_LOST
+               ? record_fault(search, candidate, result)
+               : record_failure(search, result, status, kjit_failure_kind(status));
 }
 
 kjit_status kjit_trial_measure(struct tune_search *search, struct candidate *candidate,
@@ -177,5 +213,8 @@ kjit_status kjit_trial_measure(struct tune_search *search, struct candidate *can
         kjit_samples_add(&samples, seconds);
     }
     if (samples.count) result->cost = kjit_samples_median(&samples);
-    return kjit_trial_record(search, *result);
+    // One that does not lead is spared this, and gets it if it comes to the final.
+    bool is_behind = search->harness.is_timed && result->cost > best;
+    if (!result->is_confirmed && !is_behind) TRY(kjit_trial_confirm(search, candidate, result));
+    return result->outcome == KJIT_OUTCOME_OK ? kjit_trial_record(search, *result) : KJIT_OK;
 }

@@ -1,10 +1,19 @@
 // kjit_tune: gives the search a harness that calls the caller's functions, and hands the winner over.
+#include "base/log.h"
 #include "base/settings.h"
-#include "tune/outputs.h"
+#include "tune/check/outputs.h"
+#include "tune/recall.h"
 #include "tune/search.h"
 #include "tune/timing.h"
 
 #include <math.h>
+
+// A configuration that only some absolute tolerance would have accepted.
+struct near_miss {
+    uint64_t config;
+    double error;
+    const char *where;
+};
 
 struct tuning {
     kjit_device *device;
@@ -14,10 +23,12 @@ struct tuning {
     struct outputs outputs;
     struct stopwatch stopwatch;
     const kjit_trial *timed;
+    VECTOR(struct near_miss) near_misses;
 };
 
 static kjit_status begin(void *self) {
     struct tuning *tuning = self;
+    if (tuning->search.harness.needs_reference) TRY(kjit_outputs_prepare(&tuning->outputs, &tuning->module));
     TRY(kjit_outputs_save(&tuning->outputs));
     if (!tuning->search.harness.is_timed) return KJIT_OK;
     return kjit_stopwatch_begin(tuning->device, &tuning->module, tuning->desc.flags & KJIT_TUNE_COLD_L2,
@@ -44,18 +55,62 @@ static kjit_status launch_and_wait(const struct tuning *tuning, const kjit_trial
     return status;
 }
 
-static kjit_status note_failure(kjit_status status, struct journal_record *result) {
-    if (status == KJIT_ERROR_CANCELLED || status == KJIT_ERROR_CONTEXT_LOST) return status;
-    result->outcome = KJIT_OUTCOME_FAILED;
-    result->failure =
-        status == KJIT_ERROR_RESOURCES || status == KJIT_ERROR_UNSUPPORTED ? FAILURE_RUN : FAILURE_PASSING;
+// It may be kjit's own copies of the buffers that leave the launch too little memory.
+static kjit_status launch_with_room(struct tuning *tuning, const kjit_trial *trial, kjit_status *failure) {
+    bool has_moved;
+    TRY(launch_and_wait(tuning, trial, failure));
+    if (*failure != KJIT_ERROR_OUT_OF_MEMORY) return KJIT_OK;
+    const char *error = kjit_arena_string(&tuning->search.arena, kjit_last_error());
+    if (!error) return FAIL_NO_MEMORY();
+    TRY(kjit_outputs_move(&tuning->outputs, false, &has_moved));
+    if (has_moved) TRY(launch_and_wait(tuning, trial, failure));
+    if (*failure != KJIT_ERROR_OUT_OF_MEMORY) return KJIT_OK;
+    if (has_moved) TRY(kjit_outputs_move(&tuning->outputs, true, &has_moved));
+    kjit_set_error("%s", error);
     return KJIT_OK;
 }
 
-static kjit_status judge(struct tuning *tuning, const kjit_trial *trial, bool is_reference, bool *is_right) {
+static kjit_status note_failure(kjit_status status, struct journal_record *result) {
+    if (status == KJIT_ERROR_CANCELLED || status == KJIT_ERROR_CONTEXT_LOST) return status;
+    result->outcome = KJIT_OUTCOME_FAILED;
+    result->failure = kjit_failure_kind(status);
+    return KJIT_OK;
+}
+
+static kjit_status compare(struct tuning *tuning, uint64_t config, bool *is_right) {
+    struct comparison comparison;
+    TRY(kjit_outputs_compare(&tuning->outputs, &comparison));
+    *is_right = comparison.agrees;
+    if (*is_right || tuning->outputs.has_own_tolerance || isinf(comparison.largest_error)) return KJIT_OK;
+    struct arena *arena = &tuning->search.arena;
+    struct near_miss miss = {config, comparison.largest_error, kjit_arena_string(arena, kjit_last_error())};
+    return miss.where && PUSH(arena, &tuning->near_misses, miss) ? KJIT_OK : FAIL_NO_MEMORY();
+}
+
+// Names the closest, with a tolerance that also covers those that are off by about as much.
+static void warn_of_near_misses(struct tuning *tuning) {
+    const double about_as_much = 16, rounded_up = 1.06;
+    const struct near_miss *all = tuning->near_misses.items, *closest = all;
+    double tolerance = 0;
+    if (!tuning->near_misses.count) return;
+    for (size_t i = 0; i < tuning->near_misses.count; i++)
+        if (all[i].error < closest->error) closest = &all[i];
+    for (size_t i = 0; i < tuning->near_misses.count; i++)
+        if (all[i].error <= about_as_much * closest->error) tolerance = fmax(tolerance, all[i].error);
+    const char *label = kjit_config_label(&tuning->search.arena, &tuning->search.space, closest->config);
+    kjit_log(tuning->search.history.base.log, KJIT_LOG_WARNING,
+             "tuning %s rejects %s: %s. kjit cannot tell that this is rounding; if you know that it is, set "
+             ".absolute_tolerance = %.2g",
+             tuning->search.history.base.recipe.name, label ? label : "a configuration", closest->where,
+             tolerance * rounded_up);
+}
+
+static kjit_status judge(struct tuning *tuning, const struct trial *tried, enum run_kind kind,
+                         bool *is_right) {
+    const kjit_trial *trial = &tried->shown;
     *is_right = true;
-    if (is_reference) return kjit_outputs_keep_as_reference(&tuning->outputs);
-    if (tuning->search.harness.needs_reference) return kjit_outputs_compare(&tuning->outputs, is_right);
+    if (kind == RUN_REFERENCE) return kjit_outputs_keep_as_reference(&tuning->outputs);
+    if (tuning->search.harness.needs_reference) return compare(tuning, tried->config, is_right);
     if (!tuning->desc.check) return KJIT_OK;
     *is_right = tuning->desc.check(trial, tuning->desc.user);
     TRY(kjit_synchronize(tuning->device));
@@ -74,30 +129,22 @@ static kjit_status ask_cost(const struct tuning *tuning, const kjit_trial *trial
     return status == KJIT_OK ? kjit_synchronize(tuning->device) : note_failure(status, result);
 }
 
-static kjit_status run(void *self, struct candidate *candidate, bool is_reference,
+static kjit_status run(void *self, struct candidate *candidate, enum run_kind kind,
                        struct journal_record *result) {
     struct tuning *tuning = self;
     const kjit_trial *trial = &candidate->trial.shown;
     const struct known *known = kjit_history_find(&tuning->search.history, result->config);
     bool is_right;
-    kjit_status failure = call(tuning, tuning->desc.prepare, ".prepare", trial);
-    if (failure == KJIT_OK) TRY(launch_and_wait(tuning, trial, &failure));
+    kjit_status failure = kind == RUN_AGAIN ? KJIT_OK : call(tuning, tuning->desc.prepare, ".prepare", trial);
+    if (failure == KJIT_OK) TRY(launch_with_room(tuning, trial, &failure));
     if (failure != KJIT_OK) return note_failure(failure, result);
-    TRY(judge(tuning, trial, is_reference, &is_right));
+    TRY(judge(tuning, &candidate->trial, kind, &is_right));
     result->outcome = is_right ? KJIT_OUTCOME_OK : KJIT_OUTCOME_WRONG;
-    if (!is_right || !tuning->desc.cost) return KJIT_OK;
+    if (!is_right || !tuning->desc.cost || kind == RUN_AGAIN) return KJIT_OK;
     if (!known || !known->result || known->result->outcome != KJIT_OUTCOME_OK)
         return ask_cost(tuning, trial, result);
     result->cost = known->result->cost;
     return KJIT_OK;
-}
-
-static kjit_status repeats(void *self, struct candidate *reference, bool *same) {
-    struct tuning *tuning = self;
-    kjit_status failure;
-    TRY(launch_and_wait(tuning, &reference->trial.shown, &failure));
-    TRY(failure);
-    return kjit_outputs_compare(&tuning->outputs, same);
 }
 
 static kjit_status launch_timed(void *self) {
@@ -172,16 +219,18 @@ static kjit_status find_winner(struct tuning *tuning, uint64_t *config, double *
     const struct journal_record *winner;
     if (desc->flags & ~(uint64_t)(KJIT_TUNE_COLD_L2 | KJIT_TUNE_UNCHECKED))
         return FAIL(KJIT_ERROR_ARGUMENT, ".flags has a flag that kjit " KJIT_VERSION " does not know");
-    *harness = (struct harness){
-        tuning, .begin = begin, .run = run, .repeats = repeats, .time = time_once, .tell = tell};
+    *harness = (struct harness){tuning, .begin = begin, .run = run, .time = time_once, .tell = tell};
     TRY(kjit_outputs_describe(&search->arena, tuning->device, desc, &tuning->outputs, &harness->check));
     harness->check.low += desc->check != NULL;
     harness->is_checked = desc->check || tuning->outputs.all.count;
+    harness->runs_again = harness->is_checked;
     harness->needs_reference = !desc->check && tuning->outputs.all.count;
     harness->is_timed = !desc->cost && tuning->device->context;
     TRY(kjit_search_begin(search, tuning->device, &tuning->module, desc));
     bool may_try = desc->tries != KJIT_NO_TRIES && !search->history.base.no_compile;
-    TRY(kjit_history_recall(&search->history, !may_try, &winner, module));
+    TRY(kjit_recall_winner(&search->history, &winner, module));
+    if (!*module && !may_try)
+        TRY(kjit_recall_best(&search->history, search->reference_config, &winner, module));
     if (!*module && !may_try) return load_first(search, config, module);
     if (!*module) TRY(search_and_load(tuning, &winner, module));
     *config = winner->config;
@@ -205,6 +254,7 @@ kjit_status kjit_tune_sized(kjit_device *device, const kjit_module_desc *module,
     double cost = NAN;
     kjit_status status = find_winner(&tuning, &config, &cost, &loaded);
     char *error = status == KJIT_OK ? NULL : strdup(kjit_last_error());
+    warn_of_near_misses(&tuning);
     kjit_status restored = kjit_outputs_restore(&tuning.outputs);
     if (status == KJIT_OK)
         status = restored == KJIT_OK ? hand_over(&tuning, config, cost, loaded, best) : restored;

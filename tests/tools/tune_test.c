@@ -62,6 +62,50 @@ EMULATOR_TEST(a_hang_costs_only_that_one_with_or_without_a_cache) {
     }
 }
 
+EMULATOR_TEST(a_macro_may_have_any_plain_name) {
+    test_write("m.cu", "#include <kjit/test.cuh>\n" SOURCE(
+        __global__ void fill(Type *x) { x[threadIdx.x] = 3; }
+        KJIT_TEST(fills) {
+            Type *x = KJIT_BUFFER(Type, count);
+            KJIT_LAUNCH(fill, grid, block)(x);
+            KJIT_EXPECT_EQ(x[block - 1], 3);
+        }));
+    CONTAINS(EXITS(0, "kjit tune m.cu --vary block=32,64 --vary grid=1 --vary count=64 --vary Type=int").out,
+             "2 ok");
+}
+
+DEVICE_TEST(one_that_is_right_only_on_its_first_launch_is_wrong_unless_all_are) {
+    test_write("m.cu", "#include <kjit/test.cuh>\n" SOURCE(
+        __device__ unsigned arrived;
+        __global__ void last(int *out) {
+            for (long start = clock64(); clock64() - start < 20000 * RESETS;);
+            if (atomicAdd(&arrived, 1) != gridDim.x - 1) return;
+            *out = 42;
+            if (RESETS) atomicExch(&arrived, 0);
+        }
+        KJIT_TEST(writes) {
+            int *out = KJIT_BUFFER(int, 1);
+            KJIT_LAUNCH(last, 4, 1)(out);
+            KJIT_EXPECT_EQ(*out, 42);
+        }));
+    CONTAINS(EXITS(0, "kjit tune m.cu --vary RESETS=0").out, "1 ok, 0 wrong");
+    const char *out = EXITS(0, "kjit tune m.cu --vary RESETS=0,1").out;
+    CONTAINS(out, "wrong  RESETS=0: on a later launch");
+    CONTAINS(out, "1 ok, 1 wrong");
+}
+
+EMULATOR_TEST(one_whose_worker_was_ended_from_outside_is_tried_again) {
+    test_write("m.cu", MODULE);
+    // The worker is the command's only child. It is ended as it hangs, and the next one hangs until it is
+    // late.
+    const char *out = EXITS(0, "kjit build m.cu -DKJIT_TESTING -DMODE=hangs --arch sm_90 >&2; "
+                               "kjit tune m.cu --filter adds --timeout 2 --vary MODE=1,hangs > out & "
+                               "until grep -q '^ok' out; do sleep 0.05; done; sleep 0.5; "
+                               "kill $(cat /proc/$!/task/$!/children); wait $! && cat out")
+                          .out;
+    CONTAINS(out, "failed MODE=hangs: it did not end within 2 s");
+}
+
 DEVICE_TEST(json_has_every_result) {
     test_write("m.cu", MODULE);
     const char *out = EXITS(0, "kjit tune m.cu --json --cold-l2 --filter adds --vary MODE=wrong,80,2").out;

@@ -39,6 +39,13 @@ DEVICE_TEST(a_tolerance_decides_what_is_near) {
     ck_assert_str_eq(it->best->values[0], "near");
 }
 
+DEVICE_TEST(one_that_is_right_only_on_its_first_launch_does_not_win) {
+    struct problem *it = problem_make(STRINGS("right", "once"), STRINGS("0"));
+    OK(problem_tune(it));
+    ck_assert_str_eq(it->best->values[0], "right");
+    CONTAINS(it->told, "wrong MODE=once COST=0: on a later launch, element 40 of buffer 2 is not written\n");
+}
+
 EMULATOR_TEST(the_reference_can_be_named) {
     struct problem *it = problem_make(STRINGS("wrong", "right"), STRINGS("0"));
     OK(problem_tune(it));
@@ -68,6 +75,17 @@ DEVICE_TEST(the_caller_s_check_takes_the_reference_s_place) {
     FAILS(problem_tune(it), KJIT_ERROR_ARGUMENT, "none of the 2 configurations that were tried is right");
     ck_assert_ptr_null(it->best);
     it->desc.check = check_seventh;
+    OK(problem_tune(it));
+    ck_assert_str_eq(it->best->values[0], "right");
+}
+
+static bool check_fortieth(const kjit_trial *trial, void *user) {
+    return trial && test_int_at((int *)((struct problem *)user)->out + 40) > 0; // The poison is negative.
+}
+
+EMULATOR_TEST(the_caller_s_check_sees_a_later_launch_too) {
+    struct problem *it = problem_make(STRINGS("once", "right"), STRINGS("0"));
+    it->desc.check = check_fortieth;
     OK(problem_tune(it));
     ck_assert_str_eq(it->best->values[0], "right");
 }

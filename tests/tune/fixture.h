@@ -18,7 +18,7 @@ struct problem {
     int launches, costs;
 };
 
-// Both lists end with NULL. A MODE is right, wrong, skips, near, faults, typo or huge, or a number, which is
+// Both lists end with NULL. A MODE is right, wrong, skips, near, once, faults, typo or huge, or a number, which is
 // right too.
 struct problem *problem_make(const char *const *modes, const char *const *costs);
 

@@ -9,6 +9,10 @@
 #include <unistd.h>
 
 static kjit_status launch_or_die(const kjit_trial *trial, void *user) {
+    if (kjit_trial_number(trial, "COST") == 1 && unlink("../interrupt") == 0) {
+        signal(SIGTERM, SIG_DFL);
+        raise(SIGTERM);
+    }
     if (kjit_trial_number(trial, "COST") == 13) raise(SIGKILL);
     usleep(20000);
     return problem_launch(trial, user);
@@ -47,14 +51,22 @@ DEVICE_TEST(the_next_run_passes_over_one_that_faulted) {
     CONTAINS(test_read("log"), "\n3/3 ok MODE=7 COST=0: \nwon MODE=7 COST=0\n");
 }
 
-DEVICE_TEST(the_next_run_passes_over_one_that_killed_its_process) {
+DEVICE_TEST(one_that_was_interrupted_is_tried_again) {
+    SUCCEEDS("mkdir a; touch interrupt");
+    ck_assert_int_eq(ending_of(start(STRINGS("right"), STRINGS("20", "1", "15"), "a")), SIGTERM);
+    ck_assert_int_eq(ending_of(start(STRINGS("right"), STRINGS("20", "1", "15"), "a")), 0);
+    CONTAINS(test_read("log"), "won MODE=right COST=1\n");
+}
+
+DEVICE_TEST(one_that_has_twice_killed_its_process_is_passed_over) {
     SUCCEEDS("mkdir a");
-    ck_assert_int_eq(ending_of(start(STRINGS("right"), STRINGS("20", "13", "15"), "a")), SIGKILL);
+    for (int i = 0; i < 2; i++)
+        ck_assert_int_eq(ending_of(start(STRINGS("right"), STRINGS("20", "13", "15"), "a")), SIGKILL);
     ck_assert_int_eq(ending_of(start(STRINGS("right"), STRINGS("20", "13", "15"), "a")), 0);
     ck_assert_str_eq(test_read("log"), "3/3 ok MODE=right COST=15: \nwon MODE=right COST=15\n");
 }
 
-DEVICE_TEST(four_divide_the_work_and_survive_a_death) {
+DEVICE_TEST(four_divide_the_work_and_survive_two_deaths) {
     const char *const *costs =
         STRINGS("30", "29", "28", "27", "26", "13", "25", "24", "23", "22", "21", "20");
     pid_t children[4];
@@ -62,7 +74,7 @@ DEVICE_TEST(four_divide_the_work_and_survive_a_death) {
     SUCCEEDS("mkdir 0 1 2 3");
     for (int i = 0; i < 4; i++) children[i] = start(STRINGS("7"), costs, test_format("%d", i));
     for (int i = 0; i < 4; i++) killed += ending_of(children[i]) == SIGKILL;
-    ck_assert_int_eq(killed, 1);
-    ck_assert_str_eq(SUCCEEDS("grep -v ' ok ' log | uniq -c | tr -s ' '"), " 3 won MODE=7 COST=20\n");
+    ck_assert_int_eq(killed, 2);
+    ck_assert_str_eq(SUCCEEDS("grep -v ' ok ' log | uniq -c | tr -s ' '"), " 2 won MODE=7 COST=20\n");
     ck_assert_str_eq(SUCCEEDS("grep ' ok ' log | cut -d' ' -f2- | sort | uniq -d"), "");
 }

@@ -1,5 +1,6 @@
 // What is timed. The kernels wait for a number of cycles, so the order of their times is not in doubt.
 #include "support/modules.h"
+#include "tune/helper.h"
 #include "tune/timing.h"
 
 #include <math.h>
@@ -38,6 +39,29 @@ GPU_TEST(the_shortest_wins_on_any_stream_and_clear_losers_run_least) {
         ck_assert_int_eq(it.launches[2], 3);
         ck_assert_int_gt(it.launches[0], 10);
     }
+}
+
+// From its second launch on, the fast one leaves its work undone.
+static const char TIRES[] =
+    "__device__ int launches; __global__ void spin(int *done, int cycles) { for (long start "
+    "= clock64(); clock64() - start < cycles;); if (cycles > 200000 || !launches++) *done = 1; }";
+
+GPU_TEST(a_timed_winner_is_checked_on_a_later_launch) {
+    const kjit_param params[] = {{"CYCLES", STRINGS("400000", "200000"), KJIT_PARAM_LAUNCH}, {0}};
+    struct spinning it = {.done = test_zeros(sizeof(int))};
+    const kjit_trial *best;
+    OK(kjit_tune(test_device(), &(kjit_module_desc){.name = "spin", .code = TIRES},
+                 &(kjit_tune_desc){params, .launch = launch, .user = &it,
+                                   .buffers = (kjit_buffer[]){KJIT_OUTPUT(it.done, 1), {0}}},
+                 &best));
+    ck_assert_str_eq(best->label, "CYCLES=400000");
+}
+
+TEST(the_tuner_s_own_kernels_keep_the_caller_s_settings) {
+    kjit_module_desc desc = kjit_helper_desc(
+        &(kjit_module_desc){.path = "a.cu", .options = STRINGS("-G"), .jobs = 3, .compile_timeout = 9}, "b",
+        "");
+    ck_assert(!desc.path && !desc.options && desc.jobs == 3 && desc.compile_timeout == 9);
 }
 
 static size_t samples_taken(double noise, double best) {

@@ -81,6 +81,35 @@ static kjit_status run_for_each_request(struct test_run *run) {
     }
 }
 
+// Has the test start from the variables as they are now. `*any` is whether it has changed one.
+static kjit_status keep_variables(struct test_run *run, bool *any) {
+    size_t count = 0;
+    for (*any = false; count < run->regions.count && run->regions.items[count].name; count++) {
+        struct test_memory *variable = &run->regions.items[count];
+        const char *before = variable->initial;
+        TRY(kjit_test_download(run, &run->arena, *variable, &variable->initial));
+        *any = *any || memcmp(before, variable->initial, variable->size) != 0;
+    }
+    run->regions.count = count;
+    run->answer_count = 0;
+    return KJIT_OK;
+}
+
+// A kernel that leaves a variable changed may be right only once. These launches are not timed.
+static kjit_status run_on_used_module(struct test_run *run) {
+    struct replay *replay = run->replay;
+    size_t timed = replay->steps.count;
+    bool has_changed;
+    TRY(keep_variables(run, &has_changed));
+    kjit_status status = has_changed ? run_for_each_request(run) : KJIT_OK;
+    replay->steps.count = timed;
+    if (status == KJIT_OK) return KJIT_OK;
+    kjit_set_error("on a later launch, with the variables as the test left them: %s", kjit_last_error());
+    if (status != EXPECTATION_FAILED) return status;
+    replay->later_failure = kjit_text(&replay->arena, "%s", kjit_last_error());
+    return KJIT_OK;
+}
+
 static kjit_status execute(struct test_run *run, const char *symbol) {
     TRY(kjit_module_load(run->device, run->image, &run->module));
     TRY(kjit_module_kernel(run->module, symbol, &run->test));
@@ -95,7 +124,8 @@ static kjit_status execute(struct test_run *run, const char *symbol) {
         TRY(kjit_test_run_waiting(run));
         if (run->channel.__request == KJIT_TEST_NONE) return KJIT_OK;
     }
-    return run_for_each_request(run);
+    TRY(run_for_each_request(run));
+    return run->replay && run->replay->checks_later_launch ? run_on_used_module(run) : KJIT_OK;
 }
 
 kjit_status kjit_test_execute(kjit_device *device, const kjit_image *image, const char *symbol,

@@ -1,5 +1,6 @@
-// Follows which configuration the worker is running. If the worker dies or is late, the next one starts by
-// recording that configuration as failed.
+// Follows which configuration the worker is running. If the worker is late, the next one starts by recording
+// that configuration as failed. If it dies, the next one tries it once more, since a signal may have come
+// from anywhere.
 #include "tuning/supervise.h"
 
 #include "base/base.h"
@@ -63,9 +64,15 @@ static kjit_status run_worker(const struct tune_plan *plan, struct resume_state 
     return KJIT_OK;
 }
 
+static bool has(const config_vector *configs, uint64_t config) {
+    for (size_t i = 0; i < configs->count; i++)
+        if (configs->items[i] == config) return true;
+    return false;
+}
+
 static kjit_status run_workers(struct tune_plan *plan, struct resume_state resume,
                                struct tune_results *results) {
-    config_vector fatal = {0};
+    config_vector fatal = {0}, pardoned = {0};
     int64_t began = kjit_now_ns();
     for (double seconds = plan->desc.seconds;;) {
         struct worker_run run = {NO_CONFIG, NO_CONFIG, .text = ""};
@@ -75,11 +82,13 @@ static kjit_status run_workers(struct tune_plan *plan, struct resume_state resum
         // Where no new configuration is to blame, another worker would do no better.
         bool goes_on = resume.blame ? run.running != NO_CONFIG
                                     : run.last.kind == TUNE_FAULT && run.last_run != NO_CONFIG;
-        for (size_t i = 0; i < fatal.count; i++) goes_on &= fatal.items[i] != run.last_run;
-        if (!goes_on)
+        if (!goes_on || has(&fatal, run.last_run))
             return FAIL(KJIT_ERROR_UNAVAILABLE, "%s%s", resume.blame ? "the search stopped: " : "",
                         resume.blame ? resume.blame : run.text);
-        APPEND(results->arena, &fatal, run.last_run);
+        bool is_pardoned = resume.blame && run.ending == CHILD_GONE && !has(&pardoned, run.last_run);
+        config_vector *list = is_pardoned ? &pardoned : &fatal;
+        APPEND(results->arena, list, run.last_run);
+        if (is_pardoned) resume.blame = NULL;
         if (seconds > 0) plan->desc.seconds = fmax(seconds - (double)(kjit_now_ns() - began) * 1e-9, 1e-9);
         // The first worker has said why it took the emulator.
         if (plan->tests.device.kind == KJIT_DEVICE_AUTO) plan->tests.device.log = KJIT_LOG_OFF;

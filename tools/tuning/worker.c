@@ -45,21 +45,36 @@ static kjit_status run_tests(struct search_worker *worker, const kjit_image *ima
     return worker->search.harness.is_timed ? kjit_replay_time(replay, &worker->stopwatch, &seconds) : KJIT_OK;
 }
 
-static kjit_status run(void *self, struct candidate *candidate, bool is_reference,
+// Until some configuration has passed on a later launch, the tests may just need fresh variables.
+static bool any_is_confirmed(const struct history *history) {
+    for (size_t i = 0; i < history->known.count; i++) {
+        const struct journal_record *result = history->known.items[i]->result;
+        if (result && result->is_confirmed) return true;
+    }
+    return false;
+}
+
+static kjit_status run(void *self, struct candidate *candidate, enum run_kind kind,
                        struct journal_record *result) {
     struct search_worker *worker = self;
     const kjit_image *image = kjit_module_image(candidate->trial.shown.module);
     struct replay *replay = candidate->own = kjit_new(&worker->search.arena, 1, sizeof *replay);
-    (void)is_reference;
-    *replay = (struct replay){.device = worker->device, .kernels = worker->plan->kernels};
+    (void)kind;
+    *replay = (struct replay){.device = worker->device,
+                              .kernels = worker->plan->kernels,
+                              .checks_later_launch = worker->search.harness.is_checked};
     test_vector tests = kjit_tests_list(&replay->arena, image, worker->plan->tests.filters);
     if (!tests.count) return kjit_tests_fail_with_none(&worker->plan->tests);
     kjit_status status = run_tests(worker, image, tests, replay);
     if (status == KJIT_ERROR_CONTEXT_LOST) return status;
+    if (status == KJIT_OK && replay->later_failure && any_is_confirmed(&worker->search.history))
+        status = FAIL(EXPECTATION_FAILED, "%s", replay->later_failure);
     result->outcome = status == KJIT_OK              ? KJIT_OUTCOME_OK
                       : status == EXPECTATION_FAILED ? KJIT_OUTCOME_WRONG
                                                      : KJIT_OUTCOME_FAILED;
-    if (status == KJIT_ERROR_OUT_OF_MEMORY) result->failure = FAILURE_PASSING;
+    if (result->outcome == KJIT_OUTCOME_FAILED && kjit_failure_kind(status) == FAILURE_PASSING)
+        result->failure = FAILURE_PASSING;
+    result->is_confirmed = status == KJIT_OK && !replay->later_failure;
     if (status == KJIT_OK && worker->search.harness.is_timed)
         result->footprint = kjit_replay_footprint(replay);
     return KJIT_OK;

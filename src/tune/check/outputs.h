@@ -1,35 +1,40 @@
 // The buffers that a tuned launch writes: keeps what the caller had in them, and compares them with what the
 // reference configuration left there.
-#ifndef KJIT_TUNE_OUTPUTS_H
-#define KJIT_TUNE_OUTPUTS_H
+#ifndef KJIT_TUNE_CHECK_OUTPUTS_H
+#define KJIT_TUNE_CHECK_OUTPUTS_H
 
-#include "base/arena.h"
 #include "base/hash.h"
-
-#include <kjit/tune.h>
+#include "tune/check/compare.h"
 
 struct output {
-    char *memory;
+    unsigned char *memory;
     size_t size, element_size;
     kjit_kind kind;
     bool is_read;
-    char *saved;     // On the device.
-    char *reference; // On the host.
-    double typical;  // The median of the reference's magnitudes.
+    column_vector columns;
+    struct tally *tallies; // Of the last comparison, for each column.
+    struct contents saved, reference;
 };
 
 struct outputs {
     kjit_device *device;
     VECTOR(struct output) all;
-    double tolerance, absolute_tolerance;
-    char *scratch; // On the host, for the largest.
+    bool has_own_tolerance;
+    size_t large_bytes; // A buffer of this size or more is worth comparing on the device.
+    struct comparer comparer;
 };
 
 // Checks the desc's buffers, and touches none. `*digest` is of all that bears on the comparison.
 kjit_status kjit_outputs_describe(struct arena *arena, kjit_device *device, const kjit_tune_desc *desc,
                                   struct outputs *out, struct digest *digest);
 
+// Starts what a comparison will need.
+kjit_status kjit_outputs_prepare(struct outputs *outputs, const kjit_module_desc *settings);
+
 kjit_status kjit_outputs_save(struct outputs *outputs);
+
+// Moves the large copies to the host, or back to the device where they fit. `*any` is whether one has moved.
+kjit_status kjit_outputs_move(struct outputs *outputs, bool to_device, bool *any);
 
 // Queues what comes before a run: puts back those that are read, and spoils the others if it is to be
 // checked.
@@ -38,8 +43,13 @@ kjit_status kjit_outputs_reset(const struct outputs *outputs, bool is_checked);
 // Fails where the reference shows that the comparison could not fail.
 kjit_status kjit_outputs_keep_as_reference(struct outputs *outputs);
 
+struct comparison {
+    bool agrees;
+    double largest_error; // An absolute tolerance of this would accept it. INFINITY if none would.
+};
+
 // If they differ, the last error says where.
-kjit_status kjit_outputs_compare(const struct outputs *outputs, bool *agree);
+kjit_status kjit_outputs_compare(struct outputs *outputs, struct comparison *out);
 
 // Puts all back, and frees the rest.
 kjit_status kjit_outputs_restore(struct outputs *outputs);

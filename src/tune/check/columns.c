@@ -1,0 +1,97 @@
+// The members come from the host's type, as the macros sample it. Each is a column with the element's size
+// as its stride. Where they are all alike and leave no gap, as in a complex number, they are one dense
+// column.
+#include "tune/check/columns.h"
+
+#include "base/types/layout.h"
+
+struct division {
+    struct arena *arena;
+    column_vector *columns;
+    size_t stride;
+};
+
+static enum number_format format_of(unsigned kind, size_t size) {
+    if (kind == KJIT_KIND_BFLOAT16) return FORMAT_BFLOAT16;
+    if (kind != KJIT_KIND_FLOAT) return FORMAT_EXACT;
+    return size == 2 ? FORMAT_HALF : size == 4 ? FORMAT_FLOAT : size == 8 ? FORMAT_DOUBLE : FORMAT_EXACT;
+}
+
+// A run of bytes that is no single number is split into words.
+static kjit_status add(struct division *division, size_t offset, size_t size, enum number_format format) {
+    for (size_t end = offset + size, word; offset < end; offset += word) {
+        for (word = sizeof(wide); word > end - offset;) word /= 2;
+        struct column column = {offset, division->stride, .size = (unsigned)word, .format = format};
+        if (!PUSH(division->arena, division->columns, column)) return FAIL_NO_MEMORY();
+    }
+    return KJIT_OK;
+}
+
+static bool has_wider(const struct host_layout *layout, size_t size) {
+    for (size_t i = 0; i < layout->count; i++)
+        if (layout->scalars[i].size > size) return true;
+    return false;
+}
+
+// A sample of `float _Complex` shows the real part, and then a gap. A wider member can leave the same gap.
+static kjit_status add_imaginary_part(struct division *division, const struct host_layout *layout,
+                                      size_t index) {
+    struct scalar real = layout->scalars[index];
+    size_t start = (size_t)real.offset + real.size,
+           next = index + 1 < layout->count ? layout->scalars[index + 1].offset : layout->known;
+    enum number_format format = format_of(real.kind, real.size);
+    if (format == FORMAT_EXACT || next < start + real.size) return KJIT_OK;
+    TRY(add(division, start, real.size, format));
+    division->columns->items[division->columns->count - 1].may_be_padding = has_wider(layout, real.size);
+    return KJIT_OK;
+}
+
+static kjit_status add_members(struct division *division, const struct host_layout *layout) {
+    for (size_t i = 0; i < layout->count; i++) {
+        struct scalar scalar = layout->scalars[i];
+        TRY(add(division, scalar.offset, scalar.size, format_of(scalar.kind, scalar.size)));
+        TRY(add_imaginary_part(division, layout, i));
+    }
+    return add(division, layout->known, layout->size - layout->known, FORMAT_EXACT);
+}
+
+static bool is_dense(const column_vector *columns, size_t stride) {
+    const struct column *first = columns->items;
+    for (const struct column *it = first; it < first + columns->count; it++)
+        if (it->format != first->format || it->size != first->size || it->may_be_padding) return false;
+    return columns->count && first->size * columns->count == stride;
+}
+
+static kjit_status divide(struct division *division, const kjit_buffer *buffer) {
+    kjit_type type = buffer->memory.type;
+    struct host_layout room;
+    const struct host_layout *layout = NULL;
+    if (type.pointee_kind == KJIT_KIND_STRUCT && !buffer->kind) TRY(kjit_host_layout(type, &room, &layout));
+    if (layout && layout->count) {
+        division->stride = layout->size;
+        return add_members(division, layout);
+    }
+    // The widest word that the elements can be read in.
+    division->stride = sizeof(wide);
+    while ((type.pointee_size ? type.pointee_size : 1) % division->stride) division->stride /= 2;
+    return add(division, 0, division->stride,
+               format_of(buffer->kind ? buffer->kind : type.pointee_kind, type.pointee_size));
+}
+
+kjit_status kjit_columns_find(struct arena *arena, const kjit_buffer *buffer, size_t size,
+                              column_vector *out) {
+    struct division division = {arena, out, 0};
+    *out = (column_vector){0};
+    TRY(divide(&division, buffer));
+    if (is_dense(out, division.stride)) {
+        out->count = 1;
+        out->items->stride = out->items->size;
+    }
+    for (struct column *it = out->items; it < out->items + out->count; it++) {
+        it->count = size / it->stride;
+        // In a packed struct, the pattern may meet a member at either of its bytes. It is then just a value.
+        if (!buffer->is_read && it->size > 1 && (it->offset | it->stride) % 2 == 0)
+            it->poison = POISON >> (64 - 8 * it->size);
+    }
+    return KJIT_OK;
+}

@@ -1,0 +1,271 @@
+// The caller's contents are saved once. Before each checked run, outputs are poisoned and in-place buffers
+// restored. Copies stay on the device while they leave it half of its free memory, and else go to the host.
+#include "tune/check/outputs.h"
+
+#include "device/device.h"
+#include "device/span.h"
+#include "tune/check/rounding.h"
+
+#include <inttypes.h>
+
+// The host compares a smaller buffer in less time than it takes to build the kernel.
+enum { LARGE_BYTES = 1 << 20 };
+
+enum { POISON_WORDS = 512 };
+
+static kjit_status describe(struct arena *arena, kjit_device *device, const kjit_buffer *buffer,
+                            size_t number, struct output *out) {
+    kjit_type type = buffer->memory.type;
+    char role[32];
+    snprintf(role, sizeof role, "buffer %zu", number);
+    *out =
+        (struct output){(unsigned char *)buffer->memory.address, .element_size = kjit_element_size(type),
+                        .kind = buffer->kind ? buffer->kind : type.pointee_kind, .is_read = buffer->is_read};
+    bool is_short_float =
+        out->element_size == 2 && (out->kind == KJIT_KIND_FLOAT || out->kind == KJIT_KIND_BFLOAT16);
+    if (out->kind != type.pointee_kind && !is_short_float)
+        return FAIL(KJIT_ERROR_ARGUMENT,
+                    "the .kind of %s can only make a 16-bit float of elements of two bytes", role);
+    if (!buffer->count) return FAIL(KJIT_ERROR_ARGUMENT, "%s has no elements", role);
+    TRY(kjit_byte_count(buffer->count, out->element_size, &out->size));
+    TRY(kjit_span_check_elements(device, NULL, out->memory, out->size, 1, role));
+    TRY(kjit_columns_find(arena, buffer, out->size, &out->columns));
+    out->tallies = kjit_arena_alloc(arena, out->columns.count, sizeof *out->tallies);
+    return out->tallies ? KJIT_OK : FAIL_NO_MEMORY();
+}
+
+static void set_tolerances(const kjit_tune_desc *desc, bool is_own, column_vector columns) {
+    for (struct column *it = columns.items; it < columns.items + columns.count; it++) {
+        it->absolute = desc->absolute_tolerance;
+        it->relative = desc->tolerance;
+        if (!is_own) kjit_rounding_allow(it);
+    }
+}
+
+static struct digest with_output(struct digest digest, const struct output *output) {
+    const size_t shape[] = {output->size, output->element_size, output->kind, output->is_read};
+    digest = kjit_digest_more(digest, shape, sizeof shape);
+    for (size_t i = 0; i < output->columns.count; i++) {
+        const struct column *it = &output->columns.items[i];
+        const wide member[] = {it->offset, it->size, it->format};
+        digest = kjit_digest_more(digest, member, sizeof member);
+    }
+    return digest;
+}
+
+kjit_status kjit_outputs_describe(struct arena *arena, kjit_device *device, const kjit_tune_desc *desc,
+                                  struct outputs *out, struct digest *digest) {
+    const double tolerances[] = {desc->tolerance, desc->absolute_tolerance};
+    // The emulator's memory is the host's, and it would report a kernel that compares unwritten bytes.
+    *out =
+        (struct outputs){device, .has_own_tolerance = desc->tolerance > 0 || desc->absolute_tolerance > 0,
+                         .large_bytes = device->context ? LARGE_BYTES : SIZE_MAX, .comparer.device = device};
+    if (!isfinite(desc->tolerance + desc->absolute_tolerance) || desc->tolerance < 0 ||
+        desc->absolute_tolerance < 0)
+        return FAIL(KJIT_ERROR_ARGUMENT, "a tolerance must be finite, and not negative");
+    *digest = kjit_digest(tolerances, sizeof tolerances);
+    for (const kjit_buffer *buffer = desc->buffers; buffer && (buffer->memory.address || buffer->count);
+         buffer++) {
+        struct output output;
+        TRY(describe(arena, device, buffer, out->all.count + 1, &output));
+        for (size_t i = 0; i < out->all.count; i++)
+            if (kjit_spans_overlap(output.memory, output.size, out->all.items[i].memory,
+                                   out->all.items[i].size))
+                return FAIL(KJIT_ERROR_ARGUMENT, "buffers %zu and %zu overlap", i + 1, out->all.count + 1);
+        set_tolerances(desc, out->has_own_tolerance, output.columns);
+        if (!PUSH(arena, &out->all, output)) return FAIL_NO_MEMORY();
+        *digest = with_output(*digest, &output);
+    }
+    return KJIT_OK;
+}
+
+#define EACH_OUTPUT(name, outputs)                      \
+    for (struct output * (name) = (outputs)->all.items; \
+         (name) && (name) < (outputs)->all.items + (outputs)->all.count; (name)++)
+
+static size_t number_of(const struct outputs *outputs, const struct output *output) {
+    return (size_t)(output - outputs->all.items) + 1;
+}
+
+static bool is_large(const struct outputs *outputs, const struct output *output) {
+    return output->size >= outputs->large_bytes;
+}
+
+kjit_status kjit_outputs_prepare(struct outputs *outputs, const kjit_module_desc *settings) {
+    bool any_large = false;
+    EACH_OUTPUT(it, outputs) any_large |= is_large(outputs, it);
+    return any_large ? kjit_comparer_start(&outputs->comparer, settings) : KJIT_OK;
+}
+
+static void drop(kjit_device *device, struct contents *copy) {
+    if (copy->is_on_device) (void)kjit_free(device, &copy->bytes);
+    if (!copy->is_on_device) free(copy->bytes);
+    *copy = (struct contents){0};
+}
+
+// The launch may need memory of its own.
+static bool fits(kjit_device *device, size_t size) {
+    size_t free_bytes;
+    return kjit_memory_info(device, &free_bytes, NULL) == KJIT_OK && size <= free_bytes / 2;
+}
+
+// Replaces `*copy`, which may hold `from`, only if it succeeds.
+static kjit_status keep(kjit_device *device, const unsigned char *from, size_t size, bool prefers_device,
+                        struct contents *copy) {
+    struct contents made = {0};
+    made.is_on_device =
+        prefers_device && fits(device, size) && kjit_alloc(device, &made.bytes, size) == KJIT_OK;
+    if (!made.is_on_device && !(made.bytes = malloc(size))) return FAIL_NO_MEMORY();
+    kjit_status status = kjit_copy(device, made.bytes, from, size);
+    drop(device, status == KJIT_OK ? copy : &made);
+    if (status == KJIT_OK) *copy = made;
+    return status;
+}
+
+kjit_status kjit_outputs_save(struct outputs *outputs) {
+    EACH_OUTPUT(it, outputs) TRY(keep(outputs->device, it->memory, it->size, true, &it->saved));
+    return KJIT_OK;
+}
+
+kjit_status kjit_outputs_move(struct outputs *outputs, bool to_device, bool *any) {
+    *any = false;
+    EACH_OUTPUT(it, outputs) {
+        struct contents *copies[] = {&it->saved, &it->reference};
+        for (size_t i = 0; i < COUNT_OF(copies) && it->size >= LARGE_BYTES; i++) {
+            if (!copies[i]->bytes || copies[i]->is_on_device == to_device) continue;
+            if (to_device && !fits(outputs->device, it->size)) continue;
+            TRY(keep(outputs->device, copies[i]->bytes, it->size, to_device, copies[i]));
+            *any = true;
+        }
+    }
+    return KJIT_OK;
+}
+
+static kjit_status poison(kjit_device *device, const struct output *output) {
+    wide first[POISON_WORDS];
+    size_t done = output->size < sizeof first ? output->size : sizeof first;
+    for (size_t i = 0; i < POISON_WORDS; i++) first[i] = POISON;
+    TRY(kjit_copy(device, output->memory, (unsigned char *)first, done));
+    for (; done < output->size; done *= 2)
+        TRY(kjit_copy_async(device, output->memory + done, output->memory,
+                            done < output->size - done ? done : output->size - done, NULL));
+    return KJIT_OK;
+}
+
+kjit_status kjit_outputs_reset(const struct outputs *outputs, bool is_checked) {
+    EACH_OUTPUT(it, outputs) {
+        if (it->is_read) TRY(kjit_copy_async(outputs->device, it->memory, it->saved.bytes, it->size, NULL));
+        if (!it->is_read && is_checked) TRY(poison(outputs->device, it));
+    }
+    return KJIT_OK;
+}
+
+static kjit_status tally_against(struct outputs *outputs, struct output *output, struct contents wanted) {
+    return kjit_compare(&outputs->comparer, output->memory, wanted, output->size, output->columns,
+                        output->tallies);
+}
+
+static double largest_error(const struct output *output) {
+    double largest = 0;
+    for (const struct tally *it = output->tallies; it < output->tallies + output->columns.count; it++) {
+        if (it->worst >> INDEX_BITS == NO_TOLERANCE_HELPS) return INFINITY;
+        for (int band = 0; band < BANDS; band++) largest = fmax(largest, kjit_tally_largest(it, band));
+    }
+    return largest;
+}
+
+kjit_status kjit_outputs_keep_as_reference(struct outputs *outputs) {
+    bool any_changed = false;
+    EACH_OUTPUT(it, outputs) {
+        bool has_number;
+        drop(outputs->device, &it->reference);
+        TRY(keep(outputs->device, it->memory, it->size, is_large(outputs, it), &it->reference));
+        TRY(kjit_find_number(&outputs->comparer, it->memory, it->size, it->columns, &has_number));
+        if (!has_number)
+            return FAIL(KJIT_ERROR_ARGUMENT, "it leaves no number in buffer %zu, so no check could fail%s",
+                        number_of(outputs, it),
+                        it->is_read ? "" : "; if it reads that buffer too, list it as KJIT_IN_PLACE");
+        if (it->is_read && !any_changed) TRY(tally_against(outputs, it, it->saved));
+        any_changed = any_changed || !it->is_read || largest_error(it) > 0;
+    }
+    return any_changed ? KJIT_OK
+                       : FAIL(KJIT_ERROR_ARGUMENT, "it changes none of .buffers, so no check could fail; "
+                                                   "give it inputs that show its work");
+}
+
+static int64_t integer_of(const struct output *output, const struct column *column, wide bits) {
+    unsigned spare = 64 - 8 * column->size;
+    return output->kind == KJIT_KIND_SIGNED ? (int64_t)(bits << spare) >> spare : (int64_t)bits;
+}
+
+static kjit_status read_bits(kjit_device *device, struct contents contents, size_t at, unsigned size,
+                             wide *out) {
+    unsigned char bytes[sizeof *out];
+    if (contents.is_on_device) TRY(kjit_copy(device, bytes, contents.bytes + at, size));
+    *out = number_bits(contents.is_on_device ? bytes : contents.bytes + at, size);
+    return KJIT_OK;
+}
+
+// Sets the last error.
+static kjit_status explain(const struct outputs *outputs, const struct output *output, size_t column_index) {
+    const struct column *column = &output->columns.items[column_index];
+    size_t at = column->offset + offender(output->tallies[column_index].worst) * column->stride;
+    wide got, wanted;
+    TRY(read_bits(outputs->device, (struct contents){output->memory, true}, at, column->size, &got));
+    TRY(read_bits(outputs->device, output->reference, at, column->size, &wanted));
+    kjit_set_error("element %zu of buffer %zu", at / output->element_size, number_of(outputs, output));
+    if (column->size < output->element_size)
+        kjit_set_error("the member at offset %zu in %s", at % output->element_size, kjit_last_error());
+    if (is_unwritten(column, got))
+        kjit_set_error("%s is not written", kjit_last_error());
+    else if (is_unwritten(column, wanted))
+        kjit_set_error("%s is written, and the reference leaves it alone", kjit_last_error());
+    else if (column->format != FORMAT_EXACT)
+        kjit_set_error("%s is %.*g, where the reference has %.*g", kjit_last_error(),
+                       column->size > 4 ? 17 : 9, number_value(column->format, got),
+                       column->size > 4 ? 17 : 9, number_value(column->format, wanted));
+    else if (output->kind <= KJIT_KIND_UNSIGNED && column->size == output->element_size)
+        kjit_set_error("%s is %" PRId64 ", where the reference has %" PRId64, kjit_last_error(),
+                       integer_of(output, column, got), integer_of(output, column, wanted));
+    else
+        kjit_set_error("%s has the bits %#llx, where the reference has %#llx; if those are floating numbers, "
+                       "list the buffer as an array of them",
+                       kjit_last_error(), got, wanted);
+    return KJIT_OK;
+}
+
+// Gives the first column that is wrong, or their count.
+static size_t find_wrong(const struct outputs *outputs, const struct output *output) {
+    for (size_t i = 0; i < output->columns.count; i++)
+        if (output->tallies[i].worst &&
+            (outputs->has_own_tolerance ||
+             !kjit_rounding_explains(&output->columns.items[i], &output->tallies[i])))
+            return i;
+    return output->columns.count;
+}
+
+kjit_status kjit_outputs_compare(struct outputs *outputs, struct comparison *out) {
+    *out = (struct comparison){0};
+    EACH_OUTPUT(it, outputs) {
+        TRY(tally_against(outputs, it, it->reference));
+        out->largest_error = fmax(out->largest_error, largest_error(it));
+    }
+    EACH_OUTPUT(it, outputs) {
+        size_t wrong = find_wrong(outputs, it);
+        if (wrong < it->columns.count) return explain(outputs, it, wrong);
+    }
+    out->agrees = true;
+    return KJIT_OK;
+}
+
+kjit_status kjit_outputs_restore(struct outputs *outputs) {
+    kjit_status status = KJIT_OK;
+    EACH_OUTPUT(it, outputs) {
+        if (it->saved.bytes && status == KJIT_OK)
+            status = kjit_copy(outputs->device, it->memory, it->saved.bytes, it->size);
+        drop(outputs->device, &it->saved);
+        drop(outputs->device, &it->reference);
+    }
+    kjit_comparer_end(&outputs->comparer);
+    return status;
+}

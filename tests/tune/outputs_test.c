@@ -1,0 +1,229 @@
+// How buffers are compared: through kjit_tune, with a launch that copies what the test has made, and
+// directly.
+#include "support/modules.h"
+#include "tune/check/outputs.h"
+#include "tune/space.h"
+
+#include <kjit/complex.h>
+
+#include <stddef.h>
+#include <stdlib.h>
+
+// The configuration SIDE=1 is the cheaper, and SIDE=0 the reference.
+static struct copying {
+    char *memory;
+    const void *sides[2];
+    size_t size;
+    const char *reason;
+} copying;
+
+static kjit_status copy_side(const kjit_trial *trial, void *device) {
+    return kjit_copy(device, copying.memory, (const char *)copying.sides[kjit_trial_number(trial, "SIDE")],
+                     copying.size);
+}
+
+static kjit_status cost(const kjit_trial *trial, void *user, double *out) {
+    (void)user;
+    *out = 2 - (double)kjit_trial_number(trial, "SIDE");
+    return KJIT_OK;
+}
+
+static void note_reason(const kjit_tune_progress *progress, void *user) {
+    (void)user;
+    copying.reason = test_format("%s", progress->reason);
+}
+
+// Gives why `got` is wrong, or "".
+static const char *verdict(kjit_buffer buffer, const void *wanted, const void *got, kjit_tune_desc desc) {
+    static int calls;
+    const kjit_trial *best;
+    copying = (struct copying){
+        (char *)buffer.memory.address, {wanted, got}, .size = buffer.count * buffer.memory.type.pointee_size};
+    desc.params = (const kjit_param[]){{"SIDE", STRINGS("0", "1"), KJIT_PARAM_LAUNCH}, {0}};
+    desc.buffers = (const kjit_buffer[]){buffer, {0}};
+    desc.launch = desc.launch ? desc.launch : copy_side;
+    desc.user = test_device();
+    desc.cost = cost;
+    desc.progress = note_reason;
+    desc.problem = test_format("%d", calls++);
+    OK(kjit_tune(test_device(), &(kjit_module_desc){.code = "__global__ void k() {}"}, &desc, &best));
+    ck_assert_int_eq(kjit_trial_number(best, "SIDE"), !*copying.reason);
+    return copying.reason;
+}
+
+// For two arrays of one type.
+#define VERDICT(wanted, got, ...)                                                                          \
+    verdict((kjit_buffer)KJIT_OUTPUT((__typeof__(&*(got)))test_zeros(sizeof(got)), COUNT_OF(got)), wanted, \
+            got, (kjit_tune_desc){__VA_ARGS__})
+
+DEVICE_TEST(no_other_element_excuses_a_wrong_one) {
+    float wanted[] = {-1e9F, -1e9F, 150, -1e9F, -1e9F}, got[] = {-1e9F, -1e9F, 68, -1e9F, -1e9F};
+    ck_assert_str_eq(VERDICT(wanted, got, 0), "element 2 of buffer 1 is 68, where the reference has 150");
+    got[2] = 150.0001F;
+    ck_assert_str_eq(VERDICT(wanted, got, 0), "");
+    got[2] = NAN;
+    CONTAINS(VERDICT(wanted, got, .absolute_tolerance = 1e30), "is nan");
+    wanted[2] = -NAN;
+    ck_assert_str_eq(VERDICT(wanted, got, 0), "");
+}
+
+EMULATOR_TEST(one_warning_gives_the_tolerance_that_would_accept_it) {
+    float wanted[] = {1e-7F, 1e4F}, got[] = {-2e-7F, 1e4F + 1e-3F};
+    test_capture_log();
+    CONTAINS(VERDICT(wanted, got, 0), "element 0");
+    const char *advice = strstr(test_log(), ".absolute_tolerance = ");
+    ck_assert_ptr_nonnull(advice);
+    double tolerance = strtod(strchr(advice, '=') + 1, NULL);
+    ck_assert_str_eq(VERDICT(wanted, got, .absolute_tolerance = tolerance), "");
+    CONTAINS(VERDICT(wanted, got, .absolute_tolerance = tolerance / 2), "element 1");
+    ck_assert_str_eq(strchr(test_log(), '\n'), "\n");
+}
+
+static const char SUMS[] = SOURCE(__global__ void k(float *out) {
+    float part[SPLIT] = {}, sum = 0;
+    for (int i = 0; i < 256; i++) part[i % SPLIT] += sinf((1 + 0.37f * i) * (threadIdx.x % 60 + 1));
+    for (int s = 0; s < SPLIT; s++) sum += part[s];
+    out[threadIdx.x] = threadIdx.x < 60 ? sum : 0;
+});
+
+static kjit_status launch_sums(const kjit_trial *trial, void *out) {
+    return kjit_launch(trial->module, "k", KJIT_CONFIG(.grid = {1}, .block = {128}), (float *)out);
+}
+
+static void expect_ok(const kjit_tune_progress *progress, void *user) {
+    ck_assert_msg(user && progress->outcome == KJIT_OUTCOME_OK, "%s", progress->reason);
+}
+
+DEVICE_TEST(reordered_sums_among_zeros_pass) {
+    const kjit_param params[] = {{"SPLIT", STRINGS("1", "2", "4"), KJIT_PARAM_MACRO}, {0}};
+    const kjit_trial *best;
+    float *out = test_zeros(128 * sizeof *out);
+    OK(kjit_tune(test_device(), &(kjit_module_desc){.code = SUMS},
+                 &(kjit_tune_desc){params, .launch = launch_sums, .user = out, .progress = expect_ok,
+                                   .buffers = (kjit_buffer[]){KJIT_OUTPUT(out, 128), {0}}},
+                 &best));
+}
+
+DEVICE_TEST(complex_numbers_and_arrays_are_compared_by_their_parts) {
+    float wanted[][2] = {{1, 2}, {3, 4}}, close[][2] = {{1, 2.000001F}, {3.000001F, 4}},
+          far[][2] = {{1, 2}, {3, 5}};
+    kjit_buffer buffers[] = {KJIT_OUTPUT((kjit_complex *)test_zeros(16), 2),
+                             KJIT_OUTPUT((float _Complex *)test_zeros(16), 2),
+                             KJIT_OUTPUT((float(*)[2])test_zeros(16), 2)};
+    for (size_t i = 0; i < COUNT_OF(buffers); i++) {
+        ck_assert_str_eq(verdict(buffers[i], wanted, close, (kjit_tune_desc){0}), "");
+        ck_assert_str_eq(verdict(buffers[i], wanted, far, (kjit_tune_desc){0}),
+                         "the member at offset 4 in element 1 of buffer 1 is 5, where the reference has 4");
+    }
+}
+
+struct particle {
+    char tag;
+    int id;
+    double mass;
+    float at[2];
+};
+
+DEVICE_TEST(a_struct_is_compared_by_its_members_and_not_its_padding) {
+    static struct particle wanted[] = {{'a', 1 << 30, 1, {2, 3}}, {'b', 2, 4, {5, 6}}}, got[2];
+    memcpy(got, wanted, sizeof got);
+    ((char *)got)[2] = 7;
+    got[1].mass += 1e-14;
+    got[1].at[1] += 1e-6F;
+    ck_assert_str_eq(VERDICT(wanted, got, 0), "");
+    got[1].mass += 1e-7;
+    CONTAINS(VERDICT(wanted, got, 0), "offset 8 in element 1");
+    ck_assert_str_eq(VERDICT(wanted, got, .tolerance = 1e-3), "");
+    got[0].id++;
+    CONTAINS(VERDICT(wanted, got, .tolerance = 1e-3), "offset 4 in element 0");
+}
+
+EMULATOR_TEST(what_kjit_cannot_see_into_is_compared_exactly) {
+    static struct { float numbers[70]; } wanted[1], got[1];
+    got->numbers[69] = 1e-30F;
+    CONTAINS(VERDICT(wanted, got, .absolute_tolerance = 1), "list the buffer as an array");
+}
+
+// It needs all the memory that was free before the tuning.
+static size_t workspace_bytes;
+
+static kjit_status copy_with_workspace(const kjit_trial *trial, void *device) {
+    char *workspace;
+    TRY(kjit_alloc(device, &workspace, workspace_bytes));
+    TRY(kjit_free(device, &workspace));
+    return copy_side(trial, device);
+}
+
+EMULATOR_TEST(copies_go_to_the_host_where_the_device_has_no_room) {
+    static int wanted[1 << 19], got[1 << 19];
+    int *memory = test_zeros(sizeof got);
+    char *rest;
+    wanted[0] = got[0] = got[COUNT_OF(got) - 1] = 1;
+    OK(kjit_memory_info(test_device(), &workspace_bytes, NULL));
+    for (int is_full = 0; is_full < 2; is_full++) {
+        if (is_full) OK(kjit_alloc(test_device(), &rest, workspace_bytes));
+        ck_assert_str_eq(verdict((kjit_buffer)KJIT_IN_PLACE(memory, COUNT_OF(got)), wanted, got,
+                                 (kjit_tune_desc){.launch = is_full ? copy_side : copy_with_workspace}),
+                         "element 524287 of buffer 1 is 1, where the reference has 0");
+        ck_assert_int_eq(test_int_at(memory), 0);
+    }
+}
+
+DEVICE_TEST(a_large_buffer_is_compared_to_its_end) {
+    static float wanted[(1 << 20) + 3], got[COUNT_OF(wanted)];
+    for (size_t i = 0; i < COUNT_OF(got); i++) {
+        wanted[i] = (float)i;
+        got[i] = (float)i * 1.0000002F;
+    }
+    test_capture_log();
+    ck_assert_str_eq(VERDICT(wanted, got, 0), "");
+    got[COUNT_OF(got) - 1] = 0;
+    ck_assert_str_eq(VERDICT(wanted, got, 0),
+                     "element 1048578 of buffer 1 is 0, where the reference has 1048578");
+    LACKS(test_log(), "on the host");
+}
+
+struct __attribute__((packed)) packed {
+    char tag;
+    float value;
+    double wide;
+};
+
+// Random bytes hold numbers of every size, NaNs among them.
+DEVICE_TEST(the_kernel_and_the_host_give_the_same_tally) {
+    enum { SIZE = 13 * 24 * 70 };
+    static unsigned char wanted[SIZE], got[SIZE];
+    struct arena arena = {0};
+    struct comparer on_host = {.device = test_device()}, on_device = on_host;
+    unsigned char *ours = test_zeros(SIZE + 8), *theirs;
+    uint64_t state = 1;
+    for (size_t i = 0; i < SIZE; i++) {
+        wanted[i] = (unsigned char)kjit_random_next(&state);
+        got[i] = wanted[i] ^ (kjit_random_next(&state) % 40 ? 0 : (unsigned char)(1 << i % 7));
+    }
+    OK(kjit_upload(test_device(), &theirs, wanted, SIZE));
+    OK(kjit_comparer_start(&on_device, &(kjit_module_desc){0}));
+    const kjit_buffer buffers[] = {KJIT_OUTPUT((float *)ours, 0),
+                                   KJIT_OUTPUT((float *)ours + 1, 0),
+                                   KJIT_OUTPUT((double *)ours, 0),
+                                   KJIT_OUTPUT(ours, 0),
+                                   {0, KJIT_POINTER((uint16_t *)ours), false, KJIT_KIND_FLOAT},
+                                   {0, KJIT_POINTER((uint16_t *)ours), false, KJIT_KIND_BFLOAT16},
+                                   KJIT_OUTPUT((struct particle *)ours, 0),
+                                   KJIT_OUTPUT((struct packed *)ours, 0)};
+    for (const kjit_buffer *it = buffers; it < buffers + COUNT_OF(buffers); it++) {
+        unsigned char *memory = (unsigned char *)it->memory.address;
+        struct tally expected[8], found[8];
+        column_vector columns;
+        OK(kjit_copy(test_device(), memory, got, SIZE));
+        OK(kjit_columns_find(&arena, it, SIZE, &columns));
+        for (size_t i = 0; i < columns.count; i++) columns.items[i].relative = 1e-5;
+        OK(kjit_compare(&on_host, memory, (struct contents){wanted, false}, SIZE, columns, expected));
+        OK(kjit_compare(&on_device, memory, (struct contents){theirs, true}, SIZE, columns, found));
+        ck_assert(on_device.module && expected->worst);
+        SAME_BYTES(found, expected, columns.count * sizeof *found);
+    }
+    kjit_comparer_end(&on_host);
+    kjit_comparer_end(&on_device);
+    kjit_arena_free(&arena);
+}
