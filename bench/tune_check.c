@@ -70,8 +70,8 @@ int main(void) {
     float *x;
     kjit_device *gpu = open_gpu(&driver);
     KJIT_CHECK(kjit_alloc(gpu, &x, COUNT));
-    measure(gpu, x, "with every build to do", "-DREORDERS=0", KJIT_ON);
     measure(gpu, x, "with every build cached", "-DREORDERS=0", KJIT_DEFAULT);
     measure(gpu, x, "the same where the numbers differ by rounding", "-DREORDERS=1", KJIT_DEFAULT);
+    measure(gpu, x, "with every build to do", "-DREORDERS=0", KJIT_ON);
     kjit_device_close(gpu);
 }
