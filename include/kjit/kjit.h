@@ -19,6 +19,7 @@
 #include <kjit/graph.h>
 #include <kjit/image.h>
 #include <kjit/launch.h>
+#include <kjit/library.h>
 #include <kjit/matrix.h>
 #include <kjit/memory.h>
 #include <kjit/module.h>

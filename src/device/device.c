@@ -136,7 +136,6 @@ kjit_status kjit_device_reset(kjit_device *device) {
     TRY(kjit_device_not_recording(device, "reset the device"));
     kjit_status status = kjit_synchronize(device);
     release_all(device);
-    device->signal_module = NULL;
     if (device->backend->trim) device->backend->trim(device->self);
     return status;
 }

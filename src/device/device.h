@@ -23,7 +23,8 @@ struct kjit_device {
     struct resource *resources; // The newest.
     atomic_bool fault_reported;
     atomic_int borrowed_streams;
-    struct kjit_module *_Atomic signal_module; // One of `resources`, loaded by ops/ on first need.
+    struct library_state *states; // These two are library.c's, and are guarded by `lock`.
+    struct kjit_loan *loans;
 };
 
 struct kjit_stream {
@@ -102,6 +103,9 @@ void kjit_recording_note_launch(struct capture *capture, const struct function *
 
 // Drops the recording that the stream is part of, if any.
 void kjit_recording_drop(kjit_stream *stream);
+
+// Frees the scratch memory that is kept for the stream.
+void kjit_stream_drop_scratch(const kjit_stream *stream);
 
 #define MEMORY_FREED "memory that it uses has been freed"
 

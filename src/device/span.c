@@ -45,13 +45,18 @@ kjit_status kjit_span_find(kjit_device *device, const kjit_stream *stream, const
     struct location location = {.reachable = true};
     if (!inside || ours.device != device) TRY(kjit_device_locate(device, stream, address, size, &location));
     if (inside) {
-        *out = (struct span){ours.device, location.reachable, ours.kind != MEMORY_PINNED,
-                             location.in_other_pool};
+        *out = (struct span){ours.device,
+                             location.reachable,
+                             ours.kind != MEMORY_PINNED,
+                             location.in_other_pool,
+                             (const void *)ours.start,
+                             ours.size};
         return check_end(address, size, ours.start, ours.size, role);
     }
     if (kjit_address_is_stale(address))
         return FAIL(KJIT_ERROR_ARGUMENT, "the address of %s " STALE_ADDRESS, role);
-    *out = (struct span){NULL, location.reachable, location.on_device, location.in_other_pool};
+    *out = (struct span){NULL,           location.reachable, location.on_device, location.in_other_pool,
+                         location.start, location.size};
     if (near && !begins_other_memory(address, size, location))
         return check_end(address, size, ours.start, ours.size, role);
     if (location.start) return check_end(address, size, (uintptr_t)location.start, location.size, role);

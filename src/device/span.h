@@ -9,6 +9,8 @@ struct span {
     bool reachable;     // By the kernels of the device that was asked.
     bool on_device;     // The host cannot read it.
     bool in_other_pool; // As in a location.
+    const void *start;  // Of its allocation, or NULL.
+    size_t size;
 };
 
 // Refuses NULL, an address that is nobody's memory, and a run past the end of its allocation.

@@ -59,6 +59,7 @@ kjit_status kjit_device_running_stream(const kjit_device *device, const kjit_str
 static void release_stream(struct resource *resource) {
     kjit_stream *stream = (kjit_stream *)resource;
     kjit_recording_drop(stream);
+    kjit_stream_drop_scratch(stream);
     if (stream->is_exposed) forget_exposed(stream);
     if (!stream->borrowed) stream->device->backend->stream_destroy(stream->device->self, stream->handle);
     stream->device->borrowed_streams -= stream->borrowed;

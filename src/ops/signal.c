@@ -4,6 +4,7 @@
 #include "device/span.h"
 
 #include <kjit/launch.h>
+#include <kjit/library.h>
 #include <kjit/signal.h>
 
 #include <limits.h>
@@ -29,6 +30,21 @@ struct conversion {
     bool to_signed, from_signed;
 };
 
+// Gives the device's module, which is loaded on first need.
+static kjit_status load(kjit_device *device, kjit_module_desc desc, kjit_module **out) {
+    kjit_module *_Atomic *kept, *first = NULL;
+    TRY(kjit_device_state(device, kjit_signal_source, sizeof *kept, NULL, (void **)&kept));
+    if ((*out = *kept)) return KJIT_OK;
+    // The recipe is that of the file, so `kjit build modules/` makes this very entry.
+    desc.name = "signal";
+    desc.code = kjit_signal_source[0].contents.data;
+    TRY(module_load_or_build(device, &desc, out));
+    if (atomic_compare_exchange_strong(kept, &first, *out)) return KJIT_OK;
+    kjit_module_unload(*out);
+    *out = first;
+    return KJIT_OK;
+}
+
 kjit_status kjit_signal_prepare_sized(kjit_device *device, const kjit_module_desc *settings,
                                       size_t settings_size) {
     REQUIRE(device);
@@ -39,14 +55,8 @@ kjit_status kjit_signal_prepare_sized(kjit_device *device, const kjit_module_des
         return FAIL(
             KJIT_ERROR_ARGUMENT,
             "kjit_signal_prepare takes settings only, and nothing that names a source or changes its code");
-    if (device->signal_module) return KJIT_OK;
-    // The recipe is that of the file, so `kjit build modules/` makes this very entry.
-    desc.name = "signal";
-    desc.code = kjit_signal_source[0].contents.data;
-    kjit_module *module, *none = NULL;
-    TRY(module_load_or_build(device, &desc, &module));
-    if (!atomic_compare_exchange_strong(&device->signal_module, &none, module)) kjit_module_unload(module);
-    return KJIT_OK;
+    kjit_module *module;
+    return load(device, desc, &module);
 }
 
 static kjit_status element_of(kjit_pointer pointer, const char *role, struct element *out) {
@@ -90,9 +100,10 @@ static kjit_status encode(double value, struct element element, const char *role
     return KJIT_OK;
 }
 
-// Checks all but the kernel's own arguments. It is all there is to do for a count of 0.
+// Checks all but the kernel's own arguments. It is all there is to do for a count of 0, which gives no
+// module.
 static kjit_status check(kjit_device *device, kjit_pointer to, size_t to_size, kjit_pointer from,
-                         size_t from_size, size_t count, const kjit_stream *stream) {
+                         size_t from_size, size_t count, const kjit_stream *stream, kjit_module **module) {
     void *handle;
     TRY(kjit_pointer_check_writable(to));
     TRY(kjit_device_stream(device, stream, &handle));
@@ -105,7 +116,7 @@ static kjit_status check(kjit_device *device, kjit_pointer to, size_t to_size, k
                         "the source and the destination overlap; to work in place, they must have one "
                         "address and one element size");
     }
-    return kjit_signal_prepare(device, NULL);
+    return load(device, (kjit_module_desc){0}, module);
 }
 
 static kjit_config shape(size_t count, size_t to_size, size_t from_size, kjit_stream *stream) {
@@ -132,11 +143,12 @@ kjit_status kjit_signal_set_typed(kjit_device *device, kjit_pointer to, size_t c
     uint64_t bits;
     TRY(element_of(to, "the destination", &element));
     TRY(encode(value, element, "the value", &bits));
-    TRY(check(device, to, element.size, to, element.size, count, stream));
+    kjit_module *module = NULL;
+    TRY(check(device, to, element.size, to, element.size, count, stream, &module));
     if (count == 0) return KJIT_OK;
     kjit_config config = shape(count, element.size, element.size, stream);
     struct kernel_name name = name_of("set", 'u', element.size);
-    return kjit_launch(device->signal_module, name.text, &config, (void *)to.address, count, bits);
+    return kjit_launch(module, name.text, &config, (void *)to.address, count, bits);
 }
 
 kjit_status kjit_signal_copy_typed(kjit_device *device, kjit_pointer to, kjit_pointer from, size_t count,
@@ -147,11 +159,12 @@ kjit_status kjit_signal_copy_typed(kjit_device *device, kjit_pointer to, kjit_po
     TRY(kjit_byte_count(count, size, &size));
     while (((uintptr_t)to.address | (uintptr_t)from.address | size) % unit) unit /= 2;
     count = size / unit;
-    TRY(check(device, to, unit, from, unit, count, stream));
+    kjit_module *module = NULL;
+    TRY(check(device, to, unit, from, unit, count, stream, &module));
     if (count == 0) return KJIT_OK;
     kjit_config config = shape(count, unit, unit, stream);
     struct kernel_name name = name_of("copy", 'u', unit);
-    return kjit_launch(device->signal_module, name.text, &config, (void *)to.address, from.address, count);
+    return kjit_launch(module, name.text, &config, (void *)to.address, from.address, count);
 }
 
 kjit_status kjit_signal_threshold_typed(kjit_device *device, kjit_pointer to, kjit_pointer from, size_t count,
@@ -166,14 +179,15 @@ kjit_status kjit_signal_threshold_typed(kjit_device *device, kjit_pointer to, kj
     TRY(encode(greater ? level : limit(element, true), element, "the level", &high));
     if ((unsigned)comparison > KJIT_GREATER)
         return FAIL(KJIT_ERROR_ARGUMENT, "%d is no kjit_comparison", (int)comparison);
-    TRY(check(device, to, element.size, from, element.size, count, stream));
+    kjit_module *module = NULL;
+    TRY(check(device, to, element.size, from, element.size, count, stream, &module));
     if (count == 0) return KJIT_OK;
     kjit_config config = shape(count, element.size, element.size, stream);
     struct kernel_name name = name_of("threshold", element.family, element.size);
     kjit_type raw = {.kind = KJIT_KIND_RAW, .size = (uint32_t)element.size};
     kjit_arg low_arg = {&low, raw}, high_arg = {&high, raw};
-    return kjit_launch(device->signal_module, name.text, &config, (void *)to.address, from.address, count,
-                       low_arg, high_arg);
+    return kjit_launch(module, name.text, &config, (void *)to.address, from.address, count, low_arg,
+                       high_arg);
 }
 
 kjit_status kjit_signal_convert_typed(kjit_device *device, kjit_pointer to, kjit_pointer from, size_t count,
@@ -187,13 +201,13 @@ kjit_status kjit_signal_convert_typed(kjit_device *device, kjit_pointer to, kjit
     if (scale < -MAX_SCALE || scale > MAX_SCALE)
         return FAIL(KJIT_ERROR_ARGUMENT, "the scale is %d; it is a power of two, from -%d to %d", scale,
                     MAX_SCALE, MAX_SCALE);
-    TRY(check(device, to, out.size, from, in.size, count, stream));
+    kjit_module *module = NULL;
+    TRY(check(device, to, out.size, from, in.size, count, stream, &module));
     if (count == 0) return KJIT_OK;
     kjit_config config = shape(count, out.size, in.size, stream);
     struct conversion conversion = {scale, (int)rounding, out.family == 's', in.family == 's'};
     char name[48];
     snprintf(name, sizeof name, "convert_%c%d_from_%c%d", out.family == 'f' ? 'f' : 'u', (int)out.size * 8,
              in.family == 'f' ? 'f' : 'u', (int)in.size * 8);
-    return kjit_launch(device->signal_module, name, &config, (void *)to.address, from.address, count,
-                       conversion);
+    return kjit_launch(module, name, &config, (void *)to.address, from.address, count, conversion);
 }
