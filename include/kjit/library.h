@@ -15,17 +15,17 @@ KJIT_API kjit_status kjit_device_state(kjit_device *device, const void *key, siz
                                        void (*release)(void *state), void **out);
 
 /// Where some memory lies.
-typedef struct kjit_region {
+typedef struct kjit_extent {
     const void *start; ///< Of its allocation. NULL where that is not known, as for ordinary host memory.
     size_t size;
     bool is_reachable; ///< By the device's kernels.
     bool is_on_device; ///< The host cannot read it.
-} kjit_region;
+} kjit_extent;
 
 /// Checks `size` bytes, which is not 0, as a copy checks each of its sides. `role`, such as "the source",
 /// names them in an error. `stream` is where the work on them will go.
 KJIT_API kjit_status kjit_memory_find(kjit_device *device, const kjit_stream *stream, const void *address,
-                                      size_t size, const char *role, kjit_region *out);
+                                      size_t size, const char *role, kjit_extent *out);
 
 /// Says whether work on `stream` now goes into a graph, kjit's or the application's. It fails where work on
 /// `stream` would: for another device's, and for the default stream on a thread that is recording.

@@ -69,14 +69,14 @@ kjit_status kjit_device_state(kjit_device *device, const void *key, size_t size,
 }
 
 kjit_status kjit_memory_find(kjit_device *device, const kjit_stream *stream, const void *address, size_t size,
-                             const char *role, kjit_region *out) {
+                             const char *role, kjit_extent *out) {
     REQUIRE(device);
     REQUIRE(size);
     REQUIRE(role);
     REQUIRE(out);
     struct span span;
     TRY(kjit_span_find(device, stream, address, size, role, &span));
-    *out = (kjit_region){span.start, span.size, span.reachable, span.on_device};
+    *out = (kjit_extent){span.start, span.size, span.reachable, span.on_device};
     return KJIT_OK;
 }
 
