@@ -1,5 +1,6 @@
-// Tunes a stencil in full, makes a small change, and tunes it again with a tenth of the tries. A whole search
-// of the changed stencil then tells how good that winner is, and the winner of as few tries from nothing.
+// Tunes a stencil in full, makes a small change, and tunes it again with three tries, and then a tenth. A
+// whole search of the changed stencil then tells how good that winner is, and the winner of as few tries from
+// nothing.
 #include "driver.h"
 
 #include <math.h>
@@ -81,14 +82,17 @@ static double share_of_best(const struct search *whole, const struct search *it)
 }
 
 static void change(kjit_device *gpu, const char *title, const char *code, const char *option) {
+    static const int budgets[] = {3, CONFIGS / 10};
     static struct search retuned, blind, whole;
     char family[64];
-    tune(gpu, code, option, "kin", CONFIGS / 10, &retuned);
-    snprintf(family, sizeof family, "blind, %s", title);
-    tune(gpu, code, option, family, CONFIGS / 10, &blind);
     tune(gpu, code, option, title, CONFIGS, &whole);
-    printf("%s: %zu tries of %zu reach %.3f of the best, and from nothing %.3f\n", title, retuned.count,
-           whole.count, share_of_best(&whole, &retuned), share_of_best(&whole, &blind));
+    snprintf(family, sizeof family, "blind, %s", title);
+    for (size_t i = 0; i < sizeof budgets / sizeof *budgets; i++) {
+        tune(gpu, code, option, "kin", budgets[i], &retuned);
+        tune(gpu, code, option, family, budgets[i], &blind);
+        printf("%s: %d tries of %zu reach %.3f of the best, and from nothing %.3f\n", title, budgets[i],
+               whole.count, share_of_best(&whole, &retuned), share_of_best(&whole, &blind));
+    }
 }
 
 int main(void) {

@@ -1,1 +1,1 @@
-kjit_embed_files(kjit_compare_texts ${CMAKE_CURRENT_LIST_DIR}/check compare.cu tally.h)
+kjit_embed_files(kjit_check_texts ${CMAKE_CURRENT_LIST_DIR}/check sweep.cu compare.cu tally.h)

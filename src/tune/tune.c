@@ -43,8 +43,7 @@ static kjit_status call(const struct tuning *tuning, kjit_trial_callback callbac
 }
 
 // `*failure` is the callback's. The result is that of kjit's own calls, which a fault overrules.
-static kjit_status launch_and_wait(const struct tuning *tuning, const kjit_trial *trial,
-                                   kjit_status *failure) {
+static kjit_status launch_and_wait(struct tuning *tuning, const kjit_trial *trial, kjit_status *failure) {
     TRY(kjit_outputs_reset(&tuning->outputs, true));
     TRY(kjit_synchronize(tuning->device));
     *failure = call(tuning, tuning->desc.launch, ".launch", trial);
@@ -118,8 +117,7 @@ static kjit_status judge(struct tuning *tuning, const struct trial *tried, enum 
     return KJIT_OK;
 }
 
-static kjit_status ask_cost(const struct tuning *tuning, const kjit_trial *trial,
-                            struct journal_record *result) {
+static kjit_status ask_cost(struct tuning *tuning, const kjit_trial *trial, struct journal_record *result) {
     TRY(kjit_outputs_reset(&tuning->outputs, false));
     TRY(kjit_synchronize(tuning->device));
     kjit_set_error(".cost failed");

@@ -194,7 +194,7 @@ DEVICE_TEST(the_kernel_and_the_host_give_the_same_tally) {
     enum { SIZE = 13 * 24 * 70 };
     static unsigned char wanted[SIZE], got[SIZE];
     struct arena arena = {0};
-    struct comparer on_host = {.device = test_device()}, on_device = on_host;
+    struct comparer on_host = {.kernels.device = test_device()}, on_device = on_host;
     unsigned char *ours = test_zeros(SIZE + 8), *theirs;
     uint64_t state = 1;
     for (size_t i = 0; i < SIZE; i++) {
@@ -202,7 +202,7 @@ DEVICE_TEST(the_kernel_and_the_host_give_the_same_tally) {
         got[i] = wanted[i] ^ (kjit_random_next(&state) % 40 ? 0 : (unsigned char)(1 << i % 7));
     }
     OK(kjit_upload(test_device(), &theirs, wanted, SIZE));
-    OK(kjit_comparer_start(&on_device, &(kjit_module_desc){0}));
+    OK(kjit_check_kernels_start(&on_device.kernels, &(kjit_module_desc){0}));
     const kjit_buffer buffers[] = {KJIT_OUTPUT((float *)ours, 0),
                                    KJIT_OUTPUT((float *)ours + 1, 0),
                                    KJIT_OUTPUT((double *)ours, 0),
@@ -220,10 +220,38 @@ DEVICE_TEST(the_kernel_and_the_host_give_the_same_tally) {
         for (size_t i = 0; i < columns.count; i++) columns.items[i].relative = 1e-5;
         OK(kjit_compare(&on_host, memory, (struct contents){wanted, false}, SIZE, columns, expected));
         OK(kjit_compare(&on_device, memory, (struct contents){theirs, true}, SIZE, columns, found));
-        ck_assert(on_device.module && expected->worst);
+        ck_assert(on_device.kernels.modules[MODULE_COMPARE] && expected->worst);
         SAME_BYTES(found, expected, columns.count * sizeof *found);
     }
     kjit_comparer_end(&on_host);
     kjit_comparer_end(&on_device);
     kjit_arena_free(&arena);
+}
+
+DEVICE_TEST(the_sweeps_reach_every_byte_and_no_other) {
+    enum { SIZE = 40007 };
+    static unsigned char bytes[SIZE + 2];
+    struct comparer comparer = {.kernels.device = test_device()};
+    unsigned char *memory = test_zeros(sizeof bytes), *copy;
+    bool are_equal;
+    OK(kjit_check_kernels_start(&comparer.kernels, &(kjit_module_desc){0}));
+    for (unsigned char *start = memory; start < memory + 2; start++) {
+        OK(kjit_zero(test_device(), memory, sizeof bytes));
+        OK(kjit_poison(&comparer, start, SIZE));
+        OK(kjit_copy(test_device(), bytes, start, SIZE + 1));
+        for (size_t i = 0; i <= SIZE; i++)
+            if (bytes[i] != (i == SIZE ? 0 : i % 2 ? 0xff : 0xfb))
+                ck_abort_msg("byte %zu is %d", i, bytes[i]);
+        OK(kjit_upload(test_device(), &copy, bytes, SIZE));
+        OK(kjit_are_equal(&comparer, start, (struct contents){copy, true}, SIZE, &are_equal));
+        ck_assert(are_equal && comparer.kernels.modules[MODULE_SWEEP]);
+        const size_t places[] = {0, 20013, SIZE - 8, SIZE - 1};
+        for (const size_t *at = places; at < places + COUNT_OF(places); at++) {
+            OK(kjit_zero(test_device(), copy + *at, 1));
+            OK(kjit_are_equal(&comparer, start, (struct contents){copy, true}, SIZE, &are_equal));
+            ck_assert(!are_equal);
+            OK(kjit_copy(test_device(), copy, bytes, SIZE));
+        }
+    }
+    kjit_comparer_end(&comparer);
 }

@@ -1,65 +1,40 @@
-// The kernel is launched once for each column. The host goes through a buffer one window at a time, so it
-// needs little memory of its own.
+// A sweep first tells whether anything differs, and only then is each column tallied. The host goes through a
+// buffer one window at a time, so it needs little memory of its own.
 #include "tune/check/compare.h"
 
-#include "base/log.h"
-#include "device/device.h"
-#include "image/recipe.h"
-#include "tune/helper.h"
-
-#include <kjit/launch.h>
-
-extern const struct named_bytes kjit_compare_texts[];
-
-enum { WINDOW_BYTES = 1 << 20, BLOCK_THREADS = 256, THREAD_BYTES = 64 };
-
-kjit_status kjit_comparer_start(struct comparer *comparer, const kjit_module_desc *settings) {
-    const struct named_bytes *source = &kjit_compare_texts[0], *header = &kjit_compare_texts[1];
-    kjit_module_desc desc = kjit_helper_desc(settings, "kjit_compare", source->contents.data);
-    desc.headers = (const kjit_header[]){{header->name, header->contents.data}, {0}};
-    comparer->log = settings->log;
-    TRY(kjit_alloc(comparer->device, &comparer->tally, 1));
-    return kjit_modules_start(comparer->device, &desc, 1, &comparer->build);
-}
+enum { WINDOW_BYTES = 1 << 20, POISON_WORDS = 512 };
 
 void kjit_comparer_end(struct comparer *comparer) {
-    kjit_task_free(comparer->build);
-    kjit_module_unload(comparer->module);
-    if (comparer->tally) (void)kjit_free(comparer->device, &comparer->tally);
+    kjit_check_kernels_end(&comparer->kernels);
     free(comparer->window);
-    *comparer = (struct comparer){0};
+    comparer->window = NULL;
 }
 
-static bool has_kernel(struct comparer *comparer) {
-    if (comparer->build && kjit_task_module(comparer->build, 0, &comparer->module) != KJIT_OK)
-        kjit_log(comparer->log, KJIT_LOG_WARNING, "the tuner compares on the host, which is slow: %s",
-                 kjit_last_error());
-    kjit_task_free(comparer->build);
-    comparer->build = NULL;
-    return comparer->module;
+// Each copy doubles what is filled.
+static kjit_status poison_by_copies(kjit_device *device, unsigned char *memory, size_t size) {
+    wide first[POISON_WORDS];
+    size_t done = size < sizeof first ? size : sizeof first;
+    for (size_t i = 0; i < POISON_WORDS; i++) first[i] = POISON;
+    TRY(kjit_copy(device, memory, (unsigned char *)first, done));
+    for (; done < size; done *= 2)
+        TRY(kjit_copy_async(device, memory + done, memory, done < size - done ? done : size - done, NULL));
+    return KJIT_OK;
 }
 
-static kjit_status compare_on_device(struct comparer *comparer, const unsigned char *got,
-                                     const unsigned char *wanted, struct column column, struct tally *out) {
-    kjit_device *device = comparer->device;
-    int64_t blocks = (int64_t)(column.count * column.size / THREAD_BYTES / BLOCK_THREADS) + 1,
-            resident =
-                (int64_t)device->info.multiprocessors * device->info.multiprocessor_threads / BLOCK_THREADS;
-    kjit_config shape = {.grid = {blocks < resident ? blocks : resident}, .block = {BLOCK_THREADS}};
-    TRY(kjit_zero_async(device, comparer->tally, 1, NULL));
-    TRY(kjit_launch(comparer->module, "compare", &shape, comparer->tally, got + column.offset,
-                    wanted + column.offset, column));
-    return kjit_copy(device, out, comparer->tally, 1);
+kjit_status kjit_poison(struct comparer *comparer, unsigned char *memory, size_t size) {
+    size_t swept = kjit_sweep_size(&comparer->kernels, memory, size);
+    if (swept < size) TRY(poison_by_copies(comparer->kernels.device, memory + swept, size - swept));
+    return swept ? kjit_sweep_fill(&comparer->kernels, memory, swept, (unsigned)POISON) : KJIT_OK;
 }
 
-// A part of a buffer that holds whole elements.
+// A part of a buffer.
 struct window {
     size_t start, size;
 };
 
-// Starts with a zeroed one, and is false at the end.
-static bool next_window(struct window *window, size_t size, column_vector columns) {
-    size_t most = WINDOW_BYTES - WINDOW_BYTES % columns.items->stride;
+// Starts with an empty one, and is false at the end. Each holds whole elements of `stride` bytes.
+static bool next_window(struct window *window, size_t size, size_t stride) {
+    size_t most = WINDOW_BYTES - WINDOW_BYTES % stride;
     window->start += window->size;
     window->size = size - window->start < most ? size - window->start : most;
     return window->size;
@@ -72,16 +47,39 @@ static kjit_status view(struct comparer *comparer, struct contents contents, str
     if (!contents.is_on_device) return KJIT_OK;
     if (!comparer->window && !(comparer->window = malloc(2 * WINDOW_BYTES))) return FAIL_NO_MEMORY();
     *out = comparer->window + side * WINDOW_BYTES;
-    return kjit_copy(comparer->device, comparer->window + side * WINDOW_BYTES, contents.bytes + window.start,
-                     window.size);
+    return kjit_copy(comparer->kernels.device, comparer->window + side * WINDOW_BYTES,
+                     contents.bytes + window.start, window.size);
 }
 
-static void compare_window(const unsigned char *got, const unsigned char *wanted, struct window window,
-                           const struct column *column, struct tally *whole) {
+struct sides {
+    const unsigned char *got, *wanted;
+};
+
+static kjit_status view_both(struct comparer *comparer, const unsigned char *got, struct contents wanted,
+                             struct window window, struct sides *out) {
+    TRY(view(comparer, (struct contents){(unsigned char *)got, true}, window, 0, &out->got));
+    return view(comparer, wanted, window, 1, &out->wanted);
+}
+
+kjit_status kjit_are_equal(struct comparer *comparer, const unsigned char *got, struct contents wanted,
+                           size_t size, bool *are_equal) {
+    struct window window = {wanted.is_on_device ? kjit_sweep_size(&comparer->kernels, got, size) : 0, 0};
+    *are_equal = true;
+    if (window.start) TRY(kjit_sweep_equal(&comparer->kernels, got, wanted.bytes, window.start, are_equal));
+    while (*are_equal && next_window(&window, size, 1)) {
+        struct sides sides;
+        TRY(view_both(comparer, got, wanted, window, &sides));
+        *are_equal = memcmp(sides.got, sides.wanted, window.size) == 0;
+    }
+    return KJIT_OK;
+}
+
+static void compare_window(struct sides sides, struct window window, const struct column *column,
+                           struct tally *whole) {
     struct part_tally part = {0};
     wide index = window.start / column->stride;
     for (size_t at = column->offset; at < window.size; at += column->stride) {
-        wide found = tally_number(&part, column, got + at, wanted + at, index++);
+        wide found = tally_number(&part, column, sides.got + at, sides.wanted + at, index++);
         RAISE_TO(whole->worst, found);
     }
     for (unsigned band = 0; band < BANDS; band++) tally_merge_band(whole, &part, band);
@@ -89,19 +87,23 @@ static void compare_window(const unsigned char *got, const unsigned char *wanted
 
 kjit_status kjit_compare(struct comparer *comparer, const unsigned char *got, struct contents wanted,
                          size_t size, column_vector columns, struct tally *tallies) {
+    struct check_kernels *kernels = &comparer->kernels;
+    bool are_equal = false;
     memset(tallies, 0, columns.count * sizeof *tallies);
-    if (wanted.is_on_device && has_kernel(comparer)) {
+    if (wanted.is_on_device && kjit_sweep_size(kernels, got, size))
+        TRY(kjit_are_equal(comparer, got, wanted, size, &are_equal));
+    if (are_equal) return KJIT_OK;
+    if (wanted.is_on_device && kjit_check_kernels_have(kernels, MODULE_COMPARE)) {
         for (size_t i = 0; i < columns.count; i++)
-            TRY(compare_on_device(comparer, got, wanted.bytes, columns.items[i], &tallies[i]));
+            TRY(kjit_tally_on_device(kernels, got, wanted.bytes, columns.items[i], &tallies[i]));
         return KJIT_OK;
     }
-    for (struct window window = {0}; next_window(&window, size, columns);) {
-        const unsigned char *ours, *theirs;
-        TRY(view(comparer, (struct contents){(unsigned char *)got, true}, window, 0, &ours));
-        TRY(view(comparer, wanted, window, 1, &theirs));
-        if (memcmp(ours, theirs, window.size) == 0) continue;
+    for (struct window window = {0}; next_window(&window, size, columns.items->stride);) {
+        struct sides sides;
+        TRY(view_both(comparer, got, wanted, window, &sides));
+        if (memcmp(sides.got, sides.wanted, window.size) == 0) continue;
         for (size_t i = 0; i < columns.count; i++)
-            compare_window(ours, theirs, window, &columns.items[i], &tallies[i]);
+            compare_window(sides, window, &columns.items[i], &tallies[i]);
     }
     return KJIT_OK;
 }
@@ -117,7 +119,7 @@ static bool is_number(const struct column *column, const unsigned char *at, size
 kjit_status kjit_find_number(struct comparer *comparer, const unsigned char *memory, size_t size,
                              column_vector columns, bool *is_found) {
     *is_found = false;
-    for (struct window window = {0}; !*is_found && next_window(&window, size, columns);) {
+    for (struct window window = {0}; !*is_found && next_window(&window, size, columns.items->stride);) {
         const unsigned char *bytes;
         TRY(view(comparer, (struct contents){(unsigned char *)memory, true}, window, 0, &bytes));
         for (const struct column *it = columns.items; it < columns.items + columns.count; it++)

@@ -1,5 +1,5 @@
 // Tallies a column on the device. Where its numbers lie side by side, a thread first compares 16 bytes of
-// them at once, so equal buffers are read at the memory's speed.
+// them at once, so what is equal is read at the memory's speed.
 #include "tally.h"
 
 __device__ inline bool are_equal(const unsigned char *got, const unsigned char *wanted) {

@@ -4,8 +4,7 @@
 #define KJIT_TUNE_CHECK_COMPARE_H
 
 #include "tune/check/columns.h"
-
-#include <kjit/task.h>
+#include "tune/check/kernels.h"
 
 // What a buffer holds or held.
 struct contents {
@@ -13,19 +12,20 @@ struct contents {
     bool is_on_device;
 };
 
-// A zeroed one can be ended.
+// Until its kernels are started, the host does all.
 struct comparer {
-    kjit_device *device;
-    kjit_log_level log;
-    kjit_task *build; // Of the kernel, until it is first needed.
-    kjit_module *module;
-    struct tally *tally;   // On the device.
+    struct check_kernels kernels;
     unsigned char *window; // On the host, for a part of each side.
 };
 
-// Starts to build the kernel. Without this call, the host compares all.
-kjit_status kjit_comparer_start(struct comparer *comparer, const kjit_module_desc *settings);
 void kjit_comparer_end(struct comparer *comparer);
+
+// Queues a fill of device memory with POISON.
+kjit_status kjit_poison(struct comparer *comparer, unsigned char *memory, size_t size);
+
+// Whether `size` bytes of device memory are the same as the copy's.
+kjit_status kjit_are_equal(struct comparer *comparer, const unsigned char *got, struct contents wanted,
+                           size_t size, bool *are_equal);
 
 // `got` is device memory of `size` bytes. `tallies` gets one for each column.
 kjit_status kjit_compare(struct comparer *comparer, const unsigned char *got, struct contents wanted,

@@ -11,8 +11,6 @@
 // The host compares a smaller buffer in less time than it takes to build the kernel.
 enum { LARGE_BYTES = 1 << 20 };
 
-enum { POISON_WORDS = 512 };
-
 static kjit_status describe(struct arena *arena, kjit_device *device, const kjit_buffer *buffer,
                             size_t number, struct output *out) {
     kjit_type type = buffer->memory.type;
@@ -57,9 +55,9 @@ kjit_status kjit_outputs_describe(struct arena *arena, kjit_device *device, cons
                                   struct outputs *out, struct digest *digest) {
     const double tolerances[] = {desc->tolerance, desc->absolute_tolerance};
     // The emulator's memory is the host's, and it would report a kernel that compares unwritten bytes.
-    *out =
-        (struct outputs){device, .has_own_tolerance = desc->tolerance > 0 || desc->absolute_tolerance > 0,
-                         .large_bytes = device->context ? LARGE_BYTES : SIZE_MAX, .comparer.device = device};
+    *out = (struct outputs){device, .has_own_tolerance = desc->tolerance > 0 || desc->absolute_tolerance > 0,
+                            .large_bytes = device->context ? LARGE_BYTES : SIZE_MAX,
+                            .comparer.kernels.device = device};
     if (!isfinite(desc->tolerance + desc->absolute_tolerance) || desc->tolerance < 0 ||
         desc->absolute_tolerance < 0)
         return FAIL(KJIT_ERROR_ARGUMENT, "a tolerance must be finite, and not negative");
@@ -94,7 +92,7 @@ static bool is_large(const struct outputs *outputs, const struct output *output)
 kjit_status kjit_outputs_prepare(struct outputs *outputs, const kjit_module_desc *settings) {
     bool any_large = false;
     EACH_OUTPUT(it, outputs) any_large |= is_large(outputs, it);
-    return any_large ? kjit_comparer_start(&outputs->comparer, settings) : KJIT_OK;
+    return any_large ? kjit_check_kernels_start(&outputs->comparer.kernels, settings) : KJIT_OK;
 }
 
 static void drop(kjit_device *device, struct contents *copy) {
@@ -141,28 +139,12 @@ kjit_status kjit_outputs_move(struct outputs *outputs, bool to_device, bool *any
     return KJIT_OK;
 }
 
-static kjit_status poison(kjit_device *device, const struct output *output) {
-    wide first[POISON_WORDS];
-    size_t done = output->size < sizeof first ? output->size : sizeof first;
-    for (size_t i = 0; i < POISON_WORDS; i++) first[i] = POISON;
-    TRY(kjit_copy(device, output->memory, (unsigned char *)first, done));
-    for (; done < output->size; done *= 2)
-        TRY(kjit_copy_async(device, output->memory + done, output->memory,
-                            done < output->size - done ? done : output->size - done, NULL));
-    return KJIT_OK;
-}
-
-kjit_status kjit_outputs_reset(const struct outputs *outputs, bool is_checked) {
+kjit_status kjit_outputs_reset(struct outputs *outputs, bool is_checked) {
     EACH_OUTPUT(it, outputs) {
         if (it->is_read) TRY(kjit_copy_async(outputs->device, it->memory, it->saved.bytes, it->size, NULL));
-        if (!it->is_read && is_checked) TRY(poison(outputs->device, it));
+        if (!it->is_read && is_checked) TRY(kjit_poison(&outputs->comparer, it->memory, it->size));
     }
     return KJIT_OK;
-}
-
-static kjit_status tally_against(struct outputs *outputs, struct output *output, struct contents wanted) {
-    return kjit_compare(&outputs->comparer, output->memory, wanted, output->size, output->columns,
-                        output->tallies);
 }
 
 static double largest_error(const struct output *output) {
@@ -177,7 +159,7 @@ static double largest_error(const struct output *output) {
 kjit_status kjit_outputs_keep_as_reference(struct outputs *outputs) {
     bool any_changed = false;
     EACH_OUTPUT(it, outputs) {
-        bool has_number;
+        bool has_number, is_unchanged = false;
         drop(outputs->device, &it->reference);
         TRY(keep(outputs->device, it->memory, it->size, is_large(outputs, it), &it->reference));
         TRY(kjit_find_number(&outputs->comparer, it->memory, it->size, it->columns, &has_number));
@@ -185,8 +167,9 @@ kjit_status kjit_outputs_keep_as_reference(struct outputs *outputs) {
             return FAIL(KJIT_ERROR_ARGUMENT, "it leaves no number in buffer %zu, so no check could fail%s",
                         number_of(outputs, it),
                         it->is_read ? "" : "; if it reads that buffer too, list it as KJIT_IN_PLACE");
-        if (it->is_read && !any_changed) TRY(tally_against(outputs, it, it->saved));
-        any_changed = any_changed || !it->is_read || largest_error(it) > 0;
+        if (it->is_read)
+            TRY(kjit_are_equal(&outputs->comparer, it->memory, it->saved, it->size, &is_unchanged));
+        any_changed |= !is_unchanged;
     }
     return any_changed ? KJIT_OK
                        : FAIL(KJIT_ERROR_ARGUMENT, "it changes none of .buffers, so no check could fail; "
@@ -247,7 +230,7 @@ static size_t find_wrong(const struct outputs *outputs, const struct output *out
 kjit_status kjit_outputs_compare(struct outputs *outputs, struct comparison *out) {
     *out = (struct comparison){0};
     EACH_OUTPUT(it, outputs) {
-        TRY(tally_against(outputs, it, it->reference));
+        TRY(kjit_compare(&outputs->comparer, it->memory, it->reference, it->size, it->columns, it->tallies));
         out->largest_error = fmax(out->largest_error, largest_error(it));
     }
     EACH_OUTPUT(it, outputs) {

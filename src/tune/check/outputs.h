@@ -38,7 +38,7 @@ kjit_status kjit_outputs_move(struct outputs *outputs, bool to_device, bool *any
 
 // Queues what comes before a run: puts back those that are read, and spoils the others if it is to be
 // checked.
-kjit_status kjit_outputs_reset(const struct outputs *outputs, bool is_checked);
+kjit_status kjit_outputs_reset(struct outputs *outputs, bool is_checked);
 
 // Fails where the reference shows that the comparison could not fail.
 kjit_status kjit_outputs_keep_as_reference(struct outputs *outputs);
