@@ -40,6 +40,7 @@ static int name_size(const struct cache_entry *entry) {
 }
 
 static const char *kind_of(const struct intermediate *file) {
+    if (file->kind == INTERMEDIATE_LEARNT) return "learnt values";
     return file->kind == INTERMEDIATE_PCH ? "precompiled headers" : "compiled part";
 }
 

@@ -22,6 +22,27 @@ static inline kjit_arg kjit_arg_constant(kjit_arg arg) {
     return arg;
 }
 
+static inline bool kjit_arg_is_constant(kjit_arg arg) {
+    return arg.type.pointee_kind == KJIT_MARK_CONSTANT;
+}
+
+/// How many variants a kernel may have. Past that the general kernel runs.
+enum { KJIT_MAX_VARIANTS = 32 };
+
+/// kjit_variant_start(kernel, &task, config, arguments...) checks a launch, launches nothing, and builds its
+/// variant in the background, as a task. A poll or a wait loads it. Pointers may be NULL.
+#define kjit_variant_start(kernel, out, ...) KJIT_VARIANT_START_(kernel, out, __VA_ARGS__)
+
+KJIT_API kjit_status kjit_variant_start_sized(kjit_kernel *kernel, kjit_task **out, const kjit_config *config,
+                                              size_t config_size, const kjit_arg *args, size_t count);
+
+/// Sets whether the module specialises its kernels by itself, in the background, on the arguments that stay
+/// the same. It starts as KJIT_DEFAULT, which is on with KJIT_SPECIALIZE=1.
+KJIT_API kjit_status kjit_module_specialize(kjit_module *module, kjit_switch setting);
+
+/// How many of the kernel's variants are loaded now.
+KJIT_API size_t kjit_kernel_variant_count(kjit_kernel *kernel);
+
 #ifdef __cplusplus
 extern "C++" {
 namespace kjit_detail {
@@ -31,10 +52,21 @@ template <class T> kjit_arg constant(const T &value) {
     return kjit_arg_constant(kjit_detail::arg_of(value));
 }
 
+template <class... Args>
+kjit_status start_variant(kjit_kernel *kernel, kjit_task **out, const kjit_config *config, Args... args) {
+    const kjit_arg list[] = {kjit_detail::arg_of(args)..., kjit_arg{}};
+    return kjit_variant_start_sized(kernel, out, config, sizeof *config, list, sizeof...(args));
+}
+
 } // namespace kjit_detail
 }
+#define KJIT_VARIANT_START_(...) kjit_detail::start_variant(__VA_ARGS__)
 #define KJIT_CONSTANT_(x) (kjit_detail::constant(x))
 #else
+#define KJIT_VARIANT_START_(kernel, out, ...)                                                          \
+    KJIT_CALL_(kjit_variant_start_sized(kernel, out, KJIT_FIRST_(__VA_ARGS__, ~), sizeof(kjit_config), \
+                                        kjit_args_, KJIT_COUNT_(__VA_ARGS__)),                         \
+               KJIT_COUNT_(__VA_ARGS__), __VA_ARGS__)
 // The array lasts to the end of the block, and is the value's home.
 #define KJIT_CONSTANT_(x)                                         \
     (kjit_arg_constant(                                           \

@@ -1,10 +1,13 @@
-// Every form of launch ends here. It finds the kernel's code, checks the shape and the arguments, and hands
-// them to the back end. On a stream that is being captured, it also notes what the graph will need.
+// Every form of launch ends here. It finds the kernel's code, checks the shape and the arguments, picks a
+// variant if values are constant, and hands them to the back end. On a stream that is being captured, it also
+// notes what the graph will need.
 #include "base/settings.h"
 #include "device/objects/object.h"
 #include "launch/arguments.h"
 #include "launch/shape.h"
 #include "module/handles.h"
+#include "module/variants/copies.h"
+#include "module/variants/specialization.h"
 
 #include <string.h>
 
@@ -29,17 +32,37 @@ __attribute__((noinline)) static kjit_status note_needs(kjit_device *device, str
     return binding->is_borrowed ? KJIT_OK : kjit_capture_needs(capture, binding->loaded->family);
 }
 
-__attribute__((always_inline)) static inline kjit_status send(kjit_device *device, struct binding *binding,
-                                                              const kjit_config *config, const kjit_arg *args,
-                                                              void *const *params) {
+// One try at a launch.
+struct attempt {
+    kjit_module *module;
+    const kjit_config *config;
+    const kjit_arg *args; // NULL where it has only `params`.
+    void *const *params;
+    uint64_t marks;
+    bool is_dry;                   // Nothing is launched.
+    struct specialization *wanted; // Set if it has not launched, for want of this.
+};
+
+__attribute__((always_inline)) static inline kjit_status send(struct attempt *attempt,
+                                                              struct binding *binding) {
+    kjit_module *module = attempt->module;
+    kjit_device *device = module->device;
     struct launch launch;
     struct capture *capture;
-    TRY(kjit_shape(device, binding, config, &launch));
+    TRY(kjit_shape(device, binding, attempt->config, &launch));
     if (launch.grid[0] == 0) return KJIT_OK;
-    TRY(kjit_stream_capture(config->stream, &capture));
-    if (capture) TRY(note_needs(device, capture, binding, args, params));
+    TRY(kjit_stream_capture(attempt->config->stream, &capture));
+    if (attempt->marks || atomic_load_explicit(&module->learns, memory_order_relaxed)) {
+        struct checked_launch checked = {module,        binding,         &launch,       capture,
+                                         attempt->args, attempt->params, attempt->marks};
+        TRY(kjit_variant_choose(&checked, &binding, &attempt->wanted));
+        if (!binding || attempt->is_dry) return KJIT_OK;
+    }
+    if (capture) TRY(note_needs(device, capture, binding, attempt->args, attempt->params));
+    if (binding->has_copies) TRY(kjit_copies_refresh(device, binding->loaded, capture, &launch));
     // The driver's prototype lacks the const, but it only reads them.
-    kjit_status status = device->backend->launch(device->self, &binding->function, &launch, (void **)params);
+    kjit_status status =
+        device->backend->launch(device->self, &binding->function, &launch, (void **)attempt->params);
     if (capture && status == KJIT_OK) kjit_recording_note_launch(capture, &binding->function, &launch);
     return status;
 }
@@ -52,20 +75,65 @@ static inline kjit_status resize(const kjit_config **config, size_t size, kjit_c
     return KJIT_OK;
 }
 
-static kjit_status check_and_send(kjit_device *device, struct binding *binding, const kjit_config *config,
-                                  const kjit_arg *args, size_t count) {
+// Gives the arguments as they are without KJIT_CONSTANT, in `room` if any has that.
+static inline const kjit_arg *take_marks(struct attempt *attempt, size_t count, kjit_arg *room) {
+    const kjit_arg *args = attempt->args;
+    unsigned kinds = 0;
+    for (size_t i = 0; i < count; i++) kinds |= args[i].type.pointee_kind;
+    if (!(kinds & KJIT_MARK_CONSTANT)) return args;
+    for (size_t i = 0; i < count; i++) {
+        room[i] = args[i];
+        if (!kjit_arg_is_constant(args[i])) continue;
+        room[i].type.pointee_kind = KJIT_KIND_VOID;
+        attempt->marks |= (uint64_t)1 << i % 64;
+    }
+    return room;
+}
+
+static kjit_status check_and_send(struct attempt *attempt, struct binding *binding, size_t count) {
     TRY(kjit_check_count(binding->attributes.info, count));
     const void *few_params[STACK_ARGUMENTS], **params = few_params;
     struct number few_numbers[STACK_ARGUMENTS], *numbers = few_numbers;
+    kjit_arg few_plain[STACK_ARGUMENTS], *plain = few_plain;
     if (count > STACK_ARGUMENTS) {
-        numbers = malloc(count * (sizeof *numbers + sizeof *params));
+        numbers = malloc(count * (sizeof *numbers + sizeof *params + sizeof *plain));
         if (!numbers) return FAIL_NO_MEMORY();
         params = (const void **)(numbers + count);
+        plain = (kjit_arg *)(params + count);
     }
-    kjit_status status = kjit_pack_arguments(device, config->stream, binding, args, params, numbers);
-    if (status == KJIT_OK) status = send(device, binding, config, args, (void *const *)params);
+    attempt->params = (void *const *)params;
+    kjit_status status = kjit_pack_arguments(attempt->module->device, attempt->config->stream, binding,
+                                             take_marks(attempt, count, plain), params, numbers);
+    if (status == KJIT_OK && (attempt->marks || !attempt->is_dry)) status = send(attempt, binding);
+    attempt->params = NULL;
     if (numbers != few_numbers) free(numbers);
     return status;
+}
+
+static kjit_status send_unchecked(struct attempt *attempt, struct binding *binding, size_t count) {
+    TRY(kjit_check_count(binding->attributes.info, count));
+    for (size_t i = 0; i < count; i++)
+        if (!attempt->params[i])
+            return FAIL(KJIT_ERROR_ARGUMENT, "%s: params[%zu] is NULL; it must point to the argument",
+                        binding->attributes.info->name, i);
+    return send(attempt, binding);
+}
+
+// A variant is built outside the module, since a reload waits for those who are in it. The kernel may then
+// have changed, so the launch starts again.
+__attribute__((always_inline)) static inline kjit_status launch(kjit_kernel *kernel, struct attempt *attempt,
+                                                                size_t count) {
+    for (;;) {
+        struct binding *binding;
+        struct visit visit;
+        TRY(kjit_kernel_enter(kernel, &binding, &visit));
+        kjit_status status = attempt->params ? send_unchecked(attempt, binding, count)
+                                             : check_and_send(attempt, binding, count);
+        kjit_readers_leave(visit);
+        if (!attempt->wanted || attempt->is_dry) return status;
+        TRY(kjit_specialization_await(attempt->wanted));
+        attempt->wanted = NULL;
+    }
 }
 
 kjit_status kjit_launch_kernel_args_sized(kjit_kernel *kernel, const kjit_config *config, size_t config_size,
@@ -73,14 +141,9 @@ kjit_status kjit_launch_kernel_args_sized(kjit_kernel *kernel, const kjit_config
     REQUIRE(kernel);
     REQUIRE(config);
     if (count) REQUIRE(args);
-    struct binding *binding;
-    struct visit visit;
     kjit_config room;
     TRY(resize(&config, config_size, &room));
-    TRY(kjit_kernel_enter(kernel, &binding, &visit));
-    kjit_status status = check_and_send(kernel->module->device, binding, config, args, count);
-    kjit_readers_leave(visit);
-    return status;
+    return launch(kernel, &(struct attempt){kernel->module, config, .args = args}, count);
 }
 
 kjit_status kjit_launch_args_sized(kjit_module *module, const char *name, const kjit_config *config,
@@ -95,17 +158,24 @@ kjit_status kjit_launch_kernel_params_sized(kjit_kernel *kernel, const kjit_conf
     REQUIRE(kernel);
     REQUIRE(config);
     if (count) REQUIRE(params);
-    struct binding *binding;
-    struct visit visit;
     kjit_config room;
     TRY(resize(&config, config_size, &room));
-    TRY(kjit_kernel_enter(kernel, &binding, &visit));
-    kjit_status status = kjit_check_count(binding->attributes.info, count);
-    for (size_t i = 0; i < count && status == KJIT_OK; i++)
-        if (!params[i])
-            status = FAIL(KJIT_ERROR_ARGUMENT, "%s: params[%zu] is NULL; it must point to the argument",
-                          kernel->name, i);
-    if (status == KJIT_OK) status = send(kernel->module->device, binding, config, NULL, params);
-    kjit_readers_leave(visit);
-    return status;
+    return launch(kernel, &(struct attempt){kernel->module, config, .params = params}, count);
+}
+
+kjit_status kjit_variant_start_sized(kjit_kernel *kernel, kjit_task **out, const kjit_config *config,
+                                     size_t config_size, const kjit_arg *args, size_t count) {
+    REQUIRE(out);
+    *out = NULL;
+    REQUIRE(kernel);
+    REQUIRE(config);
+    if (count) REQUIRE(args);
+    kjit_config room;
+    TRY(resize(&config, config_size, &room));
+    struct attempt attempt = {kernel->module, config, args, .is_dry = true};
+    TRY(launch(kernel, &attempt, count));
+    if (!attempt.marks)
+        return FAIL(KJIT_ERROR_ARGUMENT,
+                    "%s: no argument is a KJIT_CONSTANT, so there is no variant to build", kernel->name);
+    return kjit_specialization_start(kernel->module, attempt.wanted, out);
 }

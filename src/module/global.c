@@ -2,7 +2,7 @@
 #include "base/text.h"
 #include "base/types/types.h"
 #include "device/memory.h"
-#include "module/variables.h"
+#include "module/variants/copies.h"
 
 #include <inttypes.h>
 
@@ -78,8 +78,9 @@ static kjit_status transfer_locked(kjit_module *module, const struct transfer *t
     char *address = variable.address + range.start;
     TRY(kjit_memory_copy_trusted(module->device, t->to ? t->to : address, t->from ? t->from : address,
                                  range.end - range.start, address));
-    if (written) kjit_written_note(written, range);
-    return KJIT_OK;
+    if (!written) return KJIT_OK;
+    kjit_written_note(written, range);
+    return kjit_copies_write(module, variable.address, range);
 }
 
 // Holds the lock throughout, so that a reload cannot lose a write.
@@ -119,6 +120,7 @@ static kjit_status give_address(kjit_module *module, const char *name, void **ou
         return refuse_const(global, "take its address as a pointer to const");
     TRY(check_type(variable, type, (struct byte_range){0, global->size}, "the pointee"));
     TRY(kjit_variable_give(module, variable));
+    kjit_copies_expose(module, variable.address);
     kjit_variable_write(out, variable.address);
     if (size) *size = global->size;
     return KJIT_OK;

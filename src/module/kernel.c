@@ -4,6 +4,7 @@
 #include "module/handles.h"
 #include "module/names.h"
 #include "module/update/change.h"
+#include "module/variants/specialization.h"
 
 #include <string.h>
 
@@ -61,8 +62,8 @@ void kjit_binding_describe(const kjit_device *device, const kjit_kernel_info *in
     };
 }
 
-static kjit_status bind_in_image(kjit_module *module, struct loaded_image *loaded,
-                                 const kjit_kernel_info *info, struct binding **out) {
+kjit_status kjit_bind_in_image(kjit_module *module, struct loaded_image *loaded, const kjit_kernel_info *info,
+                               struct binding **out) {
     struct binding **slot = &loaded->bindings[info - loaded->image->kernels.items];
     if (!*slot) {
         const kjit_device *device = module->device;
@@ -72,6 +73,7 @@ static kjit_status bind_in_image(kjit_module *module, struct loaded_image *loade
         kjit_read_fixed_block(loaded->image, info->symbol, &binding->function);
         kjit_binding_describe(device, info, binding);
         binding->loaded = loaded;
+        binding->has_copies = loaded->copies.count;
         if (loaded->image->param_layouts.count)
             binding->layouts = loaded->image->param_layouts.items[info - loaded->image->kernels.items].items;
         if (binding->layouts && !(binding->accepted = kjit_arena_alloc(&loaded->arena, info->param_count,
@@ -96,7 +98,7 @@ static kjit_status bind_if_present(kjit_module *module, const char *name, struct
         found = info;
     }
     *out = NULL;
-    return found ? bind_in_image(module, oldest, found, out) : KJIT_OK;
+    return found ? kjit_bind_in_image(module, oldest, found, out) : KJIT_OK;
 }
 
 static kjit_status fail_unknown(const kjit_module *module, const char *name) {
@@ -184,7 +186,7 @@ kjit_status kjit_module_prepare(kjit_module *module) {
     pthread_mutex_lock(&module->lock);
     for (struct loaded_image *loaded = module->newest; loaded; loaded = loaded->older)
         for (size_t i = 0; i < loaded->image->kernels.count && status == KJIT_OK; i++)
-            status = bind_in_image(module, loaded, &loaded->image->kernels.items[i], &binding);
+            status = kjit_bind_in_image(module, loaded, &loaded->image->kernels.items[i], &binding);
     pthread_mutex_unlock(&module->lock);
     return status;
 }
@@ -195,7 +197,15 @@ kjit_status kjit_kernel_describe(kjit_kernel *kernel, const kjit_kernel_attribut
     REQUIRE(kernel);
     struct binding *binding;
     struct visit visit;
-    TRY(kjit_kernel_enter(kernel, &binding, &visit));
+    for (;;) {
+        struct specialization *twin = NULL;
+        TRY(kjit_kernel_enter(kernel, &binding, &visit));
+        kjit_status status = kjit_twin_wanted(kernel->module, binding, &twin);
+        if (status == KJIT_OK && !twin) break;
+        kjit_readers_leave(visit);
+        TRY(status);
+        TRY(kjit_specialization_await(twin));
+    }
     if (!binding->is_borrowed) binding->loaded->is_described = true;
     *out = &binding->attributes;
     kjit_readers_leave(visit);

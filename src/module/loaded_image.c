@@ -30,8 +30,12 @@ static kjit_status load_image(const kjit_device *device, kjit_image *image, stru
         kjit_arena_free(&arena);
         return status;
     }
-    *loaded = (struct loaded_image){arena, .image = kjit_image_retain(image), .handle = handle,
-                                    .bindings = bindings, .family = kjit_unique_handle()};
+    *loaded = (struct loaded_image){arena,
+                                    .image = kjit_image_retain(image),
+                                    .handle = handle,
+                                    .bindings = bindings,
+                                    .family = kjit_unique_handle(),
+                                    .whole = image};
     *out = loaded;
     return KJIT_OK;
 }

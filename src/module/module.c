@@ -4,6 +4,8 @@
 
 #include "base/settings.h"
 #include "module/task.h"
+#include "module/variants/copies.h"
+#include "module/variants/learn.h"
 
 kjit_status kjit_module_add_obtained(kjit_module *module, const struct load_request *request,
                                      kjit_image *image) {
@@ -24,6 +26,7 @@ kjit_status kjit_module_obtain_image(kjit_module *module, const struct load_requ
 
 static void destroy(struct resource *resource) {
     kjit_module *module = (kjit_module *)resource;
+    kjit_learning_stop(module);
     kjit_tasks_abandon(module);
     kjit_loaded_images_destroy(module->device, module->newest);
     kjit_loaded_images_destroy(module->device, module->retired);
@@ -46,7 +49,8 @@ kjit_status kjit_module_make(kjit_device *device, module_loader load, const void
     module->device = device;
     pthread_mutex_init(&module->lock, NULL);
     pthread_mutex_init(&module->reclaiming, NULL);
-    kjit_status status = load(module, argument);
+    kjit_status status = kjit_module_specialize(module, KJIT_DEFAULT);
+    if (status == KJIT_OK) status = load(module, argument);
     if (status != KJIT_OK) {
         destroy(&module->resource);
         return status;
@@ -107,8 +111,10 @@ const kjit_image *kjit_module_image(const kjit_module *module) {
 
 void *kjit_module_native(const kjit_module *module) {
     if (!module || !module->device->context) return NULL;
-    struct visit visit = kjit_module_enter((kjit_module *)module);
+    kjit_module *exposed = (kjit_module *)module;
+    pthread_mutex_lock(&exposed->lock);
+    kjit_copies_expose(exposed, NULL);
     void *handle = module->main->handle;
-    kjit_readers_leave(visit);
+    pthread_mutex_unlock(&exposed->lock);
     return handle;
 }

@@ -16,11 +16,21 @@ struct binding {
     _Atomic uint16_t *accepted; // For each parameter, the KJIT_TYPE_LAYOUT bits that were last found to fit.
     const struct layout *layouts; // One for each parameter. This and the above are NULL where none has one.
     struct loaded_image *loaded;
-    bool is_borrowed; // It is another library's, and has no loaded image.
+    bool is_borrowed;                    // It is another library's, and has no loaded image.
+    bool has_copies;                     // Its image has, of constant variables.
+    _Atomic(struct variants *) variants; // Its specialised ones. NULL until one is wanted.
 };
 
-// One image on the device. A module starts with one, and gains one for each template that is instantiated
-// late. A reload retires them all.
+// A variant's own copy of one of the module's constant variables.
+struct variable_copy {
+    char *original, *own;
+    size_t size;
+    bool is_writable;       // By its name.
+    atomic_bool is_exposed; // The program could write the original without kjit.
+};
+
+// One image on the device. A module starts with one, and gains one for each variant: a late template or a
+// specialised kernel. A reload retires them all.
 struct loaded_image {
     struct arena arena; // Owns the loaded image and its bindings.
     struct loaded_image *older;
@@ -28,8 +38,11 @@ struct loaded_image {
     void *handle;              // NULL once it is unloaded.
     struct binding **bindings; // For each of the image's kernels; NULL until it is asked for.
     atomic_bool is_described;  // The caller has been given a pointer into it, which has to stay valid.
-    // What graphs know its code by. A late template has the main image's, since it may use its variables.
+    // What graphs know its code by. A variant has the main image's, since it may use its variables.
     const void *family;
+    kjit_image *whole; // What `image` was cut down from, or `image` itself.
+    VECTOR(struct variable_copy) copies;
+    atomic_bool has_exposed_copy;
     struct deferred deferred;
 };
 
@@ -48,10 +61,22 @@ struct generation {
     unsigned number;
     VECTOR(struct written_variable) written;
 
-    // For late templates. Filled in by the first.
+    bool is_exposed; // The caller has had the native module.
+
+    // For variants. Filled in by the first.
     bool is_indexed;
     struct map variables; // To a struct module_variable, in the oldest image that has it.
     struct code_addresses code;
+};
+
+// The thread that builds what a module has learnt.
+struct learning {
+    atomic_bool
+        is_taken; // A lock that nobody waits for. It guards `owner`, `thread` and each kernel's learner.
+    pid_t owner;  // The process that has the thread, or 0.
+    pthread_t thread;
+    _Atomic(const void *) building; // The learner that it works for, or NULL once it is done.
+    atomic_bool is_cancelled;
 };
 
 struct kjit_module {
@@ -61,6 +86,8 @@ struct kjit_module {
     struct readers readers;                 // Threads that are using a loaded image with no lock.
     _Atomic(struct loaded_image *) main;
     atomic_size_t task_count;
+    atomic_bool learns; // It specialises its kernels by itself.
+    struct learning learning;
     pthread_mutex_t reclaiming; // Taken before `lock`.
 
     pthread_mutex_t lock; // Guards the rest, and writes to `handles` and `main`.
@@ -113,6 +140,10 @@ kjit_status kjit_match_kernel(const kjit_image *image, const char *name, const k
 
 // Fills in `attributes` from `function`.
 void kjit_binding_describe(const kjit_device *device, const kjit_kernel_info *info, struct binding *binding);
+
+// The caller holds the lock, unless the image is in no list yet.
+kjit_status kjit_bind_in_image(kjit_module *module, struct loaded_image *loaded, const kjit_kernel_info *info,
+                               struct binding **out);
 
 kjit_status kjit_kernel_bind(kjit_kernel *kernel);
 

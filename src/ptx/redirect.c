@@ -1,53 +1,15 @@
-// Constant memory cannot be shared between modules, but it has an address in global memory too. So where a
-// constant variable is elsewhere, all the module's constants become global variables, read through the
-// read-only cache. That keeps every address that the code computes in one state space.
+// Constant memory cannot be shared between modules, so the code keeps a copy of each constant variable that
+// is elsewhere. Where it cannot, it uses the address that constant memory has in global memory too. Then all
+// the module's constants become global variables, read through the read-only cache. That keeps every address
+// that the code computes in one state space.
 #include "ptx/redirect.h"
 
 #include "base/buffer.h"
+#include "ptx/cursor.h"
+
+#include <inttypes.h>
 
 #define ADDRESS "__kjit_at"
-
-// Goes through an item's tokens, and knows which instruction each is in.
-struct cursor {
-    struct ptx_reader reader;
-    struct bytes opcode; // Empty outside an instruction.
-    const char *start;   // Of the instruction, with its predicate.
-    bool in_declaration;
-};
-
-static void skip_to_next_line(struct ptx_reader *reader) {
-    const char *end = memchr(reader->token.data, '\n', (size_t)(reader->end - reader->token.data));
-    while (reader->kind != PTX_END && (!end || reader->token.data < end)) kjit_ptx_advance(reader);
-}
-
-// The text's first token may be a directive that is no declaration, but nothing is asked of that.
-static void step(struct cursor *cursor) {
-    struct ptx_reader *reader = &cursor->reader;
-    bool ends =
-        looks_at(reader, ";") ||
-        (!cursor->start && !cursor->in_declaration && (looks_at(reader, "{") || looks_at(reader, "}"))) ||
-        looks_at(reader, ":");
-    bool in_predicate = cursor->start && !cursor->opcode.size && reader->kind == PTX_SIGN;
-    if (ends) *cursor = (struct cursor){.reader = *reader};
-    kjit_ptx_advance(reader);
-    while (looks_at(reader, ".loc")) skip_to_next_line(reader);
-    if (cursor->in_declaration || cursor->opcode.size) return;
-    cursor->in_declaration = !cursor->start && reader->kind == PTX_DIRECTIVE;
-    if (!cursor->start && (reader->kind == PTX_NAME || looks_at(reader, "@")))
-        cursor->start = reader->token.data;
-    if (reader->kind == PTX_NAME && !in_predicate) cursor->opcode = reader->token;
-}
-
-static struct cursor body_of(const struct ptx_item *item) {
-    struct cursor cursor = {.reader = item->kind == PTX_VARIABLE ? item->initial : item->routine->body};
-    if (cursor.reader.kind != PTX_END) cursor.reader.end = item->text.data + item->text.size;
-    cursor.in_declaration = item->kind == PTX_VARIABLE;
-    return cursor;
-}
-
-static bool at_opcode(const struct cursor *cursor) {
-    return cursor->opcode.size && cursor->reader.token.data == cursor->opcode.data;
-}
 
 static struct traced_item *named_at(const struct ptx_trace *trace, const struct cursor *cursor) {
     if (cursor->reader.kind != PTX_NAME || at_opcode(cursor)) return NULL;
@@ -92,11 +54,13 @@ static kjit_status follow(struct arena *arena, struct ptx_trace *trace, const st
     if (item->kind == PTX_ALIAS)
         return mark(arena, kjit_map_get(&trace->by_name, item->aliased.data, item->aliased.size), queue);
     if (!has_body(item)) return KJIT_OK;
-    for (struct cursor cursor = body_of(item); cursor.reader.kind != PTX_END; step(&cursor)) {
+    for (struct cursor cursor = kjit_ptx_body(item); cursor.reader.kind != PTX_END; kjit_ptx_step(&cursor)) {
         struct traced_item *named = named_at(trace, &cursor);
         trace->code.called |=
             looks_at(&cursor.reader, ".callprototype") || looks_at(&cursor.reader, ".calltargets");
+        trace->copies_nothing |= at_opcode(&cursor) && kjit_is_among(cursor.opcode, "cvta.const*");
         if (!named) continue;
+        trace->copies_nothing |= item->kind == PTX_VARIABLE && named->is_elsewhere;
         trace->code.taken |=
             item_of(trace, named)->kind != PTX_VARIABLE && !kjit_is_among(cursor.opcode, "call call.*");
         TRY(mark(arena, named, queue));
@@ -114,8 +78,13 @@ kjit_status kjit_ptx_trace(struct arena *arena, struct ptx_trace *trace, const c
     }
     for (size_t i = 0; i < queue.count; i++)
         TRY(follow(arena, trace, item_of(trace, queue.items[i]), &queue));
-    for (size_t i = 0; i < trace->items.count; i++)
-        if (trace->each[i].is_live && trace->each[i].is_elsewhere) trace->each[i].slot = trace->slot_count++;
+    for (size_t i = 0; i < trace->items.count; i++) {
+        struct traced_item *traced = &trace->each[i];
+        if (!traced->is_live || !traced->is_elsewhere) continue;
+        traced->is_copied = !trace->copies_nothing && trace->items.items[i].variable.space == SPACE_CONST;
+        traced->is_redirected = !traced->is_copied;
+        if (traced->is_redirected) traced->slot = trace->slot_count++;
+    }
     return KJIT_OK;
 }
 
@@ -162,10 +131,10 @@ static kjit_status find_operand(const struct ptx_trace *trace, struct cursor cur
     struct bytes opcode = cursor.opcode;
     *variable = NULL;
     for (bool in_brackets = false; cursor.reader.kind != PTX_END && cursor.opcode.data == opcode.data;
-         step(&cursor)) {
+         kjit_ptx_step(&cursor)) {
         const struct traced_item *named = named_at(trace, &cursor);
         in_brackets = looks_at(&cursor.reader, "[") || (in_brackets && !looks_at(&cursor.reader, "]"));
-        if (!named || !named->is_elsewhere) continue;
+        if (!named || !named->is_redirected) continue;
         struct ptx_reader after = cursor.reader;
         kjit_ptx_advance(&after);
         *operand = cursor.reader.token;
@@ -187,10 +156,10 @@ static kjit_status find_operand(const struct ptx_trace *trace, struct cursor cur
 static kjit_status rewrite_body(struct rewriter *rewriter, const struct ptx_item *item) {
     const struct traced_item *variable = NULL;
     struct bytes operand = {0}, offset = {0};
-    for (struct cursor cursor = body_of(item); cursor.reader.kind != PTX_END; step(&cursor)) {
+    for (struct cursor cursor = kjit_ptx_body(item); cursor.reader.kind != PTX_END; kjit_ptx_step(&cursor)) {
         struct bytes token = cursor.reader.token;
         const struct traced_item *named = named_at(rewriter->trace, &cursor);
-        if (named && named->is_elsewhere && cursor.in_declaration)
+        if (named && named->is_redirected && cursor.in_declaration)
             return refuse(item->kind == PTX_VARIABLE ? "a variable of its own starts with the address of"
                                                      : "its assembly declares another",
                           token);
@@ -218,8 +187,15 @@ static kjit_status rewrite_item(struct rewriter *rewriter, const struct ptx_item
                             : NULL;
     // Debug information names all that has gone. The names of inlined functions are needed for lines.
     if (item->kind == PTX_SECTION ? !bytes_are(item->name, ".debug_str")
-                                  : item->kind >= PTX_ALIAS && (!traced->is_live || traced->is_elsewhere))
+                                  : item->kind >= PTX_ALIAS && (!traced->is_live || traced->is_redirected))
         return KJIT_OK;
+    // A copy gets its value from the original. Its initial one might name what has gone.
+    if (traced->is_copied) {
+        kjit_buffer_format(&rewriter->text, ".visible .const .align %u .b8 %.*s[%" PRIu64 "];\n",
+                           item->variable.align ? item->variable.align : 16, BYTES_ARGS(item->name),
+                           item->variable.size);
+        return KJIT_OK;
+    }
     rewriter->copied = item->text.data;
     if (debug) replace(rewriter, (struct bytes){debug, strlen(", debug")}, "");
     if (item->kind == PTX_VARIABLE)
@@ -240,8 +216,7 @@ kjit_status kjit_ptx_redirect(struct arena *arena, const struct ptx_trace *trace
     const struct ptx_item *items = trace->items.items;
     if (trace->items.unreadable.data) return refuse("its PTX cannot be read at", trace->items.unreadable);
     for (size_t i = 0; i < trace->items.count; i++) {
-        rewriter.moves_constants |=
-            trace->each[i].is_live && trace->each[i].is_elsewhere && items[i].variable.space == SPACE_CONST;
+        rewriter.moves_constants |= trace->each[i].is_redirected && items[i].variable.space == SPACE_CONST;
         if (!items[i].text.size)
             return refuse("its assembly declares another variable together with", items[i].name);
     }

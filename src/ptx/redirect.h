@@ -1,6 +1,6 @@
 // Cuts one kernel out of a PTX module, and makes it use variables that another module holds. Each use of such
 // a variable first reads its address from a table, which is filled in when the code is loaded. So the result
-// does not depend on the addresses, and can be cached.
+// does not depend on the addresses, and can be cached. Of a constant variable it has a copy instead.
 #ifndef KJIT_PTX_REDIRECT_H
 #define KJIT_PTX_REDIRECT_H
 
@@ -22,9 +22,12 @@ struct ptx_trace {
     struct traced_item {
         bool is_elsewhere; // Given: a variable that another module holds.
         bool is_live;
-        size_t slot;                  // In the table, if it is both.
-        struct traced_item *namesake; // A prototype has its function's name.
+        bool is_copied, is_redirected; // If it is both, it is one of these.
+        size_t slot;                   // In the table, if it is redirected.
+        struct traced_item *namesake;  // A prototype has its function's name.
     } * each;
+    // May be given. Also set where the address of a copy could get out of the kernel.
+    bool copies_nothing;
     size_t slot_count;
     struct code_addresses code;
 };

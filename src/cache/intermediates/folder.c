@@ -12,7 +12,7 @@
 
 enum { BLOCK_BYTES = 4096, ABANDONED_SECONDS = 600 };
 
-static const char *const ENDINGS[INTERMEDIATE_KINDS] = {".pch", ".part", ".seen"};
+static const char *const ENDINGS[INTERMEDIATE_KINDS] = {".pch", ".part", ".learnt", ".seen"};
 
 struct intermediate_name kjit_intermediate_name(enum intermediate_kind kind, struct digest key) {
     struct intermediate_name name;

@@ -38,9 +38,11 @@ static kjit_status load_and_commit(struct change *change, bool *again) {
     struct loaded_image *loaded;
     pthread_mutex_unlock(&module->lock);
     kjit_status status = kjit_loaded_image_create(module->device, &change->request, change->image, &loaded);
+    bool is_loaded = status == KJIT_OK;
+    if (is_loaded && change->kind->ready) status = change->kind->ready(change, loaded);
     pthread_mutex_lock(&module->lock);
-    TRY(status);
-    if (!(*again = !holds(change))) status = change->kind->commit(change, loaded);
+    if (!is_loaded) return status;
+    if (status == KJIT_OK && !(*again = !holds(change))) status = change->kind->commit(change, loaded);
     if (*again || status != KJIT_OK) kjit_module_retire(module, loaded);
     return status;
 }

@@ -1,4 +1,4 @@
-// Adds code to a module that other threads are using: a late template, or a reload. The change is planned
+// Adds code to a module that other threads are using: a variant, or a reload. The change is planned
 // under the module's lock, built and loaded with no lock held, and committed under the lock. If another
 // change got in between and made the plan wrong, it is planned again.
 #ifndef KJIT_MODULE_UPDATE_CHANGE_H
@@ -9,7 +9,8 @@
 struct change {
     const struct change_kind *kind;
     kjit_module *module;
-    const char *name; // The template's.
+    const char *name;                      // A late template's.
+    struct specialization *specialization; // Or else what a kernel is specialised for.
 
     // The plan. It borrows nothing that a reload frees.
     struct arena arena;
@@ -19,13 +20,13 @@ struct change {
     size_t late_count;
 
     kjit_image *image;
-    // For a template, the image whose headers it is built with. For a reload, what the compile was to read.
+    // For a variant, the image whose headers it is built with. For a reload, what the compile was to read.
     kjit_image *inputs;
     struct recipe reread;    // For a reload: the module's recipe, from its files as they are now.
-    struct sharing *sharing; // For a template.
+    struct sharing *sharing; // For a variant.
 };
 
-// All but `fetch` are called with the lock held.
+// All but `fetch` and `ready` are called with the lock held.
 struct change_kind {
     // Adapts `request`, which starts as the module's.
     kjit_status (*plan)(struct change *change);
@@ -37,9 +38,11 @@ struct change_kind {
     kjit_status (*commit)(struct change *change, struct loaded_image *loaded);
     // Gets the outcome, and passes it on.
     kjit_status (*conclude)(struct change *change, kjit_status status);
+    // Does to the loaded image what may wait for the device, before the commit. May be NULL.
+    kjit_status (*ready)(struct change *change, struct loaded_image *loaded);
 };
 
-extern const struct change_kind kjit_instantiation, kjit_reload;
+extern const struct change_kind kjit_instantiation, kjit_specializing, kjit_reload;
 
 // The steps. The last is given the failure of either other. If it sets `*again`, fetch and finish once more.
 kjit_status kjit_change_plan(struct change *change);

@@ -76,7 +76,7 @@ static kjit_status conclude(struct change *change, kjit_status status) {
     return status;
 }
 
-const struct change_kind kjit_reload = {plan, fetch, holds, commit, conclude};
+const struct change_kind kjit_reload = {plan, fetch, holds, commit, conclude, NULL};
 
 kjit_status kjit_module_reload(kjit_module *module) {
     REQUIRE(module);

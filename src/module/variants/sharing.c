@@ -1,12 +1,14 @@
 // The module keeps an index from each variable to its address in the oldest image that has it. ptx/redirect.c
-// rewrites the template's PTX to read those addresses from a table, which is filled in at the load.
-#include "module/update/sharing.h"
+// rewrites the variant's PTX to read those addresses from a table, which is filled in at the load.
+#include "module/variants/sharing.h"
 
 #include "base/log.h"
+#include "cache/inputs.h"
 #include "compile/link/device_runtime.h"
 #include "compile/options/parts.h"
 #include "device/memory.h"
 #include "module/variables.h"
+#include "module/variants/copies.h"
 
 // Copies of the variables that take less than this are not worth a second run of the assembler.
 enum { SPARE_BYTES = 16 << 10 };
@@ -19,8 +21,9 @@ struct module_variable {
 static kjit_status begin(struct arena *arena, const kjit_image *image, struct sharing *out) {
     struct map listed = {0};
     TRY(kjit_ptx_trace_begin(arena, image->ptx, &out->trace));
-    if (!(out->keys = kjit_arena_alloc(arena, out->trace.items.count + 1, sizeof *out->keys)))
-        return FAIL_NO_MEMORY();
+    out->keys = kjit_arena_alloc(arena, out->trace.items.count + 1, sizeof *out->keys);
+    out->is_writable = kjit_arena_alloc(arena, out->trace.items.count + 1, sizeof *out->is_writable);
+    if (!out->keys || !out->is_writable) return FAIL_NO_MEMORY();
     for (kjit_global_info *it = image->globals.items; it && it < image->globals.items + image->globals.count;
          it++)
         if (!kjit_map_put(arena, &listed, it->symbol, strlen(it->symbol), it)) return FAIL_NO_MEMORY();
@@ -31,6 +34,7 @@ static kjit_status begin(struct arena *arena, const kjit_image *image, struct sh
         out->keys[i] =
             info ? kjit_variable_key(arena, image, info) : kjit_arena_copy(arena, symbol.data, symbol.size);
         if (!out->keys[i]) return FAIL_NO_MEMORY();
+        out->is_writable[i] = info && !(info->address_type.flags & KJIT_TYPE_CONST);
     }
     return KJIT_OK;
 }
@@ -72,7 +76,7 @@ static kjit_status adopt_variables(kjit_module *module, const struct sharing *sh
     return KJIT_OK;
 }
 
-kjit_status kjit_sharing_index(kjit_module *module) {
+static kjit_status index_variables(kjit_module *module) {
     const struct loaded_image *main = module->main;
     struct arena arena = {0};
     struct sharing sharing;
@@ -80,7 +84,7 @@ kjit_status kjit_sharing_index(kjit_module *module) {
     if (!main->image->ptx.size && main->image->globals.count)
         return FAIL(KJIT_ERROR_ARGUMENT,
                     "a linked part has only machine code, which cannot be made to share the "
-                    "module's variables; list the template in .instantiate");
+                    "module's variables");
     kjit_status status = begin(&arena, main->image, &sharing);
     if (status == KJIT_OK) status = kjit_ptx_trace(&arena, &sharing.trace, NULL);
     if (status == KJIT_OK) status = adopt_variables(module, &sharing, main);
@@ -89,33 +93,59 @@ kjit_status kjit_sharing_index(kjit_module *module) {
     return status;
 }
 
+kjit_status kjit_variant_plan(struct change *change) {
+    kjit_module *module = change->module;
+    struct load_request *request = &change->request;
+    TRY(index_variables(module));
+    request->with_source = false;
+    change->inputs = kjit_image_retain(module->main->image);
+    if (!(change->sharing = kjit_arena_alloc(&change->arena, 1, sizeof *change->sharing)))
+        return FAIL_NO_MEMORY();
+    return kjit_recipe_copy(&change->arena, &module->request.recipe, &request->recipe);
+}
+
+// Where the headers on disk have changed since, keep to the old: the kernels must agree with each other.
+static bool turn_to_old_headers(struct change *change) {
+    if (change->request.headers_from || !kjit_image_outdated(change->inputs)) return false;
+    change->request.headers_from = change->inputs;
+    return true;
+}
+
+kjit_status kjit_variant_obtain(struct change *change) {
+    (void)turn_to_old_headers(change);
+    // A header may be edited during the compile.
+    do {
+        kjit_image_free(change->image);
+        change->image = NULL;
+        TRY(kjit_obtain(&change->request, &change->image));
+    } while (turn_to_old_headers(change));
+    return KJIT_OK;
+}
+
 static kjit_status check_code_addresses(const kjit_module *module, struct code_addresses own) {
     struct code_addresses others = module->generation.code;
     if (!(own.called && others.taken) && !(own.taken && others.called)) return KJIT_OK;
     return FAIL(
         KJIT_ERROR_ARGUMENT,
         "it and the rest of the module could pass each other a function pointer or an object with virtual "
-        "functions, which works only within one compile; list the template in .instantiate");
+        "functions, which works only within one compile");
 }
 
-// Gives the bytes of the variables that are elsewhere.
-static kjit_status find_owners(const kjit_module *module, struct sharing *sharing, uint64_t *bytes) {
+static kjit_status find_owners(const kjit_module *module, struct sharing *sharing) {
     for (size_t i = 0; i < sharing->trace.items.count; i++) {
         const struct module_variable *owner = owner_of(module, sharing->keys[i]);
         if (!owner) continue;
         if (owner->size != sharing->trace.items.items[i].variable.size)
-            return FAIL(KJIT_ERROR_ARGUMENT,
-                        "variable %.*s would have another size; list the template in .instantiate",
+            return FAIL(KJIT_ERROR_ARGUMENT, "variable %.*s would have another size",
                         (int)strcspn(sharing->keys[i], " "), sharing->keys[i]);
         sharing->trace.each[i].is_elsewhere = true;
         sharing->addresses[i] = owner->address;
-        *bytes += owner->size;
     }
     return KJIT_OK;
 }
 
 // Without it the driver assembles the PTX, which needs no toolkit but is not cached by kjit.
-static kjit_status assemble(const struct load_request *request, kjit_image *image) {
+static kjit_status assemble(const struct load_request *request, bool needs_compiler, kjit_image *image) {
     struct arena *arena = &image->arena;
     struct load_request assembling = *request;
     struct recipe *recipe = &assembling.recipe;
@@ -132,6 +162,7 @@ static kjit_status assemble(const struct load_request *request, kjit_image *imag
     kjit_status status = kjit_obtain(&assembling, &assembled);
     if (status == KJIT_ERROR_CANCELLED || status == KJIT_ERROR_OUT_OF_MEMORY || status == KJIT_ERROR_TIMEOUT)
         return status;
+    if (needs_compiler && (status == KJIT_ERROR_NOT_FOUND || status == KJIT_ERROR_UNAVAILABLE)) return status;
     if (status != KJIT_OK) {
         kjit_log(request->log, KJIT_LOG_DEBUG, "leaving the PTX to the driver: %s", kjit_last_error());
         return KJIT_OK;
@@ -146,6 +177,23 @@ static kjit_status assemble(const struct load_request *request, kjit_image *imag
 static kjit_status cut_down(const kjit_module *module, const struct load_request *request,
                             const struct sharing *sharing, const kjit_kernel_info *kernel,
                             kjit_image *image) {
+    kjit_image_keep_kernel(image, kernel);
+    image->cubin = (struct bytes){0};
+    kjit_status status = kjit_ptx_redirect(&image->arena, &sharing->trace, &image->ptx);
+    if (status == KJIT_ERROR_UNSUPPORTED)
+        return FAIL(KJIT_ERROR_ARGUMENT, "it cannot share the module's variables, since %s",
+                    kjit_last_error());
+    if (status == KJIT_OK && kjit_code_calls_device_runtime(image->ptx))
+        return FAIL(KJIT_ERROR_ARGUMENT, "it uses the device runtime, and so cannot %s",
+                    sharing->is_edited ? "be specialised in its PTX" : "share the module's variables");
+    // The emulator needs no cubin, but a cache that is filled on it should serve a GPU.
+    if (status == KJIT_OK && (module->device->context || sharing->is_specialised) && !request->arch.ptx_only)
+        status = assemble(request, sharing->is_specialised, image);
+    kjit_image_seal(image, KJIT_ORIGIN_BUILT);
+    return status;
+}
+
+void kjit_image_keep_kernel(kjit_image *image, const kjit_kernel_info *kernel) {
     size_t index = (size_t)(kernel - image->kernels.items);
     image->kernels.items += index;
     image->kernels.count = 1;
@@ -153,42 +201,37 @@ static kjit_status cut_down(const kjit_module *module, const struct load_request
         image->param_layouts.items += index;
         image->param_layouts.count = 1;
     }
-    image->cubin = (struct bytes){0};
-    kjit_status status = kjit_ptx_redirect(&image->arena, &sharing->trace, &image->ptx);
-    if (status == KJIT_ERROR_UNSUPPORTED)
-        return FAIL(KJIT_ERROR_ARGUMENT,
-                    "it cannot share the module's variables, since %s; list the template in .instantiate",
-                    kjit_last_error());
-    if (status == KJIT_OK && kjit_code_calls_device_runtime(image->ptx))
-        return FAIL(KJIT_ERROR_ARGUMENT,
-                    "it cannot both share the module's variables and use the device runtime; "
-                    "list the template in .instantiate");
-    if (status == KJIT_OK && module->device->context && !request->arch.ptx_only)
-        status = assemble(request, image);
-    kjit_image_seal(image, KJIT_ORIGIN_BUILT);
-    return status;
 }
 
-kjit_status kjit_sharing_prepare(struct arena *arena, kjit_module *module, const struct load_request *request,
-                                 const kjit_kernel_info *kernel, kjit_image **image, struct sharing *out) {
+static bool needs_cutting(const struct sharing *sharing) {
     uint64_t spare_bytes = 0;
+    for (size_t i = 0; i < sharing->trace.items.count; i++)
+        if (sharing->trace.each[i].is_elsewhere && !sharing->trace.each[i].is_copied)
+            spare_bytes += sharing->trace.items.items[i].variable.size;
+    return sharing->is_edited || sharing->trace.slot_count || spare_bytes >= SPARE_BYTES;
+}
+
+kjit_status kjit_sharing_prepare(struct change *change, const kjit_kernel_info *kernel) {
+    struct arena *arena = &change->arena;
+    kjit_module *module = change->module;
+    struct sharing *sharing = change->sharing;
     kjit_image *small;
-    TRY(begin(arena, *image, out));
-    if (!(out->addresses = kjit_arena_alloc(arena, out->trace.items.count + 1, sizeof *out->addresses)))
+    TRY(begin(arena, change->image, sharing));
+    if (!(sharing->addresses =
+              kjit_arena_alloc(arena, sharing->trace.items.count + 1, sizeof *sharing->addresses)))
         return FAIL_NO_MEMORY();
     pthread_mutex_lock(&module->lock);
-    kjit_status status = find_owners(module, out, &spare_bytes);
+    kjit_status status = find_owners(module, sharing);
     pthread_mutex_unlock(&module->lock);
     TRY(status);
-    TRY(kjit_ptx_trace(arena, &out->trace, kernel->symbol));
-    for (size_t i = 0; i < out->trace.items.count; i++)
-        if (out->trace.each[i].is_elsewhere && out->trace.each[i].is_live)
-            out->addresses[out->trace.each[i].slot] = out->addresses[i];
-    if (!out->trace.slot_count && spare_bytes < SPARE_BYTES) return KJIT_OK;
-    TRY(kjit_image_borrow(*image, &small));
-    status = cut_down(module, request, out, kernel, small);
-    kjit_image_free(*image);
-    *image = small;
+    sharing->whole = change->image;
+    sharing->trace.copies_nothing = sharing->copies_nothing;
+    TRY(kjit_ptx_trace(arena, &sharing->trace, kernel->symbol));
+    if (!needs_cutting(sharing)) return KJIT_OK;
+    TRY(kjit_image_borrow(change->image, &small));
+    status = cut_down(module, &change->request, sharing, kernel, small);
+    kjit_image_free(change->image);
+    change->image = small;
     return status;
 }
 
@@ -198,15 +241,32 @@ bool kjit_sharing_holds(const kjit_module *module, const struct sharing *sharing
     return true;
 }
 
+static kjit_status fill_table(kjit_device *device, const struct sharing *sharing,
+                              struct loaded_image *loaded) {
+    const struct ptx_trace *trace = &sharing->trace;
+    void *table, **slots = kjit_arena_alloc(&loaded->arena, trace->slot_count, sizeof *slots);
+    if (!slots) return FAIL_NO_MEMORY();
+    for (size_t i = 0; i < trace->items.count; i++)
+        if (trace->each[i].is_redirected) slots[trace->each[i].slot] = sharing->addresses[i];
+    TRY(device->backend->global(device->self, loaded->handle, PTX_ADDRESS_TABLE, &table));
+    return kjit_memory_write_now(device, table, slots, trace->slot_count * sizeof *slots);
+}
+
 kjit_status kjit_sharing_join(kjit_module *module, const struct sharing *sharing,
-                              const struct loaded_image *loaded) {
-    kjit_device *device = module->device;
-    void *table;
-    TRY(check_code_addresses(module, sharing->trace.code));
-    if (sharing->trace.slot_count) {
-        TRY(device->backend->global(device->self, loaded->handle, PTX_ADDRESS_TABLE, &table));
-        TRY(kjit_memory_write_now(device, table, sharing->addresses,
-                                  sharing->trace.slot_count * sizeof *sharing->addresses));
-    }
-    return adopt_variables(module, sharing, loaded);
+                              struct loaded_image *loaded) {
+    const struct ptx_trace *trace = &sharing->trace;
+    TRY(check_code_addresses(module, trace->code));
+    if (trace->slot_count) TRY(fill_table(module->device, sharing, loaded));
+    for (size_t i = 0; i < trace->items.count; i++)
+        if (trace->each[i].is_copied)
+            TRY(kjit_copies_add(module, loaded, trace->items.items[i].name,
+                                (struct variable_copy){sharing->addresses[i],
+                                                       .size = trace->items.items[i].variable.size,
+                                                       .is_writable = sharing->is_writable[i]}));
+    TRY(adopt_variables(module, sharing, loaded));
+    loaded->whole = sharing->whole;
+    loaded->family = module->main->family;
+    loaded->older = module->newest;
+    module->newest = loaded;
+    return KJIT_OK;
 }

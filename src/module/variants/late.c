@@ -4,11 +4,9 @@
 // the order of launches, and `kjit build --instantiate` prewarms it. It becomes a loaded image of its own,
 // and nothing that is loaded changes. sharing.h says how it reaches the module's variables.
 #include "base/text.h"
-#include "cache/inputs.h"
 #include "compile/compile.h"
 #include "module/names.h"
-#include "module/update/change.h"
-#include "module/update/sharing.h"
+#include "module/variants/sharing.h"
 
 kjit_status kjit_module_add_late_names(struct arena *arena, const kjit_module *module,
                                        struct recipe *recipe) {
@@ -17,31 +15,21 @@ kjit_status kjit_module_add_late_names(struct arena *arena, const kjit_module *m
     return KJIT_OK;
 }
 
+// For a refusal to share the module's variables.
+static kjit_status advise(kjit_status status) {
+    if (status != KJIT_ERROR_ARGUMENT) return status;
+    return FAIL(status, "%s; list the template in .instantiate", kjit_last_error());
+}
+
 static kjit_status plan(struct change *change) {
-    kjit_module *module = change->module;
-    struct load_request *request = &change->request;
-    if (!(change->is_needed = kjit_module_lacks_template(module, change->name))) return KJIT_OK;
-    TRY(kjit_sharing_index(module));
-    request->with_source = false;
-    change->inputs = kjit_image_retain(module->main->image);
-    // Where the headers on disk have changed since, keep to the old: the kernels must agree with each other.
-    if (!request->headers_from && kjit_image_outdated(change->inputs)) request->headers_from = change->inputs;
-    TRY(kjit_recipe_copy(&change->arena, &module->request.recipe, &request->recipe));
-    return kjit_recipe_instantiate(&change->arena, &request->recipe, change->name);
+    if (!(change->is_needed = kjit_module_lacks_template(change->module, change->name))) return KJIT_OK;
+    TRY(advise(kjit_variant_plan(change)));
+    return kjit_recipe_instantiate(&change->arena, &change->request.recipe, change->name);
 }
 
 static kjit_status fetch(struct change *change) {
     const kjit_kernel_info *kernel;
-    TRY(kjit_obtain(&change->request, &change->image));
-    // A header may have been edited since the plan was made.
-    if (!change->request.headers_from && kjit_image_outdated(change->inputs)) {
-        kjit_image_free(change->image);
-        kjit_image *again;
-        change->image = NULL;
-        change->request.headers_from = change->inputs;
-        TRY(kjit_obtain(&change->request, &again));
-        change->image = again;
-    }
+    TRY(kjit_variant_obtain(change));
     const kjit_image *late = change->image;
     TRY(kjit_match_kernel(late, change->name, &kernel));
     if (late->choice.compiler == COMPILER_NVCC &&
@@ -51,10 +39,7 @@ static kjit_status fetch(struct change *change) {
                     "source that tests __CUDACC_RTC__; list the template in .instantiate",
                     late->choice.reason);
     if (!kernel) return FAIL(KJIT_ERROR_NOT_FOUND, "it is not a __global__ function");
-    if (!(change->sharing = kjit_arena_alloc(&change->arena, 1, sizeof *change->sharing)))
-        return FAIL_NO_MEMORY();
-    return kjit_sharing_prepare(&change->arena, change->module, &change->request, kernel, &change->image,
-                                change->sharing);
+    return advise(kjit_sharing_prepare(change, kernel));
 }
 
 static bool holds(const struct change *change) {
@@ -69,14 +54,8 @@ static kjit_status commit(struct change *change, struct loaded_image *loaded) {
     TRY(kjit_strings_add(&module->arena, &module->late_names,
                          kjit_arena_string(&module->arena, change->name)));
     kjit_status status = kjit_sharing_join(module, change->sharing, loaded);
-    if (status != KJIT_OK) {
-        module->late_names.count--;
-        return status;
-    }
-    loaded->family = module->main->family;
-    loaded->older = module->newest;
-    module->newest = loaded;
-    return KJIT_OK;
+    if (status != KJIT_OK) module->late_names.count--;
+    return advise(status);
 }
 
 static kjit_status conclude(struct change *change, kjit_status status) {
@@ -85,4 +64,4 @@ static kjit_status conclude(struct change *change, kjit_status status) {
                 change->module->main->image->recipe.name, kjit_last_error());
 }
 
-const struct change_kind kjit_instantiation = {plan, fetch, holds, commit, conclude};
+const struct change_kind kjit_instantiation = {plan, fetch, holds, commit, conclude, NULL};
