@@ -7,7 +7,7 @@
 // It may use the device. Findings wait until the kernel has ended, and an error ends it.
 typedef kjit_status host_function(void *context);
 
-// Has `pmevent 15` call `function`, or nothing if that is NULL. No other thread may be using the emulator.
-void kjit_emulator_on_host_call(kjit_device *emulator, host_function *function, void *context);
+// Has `pmevent 15` call `function`, or nothing if that is NULL. `device` is an emulator of one thread's.
+void kjit_emulator_on_host_call(kjit_device *device, host_function *function, void *context);
 
 #endif

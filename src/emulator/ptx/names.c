@@ -186,7 +186,7 @@ static struct name *find_in_module(struct decoder *decoder, struct bytes text) {
 // Such as "pair.y", or "colour.g".
 static struct name *find_element(struct decoder *decoder, struct scope *scope, struct bytes text) {
     static const char letters[] = "xyzwrgba";
-    const char *letter = memchr(letters, text.data[text.size - 1], strlen(letters));
+    const char *letter = strchr(letters, text.data[text.size - 1]);
     const struct name *vector = kjit_emu_find_name(decoder, scope, (struct bytes){text.data, text.size - 2});
     if (!letter || !vector || vector->kind != NAME_VECTOR || (letter - letters) % 4 >= vector->elements)
         return NULL;
