@@ -135,6 +135,12 @@ TEST(the_same_error_over_many_sizes_fails) {
     ck_assert(!passes(FORMAT_FLOAT, MOST));
 }
 
+TEST(an_index_that_is_stored_in_a_float_gets_no_tolerance) {
+    wanted[0] = 7 * 0x1p-149;
+    got[0] = 8 * 0x1p-149;
+    ck_assert(!passes(FORMAT_FLOAT, 1));
+}
+
 TEST(halves_are_read_exactly) {
     ck_assert(half_value(0x3c00) == 1 && half_value(0xc100) == -2.5 && half_value(0x7bff) == 65504);
     ck_assert(half_value(0x0001) == 0x1p-24 && half_value(0x0400) == 0x1p-14);

@@ -7,17 +7,16 @@
 // numbers' errors, and never their size: a mask, or any number that the reference has too, excuses nothing.
 #include "tune/check/rounding.h"
 
-#include <float.h>
-
 static const struct {
+    // Only halves underflow in everyday use. A wider subnormal number may well be an integer's bits.
     double relative, least;
     double tail; // Over the count of numbers that differ: the most that may be far, halved for each band.
 } FORMATS[] = {
     // Four units in the last place. Most sums are made in floats, so few of their errors show at all.
     [FORMAT_HALF] = {0x1p-8, 0x1p-14, 0.25},
-    [FORMAT_BFLOAT16] = {0x1p-5, (double)FLT_MIN, 0.25},
-    [FORMAT_FLOAT] = {1e-5, (double)FLT_MIN, 4},
-    [FORMAT_DOUBLE] = {1e-11, DBL_MIN, 4},
+    [FORMAT_BFLOAT16] = {0x1p-5, 0, 0.25},
+    [FORMAT_FLOAT] = {1e-5, 0, 4},
+    [FORMAT_DOUBLE] = {1e-11, 0, 4},
 };
 
 // A tail thins out towards its end, where up to this many bands may be empty by chance.
