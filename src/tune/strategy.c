@@ -168,7 +168,7 @@ static double scale_of_hints(const struct selection *choice) {
     for (size_t i = 0; i < hints->count && count < MOST_SCALES; i++) {
         const struct observation *seen = find_seen(choice, hints->items[i].config);
         double scale = seen ? seen->cost / hints->items[i].ratio : 0;
-        if (isfinite(scale) && scale > 0) scales[count++] = (struct observation){seen->config, scale};
+        if (isfinite(scale) && scale > 0) scales[count++] = (struct observation){.cost = scale};
     }
     qsort(scales, count, sizeof *scales, compare_observations);
     return count ? scales[count / 2].cost : (double)NAN;

@@ -98,11 +98,15 @@ static void announce(const struct tune_search *search, uint64_t config) {
     if (search->harness.running) search->harness.running(search->harness.self, config);
 }
 
-// One that ran before it may have changed the inputs, and then this one is not at fault.
-static kjit_status check_reference(struct tune_search *search, const char *suspect) {
+// The one that ran `last` may have changed the inputs. `result` is its own, and takes the blame for a fault.
+static kjit_status check_reference(struct tune_search *search, const struct candidate *last,
+                                   struct journal_record *result) {
+    const char *suspect = last == &search->reference ? NULL : last->trial.shown.label;
     struct journal_record again = {.config = search->reference_config};
     if (!search->reference.trial.shown.module) return KJIT_OK;
-    TRY(search->harness.run(search->harness.self, &search->reference, RUN_AGAIN, &again));
+    kjit_status status = search->harness.run(search->harness.self, &search->reference, RUN_AGAIN, &again);
+    if (status == KJIT_ERROR_CONTEXT_LOST) return record_fault(search, last, result);
+    TRY(status);
     if (again.outcome == KJIT_OUTCOME_OK) return KJIT_OK;
     if (again.outcome == KJIT_OUTCOME_FAILED)
         return FAIL(again.failure == FAILURE_PASSING ? KJIT_ERROR_UNAVAILABLE : KJIT_ERROR_ARGUMENT,
@@ -128,12 +132,12 @@ static kjit_status run_once(struct tune_search *search, struct candidate *candid
     if (result->outcome == KJIT_OUTCOME_OK) {
         if (kind == RUN_REFERENCE) search->history.reference_state = result->state;
         result->is_confirmed |= kind != RUN_FIRST;
-        return kind == RUN_REFERENCE ? check_reference(search, NULL) : KJIT_OK;
+        return kind == RUN_REFERENCE ? check_reference(search, candidate, result) : KJIT_OK;
     }
     const char *reason = kjit_arena_format(&search->arena, "%s%s",
                                            kind == RUN_AGAIN ? "on a later launch, " : "", kjit_last_error());
     if (!reason) return FAIL_NO_MEMORY();
-    if (result->outcome == KJIT_OUTCOME_WRONG) TRY(check_reference(search, candidate->trial.shown.label));
+    if (result->outcome == KJIT_OUTCOME_WRONG) TRY(check_reference(search, candidate, result));
     kjit_set_error("%s", reason);
     return record_failure(search, result, KJIT_ERROR_ARGUMENT,
                           result->failure ? result->failure : FAILURE_RUN);

@@ -4,12 +4,12 @@
 #include <stdlib.h>
 
 static const char KERNEL[] = "#include \"step.h\"\n" SOURCE(
-    enum { right = -1, wrong = -2, skips = -3, near = -4, faults = -5, huge = -6, once = -7 };
+    enum { right = -1, wrong = -2, skips = -3, near = -4, faults = -5, huge = -6, once = -7, later = -8 };
     __device__ int launches;
     __global__ void __launch_bounds__(MODE == huge ? 32 : 64) work(float *sums, float *out) {
         int i = threadIdx.x;
         sums[i] += STEP;
-        if (MODE == faults) __trap();
+        if (MODE == faults || (MODE == later && i == 40 && launches++)) __trap();
         if (MODE == once && i == 40 && launches++) return;
         if (MODE != skips || i != 40) out[i] = 2 * sums[i] + (MODE == wrong && i == 7) + (MODE == near) * 1e-4f;
     });

@@ -18,8 +18,8 @@ struct problem {
     int launches, costs;
 };
 
-// Both lists end with NULL. A MODE is right, wrong, skips, near, once, faults, typo or huge, or a number,
-// which is right too.
+// Both lists end with NULL. A MODE is right, wrong, skips, near, once, faults, later (which faults on its
+// second launch), typo or huge, or a number, which is right too.
 struct problem *problem_make(const char *const *modes, const char *const *costs);
 
 kjit_status problem_launch(const kjit_trial *trial, void *user);

@@ -51,6 +51,14 @@ DEVICE_TEST(the_next_run_passes_over_one_that_faulted) {
     CONTAINS(test_read("log"), "\n3/3 ok MODE=7 COST=0: \nwon MODE=7 COST=0\n");
 }
 
+EMULATOR_TEST(so_it_does_with_a_reference_that_faults_on_its_second_launch) {
+    SUCCEEDS("mkdir a");
+    for (int i = 0; i < 2; i++)
+        ck_assert_int_eq(ending_of(start(STRINGS("later", "7"), STRINGS("0"), "a")), 0);
+    CONTAINS(test_read("log"), "lost MODE=later COST=0 faulted");
+    CONTAINS(test_read("log"), "won MODE=7 COST=0\n");
+}
+
 DEVICE_TEST(one_that_was_interrupted_is_tried_again) {
     SUCCEEDS("mkdir a; touch interrupt");
     ck_assert_int_eq(ending_of(start(STRINGS("right"), STRINGS("20", "1", "15"), "a")), SIGTERM);
