@@ -6,7 +6,7 @@
 #include "device/device.h"
 #include "tune/helper.h"
 
-#include <kjit/launch.h>
+#include <kjit/specialize.h>
 
 #include <math.h>
 
@@ -30,7 +30,8 @@ kjit_status kjit_stopwatch_begin(kjit_device *device, const kjit_module_desc *se
     TRY(kjit_event_create(device, &out->start));
     TRY(kjit_event_create(device, &out->end));
     TRY(kjit_alloc(device, &out->flush, out->flush_bytes));
-    return module_load_or_build(device, &desc, &out->module);
+    TRY(module_load_or_build(device, &desc, &out->module));
+    return kjit_module_specialize(out->module, KJIT_OFF);
 }
 
 void kjit_stopwatch_end(struct stopwatch *watch) {

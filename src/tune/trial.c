@@ -4,6 +4,8 @@
 #include "tune/search.h"
 #include "tune/timing.h"
 
+#include <kjit/specialize.h>
+
 #include <math.h>
 
 kjit_status kjit_candidate_make(struct arena *arena, struct search_space *space, uint64_t config,
@@ -154,7 +156,9 @@ static kjit_status load(struct tune_search *search, struct pending_build build, 
     candidate->own = NULL;
     TRY(build.task ? kjit_task_module(build.task, 0, &module)
                    : kjit_history_load(&search->history, build.config, &module));
-    return kjit_candidate_make(&search->arena, &search->space, build.config, module, candidate);
+    TRY(kjit_candidate_make(&search->arena, &search->space, build.config, module, candidate));
+    // Else its code could change between its check and the end of its timing.
+    return kjit_module_specialize(module, KJIT_OFF);
 }
 
 static kjit_status begin_and_run(struct tune_search *search, struct candidate *candidate, bool is_reference,

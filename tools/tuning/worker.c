@@ -33,6 +33,8 @@ static kjit_status run_tests(struct search_worker *worker, const kjit_image *ima
         kjit_status status = kjit_test_execute(worker->device, image, tests.items[i].symbol, replay);
         if (status != KJIT_OK) return FAIL(status, "%s: %s", tests.items[i].name, kjit_last_error());
     }
+    for (size_t i = 0; i < replay->modules.count; i++)
+        TRY(kjit_module_specialize(replay->modules.items[i], KJIT_OFF));
     if (!replay->has_expected && worker->search.harness.is_checked)
         return FAIL(
             KJIT_ERROR_ARGUMENT,

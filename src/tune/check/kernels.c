@@ -6,7 +6,7 @@
 #include "image/recipe.h"
 #include "tune/helper.h"
 
-#include <kjit/launch.h>
+#include <kjit/specialize.h>
 
 // The source of each module, and then tally.h.
 extern const struct named_bytes kjit_check_texts[];
@@ -40,6 +40,7 @@ bool kjit_check_kernels_have(struct check_kernels *kernels, enum check_module mo
     if (build && kjit_task_module(build, 0, &kernels->modules[module]) != KJIT_OK)
         kjit_log(kernels->log, KJIT_LOG_WARNING, "the tuner checks on the host, which is slow: %s",
                  kjit_last_error());
+    if (build && kernels->modules[module]) (void)kjit_module_specialize(kernels->modules[module], KJIT_OFF);
     kjit_task_free(build);
     kernels->builds[module] = NULL;
     return kernels->modules[module];
