@@ -10,6 +10,7 @@
 #include "compile/compile.h"
 #include "module/task.h"
 
+#include <errno.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -51,6 +52,22 @@ static kjit_status plan(void *item, size_t index, const void *argument, size_t *
     return kjit_jobs_setting(build->desc.jobs, jobs);
 }
 
+static kjit_status write_output(const struct build_plan *build, const kjit_image *image) {
+    const char *kind = build->call->code_kind;
+    if (!kind) return kjit_image_save(image, build->output);
+    bool is_ptx = strcmp(kind, "ptx") == 0;
+    struct bytes code = is_ptx ? image->ptx : image->cubin;
+    if (!code.size)
+        return FAIL(KJIT_ERROR_UNSUPPORTED, "there is no %s to write: %s", kind,
+                    is_ptx ? "a module that links a binary has none"
+                           : "give a real architecture, such as sm_90");
+    // As with nvcc, it may be a device, a pipe or a link.
+    FILE *file = fopen(build->output, "we");
+    bool written = file && fwrite(code.data, 1, code.size, file) == code.size;
+    if (file && fclose(file) != 0) written = false;
+    return written ? KJIT_OK : FAIL(KJIT_ERROR_FILE, "cannot write %s: %s", build->output, strerror(errno));
+}
+
 static kjit_status obtain(struct build_job *job, struct arena *arena, kjit_image **stored,
                           kjit_image **image) {
     const struct build_plan *build = job->build;
@@ -69,7 +86,7 @@ static kjit_status obtain(struct build_job *job, struct arena *arena, kjit_image
     TRY(kjit_obtain_reporting(arena, &request, &job->report, build->dry_run ? NULL : image));
     if (job->report.unstored && !build->output)
         return FAIL(KJIT_ERROR_FILE, "it compiles, but is not stored: %s", job->report.unstored);
-    return build->output ? kjit_image_save(*image, build->output) : KJIT_OK;
+    return build->output ? write_output(build, *image) : KJIT_OK;
 }
 
 // Keeps only what is to be printed.
@@ -227,14 +244,14 @@ static kjit_status check_single(const struct build_plan *build) {
     // In "-o a.cu b.cu" the name was left out, and a.cu is somebody's work.
     struct stat info;
     kjit_image *old = NULL;
-    const char *ending = strrchr(build->output, '.');
+    const char *ending = strrchr(build->output, '.'), *kind = build->call->code_kind;
     bool replaceable = stat(build->output, &info) != 0 || !info.st_size ||
-                       (ending && !strcmp(ending, ".kjit")) ||
-                       kjit_image_open(build->output, &old) == KJIT_OK;
+                       (ending && !strcmp(ending + 1, kind ? kind : "kjit")) ||
+                       (!kind && kjit_image_open(build->output, &old) == KJIT_OK);
     kjit_image_free(old);
     if (replaceable) return KJIT_OK;
-    return FAIL(KJIT_ERROR_ARGUMENT, "%s is not a saved module, so it stays; choose another --output",
-                build->output);
+    return FAIL(KJIT_ERROR_ARGUMENT, "%s is not a %s, so it stays; choose another --output", build->output,
+                kind ? kjit_text(build->arena, ".%s file", kind) : "saved module");
 }
 
 static kjit_status add_bindings(struct build_plan *build) {
@@ -309,5 +326,6 @@ const struct command kjit_build_command = {
             {0},
         },
     .takes_compiler_options = true,
+    .writes_code = true,
     .run = run,
 };

@@ -67,9 +67,13 @@ static void report_devices(struct report *report) {
 
 static void report_compilers(const struct report *report, json_t *json) {
     const struct survey *survey = &report->survey;
-    if (survey->nvcc) LINE(report, "nvcc", "%s, with %s", survey->nvcc, survey->host_compiler);
+    if (survey->nvcc)
+        LINE(report, "nvcc", "%s, with %s; it is %s", survey->nvcc, survey->host_compiler,
+             survey->nvcc_version);
     if (!survey->nvcc) LINE(report, "nvcc", "none: %s", survey->nvcc_absence);
     kjit_json_set(json, "nvcc", kjit_json_text(survey->nvcc));
+    kjit_json_set(json, "nvcc_version", kjit_json_text(survey->nvcc_version));
+    kjit_json_set(json, "linker_version", kjit_json_text(survey->linker_version));
     kjit_json_set(json, "host_compiler", kjit_json_text(survey->host_compiler));
     if (!survey->choice) return;
     kjit_json_set(json, "choice", kjit_json_text(survey->choice));
@@ -89,7 +93,10 @@ static void report_toolkit(struct report *report) {
     }
     LINE(report, "toolkit", "%s in %s", toolkit->version, toolkit->home);
     line(report, "compiler", toolkit->nvrtc);
-    line(report, "linker", toolkit->linker ? toolkit->linker : "none");
+    if (report->survey.linker_version)
+        LINE(report, "linker", "%s (%s)", toolkit->linker, report->survey.linker_version);
+    else
+        line(report, "linker", toolkit->linker ? toolkit->linker : "none");
     json_t *folders = kjit_json("[]");
     for (size_t i = 0; i < toolkit->include_dirs.count; i++) {
         line(report, "headers", toolkit->include_dirs.items[i]);

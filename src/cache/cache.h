@@ -32,7 +32,8 @@ struct search {
     const struct toolchain *toolchain; // NULL takes the compiler and its headers on trust.
     // For an entry that nvcc made: gives what its `nvcc_id` would be now. False where there is no nvcc, and
     // then such an entry is taken on trust.
-    bool (*nvcc_id)(const void *toolkit, const struct choice *then, struct digest *now);
+    bool (*nvcc_id)(const void *toolkit, const struct recipe *recipe, const struct choice *then,
+                    struct digest *now);
     // The toolchain's `compiler` for a source that turned out to need the device runtime. It reads a file.
     struct digest (*with_runtime)(const void *toolkit);
     const void *toolkit;

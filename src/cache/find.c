@@ -98,7 +98,7 @@ static bool is_current(struct query *query, const struct search *search, const k
         return false;
     }
     bool by_nvcc = choice->compiler == COMPILER_NVCC;
-    if (!search->toolchain || (by_nvcc && !search->nvcc_id(search->toolkit, choice, &nvcc_id)))
+    if (!search->toolchain || (by_nvcc && !search->nvcc_id(search->toolkit, query->recipe, choice, &nvcc_id)))
         return same_inputs(query, image, NULL);
     if (!same_toolchain(query, &image->toolchain, search)) return false;
     if (by_nvcc && !kjit_digest_equal(nvcc_id, choice->nvcc_id)) {

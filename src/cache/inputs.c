@@ -4,6 +4,7 @@
 
 #include "base/map.h"
 #include "base/os/file.h"
+#include "base/text.h"
 #include "image/links.h"
 
 #include <errno.h>
@@ -33,7 +34,7 @@ static enum input_change compare_file(int dir, const struct input *input) {
     struct stat info;
     if (kjit_file_stat(dir, input->path, &info) != 0)
         return means_absent(errno) ? compare_to_nothing(input) : INPUT_UNREADABLE;
-    if (S_ISDIR(info.st_mode)) return compare_to_nothing(input);
+    if (S_ISDIR(info.st_mode) && *kjit_file_name(input->path)) return compare_to_nothing(input);
     if (!input->present) return INPUT_APPEARED;
     return kjit_stamp_holds(&input->stamp, &info) ? INPUT_SAME : compare_contents(dir, input);
 }
@@ -127,6 +128,9 @@ static enum input_change compare_stored(struct arena *arena, const kjit_image *i
         *which = header;
         const char *place = place_of(arena, header);
         if (!place || !kjit_map_put(arena, &headers, place, strlen(place), header)) return INPUT_UNREADABLE;
+        const char *slash = strchr(place, '/'); // The header's first folder is there too.
+        if (slash && !kjit_map_put(arena, &headers, place, (size_t)(slash + 1 - place), header))
+            return INPUT_UNREADABLE;
     }
     for (size_t i = 0; i < image->inputs.count; i++) {
         const struct input *input = *which = &image->inputs.items[i];

@@ -2,7 +2,7 @@
 #include "compile/build.h"
 
 #include "base/log.h"
-#include "compile/link/device_runtime.h"
+#include "compile/link/link.h"
 #include "compile/nvrtc/assemble.h"
 #include "compile/nvrtc/library.h"
 #include "compile/options/parts.h"

@@ -70,6 +70,9 @@ kjit_status kjit_run_compilers(struct build *build);
 // the source, and NULL if it would read it differently.
 kjit_status kjit_turn_to_nvcc(struct build *build, struct finding why, const char *refusal);
 
+// Whether nvcc is sure to refuse the source too. `log` is NVRTC's, and has an error.
+kjit_status kjit_is_typo(const struct nvrtc_input *input, const diagnostics *log, bool *is_typo);
+
 // Fails with the log that helps more, now that nvcc has refused the source or could not be run.
 kjit_status kjit_fail_after_nvcc(struct build *build, const char *log, bool ran);
 

@@ -99,7 +99,8 @@ static kjit_status fail_without_nvcc(struct build *build, const char *obstacle) 
 kjit_status kjit_turn_to_nvcc(struct build *build, struct finding why, const char *refusal) {
     build->choice = why;
     build->nvrtc_refusal = refusal;
-    kjit_status status = kjit_nvcc_find(&build->arena, build->request->toolkit, &build->nvcc);
+    kjit_status status = kjit_nvcc_find(&build->arena, build->request->toolkit,
+                                        build->request->recipe->host_compiler, &build->nvcc);
     if (status == KJIT_ERROR_UNAVAILABLE) return fail_without_nvcc(build, kjit_last_error());
     TRY(status);
     const char *reason = describe(build, why, kjit_file_name(why.file));
@@ -110,8 +111,9 @@ kjit_status kjit_turn_to_nvcc(struct build *build, struct finding why, const cha
 static kjit_status find_host_program(struct build *build, struct finding *found) {
     EACH_UNIT(unit, build)
         if (!found->what) TRY(kjit_find_host_program(&unit->source, found));
-    kjit_status status =
-        found->what ? kjit_nvcc_find(&build->arena, build->request->toolkit, &build->nvcc) : KJIT_OK;
+    kjit_status status = found->what ? kjit_nvcc_find(&build->arena, build->request->toolkit,
+                                                      build->request->recipe->host_compiler, &build->nvcc)
+                                     : KJIT_OK;
     if (status == KJIT_ERROR_UNAVAILABLE) found->what = NULL;
     return status == KJIT_ERROR_UNAVAILABLE ? KJIT_OK : status;
 }
@@ -120,7 +122,8 @@ kjit_status kjit_choose_compiler(struct build *build) {
     enum compiler asked = build->request->recipe->compiler;
     struct finding found = {0};
     if (asked == COMPILER_NVCC) {
-        TRY(kjit_nvcc_find(&build->arena, build->request->toolkit, &build->nvcc));
+        TRY(kjit_nvcc_find(&build->arena, build->request->toolkit, build->request->recipe->host_compiler,
+                           &build->nvcc));
         return begin_nvcc(build, "it was asked for");
     }
     if (asked == COMPILER_AUTO) TRY(find_host_program(build, &found));
@@ -141,8 +144,10 @@ kjit_status kjit_choose_compiler(struct build *build) {
 
 // The compiler with fewer errors understood more of the source. Host code stops NVRTC from understanding.
 static bool nvrtc_helps_more(const diagnostics *nvrtc, const diagnostics *nvcc) {
-    return !kjit_first_error(nvcc) ||
-           (!may_be_fenced(nvrtc) && kjit_error_count(nvrtc) < kjit_error_count(nvcc));
+    const struct diagnostic *ours = kjit_first_error(nvrtc), *theirs = kjit_first_error(nvcc);
+    // NVRTC quotes a line as it was written, and nvcc as it was preprocessed.
+    bool agree = ours && theirs && ours->line == theirs->line;
+    return !theirs || (!may_be_fenced(nvrtc) && kjit_error_count(nvrtc) < kjit_error_count(nvcc) + agree);
 }
 
 kjit_status kjit_fail_after_nvcc(struct build *build, const char *log, bool ran) {

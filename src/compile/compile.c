@@ -45,13 +45,16 @@ static kjit_status take_host_code(struct build *build, struct unit *unit, const 
     return KJIT_OK;
 }
 
-static kjit_status take_refusal(struct build *build, const char *text, const diagnostics *log) {
+static kjit_status take_refusal(struct build *build, const struct unit *refused, const char *text,
+                                const diagnostics *log) {
     const struct diagnostic *error = kjit_first_error(log);
     if (build->compiler == COMPILER_NVCC) return kjit_fail_after_nvcc(build, text, true);
     // The assembler is the same for both.
     bool nvcc_may_help = is_auto(build) && error && error->line;
     EACH_UNIT(unit, build) nvcc_may_help = nvcc_may_help && has_run_left(unit);
-    if (!nvcc_may_help) return kjit_fail_compile(build->request->recipe, text, "");
+    bool is_typo = false;
+    if (nvcc_may_help) TRY(kjit_is_typo(&refused->nvrtc, log, &is_typo));
+    if (!nvcc_may_help || is_typo) return kjit_fail_compile(build->request->recipe, text, "");
     struct finding why;
     TRY(kjit_finding_of(&build->arena, error, "NVRTC refuses it: ", &why));
     return kjit_turn_to_nvcc(build, why, text);
@@ -100,7 +103,7 @@ static kjit_status take_code(struct build *build, struct unit *unit, const struc
         unit->guesses = false;
         return KJIT_OK;
     }
-    if (!result->compiled) return take_refusal(build, result->log, log);
+    if (!result->compiled) return take_refusal(build, unit, result->log, log);
     if (build->compiler == COMPILER_NVRTC && is_auto(build))
         TRY(kjit_find_ignored(&unit->nvrtc, log, &ignored));
     if (ignored.what) return kjit_turn_to_nvcc(build, ignored, NULL);

@@ -11,6 +11,9 @@
 kjit_status kjit_recipe_make(struct arena *arena, const kjit_module_desc *desc, struct recipe *recipe,
                              struct arch *arch);
 
+// Gives a stored recipe, which names no program, what the caller's `options` say of the host compiler.
+kjit_status kjit_recipe_take_host(struct arena *arena, const char *const *options, struct recipe *recipe);
+
 // Adds a template instantiation to a recipe, or to a shallow copy of one, in canonical form.
 kjit_status kjit_recipe_instantiate(struct arena *arena, struct recipe *recipe, const char *name);
 
@@ -26,8 +29,10 @@ struct toolchain kjit_toolchain_of(const struct toolkit *toolkit, const struct r
 // What `compiler` is instead where the device runtime was linked in. `toolkit` is a struct toolkit.
 struct digest kjit_toolchain_with_runtime(const void *toolkit);
 
-// What `then->nvcc_id` would be now. False if `toolkit`, a struct toolkit, has no nvcc that could be run.
-bool kjit_toolchain_nvcc_id(const void *toolkit, const struct choice *then, struct digest *now);
+// What `then->nvcc_id` would be now for `recipe`. False if `toolkit`, a struct toolkit, has no nvcc that
+// could be run.
+bool kjit_toolchain_nvcc_id(const void *toolkit, const struct recipe *recipe, const struct choice *then,
+                            struct digest *now);
 
 // The reason in the image of a source that NVRTC may have read otherwise than nvcc would.
 #define REASON_TESTS_NVRTC "the source tests __CUDACC_RTC__"

@@ -17,9 +17,6 @@
 #include <string.h>
 #include <unistd.h>
 
-// Libraries of device code are far larger than any source.
-#define MAX_LINK_BYTES ((size_t)1 << 30)
-
 // Links stay as they are, since one may be pointed elsewhere later.
 static kjit_status make_absolute(struct arena *arena, const char *path, const char **out) {
     char cwd[PATH_MAX] = "";
@@ -129,12 +126,26 @@ static kjit_status take_pre_include(struct arena *arena, const char *name, struc
     return add_root_of(arena, recipe, name);
 }
 
+static kjit_status take_host(struct arena *arena, const struct options *options, struct recipe *recipe) {
+    const char *name = options->host_compiler;
+    recipe->nvcc_options |= options->nvcc_options & NVCC_ANY_HOST;
+    if (name) recipe->host_compiler = name;
+    return name && strchr(name, '/') ? make_absolute(arena, name, &recipe->host_compiler) : KJIT_OK;
+}
+
+kjit_status kjit_recipe_take_host(struct arena *arena, const char *const *options, struct recipe *recipe) {
+    struct options parsed;
+    TRY(kjit_options_parse(arena, options, &parsed));
+    return take_host(arena, &parsed, recipe);
+}
+
 static kjit_status take_options(struct arena *arena, const kjit_module_desc *desc, struct recipe *recipe,
                                 struct arch *arch) {
     struct options options;
     TRY(kjit_options_parse(arena, desc->options, &options));
     recipe->options = options.flags;
     recipe->nvcc_options = options.nvcc_options;
+    TRY(take_host(arena, &options, recipe));
     for (size_t i = 0; i < options.include_dirs.count; i++) {
         const char *folder;
         TRY(make_absolute(arena, options.include_dirs.items[i], &folder));

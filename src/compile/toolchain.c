@@ -2,7 +2,7 @@
 // an entry is what a fresh compile would give.
 #include "compile/compile.h"
 
-#include "compile/link/device_runtime.h"
+#include "compile/link/link.h"
 #include "compile/options/parts.h"
 #include "image/names.h"
 #include "toolkit/build_id.h"
@@ -49,10 +49,11 @@ struct toolchain kjit_toolchain_of(const struct toolkit *toolkit, const struct r
     return out;
 }
 
-bool kjit_toolchain_nvcc_id(const void *toolkit, const struct choice *then, struct digest *now) {
+bool kjit_toolchain_nvcc_id(const void *toolkit, const struct recipe *recipe, const struct choice *then,
+                            struct digest *now) {
     struct arena arena = {0};
     struct nvcc nvcc;
-    kjit_status status = kjit_nvcc_find(&arena, toolkit, &nvcc);
+    kjit_status status = kjit_nvcc_locate(&arena, toolkit, recipe->host_compiler, &nvcc);
     *now = status == KJIT_OK ? kjit_nvcc_id(&nvcc, then->preprocessor) : (struct digest){0};
     kjit_arena_free(&arena);
     return status != KJIT_ERROR_UNAVAILABLE;

@@ -60,6 +60,11 @@ void kjit_code_string(struct codec *codec, const char **text) {
     *text = bytes.data;
 }
 
+void kjit_code_optional_string(struct codec *codec, const char **text) {
+    kjit_code_string(codec, text);
+    if (kjit_codec_reading(codec) && !**text) *text = NULL;
+}
+
 static void code_record(struct codec *codec, void *item, code_item *code) {
     size_t start = codec->out.size;
     uint64_t size = kjit_code_number(codec, 0, LENGTH_WIDTH);

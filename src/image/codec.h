@@ -35,7 +35,8 @@ uint64_t kjit_code_number(struct codec *codec, uint64_t value, size_t width);
 
 void kjit_code_digest(struct codec *codec, struct digest *digest);
 void kjit_code_bytes(struct codec *codec, struct bytes *bytes);
-void kjit_code_string(struct codec *codec, const char **text); // NULL is written as "".
+void kjit_code_string(struct codec *codec, const char **text);          // NULL is written as "".
+void kjit_code_optional_string(struct codec *codec, const char **text); // And "" is read as NULL.
 
 // A list of records. Each has its size, so a later release can add members that this one skips.
 typedef void code_item(struct codec *codec, void *item);

@@ -23,7 +23,7 @@ struct input {
     enum input_base base;
     uint32_t root;
     const char *path;     // From the root, as spelled: it may hold "..".
-    bool present;         // False for a search in vain. A folder counts as absent.
+    bool present;         // False for a search in vain. A folder counts as absent, unless `path` ends in /.
     struct digest digest; // Of the file's bytes as they are on disk.
     struct stamp stamp;
     struct bytes contents; // Kept for all but the toolkit's files, so the recipe can be built without them.

@@ -36,7 +36,9 @@ kjit_status kjit_recipe_relocate(struct arena *arena, const struct recipe *from,
     to->roots = from->roots;
     to->files = from->files;
     to->nvcc_options = from->nvcc_options;
-    bool ok = own_strings(arena, &to->roots) && OWN_ITEMS(arena, &to->files);
+    to->host_compiler = from->host_compiler;
+    bool ok = (!to->host_compiler || own_string(arena, &to->host_compiler)) &&
+              own_strings(arena, &to->roots) && OWN_ITEMS(arena, &to->files);
     for (size_t i = 0; ok && i < to->files.count; i++) ok = own_string(arena, &to->files.items[i].path);
     return ok ? KJIT_OK : FAIL_NO_MEMORY();
 }

@@ -28,7 +28,7 @@ enum compiler { COMPILER_AUTO, COMPILER_NVRTC, COMPILER_NVCC };
 
 // Options that only nvcc heeds. They stay out of the key, so that a command line for nvcc shares its entry
 // with a plain one wherever they make no difference.
-enum { NVCC_RELAXED_CONSTEXPR = 1, NVCC_CXX11 = 2 };
+enum { NVCC_RELAXED_CONSTEXPR = 1, NVCC_CXX11 = 2, NVCC_ANY_HOST = 4 };
 
 struct recipe {
     // The key is the checksum of these.
@@ -46,8 +46,9 @@ struct recipe {
     string_vector roots; // Absolute paths.
     unsigned nvcc_options;
 
-    // Not stored. Tells whether the recipe would be the same if it were made again.
-    VECTOR(struct recipe_file) files;
+    // Not stored.
+    VECTOR(struct recipe_file) files; // They tell whether the recipe would be the same if it were made again.
+    const char *host_compiler;        // What -ccbin names, or NULL. No file may make kjit run a program.
 };
 
 // How `options` are spelled.

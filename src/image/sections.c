@@ -167,8 +167,7 @@ static void code_code(struct codec *codec, kjit_image *image) {
 
 static void code_notes(struct codec *codec, kjit_image *image) {
     kjit_code_string(codec, &image->log);
-    kjit_code_string(codec, &image->uncacheable);
-    if (kjit_codec_reading(codec) && !*image->uncacheable) image->uncacheable = NULL;
+    kjit_code_optional_string(codec, &image->uncacheable);
 }
 
 // Only an older kjit wrote this: each place where it overwrote a folder's path.

@@ -36,8 +36,9 @@ static kjit_status check_compilers(struct arena *arena, struct survey *survey) {
         [COMPILER_NVRTC] = "nvrtc", [COMPILER_NVCC] = "nvcc", [COMPILER_AUTO] = "auto"};
     struct nvcc nvcc;
     enum compiler asked;
-    if (kjit_nvcc_find(arena, survey->toolkit, &nvcc) == KJIT_OK) {
+    if (kjit_nvcc_find(arena, survey->toolkit, NULL, &nvcc) == KJIT_OK) {
         survey->nvcc = kjit_arena_format(arena, "%s/bin/nvcc", nvcc.top);
+        survey->nvcc_version = nvcc.version;
         survey->host_compiler = nvcc.host_compiler;
     } else {
         survey->nvcc_absence = kjit_arena_string(arena, kjit_last_error());
@@ -61,6 +62,11 @@ static kjit_status check_toolkit(struct arena *arena, struct survey *survey, int
     if (driver && driver < toolkit->major)
         PROBLEM("the driver cannot run what %s makes; install CUDA %d, or a newer driver", toolkit->version,
                 driver);
+    const char *mixture;
+    TRY(kjit_toolkit_mixture(arena, toolkit, &mixture));
+    if (mixture) PROBLEM("%s", mixture);
+    int linker = kjit_release_of(toolkit->linker);
+    if (linker) survey->linker_version = kjit_arena_format(arena, "nvJitLink %d.%d", RELEASE_ARGS(linker));
     if (!toolkit->linker) PROBLEM("the toolkit has no nvJitLink, which modules of several parts need");
     check_header(arena, survey, "cuda_fp16.h", "the CUDA runtime's headers");
     check_header(arena, survey, "cub/cub.cuh", "CCCL");

@@ -10,12 +10,13 @@ struct survey {
     // Filled in by the caller: each device's architecture, with GPU 0's first.
     VECTOR(struct arch) archs;
 
-    const struct toolkit *toolkit;    // NULL where there is none.
-    const char *nvcc, *host_compiler; // NULL where there is no nvcc, and then...
-    const char *nvcc_absence;         // ...this says why. nvcc is optional, so that is no problem.
-    const char *choice;               // What KJIT_COMPILER asks for, or NULL if it is wrong.
-    string_vector problems;           // Each message once.
-    bool is_incomplete;               // Memory ran out.
+    const struct toolkit *toolkit;             // NULL where there is none.
+    const char *nvcc, *host_compiler;          // NULL where there is no nvcc, and then...
+    const char *nvcc_absence;                  // ...this says why. nvcc is optional, so that is no problem.
+    const char *nvcc_version, *linker_version; // NULL where they are not known.
+    const char *choice;                        // What KJIT_COMPILER asks for, or NULL if it is wrong.
+    string_vector problems;                    // Each message once.
+    bool is_incomplete;                        // Memory ran out.
 };
 
 // Adds the last error to the problems unless `status` is KJIT_OK, and says whether it is.

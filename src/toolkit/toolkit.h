@@ -6,13 +6,15 @@
 #include "base/arena.h"
 #include "base/hash.h"
 
-// How NVIDIA's folders and Debian's name this machine.
+// How NVIDIA's folders, Debian and conda name this machine.
 #ifdef __aarch64__
 #define TARGET "targets/sbsa-linux"
 #define MULTIARCH "aarch64-linux-gnu"
+#define CONDA_HOST "aarch64-conda-linux-gnu"
 #else
 #define TARGET "targets/x86_64-linux"
 #define MULTIARCH "x86_64-linux-gnu"
+#define CONDA_HOST "x86_64-conda-linux-gnu"
 #endif
 
 // It lasts as long as the library.

@@ -132,7 +132,7 @@ static kjit_status find_state(struct history *history, struct arena *arena, bool
     if (by_scan) {
         struct compile_request scan = {.recipe = &request.recipe, .arch = request.arch, .log = request.log};
         TRY(kjit_load_request_toolkit(&request, &scan.toolkit));
-        kjit_toolchain_nvcc_id(scan.toolkit, &(struct choice){0}, &nvcc);
+        kjit_toolchain_nvcc_id(scan.toolkit, scan.recipe, &(struct choice){0}, &nvcc);
         TRY(kjit_compile_inputs(&scan, &image));
     } else {
         TRY(kjit_obtain(&request, &image));

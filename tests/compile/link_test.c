@@ -196,3 +196,22 @@ DEVICE_TEST(a_product_is_rounded_before_its_sum_if_that_was_asked) {
     OK(kjit_copy(test_device(), host, x, 1));
     ck_assert(host[0] == 0); // Fused, it would be 2^-24.
 }
+
+static const struct {
+    const char *name, *part, *advice;
+    bool is_about_rdc;
+} FAILURES[] = {
+    {"p.ptx", ".version 99.0\n.target sm_80\n.address_size 64\n", "from no later release than the linker",
+     false},
+    {"p.cubin", "This is text.", "The linker refuses p.cubin", false},
+    {"p.cu", "", "give that file in .link", false},
+    {"p.ptx", ".version 8.0\n.target sm_80\n.address_size 64\n", "give that file in .link", true},
+};
+
+TEST_EACH(a_failed_link_gives_the_advice_that_fits, FAILURES) {
+    const char *part = FAILURES[_i].part;
+    FAILS(test_try_compile(DESC(.code = MAIN, .link = LINK({FAILURES[_i].name, part, strlen(part), NULL}),
+                                .arch = "sm_80")),
+          KJIT_ERROR_COMPILE, FAILURES[_i].advice);
+    ck_assert_int_eq(strstr(kjit_last_error(), "-rdc") != NULL, FAILURES[_i].is_about_rdc);
+}

@@ -17,7 +17,7 @@ static const struct {
     {"__global__ void k(int) {\n  nothing;\n}", NULL,
      "\nblur.cu:2: error: identifier \"nothing\" is undefined"},
     {"__global__ void k(int) {", NULL, "expected a \"}\""},
-    {"__global__ void k(int) {} /* open", NULL, "blur.cu:1:27: error: unterminated comment"},
+    {"__global__ void k(int) {} /* open", NULL, "blur.cu:1: error: comment unclosed"},
     {"template <class T> __global__ void k(T) {}", "k<flaot>", "identifier \"flaot\" is undefined"},
     {"__device__ int f(int); __global__ void k(int *p) { *p = f(1); }", NULL,
      "'f(int)'\nIf it is defined in another file"},
@@ -26,7 +26,7 @@ static const struct {
 };
 
 TEST_EACH(an_error_shows_nothing_of_kjit_s_own, ERRORS) {
-    SKIP_UNLESS(test_has_nvcc() || !(strstr(ERRORS[_i].code, "/* open") || ERRORS[_i].instantiate), "nvcc");
+    SKIP_UNLESS(test_has_nvcc() || !ERRORS[_i].instantiate, "nvcc");
     FAILS(test_try_compile(DESC(.name = "blur", .code = ERRORS[_i].code, .arch = "sm_80",
                                 .instantiate = STRINGS(ERRORS[_i].instantiate))),
           KJIT_ERROR_COMPILE, ERRORS[_i].message);

@@ -65,8 +65,8 @@ TEST(paths_are_set_apart) {
 }
 
 TEST(what_is_dropped_is_listed) {
-    ck_assert_str_eq(joined(parse(STRINGS("-O3", "-G", "-ccbin", "g++", "-lm", "-l", "l")).dropped),
-                     "-O3 | -ccbin g++ | -lm | -l l");
+    ck_assert_str_eq(joined(parse(STRINGS("-O3", "-G", "-Xlinker", "-s", "-lm", "-l", "l")).dropped),
+                     "-O3 | -Xlinker -s | -lm | -l l");
 }
 
 static const struct {

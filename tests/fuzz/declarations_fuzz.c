@@ -2,18 +2,27 @@
 #include "compile/signatures/declarations.h"
 #include "compile/signatures/members.h"
 
+enum { ROW_SIZE = 8, MOST_ROWS = 12 };
+
+// Each byte is a number of a row. Any may name any other, so few rows are enough for a large tree.
 static void read_as_layouts(struct arena *arena, const uint8_t *data, size_t size) {
-    uint64_t *words = kjit_arena_alloc(arena, size + 1, sizeof *words);
-    struct layout layout;
+    struct type_rows rows = {arena, .lists = &(name_lists){&(string_vector){0}, .count = 1}};
+    struct signature signature;
     struct host_layout host;
     struct mismatch mismatch;
-    for (size_t i = 0; i < size / 2; i++) words[i] = data[2 * i] | (uint64_t)data[2 * i + 1] << 8;
-    if (kjit_layout_read(arena, &(struct numbers){words, words + size / 2}, (string_vector){0}, &layout) !=
-        KJIT_OK)
-        abort();
+    for (size_t at = 0; at + ROW_SIZE <= size && at < ROW_SIZE * MOST_ROWS; at += ROW_SIZE) {
+        row numbers = {0};
+        for (size_t i = 0; i < ROW_SIZE; i++)
+            if (!PUSH(arena, &numbers, data[at + i])) abort();
+        if (kjit_type_rows_add(&rows, numbers) != KJIT_OK) abort();
+    }
     if (size < 4) return;
+    if (kjit_signature_read(&rows, data[0], &signature) != KJIT_OK) abort();
     kjit_samples_read(data, size / 2 - 1, size / 2, &host);
-    kjit_layout_fits(&host, &layout, 0, layout.size, kjit_bytes("T"), &mismatch);
+    for (size_t i = 0; i < signature.layouts.count; i++) {
+        const struct layout *layout = &signature.layouts.items[i];
+        kjit_layout_fits(&host, layout, 0, layout->size, kjit_bytes("T"), &mismatch);
+    }
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {

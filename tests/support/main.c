@@ -42,8 +42,8 @@ bool test_has_nvcc(void) {
     struct arena arena = {0};
     struct nvcc nvcc;
     // With no toolkit at all, the test fails and says why.
-    bool has =
-        kjit_toolkit_find(NULL, &toolkit) != KJIT_OK || kjit_nvcc_find(&arena, toolkit, &nvcc) == KJIT_OK;
+    bool has = kjit_toolkit_find(NULL, &toolkit) != KJIT_OK ||
+               kjit_nvcc_locate(&arena, toolkit, NULL, &nvcc) == KJIT_OK;
     kjit_arena_free(&arena);
     return has;
 }

@@ -110,7 +110,7 @@ TEST(passes_compiler_options_and_notes_those_left_out) {
     test_write("k.cu", "#include <n.h>\nstatic_assert(N == 4 && M == 3, \"\");\n" SCALE);
     struct test_run run = EXITS(0, BUILD "-D N=4 -O3 -I inc -Werror k.cu -ccbin g++ -jtd=50 -j1");
     ck_assert_str_eq(run.out, "built k compute_80 (k.cu)\n");
-    CONTAINS(run.err, "left out, with no effect on device code: -O3 -Werror -ccbin g++\n");
+    CONTAINS(run.err, "left out, with no effect on device code: -O3 -Werror\n");
     PRINTS("cached k compute_80 (k.cu)\n", BUILD "k.cu -DN=4 -Iinc -jtd=50");
     PRINTS(
         "k compute_80\nk sm_86\nk sm_90\n", BUILD
@@ -269,4 +269,33 @@ TEST(refuses_an_entry_that_claims_an_absurd_size) {
     CONTAINS(EXITS(1, LIMITED "kjit cache verify").out, "damaged");
     CONTAINS(EXITS(1, LIMITED BUILD "--from cache").err, "damaged");
     PRINTS("built k compute_80 (k.cu)\n", BUILD "k.cu");
+}
+
+TEST(a_flag_for_another_kind_of_output_is_obeyed_or_refused) {
+    test_write("k.cu", SCALE);
+    for (int i = 0; i < 2; i++)
+        ck_assert_str_eq(EXITS(0, "kjit build k.cu --arch sm_90 -cubin -o k.cubin").err, "");
+    PRINTS("ELF", "head -c 4 k.cubin | tail -c 3");
+    EXITS(0, BUILD "k.cu --ptx -o k.ptx");
+    ck_assert_str_eq(test_read("k.ptx"), EXITS(0, "kjit inspect k.cu --arch compute_80 --ptx").out);
+    CONTAINS(EXITS(1, BUILD "k.cu -cubin -o new.cubin").err, "give a real architecture");
+    CONTAINS(EXITS(2, BUILD "k.cu -ptx -o k.cu").err, "k.cu is not a .ptx file, so it stays");
+    static const char *const REFUSED[] = {"-fatbin -o new", "-c -o new",          "-dc -o new",
+                                          "-MD -o new",     "-cubin -ptx -o new", "-cubin"};
+    for (size_t i = 0; i < COUNT_OF(REFUSED); i++)
+        CONTAINS(EXITS(2, BUILD "k.cu %s", REFUSED[i]).err,
+                 "asks for a file that this command would not write");
+    EXITS(2, "kjit header k.cu -ptx -o new");
+    EXITS(1, "ls | grep new");
+    EXITS(0, BUILD "k.cu -c -MD");
+}
+
+TEST(a_folder_that_an_include_path_lacks_stands_for_all_the_headers_under_it) {
+    test_write("k.cu", "#include <cuda/std/array>\n" SCALE);
+    const char *build = BUILD "k.cu $(seq -f -Ii/%g 200) --cache-dir c";
+    EXITS(0, "mkdir -p $(seq -f i/%%g 200) && %s", build);
+    ck_assert_int_lt(strtol(EXITS(0, "cat $(find c -name '*.kjit') | wc -c").out, NULL, 10), 500000);
+    CONTAINS(EXITS(0, "%s", build).out, "cached");
+    test_write("i/150/cuda/std/__cccl/compiler.h", "#error Shadowed\n");
+    CONTAINS(EXITS(1, "%s", build).err, "Shadowed");
 }

@@ -28,6 +28,7 @@ struct command {
     const char *details;              // Paragraphs, one a line, or NULL.
     const struct command_flag *flags; // Ends with a zeroed element. May be NULL.
     bool takes_compiler_options;
+    bool writes_code;                    // It obeys -cubin and -ptx, if --output is given.
     int (*run)(const struct call *call); // Gives the exit code.
 };
 
@@ -40,6 +41,7 @@ struct call {
     struct arena *arena; // Lasts until the command ends.
     string_vector operands;
     string_vector compiler_options; // Valid ones. A NULL follows the last.
+    const char *code_kind;          // "cubin" or "ptx" if one is asked for, or NULL.
     string_vector *values;          // For each flag.
 };
 

@@ -2,6 +2,7 @@
 // by the library's parser.
 #include "frame/parse.h"
 
+#include "base/base.h"
 #include "compile/compile.h"
 
 #include <getopt.h>
@@ -107,6 +108,30 @@ static kjit_status take_compiler_option(struct call *call, int argc, char **argv
     return KJIT_OK;
 }
 
+static bool has_flag(const struct command *command, const char *name) {
+    const struct command_flag *flag;
+    for (size_t i = 0; (flag = kjit_command_flag(command, i)) && strcmp(flag->name, name) != 0;) i++;
+    return flag;
+}
+
+// Those that any build line has, such as -c, do no harm as long as no file is named.
+static kjit_status take_outputs(struct call *call, string_vector outputs) {
+    bool names_file = has_flag(call->command, "output") && kjit_flag_given(call, "output");
+    for (size_t i = 0; i < outputs.count; i++) {
+        const char *kind = outputs.items[i];
+        if (!names_file && !kjit_is_among(kjit_bytes(kind), "cubin ptx fatbin")) continue;
+        bool is_obeyed =
+            names_file && call->command->writes_code && kjit_is_among(kjit_bytes(kind), "cubin ptx");
+        if (!is_obeyed || (call->code_kind && strcmp(call->code_kind, kind) != 0))
+            return FAIL(KJIT_ERROR_ARGUMENT,
+                        "option -%s asks for a file that this command would not write; `kjit build -o FILE` "
+                        "writes a saved module, or with -cubin or -ptx its code",
+                        kind);
+        call->code_kind = kind;
+    }
+    return KJIT_OK;
+}
+
 static kjit_status check(struct call *call) {
     const struct command *command = call->command;
     if (call->operands.count < command->min_operands)
@@ -116,10 +141,14 @@ static kjit_status check(struct call *call) {
                     call->operands.items[command->max_operands]);
     struct options options;
     TRY(kjit_options_parse(call->arena, call->compiler_options.items, &options));
-    for (size_t i = 0; i < options.dropped.count; i++)
-        fprintf(stderr, "%s%s%s",
-                i ? " " : "kjit: note: left out, with no effect on device code: ", options.dropped.items[i],
-                i + 1 == options.dropped.count ? "\n" : "");
+    TRY(take_outputs(call, options.outputs));
+    const char *dropped = "";
+    for (size_t i = 0; i < options.dropped.count; i++) {
+        const char *option = options.dropped.items[i];
+        if (!call->code_kind || strcmp(option + strspn(option, "-"), call->code_kind) != 0)
+            dropped = kjit_text(call->arena, "%s %s", dropped, option);
+    }
+    if (*dropped) fprintf(stderr, "kjit: note: left out, with no effect on device code:%s\n", dropped);
     return KJIT_OK;
 }
 

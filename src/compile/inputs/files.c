@@ -156,6 +156,20 @@ kjit_status kjit_files_look(struct file_table *table, enum input_base base, uint
     return KJIT_OK;
 }
 
+static bool folder_is_absent(const char *path) {
+    struct stat state;
+    return kjit_file_stat(AT_FDCWD, path, &state) != 0 && (errno == ENOENT || errno == ENOTDIR);
+}
+
+kjit_status kjit_files_lack_folder(struct file_table *table, uint32_t root, const char *folder, bool *lacks) {
+    struct lookup *lookup;
+    const char *top = kjit_files_root(table, INPUT_USER, root);
+    const char *path = top ? kjit_arena_format(table->arena, "%s/%s", top, folder) : NULL;
+    if (!path) return FAIL_NO_MEMORY();
+    return (*lacks = folder_is_absent(path)) ? kjit_files_look(table, INPUT_USER, root, folder, &lookup)
+                                             : KJIT_OK;
+}
+
 static kjit_status take_stored(struct file_table *table, const kjit_image *from, size_t index) {
     const struct input *stored = &from->inputs.items[index];
     struct lookup *lookup, *first;
@@ -222,8 +236,9 @@ kjit_status kjit_files_shorten(struct file_table *table, struct lookup *lookup, 
 }
 
 static kjit_status has_changed(const struct lookup *lookup, bool *changed) {
-    struct stat state;
-    *changed = is_absent(lookup->path, &state) != !lookup->file;
+    struct stat state = {0};
+    bool is_folder = !*kjit_file_name(lookup->path);
+    *changed = is_folder ? !folder_is_absent(lookup->path) : is_absent(lookup->path, &state) != !lookup->file;
     if (*changed || !lookup->input.present) return KJIT_OK;
     *changed = !same_state(&state, &lookup->state);
     if (*changed || kjit_stamp_holds(&lookup->input.stamp, &state)) return KJIT_OK;

@@ -158,16 +158,39 @@ static const char *path_beside(const struct includes *includes, const struct ori
     return kjit_arena_format(includes->table->arena, "%.*s%s", BYTES_ARGS(from->folder), name);
 }
 
+// Libraries include hundreds of names under a few folders, such as "cuda/". An -I that lacks the folder is
+// left out of their searches, and that one lookup stands for them all.
+static kjit_status roots_with_folder(struct includes *includes, const char *name,
+                                     const struct root_list **out) {
+    struct file_table *table = includes->table;
+    size_t size = strcspn(name, "/") + 1;
+    if (!name[size - 1] || table->request->headers_from) return KJIT_OK;
+    if ((*out = kjit_map_get(&includes->roots_by_folder, name, size))) return KJIT_OK;
+    struct root_list *roots = kjit_arena_alloc(table->arena, 1, sizeof *roots);
+    const char *folder = kjit_arena_copy(table->arena, name, size);
+    if (!(*out = roots) || !folder ||
+        !kjit_map_put(table->arena, &includes->roots_by_folder, folder, size, roots))
+        return FAIL_NO_MEMORY();
+    for (size_t i = 0; i < includes->user_roots.count; i++) {
+        bool lacks;
+        TRY(kjit_files_lack_folder(table, includes->user_roots.items[i], folder, &lacks));
+        if (!lacks && !PUSH(table->arena, roots, includes->user_roots.items[i])) return FAIL_NO_MEMORY();
+    }
+    return KJIT_OK;
+}
+
 static kjit_status search_users(struct includes *includes, const struct origin *from,
                                 struct header_search search, const char *name, struct lookup **found) {
     if (search.quoted && from->has_folder)
         TRY(try_path(includes, from->base, from->root, path_beside(includes, from, name), found));
-    for (size_t i = 0; i < includes->user_roots.count && (!*found || search.exhaustive); i++) {
+    const struct root_list *roots = &includes->user_roots;
+    if (!from->file->is_users) TRY(roots_with_folder(includes, name, &roots));
+    for (size_t i = 0; i < roots->count && (!*found || search.exhaustive); i++) {
         struct lookup *lookup;
-        TRY(kjit_files_look(includes->table, INPUT_USER, includes->user_roots.items[i], name, &lookup));
+        TRY(kjit_files_look(includes->table, INPUT_USER, roots->items[i], name, &lookup));
         // Naming the toolkit's own folder with -I does not put it before kjit's headers.
         if (search.has_builtin && lookup->file && !lookup->file->is_users) continue;
-        TRY(try_path(includes, INPUT_USER, includes->user_roots.items[i], name, found));
+        TRY(try_path(includes, INPUT_USER, roots->items[i], name, found));
     }
     return KJIT_OK;
 }

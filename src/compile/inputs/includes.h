@@ -82,7 +82,7 @@ struct includes {
     VECTOR(struct origin) queue;
     size_t followed;
     VECTOR(struct deferred_include) deferred; // References that depend on macros.
-    struct map unexplained_folders;
+    struct map unexplained_folders, roots_by_folder;
     struct clock_pieces clock;
     bool poses_as_host;
 };

@@ -1,14 +1,13 @@
-// Opens nvJitLink on first need, and hands it each part with the options that affect the code. If the link
-// fails, the joined PTX says which names are undefined.
+// Opens nvJitLink on first need, and hands it each part with the options that affect the code.
 #include "compile/link/link.h"
 
-#include "base/cxx/demangle.h"
+#include "base/os/file.h"
 #include "base/os/library.h"
-#include "compile/link/device_runtime.h"
 #include "compile/link/stderr_capture.h"
 #include "compile/nvrtc/library.h"
 #include "compile/run/diagnostics.h"
-#include "ptx/items.h"
+
+#define DEVICE_RUNTIME "libcudadevrt.a"
 
 struct link_input {
     enum part_kind kind;
@@ -109,88 +108,85 @@ static kjit_status fetch(struct arena *arena, handle from, int (*get_size)(handl
     return KJIT_OK;
 }
 
-static kjit_status run(struct arena *arena, const struct nvjitlink *api, handle linker,
-                       const struct recipe *recipe, const struct link_input *inputs, size_t count,
-                       struct bytes *cubin, const char **log) {
-    int code = LINK_OK;
-    const char *refused = NULL;
-    kjit_excuse_leaks(true);
-    for (const struct link_input *in = inputs; in < inputs + count && !refused; in++) {
-        code = api->AddData(linker, in->kind, in->contents.data, in->contents.size + (in->kind == PART_PTX),
-                            in->name);
-        if (code != LINK_OK) refused = in->name;
-    }
-    if (code == LINK_OK) code = api->Complete(linker);
-    kjit_excuse_leaks(false);
-    struct bytes errors, notes;
-    TRY(fetch(arena, linker, api->GetErrorLogSize, api->GetErrorLog, &errors));
-    TRY(fetch(arena, linker, api->GetInfoLogSize, api->GetInfoLog, &notes));
-    *cubin = (struct bytes){0};
-    if (code == LINK_OK) TRY(fetch(arena, linker, api->GetLinkedCubinSize, api->GetLinkedCubin, cubin));
-    *log = kjit_arena_format(arena, "%s%s", errors.data, notes.data);
-    if (!*log) return FAIL_NO_MEMORY();
-    // Some releases report success after an error.
-    if (cubin->size && !kjit_starts_with(errors.data, "error")) return KJIT_OK;
-    const char *advice = "";
-    if (refused)
-        advice = kjit_arena_format(arena,
-                                   "The linker refuses %s (nvJitLink error %d). It must be relocatable code "
-                                   "(nvcc -rdc=true) for this architecture.",
-                                   refused, code);
-    else if (!**log)
-        advice = kjit_arena_format(arena, "The linker failed with nvJitLink error %d.", code);
-    if (!advice) return FAIL_NO_MEMORY();
-    return kjit_fail_compile(recipe, *log, advice);
-}
+// One use of the linker.
+struct linking {
+    struct arena *arena;
+    const struct compile_request *request;
+    const char *target;
+    VECTOR(struct link_input) inputs;
+    bool has_foreign_part; // One that kjit did not compile.
 
-static kjit_status link_cubin(struct arena *arena, const struct compile_request *request, const char *target,
-                              const struct link_input *inputs, size_t count, struct bytes *cubin,
-                              const char **log) {
+    int code; // The linker's first error.
+    const struct link_input *refused;
+    struct bytes cubin, errors, notes;
+};
+
+static kjit_status run(struct linking *link) {
+    struct arena *arena = link->arena;
     struct nvjitlink api;
     string_vector options = {0};
     handle linker = NULL;
-    TRY(load(request->toolkit, &api));
-    TRY(make_options(arena, request, target, &options));
+    TRY(load(link->request->toolkit, &api));
+    TRY(make_options(arena, link->request, link->target, &options));
     kjit_excuse_leaks(true);
-    int code = api.Create(&linker, (uint32_t)options.count, options.items);
+    link->code = api.Create(&linker, (uint32_t)options.count, options.items);
+    kjit_status status =
+        link->code ? FAIL(KJIT_ERROR_DRIVER, "nvJitLinkCreate failed with error %d", link->code) : KJIT_OK;
+    for (size_t i = 0; i < link->inputs.count && !link->code; i++) {
+        const struct link_input *in = &link->inputs.items[i];
+        link->code = api.AddData(linker, in->kind, in->contents.data,
+                                 in->contents.size + (in->kind == PART_PTX), in->name);
+        if (link->code) link->refused = in;
+    }
+    if (!link->code) link->code = api.Complete(linker);
     kjit_excuse_leaks(false);
-    kjit_status status;
-    if (code == LINK_OK)
-        status = run(arena, &api, linker, request->recipe, inputs, count, cubin, log);
-    else
-        status = FAIL(KJIT_ERROR_DRIVER, "nvJitLinkCreate failed with error %d", code);
+    if (status == KJIT_OK) status = fetch(arena, linker, api.GetErrorLogSize, api.GetErrorLog, &link->errors);
+    if (status == KJIT_OK) status = fetch(arena, linker, api.GetInfoLogSize, api.GetInfoLog, &link->notes);
+    if (status == KJIT_OK && !link->code)
+        status = fetch(arena, linker, api.GetLinkedCubinSize, api.GetLinkedCubin, &link->cubin);
     if (linker) api.Destroy(&linker);
     return status;
 }
 
-static kjit_status link_binaries(struct arena *arena, const struct compile_request *request,
-                                 const char *target, const struct link_input *inputs, size_t count,
-                                 struct run_result *out) {
-    struct stderr_capture capture;
-    const char *said;
-    out->ptx = (struct bytes){0};
-    TRY(kjit_stderr_capture_begin(&capture));
-    kjit_status status = link_cubin(arena, request, target, inputs, count, &out->cubin, &out->log);
-    TRY(kjit_stderr_capture_end(arena, capture, &said));
-    const char *clash = strstr(said, "Multiple definition");
-    return status == KJIT_OK && clash ? kjit_fail_compile(request->recipe, said, "") : status;
+// NULL when memory runs out.
+static const char *advise(const struct linking *link, const char *log) {
+    const struct link_input *refused = link->refused;
+    if (strstr(log, "Undefined reference"))
+        return kjit_arena_format(
+            link->arena, "If it is defined in another file, give that file in .link or --link.%s",
+            link->has_foreign_part ? " Code from nvcc shares its names only with -rdc=true." : "");
+    if (!refused)
+        return *log
+                   ? ""
+                   : kjit_arena_format(link->arena, "The linker failed with nvJitLink error %d.", link->code);
+    const char *cause =
+        strstr(log, "does not match type")             ? " It is not what its name's ending says."
+        : kjit_part_kind(refused->name) == PART_SOURCE ? ""
+        : refused->kind == PART_PTX
+            ? " It must be valid PTX for this architecture or an older one, from no later release than the "
+              "linker."
+            : " It must have code for this architecture, from no later release than the linker.";
+    return kjit_arena_format(link->arena, "The linker refuses %s for %s (nvJitLink error %d).%s",
+                             refused->name, link->target, link->code, cause);
 }
 
-// After a link has failed: adds what the joined `ptx` leaves undefined to the message, and fails again.
-// Older releases name it only on stderr.
-static kjit_status name_missing(struct arena *arena, struct bytes ptx) {
-    struct ptx_items items = {0};
-    if (!strstr(kjit_last_error(), "Undefined reference")) TRY(kjit_ptx_read(arena, ptx, &items));
-    for (size_t i = 0; i < items.count; i++) {
-        const struct ptx_item *item = &items.items[i];
-        bool is_drivers = kjit_is_among(item->name, "vprintf malloc free __*");
-        if (item->linkage != PTX_EXTERN || item->variable.space == SPACE_SHARED || is_drivers) continue;
-        const char *name = kjit_arena_copy(arena, item->name.data, item->name.size);
-        if (!name) return FAIL_NO_MEMORY();
-        TRY(kjit_demangle(arena, name, &name));
-        kjit_set_error("%s\nNo part defines %s.", kjit_last_error(), name);
-    }
-    return KJIT_ERROR_COMPILE;
+// Some errors are told only on stderr, and some releases report success after one.
+static kjit_status link_cubin(struct linking *link, struct run_result *out) {
+    struct stderr_capture capture;
+    const char *said;
+    TRY(kjit_stderr_capture_begin(&capture));
+    kjit_status status = run(link);
+    TRY(kjit_stderr_capture_end(link->arena, capture, &said));
+    TRY(status);
+    bool failed = !link->cubin.size || kjit_starts_with(link->errors.data, "error") ||
+                  strstr(said, "Multiple definition");
+    out->cubin = link->request->arch.ptx_only ? (struct bytes){0} : link->cubin;
+    out->log =
+        kjit_arena_format(link->arena, "%s%s%s", failed ? said : "", link->errors.data, link->notes.data);
+    if (!out->log) return FAIL_NO_MEMORY();
+    if (!failed) return KJIT_OK;
+    const char *advice = advise(link, out->log);
+    return advice ? kjit_fail_compile(link->request->recipe, out->log, advice) : FAIL_NO_MEMORY();
 }
 
 static struct link_input input_of(const struct run_result *code, const char *name) {
@@ -199,52 +195,73 @@ static struct link_input input_of(const struct run_result *code, const char *nam
                             : (struct link_input){PART_PTX, name, code->ptx};
 }
 
+bool kjit_code_calls_device_runtime(struct bytes code) {
+    return kjit_bytes_have(code, "__cudaCDP2") || kjit_bytes_have(code, "cudaGraphLaunch") ||
+           kjit_bytes_have(code, "cudaGraphKernelNode");
+}
+
+bool kjit_log_asks_for_device_runtime(const char *log) {
+    return strstr(log, "requires separate compilation mode") ||
+           strstr(log, "device-side kernel launch could not be processed") ||
+           strstr(log, "Unresolved extern function 'cuda") ||
+           strstr(log, "Unresolved extern function '__cuda");
+}
+
+kjit_status kjit_device_runtime_read(struct arena *arena, const struct toolkit *toolkit, struct bytes *out) {
+    const char *path;
+    TRY(kjit_toolkit_library(arena, toolkit, "cuda_runtime", DEVICE_RUNTIME, &path));
+    if (*path == '/') return kjit_file_read(arena, AT_FDCWD, path, MAX_LINK_BYTES, out, NULL);
+    return FAIL(KJIT_ERROR_UNAVAILABLE,
+                "a kernel that launches a kernel needs " DEVICE_RUNTIME
+                ", which is not in %s; install the CUDA runtime's development files",
+                toolkit->library_dir);
+}
+
 kjit_status kjit_link(struct arena *arena, const struct compile_request *request,
                       const struct run_result *const *sources, struct run_result *out,
                       bool *has_device_runtime) {
     const struct recipe *recipe = request->recipe;
-    size_t count = 1 + recipe->link.count;
-    struct link_input *inputs = kjit_arena_alloc(arena, count + 1, sizeof *inputs);
-    struct named_bytes *modules = kjit_arena_alloc(arena, count, sizeof *modules);
-    if (!inputs || !modules) return FAIL_NO_MEMORY();
-    const char *binary = NULL;
-    bool calls_runtime = false, links_runtime = false;
-    for (size_t i = 0; i < count; i++) {
-        struct named_bytes part =
-            i ? recipe->link.items[i - 1] : (struct named_bytes){.name = recipe->file_name};
-        enum part_kind kind = i ? kjit_part_kind(part.name) : PART_SOURCE;
-        const struct run_result *code = kind == PART_SOURCE ? *sources++ : NULL;
-        inputs[i] = code ? input_of(code, part.name) : (struct link_input){kind, part.name, part.contents};
-        modules[i] = (struct named_bytes){part.name, code               ? code->ptx
-                                                     : kind == PART_PTX ? part.contents
-                                                                        : kjit_bytes("")};
-        if (!code && kind != PART_PTX) binary = part.name;
-        if (kind == PART_LTO_IR && !kjit_recipe_option(recipe, OPTION_LTO))
-            return FAIL(
-                KJIT_ERROR_COMPILE,
-                "module %s links %s, which is code for link-time optimisation; add -dlto to its options",
-                recipe->name, part.name);
-        calls_runtime |= kjit_code_calls_device_runtime(code ? code->ptx : part.contents);
-        links_runtime |= strcmp(part.name, DEVICE_RUNTIME) == 0;
-    }
-    *has_device_runtime = calls_runtime && !links_runtime;
     struct arch arch = request->arch;
     char target[ARCH_TEXT_SIZE];
     arch.ptx_only = false;
     kjit_arch_text(arch, target);
+    struct linking link = {arena, request, .target = target};
+    VECTOR(struct named_bytes) texts = {0};
+    const char *binary = NULL;
+    bool calls_runtime = false, links_runtime = false;
+    for (size_t i = 0; i <= recipe->link.count; i++) {
+        struct named_bytes part =
+            i ? recipe->link.items[i - 1] : (struct named_bytes){.name = recipe->file_name};
+        struct link_input input = {i ? kjit_part_kind(part.name) : PART_SOURCE, part.name, part.contents};
+        if (input.kind == PART_LTO_IR && !kjit_recipe_option(recipe, OPTION_LTO))
+            return FAIL(
+                KJIT_ERROR_COMPILE,
+                "module %s links %s, which is code for link-time optimisation; add -dlto to its options",
+                recipe->name, part.name);
+        bool is_text = input.kind == PART_SOURCE || input.kind == PART_PTX;
+        if (!is_text) binary = part.name;
+        if (input.kind == PART_SOURCE) {
+            part.contents = (*sources)->ptx;
+            input = input_of(*sources++, part.name);
+        } else {
+            link.has_foreign_part = true;
+        }
+        if (!PUSH(arena, &link.inputs, input) || (is_text && !PUSH(arena, &texts, part)))
+            return FAIL_NO_MEMORY();
+        calls_runtime |= kjit_code_calls_device_runtime(part.contents);
+        links_runtime |= strcmp(part.name, DEVICE_RUNTIME) == 0;
+    }
     if ((binary || calls_runtime) && request->arch.ptx_only)
         return FAIL(
             KJIT_ERROR_UNSUPPORTED,
             "module %s links %s, which is not PTX, so it can be built only for a real GPU, such as %s",
             recipe->name, binary ? binary : DEVICE_RUNTIME, target);
-    TRY(kjit_ptx_join(arena, modules, count, target, &out->ptx));
-    if (*has_device_runtime) {
-        inputs[count] = (struct link_input){.kind = PART_LIBRARY, .name = DEVICE_RUNTIME};
-        TRY(kjit_device_runtime_read(arena, request->toolkit, &inputs[count++].contents));
+    TRY(kjit_ptx_join(arena, texts.items, texts.count, target, &out->ptx));
+    if (binary) out->ptx = (struct bytes){0};
+    if ((*has_device_runtime = calls_runtime && !links_runtime)) {
+        struct link_input runtime = {PART_LIBRARY, .name = DEVICE_RUNTIME};
+        TRY(kjit_device_runtime_read(arena, request->toolkit, &runtime.contents));
+        if (!PUSH(arena, &link.inputs, runtime)) return FAIL_NO_MEMORY();
     }
-    if (binary) return link_binaries(arena, request, target, inputs, count, out);
-    kjit_status status = link_cubin(arena, request, target, inputs, count, &out->cubin, &out->log);
-    if (status == KJIT_ERROR_COMPILE) return name_missing(arena, out->ptx);
-    if (request->arch.ptx_only) out->cubin = (struct bytes){0};
-    return status;
+    return link_cubin(&link, out);
 }

@@ -11,6 +11,12 @@ kjit_status kjit_link(struct arena *arena, const struct compile_request *request
                       const struct run_result *const *sources, struct run_result *out,
                       bool *has_device_runtime);
 
+// A kernel launches a kernel through CUDA's device runtime. A source that calls it fails to compile until it
+// is made relocatable, and then leaves names for the linker that only this library has.
+bool kjit_log_asks_for_device_runtime(const char *log);
+bool kjit_code_calls_device_runtime(struct bytes code); // PTX or a binary.
+kjit_status kjit_device_runtime_read(struct arena *arena, const struct toolkit *toolkit, struct bytes *out);
+
 // Makes one module for `target`, such as "sm_90". What no module defines stays `.extern`. A name with two
 // definitions is KJIT_ERROR_COMPILE.
 kjit_status kjit_ptx_join(struct arena *arena, const struct named_bytes *modules, size_t count,

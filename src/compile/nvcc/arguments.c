@@ -15,9 +15,8 @@
     "--split-compile=* --use_fast_math"
 
 // nvcc would hand these on to ptxas.
-#define PTXAS_OPTIONS                                                                                    \
-    "--Ofast-compile=* --device-stack-protector=* --extensible-whole-program --fmad=* --maxrregcount=* " \
-    "--split-compile=*"
+#define PTXAS_OPTIONS \
+    "--Ofast-compile=* --device-stack-protector=* --extensible-whole-program --fmad=* --maxrregcount=*"
 
 static kjit_status add_plain(struct arena *arena, string_vector *out, const char *start, const char *text) {
     if (text[strspn(text, PLAIN_CHARACTERS)])
@@ -87,6 +86,8 @@ kjit_status kjit_nvcc_arguments(const struct source *source, const struct nvcc *
     TRY(add_users_options(arena, recipe, out));
     if (!kjit_recipe_option(recipe, OPTION_DEBUG)) TRY(add_words(arena, out, OPTION_LINE_INFO));
     if (kjit_recipe_links(recipe)) TRY(add_words(arena, out, OPTION_RELOCATABLE));
+    if (nvcc->allows_any_host || recipe->nvcc_options & NVCC_ANY_HOST)
+        TRY(add_words(arena, out, "-allow-unsupported-compiler"));
     if (run->extended_lambdas) TRY(add_words(arena, out, "--extended-lambda"));
     if (run->relaxed_constexpr) TRY(add_words(arena, out, "--expt-relaxed-constexpr"));
     if (run->product == PRODUCT_ANSWERS) TRY(add_words(arena, out, FRONT_END NO_ERROR_LIMIT));
@@ -94,12 +95,12 @@ kjit_status kjit_nvcc_arguments(const struct source *source, const struct nvcc *
     // Private names hold a checksum of the source's path, which would be the temporary folder's.
     uint32_t seed = kjit_source_seed(source);
     TRY(add_words(arena, out, kjit_arena_format(arena, "-Xcicc --orig_src_path_name -Xcicc /%u", seed)));
-    if (!kjit_toolkit_since(request->toolkit, 12, 9)) return KJIT_OK;
+    if (nvcc->release < RELEASE(12, 9)) return KJIT_OK;
     return add_words(arena, out, kjit_arena_format(arena, "--frandom-seed=%u", seed));
 }
 
 kjit_status kjit_ptxas_arguments(struct arena *arena, const struct compile_request *request,
-                                 string_vector *out) {
+                                 const struct nvcc *nvcc, string_vector *out) {
     const struct recipe *recipe = request->recipe;
     char target[ARCH_TEXT_SIZE];
     kjit_arch_text(request->arch, target);
@@ -113,5 +114,7 @@ kjit_status kjit_ptxas_arguments(struct arena *arena, const struct compile_reque
     for (size_t i = 0; i < recipe->options.count; i++)
         if (kjit_is_among(kjit_bytes(recipe->options.items[i]), PTXAS_OPTIONS))
             TRY(kjit_strings_add(arena, out, recipe->options.items[i]));
+    const char *split = kjit_recipe_option(recipe, "--split-compile=");
+    if (split && nvcc->release >= RELEASE(12, 8)) TRY(kjit_strings_add(arena, out, split));
     return kjit_recipe_ptxas_words(arena, recipe, out);
 }

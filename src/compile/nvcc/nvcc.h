@@ -9,6 +9,7 @@
 #include "compile/run/diagnostics.h"
 #include "compile/run/run.h"
 #include "toolkit/nvcc.h"
+#include "worker/process.h"
 
 #define NVCC_STEM STAGE "/kjit_main"   // Of the file that nvcc is given, and of all that it writes.
 #define NVCC_TOOLKIT STAGE "/toolkit"  // A link to the toolkit.
@@ -43,7 +44,13 @@ kjit_status kjit_nvcc_compile(const struct source *source, struct nvcc_input *in
 // optimises away with all around it.
 kjit_status kjit_find_dropped_call(struct arena *arena, struct bytes ptx, struct finding *out);
 
+// The system's headers that nvcc would read for a source, preprocessed, with their macros. Empty where that
+// cannot be told.
+kjit_status kjit_host_text(const struct includes *includes, const struct nvcc *nvcc, struct bytes *out);
+
 // The rest are the steps of a run.
+
+kjit_status kjit_nvcc_start(struct arena *arena, string_vector arguments, struct process_result *out);
 
 // Writes the source, the links and the file of options.
 kjit_status kjit_nvcc_stage(struct stage *stage, const struct source *source, const struct nvcc_input *input,
@@ -52,7 +59,7 @@ kjit_status kjit_nvcc_stage(struct stage *stage, const struct source *source, co
 kjit_status kjit_nvcc_arguments(const struct source *source, const struct nvcc *nvcc,
                                 const struct compiler_run *run, string_vector *out);
 kjit_status kjit_ptxas_arguments(struct arena *arena, const struct compile_request *request,
-                                 string_vector *out);
+                                 const struct nvcc *nvcc, string_vector *out);
 
 // What the host compiler says of itself when it is given -v.
 struct host_report {

@@ -9,12 +9,11 @@
 #include "compile/run/prune.h"
 #include "image/format.h"
 #include "ptx/items.h"
-#include "worker/process.h"
 
 #include <time.h>
 #include <unistd.h>
 
-static kjit_status start(struct arena *arena, string_vector arguments, struct process_result *out) {
+kjit_status kjit_nvcc_start(struct arena *arena, string_vector arguments, struct process_result *out) {
     static const char *const KEPT[] = {"LD_LIBRARY_PATH",
                                        "HOME"}; // For a host compiler that needs them to start.
     struct process process = {.arguments = arguments};
@@ -38,7 +37,7 @@ static kjit_status ask_host_compiler(struct file_table *table, struct nvcc_input
     TRY(kjit_strings_add(arena, &arguments, input->nvcc->host_compiler));
     TRY(kjit_strings_split(arena, "-E -v -x c++ /dev/null -o /dev/null", " ", &arguments));
     // A host compiler that does not work is reported by the run.
-    kjit_status status = start(arena, arguments, &host);
+    kjit_status status = kjit_nvcc_start(arena, arguments, &host);
     if (status != KJIT_OK) return status == KJIT_ERROR_UNAVAILABLE ? KJIT_OK : status;
     TRY(kjit_host_report_read(arena, host.output, &report));
     input->host_is_gcc = report.is_gcc;
@@ -82,12 +81,12 @@ static kjit_status read_symbols(struct arena *arena, const struct compiler_run *
 }
 
 static kjit_status assemble(struct arena *arena, const struct compile_request *request,
-                            struct run_result *out) {
+                            const struct nvcc *nvcc, struct run_result *out) {
     string_vector arguments = {0};
     struct process_result ptxas;
     TRY(kjit_file_replace(AT_FDCWD, NVCC_STEM ".ptx", out->ptx, 0600));
-    TRY(kjit_ptxas_arguments(arena, request, &arguments));
-    TRY(start(arena, arguments, &ptxas));
+    TRY(kjit_ptxas_arguments(arena, request, nvcc, &arguments));
+    TRY(kjit_nvcc_start(arena, arguments, &ptxas));
     TRY(read_output(arena, NVCC_STEM ".cubin", &out->cubin));
     out->compiled = !ptxas.failed && out->cubin.size;
     out->log = kjit_arena_format(arena, "%s%s", out->log, ptxas.output);
@@ -135,7 +134,7 @@ static kjit_status run_on_stage(struct stage *stage, const struct source *source
     TRY(kjit_strings_add(arena, &arguments, with_ir ? NVCC_STEM ".fatbin" : NVCC_STEM ".ptx"));
     TRY(kjit_nvcc_stage(stage, source, input, run));
     clock_gettime(CLOCK_REALTIME, &started);
-    TRY(start(arena, arguments, &nvcc));
+    TRY(kjit_nvcc_start(arena, arguments, &nvcc));
     TRY(kjit_host_report_read(arena, nvcc.output, &report));
     if (!report.preprocessor)
         return FAIL(KJIT_ERROR_UNAVAILABLE, "%s did not run, with %s as its host compiler: %s",
@@ -149,7 +148,9 @@ static kjit_status run_on_stage(struct stage *stage, const struct source *source
     TRY(kjit_prune(arena, out->ptx, &out->ptx));
     if (with_ir) return read_output(arena, NVCC_STEM ".ltoir", &out->lto_ir);
     kjit_stage_hide_folders(stage);
-    return run->product != PRODUCT_CODE || request->arch.ptx_only ? KJIT_OK : assemble(arena, request, out);
+    return run->product != PRODUCT_CODE || request->arch.ptx_only
+               ? KJIT_OK
+               : assemble(arena, request, input->nvcc, out);
 }
 
 kjit_status kjit_nvcc_compile(const struct source *source, struct nvcc_input *input,
@@ -158,7 +159,8 @@ kjit_status kjit_nvcc_compile(const struct source *source, struct nvcc_input *in
     bool stands = true;
     kjit_status status = run_on_stage(&stage, source, input, run, &stands, out);
     kjit_stage_close(&stage);
-    if (status != KJIT_OK || stands) return status;
+    TRY(status);
+    if (stands) return kjit_replace(source->table->arena, &out->log, NVCC_STEM ".ptx", "input");
     source->table->passes_through = true;
     return kjit_nvcc_compile(source, input, run, out);
 }

@@ -6,6 +6,8 @@
 #include "compile/nvrtc/assemble.h"
 #include "compile/options/parts.h"
 
+#include <unistd.h>
+
 #define PRELUDE_NAME "__kjit_prelude.h"
 #define PRELUDE_TAIL_NAME "__kjit_prelude_tail.h"
 #define BUILTIN_FOLDER "/builtin"
@@ -96,8 +98,11 @@ static kjit_status blank_toolkit(struct staging *staging) {
 static kjit_status add_search_path(struct staging *staging) {
     const struct root_list *roots = &staging->includes->user_roots;
     const struct stage *stage = &staging->stage;
-    for (size_t i = 0; i < roots->count; i++)
-        TRY(add_option(staging, OPTION_INCLUDE_PATH, "", stage->roots.items[roots->items[i]]));
+    // The stage lacks the folders that hold nothing, and NVRTC would try each for every header.
+    for (size_t i = 0; i < roots->count; i++) {
+        const char *folder = stage->roots.items[roots->items[i]];
+        if (access(folder, F_OK) == 0) TRY(add_option(staging, OPTION_INCLUDE_PATH, "", folder));
+    }
     TRY(add_option(staging, OPTION_INCLUDE_PATH, stage->path, BUILTIN_FOLDER));
     for (size_t i = 0; i < stage->system_dirs.count; i++)
         TRY(add_option(staging, OPTION_INCLUDE_PATH, "", stage->system_dirs.items[i]));

@@ -20,10 +20,12 @@ static const struct flag flags[] = {
     {"generate-code", "gencode", FORM_VALUE, FLAG_TARGETS, NULL},
     {"gpu-code", "code", FORM_VALUE, FLAG_TARGETS, NULL},
     {"std", NULL, FORM_VALUE, FLAG_STANDARD, NULL},
-    {"compiler-options", "Xcompiler", FORM_VALUE, FLAG_HOST_COMPILER, NULL},
+    {"compiler-options", "Xcompiler", FORM_VALUE, FLAG_HOST_OPTIONS, NULL},
     {"Xcudafe", NULL, FORM_VALUE, FLAG_FRONT_END, NULL},
     {"Werror", NULL, FORM_VALUE, FLAG_WARNINGS_AS_ERRORS, NULL},
     {"default-stream", NULL, FORM_VALUE, FLAG_DEFAULT_STREAM, NULL},
+    {"compiler-bindir", "ccbin", FORM_VALUE, FLAG_HOST_COMPILER, NULL},
+    {"allow-unsupported-compiler", NULL, FORM_BARE, FLAG_ANY_HOST, NULL},
     {"expt-relaxed-constexpr", NULL, FORM_BARE, FLAG_RELAXED_CONSTEXPR, NULL},
     {"ptxas-options", "Xptxas", FORM_VALUE, FLAG_ASSEMBLER, NULL},
 
@@ -66,13 +68,23 @@ static const struct flag flags[] = {
 
 #define REPLACE(name, short_name, by) \
     { name, short_name, FORM_BARE, FLAG_REPLACE, by }
-    REPLACE("device-c", "dc", "--relocatable-device-code=true"),
-    REPLACE("device-w", "dw", "--relocatable-device-code=false"),
     REPLACE("lto", NULL, "--dlink-time-opt"),
     REPLACE("resource-usage", "res-usage", "--ptxas-options=-v"),
     REPLACE("no-host-device-initializer-list", "nohdinitlist", "--builtin-initializer-list=false"),
     REPLACE("no-host-device-move-forward", "nohdmoveforward", "--builtin-move-forward=false"),
     {"ftemplate-depth", NULL, FORM_VALUE, FLAG_PREFIX, "-Xcudafe=--pending_instantiations="},
+
+#define OUTPUT(name, short_name) \
+    { name, short_name, FORM_BARE, FLAG_OUTPUT, NULL }
+    {"device-c", "dc", FORM_BARE, FLAG_OUTPUT, "--relocatable-device-code=true"},
+    {"device-w", "dw", FORM_BARE, FLAG_OUTPUT, "--relocatable-device-code=false"},
+    OUTPUT("cubin", NULL),
+    OUTPUT("ptx", NULL),
+    OUTPUT("fatbin", NULL),
+    OUTPUT("compile", "c"),
+    OUTPUT("shared", NULL),
+    OUTPUT("generate-dependencies-with-compile", "MD"),
+    OUTPUT("generate-nonsystem-dependencies-with-compile", "MMD"),
 
 #define DROP(name, short_name, form) \
     { name, short_name, form, FLAG_DROP, NULL }
@@ -85,17 +97,11 @@ static const struct flag flags[] = {
     DROP("machine", "m", FORM_VALUE),
     DROP("x", NULL, FORM_VALUE),
     // Which files nvcc writes, and how it goes about it.
-    DROP("compile", "c", FORM_BARE),
-    DROP("cubin", NULL, FORM_BARE),
-    DROP("fatbin", NULL, FORM_BARE),
-    DROP("ptx", NULL, FORM_BARE),
     DROP("compress-mode", NULL, FORM_VALUE),
     DROP("no-compress", NULL, FORM_BARE),
     DROP("Xfatbin", NULL, FORM_VALUE),
     DROP("dependency-output", "MF", FORM_VALUE),
     DROP("dependency-target-name", "MT", FORM_VALUE),
-    DROP("generate-dependencies-with-compile", "MD", FORM_BARE),
-    DROP("generate-nonsystem-dependencies-with-compile", "MMD", FORM_BARE),
     DROP("generate-dependency-targets", "MP", FORM_BARE),
     DROP("ftemplate-backtrace-limit", NULL, FORM_VALUE),
     DROP("jobserver", NULL, FORM_BARE),
@@ -111,10 +117,8 @@ static const struct flag flags[] = {
     DROP("threads", "t", FORM_VALUE),
     DROP("verbose", "v", FORM_BARE),
     // The host's compiler and linker.
-    DROP("allow-unsupported-compiler", NULL, FORM_BARE),
     DROP("archive-options", "Xarchive", FORM_VALUE),
     DROP("archiver-binary", "arbin", FORM_VALUE),
-    DROP("compiler-bindir", "ccbin", FORM_VALUE),
     DROP("cudadevrt", NULL, FORM_VALUE),
     DROP("cudart", NULL, FORM_VALUE),
     DROP("debug", "g", FORM_BARE),
@@ -132,7 +136,6 @@ static const struct flag flags[] = {
     DROP("nvlink-options", "Xnvlink", FORM_VALUE),
     DROP("optimize", "O", FORM_VALUE),
     DROP("profile", "pg", FORM_BARE),
-    DROP("shared", NULL, FORM_BARE),
     DROP("static-global-template-stub", NULL, FORM_BOOLEAN),
     DROP("use-local-env", NULL, FORM_BARE),
     // What build systems have nvcc forward to the host's compiler.

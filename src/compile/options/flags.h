@@ -15,6 +15,7 @@ enum flag_action {
     FLAG_REPLACE, // NVRTC takes `text` in its place.
     FLAG_PREFIX,  // NVRTC takes `text` followed by the value.
     FLAG_DROP,    // It cannot change device code.
+    FLAG_OUTPUT,  // It asks nvcc for a kind of file. NVRTC takes any `text` in its place.
     FLAG_REFUSE,  // `text` says why.
     FLAG_DEFINE,
     FLAG_UNDEFINE,
@@ -25,6 +26,8 @@ enum flag_action {
     FLAG_TARGETS,
     FLAG_STANDARD,
     FLAG_HOST_COMPILER,
+    FLAG_ANY_HOST,
+    FLAG_HOST_OPTIONS,
     FLAG_FRONT_END,
     FLAG_WARNINGS_AS_ERRORS,
     FLAG_DEFAULT_STREAM,

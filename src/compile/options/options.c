@@ -229,6 +229,9 @@ static kjit_status apply(struct option_parser *parser, const struct flag *flag, 
         return add(parser, &out->flags,
                    kjit_arena_format(arena, "--%s%s%s", flag->name, *value ? "=" : "", value));
     case FLAG_REPLACE: return add_flag(parser, flag->text, "");
+    case FLAG_OUTPUT:
+        TRY(add(parser, &out->outputs, flag->short_name ? flag->short_name : flag->name));
+        return flag->text ? add_flag(parser, flag->text, "") : drop(parser, value);
     case FLAG_PREFIX: return add_flag(parser, flag->text, value);
     case FLAG_DEFINE: return define(parser, value);
     case FLAG_UNDEFINE: return add_each(parser, "--undefine-macro=", value, ",");
@@ -238,7 +241,10 @@ static kjit_status apply(struct option_parser *parser, const struct flag *flag, 
     case FLAG_ARCH: return set_arch(parser, value);
     case FLAG_TARGETS: return add_targets(parser, value);
     case FLAG_STANDARD: return set_standard(parser, value);
-    case FLAG_HOST_COMPILER: return host_options(parser, value);
+    case FLAG_HOST_OPTIONS: return host_options(parser, value);
+    case FLAG_HOST_COMPILER:
+        return (out->host_compiler = kjit_arena_string(arena, value)) ? KJIT_OK : FAIL_NO_MEMORY();
+    case FLAG_ANY_HOST: out->nvcc_options |= NVCC_ANY_HOST; return KJIT_OK;
     case FLAG_FRONT_END: return front_end_options(parser, value);
     case FLAG_ASSEMBLER: return assembler_options(parser, value);
     case FLAG_RELAXED_CONSTEXPR: out->nvcc_options |= NVCC_RELAXED_CONSTEXPR; return KJIT_OK;
@@ -254,8 +260,8 @@ static kjit_status apply(struct option_parser *parser, const struct flag *flag, 
 
 // A second option in one string would become part of a macro's value or a folder's name.
 static kjit_status refuse_several(const char *argument, const struct flag *flag, const char *value) {
-    bool own_syntax = flag->action == FLAG_HOST_COMPILER || flag->action == FLAG_FRONT_END ||
-                      flag->action == FLAG_ASSEMBLER;
+    bool own_syntax =
+        flag->action == FLAG_HOST_OPTIONS || flag->action == FLAG_FRONT_END || flag->action == FLAG_ASSEMBLER;
     if (own_syntax && value && value[-1] == '=') return KJIT_OK;
     bool bare = flag->form == FORM_BARE;
     for (const char *at = bare || !value ? argument : value, *unused; *at; at = step(at)) {
@@ -333,6 +339,7 @@ kjit_status kjit_options_drop_absolute_paths(struct arena *arena, const char *co
         const char *const *first = at, *value;
         const struct flag *flag = kjit_flag_find(*at, &value);
         if (kjit_option_takes_next(*at) && at[1]) value = *++at;
+        if (flag && flag->action == FLAG_HOST_COMPILER) continue;
         if (!flag || !value || *value != '/')
             while (first <= at) TRY(kjit_strings_add(arena, out, *first++));
         else if (flag->action == FLAG_PRE_INCLUDE)

@@ -13,8 +13,10 @@ struct options {
     // The last -arch, or else the only target, as written. NULL leaves the choice to the device, as
     // `-arch=native` and `-arch=all` do.
     const char *arch;
-    unsigned nvcc_options; // As a recipe has them.
-    string_vector dropped; // What was left out because it cannot change device code.
+    unsigned nvcc_options;     // As a recipe has them.
+    const char *host_compiler; // The last -ccbin, as written, or NULL.
+    string_vector outputs;     // The options that ask nvcc for a kind of file, with no dash: "cubin", "c".
+    string_vector dropped;     // What was left out because it cannot change device code.
 };
 
 // `arguments` ends with NULL, and may be NULL. All strings in `out` are the arena's. An option that is
@@ -24,8 +26,8 @@ kjit_status kjit_options_parse(struct arena *arena, const char *const *arguments
 // True for an option whose value is the next argument, such as a bare "-I" or "-gencode".
 bool kjit_option_takes_next(const char *argument);
 
-// The same arguments, ending with NULL, less those that name an absolute path. A header to read first keeps
-// its file's name.
+// The same arguments, ending with NULL, less those that name an absolute path or a program. A header to read
+// first keeps its file's name.
 kjit_status kjit_options_drop_absolute_paths(struct arena *arena, const char *const *arguments,
                                              string_vector *out);
 

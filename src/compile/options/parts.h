@@ -40,6 +40,9 @@ enum part_kind {
     PART_LIBRARY,
 };
 
+// Libraries of device code are far larger than any source.
+#define MAX_LINK_BYTES ((size_t)1 << 30)
+
 #define PART_ENDINGS ".cu, .ptx, .cubin, .fatbin, .ltoir, .o or .a"
 
 enum part_kind kjit_part_kind(const char *name);

@@ -4,15 +4,17 @@
 #include "base/settings.h"
 #include "base/text.h"
 #include "image/format.h"
+#include "toolkit/nvcc.h"
 #include "worker/process.h"
 
 // The program that compile/worker_main.c is built into.
 extern const char kjit_worker_program[], kjit_worker_program_end[];
 
 // A worker gets nothing else, so LD_PRELOAD and a profiler's variables do not reach it.
-static const char PASSED_ON[] = "PATH HOME TMPDIR LD_LIBRARY_PATH NVCC_CCBIN " STEERING_VARIABLES
+static const char PASSED_ON[] =
+    "PATH HOME TMPDIR LD_LIBRARY_PATH " HOST_COMPILER_VARIABLES " " STEERING_VARIABLES
 #ifdef KJIT_SANITIZE
-                                " ASAN_OPTIONS UBSAN_OPTIONS TSAN_OPTIONS"
+    " ASAN_OPTIONS UBSAN_OPTIONS TSAN_OPTIONS"
 #endif
     ;
 

@@ -168,7 +168,8 @@ static void write_hints(struct buffer *text, const char *log, const diagnostics 
          "Hopper's own instructions, such as wgmma, need the target sm_90a: " A_TARGET},
         {"not supported on .target 'sm_100'",
          "A chip's own instructions need its `a` target, such as sm_100a: " A_TARGET},
-        {"unsupported GNU version", "Name a host compiler that this nvcc supports in NVCC_CCBIN."},
+        {"unsupported GNU version",
+         "Name a host compiler that this nvcc supports with -ccbin, or in NVCC_CCBIN."},
     };
     static const char *const PASTED[][3] = {
         {"\xc2\xa0", "00a0", "a no-break space (U+00A0)"},

@@ -32,7 +32,8 @@ static bool can_build_again(const struct load_request *request, const struct cho
     const struct toolkit *toolkit;
     struct digest id;
     return !request->no_compile && kjit_load_request_toolkit(request, &toolkit) == KJIT_OK &&
-           (choice->compiler != COMPILER_NVCC || kjit_toolchain_nvcc_id(toolkit, choice, &id));
+           (choice->compiler != COMPILER_NVCC ||
+            kjit_toolchain_nvcc_id(toolkit, &request->recipe, choice, &id));
 }
 
 static void search_shipped(struct obtain_job *job) {

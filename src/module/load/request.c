@@ -112,6 +112,7 @@ kjit_status kjit_load_request_from_image(struct arena *arena, const kjit_module_
     *request = (struct load_request){.recipe = image->recipe, .headers_from = image};
     if (settings->compiler && *settings->compiler)
         TRY(kjit_compiler_parse(settings->compiler, &request->recipe.compiler));
+    TRY(kjit_recipe_take_host(arena, settings->options, &request->recipe));
     TRY(kjit_arch_parse_wanted(settings->arch, &request->arch));
     return settle(arena, settings, device, request);
 }

@@ -4,7 +4,7 @@
 
 #include "base/log.h"
 #include "cache/inputs.h"
-#include "compile/link/device_runtime.h"
+#include "compile/link/link.h"
 #include "compile/options/parts.h"
 #include "device/memory.h"
 #include "module/variables.h"

@@ -73,7 +73,7 @@ TEST(a_host_compiler_that_does_not_work_is_named) {
           "with /bin/false as its host compiler");
     setenv("NVCC_CCBIN", "no-such-compiler", 1);
     FAILS(test_try_compile(DESC(.code = "", .compiler = "nvcc")), KJIT_ERROR_UNAVAILABLE,
-          "NVCC_CCBIN is \"no-such-compiler\"");
+          "NVCC_CCBIN names \"no-such-compiler\"");
 }
 
 TEST(what_nvrtc_ignores_is_never_kept_quiet) {

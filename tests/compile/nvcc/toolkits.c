@@ -15,7 +15,7 @@ static const struct toolkit *real_toolkit(void) {
 static struct nvcc real_nvcc(void) {
     static struct arena arena;
     struct nvcc nvcc;
-    OK(kjit_nvcc_find(&arena, real_toolkit(), &nvcc));
+    OK(kjit_nvcc_find(&arena, real_toolkit(), NULL, &nvcc));
     return nvcc;
 }
 
