@@ -1,5 +1,5 @@
 // What a template costs when it is instantiated late, as a module gains more of them. Each uses a variable
-// of the module's. And how much slower such a template reads constant memory.
+// of the module's. And how fast such a template reads constant memory.
 #include "timing.h"
 
 #include <kjit/kjit.h>

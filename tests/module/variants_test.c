@@ -319,3 +319,21 @@ DEVICE_TEST(threads_share_variants_through_reloads) {
     launch_each_value(module);
     ck_assert_int_eq(variants_of(module, "k"), 3);
 }
+
+static kjit_status launch_trial(const kjit_trial *trial, void *out) {
+    return kjit_launch(trial->module, "k", ONE_THREAD, (int *)out, KJIT_CONSTANT(6));
+}
+
+DEVICE_TEST(a_tuning_checks_and_times_the_variants) {
+    const kjit_param params[] = {{"BY", STRINGS("7", "(8-1)", "8"), KJIT_PARAM_MACRO}, {0}};
+    int *out = test_zeros(sizeof *out);
+    const kjit_trial *best;
+    kjit_tune_desc tuning = {params, .launch = launch_trial, .user = out,
+                             .buffers = (kjit_buffer[]){KJIT_IN_PLACE(out, 1), {0}}};
+    OK(kjit_tune(test_device(),
+                 &(kjit_module_desc){.code = "__global__ void k(int *o, int n) { *o += n * BY; }"}, &tuning,
+                 &best));
+    OK(launch_trial(best, out));
+    ck_assert_int_eq(test_int_at(out), 42);
+    ck_assert_int_eq(variants_of(best->module, "k"), 1);
+}

@@ -169,7 +169,9 @@ static kjit_status fetch(struct change *change) {
     TRY(kjit_ptx_study(&change->arena, self->image->ptx, self->kernel->symbol, &general.traits));
     self->not_in_source = NULL;
     if (self->is_twin) return fold_in_ptx(change, &general);
+    struct recipe plain = change->request.recipe;
     kjit_status status = fold_in_source(change, &general);
+    change->request.recipe = plain;
     if (status == KJIT_OK || status == KJIT_ERROR_CANCELLED || status == KJIT_ERROR_OUT_OF_MEMORY)
         return status;
     kjit_log(change->request.log, KJIT_LOG_DEBUG, "%s", kjit_last_error());

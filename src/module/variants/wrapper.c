@@ -6,6 +6,7 @@
 
 #include "base/buffer.h"
 #include "base/cxx/lexer.h"
+#include "compile/link/device_runtime.h"
 #include "compile/options/parts.h"
 
 #include <inttypes.h>
@@ -108,6 +109,10 @@ kjit_status kjit_wrapper_add(struct arena *arena, const struct general_kernel *g
     TRY(kjit_recipe_copy(arena, &general->image->recipe, &own));
     recipe->instantiate = own.instantiate;
     recipe->compiler = general->image->choice.compiler;
+    // The assembler need not spend its time on the other kernels, unless a kernel may launch them.
+    if (!kjit_recipe_links(recipe) && !kjit_code_calls_device_runtime(general->image->ptx))
+        TRY(kjit_strings_add(arena, &recipe->options,
+                             kjit_arena_format(arena, OPTION_PTXAS "--entry=%s", *symbol)));
     kjit_buffer_add(&text, recipe->assertions.data, recipe->assertions.size);
     kjit_buffer_text(&text, "\n\n");
     undefine(&text, general->info->signature);
