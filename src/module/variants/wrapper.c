@@ -6,7 +6,7 @@
 
 #include "base/buffer.h"
 #include "base/cxx/lexer.h"
-#include "compile/link/device_runtime.h"
+#include "compile/link/link.h"
 #include "compile/options/parts.h"
 
 #include <inttypes.h>
