@@ -20,4 +20,4 @@ kjit_benchmark(peers/gemm_race.c peers)
 kjit_benchmark(peers/replay.c peers)
 
 # These use the library's own headers: to time stores and scans by themselves, and to find NVRTC.
-set_property(TARGET bench_cache bench_compile PROPERTY LINK_LIBRARIES kjit_internal)
+set_property(TARGET bench_cache bench_compile bench_scaling PROPERTY LINK_LIBRARIES kjit_internal)
