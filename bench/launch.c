@@ -19,6 +19,7 @@ struct batch {
     bool bare;
     bool context_current; // Always so for the bare driver.
     bool with_struct;     // The last two arguments are one struct, whose members are checked.
+    bool with_constants;  // They are marked KJIT_CONSTANT.
 };
 
 static void *function_of(const char *name) {
@@ -71,6 +72,9 @@ static void *launch_batch(void *argument) {
         else if (batch->with_struct)
             KJIT_CHECK(kjit_launch(module, "step", KJIT_CONFIG(.threads = {32}, .stream = batch->stream), y,
                                    x, step));
+        else if (batch->with_constants)
+            KJIT_CHECK(kjit_launch(module, "axpy0", KJIT_CONFIG(.threads = {32}, .stream = batch->stream), y,
+                                   x, KJIT_CONSTANT(a), KJIT_CONSTANT(n)));
         else
             KJIT_CHECK(kjit_launch(module, "axpy0", KJIT_CONFIG(.threads = {32}, .stream = batch->stream), y,
                                    x, a, n));
@@ -137,6 +141,9 @@ int main(void) {
     compare_one_thread("1 kernel, context current",
                        (struct batch){.launches = BATCH, .context_current = true});
     compare_one_thread("1 kernel, with a struct", (struct batch){.launches = BATCH, .with_struct = true});
+    compare_one_thread("1 kernel, its variant", (struct batch){.launches = BATCH, .with_constants = true});
+    KJIT_CHECK(kjit_module_specialize(module, KJIT_ON));
+    compare_one_thread("1 kernel, a learnt variant", (struct batch){.launches = BATCH});
     load(1000);
     compare_one_thread("1,000 kernels", (struct batch){.launches = BATCH});
     compare_threads(streams);

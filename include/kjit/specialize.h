@@ -23,7 +23,7 @@ static inline kjit_arg kjit_arg_constant(kjit_arg arg) {
 }
 
 static inline bool kjit_arg_is_constant(kjit_arg arg) {
-    return arg.type.pointee_kind == KJIT_MARK_CONSTANT;
+    return arg.type.pointee_kind == KJIT_MARK_CONSTANT && arg.type.kind != KJIT_KIND_POINTER;
 }
 
 /// How many variants a kernel may have. Past that the general kernel runs.
@@ -37,7 +37,7 @@ KJIT_API kjit_status kjit_variant_start_sized(kjit_kernel *kernel, kjit_task **o
                                               size_t config_size, const kjit_arg *args, size_t count);
 
 /// Sets whether the module specialises its kernels by itself, in the background, on the arguments that stay
-/// the same. It starts as KJIT_DEFAULT, which is on with KJIT_SPECIALIZE=1.
+/// the same. It starts as KJIT_DEFAULT, which is on with KJIT_SPECIALIZE=1. kjit_module_prepare turns it off.
 KJIT_API kjit_status kjit_module_specialize(kjit_module *module, kjit_switch setting);
 
 /// How many of the kernel's variants are loaded now.

@@ -171,27 +171,32 @@ static uint64_t head_of(const kjit_type *type) {
 
 // The usual case: a value or plain pointer of the parameter's own type, but perhaps for a const it gains, and
 // with the members that it had last time.
-static bool is_exact(const kjit_type *arg, const kjit_type *param, uint16_t layout) {
+static bool is_exact(uint64_t head, const kjit_type *arg, const kjit_type *param, uint16_t layout) {
     uint64_t wanted = head_of(param) | head_of(&(kjit_type){.flags = layout});
     uint64_t constness = head_of(&(kjit_type){.flags = KJIT_TYPE_CONST});
-    return (head_of(arg) | (wanted & constness)) == wanted && arg->pointee_size == param->pointee_size &&
+    return (head | (wanted & constness)) == wanted && arg->pointee_size == param->pointee_size &&
            param->flags <= KJIT_TYPE_CONST && (param->size <= sizeof(void *) || layout);
 }
 
 kjit_status kjit_pack_arguments(kjit_device *device, const kjit_stream *stream, const struct binding *binding,
-                                const kjit_arg *args, const void **params, struct number *converted) {
+                                const kjit_arg *args, const void **params, struct number *converted,
+                                uint64_t *marks) {
     const kjit_kernel_info *kernel = binding->attributes.info;
     const kjit_type *types = kernel->param_types;
     _Atomic uint16_t *accepted = binding->accepted;
     for (size_t i = 0, count = kernel->param_count; i < count; i++) {
         params[i] = args[i].value;
-        bool passes =
-            params[i] && is_exact(&args[i].type, &types[i],
-                                  accepted ? atomic_load_explicit(&accepted[i], memory_order_relaxed) : 0);
+        uint16_t layout = accepted ? atomic_load_explicit(&accepted[i], memory_order_relaxed) : 0;
+        bool passes = params[i] && is_exact(head_of(&args[i].type), &args[i].type, &types[i], layout);
         if (passes && args[i].type.kind == KJIT_KIND_POINTER) {
             const void *address;
             memcpy(&address, params[i], sizeof address);
             if (address) TRY(kjit_device_reaches(device, stream, address, &passes));
+        }
+        if (!passes && kjit_arg_is_constant(args[i])) {
+            uint64_t mark = head_of(&(kjit_type){.pointee_kind = KJIT_MARK_CONSTANT});
+            *marks |= (uint64_t)1 << i % 64;
+            passes = params[i] && is_exact(head_of(&args[i].type) ^ mark, &args[i].type, &types[i], layout);
         }
         if (!passes)
             TRY(pack(device, &(struct argument_slot){kernel, i, &args[i], types[i], binding, stream},

@@ -36,15 +36,14 @@ __attribute__((noinline)) static kjit_status note_needs(kjit_device *device, str
 struct attempt {
     kjit_module *module;
     const kjit_config *config;
-    const kjit_arg *args; // NULL where it has only `params`.
+    const kjit_arg *args; // It has one of these two.
     void *const *params;
-    uint64_t marks;
     bool is_dry;                   // Nothing is launched.
     struct specialization *wanted; // Set if it has not launched, for want of this.
 };
 
-__attribute__((always_inline)) static inline kjit_status send(struct attempt *attempt,
-                                                              struct binding *binding) {
+__attribute__((always_inline)) static inline kjit_status
+send(struct attempt *attempt, struct binding *binding, void *const *params, uint64_t marks) {
     kjit_module *module = attempt->module;
     kjit_device *device = module->device;
     struct launch launch;
@@ -52,17 +51,18 @@ __attribute__((always_inline)) static inline kjit_status send(struct attempt *at
     TRY(kjit_shape(device, binding, attempt->config, &launch));
     if (launch.grid[0] == 0) return KJIT_OK;
     TRY(kjit_stream_capture(attempt->config->stream, &capture));
-    if (attempt->marks || atomic_load_explicit(&module->learns, memory_order_relaxed)) {
-        struct checked_launch checked = {module,        binding,         &launch,       capture,
-                                         attempt->args, attempt->params, attempt->marks};
-        TRY(kjit_variant_choose(&checked, &binding, &attempt->wanted));
-        if (!binding || attempt->is_dry) return KJIT_OK;
+    if (marks || atomic_load_explicit(&module->learns, memory_order_relaxed)) {
+        struct checked_launch checked = {module, binding, &launch, capture, attempt->args, params, marks};
+        struct variant_choice choice = {.binding = binding};
+        TRY(kjit_variant_choose(&checked, &choice));
+        binding = choice.binding;
+        attempt->wanted = choice.wanted;
+        if (choice.wanted || attempt->is_dry) return KJIT_OK;
     }
-    if (capture) TRY(note_needs(device, capture, binding, attempt->args, attempt->params));
+    if (capture) TRY(note_needs(device, capture, binding, attempt->args, params));
     if (binding->has_copies) TRY(kjit_copies_refresh(device, binding->loaded, capture, &launch));
     // The driver's prototype lacks the const, but it only reads them.
-    kjit_status status =
-        device->backend->launch(device->self, &binding->function, &launch, (void **)attempt->params);
+    kjit_status status = device->backend->launch(device->self, &binding->function, &launch, (void **)params);
     if (capture && status == KJIT_OK) kjit_recording_note_launch(capture, &binding->function, &launch);
     return status;
 }
@@ -75,48 +75,36 @@ static inline kjit_status resize(const kjit_config **config, size_t size, kjit_c
     return KJIT_OK;
 }
 
-// Gives the arguments as they are without KJIT_CONSTANT, in `room` if any has that.
-static inline const kjit_arg *take_marks(struct attempt *attempt, size_t count, kjit_arg *room) {
-    const kjit_arg *args = attempt->args;
-    unsigned kinds = 0;
-    for (size_t i = 0; i < count; i++) kinds |= args[i].type.pointee_kind;
-    if (!(kinds & KJIT_MARK_CONSTANT)) return args;
-    for (size_t i = 0; i < count; i++) {
-        room[i] = args[i];
-        if (!kjit_arg_is_constant(args[i])) continue;
-        room[i].type.pointee_kind = KJIT_KIND_VOID;
-        attempt->marks |= (uint64_t)1 << i % 64;
-    }
-    return room;
-}
-
-static kjit_status check_and_send(struct attempt *attempt, struct binding *binding, size_t count) {
+__attribute__((always_inline)) static inline kjit_status
+check_and_send(struct attempt *attempt, struct binding *binding, size_t count) {
     TRY(kjit_check_count(binding->attributes.info, count));
     const void *few_params[STACK_ARGUMENTS], **params = few_params;
     struct number few_numbers[STACK_ARGUMENTS], *numbers = few_numbers;
-    kjit_arg few_plain[STACK_ARGUMENTS], *plain = few_plain;
     if (count > STACK_ARGUMENTS) {
-        numbers = malloc(count * (sizeof *numbers + sizeof *params + sizeof *plain));
+        numbers = malloc(count * (sizeof *numbers + sizeof *params));
         if (!numbers) return FAIL_NO_MEMORY();
         params = (const void **)(numbers + count);
-        plain = (kjit_arg *)(params + count);
     }
-    attempt->params = (void *const *)params;
+    uint64_t marks = 0;
     kjit_status status = kjit_pack_arguments(attempt->module->device, attempt->config->stream, binding,
-                                             take_marks(attempt, count, plain), params, numbers);
-    if (status == KJIT_OK && (attempt->marks || !attempt->is_dry)) status = send(attempt, binding);
-    attempt->params = NULL;
+                                             attempt->args, params, numbers, &marks);
+    if (status == KJIT_OK && attempt->is_dry && !marks)
+        status =
+            FAIL(KJIT_ERROR_ARGUMENT, "%s: no argument is a KJIT_CONSTANT, so there is no variant to build",
+                 binding->attributes.info->name);
+    if (status == KJIT_OK) status = send(attempt, binding, (void *const *)params, marks);
     if (numbers != few_numbers) free(numbers);
     return status;
 }
 
-static kjit_status send_unchecked(struct attempt *attempt, struct binding *binding, size_t count) {
+__attribute__((always_inline)) static inline kjit_status
+send_unchecked(struct attempt *attempt, struct binding *binding, size_t count) {
     TRY(kjit_check_count(binding->attributes.info, count));
     for (size_t i = 0; i < count; i++)
         if (!attempt->params[i])
             return FAIL(KJIT_ERROR_ARGUMENT, "%s: params[%zu] is NULL; it must point to the argument",
                         binding->attributes.info->name, i);
-    return send(attempt, binding);
+    return send(attempt, binding, attempt->params, 0);
 }
 
 // A variant is built outside the module, since a reload waits for those who are in it. The kernel may then
@@ -160,7 +148,9 @@ kjit_status kjit_launch_kernel_params_sized(kjit_kernel *kernel, const kjit_conf
     if (count) REQUIRE(params);
     kjit_config room;
     TRY(resize(&config, config_size, &room));
-    return launch(kernel, &(struct attempt){kernel->module, config, .params = params}, count);
+    void *const none = NULL;
+    return launch(kernel, &(struct attempt){kernel->module, config, .params = params ? params : &none},
+                  count);
 }
 
 kjit_status kjit_variant_start_sized(kjit_kernel *kernel, kjit_task **out, const kjit_config *config,
@@ -174,8 +164,5 @@ kjit_status kjit_variant_start_sized(kjit_kernel *kernel, kjit_task **out, const
     TRY(resize(&config, config_size, &room));
     struct attempt attempt = {kernel->module, config, args, .is_dry = true};
     TRY(launch(kernel, &attempt, count));
-    if (!attempt.marks)
-        return FAIL(KJIT_ERROR_ARGUMENT,
-                    "%s: no argument is a KJIT_CONSTANT, so there is no variant to build", kernel->name);
     return kjit_specialization_start(kernel->module, attempt.wanted, out);
 }

@@ -183,6 +183,7 @@ kjit_status kjit_module_prepare(kjit_module *module) {
     REQUIRE(module);
     kjit_status status = KJIT_OK;
     struct binding *binding;
+    module->learns = false; // Loading a variant would wait for running kernels too.
     pthread_mutex_lock(&module->lock);
     for (struct loaded_image *loaded = module->newest; loaded; loaded = loaded->older)
         for (size_t i = 0; i < loaded->image->kernels.count && status == KJIT_OK; i++)

@@ -67,6 +67,10 @@ DEVICE_TEST(code_wins_over_the_variable) {
     OK(kjit_module_specialize(program.module, KJIT_OFF));
     for (int i = 0; i < 100; i++) launch(&program, 10, NULL);
     kjit_module_unload(program.module);
+    program = begin();
+    OK(kjit_module_prepare(program.module));
+    for (int i = 0; i < 100; i++) launch(&program, 10, NULL);
+    kjit_module_unload(program.module);
     FINDS_NOTHING("find cache -name '*.learnt'");
 
     setenv("KJIT_SPECIALIZE", "0", 1);

@@ -223,6 +223,62 @@ DEVICE_TEST_EACH(constant_variables_stay_in_step, SHARERS) {
     ck_assert_int_eq(variants_of(module, SHARERS[_i].name), SHARERS[_i].is_marked);
 }
 
+static const char *const COMPILERS[] = {"nvrtc", "nvcc"};
+
+DEVICE_TEST_EACH(private_variables_are_shared, COMPILERS) {
+    SKIP_UNLESS(!_i || test_has_nvcc(), "nvcc");
+    kjit_module *module = load((kjit_module_desc) {
+        .compiler = COMPILERS[_i], .code = SOURCE(
+        static __device__ int ones;
+        namespace { __device__ int tens;
+            __global__ void k(int *o, int n) {
+                static int hundreds;
+                *o = (ones += n) + 10 * (tens += n) + 100 * (hundreds += n);
+            } })
+    });
+    int *out = test_zeros(sizeof *out);
+    OK(kjit_launch(module, "k", ONE_THREAD, out, 1));
+    OK(kjit_launch(module, "k", ONE_THREAD, out, KJIT_CONSTANT(2)));
+    OK(kjit_launch(module, "k", ONE_THREAD, out, 1));
+    ck_assert_int_eq(test_int_at(out), 444);
+    CONTAINS(test_log(), "in the source");
+}
+
+GPU_TEST(a_kernel_that_launches_itself_passes_other_values) {
+    kjit_module *module = load((kjit_module_desc){.code = SOURCE(__global__ void k(int *o, int n) {
+        atomicAdd(o, n);
+        if (n > 1) k<<<1, 1>>>(o, n - 1);
+    })});
+    int *out = test_zeros(sizeof *out);
+    OK(kjit_launch(module, "k", ONE_THREAD, out, KJIT_CONSTANT(3)));
+    ck_assert_int_eq(test_int_at(out), 6);
+    ck_assert_int_eq(variants_of(module, "k"), 1);
+}
+
+DEVICE_TEST(a_kernel_with_virtual_calls_stays_general) {
+    kjit_module *module = load((kjit_module_desc){.code = SOURCE(
+        struct Base { __device__ virtual int f() { return 1; }
+};
+struct Other : Base {
+    __device__ int f() override {
+        return 42;
+    }
+};
+__device__ Base *object;
+__global__ void set(int v) {
+    object = v ? new Other : new Base;
+}
+__global__ void k(int *o, int n) {
+    *o = n * object->f();
+})
+});
+int *out = test_zeros(sizeof *out);
+OK(kjit_launch(module, "set", ONE_THREAD, KJIT_CONSTANT(1)));
+OK(kjit_launch(module, "k", ONE_THREAD, out, KJIT_CONSTANT(1)));
+ck_assert_int_eq(test_int_at(out), 42);
+ck_assert_int_eq(count_in_log("function pointer or an object with virtual functions"), 2);
+}
+
 DEVICE_TEST(a_constant_variable_has_one_address) {
     kjit_module *module = load((kjit_module_desc) {
         .code = SOURCE(

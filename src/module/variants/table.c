@@ -52,7 +52,8 @@ static bool has_values(const struct variant *variant, void *const *params) {
     return true;
 }
 
-const struct variant *kjit_variant_find(const struct checked_launch *checked) {
+// The oldest variant that was made for this launch's values, or NULL.
+static const struct variant *find(const struct checked_launch *checked) {
     const struct variants *variants = checked->general->variants;
     for (size_t i = 0, count = variants ? variants->count : 0; i < count; i++) {
         const struct variant *variant = variants->slots[i];
@@ -123,25 +124,27 @@ static bool may_starve(const struct checked_launch *checked, const struct varian
     return blocks <= variant->general_resident && (blocks > variant->resident || has_clusters);
 }
 
-kjit_status kjit_variant_choose(const struct checked_launch *checked, struct binding **chosen,
-                                struct specialization **wanted) {
-    *chosen = checked->general;
+// Kept out of line, so that the usual case stays short.
+__attribute__((noinline)) static kjit_status miss(const struct checked_launch *checked,
+                                                  struct specialization **wanted) {
+    const struct variants *variants = checked->general->variants;
+    bool is_full = variants && variants->count == KJIT_MAX_VARIANTS;
+    if (!checked->marks) {
+        if (!is_full && !checked->general->is_borrowed) kjit_learn(checked, wanted);
+        return KJIT_OK;
+    }
+    if (checked->general->is_borrowed) return kjit_specialization_refuse_borrowed(checked);
+    if (!is_full) return want_marked(checked, wanted);
+    warn_of_limit(checked);
+    return KJIT_OK;
+}
+
+kjit_status kjit_variant_choose(const struct checked_launch *checked, struct variant_choice *choice) {
     // The application may give the nodes of its own graph other arguments.
     if (!checked->marks && checked->capture && checked->capture->is_foreign) return KJIT_OK;
-    const struct variant *variant = kjit_variant_find(checked);
-    const struct variants *variants = checked->general->variants;
-    if (variant) {
-        if (variant->binding && !may_starve(checked, variant)) *chosen = variant->binding;
-    } else if (variants && variants->count == KJIT_MAX_VARIANTS) {
-        if (checked->marks) warn_of_limit(checked);
-    } else if (checked->general->is_borrowed) {
-        if (checked->marks) return kjit_specialization_refuse_borrowed(checked);
-    } else if (checked->marks) {
-        TRY(want_marked(checked, wanted));
-    } else {
-        kjit_learn(checked, wanted);
-    }
-    if (*wanted) *chosen = NULL;
+    const struct variant *variant = find(checked);
+    if (!variant) return miss(checked, &choice->wanted);
+    if (variant->binding && !may_starve(checked, variant)) choice->binding = variant->binding;
     return KJIT_OK;
 }
 

@@ -24,8 +24,6 @@ struct variants {
     atomic_bool has_twin;
 };
 
-struct specialization;
-
 // A launch whose arguments have been checked.
 struct checked_launch {
     kjit_module *module;
@@ -40,19 +38,24 @@ struct checked_launch {
 static inline uint64_t kjit_value_read(void *const *params, const struct folded_value *value) {
     const char *at = (const char *)params[value->param] + value->offset;
     uint64_t bits = 0;
-    uint32_t word;
-    if (value->size == sizeof word) return memcpy(&word, at, sizeof word), word;
-    if (value->size == sizeof bits) return memcpy(&bits, at, sizeof bits), bits;
-    return memcpy(&bits, at, value->size), bits;
+    // The usual sizes are one load each, and the rest need no call either.
+    if (value->size == 4)
+        memcpy(&bits, at, 4);
+    else if (value->size == 8)
+        memcpy(&bits, at, 8);
+    else
+        for (unsigned i = 0; i < value->size; i++) bits |= (uint64_t)(unsigned char)at[i] << 8 * i;
+    return bits;
 }
 
-// The oldest variant that was made for this launch's values, or NULL.
-const struct variant *kjit_variant_find(const struct checked_launch *checked);
+struct variant_choice {
+    struct binding *binding; // The code that is to run. It starts as the general kernel.
+    // What the launch has to wait for, or NULL. The caller then leaves the module, calls
+    // kjit_specialization_await, and starts again.
+    struct specialization *wanted;
+};
 
-// Sets `*chosen` to the code that is to run, or to NULL if the launch has to wait for `*wanted`. Then the
-// caller leaves the module, calls kjit_specialization_await, and starts again.
-kjit_status kjit_variant_choose(const struct checked_launch *checked, struct binding **chosen,
-                                struct specialization **wanted);
+kjit_status kjit_variant_choose(const struct checked_launch *checked, struct variant_choice *choice);
 
 // Gives the general kernel its table, if it has none. The caller holds the lock.
 kjit_status kjit_variants_make(kjit_module *module, struct binding *general);
