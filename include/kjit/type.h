@@ -55,19 +55,28 @@ typedef struct kjit_type {
     uint64_t pointee_size; ///< 0 where the pointee is void.
 } kjit_type;
 
-/// The functions behind KJIT_TYPE_OF, which give the KJIT_TYPE_LAYOUT bits.
+/// The functions behind KJIT_TYPE_OF, which give the KJIT_TYPE_LAYOUT bits. This one stores them in `*known`
+/// too.
 ///
-/// `samples` is two records of `stride` bytes. Each starts with a value of `size` bytes, whose first 64
-/// scalars are 1 in the first record and -1 in the second, with all else zero. The byte after the value is
-/// not zero if it has fewer scalars.
-KJIT_API int kjit_layout_of_samples(const void *samples, size_t size, size_t stride);
+/// `filled` is a value of `size` bytes, of which some scalars are KJIT_FILL_ and all else is zero. `used`,
+/// which may be NULL, is zero in its padding alone. `is_flat` says that no scalar before the last that is set
+/// was left out. The byte after the value is then not zero if none was left out at all.
+KJIT_API int kjit_layout_of_fill(int *known, const void *filled, const void *used, size_t size, int is_flat)
+    __attribute__((cold));
 
 /// For a pointee that is itself a pointer, to a `kind` of `size` bytes. KJIT_KIND_STRUCT stands for any other
 /// type.
 KJIT_API int kjit_layout_of_pointer(kjit_kind kind, size_t size);
 
-// The largest struct whose members are shown. Each place that shows them holds two copies of it.
+/// Gives 0. Programs that were built with earlier headers need the symbol.
+KJIT_API int kjit_layout_of_samples(const void *samples, size_t size, size_t stride);
+
+// The largest struct whose members are shown.
 #define KJIT_SAMPLE_BYTES_ 32768
+
+// No two of its bytes are alike. The first is odd, and those that can follow an integer's end are even, so
+// they cannot be taken for the start of another member.
+#define KJIT_FILL_ 0x5a9c4e2cd26cb6d3
 
 #ifdef __cplusplus
 #include <kjit/detail/type_of.hpp>
@@ -76,7 +85,7 @@ KJIT_API int kjit_layout_of_pointer(kjit_kind kind, size_t size);
 #endif
 
 /// The kjit_type of an expression, which is not evaluated. An array counts as a pointer. In C, cast a
-/// pointer to `void *` if its pointee is incomplete or has a flexible array member.
+/// pointer to `void *` if its pointee is incomplete, or with gcc if that has a flexible array member.
 #define KJIT_TYPE_OF(x) KJIT_TYPE_OF_(x, 1)
 
 #endif

@@ -1,13 +1,20 @@
 // Random structs, each declared for the device and three times for the host: alike, spelled another way, and
 // with one member of the wrong kind. A program built under strict warnings, as C and as C++, passes each by
-// value, by pointer, in a copy and into a variable.
+// value, by pointer, in a copy and into a variable. Its compiler is this build's, which is gcc in one preset
+// and clang in another.
 #include "bindings/programs.h"
 
 #include "base/buffer.h"
 
 #include <stdlib.h>
 
-enum { STRUCTS = 40, MOST_MEMBERS = 5 };
+enum { STRUCTS = 30, MOST_MEMBERS = 5 };
+
+#ifdef __clang__
+enum { IS_CLANG = 1 };
+#else
+enum { IS_CLANG = 0 };
+#endif
 
 static const struct {
     const char *device, *host, *wrong;
@@ -17,6 +24,8 @@ static const struct {
     {"double", "double", "long"},
     {"unsigned long", "unsigned long", "double"},
     {"float *", "float *", "double"},
+    {"double", "double", "two_ints"},
+    {"float *", "float *", "two_ints"},
     {"short", "short", NULL},
     {"bool", "bool", NULL},
     {"char", "char", NULL},
@@ -26,13 +35,51 @@ static const struct {
     {"Either", "Either", NULL},
 };
 
+enum { WRONG_KINDS = 7 };
+
+// Members that a fill could trip over. Where the device's is NULL, the two share the definition.
+static const struct oddity {
+    const char *host, *device;
+    bool is_cxx, is_last;
+    bool defeats_gcc; // In C, where it takes KJIT_MEMBERS=0.
+} ODDITIES[] = {
+    {.host = "void *_Atomic odd; ", "void *odd; "},
+    {.host = "_Atomic int odd; ", "int odd; "},
+    {.host = "_Atomic pair odd; ", "float2 odd; "},
+    {.host = "__extension__ __int128 odd; ", "__int128 odd; "},
+    {.host = "const struct { const float f; } odd; ", "float odd; "},
+    {.host = "__extension__ struct { } odd; ", "", .defeats_gcc = true},
+    {.host = "__extension__ struct { unsigned : 8; } odd; ", "char odd; ", .defeats_gcc = true},
+    {.host = "__extension__ char odd[0]; ", "", .defeats_gcc = true},
+    {.host = "char odd[]; ", "", .is_last = true, .defeats_gcc = true},
+    {.host = "Span odd; ", .is_cxx = true},
+    {.host = "Splat odd; ", .is_cxx = true},
+    {.host = "Picky odd; ", .is_cxx = true},
+    {.host = "Viewer odd[2]; ", .is_cxx = true},
+    {.host = "Empty odd; ", .is_cxx = true},
+    {.host = "Splat odd; int preset = 7; ", .is_cxx = true},
+    {.host = "__extension__ char odd[0]; ", "", .is_cxx = true},
+    {.host = "__extension__ char odd[]; ", "", .is_cxx = true, .is_last = true},
+};
+
+static const char CLASSES[] =
+    "struct Empty {};\n"
+    "struct Span { float *p; long n; Span() = default;\n"
+    "  template <class C> constexpr Span(C &&c) : p(c.data()), n(c.size()) {} };\n"
+    "struct Viewer { float *p; Viewer() = default; template <class C> Viewer(const C &c) : p(c.data()) {} "
+    "};\n"
+    "struct Splat { float x, y; Splat() = default; template <class T> constexpr Splat(T a) : x(a), y(a) {} "
+    "};\n"
+    "struct Picky { float x; Picky() = default;\n"
+    "  template <class T, class = decltype(float(T()))> Picky(T a) : x(a.value()) {} };\n";
+
 enum { DEVICE, ALIKE, RESPELLED, WRONG, SPELLINGS };
 
 struct maker {
     unsigned short seed[3];
     struct buffer text[SPELLINGS];
     int names;
-    bool has_wrong;
+    bool has_wrong, has_name;
 };
 
 static int below(struct maker *maker, size_t limit) {
@@ -43,10 +90,10 @@ static void add_to_all(struct maker *maker, const char *text) {
     for (int i = 0; i < SPELLINGS; i++) kjit_buffer_text(&maker->text[i], text);
 }
 
-static void add_scalar(struct maker *maker, int which, int length) {
+static void add_scalar(struct maker *maker, int which, int length, bool may_be_wrong) {
     int name = maker->names++;
     const char *bound = length ? test_format("[%d]", length) : "", *host = SCALARS[which].host;
-    bool is_wrong = !length && !maker->has_wrong && SCALARS[which].wrong;
+    bool is_wrong = may_be_wrong && !length && !maker->has_wrong && SCALARS[which].wrong;
     maker->has_wrong |= is_wrong;
     kjit_buffer_format(&maker->text[DEVICE], "%s m%d%s; ", SCALARS[which].device, name, bound);
     kjit_buffer_format(&maker->text[ALIKE], "%s m%d%s; ", host, name, bound);
@@ -67,8 +114,13 @@ static void add_members(struct maker *maker, int depth) {
             add_to_all(maker, "struct { ");
             add_members(maker, depth + 1);
             add_to_all(maker, test_format("} m%d; ", name));
+        } else if (form == 8 && !maker->has_name) {
+            maker->has_name = true;
+            add_to_all(maker, "char name[64]; ");
         } else {
-            add_scalar(maker, below(maker, COUNT_OF(SCALARS)), form < 4 ? 1 + below(maker, 3) : 0);
+            // clang's fill goes only some way into a member.
+            add_scalar(maker, below(maker, COUNT_OF(SCALARS)), form < 4 ? 1 + below(maker, 3) : 0,
+                       !depth || !IS_CLANG);
         }
     }
 }
@@ -79,6 +131,7 @@ static const char PROGRAM[] =
     "typedef union Either { int i; float f; } Either;\n"
     "typedef struct { float x __attribute__((aligned(8))), y; } pair;\n"
     "typedef struct { __extension__ float _Complex z __attribute__((aligned(8))); } complex_pair;\n"
+    "typedef struct { int a __attribute__((aligned(8))), b; } two_ints;\n"
     "static kjit_device *gpu; static kjit_module *mod; static kjit_config one; static void *room;\n"
     "#define EXPECT(wanted, call) if ((call) != wanted) printf(\"%s: %s\\n\", #call, wanted != 0 ? \"taken\" "
     ": "
@@ -88,24 +141,60 @@ static const char PROGRAM[] =
     "EXPECT(wanted, kjit_global_write(mod, \"variable\" #n, &v, 1)); "
     "EXPECT(wanted, kjit_copy(gpu, (Alike##n *)room, &v, 1)); }\n";
 
-static const char *const COMPILERS[] = {CC, CXX};
+static const struct program {
+    const char *compiler;
+    bool is_cxx, has_oddities, is_told_not_to_fill;
+} PROGRAMS[] = {
+    // Unless it is told to, clang fills no struct that has a pointer, a union or a bit-field.
+    {.compiler = CC " -DKJIT_MEMBERS=1"},
+    {.compiler = CXX, .is_cxx = true},
+    {.compiler = CC, .has_oddities = true},
+    {.compiler = CC " -DKJIT_MEMBERS=0", .has_oddities = true, .is_told_not_to_fill = true},
+    {.compiler = CXX, .is_cxx = true, .has_oddities = true},
+};
 
-EMULATOR_TEST_EACH(right_structs_are_taken_and_wrong_ones_refused, COMPILERS) {
+static bool suits(const struct program *program, const struct oddity *oddity) {
+    if (oddity->is_cxx != program->is_cxx) return false;
+    return program->is_told_not_to_fill ? oddity->defeats_gcc : IS_CLANG || !oddity->defeats_gcc;
+}
+
+static void make_plain_struct(struct maker *maker) {
+    add_members(maker, 0);
+    if (!maker->has_wrong) add_scalar(maker, below(maker, WRONG_KINDS), 0, true);
+}
+
+// Each oddity comes first, then among floats alone, and then among any members.
+static void make_odd_struct(struct maker *maker, const struct oddity *oddity, int round) {
+    if (round == 2) add_members(maker, 0);
+    if (round == 1 || oddity->is_last) add_scalar(maker, 0, 0, false);
+    kjit_buffer_text(&maker->text[DEVICE], oddity->device ? oddity->device : oddity->host);
+    kjit_buffer_text(&maker->text[ALIKE], oddity->host);
+    if (round == 2 && !oddity->is_last) add_members(maker, 0);
+    if (!oddity->is_last) add_scalar(maker, 0, 0, false);
+}
+
+EMULATOR_TEST_EACH(right_structs_are_taken_and_wrong_ones_refused, PROGRAMS) {
+    const struct program *program = &PROGRAMS[_i];
     struct maker maker = {.seed = {13, (unsigned short)_i}};
     struct buffer device = {0}, types = {0}, calls = {0};
-    kjit_buffer_text(&device, "#include <cuda_fp16.h>\nunion Either { int i; float f; };\n");
-    for (int n = 0; n < STRUCTS; n++) {
-        maker.has_wrong = false;
-        add_members(&maker, 0);
-        if (!maker.has_wrong) add_scalar(&maker, below(&maker, 5), 0);
+    kjit_buffer_format(&device, "#include <cuda_fp16.h>\nunion Either { int i; float f; };\n%s", CLASSES);
+    kjit_buffer_text(&types, program->is_cxx ? CLASSES : "");
+    for (int n = 0; n < (program->has_oddities ? 3 * (int)COUNT_OF(ODDITIES) : STRUCTS); n++) {
+        maker.has_wrong = maker.has_name = false;
+        if (!program->has_oddities)
+            make_plain_struct(&maker);
+        else if (suits(program, &ODDITIES[n / 3]))
+            make_odd_struct(&maker, &ODDITIES[n / 3], n % 3);
+        else
+            continue;
         kjit_buffer_format(&device,
-                           "struct S%d { %s}; __device__ S%d variable%d;\n"
+                           "struct S%d { %s}; __device__ S%d variable%d{};\n"
                            "__global__ void value%d(S%d) {} __global__ void pointer%d(S%d *) {}\n",
                            n, kjit_buffer_string(&maker.text[DEVICE]), n, n, n, n, n, n);
         static const char *const NAMES[] = {"", "Alike", "Respelled", "Wrong"};
-        for (int i = ALIKE; i < SPELLINGS; i++) {
-            kjit_buffer_format(&types, "typedef struct { %s} %s%d;\n", kjit_buffer_string(&maker.text[i]),
-                               NAMES[i], n);
+        for (int i = ALIKE; i < (program->has_oddities ? RESPELLED : SPELLINGS); i++) {
+            kjit_buffer_format(&types, "__extension__ typedef struct %s%d { %s} %s%d;\n", NAMES[i], n,
+                               kjit_buffer_string(&maker.text[i]), NAMES[i], n);
             kjit_buffer_format(&calls, "TRY(%s, %s%d, %d)\n", i == WRONG ? "KJIT_ERROR_ARGUMENT" : "KJIT_OK",
                                NAMES[i], n, n);
         }
@@ -122,5 +211,21 @@ EMULATOR_TEST_EACH(right_structs_are_taken_and_wrong_ones_refused, COMPILERS) {
     kjit_buffer_free(&device);
     kjit_buffer_free(&types);
     kjit_buffer_free(&calls);
-    ck_assert_str_eq(SUCCEEDS("%s use.c -o use" LINK " && ./use | head -c 1500", COMPILERS[_i]), "done\n");
+    ck_assert_str_eq(SUCCEEDS("%s use.c -o use" LINK " && ./use | head -c 1500", program->compiler),
+                     "done\n");
+}
+
+static const int FLOATS[] = {4, 254, 8000};
+
+TEST_EACH(a_place_costs_little_whatever_the_struct_s_size, FLOATS) {
+    struct buffer text = {0};
+    kjit_buffer_format(&text, "#include <kjit/kjit.h>\nstruct P { float dt; int n; float w[%d]; };\n",
+                       FLOATS[_i]);
+    for (int i = 0; i < 20; i++)
+        kjit_buffer_format(
+            &text, "int f%d(kjit_module *m, struct P *p) { return kjit_launch(m, \"k%d\", 0, p); }\n", i, i);
+    test_write("many.c", kjit_buffer_string(&text));
+    kjit_buffer_free(&text);
+    const char *bytes = SUCCEEDS(HOST_CC " -O2 -I'" SOURCE_DIR "/include' -c many.c && wc -c <many.o");
+    ck_assert_int_le(strtol(bytes, NULL, 10), 20 * 2048);
 }

@@ -1,4 +1,5 @@
 // Structs, arrays and pointers to pointers are checked member by member, in launches, copies and variables.
+#define KJIT_MEMBERS 1 // For clang.
 #include "support/modules.h"
 
 #include <complex.h>
@@ -55,9 +56,6 @@ DEVICE_TEST(what_means_the_same_is_taken) {
     struct bytes {
         unsigned char each[8];
     } bytes = {0};
-    struct word {
-        unsigned long long all;
-    } word = {0};
     struct flags {
         unsigned a : 3, b : 9;
         float x;
@@ -68,7 +66,6 @@ DEVICE_TEST(what_means_the_same_is_taken) {
         unsigned short h0, h1;
     } flags = {0};
     OK(kjit_launch(module, "value", ONE_THREAD, p, bytes));
-    OK(kjit_launch(module, "value", ONE_THREAD, p, word));
     OK(kjit_launch(module, "vector", ONE_THREAD, (float complex *)p, quad));
     OK(kjit_launch(module, "rows", ONE_THREAD, (float(*)[2])p));
     OK(kjit_launch(module, "indirect", ONE_THREAD, (float **)p));
@@ -77,6 +74,62 @@ DEVICE_TEST(what_means_the_same_is_taken) {
     OK(kjit_launch(module, "value", ONE_THREAD, p, ((struct params){1.5F, 3})));
     OK(kjit_copy(test_device(), &product, (float *)p, 1));
     ck_assert(product == 4.5F);
+}
+
+static const char STORAGE[] = SOURCE(
+    struct Six { int w, h, n; float dt, g, mu; }; __global__ void six(Six) {} __device__ Six variable;
+    struct Named { char name[64]; float m[8][8], dt; }; __global__ void named(Named *) {}
+    struct Large { float dt; int n; float w[8000]; }; __global__ void large(Large *) {}
+    struct Wide { double x; }; __global__ void wide(Wide) {}
+    struct Address { float *p; }; __global__ void address(Address) {}
+    struct Words { unsigned v[2]; }; __global__ void words(Words) {}
+    struct Conv { int stride, pad; float *w; }; __global__ void conv(Conv) {}
+    struct Scaled { float a, b; float *w; }; __global__ void scaled(Scaled) {});
+
+// Launches with a struct of these members, or with a pointer to one.
+#define WITH(kernel, ...) kjit_launch(module, kernel, ONE_THREAD, ((struct {__VA_ARGS__}){0}))
+#define POINTING(kernel, ...) kjit_launch(module, kernel, ONE_THREAD, (struct {__VA_ARGS__} *)0)
+
+DEVICE_TEST(only_bytes_and_arrays_of_words_are_plain_storage) {
+    kjit_module *module = test_module(STORAGE);
+    unsigned words[6] = {0};
+    int ints[6] = {0};
+    REFUSED(WITH("six", int w, h, n, dt, g, mu;), "an int at offset 12, where Six has a float (dt)");
+    REFUSED(WITH("wide", int a, b;), "an int at offset 0, where Wide has a double");
+    REFUSED(WITH("address", int a, b;), "an int at offset 0");
+    REFUSED(kjit_global_write(module, "variable", ints, 6), "an int at offset 12");
+    OK(kjit_global_write(module, "variable", words, 6));
+    OK(WITH("six", char bytes[24];));
+    OK(WITH("address", uint64_t p;));
+    OK(WITH("words", float lo, hi;));
+}
+
+DEVICE_TEST(a_member_is_compared_after_long_arrays) {
+    kjit_module *module = test_module(STORAGE);
+    REFUSED(POINTING("named", char name[64]; float m[8][8]; int dt;), "an int at offset 320");
+    OK(POINTING("named", char name[64]; float m[8][8], dt;));
+}
+
+#ifndef __clang__ // Its fill shows neither.
+DEVICE_TEST(gcc_shows_padding_and_the_start_of_a_large_struct) {
+    kjit_module *module = test_module(STORAGE);
+    REFUSED(WITH("conv", int stride; float *w;), "padding at offset 4, where Conv has an int (pad)");
+    OK(WITH("scaled", float complex z; float *w;));
+    if (__GNUC__ >= 11) REFUSED(WITH("scaled", float a, *w;), "padding at offset 4");
+    REFUSED(POINTING("large", float dt, n, w[8000];), "a float at offset 4");
+    OK(POINTING("large", float dt; int n; float w[8000];));
+}
+#endif
+
+DEVICE_TEST(an_array_of_any_length_goes_by_its_elements) {
+    kjit_module *module = test_module(KERNELS);
+    int length = 2, (*ints)[length] = NULL, (*cube)[1][length] = NULL;
+    const float(*floats)[length] = NULL;
+    REFUSED(kjit_launch(module, "rows", ONE_THREAD, ints), "an int at offset 0");
+    REFUSED(kjit_launch(module, "rows", ONE_THREAD, floats), "drop const");
+    REFUSED(kjit_launch(module, "rows", ONE_THREAD, (const int(*)[1][2])0), "drop const");
+    REFUSED(kjit_launch(module, "rows", ONE_THREAD, (int(*)[1][2])0), "an int at offset 0");
+    ck_assert_uint_eq(KJIT_TYPE_OF(cube).pointee_size, 8);
 }
 
 DEVICE_TEST(copies_are_checked_too) {

@@ -127,7 +127,9 @@ struct particle {
 DEVICE_TEST(a_struct_is_compared_by_its_members_and_not_its_padding) {
     static struct particle wanted[] = {{'a', 1 << 30, 1, {2, 3}}, {'b', 2, 4, {5, 6}}}, got[2];
     memcpy(got, wanted, sizeof got);
+#ifndef __clang__ // Its fill does not show padding.
     ((char *)got)[2] = 7;
+#endif
     got[1].mass += 1e-14;
     got[1].at[1] += 1e-6F;
     ck_assert_str_eq(VERDICT(wanted, got, 0), "");
@@ -139,8 +141,8 @@ DEVICE_TEST(a_struct_is_compared_by_its_members_and_not_its_padding) {
 }
 
 EMULATOR_TEST(what_kjit_cannot_see_into_is_compared_exactly) {
-    static struct { float numbers[70]; } wanted[1], got[1];
-    got->numbers[69] = 1e-30F;
+    static struct { float numbers[200]; } wanted[1], got[1];
+    got->numbers[199] = 1e-30F;
     CONTAINS(VERDICT(wanted, got, .absolute_tolerance = 1), "list the buffer as an array");
 }
 

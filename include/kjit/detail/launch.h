@@ -15,14 +15,16 @@
 #define KJIT_HOLD_(n, x) __auto_type kjit_value##n##_ = KJIT_VALUE_(x);
 #define KJIT_DESCRIBE_(n, x) KJIT_ARG_OF_(kjit_value##n##_),
 #define KJIT_ARG_OF_(v) \
-    __builtin_choose_expr(KJIT_IS_MARKER_(v), v, (kjit_arg){&(v), KJIT_TYPE_OF_(v, !KJIT_IS_MARKER_(v))})
+    __builtin_choose_expr(KJIT_IS_MARKER_(v), v, (kjit_arg){&(v), KJIT_FULL_TYPE_OF_(v, !KJIT_IS_MARKER_(v))})
 #define KJIT_FIRST_(first, ...) (first)
 
 // The array has a spare element, since it may not be empty.
 #define KJIT_CALL_(call, count, ...)                                                                \
     (__extension__({                                                                                \
         KJIT_EACH_(KJIT_HOLD_, count, __VA_ARGS__)                                                  \
+        KJIT_QUIET_                                                                                 \
         const kjit_arg kjit_args_[] = {KJIT_EACH_(KJIT_DESCRIBE_, count, __VA_ARGS__) KJIT_EMPTY_}; \
+        KJIT_LOUD_                                                                                  \
         call;                                                                                       \
     }))
 

@@ -1,91 +1,172 @@
 /// Shows a struct's members from plain C. None of this is part of the API.
 ///
-/// C cannot list members, but it can fill them. With the braces left out, an initializer of 1s sets each
-/// scalar to 1 in its own type, through nested structs and arrays. The bytes of that and of a fill with -1
-/// show where each starts and ends, and whether it is an integer or floating. What is left over goes to
-/// `rest`.
+/// C cannot list members, but it can fill them. An initializer that repeats KJIT_FILL_ sets each scalar to
+/// that number in its own type. The bytes then show where each starts and ends, and whether it is floating.
+/// Each place hands them to the library once, and keeps the number that it gets.
+///
+/// No initializer suits every struct, and each compiler needs its own.
+///  - gcc warns of a brace that is not needed, so its fill is flat. It also warns of a member with no
+///  scalars,
+///    and refuses a flexible array. Neither can be silenced, or asked about beforehand.
+///  - clang refuses those in a flat fill, and takes them in one with braces at each level. That in turn
+///  cannot
+///    have an atomic member. So clang fills only what __builtin_bit_cast can make as a constant, which has
+///    none.
+///
+/// Each argument of each launch is compiled with all of this, so every token counts.
 #ifndef KJIT_DETAIL_LAYOUT_OF_H
 #define KJIT_DETAIL_LAYOUT_OF_H
 
-#define KJIT_EIGHT_(n) n, n, n, n, n, n, n, n
-#define KJIT_FILL_(n)                                                                               \
-    KJIT_EIGHT_(n), KJIT_EIGHT_(n), KJIT_EIGHT_(n), KJIT_EIGHT_(n), KJIT_EIGHT_(n), KJIT_EIGHT_(n), \
-        KJIT_EIGHT_(n), KJIT_EIGHT_(n)
+// The most bytes of samples that a place holds.
+#define KJIT_STORED_BYTES_ 1024
 
+// The type `from` if the condition holds, and else one that any fill suits.
+#define KJIT_IF_(condition, from) __typeof__(*__builtin_choose_expr(condition, (from *)0, (_Bool *)0))
+
+// A program that defines KJIT_MEMBERS as 0 has no struct filled, and as 1 has clang fill those it is unsure
+// of.
+//
+// KJIT_SAMPLE_ follows the declarations of kjit_one_ and kjit_fills_, and declares kjit_shown_. Where that is
+// not 0, KJIT_SAMPLE_NUMBER_ is the number of the layout.
 // clang-format off
-#ifdef __clang__
-#define KJIT_QUIET_ _Pragma("GCC diagnostic push") _Pragma("clang diagnostic ignored \"-Weverything\"") \
+#if defined(KJIT_MEMBERS) && !KJIT_MEMBERS || defined(__clang__) && __clang_major__ < 9
+#define KJIT_QUIET_
+#define KJIT_LOUD_
+#define KJIT_SAMPLE_ enum { kjit_shown_ = 0 };
+#define KJIT_SAMPLE_NUMBER_ 0
+
+#elif defined(__clang__)
+#define KJIT_QUIET_ _Pragma("clang diagnostic push") _Pragma("clang diagnostic ignored \"-Weverything\"") \
     _Pragma("clang diagnostic ignored \"-Wint-conversion\"")
+#define KJIT_LOUD_ _Pragma("clang diagnostic pop")
+
+#define KJIT_INNER_ {{{KJIT_FILL_}}}
+#define KJIT_MEMBER_ {KJIT_INNER_, KJIT_INNER_, KJIT_INNER_, KJIT_INNER_}
+#define KJIT_4_ KJIT_MEMBER_, KJIT_MEMBER_, KJIT_MEMBER_, KJIT_MEMBER_
+
+#ifdef KJIT_MEMBERS
+#define KJIT_IS_SAFE_(T) 1
 #else
-#define KJIT_QUIET_ _Pragma("GCC diagnostic push")                   \
+#define KJIT_IS_SAFE_(T) __builtin_constant_p( \
+    (struct { int k; T it; }){1, __builtin_bit_cast(T, (struct { char each[sizeof(T)]; }){})}.k)
+#endif
+
+#define KJIT_SAMPLE_                                                                           \
+    typedef KJIT_IF_(kjit_fills_ && kjit_bytes_ <= KJIT_STORED_BYTES_, kjit_one_) kjit_small_; \
+    enum { kjit_shown_ = kjit_fills_ && kjit_bytes_ <= KJIT_STORED_BYTES_ };
+
+// Some warnings come at the function's end, where the pragmas are forgotten, unless the code is never reached.
+#define KJIT_SAMPLE_NUMBER_ ({                                                                 \
+    typedef KJIT_IF_(kjit_inner_ == 9 || KJIT_IS_SAFE_(kjit_small_), kjit_small_) kjit_safe_;     \
+    int kjit_number_ = 0;                                                                      \
+    switch (0) {                                                                               \
+        static const kjit_safe_ kjit_filled_ = {KJIT_4_, KJIT_4_, KJIT_4_, KJIT_4_};           \
+    default:                                                                                   \
+        if (__builtin_types_compatible_p(kjit_safe_, kjit_one_))                               \
+            kjit_number_ = kjit_layout_of_fill(KJIT_KNOWN_, &kjit_filled_, 0, kjit_bytes_, 0); \
+    }                                                                                          \
+    kjit_number_; })
+
+#else
+#define KJIT_QUIET_ _Pragma("GCC diagnostic push")                     \
     _Pragma("GCC diagnostic ignored \"-Wmissing-braces\"")             \
     _Pragma("GCC diagnostic ignored \"-Wmissing-field-initializers\"") \
     _Pragma("GCC diagnostic ignored \"-Wint-conversion\"")             \
     _Pragma("GCC diagnostic ignored \"-Wconversion\"")                 \
-    _Pragma("GCC diagnostic ignored \"-Wsign-conversion\"")            \
-    _Pragma("GCC diagnostic ignored \"-Wdouble-promotion\"")           \
-    _Pragma("GCC diagnostic ignored \"-Woverflow\"")                   \
+    _Pragma("GCC diagnostic ignored \"-Wfloat-conversion\"")           \
     _Pragma("GCC diagnostic ignored \"-Wc++-compat\"")                 \
     _Pragma("GCC diagnostic ignored \"-Wdesignated-init\"")            \
-    _Pragma("GCC diagnostic ignored \"-Wpadded\"")
-#endif
+    _Pragma("GCC diagnostic ignored \"-Wpadded\"")                     \
+    _Pragma("GCC diagnostic ignored \"-Woverflow\"")
 #define KJIT_LOUD_ _Pragma("GCC diagnostic pop")
+
+// KJIT_FILL_ is spelled out, since a macro would be expanded each time.
+#define KJIT_32_                                                                    \
+    0x5a9c4e2cd26cb6d3, 0x5a9c4e2cd26cb6d3, 0x5a9c4e2cd26cb6d3, 0x5a9c4e2cd26cb6d3, \
+    0x5a9c4e2cd26cb6d3, 0x5a9c4e2cd26cb6d3, 0x5a9c4e2cd26cb6d3, 0x5a9c4e2cd26cb6d3, \
+    0x5a9c4e2cd26cb6d3, 0x5a9c4e2cd26cb6d3, 0x5a9c4e2cd26cb6d3, 0x5a9c4e2cd26cb6d3, \
+    0x5a9c4e2cd26cb6d3, 0x5a9c4e2cd26cb6d3, 0x5a9c4e2cd26cb6d3, 0x5a9c4e2cd26cb6d3, \
+    0x5a9c4e2cd26cb6d3, 0x5a9c4e2cd26cb6d3, 0x5a9c4e2cd26cb6d3, 0x5a9c4e2cd26cb6d3, \
+    0x5a9c4e2cd26cb6d3, 0x5a9c4e2cd26cb6d3, 0x5a9c4e2cd26cb6d3, 0x5a9c4e2cd26cb6d3, \
+    0x5a9c4e2cd26cb6d3, 0x5a9c4e2cd26cb6d3, 0x5a9c4e2cd26cb6d3, 0x5a9c4e2cd26cb6d3, \
+    0x5a9c4e2cd26cb6d3, 0x5a9c4e2cd26cb6d3, 0x5a9c4e2cd26cb6d3, 0x5a9c4e2cd26cb6d3
+
+// These take what is left of a fill.
+struct kjit_bits_ { _Bool a : 1, b : 1, c : 1, d : 1, e : 1, f : 1, g : 1, h : 1; };
+
+#if __GNUC__ >= 11
+#define KJIT_SMALL_NUMBER_ ({                            \
+    KJIT_IF_(kjit_small_, kjit_e_) kjit_used_;           \
+    __builtin_memset(&kjit_used_, 1, sizeof kjit_used_); \
+    __builtin_clear_padding(&kjit_used_);                \
+    kjit_layout_of_fill(KJIT_KNOWN_, &kjit_filled_, kjit_array_ ? 0 : &kjit_used_, kjit_bytes_, 1); })
+#else
+#define KJIT_SMALL_NUMBER_ kjit_layout_of_fill(KJIT_KNOWN_, &kjit_filled_, 0, kjit_bytes_, 1)
+#endif
+
+// A large struct is filled on the stack, which takes code for each scalar and no copy of it in the program.
+#define KJIT_SAMPLE_                                                                                        \
+    enum { kjit_shown_ = kjit_fills_, kjit_small_ = kjit_fills_ & (kjit_bytes_ <= KJIT_STORED_BYTES_) };    \
+    static const struct { KJIT_IF_(kjit_small_, kjit_one_) it; struct kjit_bits_ rest[20]; } kjit_filled_ = \
+        {KJIT_32_, KJIT_32_, KJIT_32_, KJIT_32_, KJIT_32_}; /* If gcc objects, define KJIT_MEMBERS as 0. */
+#define KJIT_SAMPLE_NUMBER_                                                                 \
+    __builtin_choose_expr(kjit_small_, KJIT_SMALL_NUMBER_, kjit_layout_of_fill(KJIT_KNOWN_, \
+        &(struct { KJIT_IF_(kjit_fills_, kjit_one_) it; char rest[32]; }){KJIT_32_}, 0, kjit_bytes_, 1))
+#endif
+
+// What a pointer leads to, as its kind plus 16 times its size. It may be an incomplete type, which can only be
+// compared.
+enum {
+    KJIT_F32_ = KJIT_KIND_FLOAT + 16 * 4,  KJIT_F64_ = KJIT_KIND_FLOAT + 16 * 8,
+    KJIT_BYTE_ = KJIT_KIND_CHAR + 16,
+    KJIT_S16_ = KJIT_KIND_SIGNED + 16 * 2, KJIT_U16_ = KJIT_KIND_UNSIGNED + 16 * 2,
+    KJIT_S32_ = KJIT_KIND_SIGNED + 16 * 4, KJIT_U32_ = KJIT_KIND_UNSIGNED + 16 * 4,
+    KJIT_S64_ = KJIT_KIND_SIGNED + 16 * 8, KJIT_U64_ = KJIT_KIND_UNSIGNED + 16 * 8
+};
+#define KJIT_TARGET_                                                             \
+    __builtin_types_compatible_p(kjit_target_, void) ? KJIT_KIND_VOID :          \
+    __builtin_types_compatible_p(kjit_target_, float) ? KJIT_F32_ :              \
+    __builtin_types_compatible_p(kjit_target_, double) ? KJIT_F64_ :             \
+    __builtin_types_compatible_p(kjit_target_, char) ? KJIT_BYTE_ :              \
+    __builtin_types_compatible_p(kjit_target_, signed char) ? KJIT_BYTE_ :       \
+    __builtin_types_compatible_p(kjit_target_, unsigned char) ? KJIT_BYTE_ :     \
+    __builtin_types_compatible_p(kjit_target_, short) ? KJIT_S16_ :              \
+    __builtin_types_compatible_p(kjit_target_, unsigned short) ? KJIT_U16_ :     \
+    __builtin_types_compatible_p(kjit_target_, int) ? KJIT_S32_ :                \
+    __builtin_types_compatible_p(kjit_target_, unsigned) ? KJIT_U32_ :           \
+    __builtin_types_compatible_p(kjit_target_, long) ? KJIT_S64_ :               \
+    __builtin_types_compatible_p(kjit_target_, unsigned long) ? KJIT_U64_ :      \
+    __builtin_types_compatible_p(kjit_target_, long long) ? KJIT_S64_ :          \
+    __builtin_types_compatible_p(kjit_target_, unsigned long long) ? KJIT_U64_ : \
+    KJIT_KIND_STRUCT
+
+// Follows KJIT_FACTS_, and declares what KJIT_LAYOUT_FLAGS_ needs, for a value or for what it points to.
+//
+// An array goes by its element, and nothing is shown of what has no fixed size. __builtin_classify_type gives 9
+// for a complex number, 12 for a struct, and -1 or 19 for a vector. A union, 13, would show only one member.
+#define KJIT_LAYOUT_(wanted)                                                                                \
+    typedef __typeof__(*__builtin_choose_expr(kjit_array_, *(kjit_e_ *)0, (kjit_e_ *)0)) kjit_one_;         \
+    enum {                                                                                                  \
+        kjit_bytes_ = __builtin_choose_expr(__builtin_constant_p(sizeof(kjit_one_)), sizeof(kjit_one_), 0), \
+        kjit_inner_ = __builtin_classify_type(*(kjit_one_ *)0),                                             \
+        kjit_leads_ = kjit_inner_ == 5 && !kjit_opaque_ &&                                                  \
+                      __builtin_types_compatible_p(__typeof__((void)0, *(kjit_one_ *)0), kjit_one_),        \
+        kjit_fills_ = (wanted) && kjit_bytes_ > 0 && kjit_bytes_ <= KJIT_SAMPLE_BYTES_ &&                   \
+                      (kjit_array_ ? !kjit_leads_ && kjit_inner_ != 13                                      \
+                                   : kjit_class_ == 9 || kjit_class_ == 12 || kjit_class_ < 0 ||            \
+                                         kjit_class_ == 19)                                                 \
+    };                                                                                                      \
+    typedef __typeof__(*__builtin_choose_expr(kjit_leads_, *(kjit_one_ *)0, (void *)0)) kjit_target_;       \
+    enum { kjit_to_ = KJIT_TARGET_ };                                                                       \
+    KJIT_SAMPLE_                                                                                            \
+    static __typeof__(*__builtin_choose_expr(kjit_shown_, (int *)0, (const int *)0)) kjit_known_;
+
+// Where it is not used it is const, since a function that is only `inline` may have no other static variable.
+#define KJIT_KNOWN_ ((int *)(size_t)&kjit_known_)
+
+#define KJIT_LAYOUT_FLAGS_ __builtin_choose_expr(kjit_shown_,               \
+    __atomic_load_n(&kjit_known_, __ATOMIC_ACQUIRE) ?: KJIT_SAMPLE_NUMBER_, \
+    __builtin_choose_expr(kjit_leads_, kjit_layout_of_pointer((kjit_kind)(kjit_to_ % 16), kjit_to_ / 16), 0))
 // clang-format on
-
-// Names the element of the array type `from`, or else `from` itself. An array is what decays.
-#define KJIT_PEEL_(from, to)                                                                               \
-    typedef __typeof__(KJIT_VALUE_(*(from *)0)) to##value_;                                                \
-    enum {                                                                                                 \
-        to##peeled_ = KJIT_IS_POINTER_(*(to##value_ *)0) & !__builtin_types_compatible_p(to##value_, from) \
-    };                                                                                                     \
-    typedef __typeof__(*__builtin_choose_expr(to##peeled_, KJIT_VALUE_(*(from *)0), (from *)0)) to
-
-// What a pointer leads to, as a kind and a size. It may be an incomplete type, which can only be compared.
-// NOLINTNEXTLINE(bugprone-macro-parentheses): each is the start of one expression.
-#define KJIT_IS_(t, kind) __builtin_types_compatible_p(kjit_target_, t) ? (kind) + 16 * (int)sizeof(t):
-// clang-format off
-#define KJIT_TARGET_                                                                                       \
-    (KJIT_IS_(float, KJIT_KIND_FLOAT) KJIT_IS_(double, KJIT_KIND_FLOAT) KJIT_IS_(char, KJIT_KIND_CHAR)     \
-     KJIT_IS_(signed char, KJIT_KIND_CHAR) KJIT_IS_(unsigned char, KJIT_KIND_CHAR)                         \
-     KJIT_IS_(short, KJIT_KIND_SIGNED) KJIT_IS_(unsigned short, KJIT_KIND_UNSIGNED)                        \
-     KJIT_IS_(int, KJIT_KIND_SIGNED) KJIT_IS_(unsigned, KJIT_KIND_UNSIGNED)                                \
-     KJIT_IS_(long, KJIT_KIND_SIGNED) KJIT_IS_(unsigned long, KJIT_KIND_UNSIGNED)                          \
-     KJIT_IS_(long long, KJIT_KIND_SIGNED) KJIT_IS_(unsigned long long, KJIT_KIND_UNSIGNED)                \
-     __builtin_types_compatible_p(kjit_target_, void) ? KJIT_KIND_VOID : KJIT_KIND_STRUCT)
-// clang-format on
-
-// The flags for `object`, which is a value's type or what it points to. __builtin_classify_type gives 9 for a
-// complex number, 12 for a struct, and -1 or 19 for a vector. A union shows only one member, so it has none.
-#define KJIT_LAYOUT_OF_(object, is_pointee, wanted)                                                         \
-    (__extension__({                                                                                        \
-        KJIT_QUIET_                                                                                         \
-        KJIT_PEEL_(object, kjit_1_);                                                                        \
-        KJIT_PEEL_(kjit_1_, kjit_2_);                                                                       \
-        KJIT_PEEL_(kjit_2_, kjit_3_);                                                                       \
-        typedef __typeof__(KJIT_VALUE_(*(kjit_3_ *)0)) kjit_last_;                                          \
-        typedef __typeof__(*KJIT_AS_POINTER_(*(kjit_last_ *)0)) kjit_target_;                               \
-        enum {                                                                                              \
-            kjit_class_ = __builtin_classify_type(*(kjit_last_ *)0),                                        \
-            kjit_leads_ =                                                                                   \
-                (is_pointee) & (kjit_class_ == 5) & __builtin_types_compatible_p(kjit_last_, kjit_3_),      \
-            kjit_fills_ =                                                                                   \
-                (wanted) & (sizeof(kjit_last_) - 1 < KJIT_SAMPLE_BYTES_) &                                  \
-                ((kjit_class_ == 9) | (kjit_class_ == 12) | (kjit_class_ < 0) | (kjit_class_ == 19) |       \
-                 (kjit_1_peeled_ & (kjit_class_ != 13) & (kjit_class_ != 5))),                              \
-        };                                                                                                  \
-        enum { kjit_leads_to_ = KJIT_TARGET_ };                                                             \
-        static const struct {                                                                               \
-            __typeof__(__builtin_choose_expr(kjit_fills_, *(kjit_last_ *)0, 0)) value;                      \
-            signed char rest[64];                                                                           \
-        } kjit_fills_with_[2] = {{KJIT_FILL_(1)}, {KJIT_FILL_(-1)}};                                        \
-        KJIT_LOUD_                                                                                          \
-        /* Any later initializer makes gcc forget the missing braces, and not blame an enclosing one. */    \
-        __attribute__((unused)) const size_t kjit_size_ = sizeof kjit_fills_with_[0].value;                 \
-        __builtin_choose_expr(                                                                              \
-            kjit_fills_, kjit_layout_of_samples(kjit_fills_with_, kjit_size_, sizeof *kjit_fills_with_),    \
-            __builtin_choose_expr(                                                                          \
-                kjit_leads_, kjit_layout_of_pointer((kjit_kind)(kjit_leads_to_ % 16), kjit_leads_to_ / 16), \
-                0));                                                                                        \
-    }))
 
 #endif

@@ -1,4 +1,4 @@
-/// Shows an aggregate's members from C++, by the same two fills as in C. Nothing in kjit_detail is part of
+/// Shows an aggregate's members from C++, by the same fill as in C. Nothing in kjit_detail is part of
 /// the API.
 #ifndef KJIT_DETAIL_LAYOUT_OF_HPP
 #define KJIT_DETAIL_LAYOUT_OF_HPP
@@ -18,34 +18,43 @@ template <class T, bool = std::is_class<T>::value>
 struct is_filled_whole : truth<!std::is_array<T>::value && !std::is_reference<T>::value> {};
 template <class T> struct is_filled_whole<T, true> : truth<!__is_aggregate(T) || std::is_empty<T>::value> {};
 
-// Becomes 1 or -1 in any scalar type. Another type gets bytes that no scalar has, and is not checked.
-struct fill {
-    int value;
+template <class T>
+struct can_be_made : truth<is_filled_whole<T>::value && std::is_trivially_copyable<T>::value &&
+                           std::is_copy_constructible<T>::value> {};
 
-    template <class T> T as(truth<true> /* is_arithmetic */) const {
-        return static_cast<T>(value);
+// Becomes KJIT_FILL_, or 0, in any scalar type. Another type gets bytes that no scalar has, and is not
+// checked.
+//
+// No constructor binds better than these conversions. So a member's template constructor, which might not
+// compile with a fill, is never chosen. At worst the two are ambiguous, and the fill ends before that member.
+struct fill {
+    bool is_set;
+
+    template <class T> T as(truth<true> /* is_floating */) const {
+        return static_cast<T>(is_set ? KJIT_FILL_ : 0);
     }
 
     template <class T> T as(truth<false>) const {
         alignas(T) unsigned char each[sizeof(T)] = {};
-        constexpr bool is_integer = std::is_enum<T>::value || std::is_pointer<T>::value;
-        for (size_t i = 0; i < sizeof(T) && !std::is_empty<T>::value; i++)
-            each[i] = is_integer ? (value < 0 ? 255 : !i) : value < 0 ? 0 : 255;
-        void *whole = each;
-        return *static_cast<T *>(whole);
+        constexpr bool is_integer = sizeof(T) <= 8 && (std::is_integral<T>::value || std::is_enum<T>::value ||
+                                                       std::is_pointer<T>::value);
+        for (size_t i = 0; is_set && i < sizeof(T) && !std::is_empty<T>::value; i++)
+            each[i] = !is_integer                                       ? 0xfe
+                      : same<typename underlying<T>::type, bool>::value ? 1
+                                                                        : KJIT_FILL_ >> i % 8 * 8 & 0xff;
+        const void *whole = each;
+        return *static_cast<const T *>(whole);
     }
 
     // gcc cannot copy an anonymous union, so there its first member is filled.
-    template <class T, class = typename std::enable_if<is_filled_whole<T>::value &&
-                                                       std::is_trivially_copyable<T>::value &&
-                                                       std::is_copy_constructible<T>::value>::type>
-    operator T() const {
-        return as<T>(std::is_arithmetic<T>());
+    template <class T, typename std::enable_if<can_be_made<T>::value, int>::type = 0> operator T() && {
+        return as<T>(std::is_floating_point<T>());
     }
-};
 
-struct anything {
-    template <class T> operator T() const;
+    template <class T, typename std::enable_if<std::is_class<T>::value && is_filled_whole<T>::value &&
+                                                   !can_be_made<T>::value,
+                                               long>::type = 0>
+    operator T() && = delete;
 };
 
 template <size_t> using fill_at = fill;
@@ -54,28 +63,36 @@ template <size_t... I> struct indexes {};
 template <size_t Count, size_t... I> struct count_up : count_up<Count - 1, Count - 1, I...> {};
 template <size_t... I> struct count_up<0, I...> { using type = indexes<I...>; };
 
-template <class T, class... Last, size_t... I>
-auto takes(indexes<I...>, int) -> decltype(T{fill_at<I>{}..., Last{}...}, truth<true>());
-template <class T, class... Last, size_t... I> truth<false> takes(indexes<I...>, long);
+template <class T, size_t... I> auto takes(indexes<I...>, int) -> decltype(T{fill_at<I>{}...}, truth<true>());
+template <class T, size_t... I> truth<false> takes(indexes<I...>, long);
 
-template <class T, size_t Count, class... Last>
-struct takes_fills : decltype(takes<T, Last...>(typename count_up<Count>::type(), 0)) {};
+template <class T, size_t... I>
+auto takes_more(indexes<I...>, int) -> decltype(T{fill_at<I>{}..., {}}, truth<true>());
+template <class T, size_t... I> truth<false> takes_more(indexes<I...>, long);
+
+template <size_t Count> using first = typename count_up<Count>::type;
+template <class T, size_t Count> struct takes_fills : decltype(takes<T>(first<Count>(), 0)) {};
+
+enum { MOST_FILLS = 160 };
 
 // The most fills that T takes, from Low up to High.
-template <class T, size_t Low = 0, size_t High = 64, size_t Middle = (Low + High + 1) / 2>
+template <class T, size_t Low = 0, size_t High = MOST_FILLS, size_t Middle = (Low + High + 1) / 2>
 struct count_fills : std::conditional<takes_fills<T, Middle>::value, count_fills<T, Middle, High>,
                                       count_fills<T, Low, Middle - 1>>::type {};
 template <class T, size_t Count>
 struct count_fills<T, Count, Count, Count> : std::integral_constant<size_t, Count> {};
 
+// What both fills leave the same is padding, or a member that has its default initializer.
 template <class T, size_t... I> int layout_of_fills(indexes<I...>, bool is_whole) {
-    // Static storage, since its padding is zero.
-    static const T ones{fill_at<I>{1}...}, minus_ones{fill_at<I>{-1}...};
-    static unsigned char samples[2][sizeof(T) + 1];
-    __builtin_memcpy(samples[0], __builtin_addressof(ones), sizeof(T));
-    __builtin_memcpy(samples[1], __builtin_addressof(minus_ones), sizeof(T));
-    samples[0][sizeof(T)] = is_whole;
-    return kjit_layout_of_samples(samples, sizeof(T), sizeof *samples);
+    static const T set{fill_at<I>{true}...}, unset{fill_at<I>{false}...};
+    static unsigned char filled[sizeof(T) + 1], other[sizeof(T)];
+    __builtin_memcpy(filled, __builtin_addressof(set), sizeof(T));
+    __builtin_memcpy(other, __builtin_addressof(unset), sizeof(T));
+    for (size_t i = 0; i < sizeof(T); i++)
+        if (filled[i] == other[i]) filled[i] = 0;
+    filled[sizeof(T)] = is_whole;
+    int number;
+    return kjit_layout_of_fill(&number, filled, nullptr, sizeof(T), 1);
 }
 
 template <class T> int layout_of_fills(indexes<>, bool) {
@@ -104,10 +121,10 @@ template <class T> int find_layout(shaped<NUMBERS_SHAPE>) {
 
 template <class T> int find_layout(shaped<AGGREGATE_SHAPE>) {
     constexpr size_t count = count_fills<T>::value;
-    constexpr bool is_whole = count < 64 && !takes_fills<T, count, anything>::value;
-    // A member that is left to its default initializer would be misread.
-    constexpr bool is_readable = is_whole || std::is_trivially_default_constructible<T>::value;
-    return layout_of_fills<T>(typename count_up < is_readable ? count : 0 > ::type(), is_whole);
+    // Only a member that can be left empty is sure to show that it follows.
+    constexpr bool is_whole = std::is_trivially_default_constructible<T>::value &&
+                              !decltype(takes_more<T>(first<count>(), 0))::value;
+    return layout_of_fills<T>(first<count>(), is_whole);
 }
 
 template <class Object> int layout_of(truth<true> /* has_members */) {

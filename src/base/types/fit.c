@@ -1,9 +1,8 @@
 // Holds the host's scalars against the device's type. It walks the device's tree, and for each scalar there
 // asks what the host has at that offset. So what the host has in the device's padding does not matter.
 //
-// C does not show whether an integer is signed, or part of an array. So a run of integers of one size may be
-// meant as plain storage, or may be a mistake for members of which some are floats. It counts as a mistake
-// where it lines up with the members one for one, and is either short or wrong in just one.
+// Plain storage is not compared: bytes on either side, or an array of unsigned words. Within a struct of the
+// host's, C does not show an array or a sign, so words there are members like any other.
 #include "base/types/layout.h"
 
 #include "base/text.h"
@@ -12,7 +11,9 @@
 #include <inttypes.h>
 
 // Both sides repeat by then.
-enum { MOST_STEPS = 1024, SHORT_RUN = 4 };
+enum { MOST_STEPS = 1024 };
+
+enum { WIDEST_SCALAR = 16 };
 
 struct fitting {
     const struct host_layout *host;
@@ -24,7 +25,7 @@ struct fitting {
     uint64_t offset;
 };
 
-static bool is_floating(uint8_t kind) {
+static bool is_floating(unsigned kind) {
     return kind == KJIT_KIND_FLOAT || kind == KJIT_KIND_BFLOAT16;
 }
 
@@ -34,50 +35,29 @@ static struct scalar host_at(const struct fitting *fitting, uint64_t offset) {
     uint64_t within = (offset - fitting->start) % host->size;
     if (offset < fitting->start || offset >= fitting->end || within >= host->known)
         return (struct scalar){0, 1, KJIT_KIND_RAW};
-    for (const struct scalar *scalar = host->scalars; scalar < host->scalars + host->count; scalar++)
-        if (within - scalar->offset < scalar->size)
-            return (struct scalar){(uint16_t)(within - scalar->offset), scalar->size, scalar->kind};
+    size_t low = 0, high = host->count;
+    while (low < high) {
+        size_t middle = (low + high) / 2;
+        struct scalar scalar = host->scalars[middle];
+        if (within < scalar.offset)
+            high = middle;
+        else if (within - scalar.offset >= scalar.size)
+            low = middle + 1;
+        else
+            return (struct scalar){(uint16_t)(within - scalar.offset), scalar.size, scalar.kind};
+    }
     return (struct scalar){0};
 }
 
-// The size of the integers that the host has from `offset` on, as far as is known, or 0 if it has anything
-// else.
-static size_t run_of_integers(const struct fitting *fitting, uint64_t offset, uint64_t size) {
-    size_t width = host_at(fitting, offset).size;
-    for (uint64_t at = 0; width && at < size && at < MOST_SCALARS * width; at += width) {
-        struct scalar scalar = host_at(fitting, offset + at);
-        if (scalar.kind == KJIT_KIND_RAW && scalar.size == 1 && at) break;
-        if (scalar.kind != KJIT_KIND_SIGNED || scalar.size != width || scalar.offset) return 0;
+// Whether the host has nothing but bytes there, or anything that is not known.
+static bool may_hold_anything(const struct fitting *fitting, uint64_t offset, uint64_t size) {
+    bool is_bytes = true;
+    for (uint64_t at = 0; at < size && at < WIDEST_SCALAR; at++) {
+        uint16_t kind = host_at(fitting, offset + at).kind;
+        if (kind == KJIT_KIND_RAW) return true;
+        is_bytes &= kind == KJIT_KIND_CHAR;
     }
-    return width && size % width == 0 ? width : 0;
-}
-
-struct census {
-    size_t width;
-    uint64_t scalars, others; // The others are those that are no integer of that width.
-    bool shares_a_word;
-};
-
-static void take_census(const struct layout *layout, uint64_t offset, uint64_t times, struct census *census) {
-    const struct layout *parts = layout->children.items;
-    if (layout->kind == LAYOUT_ARRAY) {
-        census->shares_a_word |= parts->size < layout->size && parts->size % census->width;
-        take_census(parts, offset, times * (layout->size / parts->size), census);
-    } else if (layout->kind == KJIT_KIND_STRUCT) {
-        for (size_t i = 0; i < layout->children.count; i++)
-            take_census(&parts[i], offset + parts[i].offset, times, census);
-    } else if (layout->kind != KJIT_KIND_RAW) {
-        census->scalars += times;
-        census->others += is_floating(layout->kind) || layout->size != census->width ? times : 0;
-        census->shares_a_word |= offset % census->width || layout->size > census->width;
-    }
-}
-
-static bool host_has_storage(const struct fitting *fitting, const struct layout *layout, uint64_t offset) {
-    struct census census = {.width = run_of_integers(fitting, offset, layout->size)};
-    if (census.width <= 1) return census.width;
-    take_census(layout, 0, 1, &census);
-    return census.shares_a_word || (census.scalars > SHORT_RUN && census.others != 1);
+    return is_bytes;
 }
 
 // An array of bytes, or a struct of nothing but an array of unsigned words.
@@ -86,12 +66,6 @@ static bool is_storage(const struct layout *layout) {
     if (layout->kind == LAYOUT_ARRAY) return part->size == 1 && part->kind != KJIT_KIND_BOOL;
     return layout->kind == KJIT_KIND_STRUCT && layout->children.count == 1 && part->kind == LAYOUT_ARRAY &&
            part->children.items && part->children.items->kind == KJIT_KIND_UNSIGNED;
-}
-
-// A fill sets only the real part of a complex number.
-static bool may_be_imaginary(const struct fitting *fitting, const struct layout *wanted, uint64_t offset) {
-    struct scalar before = host_at(fitting, offset - wanted->size);
-    return wanted->kind == KJIT_KIND_FLOAT && before.kind == KJIT_KIND_FLOAT && before.size == wanted->size;
 }
 
 static bool pointers_agree(kjit_type host, const struct layout *pointer) {
@@ -110,10 +84,8 @@ static bool pointers_agree(kjit_type host, const struct layout *pointer) {
 
 static bool scalar_fits(struct fitting *fitting, const struct layout *wanted, uint64_t offset) {
     struct scalar found = fitting->found = host_at(fitting, offset);
-    if (found.kind == KJIT_KIND_RAW || run_of_integers(fitting, offset, wanted->size) == 1) return true;
-    if (!found.size)
-        return may_be_imaginary(fitting, wanted, offset) ||
-               kjit_is_among(kjit_bytes(fitting->name), "_* pad* *pad *padding reserved* unused* dummy*");
+    if (may_hold_anything(fitting, offset, wanted->size)) return true;
+    if (!found.size) return false;
     if (found.kind == LAYOUT_BITS) return !is_floating(wanted->kind) && wanted->kind != KJIT_KIND_POINTER;
     if (found.offset || found.size != wanted->size) return false;
     if (is_floating(found.kind)) return found.kind == wanted->kind;
@@ -128,7 +100,7 @@ static bool fits(struct fitting *fitting, const struct layout *layout, uint64_t 
         layout->kind == KJIT_KIND_RAW || layout->kind == KJIT_KIND_EMPTY || is_storage(layout))
         return true;
     if (layout->kind == KJIT_KIND_STRUCT) {
-        if (host_has_storage(fitting, layout, offset)) return true;
+        if (fitting->host->is_words && layout->size > fitting->host->size) return true;
         for (size_t i = 0; i < layout->children.count; i++)
             if (!fits(fitting, &parts[i], offset + parts[i].offset, parts[i].name ? parts[i].name : ""))
                 return false;
@@ -167,9 +139,8 @@ static struct type_spelling spell_found(const struct fitting *fitting) {
     if (pointer.kind) return with_article(kjit_type_spell(pointer));
     if (found.kind == KJIT_KIND_SIGNED && found.size == 8)
         return (struct type_spelling){"a long or a pointer"};
-    uint8_t kind = found.size == 1 ? KJIT_KIND_CHAR : found.kind;
-    return with_article(
-        kjit_type_spell((kjit_type){.kind = kind, .size = found.size == 10 ? 16 : found.size}));
+    return with_article(kjit_type_spell(
+        (kjit_type){.kind = (uint8_t)found.kind, .size = found.size == 10 ? 16 : found.size}));
 }
 
 static struct type_spelling spell_wanted(const struct layout *wanted) {
@@ -202,7 +173,7 @@ static struct layout as_tree(const struct host_layout *host, uint64_t size, stru
     for (const struct scalar *scalar = host->scalars; scalar < host->scalars + host->count; scalar++)
         if (scalar->kind != LAYOUT_BITS)
             parts[element->children.count++] =
-                (struct layout){scalar->kind, scalar->size, .offset = scalar->offset};
+                (struct layout){(uint8_t)scalar->kind, scalar->size, .offset = scalar->offset};
     if (host->pointer.kind)
         *parts = (struct layout){KJIT_KIND_POINTER, host->size, .children = {target, .count = 1}};
     if (host->count == 1 && element->children.count && parts->size == host->size) *element = *parts;
@@ -217,7 +188,7 @@ kjit_status kjit_pointee_layouts_check(kjit_type to, kjit_type from) {
     struct mismatch mismatch;
     TRY(kjit_host_layout(to, &room, &sides[0]));
     TRY(kjit_host_layout(from, &room, &sides[1]));
-    if (!sides[0] || !sides[1]) return KJIT_OK;
+    if (!sides[0] || !sides[1] || sides[0] == sides[1]) return KJIT_OK;
     // Either side may be the one that is plain storage.
     for (size_t side = 0; side < 2; side++) {
         struct layout other = as_tree(sides[!side], to.pointee_size, parts);

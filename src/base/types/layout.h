@@ -1,5 +1,5 @@
 // What a type is made of, as far as checking a launch or a copy needs. The device's types come from the
-// compiler, as a tree. The host's come from samples, as a flat list of scalars.
+// compiler, as a tree. The host's come from fills, as a flat list of scalars.
 #ifndef KJIT_BASE_TYPES_LAYOUT_H
 #define KJIT_BASE_TYPES_LAYOUT_H
 
@@ -21,27 +21,34 @@ struct layout {
     VECTOR(struct layout) children;
 };
 
-enum { MOST_SCALARS = 64 };
+enum { MOST_SCALARS = 192 };
 
 struct scalar {
-    uint16_t offset;
-    uint8_t size;
-    // KJIT_KIND_SIGNED for any integer or pointer, KJIT_KIND_FLOAT, KJIT_KIND_BFLOAT16, LAYOUT_BITS for a
-    // byte of bit-fields, or KJIT_KIND_RAW.
-    uint8_t kind;
+    uint16_t offset, size;
+    // KJIT_KIND_SIGNED for any wider integer or pointer, KJIT_KIND_CHAR, KJIT_KIND_BOOL, KJIT_KIND_FLOAT,
+    // KJIT_KIND_BFLOAT16, LAYOUT_BITS for a byte of bit-fields, or KJIT_KIND_RAW for bytes that are not
+    // known.
+    uint16_t kind;
 };
 
 // The host's type. It repeats, if it is an array's element.
 struct host_layout {
     uint64_t hash;
-    uint32_t size, known; // Nothing is known of the bytes from `known` on.
+    uint32_t size, known; // Nothing is known of the bytes from `known` on. Before that, a gap is padding.
     kjit_type pointer;    // If it is one.
+    bool is_words;        // It is an unsigned integer, so an array of them is plain storage.
     size_t count;
     struct scalar scalars[MOST_SCALARS];
 };
 
-// `records` is as kjit_layout_of_samples takes them.
-void kjit_samples_read(const unsigned char *records, size_t size, size_t stride, struct host_layout *out);
+// As kjit_layout_of_fill takes it.
+struct fill {
+    const unsigned char *bytes, *used;
+    size_t size;
+    bool is_flat;
+};
+
+void kjit_fill_read(const struct fill *fill, struct host_layout *out);
 
 // The layout of a value or a pointee, or NULL if it has none. `room` is used for a pointee that is a scalar.
 kjit_status kjit_host_layout(kjit_type type, struct host_layout *room, const struct host_layout **out);

@@ -33,26 +33,28 @@ static bool has_wider(const struct host_layout *layout, size_t size) {
     return false;
 }
 
-// A sample of `float _Complex` shows the real part, and then a gap. A wider member can leave the same gap.
-static kjit_status add_imaginary_part(struct division *division, const struct host_layout *layout,
-                                      size_t index) {
-    struct scalar real = layout->scalars[index];
-    size_t start = (size_t)real.offset + real.size,
-           next = index + 1 < layout->count ? layout->scalars[index + 1].offset : layout->known;
-    enum number_format format = format_of(real.kind, real.size);
-    if (format == FORMAT_EXACT || next < start + real.size) return KJIT_OK;
-    TRY(add(division, start, real.size, format));
-    division->columns->items[division->columns->count - 1].may_be_padding = has_wider(layout, real.size);
-    return KJIT_OK;
+// A fill shows the real part of a complex number, and then as many bytes that are not known.
+static bool is_imaginary(const struct host_layout *layout, size_t index) {
+    const struct scalar *it = &layout->scalars[index];
+    return index && it->kind == KJIT_KIND_RAW && it[-1].kind == KJIT_KIND_FLOAT && it[-1].size == it->size &&
+           it[-1].offset + it->size == it->offset;
 }
 
 static kjit_status add_members(struct division *division, const struct host_layout *layout) {
     for (size_t i = 0; i < layout->count; i++) {
         struct scalar scalar = layout->scalars[i];
-        TRY(add(division, scalar.offset, scalar.size, format_of(scalar.kind, scalar.size)));
-        TRY(add_imaginary_part(division, layout, i));
+        bool is_guess = is_imaginary(layout, i);
+        TRY(add(division, scalar.offset, scalar.size,
+                format_of(is_guess ? KJIT_KIND_FLOAT : scalar.kind, scalar.size)));
+        // With some compilers, the padding before a wider member looks the same.
+        if (is_guess)
+            division->columns->items[division->columns->count - 1].may_be_padding =
+                has_wider(layout, scalar.size);
     }
-    return add(division, layout->known, layout->size - layout->known, FORMAT_EXACT);
+    size_t rest = layout->size - layout->known;
+    bool is_complex = layout->count == 1 && rest == layout->scalars->size; // clang shows only its real part.
+    return add(division, layout->known, rest,
+               is_complex ? format_of(layout->scalars->kind, rest) : FORMAT_EXACT);
 }
 
 static bool is_dense(const column_vector *columns, size_t stride) {

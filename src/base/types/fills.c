@@ -1,0 +1,152 @@
+// Reads the host's layouts from their fills, and numbers them. A number stands for the same layout as long as
+// the library is loaded, so a launch can remember which one it has accepted. Looking one up takes no lock and
+// allocates nothing.
+#include "base/types/layout.h"
+
+#include "base/hash.h"
+#include "base/os/fork.h"
+
+#include <float.h>
+#include <stdatomic.h>
+
+// Number 0 is none, and the last says that there were too many.
+enum { NUMBER_SHIFT = 5, TOO_MANY = KJIT_TYPE_LAYOUT >> NUMBER_SHIFT, SLOTS = 4096 };
+
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+HOLD_ACROSS_FORK(lock)
+static struct host_layout layouts[TOO_MANY];
+static size_t count;
+static _Atomic uint16_t slots[SLOTS];
+
+// Gives the slot of the layout with this hash, or else the free one where it would go.
+static size_t probe(uint64_t hash, uint16_t *number) {
+    size_t slot = hash % SLOTS;
+    while ((*number = atomic_load_explicit(&slots[slot], memory_order_acquire)) &&
+           layouts[*number].hash != hash)
+        slot = (slot + 1) % SLOTS;
+    return slot;
+}
+
+static int add(const struct host_layout *layout) {
+    uint16_t number;
+    pthread_mutex_lock(&lock);
+    size_t slot = probe(layout->hash, &number);
+    if (!number && count + 1 < TOO_MANY) {
+        layouts[number = (uint16_t)++count] = *layout;
+        atomic_store_explicit(&slots[slot], number, memory_order_release);
+    }
+    pthread_mutex_unlock(&lock);
+    return (number ? number : TOO_MANY) << NUMBER_SHIFT;
+}
+
+// The fill in each type, the longest first. It is too large for a half, which becomes infinite.
+static const struct pattern {
+    const void *bytes;
+    uint16_t size, kind;
+} PATTERNS[] = {
+    {&(const long double){(long double)KJIT_FILL_}, LDBL_MANT_DIG == 64 ? 10 : 16, KJIT_KIND_FLOAT},
+    {&(const double){(double)KJIT_FILL_}, 8, KJIT_KIND_FLOAT},
+    {&(const uint64_t){KJIT_FILL_}, 8, KJIT_KIND_SIGNED},
+    {&(const float){(float)KJIT_FILL_}, 4, KJIT_KIND_FLOAT},
+    {&(const uint32_t){(uint32_t)KJIT_FILL_}, 4, KJIT_KIND_SIGNED},
+    {&(const uint16_t){0x7c00}, 2, KJIT_KIND_FLOAT},
+    {&(const uint16_t){(uint16_t)KJIT_FILL_}, 2, KJIT_KIND_SIGNED},
+    {&(const uint8_t){(uint8_t)KJIT_FILL_}, 1, KJIT_KIND_CHAR},
+    {&(const bool){true}, 1, KJIT_KIND_BOOL},
+};
+
+static bool is_zero(const struct fill *fill, size_t at, size_t size) {
+    for (size_t i = at; i < at + size; i++)
+        if (i >= fill->size || fill->bytes[i]) return false;
+    return true;
+}
+
+// What starts at `at`, with a kind of KJIT_KIND_VOID for a byte of padding. `last` ends there, or is NULL.
+static struct scalar scalar_at(const struct fill *fill, size_t at, const struct scalar *last) {
+    struct scalar found = {(uint16_t)at, 1, KJIT_KIND_RAW};
+    for (const struct pattern *it = PATTERNS; it < PATTERNS + COUNT_OF(PATTERNS); it++)
+        if (it->size <= fill->size - at && memcmp(fill->bytes + at, it->bytes, it->size) == 0)
+            return (struct scalar){found.offset, it->size, it->kind};
+    // Bit-fields start with the fill's lowest bit. Anything else is of a type that is not known here.
+    if (fill->bytes[at]) {
+        if (fill->bytes[at] & 1 && !(last && last->kind == KJIT_KIND_RAW)) found.kind = LAYOUT_BITS;
+        return found;
+    }
+    if (fill->used ? fill->used[at] : !fill->is_flat) return found;
+    // The fill leaves zeros in the second half of a complex number, and of a 128-bit integer.
+    bool may_go_on = last && (last->kind == KJIT_KIND_FLOAT || (last->size == 8 && last->offset % 16 == 0));
+    if (!fill->used && may_go_on && last->kind != KJIT_KIND_RAW && is_zero(fill, at, last->size))
+        found.size = last->size;
+    else
+        found.kind = KJIT_KIND_VOID;
+    return found;
+}
+
+void kjit_fill_read(const struct fill *fill, struct host_layout *out) {
+    struct scalar *last = NULL;
+    size_t at = 0, end = fill->size;
+    *out = (struct host_layout){.size = (uint32_t)fill->size};
+    // A flat fill that did not reach the byte after the value may have stopped anywhere.
+    if (!fill->used && !(fill->is_flat && fill->bytes[fill->size]))
+        while (end && !fill->bytes[end - 1]) end--;
+    while (at < end && out->count < MOST_SCALARS) {
+        struct scalar found = scalar_at(fill, at, last);
+        at += found.size;
+        if (last && last->kind == KJIT_KIND_RAW && found.kind == KJIT_KIND_RAW)
+            last->size += found.size;
+        else if (found.kind != KJIT_KIND_VOID)
+            *(last = &out->scalars[out->count++]) = found;
+        else
+            last = NULL;
+    }
+    out->known = (uint32_t)at;
+}
+
+int kjit_layout_of_fill(int *known, const void *filled, const void *used, size_t size, int is_flat) {
+    struct host_layout layout;
+    if (!known || !filled || !size || size > KJIT_SAMPLE_BYTES_) return 0;
+    kjit_fill_read(&(struct fill){filled, used, size, is_flat}, &layout);
+    layout.hash =
+        kjit_hash(layout.scalars, layout.count * sizeof *layout.scalars) + (size << 16) + layout.known;
+    int number = add(&layout);
+    __atomic_store_n(known, number, __ATOMIC_RELEASE);
+    return number;
+}
+
+int kjit_layout_of_samples(const void *samples, size_t size, size_t stride) {
+    (void)samples, (void)size, (void)stride;
+    return 0;
+}
+
+static struct host_layout one_scalar(uint8_t kind, uint8_t size) {
+    return (struct host_layout){.size = size, .known = size, .count = 1, .scalars = {{0, size, kind}}};
+}
+
+int kjit_layout_of_pointer(kjit_kind kind, size_t size) {
+    uint16_t number;
+    uint64_t hash = (uint64_t)size << 8 | (uint8_t)kind;
+    probe(hash, &number);
+    if (number) return number << NUMBER_SHIFT;
+    struct host_layout layout = one_scalar(KJIT_KIND_SIGNED, sizeof(void *));
+    layout.hash = hash;
+    layout.pointer = (kjit_type){KJIT_KIND_POINTER, (uint8_t)kind, 0, sizeof(void *), size};
+    return add(&layout);
+}
+
+kjit_status kjit_host_layout(kjit_type type, struct host_layout *room, const struct host_layout **out) {
+    size_t number = type.flags >> NUMBER_SHIFT;
+    uint8_t kind = type.kind == KJIT_KIND_POINTER ? type.pointee_kind : KJIT_KIND_STRUCT;
+    *out = NULL;
+    if (number == TOO_MANY)
+        return FAIL(KJIT_ERROR_RESOURCES, "the program has given kjit more than %d different structs",
+                    TOO_MANY - 1);
+    if (number && layouts[number].size) {
+        *out = &layouts[number];
+    } else if (kind != KJIT_KIND_VOID && kind <= KJIT_KIND_POINTER && type.pointee_size - 1 < 16) {
+        bool is_floating = kind == KJIT_KIND_FLOAT || kind == KJIT_KIND_BFLOAT16;
+        *room = one_scalar(is_floating ? kind : KJIT_KIND_SIGNED, (uint8_t)type.pointee_size);
+        room->is_words = kind == KJIT_KIND_UNSIGNED;
+        *out = room;
+    }
+    return KJIT_OK;
+}
