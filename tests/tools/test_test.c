@@ -200,6 +200,7 @@ DEVICE_TEST(an_unwritten_buffer_shows_a_missing_initialisation) {
     CONTAINS(out, "ok   m/clears\n");
     CONTAINS(out, "nan is not 1");
     if (strstr(out, "kjit emulator")) CONTAINS(out, "uninitialised read at ");
+    LACKS(out, "inlined at");
 }
 
 DEVICE_TEST(a_test_runs_once_however_many_launches_it_makes) {
@@ -251,7 +252,9 @@ EMULATOR_TEST(misuse_is_named) {
                                   "KJIT_TEST(negative) { KJIT_BUFFER(int, -1); }\n"
                                   "KJIT_TEST(huge) { KJIT_LAUNCH(k, 1, 2000)(); }\n"
                                   "KJIT_TEST(flat, 1, dim3(1, 1, 0)) {}\n"
-                                  "KJIT_TEST(rounded_down) { KJIT_LAUNCH(k, dim3(1, 8 / 16), 1)(); }\n");
+                                  "KJIT_TEST(rounded_down) { KJIT_LAUNCH(k, dim3(1, 8 / 16), 1)(); }\n"
+                                  "__global__ void outer() { KJIT_LAUNCH(k, 1, 1)(); }\n"
+                                  "KJIT_TEST(nested) { KJIT_LAUNCH(outer, 1, 1)(); }\n");
     const char *out = run("m.cu", 1);
     CONTAINS(out, "m.cu:3: KJIT_BUFFER and KJIT_LAUNCH need a test of one thread");
     CONTAINS(out, "m/empty\n     the grid is 0 in x");
@@ -259,6 +262,10 @@ EMULATOR_TEST(misuse_is_named) {
     CONTAINS(out, "m.cu:8: the grid is 0 in y");
     CONTAINS(out, "m.cu:5: a buffer cannot have -1 elements");
     CONTAINS(out, "m.cu:6: k: the block is 2000 in x");
+    CONTAINS(out, "m.cu:10: the kernel uses KJIT_BUFFER or KJIT_LAUNCH");
+    test_write("m.cu", WITH_TESTS
+               "KJIT_TEST(swapped) { int a[] = {1}, b[] = {2}; KJIT_EXPECT_ARRAY_NEAR(a, b, 1e-5, 1); }");
+    CONTAINS(run("m.cu", 1), "takes an integer count, and then the tolerance");
 }
 
 EMULATOR_TEST(filters_choose_and_finding_no_test_fails) {

@@ -117,10 +117,10 @@ static kjit_status execute(struct test_run *run, const char *symbol) {
     TRY(collect(run));
     TRY(kjit_test_read_shape(run->channel.__shape, &run->shape));
     TRY(add_variables(run));
+    void *address;
+    TRY(kjit_global_address(run->module, CHANNEL, &address, NULL));
+    run->channel_address = address;
     if (!run->replay && is_one_thread(&run->shape)) {
-        void *address;
-        TRY(kjit_global_address(run->module, CHANNEL, &address, NULL));
-        run->channel_address = address;
         TRY(kjit_test_run_waiting(run));
         if (run->channel.__request == KJIT_TEST_NONE) return KJIT_OK;
     }

@@ -121,10 +121,16 @@ static kjit_status download_all(struct test_run *run, struct arena *scratch, con
     return KJIT_OK;
 }
 
+// A request of the kernel's own would end its thread unserved. It shows by the line that it leaves.
 static kjit_status launch_and_wait(struct test_run *run, struct test_launch launch) {
+    int line = 0;
+    TRY(kjit_test_copy(run, ON_DEVICE(run, __site.__line), &line, sizeof line));
     launch.shape.stream = run->stream;
     TRY(kjit_launch_kernel_args(launch.kernel, &launch.shape, launch.args, launch.arg_count));
-    return kjit_stream_wait(run->device, run->stream);
+    TRY(kjit_stream_wait(run->device, run->stream));
+    TRY(kjit_test_copy(run, &line, ON_DEVICE(run, __site.__line), sizeof line));
+    if (!line) return KJIT_OK;
+    return FAIL(KJIT_ERROR_ARGUMENT, "the kernel uses KJIT_BUFFER or KJIT_LAUNCH, which only a test can");
 }
 
 static kjit_status serve_launch(struct test_run *run, struct arena *scratch,

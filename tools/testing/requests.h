@@ -5,6 +5,8 @@
 #include "testing/failures.h"
 #include "testing/replay.h"
 
+#include <stddef.h>
+
 struct test_run {
     struct arena arena;
     const kjit_image *image;
@@ -23,6 +25,8 @@ struct test_run {
     struct kjit_test_answer answers[KJIT_TEST_REQUESTS];
     unsigned answer_count;
 };
+
+#define ON_DEVICE(run, member) ((run)->channel_address + offsetof(struct kjit_test_channel, member))
 
 // Copies bytes on the run's stream, and waits for only that.
 kjit_status kjit_test_copy(struct test_run *run, void *to, const void *from, size_t size);

@@ -5,10 +5,6 @@
 #include "emulator/host_call.h"
 #include "frame/memory.h"
 
-#include <stddef.h>
-
-#define ON_DEVICE(run, member) ((run)->channel_address + offsetof(struct kjit_test_channel, member))
-
 struct service {
     struct test_run *run;
     unsigned served;

@@ -30,11 +30,13 @@ void kjit_emu_describe_place(struct buffer *out, const struct program *program, 
         return;
     }
     kjit_buffer_format(out, "%s:%u", at->file->path, at->line);
-    for (const struct place *call = at; call->caller;) {
-        kjit_buffer_text(out, call == at ? " (inlined at " : ", inlined at ");
-        call = &all[call->caller];
-        kjit_buffer_format(out, "%s:%u%s", call->file->path, call->line, call->caller ? "" : ")");
+    size_t named = 0;
+    for (; at->caller; at = &all[at->caller]) {
+        const struct place *call = &all[at->caller];
+        if (call->file == at->file && call->line == at->line) continue;
+        kjit_buffer_format(out, "%sinlined at %s:%u", named++ ? ", " : " (", call->file->path, call->line);
     }
+    if (named) kjit_buffer_text(out, ")");
 }
 
 void kjit_emu_describe_thread(struct buffer *out, const struct run *run, uint32_t thread) {

@@ -129,9 +129,16 @@ template <class _Left, class _Right> __device__ void __expect_near(__site __wher
     if (!::kjit_testing::__met(::kjit_testing::__distance(__a, __b) <= __tolerance)) __fail_with(__where, __a, __b, __tolerance);
 }
 
-template <class _Left, class _Right>
-__device__ void __expect_array_near(__site __where, const _Left &__actual, const _Right &__expected, long long __length,
+// A tolerance in the count's place would round to 0, and so compare nothing.
+template <class _Count> struct __is_floating { enum { __value = false }; };
+template <> struct __is_floating<float> { enum { __value = true }; };
+template <> struct __is_floating<double> { enum { __value = true }; };
+
+template <class _Left, class _Right, class _Count>
+__device__ void __expect_array_near(__site __where, const _Left &__actual, const _Right &__expected, _Count __count,
                                   double __relative, double __absolute = 0) {
+    static_assert(!__is_floating<_Count>::__value, "KJIT_EXPECT_ARRAY_NEAR takes an integer count, and then the tolerance");
+    const long long __length = __count;
     long long __first = 0, __differing = 0;
 #pragma unroll 1
     for (long long __i = 0; __i < __length; __i++) {
