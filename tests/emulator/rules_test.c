@@ -22,6 +22,10 @@ static const char HELPERS[] =
     "cp.async.bulk.commit_group;\", \"l\"(p), S(s))\n"
     "#define STORED PTX(\"cp.async.bulk.wait_group.read 0;\")\n"
     "#define PROXY(space) PTX(\"fence.proxy.async\" space \";\")\n"
+    "#define REFILL(reader, filler) START __shared__ long long empty; if (!t) { s[0] = 1; "
+    "PTX(\"mbarrier.init.shared.b64 [%0], 1;\", S(&empty)) PROXY(\"\") } __syncthreads(); "
+    "FIRST { int x = s[0]; reader PTX(\"mbarrier.arrive.shared.b64 _, [%0];\", S(&empty)) *p = x; } "
+    "if (i == 32) { { long long &bar = empty; WAIT(\"\") } filler EXPECT LOAD(S(s), S(&bar)) WAIT(\"\") }\n"
     "#define POLL(order) PTX(\"{ .reg .b32 x; .reg .pred z; again: ld.\" order \".gpu.b32 x, [%0]; "
     "setp.eq.b32 z, x, 0; @z bra again; }\", \"l\"(p + 2))\n"
     "#define RAISE(fence) PTX(fence \"; st.relaxed.gpu.b32 [%0], 1;\", \"l\"(p + 2))\n"
@@ -46,6 +50,22 @@ static const struct verdict rules[] = {
     {"atomicAdd(p, 1); if (i == 127) *p = 7;", .message = "one is atomic and the other is not"},
     {"if (!t) { p[1 + b] = 3; if (atomicAdd(p, 1) == 1) *p = p[1 + p[999]]; }", .message = "it reads byte 4"},
     {"if (!t && atomicAdd_block(p, 1) == 1) *p = 7;", .message = "race"},
+    {"if (t || atomicAdd(p, 1) < 1) return; *p = 7;", .result = 7},
+    {"__shared__ int n; if (!t) n = atomicAdd(p, 1) + 1; __syncthreads(); if (n == 2 && t == 40) *p = 7;",
+     .result = 7},
+    {"__shared__ bool last; if (!t) { last = false; if (atomicAdd(p, 1) == 1) { u[0] = 1; PTX(\"\") last = "
+     "true; } } __syncthreads(); if (last && t == 40) *p = 7;",
+     .result = 7},
+    {"if (!t) atomicAdd(p, 1); FIRST { while (atomicAdd(p, 0) < 2); *p = 7; }", .result = 7},
+    // The thread with the last index comes last only by chance, whatever else its ticket decides.
+    {"int at = atomicAdd(p, 1); if (at < 999) u[at] = 1; if (i == 127) *p = 7;",
+     .message = "one is atomic and"},
+    {"for (int at; (at = atomicAdd(p, 1)) < 999;) u[at] = 1; if (i == 127) *p = 7;",
+     .message = "one is atomic and"},
+    {"if (!atomicAdd(p, 1)) *u = 1; if (i == 127) u[1] = *p;", .message = "one is atomic and"},
+    {"__shared__ int n, list[64]; if (!t) n = 0; __syncthreads(); list[t] = atomicAdd(&n, 1); if (t == 63) "
+     "p[b] = n; __syncthreads(); u[i] = list[t ^ 1];",
+     .message = "one is atomic and"},
 
     // Only __syncwarp orders a warp's accesses.
     {"p[i] = i; u[i] = __shfl_xor_sync(~0u, t, 1) + p[i ^ 1];", .message = "as no shuffle, vote"},
@@ -59,6 +79,7 @@ static const struct verdict rules[] = {
     // A read-only load.
     {"p[i] = 1; __syncthreads(); u[i] = __ldg(p + (i ^ 32));", .message = "stale read"},
     {"p[i] = 1; PTX(\"\") u[i] = __ldg(p + i + p[999]);", .message = "stale read"},
+    {"int x = __ldg(p + (i ^ 32)); __syncthreads(); p[i] = x + 1;", .message = "stale read"},
     {"p[2 * i] = 1 + __ldg(p + 2 * i + 1);", .result = 1},
 
     // Fences in one direction.
@@ -129,6 +150,10 @@ static const struct verdict rules[] = {
     {"START FIRST { p[512] = 4; EXPECT LOAD(S(s), S(&bar)) WAIT(\"\") }", .message = "no fence.proxy.async"},
     {"START FIRST { p[512] = 4; PROXY(\".global\") EXPECT LOAD(S(s), S(&bar)) WAIT(\"\") *p = s[0]; }",
      .result = 4},
+    {"REFILL(, )", .message = "no fence.proxy.async"},
+    {"REFILL(__syncwarp(1);, )", .message = "no fence.proxy.async"},
+    {"REFILL(PROXY(\".shared::cta\"), )", .result = 1},
+    {"REFILL(, PROXY(\".shared::cta\"))", .result = 1},
 
     // A load counts as soon as its value is used, however late.
     {"START s[t] = 1; PREFETCH(s + (t ^ 32), 2) s[t] = sum; __syncthreads(); p[i] = next;",
@@ -173,6 +198,7 @@ static const struct verdict allowances[] = {
     {"START if (!b) { s[t] = 1; PROXY(\"\") __syncthreads(); p[t] = s[63 - t]; __syncthreads(); FIRST { "
      "EXPECT LOAD(S(s), S(&bar)) WAIT(\"\") } }",
      "no fence.proxy.async", 1},
+    {"REFILL(__threadfence_block();, )", "no fence.proxy.async", 1},
     {"START if (!t) { s[0] = 1; PROXY(\"\") } MEET(\"\") FIRST { *p = ((volatile int *)s)[0]; PROXY(\"\") "
      "ARRIVE(\"\") EXPECT WAIT(\"\") } "
      "SECOND { WAIT(\"\") LOAD(OTHER(s), OTHER(&bar)) }",
@@ -182,6 +208,22 @@ static const struct verdict allowances[] = {
 EMULATOR_TEST_EACH(strict_turns_off_each_allowance, allowances) {
     const struct verdict it = allowances[_i];
     expect_both_ways((struct verdict){it.body, .result = it.result}, it);
+}
+
+EMULATOR_TEST(a_used_load_races_though_those_before_and_after_it_go_unused) {
+    const char *body = "int x; asm volatile(\"ld.b32 %0, [%1];\" : \"=r\"(x) : \"l\"(p)); if (b == 5 + p[9]) "
+                       "u[t] = x; if (b == 40 && !t) *p = 1;";
+    const kjit_config shape = {.grid = {41}, .block = {32}};
+    expect_verdict("", (struct verdict){body, .message = "of block (5, 0, 0) read"}, NULL, shape);
+}
+
+EMULATOR_TEST(a_shuffle_orders_no_access_of_other_toolkit_headers) {
+    const char *body =
+        "using namespace nvcuda::wmma; __shared__ __align__(32) float s[2][256]; fragment<accumulator, 16, "
+        "16, 16, float> c; fill_fragment(c, t); store_matrix_sync(s[t / 32], c, 16, mem_row_major); u[i] = "
+        "__any_sync(~0u, t); load_matrix_sync(c, s[t / 32], 16, mem_col_major); p[i] = c.x[1];";
+    expect_verdict("#include <mma.h>", (struct verdict){body, .message = "__syncwarp() between"}, NULL,
+                   FOUR_BLOCKS);
 }
 
 EMULATOR_TEST(a_shuffle_in_the_toolkit_orders_only_the_toolkit_s_accesses) {

@@ -29,11 +29,6 @@ static bool is_out_of_scope(const struct run *run, const struct access_record *o
     return (a < SCOPE_GRID || b < SCOPE_GRID) && (a < b ? a : b) < distance(run, one->block, other->block);
 }
 
-// The first of the threads that touched a byte.
-static uint32_t thread_at(const struct access_record *record, uint32_t byte) {
-    return (uint32_t)(record->thread + (int)(byte >> record_shift(record)));
-}
-
 static uint32_t others_of(const struct access_record *record) {
     return unit_of(record) ? 0 : record_others(record);
 }
@@ -65,15 +60,11 @@ static bool may_race(const struct warp *warp, const struct access *access, struc
     return old & new &MODE_WRITES || !((old | new) & MODE_SWAPS) || warp->run->is_strict;
 }
 
-// Kernels that work in place read a value so, and then replace it. That read is not stale.
-static bool is_stale(const struct run *run, struct conflict it) {
-    return it.new->site &MODE_READ_ONLY || (it.old->site & MODE_READ_ONLY && run->is_strict);
-}
-
-// What the async proxy has done needs only a wait. Pipelines refill a buffer with no fence after its reads.
+// What the async proxy has done needs only a wait.
 static bool needs_proxy_fence(const struct run *run, const struct access *access, struct conflict it) {
     return access->in->is_async_proxy && unit_of(it.old) <= UNIT_COPY &&
-           !(it.old->site & it.new->site &MODE_STRONG) && (it.old->site & MODE_WRITES || run->is_strict);
+           !(it.old->site & it.new->site &MODE_STRONG) &&
+           (it.old->site & MODE_WRITES || access->found == SPACE_SHARED || run->is_strict);
 }
 
 // One byte, a thread that made the old access to it, and a lane that makes the new one.
@@ -88,7 +79,7 @@ static inline struct deed old_deed(struct conflict it, struct pair pair) {
 }
 
 // PTX's observation order: a strong write comes before all that follows a strong read of it, or of atomic
-// updates of it. The read must decide a branch, or else it came later only by chance.
+// updates of it. The read must steer the thread here, or else it came later only by chance.
 static bool is_observed(const struct warp *warp, struct conflict it, struct pair pair) {
     if (!(it.old->site & MODE_STRONG) || !(it.old->site & MODE_WRITES) || unit_of(it.old)) return false;
     for (const struct access_record *read = it.old; read < it.all + it.count; read++) {
@@ -105,9 +96,10 @@ static bool is_observed(const struct warp *warp, struct conflict it, struct pair
     return false;
 }
 
-// CUB and cooperative groups let a shuffle order their own accesses, and pass on what one lane has acquired.
+// CUB's radix rank and cooperative groups let a shuffle order their own accesses, and pass on what one lane
+// has acquired.
 static bool is_ordered_by_shuffle(const struct warp *warp, struct conflict it, struct pair pair) {
-    if (!(it.old->site & it.new->site &MODE_TOOLKITS) || unit_of(it.old) || warp->run->is_strict ||
+    if (!(it.old->site & it.new->site &MODE_TRUSTS_SHUFFLES) || unit_of(it.old) || warp->run->is_strict ||
         it.old->time > warp->shuffled_at)
         return false;
     EACH_LANE(i, warp->live) if (kjit_emu_knows(warp, i, old_deed(it, pair))) return true;
@@ -122,7 +114,7 @@ static bool is_ordered(const struct warp *warp, const struct access *access, str
                          (unit_of(it.old) || !(it.old->site & MODE_WRITES));
     if (refills && !warp->run->is_strict && kjit_emu_has_heard(warp, pair.lane, old_deed(it, pair)))
         return true;
-    return is_observed(warp, it, pair) || is_ordered_by_shuffle(warp, it, pair);
+    return (access->in->is_steered && is_observed(warp, it, pair)) || is_ordered_by_shuffle(warp, it, pair);
 }
 
 static const char *advice(const struct warp *warp, struct conflict it, struct pair pair) {
@@ -222,6 +214,21 @@ static bool report(struct warp *warp, const struct access *access, struct confli
                            advice(warp, it, pair));
 }
 
+// The assembler may move a read-only load past a barrier. But a thread that works in place needs the value
+// before it replaces it.
+static bool is_in_place(const struct warp *warp, struct conflict it, struct pair pair) {
+    return it.old->site & MODE_READ_ONLY && !warp->run->is_strict &&
+           it.old->block == it.new->block &&pair.thread == thread_of(warp, pair.lane);
+}
+
+static bool is_fenced(const struct warp *warp, const struct access *access, struct conflict it,
+                      struct pair pair) {
+    const enum plane plane = access->found == SPACE_SHARED ? PLANE_ASYNC_SHARED : PLANE_ASYNC_GLOBAL;
+    const struct deed drained = {it.old->block, UNIT_DRAIN, pair.thread, it.old->time};
+    return (!(it.old->site & MODE_WRITES) && kjit_emu_has_heard(warp, pair.lane, drained)) ||
+           kjit_emu_knows_in(warp, pair.lane, plane, old_deed(it, pair));
+}
+
 // Which rules the two records can still be found to break.
 struct suspicion {
     bool races, is_stale, lacks_fence;
@@ -239,12 +246,12 @@ __attribute__((noinline)) static void check_pair(struct warp *warp, const struct
         suspicion->is_found = true;
         suspicion->races = !report(warp, access, it, pair, rule);
         suspicion->lacks_fence = false; // Whether a fence would lie between them is not known yet.
+        if (it.old->site & MODE_READ_ONLY) suspicion->is_stale = false;
     }
-    if (suspicion->lacks_fence &&
-        !kjit_emu_knows_in(warp, pair.lane, is_shared ? PLANE_ASYNC_SHARED : PLANE_ASYNC_GLOBAL,
-                           old_deed(it, pair)))
+    if (suspicion->lacks_fence && !is_fenced(warp, access, it, pair))
         suspicion->lacks_fence = !report(warp, access, it, pair, RULE_PROXY);
-    if (suspicion->is_stale) suspicion->is_stale = !report(warp, access, it, pair, RULE_READ_ONLY);
+    if (suspicion->is_stale && !is_in_place(warp, it, pair))
+        suspicion->is_stale = !report(warp, access, it, pair, RULE_READ_ONLY);
 }
 
 static bool is_open(struct suspicion it) {
@@ -267,7 +274,7 @@ static bool is_awaited(const struct warp *warp, struct conflict it) {
 bool kjit_emu_check_conflict(struct warp *warp, const struct access *access, uint32_t unchanged,
                              struct conflict it) {
     const struct access_record *old = it.old, *new = it.new;
-    struct suspicion suspicion = {may_race(warp, access, it), is_stale(warp->run, it),
+    struct suspicion suspicion = {may_race(warp, access, it), (old->site | new->site) & MODE_READ_ONLY,
                                   needs_proxy_fence(warp->run, access, it), false};
     if (!is_open(suspicion) || (!suspicion.is_stale && !suspicion.lacks_fence && is_awaited(warp, it)))
         return false;

@@ -144,18 +144,32 @@ void kjit_emu_drop_loads(struct warp *warp, const struct frame *frame, uint32_t 
     sweep(warp);
 }
 
+// The latest is first in the list.
+static struct open_load *open_at(const struct run *run, uint32_t time) {
+    struct open_load *load = run->dead_loads->open;
+    while (load && load->time > time) load = load->next;
+    return load && load->time == time ? load : NULL;
+}
+
+uint32_t kjit_emu_unused_lanes(const struct run *run, uint32_t time, bool *is_open) {
+    const struct open_load *load = open_at(run, time);
+    *is_open = load;
+    if (load) return load->lanes & ~load->used;
+    const struct dead_load *dead = kjit_map_get(&run->dead_loads->by_time, (const char *)&time, sizeof time);
+    return dead ? dead->lanes : 0;
+}
+
 // NULL where the finding's lane has used the value, or the load has closed.
 static struct open_load *find_open(const struct run *run, const struct finding *finding) {
-    struct open_load *load = finding->load_time ? run->dead_loads->open : NULL;
-    while (load && load->time != finding->load_time) load = load->next;
+    struct open_load *load = finding->load_time ? open_at(run, finding->load_time) : NULL;
     return load && !(load->used >> finding->load_lane & 1) ? load : NULL;
 }
 
 bool kjit_emu_is_excused(struct run *run, const struct finding *finding) {
     if (!finding->load_time) return false;
-    const struct dead_load *dead =
-        kjit_map_get(&run->dead_loads->by_time, (const char *)&finding->load_time, sizeof finding->load_time);
-    if (dead) return dead->lanes >> finding->load_lane & 1;
+    bool is_open;
+    const uint32_t unused = kjit_emu_unused_lanes(run, finding->load_time, &is_open);
+    if (!is_open) return unused >> finding->load_lane & 1;
     const struct open_load *load = find_open(run, finding);
     for (struct held_finding *it = load ? load->held : NULL; it; it = it->next) {
         const struct finding *held = &it->finding;

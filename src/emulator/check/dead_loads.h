@@ -13,6 +13,9 @@ void kjit_emu_follow_loads(struct warp *warp, const struct instruction *in, uint
 // The lanes have left the frame.
 void kjit_emu_drop_loads(struct warp *warp, const struct frame *frame, uint32_t lanes);
 
+// The lanes that have not used the value of the load of that time. `*is_open` is whether they still may.
+uint32_t kjit_emu_unused_lanes(const struct run *run, uint32_t time, bool *is_open);
+
 // Whether the finding's load went unused, or holds back the same finding already.
 bool kjit_emu_is_excused(struct run *run, const struct finding *finding);
 

@@ -25,8 +25,9 @@ enum rule {
     RULE_OTHER_BARRIER,
 };
 
-#define READ_ONLY_ADVICE                                                                                  \
-    "a read-only load may give the old value, so read it with no __ldg, texture or `const __restrict__` " \
+#define READ_ONLY_ADVICE                                                                           \
+    "a read-only load is not ordered with any write, so read it with no __ldg, texture or `const " \
+    "__restrict__` "                                                                               \
     "pointer"
 
 // Two are the same if they break one rule on the same lines.

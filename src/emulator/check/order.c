@@ -169,10 +169,32 @@ static void share_fences(struct warp *warp, uint32_t lane) {
     }
 }
 
+static bool follows_drains(const struct run *run) {
+    return run->watches && run->program->has_async_proxy && !run->is_strict;
+}
+
+void kjit_emu_drain(struct warp *warp, uint32_t lanes) {
+    if (!follows_drains(warp->run)) return;
+    const uint32_t time = tick(warp->run);
+    const uint64_t first = key_of(warp->block->number, UNIT_DRAIN, thread_of(warp, 0));
+    for (uint32_t alike; lanes; lanes &= ~alike) {
+        alike = knowing_alike(warp, lanes);
+        struct clock **knows = &threads_of(warp)[first_lane(alike)].knows;
+        if (alike == warp->live)
+            kjit_clock_raise(&warp->run->clocks, knows, first, FOR_WARP, time);
+        else
+            EACH_LANE(i, alike) kjit_clock_raise(&warp->run->clocks, knows, first + i, FOR_THREAD, time);
+        share_clock(warp, alike);
+    }
+}
+
 void kjit_emu_order_block(struct run *run, struct block *block) {
     struct order *order = block->order;
     if (!order) return;
     order->synced_at = tick(run);
+    if (follows_drains(run))
+        kjit_clock_raise(&run->clocks, &order->knows, key_of(block->number, UNIT_DRAIN, 0), FOR_BLOCK,
+                         order->synced_at);
     EACH_LANE(warp, order->used_warps)
     for (uint32_t lane = 0; lane < LANES; lane++) {
         struct thread_order *thread = &order->threads[warp * LANES + lane];
@@ -222,6 +244,7 @@ void kjit_emu_fence(struct warp *warp, uint32_t lanes, const struct instruction 
     struct order *order = warp->block->order;
     struct clocks *clocks = &warp->run->clocks;
     if (!order) return;
+    if (releases) kjit_emu_drain(warp, lanes);
     uint32_t time = tick(warp->run);
     if (releases && !warp->run->is_strict) warp->fenced |= lanes;
     EACH_LANE(i, lanes) {

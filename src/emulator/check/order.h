@@ -88,6 +88,11 @@ void kjit_emu_order_lanes(struct warp *warp, uint32_t lanes);
 
 void kjit_emu_fence(struct warp *warp, uint32_t lanes, const struct instruction *in);
 
+// The lanes wait until their loads have returned. After that, a bulk copy may overwrite what they read with
+// no proxy fence, unless the launch is strict. An arrival at an mbarrier is no such wait: a GPU lets it
+// overtake a load, and the copy then changes what is read.
+void kjit_emu_drain(struct warp *warp, uint32_t lanes);
+
 // Orders all that the lanes know of before the async proxy's later accesses.
 void kjit_emu_fence_proxy(struct warp *warp, uint32_t lanes, enum plane plane);
 

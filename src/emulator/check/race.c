@@ -6,6 +6,7 @@
 #include "emulator/check/race.h"
 
 #include "emulator/check/conflict.h"
+#include "emulator/check/dead_loads.h"
 #include "emulator/check/timeline.h"
 #include "emulator/check/visits.h"
 #include "emulator/check/waivers.h"
@@ -13,7 +14,8 @@
 
 enum { LOG_SIZE = 512, ZONES = 64, WHOLE = SECTOR_SHIFT };
 
-// Once a sector has this many records, it no longer keeps lines apart that it would have.
+// Once a sector has this many records, it no longer keeps lines apart that it would have, nor loads that may
+// go unused.
 enum { CROWDED = 16, CROWDED_WITH_WAIVERS = 1024 };
 
 // What the records of one piece have in common.
@@ -72,6 +74,45 @@ INLINED void put_record(struct access_record *to, const struct access_record *fr
     to->thread = from->thread, to->spread = from->spread;
 }
 
+// Drops a record whose load went unused, and makes that of a used one ordinary.
+static void settle_load(const struct run *run, struct access_record *record) {
+    const uint32_t lanes = record_lanes(record);
+    bool is_open;
+    const uint32_t unused = kjit_emu_unused_lanes(run, record->time, &is_open) & lanes;
+    if (!unused) record->site &= ~(uint32_t)MODE_MAY_BE_DEAD;
+    if (unused == lanes && !is_open) record->bytes = 0;
+}
+
+static inline bool is_same_thread(const struct access_record *one, const struct access_record *other) {
+    return one->thread == other->thread && one->spread == other->spread && !record_others(one);
+}
+
+static inline bool is_alike(const struct watch *watch, const struct sector *sector, uint32_t site,
+                            uint32_t other_site) {
+    return !((site ^ other_site) & MODE_MASK) &&
+           (site == other_site || sector->count >= watch->room_for_lines);
+}
+
+// A load that may go unused stands for no earlier one until it is known to be used.
+__attribute__((noinline)) static void settle_loads(const struct watch *watch, struct sector *sector) {
+    const struct block *block = watch->warp->block;
+    const uint32_t synced_at = block->order->synced_at;
+    struct access_record *records = records_of(sector);
+    for (struct access_record *load = records; load < records + sector->count; load++) {
+        if (load->time <= watch->floor || !(load->site & MODE_MAY_BE_DEAD)) continue;
+        settle_load(watch->warp->run, load);
+        if (load->site & MODE_MAY_BE_DEAD) continue;
+        const uint32_t ordered_up_to = load->block == block->number && load->time > synced_at ? synced_at : 0;
+        uint32_t covered = 0;
+        for (struct access_record *old = records; old < load; old++) {
+            if (old->time <= watch->floor || !is_alike(watch, sector, old->site, load->site)) continue;
+            bool replaces =
+                old->block == load->block && (old->time <= ordered_up_to || is_same_thread(old, load));
+            covered |= old->bytes &= ~(load->bytes & (replaces ? UINT32_MAX : covered));
+        }
+    }
+}
+
 // A plain write stands for all before it, which have been checked against it. Of accesses in any other mode,
 // two are kept for each byte: the first and the latest. One at least is not by the thread that comes next.
 // So that no finding hides another, a write does not stand for what it races with, nor a line with a waiver
@@ -87,14 +128,16 @@ INLINED void add_record(struct watch *watch, struct sector *sector, struct acces
         sector->count = 1;
         return;
     }
+    if (mode & MODE_MAY_BE_DEAD && sector->count >= INLINE_RECORDS) settle_loads(watch, sector);
     for (uint32_t i = 0; i < sector->count; i++) {
         struct access_record *old = &records[i];
         if (old->time <= (old->site & watch->lasting_modes ? watch->unit_floor : watch->floor)) continue;
         if (old->bytes & new.bytes) {
             const bool by_unit = unit_of(old) != UNIT_THREAD;
-            bool is_ordered = old->block == new.block && !by_unit &&
-                              (old->time <= synced_at || (old->thread == new.thread &&
-                                                          old->spread == new.spread && !record_others(old)));
+            // No barrier holds a read-only load back.
+            const bool is_held =
+                old->time <= synced_at && !(old->site & MODE_READ_ONLY && mode & MODE_WRITES);
+            bool is_ordered = old->block == new.block && !by_unit && (is_held || is_same_thread(old, &new));
             bool is_apart = false;
             if ((!is_ordered || watch->checks_ordered) && (old->site | mode) & MODE_WRITES && watch->access) {
                 struct access_record copy; // So that `new` can stay in registers.
@@ -106,9 +149,8 @@ INLINED void add_record(struct watch *watch, struct sector *sector, struct acces
             if ((mode & (MODE_WRITES | MODE_STRONG)) == MODE_WRITES) {
                 is_apart = (is_apart || watch->has_waiver) && sector->count < CROWDED_WITH_WAIVERS;
                 if (!is_apart || old->site == new.site) old->bytes &= ~new.bytes;
-            } else if ((old->site & MODE_MASK) == mode &&
-                       (old->site == new.site || sector->count >= watch->room_for_lines)) {
-                // A load that may go unused cannot stand for an earlier one.
+            } else if (is_alike(watch, sector, old->site, new.site) &&
+                       (!(mode & MODE_MAY_BE_DEAD) || sector->count >= CROWDED)) {
                 bool replaces = (is_ordered && !(mode & MODE_MAY_BE_DEAD)) || by_unit;
                 covered |= old->bytes &= ~(new.bytes &(replaces ? UINT32_MAX : covered));
             }
@@ -194,7 +236,7 @@ static uint32_t mode_of_access(const struct run *run, const struct access *acces
     const struct instruction *in = access->in;
     uint32_t mode =
         (uint32_t)access->unit << MODE_UNIT_SHIFT | (access->kind != ACCESS_READ ? MODE_WRITES : 0U);
-    if (in->is_toolkits && access->found == SPACE_SHARED) mode |= MODE_TOOLKITS;
+    if (in->trusts_shuffles && access->found == SPACE_SHARED) mode |= MODE_TRUSTS_SHUFFLES;
     if (in->is_read_only) mode |= MODE_READ_ONLY;
     if (in->may_be_dead && run->excuses_dead_loads) mode |= MODE_MAY_BE_DEAD;
     if (access->kind != ACCESS_ATOMIC && !is_strong_in(run, in)) return mode;

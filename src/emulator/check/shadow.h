@@ -25,7 +25,7 @@ enum {
     MODE_UNIT_SHIFT = 8,
     MODE_READ_ONLY = 1 << 11,
     MODE_MAY_BE_DEAD = 1 << 12, // Its time is its load's alone.
-    MODE_TOOLKITS = 1 << 13,    // To shared memory, from one of its headers.
+    MODE_TRUSTS_SHUFFLES = 1 << 13,
     MODE_BITS = 14,
     MODE_MASK = (1 << MODE_BITS) - 1,
 };
@@ -46,6 +46,19 @@ static inline uint32_t record_shift(const struct access_record *record) {
 
 static inline uint32_t record_others(const struct access_record *record) {
     return (uint32_t)record->spread >> 3;
+}
+
+// The first of the threads that touched a byte.
+static inline uint32_t thread_at(const struct access_record *record, uint32_t byte) {
+    return (uint32_t)(record->thread + (int)(byte >> record_shift(record)));
+}
+
+// The lanes of a thread's record, which follow each other.
+static inline uint32_t record_lanes(const struct access_record *record) {
+    const uint32_t last_byte = SECTOR_BYTES - 1 - (uint32_t)__builtin_clz(record->bytes);
+    const uint32_t first = thread_at(record, first_lane(record->bytes)) % LANES;
+    const uint32_t last = thread_at(record, last_byte) % LANES + record_others(record);
+    return ALL_LANES << first & ALL_LANES >> (LANES - 1 - last);
 }
 
 enum { INLINE_RECORDS = 3 };

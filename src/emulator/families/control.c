@@ -130,7 +130,7 @@ static void call_address(struct warp *warp, const struct instruction *in, uint32
         kjit_emu_call_builtin(warp, in, lanes, symbol->name);
 }
 
-static void call(struct rows *rows, const struct instruction *in, uint32_t lanes) {
+void kjit_emu_call(struct rows *rows, const struct instruction *in, uint32_t lanes) {
     const struct call_site *call = in->extra;
     if (call->code)
         enter(warp_of(rows), in, lanes, call->code);
@@ -207,7 +207,7 @@ void kjit_emu_refuse(struct rows *rows, const struct instruction *in, uint32_t l
 static const struct form forms[] = {
     {"bra uni?", "l", kjit_emu_branch, kjit_emu_ends_run},
     {"brx idx uni?", "ut", kjit_emu_branch_indexed, kjit_emu_ends_run},
-    {"call uni?", "c", call, kjit_emu_ends_run},
+    {"call uni?", "c", kjit_emu_call, kjit_emu_ends_run},
     {"ret uni?", "", kjit_emu_return, kjit_emu_ends_run},
     {"exit", "", finish, kjit_emu_ends_run},
     {"alloca local? u64", "d0?u", stack_allocate, NULL},

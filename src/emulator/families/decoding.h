@@ -11,7 +11,7 @@ instruction_run kjit_emu_frame_address; // The local address `offset`, moved to 
 instruction_run kjit_emu_add_offset;    // Operand 1 plus `offset`.
 instruction_run kjit_emu_invert;        // The opposite of the predicate in operand 1.
 instruction_run kjit_emu_refuse;        // Ends the launch. `extra` says what the emulator cannot run.
-instruction_run kjit_emu_branch, kjit_emu_branch_indexed, kjit_emu_return;
+instruction_run kjit_emu_branch, kjit_emu_branch_indexed, kjit_emu_call, kjit_emu_return;
 
 struct row_span {
     const uint32_t *rows;

@@ -212,10 +212,11 @@ static kjit_status decode_code(struct decoder *decoder, struct code *code) {
     resolve_jumps(decoder);
     divide_depot(decoder);
     narrow_loads(decoder);
+    kjit_emu_rank(decoder);
     kjit_emu_find_decisions(decoder);
+    kjit_emu_find_steering(decoder);
     kjit_emu_find_dead_loads(decoder);
     kjit_emu_reuse_rows(decoder);
-    kjit_emu_rank(decoder);
     code->register_bits = keep_copy(decoder, body->register_bits.items, body->register_bits.count, 1);
     code->instructions =
         keep_copy(decoder, body->instructions.items, body->instructions.count, sizeof *code->instructions);

@@ -58,7 +58,7 @@ struct decoder {
         VECTOR(struct depot_use) depot_uses;
         uint32_t temporaries[2 * MAX_OPERANDS], temporaries_used;
         uint32_t place;
-        bool is_toolkits;
+        bool trusts_shuffles;
         bool has_bad_operands; // The statement's opcode is known, and they could not be read.
         struct bytes unknown;  // What made it fail, where that is one name.
     } body;
@@ -100,6 +100,9 @@ void kjit_emu_read_place(struct decoder *decoder);
 
 // flow.c: sets each instruction's `decides`.
 void kjit_emu_find_decisions(struct decoder *decoder);
+
+// steering.c: sets each instruction's `is_steered`. It needs their ranks.
+void kjit_emu_find_steering(struct decoder *decoder);
 
 // uses.c: sets what says whether a load's value is followed.
 void kjit_emu_find_dead_loads(struct decoder *decoder);

@@ -2,13 +2,14 @@
 // works backwards from each branch, until nothing changes.
 //
 // A value that goes into a call or onto the stack cannot be followed, and is taken to decide one. So is a
-// value that is handed to other threads through shared memory, unless arithmetic was done on it first.
+// value that is handed to other threads through shared memory, unless it is a load's and arithmetic was done
+// on it first.
 #include "emulator/check/unwritten.h"
 #include "emulator/ptx/decoder.h"
 
 enum { MOST_PASSES = 32 };
 
-enum use { USE_DATA, USE_HANDED_ON, USE_DECIDES };
+enum use { USE_DATA, USE_COMPUTED_ON, USE_HANDED_ON, USE_DECIDES };
 
 static bool mark(enum use *uses, uint32_t row, enum use use) {
     if (row & 1 || row == SINK_ROW || uses[row / LANES] >= use) return false;
@@ -21,14 +22,14 @@ static bool follow(struct instruction *in, enum use *uses) {
     enum use use = in->written ? USE_DATA : USE_DECIDES;
     for (int i = 0; i < in->written; i++)
         if (uses[in->operands[i] / LANES] > use) use = uses[in->operands[i] / LANES];
-    in->decides = in->written && use != USE_DATA;
+    in->decides = in->written && use > (in->is_load ? USE_COMPUTED_ON : USE_DATA);
     if (in->has_address)
         use = HAS(in, global) ? USE_DATA : HAS(in, local) || HAS(in, param) ? USE_DECIDES : USE_HANDED_ON;
     else if (use == USE_HANDED_ON && in->propagation == PROPAGATES_COMPARISON)
         use = USE_DECIDES;
     else if (use == USE_HANDED_ON &&
              (in->propagation == PROPAGATES_UPWARDS || in->propagation == PROPAGATES_WHOLLY))
-        use = USE_DATA;
+        use = USE_COMPUTED_ON;
     for (int i = in->written; i < in->operand_count; i++)
         if (!(in->addresses >> i & 1)) grew |= mark(uses, in->operands[i], use);
     return grew;

@@ -19,8 +19,9 @@ struct symbol {
 struct source_file {
     uint32_t number;
     const char *path;
-    struct bytes text; // Empty where the image lacks it.
-    bool toolkit;      // Not the user's, so a message names the line that called it.
+    struct bytes text;    // Empty where the image lacks it.
+    bool toolkit;         // Not the user's, so a message names the line that called it.
+    bool trusts_shuffles; // It lets a shuffle or a vote order its accesses to shared memory.
 };
 
 struct ptx_module {

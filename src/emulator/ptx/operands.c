@@ -4,7 +4,7 @@
 #include "emulator/ptx/decoder.h"
 
 struct instruction kjit_emu_blank_instruction(const struct decoder *decoder) {
-    struct instruction in = {.place = decoder->body.place, .is_toolkits = decoder->body.is_toolkits};
+    struct instruction in = {.place = decoder->body.place, .trusts_shuffles = decoder->body.trusts_shuffles};
     const struct source_file *file = decoder->program->places.items[in.place].file;
     in.is_users = file && !file->toolkit;
     for (int i = 0; i < MAX_OPERANDS; i++) in.operands[i] = ZERO_ROW;

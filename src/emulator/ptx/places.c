@@ -102,6 +102,6 @@ void kjit_emu_read_place(struct decoder *decoder) {
     const uint32_t place = place_of(decoder, position, caller);
     latest(decoder, position)->place = decoder->body.place = place;
     const struct source_file *file = file_numbered(decoder->program->module, position.file);
-    decoder->body.is_toolkits = file && file->toolkit;
+    decoder->body.trusts_shuffles = file && file->trusts_shuffles;
     if (!decoder->body.code->start_place) decoder->body.code->start_place = place;
 }

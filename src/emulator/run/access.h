@@ -13,7 +13,17 @@ typedef uint32_t group_of_words __attribute__((vector_size(4 * GROUP_LANES), ali
 enum access_kind { ACCESS_READ, ACCESS_WRITE, ACCESS_ATOMIC };
 
 // What does an access that goes on beside its thread, and that the thread must wait for.
-enum unit { UNIT_THREAD, UNIT_COPY, UNIT_MBARRIER, UNIT_BULK_READ, UNIT_BULK_WRITE, UNIT_WGMMA, UNITS = 8 };
+enum unit {
+    UNIT_THREAD,
+    UNIT_COPY,
+    UNIT_MBARRIER,
+    UNIT_BULK_READ,
+    UNIT_BULK_WRITE,
+    UNIT_WGMMA,
+    UNIT_DRAIN, // It makes no access. In a clock, its time is that up to which a thread's loads have
+                // returned.
+    UNITS = 8
+};
 
 struct access { // NOLINT(clang-analyzer-optin.performance.Padding): its initializers rely on this order.
     const struct instruction *in;

@@ -109,8 +109,10 @@ static void join(struct warp *warp, const struct instruction *in, uint32_t lanes
         warp->block->open_barriers |= 1U << number;
     }
     check_same_place(warp, in, lanes, barrier);
-    if (barrier->expected && number < BARRIERS)
+    if (barrier->expected && number < BARRIERS) {
+        kjit_emu_drain(warp, lanes);
         kjit_emu_arrive(warp, lanes, kjit_emu_barrier_phases(warp->run, warp->block, number));
+    }
     barrier->arrived[warp->index] |= lanes;
     if (!HAS(in, arrive)) {
         barrier->waiting[warp->index] |= lanes;

@@ -29,6 +29,7 @@ static void arrive(struct rows *rows, const struct instruction *in, uint32_t lan
         kjit_emu_signal(warp, lanes, &cluster->barrier);
         kjit_emu_arrive_fenced(warp, lanes, SCOPE_CLUSTER, &cluster->barrier);
     } else {
+        kjit_emu_drain(warp, lanes);
         kjit_emu_arrive(warp, lanes, &cluster->barrier);
     }
     cluster->barrier.is_begun = true;
