@@ -56,7 +56,7 @@ function(kjit_test_program program)
         file(STRINGS ${source} label REGEX "pthread_create" LIMIT_COUNT 1)
         if(label)
             set(label threads)
-        elseif(suite MATCHES "^compile/nvcc/(meaning|macros|programs)")
+        elseif(suite MATCHES "^compile/nvcc/(meaning|macros|preprocessor|programs|standins)")
             set(label slow) # Their time is nvcc's, so the sanitizers would learn little from them.
         endif()
         if(tests MATCHES "(^|;)TEST")

@@ -56,7 +56,7 @@ static kjit_status begin_nvcc(struct build *build, const char *reason) {
             may_have_extended_lambda(build->request->recipe, &unit->nvcc.includes);
         // With a run spent, there is no room to wait until nvcc asks for this, and then to check the result.
         if (unit->runs == 1 && !unit->code_run.relaxed_constexpr &&
-            kjit_strict_word(&unit->nvrtc.words, "constexpr std")) {
+            kjit_word_among(&unit->nvrtc.words, "constexpr std")) {
             unit->code_run.relaxed_constexpr = true;
             unit->guesses = false;
         }
@@ -97,6 +97,10 @@ static kjit_status fail_without_nvcc(struct build *build, const char *obstacle) 
 }
 
 kjit_status kjit_turn_to_nvcc(struct build *build, struct finding why, const char *refusal) {
+    if (refusal && strstr(refusal, WRONG_POW) && strstr(why.what, "\"pow\"")) {
+        why.what = "pow(float, int) is a float under NVRTC, and a double under nvcc or after std::";
+        refusal = NULL;
+    }
     build->choice = why;
     build->nvrtc_refusal = refusal;
     kjit_status status = kjit_nvcc_find(&build->arena, build->request->toolkit,
@@ -136,8 +140,7 @@ kjit_status kjit_choose_compiler(struct build *build) {
     build->compiler = COMPILER_NVRTC;
     EACH_UNIT(unit, build) {
         TRY(begin_unit(build, unit, &unit->nvrtc.includes, "for the code"));
-        unit->may_hide_host_code =
-            asked == COMPILER_AUTO && unit->nvrtc.hides_host_code && unit->nvrtc.words.strict.count;
+        unit->may_hide_host_code = asked == COMPILER_AUTO && unit->nvrtc.hides_host_code;
     }
     return kjit_nvrtc_check_arch(build->request->toolkit, build->request->arch);
 }
@@ -170,16 +173,6 @@ kjit_status kjit_fail_after_nvcc(struct build *build, const char *log, bool ran)
     return advice ? kjit_fail_compile(recipe, log, advice) : FAIL_NO_MEMORY();
 }
 
-static const char *reason_for_nvrtc(const struct build *build) {
-    if (build->request->recipe->compiler == COMPILER_NVRTC) return "it was asked for";
-    EACH_UNIT(unit, build)
-        for (size_t i = 0; i < unit->nvrtc.includes.files.count; i++) {
-            const struct file *file = unit->nvrtc.includes.files.items[i];
-            if (file->is_users && file->scan.tests_nvrtc) return REASON_TESTS_NVRTC;
-        }
-    return "it reads the source as nvcc would";
-}
-
 static kjit_status record_nvcc(struct build *build, struct choice *choice) {
     struct arena *arena = &build->image->arena;
     const string_vector *folders = &build->table.system_dirs;
@@ -202,8 +195,9 @@ kjit_status kjit_record_choice(struct build *build) {
     choice->compiler = build->compiler;
     if (build->compiler == COMPILER_NVCC) return record_nvcc(build, choice);
     choice->version = build->request->toolkit->version;
-    choice->reason = reason_for_nvrtc(build);
+    choice->reason = build->request->recipe->compiler == COMPILER_NVRTC ? "it was asked for"
+                                                                        : "it reads the source as nvcc would";
     EACH_UNIT(unit, build)
-        if (kjit_strict_word(&unit->nvrtc.words, "__cplusplus")) choice->nvcc_options = NVCC_CXX11;
+        if (kjit_word_among(&unit->nvrtc.words, "__cplusplus")) choice->nvcc_options = NVCC_CXX11;
     return KJIT_OK;
 }

@@ -34,9 +34,6 @@ struct digest kjit_toolchain_with_runtime(const void *toolkit);
 bool kjit_toolchain_nvcc_id(const void *toolkit, const struct recipe *recipe, const struct choice *then,
                             struct digest *now);
 
-// The reason in the image of a source that NVRTC may have read otherwise than nvcc would.
-#define REASON_TESTS_NVRTC "the source tests __CUDACC_RTC__"
-
 // Gives a sealed image, which holds its own copy of the recipe. It runs the compilers in this process.
 kjit_status kjit_compile(const struct compile_request *request, kjit_image **out);
 

@@ -126,12 +126,12 @@ TEST(messages_and_inputs_are_those_of_a_plain_compile) {
     OK(test_compile_request(late, &image));
     ck_assert_str_eq(test_signatures(image), "k<long>(long (*)[1][2]);");
     ck_assert_str_eq(test_signatures(build("", "k<char>")), "k<char>(char (*)[1][3]);");
-    ck_assert_int_eq(count("used precompiled"), 3);
+    ck_assert_int_eq(count("used precompiled"), 4);
 
     test_write("src/m.cu", "#include \"before.h\"\n" LIBRARY "\nPCH precompiled header;");
     FAILS(test_try_compile(DESC(.path = "src/m.cu", .compiler = "nvrtc", .log = KJIT_LOG_DEBUG)),
           KJIT_ERROR_COMPILE, "m.cu:4: error");
-    ck_assert_int_eq(count("used precompiled"), 4);
+    ck_assert_int_eq(count("used precompiled"), 5);
 }
 
 TEST(the_names_of_headers_in_memory_are_in_the_key) {

@@ -29,7 +29,7 @@ TEST_EACH(finds_the_includes_that_nvrtc_may_follow, INCLUDES) {
     struct arena arena = {0};
     struct scan scan = {0};
     const char *found = "";
-    OK(kjit_scan(&arena, kjit_bytes(INCLUDES[_i].text), &scan));
+    OK(kjit_scan_source(&arena, kjit_bytes(INCLUDES[_i].text), &scan));
     for (size_t i = 0; i < scan.references.count; i++) {
         const struct reference *it = &scan.references.items[i];
         if (!it->host_only) found = test_format("%s%.*s ", found, (int)it->operand.size, it->operand.data);
@@ -50,7 +50,7 @@ static const struct {
 TEST_EACH(finds_the_clock, CLOCKS) {
     struct arena arena = {0};
     struct scan scan = {0};
-    OK(kjit_scan(&arena, kjit_bytes(CLOCKS[_i].text), &scan));
+    OK(kjit_scan_source(&arena, kjit_bytes(CLOCKS[_i].text), &scan));
     ck_assert_int_eq(kjit_clock_pieces_add(&(struct clock_pieces){0}, &scan.clock) != NULL,
                      CLOCKS[_i].uses_clock);
     kjit_arena_free(&arena);
@@ -60,10 +60,11 @@ TEST(a_macro_expands_by_each_of_its_definitions) {
     struct arena arena = {0};
     struct scan scan = {0};
     struct macros macros = {0};
-    OK(kjit_scan(&arena,
-                 kjit_bytes("#define H <DIR/x.h>\n#define DIR a\n#define DIR b/DEEP\n#define DEEP c\n#define "
-                            "LOOP LOOP+\n#define QUOTE(...) #__VA_ARGS__"),
-                 &scan));
+    OK(kjit_scan_source(
+        &arena,
+        kjit_bytes("#define H <DIR/x.h>\n#define DIR a\n#define DIR b/DEEP\n#define DEEP c\n#define "
+                   "LOOP LOOP+\n#define QUOTE(...) #__VA_ARGS__"),
+        &scan));
     for (size_t i = 0; i < scan.macros.count; i++)
         OK(kjit_macros_add(&arena, &macros, &scan.macros.items[i]));
     string_vector texts = {0};

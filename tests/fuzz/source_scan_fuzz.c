@@ -10,7 +10,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     struct scan scan = {0};
     struct macros macros = {0};
     struct guesses guesses = {0};
-    if (kjit_scan(&arena, text, &scan) != KJIT_OK || kjit_guess(&arena, scan.text, &guesses) != KJIT_OK)
+    if (kjit_scan_source(&arena, text, &scan) != KJIT_OK ||
+        kjit_guess(&arena, scan.text, &guesses) != KJIT_OK)
         abort();
     for (size_t i = 0; i < scan.macros.count; i++)
         if (kjit_macros_add(&arena, &macros, &scan.macros.items[i]) != KJIT_OK) abort();

@@ -58,13 +58,14 @@ static void note_seen(struct includes *includes, const char *name, const void *d
 static kjit_status take_in(struct includes *includes, struct file *file) {
     struct arena *arena = includes->table->arena;
     file->scan.is_library = file->first && !file->is_users;
-    if (!file->scanned) TRY(kjit_scan(arena, file->text, &file->scan));
+    if (!file->scanned) TRY(kjit_scan_source(arena, file->text, &file->scan));
     file->scanned = true;
     if (!PUSH(arena, &includes->files, file)) return FAIL_NO_MEMORY();
     if (!file->first && strcmp(file->name, OPTIONS_NAME) != 0)
         note_seen(includes, file->shown ? file->shown : file->name, file->text.data, file->text.size);
     if (!file->is_users) includes->library_bytes += file->text.size;
-    if (file->scan.poses_as_host) includes->poses_as_host = true;
+    // A header of kjit's that does so includes what that uncovers.
+    if (file->scan.poses_as_host && (file->first || file->is_users)) includes->poses_as_host = true;
     for (size_t i = 0; i < file->scan.macros.count; i++) {
         file->scan.macros.items[i].is_users = file->is_users;
         TRY(kjit_macros_add(arena, &includes->macros, &file->scan.macros.items[i]));

@@ -15,10 +15,6 @@ kjit_status kjit_macros_add(struct arena *arena, struct macros *macros, const st
     return kept ? KJIT_OK : FAIL_NO_MEMORY();
 }
 
-const struct definition *kjit_macros_find(const struct macros *macros, struct token word) {
-    return word.kind == TOKEN_WORD ? kjit_map_get(&macros->by_name, word.text, word.size) : NULL;
-}
-
 // A wrapper starts with the test, or its negation or a bracket: nothing else is followed, to stay quick.
 static bool leads_to_test(const struct macros *macros, struct token word, int *steps) {
     if (kjit_token_is(word, "__has_include") || kjit_token_is(word, "__has_include_next")) return true;

@@ -17,8 +17,14 @@ struct macros {
 // `macro` must last as long as `macros`.
 kjit_status kjit_macros_add(struct arena *arena, struct macros *macros, const struct macro *macro);
 
-// NULL if `word` is no macro.
-const struct definition *kjit_macros_find(const struct macros *macros, struct token word);
+// NULL if `name` is no macro.
+static inline const struct definition *kjit_macros_named(const struct macros *macros, struct bytes name) {
+    return kjit_map_get(&macros->by_name, name.data, name.size);
+}
+
+static inline const struct definition *kjit_macros_find(const struct macros *macros, struct token word) {
+    return word.kind == TOKEN_WORD ? kjit_macros_named(macros, kjit_token_bytes(word)) : NULL;
+}
 
 // Whether `name(...)` may come to __has_include.
 bool kjit_macros_test_for_header(const struct macros *macros, struct bytes name);

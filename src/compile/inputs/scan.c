@@ -23,7 +23,8 @@ static kjit_status scan_define(struct arena *arena, struct bytes line, struct re
     struct lexer inside = kjit_lexer(line);
     struct token name = kjit_token_next(&inside);
     struct macro macro = {.name = {name.text, name.size},
-                          .takes_arguments = inside.at < inside.end && *inside.at == '('};
+                          .takes_arguments = inside.at < inside.end && *inside.at == '(',
+                          .host_only = like.host_only};
     if (macro.takes_arguments) {
         inside.at++;
         macro.params = kjit_token_group(&inside, '(', ')');
@@ -39,13 +40,6 @@ static kjit_status scan_define(struct arena *arena, struct bytes line, struct re
     return scan_calls(arena, macro.body, like, scan);
 }
 
-static bool names_nvrtc(struct bytes condition) {
-    struct lexer lexer = kjit_lexer(condition);
-    for (struct token token; (token = kjit_token_next(&lexer)).kind != TOKEN_END;)
-        if (kjit_token_is(token, "__CUDACC_RTC__")) return true;
-    return false;
-}
-
 static kjit_status scan_directive(struct arena *arena, const struct source_reader *reader,
                                   struct scan *scan) {
     const struct directive *directive = &reader->directive;
@@ -53,7 +47,6 @@ static kjit_status scan_directive(struct arena *arena, const struct source_reade
                              .host_only = reader->conditions.dead_from,
                              .certain = kjit_conditions_certain(&reader->conditions)};
     if (directive->is_condition) {
-        scan->tests_nvrtc = scan->tests_nvrtc || names_nvrtc(directive->rest);
         like.host_only = !directive->undecided;
         return scan_calls(arena, directive->rest, like, scan);
     }
@@ -90,7 +83,20 @@ const char *kjit_clock_pieces_add(struct clock_pieces *all, const struct clock_p
     return NULL;
 }
 
-kjit_status kjit_scan(struct arena *arena, struct bytes text, struct scan *out) {
+// Most texts can be ruled out without the lexer, which is slower.
+bool kjit_has_word(struct bytes text, struct bytes word) {
+    const char *at = text.data, *end = text.size ? text.data + text.size : NULL;
+    while (
+        end && (at = memmem(at, (size_t)(end - at), word.data, word.size)) &&
+        ((at > text.data && kjit_in_word(at[-1])) || (at + word.size < end && kjit_in_word(at[word.size]))))
+        at++;
+    struct lexer lexer = kjit_lexer(text);
+    for (struct token token; at && (token = kjit_token_next(&lexer)).kind != TOKEN_END;)
+        if (token.size == word.size && memcmp(token.text, word.data, word.size) == 0) return true;
+    return false;
+}
+
+kjit_status kjit_scan_source(struct arena *arena, struct bytes text, struct scan *out) {
     TRY(kjit_join_lines(arena, text, &out->text));
     struct source_reader reader = kjit_source_reader(out->text);
     while (kjit_source_next_directive(&reader)) TRY(scan_directive(arena, &reader, out));

@@ -19,6 +19,7 @@ struct reference {
 struct macro {
     struct bytes name, params, body;
     bool takes_arguments;
+    bool host_only;
     bool is_users; // Set by whoever collects the macros of several files.
 };
 
@@ -39,13 +40,15 @@ struct scan {
     struct bytes text; // With its lines joined. All else here points into it.
     VECTOR(struct reference) references;
     VECTOR(struct macro) macros;
-    bool tests_nvrtc;   // A condition names __CUDACC_RTC__.
     bool poses_as_host; // It undefines a macro that `host_only` relies on.
     struct clock_pieces clock;
 };
 
 // `text` has been through kjit_text_clean, and must last as long as `out`, which starts with no more than
 // `is_library`.
-kjit_status kjit_scan(struct arena *arena, struct bytes text, struct scan *out);
+kjit_status kjit_scan_source(struct arena *arena, struct bytes text, struct scan *out);
+
+// Whether `word` is a token of `text`.
+bool kjit_has_word(struct bytes text, struct bytes word);
 
 #endif

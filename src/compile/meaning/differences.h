@@ -5,12 +5,21 @@
 
 #include "compile/nvrtc/input.h"
 
+// All that stay with NVRTC. tests/compile/nvcc/preprocessor_test.c holds each against nvcc.
+#define COVERED_DIRECTIVES \
+    "define undef if ifdef ifndef elif else endif include include_next line error warning pragma"
+#define COVERED_PRAGMAS                                                                                   \
+    "once pack unroll nounroll ivdep loop omp message warning region endregion diagnostic nv_diagnostic " \
+    "nv_diag_suppress "                                                                                   \
+    "nv_diag_warning nv_diag_default diag_suppress diag_default nv_exec_check_disable hd_warning_disable"
+
 // Each of these leaves `out->what` NULL where it finds nothing.
 
-// Before a compile: macros, pragmas, literals, and stand-ins that are not exact.
+// Before a compile. It covers all that NVRTC would read, but for the toolkit's headers and kjit's own.
 kjit_status kjit_find_difference(const struct nvrtc_input *input, struct finding *out);
 
-// Its part that looks at attributes which change the layout of a struct.
+// Its parts that look at directives and macros, and at attributes which change the layout of a struct.
+kjit_status kjit_find_preprocessor_difference(const struct nvrtc_input *input, struct finding *out);
 kjit_status kjit_find_layout_difference(const struct nvrtc_input *input, struct finding *out);
 
 // After a compile: a warning that NVRTC ignored something.
@@ -21,5 +30,10 @@ kjit_status kjit_find_host_program(const struct source *source, struct finding *
 
 // `what` is NULL where there was no memory to make it.
 kjit_status kjit_finding_at(const struct file *file, const char *at, const char *what, struct finding *out);
+
+// Ends a search with a finding. `check` has the members `input`, `file` and `out`.
+#define FOUND(check, at, ...)          \
+    kjit_finding_at((check)->file, at, \
+                    kjit_arena_format((check)->input->includes.table->arena, __VA_ARGS__), (check)->out)
 
 #endif

@@ -4,21 +4,21 @@
 #ifndef KJIT_COMPILE_MEANING_HOST_MACROS_H
 #define KJIT_COMPILE_MEANING_HOST_MACROS_H
 
-#include "base/text.h"
+#include "compile/inputs/includes.h"
 
-// All lists are as kjit_is_among takes them.
 struct macro_group {
-    const char *headers; // Those that define them. NULL where they differ with no #include.
-    const char *macros;
+    const char
+        *headers;       // Those that define them, for kjit_is_among. NULL where they differ with no #include.
+    const char *macros; // Patterns for fnmatch, each after a space, and with two plain characters first.
 };
 
-enum { MACRO_GROUP_COUNT = 8 };
+enum { MACRO_GROUP_COUNT = 9 };
 extern const struct macro_group kjit_macro_groups[MACRO_GROUP_COUNT];
 
 // NULL for a macro that is in none.
 const struct macro_group *kjit_macro_group_of(struct bytes name);
 
-// Whether a header of the system's may bring in the macros of any group, as most of C++'s do.
-bool kjit_header_has_any_macro(struct bytes header);
+// A bit for each group whose macros nvcc may get from what the source includes.
+unsigned kjit_macro_groups_included(const struct includes *includes);
 
 #endif

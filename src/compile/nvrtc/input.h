@@ -8,8 +8,8 @@
 #include "compile/run/diagnostics.h"
 #include "compile/run/run.h"
 
-// Under NVRTC these return other types. The prelude can mend them only by giving them other names.
-#define RENAMED_FUNCTIONS "pow isfinite isinf isnan signbit"
+// In NVRTC's error for a call of its pow(float, int). See <kjit/std/math_overloads.h>.
+#define WRONG_POW "__use_std_pow"
 
 struct nvrtc_input {
     struct includes includes;

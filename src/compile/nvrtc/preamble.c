@@ -112,21 +112,6 @@ static kjit_status move_needed_items(struct division *division) {
     return KJIT_OK;
 }
 
-// NVRTC knows a file that has `#pragma once` by its inode, and names a header in memory as debuggers are to.
-static struct digest sum_inputs(const struct includes *part, const struct preamble *preamble) {
-    struct digest sum = kjit_digest_more(part->seen, preamble->directives, strlen(preamble->directives));
-    for (size_t i = 0; i < part->files.count; i++) {
-        const struct file *file = part->files.items[i];
-        if (!file->is_users) continue;
-        char identity[IDENTITY_SIZE];
-        if (file->first) kjit_file_identity(&file->first->state, identity);
-        bool in_memory = !file->first && kjit_map_get(&part->memory_by_name, file->name, strlen(file->name));
-        const char *more = file->first ? identity : in_memory ? part->table->debug_folder : "";
-        sum = kjit_digest_more(sum, more, strlen(more));
-    }
-    return sum;
-}
-
 // Each macro that moves may mention others, and each item that moves may include a file that does.
 kjit_status kjit_prelude_divide(struct nvrtc_input *input, struct includes *part,
                                 const prelude_items *items) {
@@ -151,7 +136,9 @@ kjit_status kjit_prelude_divide(struct nvrtc_input *input, struct includes *part
     TRY(join(&division, false, false, &tail));
     input->prelude = head.data;
     input->prelude_tail = tail.data;
-    if (input->has_preamble) input->preamble.inputs = sum_inputs(part, &input->preamble);
+    const char *directives = input->preamble.directives;
+    if (input->has_preamble)
+        input->preamble.inputs = kjit_digest_more(part->seen, directives, strlen(directives));
     // It would be the name under which the headers were precompiled.
     input->may_precompile = input->has_preamble && !kjit_word(&input->words, kjit_bytes("__BASE_FILE__"));
     return KJIT_OK;

@@ -37,6 +37,8 @@ struct mentions {
     const struct includes *part;
     struct map words;  // Of the user's files, and of the macros that have been added.
     size_t files_read; // Into `words`.
+    struct map index;  // The words of the library's files.
+    size_t files_indexed, searches;
 };
 
 kjit_status kjit_mentions_add(struct mentions *mentions, struct bytes text);

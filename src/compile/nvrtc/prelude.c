@@ -6,7 +6,6 @@
 #include "compile/options/parts.h"
 
 #define MACHINE_MACROS "kjit/std/machine.h"
-#define MATH_OVERLOADS "kjit/std/math_overloads.h"
 
 #ifdef __aarch64__
 #define OTHER_MACHINE "__x86_64* __amd64__"
@@ -24,13 +23,12 @@ static const struct supply {
     {"cstddef", "max_align_t", true},
     {"cstdio", "FILE", true},
     {"cstdlib", "", true},
-    {"cstring", "memmove memcmp strlen", true},
     {"ctime", "time_t", true},
     {"sys/types.h", "uint ushort ulong u_char u_short u_int u_long u_int*_t ssize_t off_t", true},
     {"cmath", "float_t double_t", true},
     {"kjit/std/builtins.h",
      "cudaGridDependencySynchronize cudaTriggerProgrammaticLaunchCompletion "
-     "cudaGetCurrentGraphExec __builtin_popcount* __builtin_clz* __builtin_ctz*",
+     "cudaGetCurrentGraphExec __builtin_popcount* __builtin_clz*",
      true},
     {"cstdint", "int*_t uint*_t", false},
     {"cfloat", "", false},
@@ -42,7 +40,7 @@ static const char *const STD_HEADERS[] = {
     "numeric", "array",   "limits", "type_traits", "utility", "functional", "iterator",
 };
 
-// The macro of <kjit/std/math_overloads.h> that gives each function its overloads for integers.
+// The macro of <kjit/std/math_overloads.h> that declares what each function lacks.
 static const char *const OVERLOADS[][2] = {
     {"__KJIT_BINARY", "atan2 copysign fdim fmax fmin fmod hypot nextafter remainder"},
     {"__KJIT_UNARY",
@@ -51,8 +49,8 @@ static const char *const OVERLOADS[][2] = {
      "rint round sin sinh sqrt tan tanh tgamma trunc"},
     {"__KJIT_SCALING", "frexp ldexp scalbln scalbn"},
     {"__KJIT_TERNARY", "fma"},
-    {"__KJIT_CLASSIFY",
-     "fpclassify isgreater isgreaterequal isless islessequal islessgreater isnormal isunordered"},
+    {"__KJIT_POW", "pow"},
+    {"__KJIT_PREDICATE", PREDICATES},
 };
 
 struct prelude {
@@ -106,15 +104,11 @@ static kjit_status note_supplied(struct prelude *prelude, struct bytes name) {
 // Each is defined only where it is named, since the toolkit's headers would take it for a host compiler's.
 static kjit_status supply_machine_macros(struct prelude *prelude) {
     struct scan scan = {.is_library = true};
-    TRY(kjit_scan(prelude->arena, standin(MACHINE_MACROS)->contents, &scan));
+    TRY(kjit_scan_source(prelude->arena, standin(MACHINE_MACROS)->contents, &scan));
     for (const struct macro *macro = scan.macros.items; macro < scan.macros.items + scan.macros.count;
          macro++) {
         const struct word *word = kjit_word(&prelude->input->words, macro->name);
         if (!word || word->uses & WORD_ASSIGNED || kjit_is_among(macro->name, OTHER_MACHINE)) continue;
-        // A library that is written for NVRTC may take these as a sign of a host.
-        if (!word->file &&
-            kjit_is_among(macro->name, "*linux *linux__ *unix *unix__ __x86_64* __amd64__ __aarch64__"))
-            continue;
         if (*macro->name.data != '_' && !(word->uses & WORD_TESTED)) continue; // It may be an enumerator.
         int size = (int)(macro->body.data + macro->body.size - macro->name.data);
         TRY(add_text(prelude, true,
@@ -130,11 +124,10 @@ static kjit_status supply_header(struct prelude *prelude, const struct supply *s
     struct scan scan = {.is_library = true};
     bool wanted = false;
     unsigned all_uses = 0;
-    TRY(kjit_scan(prelude->arena, standin(supply->header)->contents, &scan));
+    TRY(kjit_scan_source(prelude->arena, standin(supply->header)->contents, &scan));
     for (size_t i = 0; i < scan.macros.count; i++) {
-        unsigned its_uses = uses_of(prelude, scan.macros.items[i].name);
-        wanted = wanted || its_uses;
-        all_uses |= its_uses;
+        wanted = wanted || kjit_word(words, scan.macros.items[i].name);
+        all_uses |= uses_of(prelude, scan.macros.items[i].name);
     }
     for (size_t i = 0; *supply->names && !wanted && i < words->all.count; i++)
         wanted = !(words->all.items[i]->uses & WORD_TYPEDEF) &&
@@ -148,63 +141,51 @@ static kjit_status supply_header(struct prelude *prelude, const struct supply *s
     return add_option(prelude, all_uses & WORD_DEFINED, "--diag-suppress=47"); // A macro is defined again.
 }
 
+// A stand-in may make `is_same_v`, `decay_t` and `sqrtf` from one word.
+static bool declares(const char *header, struct bytes name) {
+    struct bytes text = standin(header)->contents;
+    size_t ending = kjit_is_among(name, "*_v *_t") ? 2 : kjit_is_among(name, "*f") ? 1 : 0;
+    return kjit_has_word(text, name) ||
+           (ending && ending < name.size && kjit_is_among(kjit_bytes(header), "type_traits cmath") &&
+            kjit_has_word(text, (struct bytes){name.data, name.size - ending}));
+}
+
 static kjit_status supply_std_headers(struct prelude *prelude) {
     const struct words *words = &prelude->input->words;
-    struct map found = {0};
+    bool wanted[COUNT_OF(STD_HEADERS) + 1] = {0};
     if (words->opens_std && uses(prelude, "swap")) TRY(add_include(prelude, "kjit/std/core.h"));
-    for (size_t i = 0; uses(prelude, "std") && i < COUNT_OF(STD_HEADERS); i++) {
-        struct lexer lexer = kjit_lexer(standin(STD_HEADERS[i])->contents);
-        bool wanted = false;
-        for (struct token token, last = {0}; (token = kjit_token_next(&lexer)).kind != TOKEN_END;
-             last = token) {
-            if (!(uses_of(prelude, kjit_token_bytes(token)) & WORD_IN_STD) || kjit_token_is(last, ".") ||
-                kjit_token_among(token, "move forward initializer_list") ||
-                kjit_map_get(&found, token.text, token.size))
-                continue;
-            if (!kjit_map_put(prelude->arena, &found, token.text, token.size, &found))
-                return FAIL_NO_MEMORY();
-            wanted = true;
-        }
-        if (wanted) TRY(add_include(prelude, STD_HEADERS[i]));
+    for (size_t i = 0; i < words->all.count; i++) {
+        const struct word *word = words->all.items[i];
+        if (!(word->uses & WORD_IN_STD) ||
+            kjit_is_among(word->text, "move forward initializer_list pow " PREDICATES))
+            continue;
+        size_t first = 0;
+        while (first < COUNT_OF(STD_HEADERS) && !declares(STD_HEADERS[first], word->text)) first++;
+        wanted[first] = true;
     }
+    for (size_t i = 0; i < COUNT_OF(STD_HEADERS); i++)
+        if (wanted[i]) TRY(add_include(prelude, STD_HEADERS[i]));
     return KJIT_OK;
 }
 
-#define INCLUDE_OVERLOADS "#include <" MATH_OVERLOADS ">\n"
-
-// Without these, fmax(1.5f, 2) would be a float where nvcc's is a double. A header's `using ::fmax` takes
-// only those before it, so a preamble gets them all, whatever follows it.
+// These come before any macro of the user's, and do no harm where they are not used. A header's `using
+// ::fmax` takes only those before it, so a preamble gets them all, whatever follows it.
 static kjit_status supply_math_overloads(struct prelude *prelude, bool all) {
-    bool has_cmath = kjit_includes_have_builtin(&prelude->input->includes, "cmath");
-    const char *include = INCLUDE_OVERLOADS;
+    const struct nvrtc_input *input = prelude->input;
+    const char *include = "#include <kjit/std/math_overloads.h>\n";
     for (size_t i = 0; i < COUNT_OF(OVERLOADS); i++) {
         struct lexer names = kjit_lexer(kjit_bytes(OVERLOADS[i][1]));
         for (struct token name; (name = kjit_token_next(&names)).kind != TOKEN_END;) {
-            unsigned its_uses = uses_of(prelude, kjit_token_bytes(name));
-            // A macro may paste a name together, and with these the difference would be silent.
-            if (its_uses & WORD_DEFINED || !(its_uses || all || (has_cmath && i == 0))) continue;
+            if (!all && !kjit_words_may_spell(&input->words, kjit_token_bytes(name))) continue;
             TRY(add_first(prelude, true,
                           kjit_arena_format(prelude->arena, "%s%s(%.*s)\n", include, OVERLOADS[i][0],
                                             (int)name.size, name.text)));
             include = "";
         }
     }
-    return KJIT_OK;
-}
-
-static kjit_status rename_functions(struct prelude *prelude, bool all) {
-    struct lexer renamed = kjit_lexer(kjit_bytes(RENAMED_FUNCTIONS));
-    for (struct token name; (name = kjit_token_next(&renamed)).kind != TOKEN_END;) {
-        unsigned its_uses = uses_of(prelude, kjit_token_bytes(name));
-        int size = (int)name.size;
-        if (!(all || its_uses & WORD_CALLED) || its_uses & (WORD_UNCALLED | WORD_DEFINED)) continue;
-        const char *text =
-            kjit_arena_format(prelude->arena, INCLUDE_OVERLOADS "%s(%.*s)\n#define %.*s __kjit_%.*s\n",
-                              kjit_token_is(name, "pow") ? "__KJIT_POW" : "__KJIT_PREDICATE", size, name.text,
-                              size, name.text, size, name.text);
-        TRY(add(prelude, (struct prelude_item){text, .macro = kjit_token_bytes(name)}));
-    }
-    return KJIT_OK;
+    bool is_auto = input->includes.table->request->recipe->compiler == COMPILER_AUTO;
+    return add_text(prelude, is_auto && kjit_words_may_spell(&input->words, kjit_bytes("pow")),
+                    "__KJIT_REFUSE_POW\n");
 }
 
 static kjit_status add_macro_option(struct prelude *prelude, const char *option) {
@@ -216,38 +197,42 @@ static kjit_status add_macro_option(struct prelude *prelude, const char *option)
     return add(prelude, item);
 }
 
-// Thrust's algorithms and <cuda.h> have host functions among what kernels use.
-static void find_special_headers(const struct includes *includes, bool *thrust, bool *driver_api,
-                                 bool *libcudacxx) {
-    for (size_t i = 0; i < includes->inclusions.count; i++) {
-        struct bytes name = includes->inclusions.items[i].name;
-        *driver_api |= bytes_are(name, "cuda.h");
-        *thrust |= kjit_is_among(name, "thrust/*") &&
-                   !kjit_is_among(name, "thrust/functional.h thrust/pair.h thrust/tuple.h thrust/version.h "
-                                        "thrust/iterator/* thrust/type_traits/* thrust/detail/*");
-    }
+static bool includes_any(const struct includes *includes, const char *wanted, const char *except) {
+    for (size_t i = 0; i < includes->inclusions.count; i++)
+        if (kjit_is_among(includes->inclusions.items[i].name, wanted) &&
+            !kjit_is_among(includes->inclusions.items[i].name, except))
+            return true;
+    return false;
+}
+
+static bool has_thrust(const struct includes *includes) {
+    return includes_any(includes, "thrust/*",
+                        "thrust/functional.h thrust/pair.h thrust/tuple.h thrust/version.h "
+                        "thrust/iterator/* thrust/type_traits/* thrust/detail/*");
+}
+
+static bool reaches(const struct includes *includes, const char *path) {
     for (size_t i = 0; i < includes->files.count; i++)
-        *libcudacxx |=
-            kjit_is_among(kjit_bytes(includes->files.items[i]->name), "*/cuda/std/detail/__config");
+        if (kjit_is_among(kjit_bytes(includes->files.items[i]->name), path)) return true;
+    return false;
 }
 
 kjit_status kjit_prelude_list(struct nvrtc_input *input, prelude_items *out) {
     const struct recipe *recipe = input->includes.table->request->recipe;
     struct prelude *prelude = &(struct prelude){input, input->includes.table->arena, out};
-    bool thrust = false, unused = false;
-    find_special_headers(&input->includes, &thrust, &unused, &unused);
+    bool thrust = has_thrust(&input->includes);
     TRY(add_text(prelude, uses(prelude, "NULL"), "#undef NULL\n#define NULL 0L\n"));
     // NVRTC defines it as 0 or 1, and nvcc never does.
-    TRY(add_text(prelude, kjit_strict_word(&input->words, "__USE_FAST_MATH__"),
-                 "#undef __USE_FAST_MATH__\n"));
+    TRY(add_text(prelude, uses(prelude, "__USE_FAST_MATH__"), "#undef __USE_FAST_MATH__\n"));
     unsigned int64_uses = uses_of(prelude, kjit_bytes("int64_t")) | uses_of(prelude, kjit_bytes("uint64_t"));
     TRY(add_first(prelude, int64_uses & WORD_LONG_LONG, "#define __KJIT_INT64 long long\n"));
     TRY(supply_machine_macros(prelude));
     TRY(supply_math_overloads(prelude, thrust || input->has_preamble));
-    TRY(rename_functions(prelude, thrust));
     for (size_t i = 0; i < recipe->options.count; i++)
         TRY(add_macro_option(prelude, recipe->options.items[i]));
     TRY(add_first(prelude, thrust, "#include <kjit/std/thrust.h>\n"));
+    TRY(add_first(prelude, reaches(&input->includes, "*/cuda_awbarrier_helpers.h"),
+                  "#include <kjit/std/pipeline.h>\n"));
     for (size_t i = 0; i < COUNT_OF(SUPPLIES); i++) TRY(supply_header(prelude, &SUPPLIES[i]));
     return supply_std_headers(prelude);
 }
@@ -257,26 +242,24 @@ kjit_status kjit_prelude_make(struct nvrtc_input *input) {
     const struct compile_request *request = includes->table->request;
     prelude_items items = {0};
     struct prelude prelude = {input, includes->table->arena, &items};
-    bool thrust = false, driver_api = false, libcudacxx = false;
     TRY(kjit_preamble_find(includes, &part, &input->preamble));
     input->has_preamble = input->preamble.size;
     TRY(kjit_prelude_list(input, &items));
     TRY(kjit_prelude_divide(input, &part, &items));
     TRY(kjit_includes_add_text(includes, input->prelude));
     TRY(kjit_includes_add_text(includes, input->prelude_tail));
-    find_special_headers(includes, &thrust, &driver_api, &libcudacxx);
+    bool libcudacxx = reaches(includes, "*/cuda/std/detail/__config");
 
     // Finding signatures takes C++14, and CUDA 13's libcu++ takes C++17.
     int asked = kjit_recipe_standard(request->recipe),
         least = libcudacxx && request->toolkit->major >= 13 ? 17 : 14;
     input->standard = asked < least ? least : asked;
-    input->hides_host_code =
-        (thrust || driver_api) && !kjit_recipe_option(request->recipe, OPTION_DEFAULT_DEVICE);
+    // Thrust's algorithms and <cuda.h> have host functions among what kernels use.
+    input->hides_host_code = (has_thrust(includes) || includes_any(includes, "cuda.h", "")) &&
+                             !kjit_recipe_option(request->recipe, OPTION_DEFAULT_DEVICE);
     input->has_libcudacxx = libcudacxx;
     TRY(add_option(&prelude, libcudacxx, OPTION_DEFINE "__KJIT_HAS_LIBCUDACXX"));
-    TRY(add_option(&prelude,
-                   uses(&prelude, "__int128") || uses(&prelude, "__int128_t") ||
-                       uses(&prelude, "__uint128_t") || uses(&prelude, "__SIZEOF_INT128__"),
+    TRY(add_option(&prelude, kjit_word_among(&input->words, "__int128* __uint128_t __SIZEOF_INT128__"),
                    "--device-int128"));
     // CUDA 12.9's libcu++ remarks on C++14, which the user may have asked for without asking for libcu++.
     TRY(add_option(&prelude, libcudacxx, OPTION_DEFINE "CCCL_IGNORE_DEPRECATED_CPP_14=1"));

@@ -208,9 +208,6 @@ static kjit_status write_source(struct staging *staging, const struct source *so
 
 static kjit_status restore_names(const struct staging *staging, const char **log) {
     const char *const NAMES[][2] = {
-        {"__kjit_pow", "pow"},
-        {"__kjit_is", "is"},
-        {"__kjit_signbit", "signbit"},
         {"__nv_name_map", "<instantiate>"},
         {"#pragma nv_mangled_name &", "while instantiating      "},
     };

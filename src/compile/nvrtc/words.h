@@ -1,5 +1,6 @@
-// Which identifiers the user's files hold, and roughly how they use each. It is a list of words, not a
-// parse: it says what a source may need and where the compilers may differ, and so may say too much.
+// Which identifiers the user's files hold where NVRTC may read them, and roughly how they use each. It is a
+// list of words, not a parse: it says what a source may need and where the compilers may differ, and so may
+// say too much.
 #ifndef KJIT_COMPILE_NVRTC_WORDS_H
 #define KJIT_COMPILE_NVRTC_WORDS_H
 
@@ -10,27 +11,28 @@ enum {
     WORD_DEFINED = 1 << 1,   // By a #define.
     WORD_ASSIGNED = 1 << 2,  // Before "=".
     WORD_TYPEDEF = 1 << 3,   // The name that a typedef or a `using` declares.
-    WORD_LONG_LONG = 1 << 4, // The same, for a `long long`.
-    WORD_CALLED = 1 << 5,    // Before "(" but not after "void", or else in a macro's hands.
-    WORD_UNCALLED = 1 << 6,  // Neither that nor after "::".
-    WORD_IN_STD = 1 << 7,    // After "std::", in a strict file.
-    WORD_BARE = 1 << 8,      // After none of "::", "." and "->", in a strict file.
+    WORD_LONG_LONG = 1 << 4, // The same, for a `long long`, where NVRTC is sure to read it.
+    WORD_IN_STD = 1 << 5,    // After "std::".
 };
 
+// NVRTC's own functions of these names give an int, and nvcc's a bool. No declaration can replace them.
+#define PREDICATES "isfinite isinf isnan signbit"
+
 struct word {
-    struct bytes text;
+    struct bytes text; // Where it first stands, in the scanned text of `file`.
+    const struct file *file;
     unsigned uses;
-    const struct file *file; // The first strict file that has it, or NULL.
-    const char *at;          // Where, in that file's scanned text.
+    size_t number; // Its place in `all`.
 };
 
 struct words {
     struct map by_text;
     VECTOR(struct word *) all;
-    // The user's files that have to be read as nvcc would. The rest asked for NVRTC's reading.
-    VECTOR(const struct file *) strict;
-    bool has_plain_enum; // One that is not `enum class`, and names no type.
-    bool opens_std;      // A strict file has `using namespace std`.
+    struct word typed_predicate; // The first use of one of PREDICATES in which its type may matter.
+    bool has_plain_enum;         // One that is not `enum class`, and names no type.
+    bool opens_std;              // There is a `using namespace std`.
+    bool packs;                  // There is a `pack(`, as in the pragma.
+    bool pastes;                 // One of the words is a macro with `##`.
 };
 
 kjit_status kjit_words_find(const struct includes *includes, struct words *out);
@@ -40,7 +42,15 @@ static inline const struct word *kjit_word(const struct words *words, struct byt
     return kjit_map_get(&words->by_text, text.data, text.size);
 }
 
-// The first word of a strict file that is in `list`, as kjit_is_among takes it. NULL if there is none.
-const struct word *kjit_strict_word(const struct words *words, const char *list);
+// The first word that is in `list`, as kjit_is_among takes it. NULL if there is none.
+const struct word *kjit_word_among(const struct words *words, const char *list);
+
+// Whether `name` is a key of `words`, or `##` could join it from them and digits.
+bool kjit_is_made_of(const struct map *words, struct bytes name);
+
+// Whether the compiler may come to see `name`, whatever the macros do.
+static inline bool kjit_words_may_spell(const struct words *words, struct bytes name) {
+    return words->pastes ? kjit_is_made_of(&words->by_text, name) : kjit_word(words, name) != NULL;
+}
 
 #endif

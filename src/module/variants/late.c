@@ -32,12 +32,6 @@ static kjit_status fetch(struct change *change) {
     TRY(kjit_variant_obtain(change));
     const kjit_image *late = change->image;
     TRY(kjit_match_kernel(late, change->name, &kernel));
-    if (late->choice.compiler == COMPILER_NVCC &&
-        strcmp(change->inputs->info.compiler_reason, REASON_TESTS_NVRTC) == 0)
-        return FAIL(KJIT_ERROR_COMPILE,
-                    "only nvcc compiles it (%s), and the rest of the module is NVRTC's reading of a "
-                    "source that tests __CUDACC_RTC__; list the template in .instantiate",
-                    late->choice.reason);
     if (!kernel) return FAIL(KJIT_ERROR_NOT_FOUND, "it is not a __global__ function");
     return advise(kjit_sharing_prepare(change, kernel));
 }

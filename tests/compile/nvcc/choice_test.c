@@ -27,27 +27,41 @@ TEST(code_wins_over_the_variable) {
 
 static const struct {
     const char *source, *tester, *other;
-    bool lenient;
-} LIBRARIES[] = {
-    {FOR_NVRTC "#include <lib/other.h>\n", "inc/unused.h", "inc/lib/other.h", true},
-    {"#include <lib/config.h>\n#include <lib/deep/other.h>\n", "inc/lib/config.h", "inc/lib/deep/other.h",
-     true},
-    {"#include <detail/config.h>\n#include <other.h>\n", "inc/detail/config.h", "inc/other.h", true},
-    {"#include <lib/config.h>\n#include <mine/other.h>\n", "inc/lib/config.h", "inc/mine/other.h", false},
-    {"#include \"lib/config.h\"\n#include \"other.h\"\n", "lib/config.h", "other.h", false},
-    {"#include <lib/config.h>\n" BY_GNUC, "inc/lib/config.h", "inc/unused.h", false},
+} FENCED[] = {
+    {FOR_NVRTC "#include <lib/other.h>\n", "inc/unused.h", "inc/lib/other.h"},
+    {"#include <lib/config.h>\n#include <lib/deep/other.h>\n", "inc/lib/config.h", "inc/lib/deep/other.h"},
+    {"#include \"config.h\"\n#include \"other.h\"\n", "config.h", "other.h"},
+    {FOR_NVRTC BY_GNUC, "inc/config.h", "inc/unused.h"},
 };
 
-TEST_EACH(only_what_tests_for_nvrtc_gets_its_reading, LIBRARIES) {
-    test_write(LIBRARIES[_i].tester, FOR_NVRTC);
-    test_write(LIBRARIES[_i].other, BY_GNUC);
-    test_write("a.cu", test_format("%s" ANSWER("VALUE"), LIBRARIES[_i].source));
+TEST_EACH(a_test_for_nvrtc_exempts_nothing_from_the_scan, FENCED) {
+    test_write(FENCED[_i].tester, FOR_NVRTC);
+    test_write(FENCED[_i].other, BY_GNUC);
+    test_write("a.cu", test_format("%s" ANSWER("VALUE"), FENCED[_i].source));
     kjit_module_desc desc = {
         .path = "a.cu", .options = STRINGS("-Iinc"), .cuda_home = test_toolkit_without_nvcc()};
-    if (LIBRARIES[_i].lenient)
-        CONTAINS(test_compile(&desc)->info.compiler_reason, "tests __CUDACC_RTC__");
-    else
-        FAILS(test_try_compile(&desc), KJIT_ERROR_COMPILE, "it tests __GNUC__");
+    FAILS(test_try_compile(&desc), KJIT_ERROR_COMPILE, "it tests __GNUC__");
+    desc.compiler = "nvrtc";
+    OK(test_try_compile(&desc));
+}
+
+TEST(with_no_nvcc_the_error_for_pow_says_what_to_write) {
+    kjit_module_desc desc = {
+        .name = "a", .code = "\n" ANSWER("pow(2.f, *out)"), .cuda_home = test_toolkit_without_nvcc()};
+    FAILS(test_try_compile(&desc), KJIT_ERROR_COMPILE, "a.cu:2: error: NVRTC would read this differently");
+    CONTAINS(kjit_last_error(),
+             "pow(float, int) is a float under NVRTC, and a double under nvcc or after std::");
+    desc.compiler = "nvrtc";
+    OK(test_try_compile(&desc));
+}
+
+EMULATOR_TEST(a_pow_of_the_users_links_with_nvccs_code) {
+    test_write("b.cu", "struct V { int x; };\n__device__ V pow(V v, int n) { return {v.x * n}; }");
+    ck_assert_int_eq(test_shell("%s -rdc=true -arch=compute_80 -ptx b.cu", test_nvcc()).exit_code, 0);
+    const kjit_image_info *info = expect_answer((kjit_module_desc){
+        .code = "struct V { int x; };\n__device__ V pow(V, int);\n" ANSWER("pow(V{6}, 7).x"),
+        .link = (kjit_link_input[]){{.path = "b.ptx"}, {0}}});
+    CONTAINS(info->compiler, "NVRTC");
 }
 
 TEST(with_no_nvcc_the_error_names_the_line_and_the_ways_out) {

@@ -1,5 +1,5 @@
 // Holds kjit's knowledge of macros against nvcc's preprocessor, header by header.
-#include "compile/nvcc/toolkits.h"
+#include "compile/nvcc/values.h"
 
 #include "base/buffer.h"
 #include "compile/inputs/includes.h"
@@ -40,6 +40,10 @@ static const char *undefined_under_nvrtc(const char *includes, string_vector nam
     return log;
 }
 
+static unsigned groups_included(const char *includes) {
+    return kjit_macro_groups_included(&test_nvrtc_input(&arena, DESC(.code = includes))->includes);
+}
+
 static const char *const HEADERS[] = {
     "",
     "assert.h ctype.h iso646.h limits.h math.h stddef.h stdio.h stdlib.h string.h time.h sys/types.h cassert "
@@ -53,28 +57,25 @@ static const char *const HEADERS[] = {
     "errno.h",
     "stdbool.h stdalign.h stdarg.h memory.h",
     "malloc.h",
+    "cuda.h",
     ("algorithm array atomic bitset complex exception functional iostream iterator limits memory new numeric "
-     "optional ratio sstream stdexcept string tuple type_traits utility variant vector"),
+     "optional sstream stdexcept string tuple type_traits utility variant vector"),
     ("cooperative_groups.h mma.h curand_kernel.h cuda/atomic cuda/barrier cuda/std/cstdint "
      "cub/block/block_reduce.cuh"),
 };
 
 TEST_EACH(each_macro_that_nvrtc_lacks_is_known_to_differ, HEADERS) {
     const char *includes = includes_of(HEADERS[_i]), *unknown = "";
-    string_vector names = defined_by_nvcc(includes), headers = words_of(HEADERS[_i]);
+    string_vector names = defined_by_nvcc(includes);
     const char *lacking = undefined_under_nvrtc(includes, names);
-    bool any_group = false;
+    unsigned included = groups_included(includes);
     ck_assert_uint_gt(names.count, 300);
     CONTAINS(lacking, "lacks PATH_MAX;");
-    for (size_t i = 0; i < headers.count; i++)
-        any_group |= kjit_header_has_any_macro(kjit_bytes(headers.items[i]));
     for (size_t i = 0; i < names.count; i++) {
         if (!strstr(lacking, test_format("lacks %s;", names.items[i]))) continue;
         const struct macro_group *group = kjit_macro_group_of(kjit_bytes(names.items[i]));
-        bool known = group && (!group->headers || any_group);
-        for (size_t k = 0; group && !known && k < headers.count; k++)
-            known = kjit_is_among(kjit_bytes(headers.items[k]), group->headers);
-        if (!known) unknown = test_format("%s %s", unknown, names.items[i]);
+        if (!group || (group->headers && !(included >> (group - kjit_macro_groups) & 1)))
+            unknown = test_format("%s %s", unknown, names.items[i]);
     }
     ck_assert_msg(!*unknown, "not listed:%.3000s", unknown);
 }
@@ -95,30 +96,41 @@ TEST(the_compilers_own_macros_are_known_to_differ) {
     ck_assert_msg(!*unknown, "not listed:%.3000s", unknown);
 }
 
-// Each macro of the stand-ins that is a number has to have nvcc's value, size and signedness.
+TEST(names_that_users_choose_are_not_taken_for_the_hosts) {
+    string_vector names = words_of(
+        "STA_COUNT LC_DEBUG SYS_DEBUG SCHED_STATIC CLONE_COUNT SEEK_AHEAD RENAME_ALL M_PIXELS M_LOG_SIZE "
+        "INTERVAL_MAX INTERP_WIDTH FLT_TYPE PRIORITY PRIMES_8 FILE_NAME_MAX CPU_ORACLE CHAR_MAP MOD_ERROR");
+    for (size_t i = 0; i < names.count; i++)
+        ck_assert_msg(!kjit_macro_group_of(kjit_bytes(names.items[i])), "%s is listed", names.items[i]);
+}
+
+// Each macro of the stand-ins that is a number has to have nvcc's value, size and signedness. A string has a
+// sum.
 EMULATOR_TEST(the_stand_ins_macros_have_the_real_values) {
     SKIP_UNLESS(test_has_math_libraries(), "the headers of cuBLAS and cuFFT");
     enum { MOST = 1500 };
     static double values[2][MOST];
     static const char *const COMPILERS[] = {"nvrtc", "nvcc"};
-    const char *code =
-        test_format("%s__global__ void k(double *o) {\n",
-                    includes_of("cerrno cfloat climits cmath cstdint cstdio cstdlib ctime cufft.h"));
+    const char *code = test_format(
+        "%s__device__ int sum(const char *s) { return *s ? *s + 256 * sum(s + 1) : 0; }\n__global__ void "
+        "k(double *o) {\n",
+        includes_of("cerrno cfloat cinttypes climits cmath cstdint cstdio cstdlib ctime cufft.h"));
     string_vector names = {0};
     for (size_t i = 0; i < kjit_standins_count; i++) {
         struct scan scan = {0};
-        OK(kjit_scan(&arena, kjit_standins[i].contents, &scan));
+        OK(kjit_scan_source(&arena, kjit_standins[i].contents, &scan));
         for (size_t k = 0; k < scan.macros.count; k++) {
             const struct macro *macro = &scan.macros.items[k];
             if (macro->takes_arguments || !macro->body.size ||
                 kjit_is_among(macro->name,
-                              "__KJIT* PRI* THRUST* throw __*_TYPE__ __aarch64__ __x86* __amd64__"))
+                              "__KJIT* __CUDACC_RTC__ THRUST* throw __*_TYPE__ __aarch64__ __x86* __amd64__"))
                 continue;
             const char *name = test_format("%.*s", BYTES_ARGS(macro->name));
             OK(kjit_strings_add(&arena, &names, name));
+            const char *value = *macro->body.data == '"' ? test_format("sum(%s)", name) : name;
             code = test_format("%s#ifdef %s\n*o++ = %s; *o++ = sizeof(%s); *o++ = decltype(%s)(-1) / "
                                "2;\n#else\n#error %s\n#endif\n",
-                               code, name, name, name, name, name);
+                               code, name, value, name, value, name);
         }
     }
     ck_assert_uint_gt(names.count, 100);

@@ -1,8 +1,6 @@
 // The rule: under default settings a source gives what nvcc gives, or an error. Each case is compiled by nvcc
 // itself, by kjit, and by kjit with nvcc hidden, and the values that its kernel writes are compared.
-#include "compile/nvcc/toolkits.h"
-
-enum { MOST_VALUES = 1024 };
+#include "compile/nvcc/values.h"
 
 // The kernel's `zero` is 0, but the compiler does not know that.
 #define KERNEL(body) \
@@ -13,7 +11,7 @@ enum { MOST_VALUES = 1024 };
 #define LAYOUT(type, member) \
     KERNEL(PUT("sizeof(" type ")") PUT("alignof(" type ")") PUT("offsetof(" type ", " member ")"))
 #define TESTS(condition) "\n#" condition "\n#define V 1\n#else\n#define V 2\n#endif" GIVES("V")
-#define RELAXED "--expt-relaxed-constexpr"
+#define FENCE "#ifndef __CUDACC_RTC__\nvoid launch(float *);\n#endif\n"
 
 enum taken { NVRTC, NVCC, NEITHER };
 
@@ -66,6 +64,10 @@ static const struct source_case {
     {NVCC,
      "#define ALIGN(n) __align__(n)\nstruct ALIGN(4) R { char tag; double value; };" LAYOUT("R", "value"),
      {0}},
+    {NVCC,
+     "#define WITH(x) __attribute__((x))\nstruct WITH(aligned(2)) R { char tag; int value; };" LAYOUT(
+         "R", "value"),
+     {0}},
     {NVCC, "struct R { char tag; int value __attribute__((aligned(2))); };" LAYOUT("R", "value"), {0}},
     {NVCC,
      "struct V { int x; __device__ V(); };\nstruct __attribute__((packed)) R { char tag; V value; };" LAYOUT(
@@ -76,7 +78,7 @@ static const struct source_case {
      "template <class T, int N> struct __align__(sizeof(T) * N) Pack { T v[N]; };\n"
      "struct __align__(8) F { float x, y; __device__ float sum() { return x + y; } };\n"
      "struct __align__(16) R { P p; Pack<short, 4> k; F value; };\n"
-     "#pragma unroll_me_not\n[[gnu::always_inline]] __device__ inline void f() {}" LAYOUT("R", "value"),
+     "[[gnu::always_inline]] __device__ inline void f() {}" LAYOUT("R", "value"),
      {0}},
     {NVRTC,
      "#include <complex>\n#include <array>\nstruct R { float gain; std::complex<float> z; std::array<int, 0> "
@@ -117,6 +119,26 @@ static const struct source_case {
          BITS("FLT_MAX") BITS("M_PI")),
      {0}},
     {NVRTC, "#define INFINITY 40\n" KERNEL(BITS("INFINITY") BITS("M_PI")), {"-DM_PI=2"}},
+    {NVRTC,
+     "#include <cuda.h>\n#include <cstdint>\n#include <cuda_pipeline.h>\n"
+     "#if CUDA_VERSION >= 11000 && !defined STA_COUNT && !defined LC_DEBUG\n#define V uint64_t\n#endif" GIVES(
+         "sizeof(V)"),
+     {0}},
+    {NVRTC,
+     "#include <stdint.h>\n#ifdef _MSC_VER\ntypedef long long int64_t;\n#endif\n"
+     "__device__ int f(long) { return 1; }\n__device__ int f(long long) { return 2; }" GIVES("f(int64_t())"),
+     {0}},
+    {NVCC,
+     "#define N 1\n#pragma pack(push, N)\nstruct R { char tag; int value; };\n#pragma pack(pop)" LAYOUT(
+         "R", "value"),
+     {0}},
+    // A fence hides only what is in it.
+    {NVCC, FENCE "struct R { char tag; int value; } __attribute__((packed));" LAYOUT("R", "value"), {0}},
+    {NVCC, FENCE TESTS("ifdef __NVCC__"), {0}},
+    {NVRTC,
+     "#ifndef __CUDACC_RTC__\n#ifdef __GNUC__\nstruct R { int i; } "
+     "__attribute__((packed));\n#endif\n#endif" GIVES("1"),
+     {0}},
     // Literals.
     {NVCC, GIVES("'\\e'"), {0}},
     {NVCC, KERNEL(PUT("L\"\xc3\xa9\"[0]") PUT("sizeof u8\"\xc3\xa9\"")), {0}},
@@ -125,16 +147,32 @@ static const struct source_case {
      {0}},
     // Functions.
     {NVRTC,
-     KERNEL("float x = 1.1f + zero;" BITS("pow(x, 7)") BITS("pow(x, 7.f)") BITS("pow(1.1 + zero, 7)")
+     KERNEL("float x = 1.1f + zero;" BITS("(std::pow)(x, 7)") BITS("pow(x, 7.f)") BITS("pow(1.1 + zero, 7)")
                 BITS("fmax(x, 16777217)") BITS("atan2(x, 3)") BITS("fmod(x, 0.7)") BITS("sqrt(zero + 2)")
                     BITS("std::pow(x, 3)") BITS("fma(x, 3, 1.f)")),
      {RELAXED}},
     {NVRTC,
      "#include <cuda_runtime.h>\n__global__ void pow(int *) {}" GIVES(
-         "sizeof(isnan(1.f + zero)) + 10 * signbit(zero - 1.)"),
+         "sizeof(std::isnan(1.f + zero)) + 10 * signbit(zero - 1.)"),
      {0}},
-    {NVRTC, KERNEL(BITS("OPERATION(1.1f + zero, 7)")), {"-DOPERATION=pow", RELAXED}},
-    {NVCC, "struct Law { float pow; };" KERNEL(BITS("pow(Law{1.1f + zero}.pow, 7)")), {0}},
+    {NVCC, KERNEL(BITS("OPERATION(1.1f + zero, 7)")), {"-DOPERATION=pow"}},
+    {NVCC, "#define JOIN(a, b) a##b\nenum { N = 100 };" KERNEL(BITS("(JOIN(p, ow))(1.1f + zero, N)")), {0}},
+    {NVRTC,
+     "#ifdef FAST\n#define pow(a, b) __powf(a, b)\n#define fmax max\n#endif\nstruct Law { double pow; };\n"
+     "#define JOIN(a, b) a##b\n#define TEXT(x) #x\n#define EXPANDED(x) TEXT(x)" KERNEL(
+         BITS("(pow)(Law{1.1 + zero}.pow, 100)") BITS("fmax(1.5f + zero, 16777217)")
+             BITS("JOIN(f, min)(2e7f + zero, 16777217)") PUT("sizeof EXPANDED(pow(2,3))")),
+     {RELAXED}},
+    {NVRTC,
+     KERNEL("float x = 1.f / zero; bool a = isnan(x); if (isinf(x)) o[3] = signbit(-x);" PUT(
+         "a || !isfinite(x)") PUT("sizeof(std::isnan(x))")),
+     {0}},
+    {NVCC, KERNEL("auto a = isnan(1.f + zero);" PUT("sizeof a")), {0}},
+    {NVCC, "#include <bit>\n" GIVES("sizeof(std::bit_width(1ull))"), {"-std=c++20"}},
+    {NVCC,
+     "#include <limits>\nconstexpr float nan_ = std::numeric_limits<float>::signaling_NaN();" GIVES(
+         "__float_as_int(nan_)"),
+     {0}},
     {NVCC,
      "#include <numeric>\n" KERNEL("unsigned char a[] = {200, 100};" PUT("std::reduce(a, a + 2)")),
      {"-std=c++20", RELAXED}},
@@ -145,32 +183,6 @@ static const struct source_case {
      {"-std=c++20", RELAXED}},
     {NVCC, "#include <cuda_fp16.h>\n#include <limits>\n" GIVES("std::numeric_limits<__half>::digits"), {0}},
 };
-
-// NULL where the build fails with a compile error.
-static const long long *values_of(kjit_module_desc desc, const char **compiler) {
-    kjit_module *module;
-    kjit_status status = module_load_or_build(test_device(), &desc, &module);
-    if (status == KJIT_ERROR_COMPILE) return NULL;
-    OK(status);
-    long long *device = test_zeros(MOST_VALUES * sizeof *device);
-    long long *host = (long long *)test_format("%*s", (int)(MOST_VALUES * sizeof *host), "");
-    OK(kjit_launch(module, "k", ONE_THREAD, device));
-    OK(kjit_copy(test_device(), host, device, MOST_VALUES));
-    if (compiler) *compiler = kjit_image_describe(kjit_module_image(module))->compiler;
-    return host;
-}
-
-static const long long *values_from_nvcc(const char *const *options) {
-    const char *line = "";
-    for (; *options; options++) line = test_format("%s %s", line, *options);
-    if (test_shell("%s -arch=compute_90 -ptx %s a.cu 2>nvcc.log", test_nvcc(), line).exit_code) return NULL;
-    const long long *values =
-        values_of((kjit_module_desc){.code = "extern \"C\" __global__ void k(long long *);",
-                                     .link = (kjit_link_input[]){{.path = "a.ptx"}, {0}}},
-                  NULL);
-    ck_assert_msg(values, "%s", kjit_last_error());
-    return values;
-}
 
 static void expect_same(const long long *got, const long long *wanted) {
     ck_assert_msg(got, "%s", kjit_last_error());
@@ -185,16 +197,16 @@ static void check_case(const struct source_case *it) {
     test_capture_log();
     kjit_module_desc desc = {
         .path = "a.cu", .options = it->options, .no_cache = KJIT_ON, .log = KJIT_LOG_DEBUG};
-    const long long *wanted = values_from_nvcc(it->options);
+    const long long *wanted = test_values_from_nvcc(it->options);
     ck_assert_msg(!wanted == (it->by == NEITHER), "nvcc says: %.2000s", test_read("nvcc.log"));
-    const long long *got = values_of(desc, &compiler);
+    const long long *got = test_values(desc, &compiler);
     ck_assert_int_le(test_count(test_log(), "a.cu: ran "), 3);
     if (wanted) expect_same(got, wanted);
     if (wanted) CONTAINS(compiler, it->by == NVRTC ? "NVRTC" : "nvcc");
     if (!wanted) ck_assert_ptr_null(got);
 
     desc.cuda_home = test_toolkit_without_nvcc();
-    got = values_of(desc, NULL);
+    got = test_values(desc, NULL);
     if (it->by == NVRTC) return expect_same(got, wanted);
     ck_assert_ptr_null(got);
     CONTAINS(kjit_last_error(), " error: ");
@@ -203,30 +215,4 @@ static void check_case(const struct source_case *it) {
 
 DEVICE_TEST_EACH(a_source_means_what_it_means_to_nvcc, CASES) {
     check_case(&CASES[_i]);
-}
-
-// Every stand-in is in one of these, and they have to build with NVRTC alone.
-static const char *const STANDIN_FILES[][3] = {
-    {"c_headers.cu", "-std=c++14", RELAXED},
-    {"cxx_headers.cu", "-std=c++17", RELAXED},
-    {"cxx_headers.cu", "-std=c++20", RELAXED},
-    {"toolkit_headers.cu", "-std=c++17"},
-};
-
-DEVICE_TEST_EACH(the_stand_ins_agree_with_the_real_headers, STANDIN_FILES) {
-    const char *const *file = STANDIN_FILES[_i];
-    SKIP_UNLESS(!strstr(file[0], "toolkit") || test_has_math_libraries(), "the headers of cuBLAS and cuFFT");
-    check_case(
-        &(struct source_case){NVRTC,
-                              test_read(test_format(SOURCE_DIR "/tests/compile/nvcc/standins/%s", file[0])),
-                              {file[1], file[2]}});
-}
-
-TEST(those_files_include_every_stand_in) {
-    struct test_run missing = test_shell(
-        "cd " SOURCE_DIR
-        "/src/compile/nvrtc/include && find * -type f ! -path 'kjit/*' | tee ~/all | while read -r name; do "
-        "grep -qF \"<$name>\" " SOURCE_DIR "/tests/compile/nvcc/standins/*.cu || echo \"$name\"; done");
-    ck_assert_str_eq(missing.out, "");
-    CONTAINS(test_read("all"), "cstdint");
 }

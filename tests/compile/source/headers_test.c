@@ -10,15 +10,15 @@ static const struct {
     {"c_headers.cu", {COMMON_MACROS, "-std=c++14"}},
     {"no_includes.cu", {COMMON_MACROS}},
     {"own_definitions.cu", {NULL}},
-    {"cxx_headers.cu", {"-std=c++20"}}, // It has what only NVRTC's reading gives, such as std::sort.
+    {"cxx_headers.cu", {"-std=c++20"}},
     {"toolkit.cu", {NULL}},
     {"thrust.cu", {NULL}},
 };
 
 DEVICE_TEST_EACH(kernels_compute_the_right_values, sources) {
     const char *path = test_format(SOURCE_DIR "/tests/compile/source/headers/%s", sources[_i].file);
-    const kjit_image_info *info = expect_answer((kjit_module_desc){
-        .path = path, .options = sources[_i].options, .compiler = _i == 3 ? "nvrtc" : NULL});
+    const kjit_image_info *info =
+        expect_answer((kjit_module_desc){.path = path, .options = sources[_i].options});
     LACKS(info->log, "warning");
     CONTAINS(info->compiler, "NVRTC");
 }

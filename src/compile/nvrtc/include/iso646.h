@@ -1,2 +1,1 @@
 // What C gets from this header, C++ has as keywords.
-#pragma once

@@ -36,50 +36,30 @@
 #include <string.h>
 #include <sys/types.h>
 #include <time.h>
+#include "record.h"
 
-#define PUT(...) *o++ = (long long)(__VA_ARGS__)
-#define BITS(...) PUT(__double_as_longlong(__VA_ARGS__))
-#define TYPE(...) PUT(sizeof(__VA_ARGS__) * 1000 + alignof(__VA_ARGS__))
-
-// A number for each fundamental type, so that `long` and `long long` differ.
-template <class T> struct Id;
-#define ID(type, number) template <> struct Id<type> { enum { value = number }; };
-ID(bool, 1) ID(signed char, 2) ID(unsigned char, 3) ID(short, 4) ID(unsigned short, 5) ID(int, 6) ID(unsigned, 7)
-ID(long, 8) ID(unsigned long, 9) ID(long long, 10) ID(unsigned long long, 11) ID(float, 12) ID(double, 13)
-
-template <class... T> __device__ void put_types(long long *&o) {
-    int ids[] = {Id<T>::value...};
-    for (int id : ids) PUT(id);
-}
-
-#define BOTH(x) PUT(Id<decltype(x)>::value), BITS(x)
-#define UNARY(f) BOTH(f(x)), BOTH(f(n)), BOTH(std::f(x)), BOTH(std::f(n))
-#define BINARY(f) BOTH(f(x, x + 1)), BOTH(f(x, n)), BOTH(f(n, x)), BOTH(f(x, 0.3)), BOTH(std::f(0.3 + x, n))
+#define INTEGER(name) TYPE(name), TYPE(std::name)
 
 struct Row { char tag; double values[3]; };
 
-extern "C" __global__ void k(long long *o) {
-    const int n = 1 + (int)*o;
-    const float x = 0.7f * n;
-    put_types<int8_t, uint8_t, int16_t, uint16_t, int32_t, uint32_t, int64_t, uint64_t, int_least8_t, uint_least16_t,
-              int_least32_t, uint_least64_t, int_fast8_t, uint_fast8_t, int_fast16_t, uint_fast16_t, int_fast32_t,
-              uint_fast32_t, int_fast64_t, uint_fast64_t, intptr_t, uintptr_t, intmax_t, uintmax_t, size_t, ptrdiff_t,
-              ssize_t, off_t, time_t, clock_t, uint, ushort, ulong, u_char, u_int64_t, float_t, double_t,
-              decltype(INT64_C(1)), decltype(UINT32_C(1)), decltype(UINT16_C(1)), decltype(UINTMAX_C(1))>(o);
-    TYPE(max_align_t);
-    PUT(offsetof(Row, values[1]));
-    PUT(sizeof(PRId64 PRIu32 PRIxPTR PRIX8));
-    UNARY(acos), UNARY(acosh), UNARY(asin), UNARY(asinh), UNARY(atan), UNARY(cbrt), UNARY(ceil), UNARY(cos);
-    UNARY(cosh), UNARY(erf), UNARY(erfc), UNARY(exp), UNARY(exp2), UNARY(expm1), UNARY(fabs), UNARY(floor), UNARY(abs);
-    UNARY(log), UNARY(log10), UNARY(log1p), UNARY(log2), UNARY(logb), UNARY(ilogb), UNARY(lrint), UNARY(llround);
-    UNARY(nearbyint), UNARY(rint), UNARY(round), UNARY(sin), UNARY(sinh), UNARY(sqrt), UNARY(tan), UNARY(tanh);
-    UNARY(tgamma), UNARY(trunc);
-    BOTH(isnan(x)), BOTH(std::isinf(x / (n - 1))), BOTH(isfinite(x)), BOTH(signbit(-x)), BOTH(std::signbit(-0.5 * x));
-    BINARY(atan2), BINARY(copysign), BINARY(fdim), BINARY(fmax), BINARY(fmin), BINARY(fmod), BINARY(hypot);
-    BINARY(nextafter), BINARY(pow), BINARY(remainder);
-    BOTH(ldexp(x, 3)), BOTH(ldexp(n, 3)), BOTH(scalbn(x, 3)), BOTH(fma(x, x, x)), BOTH(fma(x, n, x));
-    char text[4];
-    memset(text, 'a', sizeof text);
-    std::memcpy(text, "xy", n);
+KERNEL {
+    // For each __KJIT_INT( in cstdint: INTEGER
+    INTEGER(uint8_t), INTEGER(uint16_t), INTEGER(uint32_t), INTEGER(uint64_t), INTEGER(uintptr_t), INTEGER(uintmax_t);
+    INTEGER(uint_least8_t), INTEGER(uint_least16_t), INTEGER(uint_least32_t), INTEGER(uint_least64_t);
+    INTEGER(uint_fast8_t), INTEGER(uint_fast16_t), INTEGER(uint_fast32_t), INTEGER(uint_fast64_t);
+    TYPE(std::size_t), TYPE(std::ptrdiff_t), TYPE(ssize_t), TYPE(off_t), TYPE(std::time_t), TYPE(std::clock_t), TYPE(std::max_align_t);
+    TYPE(uint), TYPE(ushort), TYPE(ulong), TYPE(u_char), TYPE(u_short), TYPE(u_int), TYPE(u_long);
+    TYPE(u_int8_t), TYPE(u_int16_t), TYPE(u_int32_t), TYPE(u_int64_t), TYPE(std::nullptr_t), PUT(sizeof(std::FILE *));
+    PUT(INT8_C(1)), PUT(UINT8_C(1)), PUT(INT16_C(1)), PUT(UINT16_C(1)), PUT(INT32_C(1)), PUT(UINT32_C(1));
+    PUT(INT64_C(1)), PUT(UINT64_C(1)), PUT(INTMAX_C(1)), PUT(UINTMAX_C(1)), PUT(offsetof(Row, values[1]));
+    PUT(std::labs(zero - 5)), PUT(std::llabs(zero - 5)), TYPE(decltype(std::clock())), TYPE(decltype(std::printf("")));
+    PUT(__builtin_popcount(zero - 2)), PUT(__builtin_popcountll(zero - 2)), PUT(__builtin_clz(zero + 6));
+    PUT(__builtin_clzll(zero + 6)), TYPE(decltype(cudaGetCurrentGraphExec() == (CUgraphExec_st *)0));
+    cudaGridDependencySynchronize(), cudaTriggerProgrammaticLaunchCompletion();
+    char *text = (char *)std::malloc(4);
+    std::memset(text, 'a', 4);
+    std::memcpy(text, "xy", 1 + zero);
     PUT(text[0] + text[1]);
+    assert(!zero);
+    std::free(text);
 }

@@ -2,23 +2,21 @@
 #include <cub/cub.cuh>
 #include <cublas_v2.h>
 #include <cuda/std/cstdint>
+#include <cuda_pipeline.h>
 #include <cufft.h>
 #include <thrust/execution_policy.h>
 #include <thrust/reduce.h>
 #include <thrust/sort.h>
+#include "record.h"
 
-#define PUT(...) *o++ = (long long)(__VA_ARGS__)
-#define BITS(...) PUT(__double_as_longlong(__VA_ARGS__))
-#define TYPE(...) PUT(sizeof(__VA_ARGS__) * 1000 + alignof(__VA_ARGS__))
-
-extern "C" __global__ void k(long long *o) {
-    const int zero = (int)*o;
-    TYPE(cufftComplex), TYPE(cufftDoubleComplex), TYPE(cufftReal), TYPE(cufftHandle), TYPE(cublasHandle_t), TYPE(__half2);
+KERNEL {
+    TYPE(cuComplex), TYPE(cuDoubleComplex), TYPE(cufftDoubleReal), TYPE(__mbarrier_t);
+    TYPE(cufftComplex), TYPE(cufftDoubleComplex), TYPE(cufftReal), TYPE(cufftHandle), PUT(cuda::std::is_same_v<cublasHandle_t, cublasContext *>), TYPE(__half2);
     TYPE(cub::BlockReduce<float, 128>::TempStorage), TYPE(cub::BlockScan<long, 256>::TempStorage);
     TYPE(cub::KeyValuePair<char, double>), TYPE(cuda::std::int_fast16_t);
     PUT(CUFFT_FORWARD), PUT(cuda::std::is_same_v<cuda::std::int64_t, long>);
     float a[] = {2.1f + zero, 1e8f, 2.7f, -1e8f, 0.3f};
-    BITS(thrust::reduce(thrust::seq, a, a + 5));
+    PUT(thrust::reduce(thrust::seq, a, a + 5));
     thrust::sort(thrust::seq, a, a + 5, [](float x, float y) { return (int)x < (int)y; });
-    for (float x : a) BITS(x);
+    for (float x : a) PUT(x);
 }

@@ -68,19 +68,12 @@ ANSWER {
     EXPECT(std::sqrt(16 * one) == 4 && fabs(pow(two, 3.0) - 8) < 1e-12 && std::floor(two + .5f) == 2);
     EXPECT(std::fma(two, 3, 1.0) == 7 && std::ldexp(one, 3) == 8 && std::trunc(one) == 1 && std::lround(two + .5f) == 3);
     EXPECT(std::abs(-2.5 * one) == 2.5 && std::copysign(3, -two) == -3 && !std::signbit(one));
-    EXPECT(std::fpclassify(FLT_MIN / two) == FP_SUBNORMAL && std::isnormal(FLT_MIN / (double)two));
-    EXPECT(std::isunordered(two, table[2]) && std::isless(two, 3.f));
     EXPECT((uint8_t)(256 + one) == 1 && UINT64_MAX + one == 0 && INT_MAX + (int64_t)one == 1LL << 31);
 
     char text[8];
     std::memset(text, zero, sizeof text);
     std::memcpy(text, "abcd", 4);
     EXPECT(text[3] == 'd' && sizeof PRId64 == 3 && EINVAL == 22 && EXIT_FAILURE == 1);
-#ifdef __CUDACC_RTC__ // nvcc has these only for the host.
-    memmove(text + one, text, 4);
-    EXPECT(strlen(text) == 5 && memcmp(text, "aabcd", 5) == 0 && memcmp(text, "ab", 2) < 0);
-    EXPECT(toupper(text[0]) == 'A' && isalpha(text[0]) && !isdigit(text[0]));
-#endif
     assert(one == 1);
     return 42;
 }
