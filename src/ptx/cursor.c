@@ -30,3 +30,39 @@ struct cursor kjit_ptx_body(const struct ptx_item *item) {
     cursor.in_declaration = item->kind == PTX_VARIABLE;
     return cursor;
 }
+
+unsigned kjit_ptx_opcode_type(struct bytes opcode) {
+    const char *dot = memrchr(opcode.data, '.', opcode.size);
+    for (unsigned type = 1; dot && type < TYPE_COUNT; type++)
+        if (bytes_are((struct bytes){dot + 1, (size_t)(opcode.data + opcode.size - dot - 1)},
+                      kjit_ptx_types[type].name))
+            return type;
+    return TYPE_none;
+}
+
+bool kjit_ptx_read_param_load(const struct cursor *cursor, const declaration_vector *params,
+                              struct param_load *out) {
+    struct ptx_reader reader = cursor->reader;
+    if (!at_opcode(cursor) || cursor->start != cursor->opcode.data ||
+        !kjit_is_among(cursor->opcode, "ld.param.*"))
+        return false;
+    *out = (struct param_load){.type = kjit_ptx_opcode_type(reader.token)};
+    kjit_ptx_advance(&reader);
+    bool is_vector = kjit_ptx_accept(&reader, "{");
+    do out->registers[out->lanes++] = kjit_ptx_read_name(&reader);
+    while (is_vector && out->lanes < MOST_LOAD_LANES && kjit_ptx_accept(&reader, ","));
+    if (is_vector) kjit_ptx_expect(&reader, "}");
+    kjit_ptx_expect(&reader, ",");
+    kjit_ptx_expect(&reader, "[");
+    struct bytes name = kjit_ptx_read_name(&reader);
+    if (kjit_ptx_accept(&reader, "+")) out->offset = kjit_ptx_read_count(&reader);
+    kjit_ptx_expect(&reader, "]");
+    kjit_ptx_expect(&reader, ";");
+    out->end = reader.taken;
+    if (reader.failed || !out->type || type_bits(out->type) < 8 || type_bits(out->type) > 64) return false;
+    for (; out->param < params->count; out->param++) {
+        struct bytes declared = params->items[out->param].name;
+        if (declared.size == name.size && memcmp(declared.data, name.data, name.size) == 0) return true;
+    }
+    return false;
+}

@@ -7,52 +7,8 @@
 
 #include <inttypes.h>
 
-enum { MOST_LANES = 8 };
-
-// ld.param[.vN].TYPE registers, [parameter+offset];
-struct load {
-    struct bytes registers[MOST_LANES];
-    size_t lanes, param;
-    uint64_t offset;
-    unsigned type;
-    const char *end;
-};
-
-static unsigned type_of(struct bytes opcode) {
-    const char *name = (const char *)memrchr(opcode.data, '.', opcode.size) + 1;
-    for (unsigned type = 1; type < TYPE_COUNT; type++)
-        if (bytes_are((struct bytes){name, (size_t)(opcode.data + opcode.size - name)},
-                      kjit_ptx_types[type].name))
-            return type;
-    return TYPE_none;
-}
-
-// At its opcode. False for a load of any other form.
-static bool read_load(struct ptx_reader reader, const declaration_vector *params, struct load *out) {
-    *out = (struct load){.type = type_of(reader.token)};
-    kjit_ptx_advance(&reader);
-    bool is_vector = kjit_ptx_accept(&reader, "{");
-    do out->registers[out->lanes++] = kjit_ptx_read_name(&reader);
-    while (is_vector && out->lanes < MOST_LANES && kjit_ptx_accept(&reader, ","));
-    if (is_vector) kjit_ptx_expect(&reader, "}");
-    kjit_ptx_expect(&reader, ",");
-    kjit_ptx_expect(&reader, "[");
-    struct bytes name = kjit_ptx_read_name(&reader);
-    if (kjit_ptx_accept(&reader, "+")) out->offset = kjit_ptx_read_count(&reader);
-    kjit_ptx_expect(&reader, "]");
-    kjit_ptx_expect(&reader, ";");
-    out->end = reader.taken;
-    if (reader.failed || !out->type || type_bits(out->type) < 8 || type_bits(out->type) > 64) return false;
-    for (; out->param < params->count; out->param++) {
-        struct bytes declared = params->items[out->param].name;
-        if (declared.size == name.size && memcmp(declared.data, name.data, name.size) == 0) return true;
-    }
-    return false;
-}
-
-// False unless every byte is folded.
-static bool read_bits(const struct folding *folding, size_t param, uint64_t offset, unsigned size,
-                      uint64_t *bits) {
+bool kjit_folding_bits(const struct folding *folding, size_t param, uint64_t offset, unsigned size,
+                       uint64_t *bits) {
     unsigned found = 0;
     *bits = 0;
     for (size_t i = 0; i < folding->values.count; i++) {
@@ -94,21 +50,20 @@ kjit_status kjit_ptx_fold(struct arena *arena, struct bytes ptx, const struct ke
     for (struct cursor cursor = kjit_ptx_body(kernel->item); cursor.reader.kind != PTX_END;
          kjit_ptx_step(&cursor)) {
         struct bytes token = cursor.reader.token;
-        struct load load;
+        struct param_load load;
         if (token.data < copied) continue;
         if (kjit_is_among(cursor.opcode, "mov.*32") && kjit_is_among(token, "%ntid.x %ntid.y %ntid.z")) {
             copy_up_to(&text, &copied, token.data);
             kjit_buffer_format(&text, "%u", folding->block[token.data[token.size - 1] - 'x']);
             copied += token.size;
         }
-        bool is_load = at_opcode(&cursor) && cursor.start == token.data && kjit_is_among(token, "ld.param.*");
-        if (!is_load || !read_load(cursor.reader, &kernel->item->routine->params, &load)) continue;
+        if (!kjit_ptx_read_param_load(&cursor, &kernel->item->routine->params, &load)) continue;
         copy_up_to(&text, &copied, load.end);
         unsigned size = type_bits(load.type) / 8;
         uint64_t bits;
         for (size_t lane = 0; lane < load.lanes; lane++)
             if (!bytes_are(load.registers[lane], "_") &&
-                read_bits(folding, load.param, load.offset + lane * size, size, &bits))
+                kjit_folding_bits(folding, load.param, load.offset + lane * size, size, &bits))
                 write_constant(&text, load.registers[lane], load.type, bits);
     }
     copy_up_to(&text, &copied, ptx.data + ptx.size);

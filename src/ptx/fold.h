@@ -18,6 +18,10 @@ struct folding {
     VECTOR(struct folded_value) values;
 };
 
+// The `size` bytes of a parameter from `offset` on. False unless every one is folded.
+bool kjit_folding_bits(const struct folding *folding, size_t param, uint64_t offset, unsigned size,
+                       uint64_t *bits);
+
 struct kernel_traits {
     const struct ptx_item *item;
     struct bytes directives;          // Those between its parameters and its body.
@@ -39,6 +43,12 @@ kjit_status kjit_ptx_study(struct arena *arena, struct bytes ptx, const char *sy
 // kernel keeps its parameters, so whatever reaches them in another way gets the same values from the launch.
 kjit_status kjit_ptx_fold(struct arena *arena, struct bytes ptx, const struct kernel_traits *kernel,
                           const struct folding *folding, struct bytes *out);
+
+// Where the kernel's local memory is only ever a copy of a parameter, gives `ptx` with the parameter read in
+// its place. Else gives `ptx` itself.
+kjit_status kjit_ptx_drop_param_copy(struct arena *arena, struct bytes ptx,
+                                     const struct kernel_traits *kernel, const struct folding *folding,
+                                     struct bytes *out);
 
 // Gives `ptx` with other directives for the kernel.
 kjit_status kjit_ptx_set_directives(struct arena *arena, struct bytes ptx, const struct kernel_traits *kernel,

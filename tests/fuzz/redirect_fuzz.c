@@ -10,6 +10,7 @@ static void fold(struct arena *arena, struct bytes text, struct bytes name) {
     struct bytes out;
     if (kjit_ptx_study(arena, text, kjit_arena_copy(arena, name.data, name.size), &traits) != KJIT_OK) return;
     if (kjit_ptx_fold(arena, text, &traits, &folding, &out) != KJIT_OK) abort();
+    if (kjit_ptx_drop_param_copy(arena, text, &traits, &folding, &out) != KJIT_OK) abort();
     if (kjit_ptx_set_directives(arena, text, &traits, traits.directives, &out) != KJIT_OK) abort();
     if (out.size != text.size || memcmp(out.data, text.data, text.size) != 0) abort();
 }

@@ -50,3 +50,41 @@ TEST(only_the_lanes_whose_every_byte_is_known_are_folded) {
     CONTAINS(ptx.data, "[s]; mov.b32 %f1, 0x33441122; mov.u32 %r, 4; }");
     kjit_arena_free(&arena);
 }
+
+#define COPY                                                                                           \
+    ".local .align 8 .b8 depot[8]; mov.u64 %SPL, depot; add.u64 %d, %SPL, 0; ld.param.u32 %a, [s+8]; " \
+    "mov.u32 %b, 7; "
+#define STORE "st.local.v2.u32 [%d], {%a, %b}; "
+#define LOAD "add.s64 %e, %d, %q; ld.local.u32 %x, [%e]; "
+
+static const struct {
+    const char *body;
+    bool is_dropped;
+} COPIES[] = {
+    {COPY STORE "again: " LOAD "bra again;", true},
+    {COPY "mov.u32 %b, 8; " STORE LOAD, false},
+    {COPY "add.s32 %a, %a, 1; " STORE LOAD, false},
+    {COPY "@%c mov.u32 %a, 1; " STORE LOAD, false},
+    {COPY "st.local.v2.u32 [%d], {%b, %a}; " LOAD, false},
+    {COPY "@%c " STORE LOAD, false},
+    {COPY "again: " STORE LOAD "mov.u32 %b, 8; bra again;", false},
+    {COPY STORE LOAD "st.local.u32 [%e], %b;", false},
+    {COPY STORE LOAD "cvta.local.u64 %SP, %SPL;", false},
+    {COPY STORE LOAD "call f, (%d);", false},
+    {COPY STORE "ld.local.v4.u32 {%w, %x, %y, %z}, [%d];", false},
+};
+
+TEST_EACH(local_memory_goes_only_if_it_is_a_true_copy_of_a_parameter, COPIES) {
+    struct arena arena = {0};
+    struct bytes ptx, out;
+    struct folded_value seven = {2, 12, 4, .bits = 7};
+    struct kernel_traits traits = study(&arena, COPIES[_i].body, &ptx);
+    OK(kjit_ptx_drop_param_copy(&arena, ptx, &traits, &(struct folding){.values = {&seven, 1, 0}}, &out));
+    ck_assert_int_eq(out.data != ptx.data, COPIES[_i].is_dropped);
+    if (COPIES[_i].is_dropped) {
+        CONTAINS(out.data, "mov.u64 %SPL, s; add.u64 %SPL, %SPL, 8;");
+        CONTAINS(out.data, "ld.param.u32 %x, [%e];");
+        LACKS(out.data, ".local");
+    }
+    kjit_arena_free(&arena);
+}

@@ -137,6 +137,23 @@ DEVICE_TEST(a_struct_is_folded_but_for_its_pointers_and_padding) {
     CONTAINS(test_log(), "specialised k({2, 22.5, 1.5, 1}) for blocks of 1 x 1 x 1, in the source");
 }
 
+// The compiler copies such a struct to local memory.
+DEVICE_TEST(an_array_in_a_struct_may_be_indexed_at_run_time) {
+    struct table {
+        int *out;
+        short count;
+        double values[6];
+    } table = {test_zeros(4 * sizeof(int)), 3, {1, 2, 4, 8, 16, 32}};
+    kjit_module *module = load((kjit_module_desc) {
+        .code = SOURCE(
+        struct Table { int *out; short count; double values[6]; };
+        __global__ void k(Table t) { for (int i = 0; i < t.count; i++) t.out[threadIdx.x] += t.values[threadIdx.x + i]; })
+    });
+    OK(kjit_launch(module, "k", KJIT_CONFIG(.threads = {4}), KJIT_CONSTANT(table)));
+    for (int i = 0; i < 4; i++) ck_assert_int_eq(test_int_at(table.out + i), 7 << i);
+    CONTAINS(test_log(), "in the source");
+}
+
 DEVICE_TEST(floats_are_told_apart_by_their_bits) {
     kjit_module *module =
         load((kjit_module_desc){.code = "__global__ void k(int *o, float v) { *o = __float_as_int(v); }"});

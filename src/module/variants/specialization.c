@@ -130,6 +130,17 @@ static kjit_status single_out(struct change *change, kjit_image *from, const kji
     return KJIT_OK;
 }
 
+// Edits the PTX of the change's image where that helps, and studies what comes of it.
+static kjit_status drop_param_copy(struct change *change, struct kernel_traits *traits) {
+    kjit_image *image = change->image;
+    const char *before = image->ptx.data;
+    TRY(kjit_ptx_drop_param_copy(&image->arena, image->ptx, traits, &change->specialization->variant.folding,
+                                 &image->ptx));
+    if (image->ptx.data == before) return KJIT_OK;
+    change->sharing->is_edited = true;
+    return kjit_ptx_study(&change->arena, image->ptx, image->kernels.items->symbol, traits);
+}
+
 // KJIT_ERROR_UNSUPPORTED says why the kernel has to be folded in its PTX.
 static kjit_status fold_in_source(struct change *change, const struct general_kernel *general) {
     struct arena *arena = &change->arena;
@@ -141,25 +152,31 @@ static kjit_status fold_in_source(struct change *change, const struct general_ke
                          &symbol));
     TRY(kjit_variant_obtain(change));
     TRY(kjit_match_kernel(change->image, symbol, &kernel));
-    TRY(kjit_ptx_study(arena, change->image->ptx, symbol, &wrapper));
-    obstacle = kernel ? kjit_wrapper_flaw(general, &wrapper) : "the compiler left it out";
-    if (obstacle) return FAIL(KJIT_ERROR_UNSUPPORTED, "%s", obstacle);
+    if (!kernel) return FAIL(KJIT_ERROR_UNSUPPORTED, "the compiler left it out");
     TRY(single_out(change, change->image, kernel));
     kjit_image *image = change->image;
-    change->sharing->is_edited = general->traits.has_other_directives;
-    if (change->sharing->is_edited)
+    TRY(kjit_ptx_study(arena, image->ptx, symbol, &wrapper));
+    TRY(drop_param_copy(change, &wrapper));
+    if ((obstacle = kjit_wrapper_flaw(general, &wrapper)))
+        return FAIL(KJIT_ERROR_UNSUPPORTED, "%s", obstacle);
+    if (general->traits.has_other_directives) {
+        change->sharing->is_edited = true;
         TRY(kjit_ptx_set_directives(&image->arena, image->ptx, &wrapper, general->traits.directives,
                                     &image->ptx));
+    }
     return kjit_sharing_prepare(change, image->kernels.items);
 }
 
 static kjit_status fold_in_ptx(struct change *change, const struct general_kernel *general) {
     const struct specialization *self = change->specialization;
+    struct kernel_traits traits = general->traits;
     TRY(single_out(change, self->image, self->kernel));
     kjit_image *image = change->image;
     change->sharing->is_edited = true;
-    if (!self->is_twin)
-        TRY(kjit_ptx_fold(&image->arena, image->ptx, &general->traits, &self->variant.folding, &image->ptx));
+    if (!self->is_twin) {
+        TRY(drop_param_copy(change, &traits));
+        TRY(kjit_ptx_fold(&image->arena, image->ptx, &traits, &self->variant.folding, &image->ptx));
+    }
     return kjit_sharing_prepare(change, image->kernels.items);
 }
 

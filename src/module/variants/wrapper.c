@@ -134,7 +134,6 @@ const char *kjit_wrapper_flaw(const struct general_kernel *general, const struct
     for (size_t i = 0; agrees && i < got->count; i++) agrees = wanted->items[i].size == got->items[i].size;
     if (!agrees) return "its parameters came out otherwise";
     if (wrapper->may_call_kernel) return "the compiler did not inline it";
-    // As where a struct has an array that is indexed at run time.
     if (wrapper->local_bytes > general->traits.local_bytes) return "the constants would be in local memory";
     return NULL;
 }
