@@ -93,7 +93,7 @@ void kjit_fill_read(const struct fill *fill, struct host_layout *out) {
         struct scalar found = scalar_at(fill, at, last);
         at += found.size;
         if (last && last->kind == KJIT_KIND_RAW && found.kind == KJIT_KIND_RAW)
-            last->size += found.size;
+            last->size = (uint16_t)(at - last->offset);
         else if (found.kind != KJIT_KIND_VOID)
             *(last = &out->scalars[out->count++]) = found;
         else
