@@ -101,3 +101,23 @@ kjit_status kjit_toolkit_mixture(struct arena *arena, const struct toolkit *tool
         toolkit->home, toolkit->version, names + 1, pins);
     return *out ? KJIT_OK : FAIL_NO_MEMORY();
 }
+
+// Whether the failure is of a kind that parts from different releases cause: code that is too new for the
+// assembler or the linker, or an error in one of the toolkit's headers.
+static bool may_be_toolkits_fault(const struct toolkit *toolkit, const char *message) {
+    const char *error = strstr(message, "error"),
+               *line = error ? memrchr(message, '\n', (size_t)(error - message)) : NULL;
+    for (size_t i = 0; line && i < toolkit->include_dirs.count; i++)
+        if (kjit_starts_with(line + 1, toolkit->include_dirs.items[i])) return true;
+    return strstr(message, "Unsupported .version") || strstr(message, "nvJitLink error");
+}
+
+kjit_status kjit_toolkit_explain(const struct toolkit *toolkit) {
+    if (!may_be_toolkits_fault(toolkit, kjit_last_error())) return KJIT_ERROR_COMPILE;
+    struct arena arena = {0};
+    const char *mixture;
+    kjit_status status = kjit_toolkit_mixture(&arena, toolkit, &mixture);
+    if (status == KJIT_OK && mixture) kjit_set_error("%s\nnote: %s", kjit_last_error(), mixture);
+    kjit_arena_free(&arena);
+    return status == KJIT_OK ? KJIT_ERROR_COMPILE : status;
+}

@@ -15,4 +15,7 @@ int kjit_release_of(const char *path);
 // `*out` is NULL where the parts go together. Otherwise it names them, and says how to mend that.
 kjit_status kjit_toolkit_mixture(struct arena *arena, const struct toolkit *toolkit, const char **out);
 
+// After KJIT_ERROR_COMPILE: adds that to the message if it may be the cause, and fails again.
+kjit_status kjit_toolkit_explain(const struct toolkit *toolkit);
+
 #endif

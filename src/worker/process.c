@@ -46,6 +46,12 @@ static kjit_status run(struct arena *arena, const struct process *process, int o
                     kjit_file_name(process->arguments.items[0]), strerror(code));
     // If the application reaps it first, this fails, but only once it has ended.
     while (waitpid(child, &status, 0) < 0 && errno == EINTR) continue;
+    // A shell, and nvcc after it, exits with 128 more than the signal that ended its child.
+    int signal = WIFSIGNALED(status) ? WTERMSIG(status) : WEXITSTATUS(status) - 128;
+    if (signal == SIGKILL || signal == SIGTERM || signal == SIGINT || signal == SIGHUP || signal == SIGXCPU)
+        return FAIL(signal == SIGKILL ? KJIT_ERROR_OUT_OF_MEMORY : KJIT_ERROR_DRIVER,
+                    "%s was ended from outside (%s)", kjit_file_name(process->arguments.items[0]),
+                    strsignal(signal));
     struct bytes text;
     TRY(kjit_file_read_open(arena, output, "a program's output", MAX_SOURCE_BYTES, &text));
     *out = (struct process_result){.failed = status != 0, .output = text.data};

@@ -18,7 +18,8 @@ struct process_result {
     const char *output; // What it wrote to stdout and stderr.
 };
 
-// Fails with KJIT_ERROR_UNAVAILABLE if the program cannot be started.
+// Fails with KJIT_ERROR_UNAVAILABLE if the program cannot be started. It also fails where a signal
+// from outside ended the program, which says nothing of its input.
 kjit_status kjit_process_run(struct arena *arena, const struct process *process, struct process_result *out);
 
 #endif

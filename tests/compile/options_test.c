@@ -93,6 +93,7 @@ TEST_EACH(architectures_are_set_apart, architectures) {
 static const struct {
     const char *arguments[3], *message;
 } refusals[] = {
+    {{"-fopenmp -DX=1"}, "several options"},
     {{"--use-fast-meth"}, "unknown compiler option \"--use-fast-meth\""},
     {{"-lineinf"}, "unknown compiler option \"-lineinf\""},
     {{"kernel.cu"}, "unknown compiler option \"kernel.cu\""},

@@ -21,6 +21,7 @@ struct elf_sections {
     struct bytes file;
     Elf64_Ehdr header;
     size_t next;
+    Elf64_Shdr section;
     const char *name;
     struct bytes contents;
 };
@@ -44,9 +45,12 @@ static inline const char *elf_string_at(struct bytes table, size_t offset) {
 }
 
 static inline bool elf_next_section(struct elf_sections *it) {
-    if (!is_elf64(&it->header) || it->next >= it->header.e_shnum) return false;
-    Elf64_Shdr names = elf_section_at(it->file, &it->header, it->header.e_shstrndx),
-               section = elf_section_at(it->file, &it->header, it->next++);
+    // With more sections than the header can count, the first section holds the number.
+    size_t count = it->header.e_shnum ? it->header.e_shnum : elf_section_at(it->file, &it->header, 0).sh_size;
+    if (!is_elf64(&it->header) || it->next >= count || count > it->file.size / sizeof it->section)
+        return false;
+    Elf64_Shdr names = elf_section_at(it->file, &it->header, it->header.e_shstrndx);
+    Elf64_Shdr section = it->section = elf_section_at(it->file, &it->header, it->next++);
     it->name = elf_string_at(slice(it->file, names.sh_offset, names.sh_size), section.sh_name);
     it->contents = slice(it->file, section.sh_offset, section.sh_type == SHT_NOBITS ? 0 : section.sh_size);
     return true;

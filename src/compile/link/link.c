@@ -3,7 +3,6 @@
 
 #include "base/os/file.h"
 #include "base/os/library.h"
-#include "compile/link/stderr_capture.h"
 #include "compile/nvrtc/library.h"
 #include "compile/run/diagnostics.h"
 
@@ -121,7 +120,8 @@ struct linking {
     struct bytes cubin, errors, notes;
 };
 
-static kjit_status run(struct linking *link) {
+static kjit_status run(void *argument) {
+    struct linking *link = argument;
     struct arena *arena = link->arena;
     struct nvjitlink api;
     string_vector options = {0};
@@ -172,12 +172,8 @@ static const char *advise(const struct linking *link, const char *log) {
 
 // Some errors are told only on stderr, and some releases report success after one.
 static kjit_status link_cubin(struct linking *link, struct run_result *out) {
-    struct stderr_capture capture;
     const char *said;
-    TRY(kjit_stderr_capture_begin(&capture));
-    kjit_status status = run(link);
-    TRY(kjit_stderr_capture_end(link->arena, capture, &said));
-    TRY(status);
+    TRY(kjit_run_capturing_stderr(link->arena, run, link, &said));
     bool failed = !link->cubin.size || kjit_starts_with(link->errors.data, "error") ||
                   strstr(said, "Multiple definition");
     out->cubin = link->request->arch.ptx_only ? (struct bytes){0} : link->cubin;

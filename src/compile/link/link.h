@@ -17,6 +17,10 @@ bool kjit_log_asks_for_device_runtime(const char *log);
 bool kjit_code_calls_device_runtime(struct bytes code); // PTX or a binary.
 kjit_status kjit_device_runtime_read(struct arena *arena, const struct toolkit *toolkit, struct bytes *out);
 
+// Gives what `run` wrote to stderr, and passes it on there too. One thread at a time gets past this.
+kjit_status kjit_run_capturing_stderr(struct arena *arena, kjit_status (*run)(void *), void *argument,
+                                      const char **said);
+
 // Makes one module for `target`, such as "sm_90". What no module defines stays `.extern`. A name with two
 // definitions is KJIT_ERROR_COMPILE.
 kjit_status kjit_ptx_join(struct arena *arena, const struct named_bytes *modules, size_t count,

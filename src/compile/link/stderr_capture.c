@@ -1,6 +1,7 @@
 // Points descriptor 2 at a file in memory, under a lock, and puts it back afterwards.
-#include "compile/link/stderr_capture.h"
+#include "compile/link/link.h"
 
+#include "base/os/file.h"
 #include "base/os/fork.h"
 
 #include <errno.h>
@@ -8,36 +9,28 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-enum { MOST_BYTES = 1 << 20 };
-
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 UNLOCK_AFTER_FORK(lock)
 
-kjit_status kjit_stderr_capture_begin(struct stderr_capture *out) {
+kjit_status kjit_run_capturing_stderr(struct arena *arena, kjit_status (*run)(void *), void *argument,
+                                      const char **said) {
+    struct bytes text = kjit_bytes("");
     pthread_mutex_lock(&lock);
     fflush(stderr);
-    out->original = fcntl(STDERR_FILENO, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
-    out->file = out->original < 0 && errno != EBADF ? -1 : memfd_create("kjit-linker", MFD_CLOEXEC);
-    if (out->file >= 0 && dup2(out->file, STDERR_FILENO) >= 0) return KJIT_OK;
-    kjit_status status = FAIL(KJIT_ERROR_FILE, "cannot catch the linker's messages: %s", strerror(errno));
-    if (out->original >= 0) close(out->original);
-    if (out->file >= 0) close(out->file);
-    pthread_mutex_unlock(&lock);
-    return status;
-}
-
-kjit_status kjit_stderr_capture_end(struct arena *arena, struct stderr_capture capture, const char **said) {
+    int original = fcntl(STDERR_FILENO, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
+    int file = original < 0 && errno != EBADF ? -1 : memfd_create("kjit-linker", MFD_CLOEXEC);
+    bool is_caught = file >= 0 && dup2(file, STDERR_FILENO) >= 0;
+    kjit_status status =
+        is_caught ? run(argument)
+                  : FAIL(KJIT_ERROR_FILE, "cannot catch the linker's messages: %s", strerror(errno));
     fflush(stderr);
-    char *text = kjit_arena_alloc(arena, MOST_BYTES + 1, 1);
-    ssize_t size = text ? pread(capture.file, text, MOST_BYTES, 0) : 0;
-    if (capture.file != STDERR_FILENO) close(capture.file);
-    if (capture.original < 0) {
-        close(STDERR_FILENO);
-    } else {
-        dup2(capture.original, STDERR_FILENO);
-        close(capture.original);
-        if (size > 0) fputs(text, stderr);
-    }
+    if (status == KJIT_OK)
+        status = kjit_file_read_open(arena, file, "the linker's messages", MAX_SOURCE_BYTES, &text);
+    if (file >= 0) close(file);
+    if (is_caught && original < 0 && file != STDERR_FILENO) close(STDERR_FILENO);
+    if (original >= 0 && dup2(original, STDERR_FILENO) >= 0) fputs(text.data, stderr);
+    if (original >= 0) close(original);
     pthread_mutex_unlock(&lock);
-    return (*said = text) ? KJIT_OK : FAIL_NO_MEMORY();
+    *said = text.data;
+    return status;
 }

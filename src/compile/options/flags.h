@@ -11,9 +11,8 @@ enum flag_form {
 };
 
 enum flag_action {
-    FLAG_PASS,    // NVRTC takes it by its long name.
-    FLAG_REPLACE, // NVRTC takes `text` in its place.
-    FLAG_PREFIX,  // NVRTC takes `text` followed by the value.
+    FLAG_PASS,    // NVRTC takes it by its first name.
+    FLAG_REPLACE, // NVRTC takes `text` in its place, followed by any value.
     FLAG_DROP,    // It cannot change device code.
     FLAG_OUTPUT,  // It asks nvcc for a kind of file. NVRTC takes any `text` in its place.
     FLAG_REFUSE,  // `text` says why.
@@ -36,7 +35,7 @@ enum flag_action {
 };
 
 struct flag {
-    const char *name, *short_name; // With no dashes. Either is taken after one dash or two.
+    const char *names; // Joined by spaces, with no dashes. Each is taken after one dash or two.
     enum flag_form form;
     enum flag_action action;
     const char *text;

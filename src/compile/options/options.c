@@ -36,9 +36,7 @@ static kjit_status split(struct option_parser *parser, const char *text, const c
 static size_t name_length(const char *text) {
     size_t length = 0;
     if (isdigit((unsigned char)*text)) return 0;
-    while (isalnum((unsigned char)text[length]) || text[length] == '_' || text[length] == '$' ||
-           (unsigned char)text[length] >= 0x80)
-        length++;
+    while (kjit_in_word(text[length])) length++;
     return length;
 }
 
@@ -186,19 +184,15 @@ static kjit_status host_options(struct option_parser *parser, const char *value)
 
 // Only what steers diagnostics: the front end's other options could read files behind the cache's back.
 static kjit_status front_end_options(struct option_parser *parser, const char *value) {
-    static const char *const allowed[] = {"--diag_", "--display_error_number", "--promote_warnings",
-                                          "--pending_instantiations="};
     string_vector words;
     TRY(split(parser, value, " \t\"", &words));
     for (size_t i = 0; i < words.count; i++) {
         const char *word = words.items[i];
-        size_t known = 0;
-        while (known < COUNT_OF(allowed) && strncmp(word, allowed[known], strlen(allowed[known])) != 0)
-            known++;
-        if (known == COUNT_OF(allowed))
+        if (!kjit_is_among(kjit_bytes(word),
+                           "--diag_* --display_error_number* --promote_warnings* --pending_instantiations=*"))
             return FAIL(KJIT_ERROR_ARGUMENT, "option %s: \"%s\" is not supported; those for diagnostics are",
                         parser->argument, word);
-        if (known == 0 && !strchr(word, '=') && i + 1 < words.count)
+        if (kjit_starts_with(word, "--diag_") && !strchr(word, '=') && i + 1 < words.count)
             word = kjit_arena_format(parser->arena, "%s=%s", word, words.items[++i]);
         if (!word) return FAIL_NO_MEMORY();
         TRY(add_flag(parser, "-Xcudafe=", word));
@@ -227,12 +221,13 @@ static kjit_status apply(struct option_parser *parser, const struct flag *flag, 
     switch (flag->action) {
     case FLAG_PASS:
         return add(parser, &out->flags,
-                   kjit_arena_format(arena, "--%s%s%s", flag->name, *value ? "=" : "", value));
-    case FLAG_REPLACE: return add_flag(parser, flag->text, "");
+                   kjit_arena_format(arena, "--%.*s%s%s", (int)strcspn(flag->names, " "), flag->names,
+                                     *value ? "=" : "", value));
     case FLAG_OUTPUT:
-        TRY(add(parser, &out->outputs, flag->short_name ? flag->short_name : flag->name));
+        TRY(add(parser, &out->outputs,
+                kjit_arena_string(arena, parser->argument + strspn(parser->argument, "-"))));
         return flag->text ? add_flag(parser, flag->text, "") : drop(parser, value);
-    case FLAG_PREFIX: return add_flag(parser, flag->text, value);
+    case FLAG_REPLACE: return add_flag(parser, flag->text, value);
     case FLAG_DEFINE: return define(parser, value);
     case FLAG_UNDEFINE: return add_each(parser, "--undefine-macro=", value, ",");
     case FLAG_INCLUDE_DIR: return add(parser, &out->include_dirs, kjit_arena_string(arena, value));
@@ -258,12 +253,16 @@ static kjit_status apply(struct option_parser *parser, const struct flag *flag, 
     }
 }
 
+static bool needs_value(const struct flag *flag) {
+    return flag->form != FORM_BARE && flag->form != FORM_OPTIONAL;
+}
+
 // A second option in one string would become part of a macro's value or a folder's name.
 static kjit_status refuse_several(const char *argument, const struct flag *flag, const char *value) {
     bool own_syntax =
         flag->action == FLAG_HOST_OPTIONS || flag->action == FLAG_FRONT_END || flag->action == FLAG_ASSEMBLER;
     if (own_syntax && value && value[-1] == '=') return KJIT_OK;
-    bool bare = flag->form == FORM_BARE;
+    bool bare = !needs_value(flag);
     for (const char *at = bare || !value ? argument : value, *unused; *at; at = step(at)) {
         if (!isspace((unsigned char)*at)) continue;
         const struct flag *next = kjit_flag_find(at + 1, &unused);
@@ -276,10 +275,6 @@ static kjit_status refuse_several(const char *argument, const struct flag *flag,
                         argument);
     }
     return KJIT_OK;
-}
-
-static bool needs_value(const struct flag *flag) {
-    return flag->form != FORM_BARE && flag->form != FORM_OPTIONAL;
 }
 
 bool kjit_option_takes_next(const char *argument) {

@@ -66,7 +66,8 @@ kjit_status kjit_diagnostics_read(struct arena *arena, const char *log, diagnost
     for (struct bytes line; *log; log += line.size + (log[line.size] == '\n')) {
         struct diagnostic next = {.text = line = line_at(log)};
         if (!line.size) continue;
-        if (*log != ' ' && *log != '\t') read_head(line, &next);
+        // Older releases give the place of an instantiation on a line of its own.
+        if (*log != ' ' && *log != '\t' && !kjit_bytes_have(line, "): here")) read_head(line, &next);
         if (next.message.data && is_summary(line)) {
             open = NULL;
         } else if (open && (!next.message.data || (next.severity == SEVERITY_NOTE && next.line))) {

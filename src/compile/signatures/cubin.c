@@ -21,36 +21,30 @@ enum {
 
 struct cubin {
     struct arena *arena;
-    struct bytes file;
-    Elf64_Ehdr header;
-    struct bytes section_names;
     struct cubin_symbol **by_index;
     size_t symbol_count;
     struct cubin_symbols *out;
 };
 
-static Elf64_Shdr section_at(const struct cubin *cubin, size_t index) {
-    return elf_section_at(cubin->file, &cubin->header, index);
-}
-
-static struct bytes contents_of(const struct cubin *cubin, Elf64_Shdr section) {
-    return slice(cubin->file, section.sh_offset, section.sh_size);
+// Moves a copy of `any` to the section of that number.
+static struct elf_sections section_at(struct elf_sections any, size_t number) {
+    any.next = number;
+    return elf_next_section(&any) ? any : (struct elf_sections){.name = ""};
 }
 
 static const char *after(const char *text, const char *prefix) {
     return strncmp(text, prefix, strlen(prefix)) == 0 ? text + strlen(prefix) : NULL;
 }
 
-static bool is_variable(const struct cubin *cubin, const Elf64_Sym *symbol) {
+static bool is_variable(const struct elf_sections *file, const Elf64_Sym *symbol) {
     int type = ELF64_ST_TYPE(symbol->st_info);
-    const char *section = elf_string_at(cubin->section_names, section_at(cubin, symbol->st_shndx).sh_name);
+    const char *section = section_at(*file, symbol->st_shndx).name;
     return (type == STT_OBJECT || type == SYMBOL_TYPE_CUDA_OBJECT) &&
            (after(section, ".nv.global") || strcmp(section, ".nv.constant3") == 0);
 }
 
-static kjit_status read_symbols(struct cubin *cubin, Elf64_Shdr section) {
-    struct bytes table = contents_of(cubin, section);
-    struct bytes names = contents_of(cubin, section_at(cubin, section.sh_link));
+static kjit_status read_symbols(struct cubin *cubin, const struct elf_sections *at) {
+    struct bytes table = at->contents, names = section_at(*at, at->section.sh_link).contents;
     cubin->symbol_count = table.size / sizeof(Elf64_Sym);
     cubin->by_index = kjit_arena_alloc(cubin->arena, cubin->symbol_count, sizeof *cubin->by_index);
     if (!cubin->by_index) return FAIL_NO_MEMORY();
@@ -58,7 +52,7 @@ static kjit_status read_symbols(struct cubin *cubin, Elf64_Shdr section) {
         Elf64_Sym raw;
         memcpy(&raw, table.data + i * sizeof raw, sizeof raw);
         bool is_kernel = ELF64_ST_TYPE(raw.st_info) == STT_FUNC && (raw.st_other & SYMBOL_IS_ENTRY);
-        if (raw.st_shndx == SHN_UNDEF || (!is_kernel && !is_variable(cubin, &raw))) continue;
+        if (raw.st_shndx == SHN_UNDEF || (!is_kernel && !is_variable(at, &raw))) continue;
         struct cubin_symbol *symbol = cubin->by_index[i] = kjit_arena_alloc(cubin->arena, 1, sizeof *symbol);
         if (!symbol) return FAIL_NO_MEMORY();
         *symbol = (struct cubin_symbol){
@@ -120,24 +114,19 @@ static struct cubin_symbol *owner_of(const struct cubin *cubin, const char *sect
 
 kjit_status kjit_cubin_read(struct arena *arena, struct bytes file, struct arch arch,
                             struct cubin_symbols *out) {
-    struct cubin cubin = {.arena = arena, .file = file, .out = out};
-    if (file.size >= sizeof cubin.header) memcpy(&cubin.header, file.data, sizeof cubin.header);
-    if (!is_elf64(&cubin.header)) return FAIL(KJIT_ERROR_DRIVER, "the compiler's cubin is not an ELF file");
-    // With more sections than the header can count, the first section holds the number.
-    size_t count = cubin.header.e_shnum ? cubin.header.e_shnum : section_at(&cubin, 0).sh_size;
-    if (count > file.size / sizeof(Elf64_Shdr)) count = 0;
-    cubin.section_names = contents_of(&cubin, section_at(&cubin, cubin.header.e_shstrndx));
-    for (size_t i = 0; i < count && !cubin.by_index; i++)
-        if (section_at(&cubin, i).sh_type == SHT_SYMTAB) TRY(read_symbols(&cubin, section_at(&cubin, i)));
-    for (size_t i = 0; i < count; i++) {
-        Elf64_Shdr section = section_at(&cubin, i);
-        const char *name = elf_string_at(cubin.section_names, section.sh_name);
-        if (strcmp(name, ".nv.info") == 0) read_resources(&cubin, contents_of(&cubin, section));
-        struct cubin_symbol *kernel = owner_of(&cubin, name, ".nv.info.");
-        if (kernel) TRY(read_params(&cubin, kernel, contents_of(&cubin, section)));
-        kernel = owner_of(&cubin, name, ".nv.shared.");
-        bool reserves = arch.major >= 9 && section.sh_size >= RESERVED_SHARED_BYTES;
-        if (kernel) kernel->shared_bytes = (uint32_t)section.sh_size - (reserves ? RESERVED_SHARED_BYTES : 0);
+    struct cubin cubin = {.arena = arena, .out = out};
+    struct elf_sections it = elf_sections(file);
+    if (!is_elf64(&it.header)) return FAIL(KJIT_ERROR_DRIVER, "the compiler's cubin is not an ELF file");
+    while (!cubin.by_index && elf_next_section(&it))
+        if (it.section.sh_type == SHT_SYMTAB) TRY(read_symbols(&cubin, &it));
+    for (it.next = 0; elf_next_section(&it);) {
+        if (strcmp(it.name, ".nv.info") == 0) read_resources(&cubin, it.contents);
+        struct cubin_symbol *kernel = owner_of(&cubin, it.name, ".nv.info.");
+        if (kernel) TRY(read_params(&cubin, kernel, it.contents));
+        kernel = owner_of(&cubin, it.name, ".nv.shared.");
+        bool reserves = arch.major >= 9 && it.section.sh_size >= RESERVED_SHARED_BYTES;
+        if (kernel)
+            kernel->shared_bytes = (uint32_t)it.section.sh_size - (reserves ? RESERVED_SHARED_BYTES : 0);
     }
     return KJIT_OK;
 }

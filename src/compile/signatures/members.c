@@ -17,12 +17,11 @@ static void ask_list(struct buffer *text, string_vector names, size_t number) {
     kjit_buffer_format(text, "namespace __list%zu {\n", number);
     for (size_t i = 0; i < names.count; i++) {
         const char *name = names.items[i];
-        kjit_buffer_format(
-            text,
-            "__device__ __at<0, void> *__m%zu(const void *);\n#ifndef %s\n"
-            "template <class __T> __device__ auto __m%zu(__T *) -> decltype(__kjit_probe::__member<"
-            "__code(__INTADDR__(&((__T *)0)->%s)) << 16 | %zu>(&__T::%s));\n#endif\n",
-            i, name, i, name, i, name);
+        kjit_buffer_format(text,
+                           "__device__ __at<0, void> *__m%zu(const void *);\n#ifndef %s\n"
+                           "template <class __T> __device__ auto __m%zu(__T *) -> "
+                           "__at<__INTADDR__(&((__T *)0)->%s) << 16 | %zu, decltype(&__T::%s)> *;\n#endif\n",
+                           i, name, i, name, i, name);
     }
     kjit_buffer_format(text, "struct __names { enum { __list = %zu };\n", number);
     kjit_buffer_text(text, "template <class __T> struct __of { typedef __tree<\n");

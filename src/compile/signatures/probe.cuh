@@ -93,10 +93,14 @@ template <class __T> struct __bare<volatile __T> : __bare<__T> {};
 template <class __T> struct __bare<const volatile __T> : __bare<__T> {};
 template <class __T> struct __bare<__T *__restrict__> : __bare<__T *> {};
 
+// The type of a data member, from that of its address.
+template <class> struct __member { typedef void __type; };
+template <class __M, class __C> struct __member<__M __C::*> : __bare<__M> {};
+
 template <__code __size, class __N, int __depth, class> struct __class;
 template <__code __size, class __N, int __depth, __code... __place, class... __M>
 struct __class<__size, __N, __depth, __tree<__at<__place, __M> *...> >
-    : __bounded<__node<8, __size, __N::__list, __at<__place, __shape<typename __bare<__M>::__type, __N, __depth> >...>,
+    : __bounded<__node<8, __size, __N::__list, __at<__place, __shape<typename __member<__M>::__type, __N, __depth> >...>,
                 __size> {};
 template <class __T, class __N, int __depth> struct __layout<__T, __N, __depth, true>
     : __class<sizeof(__T), __N, __depth + 1, typename __N::template __of<__T>::__type> {};
@@ -105,10 +109,6 @@ template <class __T, decltype(sizeof 0) __n, class __N, int __depth> struct __la
 template <class __T, class __N, int __depth> struct __layout<__T[], __N, __depth, false> : __node<10, 0> {};
 template <class __T, class __N, int __depth> struct __layout<__T *, __N, __depth, false>
     : __node<7, 8, 0, __at<0, __node<(__target<__T>::__value >> 4 & 15), (__target<__T>::__value >> 32)> > > {};
-
-// It takes only a data member.
-template <__code __place, class __M, class __C, __code = sizeof(__M)>
-__device__ __at<__place, __M> *__member(__M __C::*);
 
 // The layout of a parameter's value or its pointee, unless that is a plain number.
 template <class __T, class __N, bool> struct __detail : __nothing {};

@@ -147,3 +147,10 @@ TEST(split_compile_is_kept_from_a_ptxas_that_lacks_it) {
                           .options = STRINGS("--split-compile=2"), .cuda_home = kit));
     ck_assert_uint_gt(image->cubin.size, 0);
 }
+
+TEST(a_part_of_nvcc_that_is_ended_from_outside_is_no_fault_of_the_source) {
+    SKIP_UNLESS(test_has_nvcc(), "nvcc");
+    write_host("gcc", "$(case $* in *__CUDA_ARCH__*) kill -TERM $$; esac)");
+    FAILS(test_try_compile(DESC(.path = "a.cu", .options = STRINGS("-ccbin", "./gcc"))), KJIT_ERROR_DRIVER,
+          "nvcc was ended from outside");
+}
