@@ -9,6 +9,12 @@
 
 enum { CHILD_SECONDS = 20 };
 
+#ifdef KJIT_SANITIZE
+enum { IS_SANITIZED = 1 };
+#else
+enum { IS_SANITIZED = 0 };
+#endif
+
 static const kjit_module_desc DESC = {
     .code = SOURCE(struct P { int n; float x; }; __device__ int count; __global__ void k(int *o, P p) {
         *o = p.n + count;
@@ -153,9 +159,9 @@ static void expect_success(pid_t child) {
     ck_assert_msg(status == 0, "the child %s", WIFSIGNALED(status) ? "hung or crashed" : "failed");
 }
 
-#ifndef KJIT_SANITIZE // The sanitizers' own allocators hang in such a child.
 TEST_EACH(a_child_works_whatever_another_thread_was_doing, kinds) {
     pthread_t thread;
+    SKIP_UNLESS(!IS_SANITIZED, "a build without sanitizers, whose own allocators hang in such a child");
     OK(call_each_kind(false));
     OK(make_world(&busy));
     ck_assert_int_eq(pthread_create(&thread, NULL, keep_busy, &_i), 0);
@@ -175,7 +181,6 @@ TEST_EACH(a_child_works_whatever_another_thread_was_doing, kinds) {
     pthread_join(thread, NULL);
     kjit_device_close(busy.device);
 }
-#endif
 
 static pthread_mutex_t outer = PTHREAD_MUTEX_INITIALIZER;
 HOLD_ACROSS_FORK(outer)
