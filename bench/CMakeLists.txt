@@ -15,6 +15,7 @@ endforeach()
 
 target_compile_definitions(bench_specialize PRIVATE BENCH_DIR="${CMAKE_CURRENT_SOURCE_DIR}")
 
+kjit_benchmark(peers/algorithms.c peers)
 kjit_benchmark(peers/first_load.c peers)
 kjit_benchmark(peers/gemm_race.c peers)
 kjit_benchmark(peers/replay.c peers)

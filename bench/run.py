@@ -170,6 +170,41 @@ def tuning(build: Path, scratch: Path) -> None:
         print(f"    {rate} TFLOP/s, {rate / rates[0]:.3f} of kjit's winner, {rate / theirs:.2f} of cuBLAS's {theirs}")
 
 
+def algorithms(build: Path, scratch: Path) -> None:
+    """Races CUB and Thrust, which nvcc builds first, and then CuPy and a bare NVRTC build."""
+    program, info = build / "bench/peers/algorithms", kjit_info(build)
+    toolkit, library = info["toolkit"] or {}, scratch / "cub_algorithms.so"
+    if len(info["devices"]) < 2 or not toolkit.get("nvcc"):
+        print("needs a GPU and nvcc")
+        return
+    source = BENCH / "peers/cub_algorithms.cu"
+    output([toolkit["nvcc"], "-O2", "-arch=native", "-shared", "-Xcompiler", "-fPIC", source, "-o", library])
+    print(output([program, "check", library]), output([program, "race", library]), sep="", end="")
+    algorithms_alone(program, build / "bench/peers/first_load", toolkit, scratch)
+
+
+def algorithms_alone(program: Path, sampler: Path, toolkit: Any, scratch: Path) -> None:
+    names = ("filtered dot product", "computed select", "scan of products", "for-each")
+    copy, *times = map(float, output([program, "fused"]).split())
+    cupy = json.loads(output([sys.executable, BENCH / "peers/cupy_algorithms.py"])) if installed("cupy") else {}
+    print(f"a copy of 2^28 floats: {copy * 1e3:.3f} ms")
+    for name, seconds in cupy.items():
+        print(f"CuPy, {name}: {seconds * 1e3:.3f} ms")
+    headers = toolkit["include_dirs"]
+    bare: Command = [sampler, "nvrtc", BENCH / "peers/small.cu", toolkit["compiler"], headers[0], headers[-1]]
+
+    def cold(command: Command) -> float:
+        turns = [sample_load(command, Path(tempfile.mkdtemp(dir=scratch)))[-2] for _ in range(COLD_ROUNDS)]
+        return statistics.median(turns)
+
+    small = cold(bare)
+    for number, (name, seconds) in enumerate(zip(names, times, strict=True), 1):
+        first = cold([program, "first", str(number)])
+        versus = f", {cupy[name] / seconds:.1f} times CuPy's speed" if name in cupy else ""
+        print(f"{name}: {seconds * 1e3:.3f} ms{versus}; first result in {first * 1e3:.0f} ms, ", end="")
+        print(f"{first / small:.2f} times a small bare NVRTC build")
+
+
 def run_program(program: Path) -> None:
     result = subprocess.run([program], check=False)
     if result.returncode == NEEDS_GPU:
@@ -196,6 +231,7 @@ def main() -> None:
             "first_load": partial(first_load, build, scratch, options.rounds),
             "parallel_build": partial(parallel_build, build, scratch),
             "two_compilers": partial(two_compilers, build, scratch),
+            "algorithms": partial(algorithms, build, scratch),
             "tuning": partial(tuning, build, scratch),
         }
         benchmarks |= {path.name: partial(run_program, path) for path in sorted((build / "bench/bin").iterdir())}

@@ -13,6 +13,7 @@
 #ifndef KJIT_KJIT_H
 #define KJIT_KJIT_H
 
+#include <kjit/algorithm.h>
 #include <kjit/bindings.h>
 #include <kjit/device.h>
 #include <kjit/emulator.h>

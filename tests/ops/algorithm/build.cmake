@@ -1,0 +1,1 @@
+kjit_sweep_suite(ops/algorithm/faults)
