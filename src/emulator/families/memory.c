@@ -11,6 +11,17 @@ enum { DENSE_BYTES = 512, CACHE_LINE = 64 };
 
 typedef uint64_t group_of_wide __attribute__((vector_size(8 * GROUP_LANES), aligned(1), may_alias));
 
+#if defined(__clang__) || __GNUC__ >= 9
+#define CONVERT_GROUP __builtin_convertvector
+#else // RHEL 8's gcc.
+#define CONVERT_GROUP(from, type)                                                                       \
+    __extension__({                                                                                     \
+        type each;                                                                                      \
+        for (int lane = 0; lane < GROUP_LANES; lane++) each[lane] = (__typeof__(+each[0]))(from)[lane]; \
+        each;                                                                                           \
+    })
+#endif
+
 // `detail` is the size of each row's part.
 static uint32_t part_count(const struct instruction *in) {
     return in->operand_count - 1U;
@@ -42,8 +53,7 @@ INLINED void gather(uint64_t *restrict to, const struct access *access, uint32_t
     for (uint32_t first = 0; first < LANES; first += GROUP_LANES) {
         const uint32_t *offsets = access->offsets + first;
         if (size == 4 && is_row_of_words(access, first)) {
-            group_of_wide wide =
-                __builtin_convertvector(*(const group_of_words *)(bytes + *offsets), group_of_wide);
+            group_of_wide wide = CONVERT_GROUP(*(const group_of_words *)(bytes + *offsets), group_of_wide);
             memcpy(to + first, &wide, sizeof wide);
             continue;
         }
@@ -153,8 +163,7 @@ INLINED uint32_t scatter(const struct access *access, const uint64_t *from, uint
         const uint32_t i = first_lane(left);
         const size_t at = access->offsets[i];
         if (size == 4 && is_row_of_words(access, i)) {
-            const group_of_words words = __builtin_convertvector(*(const group_of_wide *)(from + i),
-                                                                 group_of_words),
+            const group_of_words words = CONVERT_GROUP(*(const group_of_wide *)(from + i), group_of_words),
                                  differ = *(group_of_words *)(bytes + at) ^ words;
             for (uint32_t j = 0; j < GROUP_LANES; j++) changed |= (uint32_t)(differ[j] != 0) << (i + j);
             *(group_of_words *)(bytes + at) = words;
