@@ -63,10 +63,11 @@ struct instruction {
     uint16_t shape[3];        // As in .m16n8k16, or in the first as in .2d.
     uint8_t space;            // These two are kept for loads and stores.
     bool is_strong;
-    bool is_users;        // Its place is in the user's own source.
-    bool trusts_shuffles; // Its own file does, wherever it was inlined.
-    bool is_steered;      // What an atomic or a flag gave may decide whether a thread gets here.
-    bool decides;         // What it reads from memory may decide a branch.
+    bool is_users;           // Its place is in the user's own source.
+    bool trusts_shuffles;    // Its own file does, wherever it was inlined.
+    bool is_in_memcpy_async; // Or in what was inlined there.
+    bool is_steered;         // What an atomic or a flag gave may decide whether a thread gets here.
+    bool decides;            // What it reads from memory may decide a branch.
     bool guarded, guard_negated;
     bool ends_run;        // Lanes may part or meet after it.
     bool reads_predicate; // Some source is a predicate register.

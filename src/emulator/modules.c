@@ -21,6 +21,7 @@ static kjit_status identify_files(const kjit_image *image, struct ptx_module *pt
             file->path = found->path, file->text = found->text;
         else
             TRY(kjit_names_reveal(&names, image->toolchain.include_dirs, &file->path));
+        file->is_memcpy_async = !found && strstr(file->path, "cuda/__memcpy_async/");
         file->trusts_shuffles = !found && (strstr(file->path, "cooperative_groups") ||
                                            strstr(file->path, "cub/block/block_radix_rank"));
     }

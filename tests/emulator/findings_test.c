@@ -147,6 +147,22 @@ EMULATOR_TEST(closing_the_device_says_what_was_waived) {
     ck_assert_int_eq(count_of(test_log(), "matched nothing"), 1);
 }
 
+EMULATOR_TEST(a_waived_read_hides_none_that_its_value_is_combined_with) {
+    const char *code = "__global__ void k(int *u) {\nint x = u[0];\nint y = u[1];\nu[2] = x * y; }";
+    for (int waived = 2; waived <= 3; waived++) {
+        kjit_device *device;
+        kjit_module *module;
+        int *unwritten;
+        test_write("waivers", test_format("unwritten m.cu:%d", waived));
+        OK(kjit_device_open(&(kjit_device_desc){.emulator_waivers = "waivers"}, &device));
+        OK(module_load_or_build(device, &(kjit_module_desc){.name = "m", .code = code}, &module));
+        OK(kjit_alloc(device, &unwritten, 3));
+        OK(kjit_launch(module, "k", KJIT_CONFIG(.threads = {1}), unwritten));
+        FAILS(kjit_synchronize(device), KJIT_ERROR_CONTEXT_LOST, test_format("read at m.cu:%d", 5 - waived));
+        kjit_device_close(device);
+    }
+}
+
 EMULATOR_TEST(a_bad_file_of_waivers_is_refused) {
     const kjit_device_desc desc = {.emulator_waivers = "waivers"};
     kjit_device *device;

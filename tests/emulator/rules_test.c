@@ -210,6 +210,37 @@ EMULATOR_TEST_EACH(strict_turns_off_each_allowance, allowances) {
     expect_both_ways((struct verdict){it.body, .result = it.result}, it);
 }
 
+EMULATOR_TEST(memcpy_async_refills_a_buffer_with_no_fence) {
+    const char *body =
+        "__shared__ __align__(16) int s[64]; __shared__ cuda::barrier<cuda::thread_scope_block> bar; if (!t) "
+        "init(&bar, 64); __syncthreads(); int sum = 1; for (int j = 0; j < 2; j++) { if (!t) "
+        "cuda::memcpy_async(s, p + 512, cuda::aligned_size_t<16>(256), bar); bar.arrive_and_wait(); sum += "
+        "s[t]; bar.arrive_and_wait(); } p[i] = sum;";
+    const char *header = "#include <cuda/barrier>";
+    expect_verdict(header, (struct verdict){body, .result = 1}, NULL, FOUR_BLOCKS);
+    expect_verdict(header, (struct verdict){body, .result = 1}, "-G", FOUR_BLOCKS);
+    test_close_device();
+    setenv("KJIT_EMULATOR_FLAGS", "strict", 1);
+    expect_verdict(header, (struct verdict){body, .message = "no fence.proxy.async"}, NULL, FOUR_BLOCKS);
+}
+
+EMULATOR_TEST(one_thread_frees_what_its_warpgroup_read_before_a_product) {
+    static const char form[] =
+        "START __shared__ __align__(256) int z[256]; z[t] = z[t + 128] = s[t / 2] = 0; PROXY(\"\") "
+        "__syncthreads(); int x = 0; %s PTX(\"{ .reg .f32 d<4>; wgmma.fence.sync.aligned; "
+        "wgmma.mma_async.sync.aligned.m64n8k16.f32.f16.f16 {d0, d1, d2, d3}, {%%1, %%1, %%1, %%1}, %%0, 0, "
+        "1, 1, 0; wgmma.commit_group.sync.aligned; }\", \"l\"(__cvta_generic_to_shared(z) >> 4), \"r\"(x)) "
+        "%s PTX(\"wgmma.wait_group.sync.aligned 0;\") FIRST { EXPECT LOAD(S(s), S(&bar)) WAIT(\"\") } p[i] = "
+        "x + 1;";
+    const kjit_config shape = {.grid = {1}, .block = {128}, .cluster = {1}};
+    expect_verdict(HELPERS, (struct verdict){test_format(form, "x = s[63 - t / 2];", ""), .result = 1}, NULL,
+                   shape);
+    expect_verdict(
+        HELPERS,
+        (struct verdict){test_format(form, "", "x = s[63 - t / 2];"), .message = "shared-memory race"}, NULL,
+        shape);
+}
+
 EMULATOR_TEST(a_used_load_races_though_those_before_and_after_it_go_unused) {
     const char *body = "int x; asm volatile(\"ld.b32 %0, [%1];\" : \"=r\"(x) : \"l\"(p)); if (b == 5 + p[9]) "
                        "u[t] = x; if (b == 40 && !t) *p = 1;";

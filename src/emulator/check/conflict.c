@@ -60,11 +60,18 @@ static bool may_race(const struct warp *warp, const struct access *access, struc
     return old & new &MODE_WRITES || !((old | new) & MODE_SWAPS) || warp->run->is_strict;
 }
 
+static bool is_in_memcpy_async(const struct frame *frame, const struct instruction *in) {
+    for (; in && !in->is_in_memcpy_async; frame = frame->caller) in = frame->call;
+    return in;
+}
+
 // What the async proxy has done needs only a wait.
-static bool needs_proxy_fence(const struct run *run, const struct access *access, struct conflict it) {
-    return access->in->is_async_proxy && unit_of(it.old) <= UNIT_COPY &&
-           !(it.old->site & it.new->site &MODE_STRONG) &&
-           (it.old->site & MODE_WRITES || access->found == SPACE_SHARED || run->is_strict);
+static bool needs_proxy_fence(const struct warp *warp, const struct access *access, struct conflict it) {
+    if (!access->in->is_async_proxy || unit_of(it.old) > UNIT_COPY ||
+        it.old->site & it.new->site &MODE_STRONG)
+        return false;
+    return it.old->site & MODE_WRITES || warp->run->is_strict ||
+           (access->found == SPACE_SHARED && !is_in_memcpy_async(warp->frame, access->in));
 }
 
 // One byte, a thread that made the old access to it, and a lane that makes the new one.
@@ -106,13 +113,20 @@ static bool is_ordered_by_shuffle(const struct warp *warp, struct conflict it, s
     return false;
 }
 
+// Whether the old access is a load that is known to have returned.
+static bool is_drained(const struct warp *warp, struct conflict it, struct pair pair) {
+    const struct deed drained = {it.old->block, UNIT_DRAIN, pair.thread, it.old->time};
+    return !unit_of(it.old) && !(it.old->site & MODE_WRITES) && kjit_emu_has_heard(warp, pair.lane, drained);
+}
+
 static bool is_ordered(const struct warp *warp, const struct access *access, struct conflict it,
                        struct pair pair) {
     if (kjit_emu_knows(warp, pair.lane, old_deed(it, pair))) return true;
     // CUTLASS's pipelines free a buffer for another block's copy through a barrier of one block's scope.
     const bool refills = access->unit == UNIT_MBARRIER && access->kind != ACCESS_READ &&
                          (unit_of(it.old) || !(it.old->site & MODE_WRITES));
-    if (refills && !warp->run->is_strict && kjit_emu_has_heard(warp, pair.lane, old_deed(it, pair)))
+    if (refills && !warp->run->is_strict &&
+        (kjit_emu_has_heard(warp, pair.lane, old_deed(it, pair)) || is_drained(warp, it, pair)))
         return true;
     return (access->in->is_steered && is_observed(warp, it, pair)) || is_ordered_by_shuffle(warp, it, pair);
 }
@@ -224,9 +238,7 @@ static bool is_in_place(const struct warp *warp, struct conflict it, struct pair
 static bool is_fenced(const struct warp *warp, const struct access *access, struct conflict it,
                       struct pair pair) {
     const enum plane plane = access->found == SPACE_SHARED ? PLANE_ASYNC_SHARED : PLANE_ASYNC_GLOBAL;
-    const struct deed drained = {it.old->block, UNIT_DRAIN, pair.thread, it.old->time};
-    return (!(it.old->site & MODE_WRITES) && kjit_emu_has_heard(warp, pair.lane, drained)) ||
-           kjit_emu_knows_in(warp, pair.lane, plane, old_deed(it, pair));
+    return is_drained(warp, it, pair) || kjit_emu_knows_in(warp, pair.lane, plane, old_deed(it, pair));
 }
 
 // Which rules the two records can still be found to break.
@@ -275,7 +287,7 @@ bool kjit_emu_check_conflict(struct warp *warp, const struct access *access, uin
                              struct conflict it) {
     const struct access_record *old = it.old, *new = it.new;
     struct suspicion suspicion = {may_race(warp, access, it), (old->site | new->site) & MODE_READ_ONLY,
-                                  needs_proxy_fence(warp->run, access, it), false};
+                                  needs_proxy_fence(warp, access, it), false};
     if (!is_open(suspicion) || (!suspicion.is_stale && !suspicion.lacks_fence && is_awaited(warp, it)))
         return false;
     // Threads that all store one value, such as a flag, get the same result in any order.

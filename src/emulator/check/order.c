@@ -420,15 +420,29 @@ void kjit_emu_commit(struct warp *warp, uint32_t lanes, enum unit unit) {
     }
 }
 
+// CUTLASS has one thread free a buffer for its whole warpgroup, once the product that used it is done.
+static void drain_warpgroup(struct warp *warp, struct clock **knows, uint32_t committed_at) {
+    const uint32_t first = warp->index / GROUP_WARPS * GROUP_WARPS;
+    for (uint32_t i = first; i < first + GROUP_WARPS && follows_drains(warp->run); i++)
+        kjit_clock_raise(&warp->run->clocks, knows, key_of(warp->block->number, UNIT_DRAIN, i * LANES),
+                         FOR_WARP, committed_at);
+}
+
 void kjit_emu_await(struct warp *warp, uint32_t lanes, enum unit unit, uint32_t left) {
     if (!warp->block->order) return;
     if (left >= KEPT_GROUPS) left = KEPT_GROUPS - 1;
-    EACH_LANE(i, lanes) {
-        struct thread_order *thread = &threads_of(warp)[i];
+    // A warp's lanes commit their products together, and so can go on sharing a clock.
+    for (uint32_t alike; lanes; lanes &= ~alike) {
+        const uint32_t lane = first_lane(lanes);
+        alike = unit == UNIT_WGMMA ? knowing_alike(warp, lanes) : 1U << lane;
+        struct thread_order *thread = &threads_of(warp)[lane];
         if (!thread->groups || thread->groups->count[unit] <= left) continue;
-        uint32_t agent = unit == UNIT_WGMMA ? warp->index / GROUP_WARPS : thread_of(warp, i);
+        const uint32_t agent = unit == UNIT_WGMMA ? warp->index / GROUP_WARPS : thread_of(warp, lane);
+        const uint32_t time =
+            thread->groups->times[unit][(thread->groups->count[unit] - 1 - left) % KEPT_GROUPS];
         kjit_clock_raise(&warp->run->clocks, &thread->knows, key_of(warp->block->number, unit, agent),
-                         FOR_THREAD,
-                         thread->groups->times[unit][(thread->groups->count[unit] - 1 - left) % KEPT_GROUPS]);
+                         FOR_THREAD, time);
+        if (unit == UNIT_WGMMA) drain_warpgroup(warp, &thread->knows, time);
+        share_clock(warp, alike);
     }
 }

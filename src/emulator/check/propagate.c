@@ -122,9 +122,7 @@ static void propagate_lane(struct warp *warp, struct dry_run *trial, uint32_t la
     for (size_t i = in->written; i < in->operand_count; i++) {
         trial->values[i] = row_of(&warp->rows, in->operands[i])[lane];
         trial->taints[i] = taint_of(warp->frame, in->operands[i], lane);
-        if (trial->taints[i].bits &&
-            (!trial->first.bits || trial->taints[i].is_computed > trial->first.is_computed))
-            trial->first = trial->taints[i];
+        trial->first = kjit_emu_blamed(warp->run, trial->first, trial->taints[i]);
         any |= trial->taints[i].bits;
     }
     if (!in->written) {

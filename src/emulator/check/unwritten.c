@@ -4,6 +4,7 @@
 #include "emulator/check/unwritten.h"
 
 #include "emulator/check/findings.h"
+#include "emulator/check/waivers.h"
 #include "emulator/families/decoding.h"
 #include "emulator/run/fault.h"
 
@@ -34,6 +35,16 @@ void kjit_emu_report_unwritten(struct warp *warp, uint32_t lane, const struct in
     kjit_emu_report(warp, lane, in, finding,
                     "uninitialised read at %s, which nothing wrote: what it read %s here",
                     kjit_buffer_string(text), use);
+}
+
+static int blame(struct run *run, struct taint taint) {
+    if (!taint.bits) return 0;
+    const bool is_waived = run->machine->waivers.all.count && kjit_emu_has_waiver(run, taint.place);
+    return (is_waived ? 1 : 3) + taint.is_computed;
+}
+
+struct taint kjit_emu_blamed(struct run *run, struct taint one, struct taint other) {
+    return blame(run, other) > blame(run, one) ? other : one;
 }
 
 void kjit_emu_clear_row(struct frame *frame, uint32_t row, uint32_t lanes) {

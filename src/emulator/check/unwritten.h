@@ -77,6 +77,9 @@ static inline bool has_marks(const unsigned char *marks, size_t size) {
     return size && (*marks || memcmp(marks, marks + 1, size - 1) != 0);
 }
 
+// Of two that go into one result, the one that it is traced to. A read with a waiver does not hide another.
+struct taint kjit_emu_blamed(struct run *run, struct taint one, struct taint other);
+
 // `use` is such as "decides a branch".
 void kjit_emu_report_unwritten(struct warp *warp, uint32_t lane, const struct instruction *in,
                                struct taint taint, const char *use);

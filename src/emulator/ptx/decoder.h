@@ -58,7 +58,7 @@ struct decoder {
         VECTOR(struct depot_use) depot_uses;
         uint32_t temporaries[2 * MAX_OPERANDS], temporaries_used;
         uint32_t place;
-        bool trusts_shuffles;
+        bool trusts_shuffles, is_in_memcpy_async;
         bool has_bad_operands; // The statement's opcode is known, and they could not be read.
         struct bytes unknown;  // What made it fail, where that is one name.
     } body;

@@ -21,6 +21,8 @@ struct source_file {
     const char *path;
     struct bytes text;    // Empty where the image lacks it.
     bool toolkit;         // Not the user's, so a message names the line that called it.
+    bool is_memcpy_async; // It is part of cuda::memcpy_async, whose callers cannot tell if it uses a bulk
+                          // copy.
     bool trusts_shuffles; // It lets a shuffle or a vote order its accesses to shared memory.
 };
 

@@ -4,7 +4,9 @@
 #include "emulator/ptx/decoder.h"
 
 struct instruction kjit_emu_blank_instruction(const struct decoder *decoder) {
-    struct instruction in = {.place = decoder->body.place, .trusts_shuffles = decoder->body.trusts_shuffles};
+    struct instruction in = {.place = decoder->body.place,
+                             .trusts_shuffles = decoder->body.trusts_shuffles,
+                             .is_in_memcpy_async = decoder->body.is_in_memcpy_async};
     const struct source_file *file = decoder->program->places.items[in.place].file;
     in.is_users = file && !file->toolkit;
     for (int i = 0; i < MAX_OPERANDS; i++) in.operands[i] = ZERO_ROW;

@@ -9,6 +9,7 @@ struct position {
 struct latest_place {
     struct position position;
     uint32_t place;
+    bool is_in_memcpy_async;
 };
 
 struct known_place {
@@ -103,5 +104,8 @@ void kjit_emu_read_place(struct decoder *decoder) {
     latest(decoder, position)->place = decoder->body.place = place;
     const struct source_file *file = file_numbered(decoder->program->module, position.file);
     decoder->body.trusts_shuffles = file && file->trusts_shuffles;
+    decoder->body.is_in_memcpy_async =
+        (file && file->is_memcpy_async) || latest(decoder, caller)->is_in_memcpy_async;
+    latest(decoder, position)->is_in_memcpy_async = decoder->body.is_in_memcpy_async;
     if (!decoder->body.code->start_place) decoder->body.code->start_place = place;
 }

@@ -95,7 +95,9 @@ static void pass_taints(struct warp *warp, const struct factor *a, const struct 
         struct taint old = c ? taint_of(warp->frame, c->rows[index * each / per_register(c->type)], lane)
                              : (struct taint){0};
         bool by_row = a->tainted >> (tile.line + lane / 4) & 1;
-        struct taint taint = computed_from(by_row ? a->taint : columns ? b->taint : old);
+        struct taint taint = by_row ? a->taint : (struct taint){0};
+        if (columns) taint = kjit_emu_blamed(warp->run, taint, b->taint);
+        taint = computed_from(kjit_emu_blamed(warp->run, taint, old));
         if (each == 2 && !by_row && (!c || c->type == d->type))
             taint.bits = (columns & 1) * 0xffff | (columns >> 1) * 0xffff0000 | old.bits;
         kjit_emu_set_taint(warp->run, warp->frame, d->rows[index], lane, taint);

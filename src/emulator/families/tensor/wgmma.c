@@ -97,7 +97,6 @@ static void commit(struct rows *rows, const struct instruction *in, uint32_t lan
 }
 
 static void wait_for_groups(struct rows *rows, const struct instruction *in, uint32_t lanes) {
-    kjit_emu_drain(warp_of(rows), lanes);
     kjit_emu_await(warp_of(rows), lanes, UNIT_WGMMA, (uint32_t)ROW(0)[first_lane(lanes)]);
 }
 
