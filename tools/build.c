@@ -86,7 +86,7 @@ static kjit_status obtain(struct build_job *job, struct arena *arena, kjit_image
     TRY(kjit_obtain_reporting(arena, &request, &job->report, build->dry_run ? NULL : image));
     if (job->report.unstored && !build->output)
         return FAIL(KJIT_ERROR_FILE, "it compiles, but is not stored: %s", job->report.unstored);
-    return build->output ? write_output(build, *image) : KJIT_OK;
+    return build->output && *image ? write_output(build, *image) : KJIT_OK;
 }
 
 // Keeps only what is to be printed.
