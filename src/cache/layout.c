@@ -8,6 +8,7 @@
 #include <errno.h>
 #include <stdalign.h>
 #include <string.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #define ENTRY_ENDING ".kjit"
@@ -114,13 +115,13 @@ static bool identify(const char *name, struct cache_entry *file) {
            ends(after_digits(after_text(entry, FILE_TEMPORARY_MARK), 16));
 }
 
-// Not readdir, which costs a hit one more system call and a 32 KiB allocation.
+// Not readdir, which costs a hit one more system call and a 32 KiB allocation. glibc 2.28 has no wrapper.
 static kjit_status read_names(struct arena *arena, int fd, const char *path, bool (*wanted)(const char *),
                               string_vector *out) {
     alignas(struct dirent64) char records[8192];
     const char *prefix = *path == '.' ? "" : path;
     ssize_t size;
-    while ((size = getdents64(fd, records, sizeof records)) > 0) {
+    while ((size = syscall(SYS_getdents64, fd, records, sizeof records)) > 0) {
         for (const char *at = records; at < records + size;) {
             const struct dirent64 *record = (const void *)at;
             at += record->d_reclen;

@@ -12,18 +12,22 @@
 enum { DESCRIPTORS_PER_FLIGHT = 8 };
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-static pthread_cond_t landing = PTHREAD_COND_INITIALIZER;
+static pthread_cond_t landing;
 static struct flight *flights;
 static size_t flight_count;
 
-// A child of fork() has none of the leaders.
-static void forget_flights(void) {
-    landing = (pthread_cond_t)PTHREAD_COND_INITIALIZER;
+// A child of fork() starts afresh too, since it has none of the leaders.
+__attribute__((constructor(101))) static void start_afresh(void) {
+    pthread_condattr_t steady;
+    pthread_condattr_init(&steady);
+    pthread_condattr_setclock(&steady, CLOCK_MONOTONIC);
+    pthread_cond_init(&landing, &steady);
+    pthread_condattr_destroy(&steady);
     flights = NULL;
     flight_count = 0;
 }
 
-HOLD_ACROSS_FORK_THEN(lock, forget_flights)
+HOLD_ACROSS_FORK_THEN(lock, start_afresh)
 
 static kjit_status make_key(const struct load_request *request, struct digest *key) {
     const struct recipe *recipe = &request->recipe;
@@ -49,8 +53,7 @@ static kjit_status make_key(const struct load_request *request, struct digest *k
 static bool await_result(const atomic_bool *cancelled) {
     int64_t until = kjit_now_ns() + (int64_t)CANCEL_CHECK_MS * 1000000;
     if (cancelled)
-        pthread_cond_clockwait(&landing, &lock, CLOCK_MONOTONIC,
-                               &(struct timespec){until / 1000000000, until % 1000000000});
+        pthread_cond_timedwait(&landing, &lock, &(struct timespec){until / 1000000000, until % 1000000000});
     else
         pthread_cond_wait(&landing, &lock);
     return !kjit_is_cancelled(cancelled);
