@@ -15,14 +15,17 @@ static const char *const names[ALGORITHMS] = {"reduce", "scan", "select", "sort"
 
 static kjit_device *gpu;
 static kjit_stream *stream;
+static int (*copy_to_host)(void *to, const void *from, size_t size, void *stream);
+static long long *on_host; // Where a sum goes, or NULL for device memory.
 static int (*peers[CONTENDERS])(const struct job *);
 
 #define RUN_IN_KJIT(T, job)                                                                       \
     do {                                                                                          \
         __typeof__(T) *x = (job)->x, *out = (job)->out, *values = (job)->out_values;              \
+        __typeof__(T) *sum = on_host ? (void *)on_host : out;                                     \
         size_t n = (job)->count;                                                                  \
         switch ((job)->algorithm) {                                                               \
-        case REDUCE: return kjit_reduce(gpu, stream, n, out, KJIT_SUM, "x[i]", x);                \
+        case REDUCE: return kjit_reduce(gpu, stream, n, sum, KJIT_SUM, "x[i]", x);                \
         case SCAN: return kjit_scan(gpu, stream, n, out, KJIT_SUM, "x[i]", x);                    \
         case SELECT: return kjit_select(gpu, stream, n, out, (job)->kept, "x[i] > 0", "x[i]", x); \
         case SORT: return kjit_sort(gpu, stream, n, out);                                         \
@@ -70,6 +73,8 @@ static double run(enum contender contender, const struct job *job) {
         KJIT_CHECK(run_in_kjit(job));
     else
         BARE(peers[contender](job));
+    if (contender == CUB && on_host)
+        BARE(copy_to_host(on_host, job->out, bytes_of(job) / job->count, job->stream));
     KJIT_CHECK(kjit_stream_wait(gpu, stream));
     return now_seconds() - start;
 }
@@ -101,20 +106,26 @@ static void compare(const struct job *job, struct job other) {
 
 static void race(struct job job, struct job other, bool is_skewed) {
     static const int powers[] = {10, 12, 14, 16, 20, 24, 28};
+    bool to_host = is_skewed && job.algorithm == REDUCE; // Skew means nothing to a sum.
+    long long sum;
     printf("%-10s %-5s %-6s", names[job.algorithm], job.is_wide ? "int64" : "float",
-           is_skewed ? "skewed" : "even");
+           !is_skewed ? "even"
+           : to_host  ? "host"
+                      : "skewed");
     for (size_t p = 0; p < sizeof powers / sizeof *powers; p++) {
         double samples[CONTENDERS][MOST_ROUNDS], times[CONTENDERS];
         size_t rounds = powers[p] <= 20 ? MOST_ROUNDS : job.algorithm < SORT ? 11 : 3;
         job.count = (size_t)1 << powers[p];
         fill(&job, is_skewed);
         compare(&job, other);
+        on_host = to_host ? &sum : NULL;
         for (size_t round = 0; round < rounds; round++)
             for (enum contender c = KJIT; c <= CUB; c++) samples[c][round] = run(c, &job);
         // Thrust allocates at each call, which would upset the others' times.
         for (size_t round = 0; round < 3; round++) samples[THRUST][round] = run(THRUST, &job);
         for (enum contender c = KJIT; c < CONTENDERS; c++)
             times[c] = summarize(samples[c], c == THRUST ? 3 : rounds).median;
+        on_host = NULL;
         printf(" | 2^%d %.1f %.2f %.1f", powers[p], times[KJIT] * 1e6, times[CUB] / times[KJIT],
                times[THRUST] / times[KJIT]);
     }
@@ -140,6 +151,7 @@ static void allocate_outputs(struct job *job) {
 static void against_peers(const char *path, void (*each)(struct job, struct job, bool)) {
     void *library = dlopen(path, RTLD_NOW);
     BARE(!library);
+    bare_symbol(&copy_to_host, "cuMemcpyDtoHAsync_v2");
     *(void **)&peers[CUB] = dlsym(library, "cub_run");
     *(void **)&peers[THRUST] = dlsym(library, "thrust_run");
     struct job job = {.scratch_bytes = (size_t)5 << 30, .stream = kjit_stream_native(stream)};
@@ -150,7 +162,7 @@ static void against_peers(const char *path, void (*each)(struct job, struct job,
     allocate_outputs(&job);
     allocate_outputs(&other);
     for (job.algorithm = 0; job.algorithm < ALGORITHMS; job.algorithm++) {
-        for (int kind = 0; kind < (job.algorithm <= SCAN ? 2 : 4); kind++) {
+        for (int kind = 0; kind < (job.algorithm == SCAN ? 2 : 4); kind++) {
             job.is_wide = kind % 2;
             each(job, other, kind / 2);
         }

@@ -31,18 +31,22 @@ KJIT_API kjit_status kjit_memory_find(kjit_device *device, const kjit_stream *st
 /// `stream` would: for another device's, and for the default stream on a thread that is recording.
 KJIT_API kjit_status kjit_stream_is_recording(kjit_device *device, const kjit_stream *stream, bool *out);
 
-/// Device memory on loan to the work that is queued on one stream.
+/// Memory on loan.
 typedef struct kjit_scratch {
     void *address;
     uint32_t turn; ///< 1 where the memory is new, and one more at each loan after that.
     struct kjit_loan *loan_;
 } kjit_scratch;
 
-/// Lends at least `size` bytes, in a graph or a capture too. Up to 64 MiB is kept for the stream's next loan,
-/// which then costs no allocation. With a `key`, new memory is zeroed, and later holds what that key's
-/// earlier work left. With NULL it holds anything.
+/// Lends at least `size` bytes of device memory to work on `stream`, in a graph or a capture too. Up to 64
+/// MiB is kept for the stream's next loan, which then costs no allocation. With a `key`, new memory is
+/// zeroed, and later holds what that key's earlier work left. With NULL it holds anything.
 KJIT_API kjit_status kjit_scratch_take(kjit_device *device, kjit_stream *stream, const void *key, size_t size,
                                        kjit_scratch *out);
+
+/// Lends 64 KiB of pinned host memory, which holds anything, for a kernel to leave a result in. Wait for that
+/// kernel before you return it.
+KJIT_API kjit_status kjit_scratch_take_pinned(kjit_device *device, kjit_scratch *out);
 
 /// Ends the loan, once its work has been queued. One that failed, or is zeroed, is harmless.
 KJIT_API void kjit_scratch_return(kjit_scratch *scratch);

@@ -31,14 +31,9 @@ template <class T> struct Words {
 };
 
 template <class To, class From> __device__ To bits_as(const From &from) {
-    if constexpr (sizeof(To) == sizeof(From) && __is_trivially_copyable(To) &&
-                  __is_trivially_copyable(From)) {
-        return __builtin_bit_cast(To, from); // This compiles faster.
-    } else {
-        Array<To, 1> to = {};
-        memcpy(to.bytes, &from, sizeof(To) < sizeof(From) ? sizeof(To) : sizeof(From));
-        return to[0];
-    }
+    Array<To, 1> to = {};
+    memcpy(to.bytes, &from, sizeof(To) < sizeof(From) ? sizeof(To) : sizeof(From));
+    return to[0];
 }
 
 template <class T> __device__ T shuffle(const T &x, int from_lane) {

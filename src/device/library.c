@@ -1,8 +1,8 @@
 // State and scratch memory for libraries. Each is one of the device's resources, and is also on a short list
 // of its kind, under the device's lock.
 //
-// Scratch is ordinary pooled memory, which kjit_free_all may free at any time. So a loan remembers its
-// allocation's handle, and looks for it before each use.
+// Scratch is ordinary pooled or pinned memory, which kjit_free_all and its like may free at any time. So a
+// loan remembers its allocation's handle, and looks for it before each use.
 #include "device/allocations.h"
 #include "device/span.h"
 
@@ -30,7 +30,7 @@ struct kjit_loan {
     kjit_device *device;
     kjit_stream *stream;
     const void *key;
-    bool is_kept;
+    bool is_kept, is_pinned;
     atomic_bool is_lent;
     void *address;
     const void *allocation; // Its handle.
@@ -97,7 +97,7 @@ static bool has_memory(const struct kjit_loan *loan) {
 }
 
 static void free_memory(struct kjit_loan *loan) {
-    if (has_memory(loan)) (void)kjit_memory_free(loan->device, &loan->address, loan->stream, false);
+    if (has_memory(loan)) (void)kjit_memory_free(loan->device, &loan->address, loan->stream, loan->is_pinned);
     loan->address = NULL;
 }
 
@@ -106,8 +106,8 @@ static kjit_status renew(struct kjit_loan *loan, size_t size) {
     loan->size = loan->is_kept ? LEAST_KEPT : size;
     while (loan->size < size) loan->size *= 2;
     loan->turn = 0;
-    TRY(kjit_memory_alloc(loan->device, &loan->address, (kjit_type){0}, loan->size, KJIT_MEMORY_POOLED,
-                          loan->stream));
+    TRY(kjit_memory_alloc(loan->device, &loan->address, (kjit_type){0}, loan->size,
+                          loan->is_pinned ? KJIT_MEMORY_PINNED : KJIT_MEMORY_POOLED, loan->stream));
     struct allocation found = {0};
     (void)kjit_allocations_find(loan->address, &found);
     loan->allocation = found.handle;
@@ -134,7 +134,7 @@ static struct kjit_loan *find_or_add(struct kjit_loan wanted) {
     pthread_mutex_lock(&device->lock);
     struct kjit_loan *loan = device->loans, *made = NULL;
     while (loan && (loan->stream != wanted.stream || loan->key != wanted.key ||
-                    loan->is_kept != wanted.is_kept || loan->is_lent))
+                    loan->is_kept != wanted.is_kept || loan->is_pinned != wanted.is_pinned || loan->is_lent))
         loan = loan->next;
     if (!loan && (made = malloc(sizeof *made))) {
         wanted.next = device->loans;
@@ -147,16 +147,8 @@ static struct kjit_loan *find_or_add(struct kjit_loan wanted) {
     return loan;
 }
 
-kjit_status kjit_scratch_take(kjit_device *device, kjit_stream *stream, const void *key, size_t size,
-                              kjit_scratch *out) {
-    REQUIRE(out);
-    *out = (kjit_scratch){0};
-    bool is_recording;
-    TRY(kjit_stream_is_recording(device, stream, &is_recording));
-    // A graph may be replayed on any stream at any time, so it has memory of its own.
-    bool is_kept = !is_recording && size <= MOST_KEPT && !(stream && stream->handle == PER_THREAD_STREAM);
-    struct kjit_loan *loan =
-        find_or_add((struct kjit_loan){.device = device, .stream = stream, .key = key, .is_kept = is_kept});
+static kjit_status lend(struct kjit_loan wanted, size_t size, kjit_scratch *out) {
+    struct kjit_loan *loan = find_or_add(wanted);
     if (!loan) return FAIL_NO_MEMORY();
     bool serves = has_memory(loan) && loan->size >= size && loan->turn < UINT32_MAX;
     kjit_status status = serves ? KJIT_OK : renew(loan, size);
@@ -165,6 +157,25 @@ kjit_status kjit_scratch_take(kjit_device *device, kjit_stream *stream, const vo
     else
         loan->is_lent = false;
     return status;
+}
+
+kjit_status kjit_scratch_take(kjit_device *device, kjit_stream *stream, const void *key, size_t size,
+                              kjit_scratch *out) {
+    REQUIRE(out);
+    *out = (kjit_scratch){0};
+    bool is_recording;
+    TRY(kjit_stream_is_recording(device, stream, &is_recording));
+    // A graph may be replayed on any stream at any time, so it has memory of its own.
+    bool is_kept = !is_recording && size <= MOST_KEPT && !(stream && stream->handle == PER_THREAD_STREAM);
+    return lend((struct kjit_loan){.device = device, .stream = stream, .key = key, .is_kept = is_kept}, size,
+                out);
+}
+
+kjit_status kjit_scratch_take_pinned(kjit_device *device, kjit_scratch *out) {
+    REQUIRE(out);
+    *out = (kjit_scratch){0};
+    REQUIRE(device);
+    return lend((struct kjit_loan){.device = device, .is_kept = true, .is_pinned = true}, LEAST_KEPT, out);
 }
 
 void kjit_scratch_return(kjit_scratch *scratch) {

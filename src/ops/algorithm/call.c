@@ -79,7 +79,7 @@ static void add_operand(struct summary *summary, const kjit_operand *operand) {
 static struct digest digest_of(const struct call *call) {
     const kjit_module_desc *settings = &call->settings;
     const uint64_t facts[] = {(uintptr_t)call->form, call->writable, call->operand_count,
-                              call->settings_place};
+                              call->settings_place, call->out ? call->out->arg.type.pointee_size : 0};
     struct summary summary = {0};
     add_bytes(&summary, facts, sizeof facts);
     add_bytes(&summary, call->constants, sizeof call->constants);

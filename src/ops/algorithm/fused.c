@@ -89,7 +89,8 @@ static kjit_status launch_with_tree(const struct call *call, size_t blocks, size
     return status;
 }
 
-// A single result. Where the kernel cannot reach it, it goes by way of scratch memory.
+// A single result. Where the kernel cannot reach it, it goes by way of pinned memory, which is quicker than a
+// copy.
 struct result {
     struct array array;
     kjit_scratch scratch;
@@ -99,18 +100,18 @@ struct result {
 static kjit_status open_result(const struct call *call, struct result *result) {
     result->on_device = (void *)result->array.start;
     if (result->array.region.is_reachable) return KJIT_OK;
-    TRY(kjit_scratch_take(call->device, call->stream, NULL, result->array.element_size, &result->scratch));
+    TRY(kjit_scratch_take_pinned(call->device, &result->scratch));
     result->on_device = result->scratch.address;
     return KJIT_OK;
 }
 
 static kjit_status close_result(const struct call *call, struct result *result, kjit_status status) {
+    if (status == KJIT_OK && !result->array.region.is_on_device && !call->is_recording)
+        status = kjit_stream_wait(call->device, call->stream);
     if (status == KJIT_OK && result->scratch.address)
-        status = kjit_copy_async(call->device, (void *)result->array.start, result->scratch.address,
-                                 result->array.element_size, call->stream);
+        memcpy((void *)result->array.start, result->scratch.address, result->array.element_size);
     kjit_scratch_return(&result->scratch);
-    if (status != KJIT_OK || result->array.region.is_on_device || call->is_recording) return status;
-    return kjit_stream_wait(call->device, call->stream);
+    return status;
 }
 
 static kjit_operand size_operand(size_t *const *address) {

@@ -114,6 +114,11 @@ static void write_problem(const struct call *call, const struct plan *plan, stru
         kjit_buffer_format(out, "typedef %s kjit_result;\n",
                            call->texts[TEXT_VALUE] ? "decltype(((kjit_operands *)0)->kjit_value(0))"
                                                    : "void");
+    if (!result && call->out)
+        kjit_buffer_format(out,
+                           "static_assert(sizeof(kjit_result) == %zu, \"the value is not of the output's "
+                           "type; name that with KJIT_AS(output, Type)\");\n",
+                           (size_t)call->out->arg.type.pointee_size);
     kjit_buffer_text(out, "struct kjit_problem : kjit_operands {\ntypedef ::kjit_result kjit_result;\n");
     write_function(call, TEXT_OPERATOR, "kjit_result kjit_combine(kjit_result a, kjit_result b)", out);
     write_function(call, TEXT_IDENTITY, "kjit_result kjit_identity()", out);
@@ -203,14 +208,22 @@ static kjit_status retell(const struct call *call, const struct plan *plan) {
     return status;
 }
 
-// The caller's headers, and the algorithms'.
-static kjit_header *all_headers(const kjit_header *given) {
+// The caller's headers, and those of the algorithms' that `source` or one of those names.
+static kjit_header *all_headers(const kjit_header *given, const char *source) {
     size_t count = 0;
     while (given && given[count].name) count++;
     kjit_header *all = calloc(count + kjit_algorithm_source_count + 1, sizeof *all);
-    for (size_t i = 0; all && i < count; i++) all[i] = given[i];
-    for (size_t i = 0; all && i < kjit_algorithm_source_count; i++)
-        all[count + i] = (kjit_header){kjit_algorithm_source[i].name, kjit_algorithm_source[i].contents.data};
+    if (!all) return NULL;
+    for (size_t i = 0; i < count; i++) all[i] = given[i];
+    uint64_t taken = 0;
+    for (size_t next = count; source; source = all[next++].code) {
+        for (size_t i = 0; i < kjit_algorithm_source_count; i++) {
+            const struct named_bytes *header = &kjit_algorithm_source[i];
+            if (taken >> i & 1 || !strstr(source, header->name)) continue;
+            taken |= (uint64_t)1 << i;
+            all[count++] = (kjit_header){header->name, header->contents.data};
+        }
+    }
     return all;
 }
 
@@ -223,7 +236,7 @@ kjit_status kjit_source_load(const struct call *call, const struct plan *plan, k
                 plan->names[i], kjit_type_spell(call->operands[i]->arg.type).text, plan->names[i]);
     struct buffer source = {0};
     write_source(call, plan, &source);
-    kjit_header *headers = all_headers(call->settings.headers);
+    kjit_header *headers = all_headers(call->settings.headers, source.data);
     kjit_module_desc desc = call->settings;
     desc.name = call->form->kernels[0].name;
     desc.code = source.data;

@@ -47,6 +47,7 @@ EMULATOR_TEST(a_mistake_is_told_in_the_callers_terms) {
           "a key must be an integer");
     FAILS(kjit_for_each(gpu, NULL, 4, "x[i] = 0", x, KJIT_USING(.code = "\nwrong;")), KJIT_ERROR_COMPILE,
           "the preamble:2:");
+    FAILS(kjit_select(gpu, NULL, 1, f, &kept, "1", "i"), KJIT_ERROR_COMPILE, "KJIT_AS(output, Type)");
 
     static const char *const texts[][2] = {{" ", "it is empty"},
                                            {"x[i", "a bracket is not closed"},

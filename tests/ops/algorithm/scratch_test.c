@@ -61,6 +61,7 @@ DEVICE_TEST(threads_can_share_a_stream_and_scratch_can_be_freed) {
         ck_assert_ptr_nonnull(result);
     }
     OK(kjit_free_all(gpu));
+    OK(kjit_free_all_pinned(gpu));
     OK(count_up(gpu, common_stream, 5000));
     OK(kjit_device_reset(gpu));
     OK(count_up(gpu, NULL, 5000));
