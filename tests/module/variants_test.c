@@ -327,6 +327,22 @@ GPU_TEST(a_late_template_s_native_function_sees_writes_through_an_address) {
     ck_assert_int_eq(count_in_log("another library's machine code"), 1);
 }
 
+DEVICE_TEST(a_graph_is_updated_to_another_variant) {
+    kjit_module *module = test_module(SUM);
+    int *out = test_zeros(sizeof *out);
+    kjit_stream *stream;
+    kjit_graph *graph = NULL;
+    OK(kjit_stream_create(test_device(), &stream));
+    for (int n = 1; n <= 10; n *= 10) {
+        OK(kjit_graph_begin(stream));
+        OK(kjit_launch(module, "k", KJIT_CONFIG(.threads = {1}, .stream = stream), out, KJIT_CONSTANT(n)));
+        OK(graph ? kjit_graph_update(stream, graph) : kjit_graph_end(stream, &graph));
+        OK(kjit_graph_launch(graph, stream));
+    }
+    ck_assert_int_eq(test_int_at(out), 11);
+    ck_assert_int_eq(variants_of(module, "k"), 2);
+}
+
 DEVICE_TEST(a_value_that_keeps_changing_is_named_once) {
     kjit_module *module =
         load((kjit_module_desc){.code = "__global__ void k(int *o, short a, int b) { *o += a * b; }"});
