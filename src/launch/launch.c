@@ -36,7 +36,7 @@ __attribute__((noinline)) static kjit_status note_needs(kjit_device *device, str
 struct attempt {
     kjit_module *module;
     const kjit_config *config;
-    const kjit_arg *args; // It has one of these two.
+    const kjit_arg *args; // It has one of these two, unless it has no arguments.
     void *const *params;
     bool is_dry;                   // Nothing is launched.
     struct specialization *wanted; // Set if it has not launched, for want of this.
@@ -148,9 +148,7 @@ kjit_status kjit_launch_kernel_params_sized(kjit_kernel *kernel, const kjit_conf
     if (count) REQUIRE(params);
     kjit_config room;
     TRY(resize(&config, config_size, &room));
-    void *const none = NULL;
-    return launch(kernel, &(struct attempt){kernel->module, config, .params = params ? params : &none},
-                  count);
+    return launch(kernel, &(struct attempt){kernel->module, config, .params = params}, count);
 }
 
 kjit_status kjit_variant_start_sized(kjit_kernel *kernel, kjit_task **out, const kjit_config *config,

@@ -3,6 +3,7 @@
 
 #include "device/cuda/application.h"
 
+#include <pthread.h>
 #include <unistd.h>
 
 struct step {
@@ -93,6 +94,24 @@ DEVICE_TEST(a_module_can_be_reloaded_or_unloaded_during_a_build) {
     for (int i = 0; i < 10; i++) launch(&program, 20, NULL);
     kjit_module_unload(program.module);
     ck_assert_int_eq(test_int_at(program.out), program.sum);
+}
+
+static void *settle_on_two_sizes(void *program) {
+    settle(program, 2);
+    return NULL;
+}
+
+DEVICE_TEST(threads_learn_together) {
+    setenv("KJIT_SPECIALIZE", "1", 1);
+    struct program mine = begin(), theirs = mine;
+    pthread_t thread;
+    theirs.out = test_zeros(sizeof(int));
+    theirs.time = 1000;
+    pthread_create(&thread, NULL, settle_on_two_sizes, &theirs);
+    settle(&mine, 2);
+    pthread_join(thread, NULL);
+    ck_assert_int_eq(test_int_at(mine.out), mine.sum);
+    ck_assert_int_eq(test_int_at(theirs.out), theirs.sum);
 }
 
 DEVICE_TEST(a_recording_goes_on_through_the_change) {

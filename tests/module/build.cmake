@@ -1,0 +1,1 @@
+kjit_sweep_suite(module/variants_faults)
