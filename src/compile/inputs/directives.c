@@ -46,6 +46,7 @@ static struct bytes read_header_operand(struct lexer *lexer) {
 static void read_directive(struct source_reader *reader) {
     struct directive *directive = &reader->directive;
     struct lexer *lexer = &reader->lexer;
+    struct bytes guard = kjit_token_is(directive->name, "ifndef") ? directive->rest : (struct bytes){0};
     *directive = (struct directive){.name = {TOKEN_END, lexer->at, 0}};
     if (kjit_token_peek(*lexer).kind > TOKEN_NEWLINE) directive->name = kjit_token_next(lexer);
     struct bytes name = kjit_token_bytes(directive->name);
@@ -54,6 +55,10 @@ static void read_directive(struct source_reader *reader) {
     directive->is_condition = kjit_is_among(name, "if ifdef ifndef elif elifdef elifndef else endif");
     if (directive->is_condition)
         directive->undecided = kjit_conditions_follow(&reader->conditions, directive->name, directive->rest);
+    // A file that starts by defining what it has tested with #ifndef has an include guard.
+    if (++reader->count == 2 && guard.size && bytes_are(name, "define") &&
+        directive->rest.size == guard.size && memcmp(directive->rest.data, guard.data, guard.size) == 0)
+        reader->conditions.undecided_from = 0;
 }
 
 struct token kjit_source_next(struct source_reader *reader) {

@@ -17,6 +17,7 @@ struct source_reader {
     struct lexer lexer;
     struct conditions conditions; // As they are after the last directive.
     struct directive directive;   // The last one.
+    size_t count;                 // Of the directives so far.
 };
 
 // `text` has been through kjit_join_lines.

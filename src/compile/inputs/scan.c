@@ -44,8 +44,7 @@ static kjit_status scan_directive(struct arena *arena, const struct source_reade
                                   struct scan *scan) {
     const struct directive *directive = &reader->directive;
     struct reference like = {.next = kjit_token_is(directive->name, "include_next"),
-                             .host_only = reader->conditions.dead_from,
-                             .certain = kjit_conditions_certain(&reader->conditions)};
+                             .host_only = reader->conditions.dead_from};
     if (directive->is_condition) {
         like.host_only = !directive->undecided;
         return scan_calls(arena, directive->rest, like, scan);

@@ -13,7 +13,6 @@ struct reference {
     bool in_macro;        // It is looked up from wherever the macro is used.
     bool in_function_macro;
     bool host_only; // In a branch that NVRTC skips.
-    bool certain;   // In a branch that NVRTC is sure to take.
 };
 
 struct macro {

@@ -78,7 +78,7 @@ static kjit_status check_words(struct check *check) {
     if (word) return found_word(check, word, "has another meaning under NVRTC");
     if (words->typed_predicate.file)
         return found_word(check, &words->typed_predicate,
-                          "gives an int under NVRTC, and a bool under nvcc or after std::");
+                          "has another type under NVRTC, unless it is written with std::");
     word = words->pastes && kjit_word_among(words, "is sign") ? kjit_word_among(words, "finite inf nan bit")
                                                               : NULL;
     return word ? found_word(check, word, "may be pasted into a function that NVRTC gives another type")

@@ -134,7 +134,7 @@ const struct macro_group *kjit_macro_group_of(struct bytes name) {
     "cstdio stdlib.h cstdlib string.h cstring time.h ctime sys/types.h cuda_runtime*.h "               \
     "device_launch_parameters.h vector_*.h math_constants.h cuda_fp16.h cuda_bf16.h cuComplex.h"
 
-static unsigned groups_of(struct bytes header) {
+unsigned kjit_macro_groups_of(struct bytes header) {
     unsigned groups = 0;
     for (size_t i = 1; i < MACRO_GROUP_COUNT; i++)
         groups |= (unsigned)kjit_is_among(header, kjit_macro_groups[i].headers) << i;
@@ -146,11 +146,11 @@ unsigned kjit_macro_groups_included(const struct includes *includes) {
     for (size_t i = 0; i < includes->inclusions.count; i++) {
         const struct inclusion *it = &includes->inclusions.items[i];
         bool is_systems = it->outcome == FOUND_BUILTIN || it->outcome == FOUND_SYSTEMS;
-        if (is_systems && !it->reference->through.size && !groups_of(it->name) &&
+        if (is_systems && !it->reference->through.size && !kjit_macro_groups_of(it->name) &&
             !kjit_is_among(it->name, PLAIN_HEADERS))
             return ~0U;
     }
     for (size_t i = 0; i < includes->files.count; i++)
-        groups |= groups_of(kjit_bytes(includes->files.items[i]->name));
+        groups |= kjit_macro_groups_of(kjit_bytes(includes->files.items[i]->name));
     return groups;
 }

@@ -18,7 +18,8 @@ extern const struct macro_group kjit_macro_groups[MACRO_GROUP_COUNT];
 // NULL for a macro that is in none.
 const struct macro_group *kjit_macro_group_of(struct bytes name);
 
-// A bit for each group whose macros nvcc may get from what the source includes.
+// A bit for each group that has this header, and for each whose macros nvcc may get from a source's includes.
+unsigned kjit_macro_groups_of(struct bytes header);
 unsigned kjit_macro_groups_included(const struct includes *includes);
 
 #endif

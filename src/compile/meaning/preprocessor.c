@@ -29,8 +29,7 @@ struct check {
     unsigned of_any;      // Those of all the macros that a paste may name.
     unsigned included;    // The groups whose macros nvcc may have.
     const char *call_end; // Of the outermost call of a macro so far.
-    // For each group, one more than the depth of the #if in which this file has included its header, or 0.
-    size_t included_at[MACRO_GROUP_COUNT];
+    unsigned read;        // The groups whose header this file has included so far, whatever the macros are.
 };
 
 static const struct definition *definitions(const struct check *check, struct token word) {
@@ -139,8 +138,7 @@ static bool spread_traits(struct check *check) {
 
 static kjit_status check_condition(const struct check *check, const struct directive *directive) {
     const char *at = directive->name.text;
-    unsigned differing = DIFFERS, traits = traits_in(check, directive->rest);
-    for (size_t i = 1; i < MACRO_GROUP_COUNT; i++) differing |= (unsigned)!check->included_at[i] << i;
+    unsigned differing = DIFFERS | ((DIFFERS - 1) & ~check->read), traits = traits_in(check, directive->rest);
     struct lexer lexer = kjit_lexer(directive->rest);
     for (struct token word; traits & differing && (word = kjit_token_next(&lexer)).kind != TOKEN_END;)
         if (traits_in(check, kjit_token_bytes(word)) & differing)
@@ -234,6 +232,10 @@ static kjit_status check_body(const struct check *check, const struct macro *mac
     struct lexer lexer = kjit_lexer(macro->body);
     uint64_t in_function = 0; // A bit for each open bracket, the innermost lowest.
     long depth = 0;
+    struct token name = {TOKEN_WORD, macro->name.data, macro->name.size};
+    if (strcmp(check->file->name, OPTIONS_NAME) == 0 && *name.text != '_' &&
+        own_traits(check, name) & DIFFERS)
+        return FOUND(check, name.text, "the host's headers would define %.*s again", BYTES_ARGS(macro->name));
     if (kjit_is_among(macro->body, "_Pragma(#*)")) return KJIT_OK;
     for (struct token token, last = {0}, before = {0};
          !check->out->what && depth >= 0 && (token = kjit_token_next(&lexer)).kind != TOKEN_END;
@@ -255,19 +257,6 @@ static kjit_status check_body(const struct check *check, const struct macro *mac
                : KJIT_OK;
 }
 
-static void follow_includes(struct check *check, const struct directive *directive, size_t depth) {
-    struct bytes header = {0};
-    if (kjit_token_is(directive->name, "include")) kjit_header_name(directive->rest, &header);
-    for (size_t i = 1; i < MACRO_GROUP_COUNT; i++) {
-        // A branch has ended, at this depth or inside it.
-        if (kjit_token_among(directive->name, "el* endif") &&
-            check->included_at[i] > depth + kjit_token_is(directive->name, "endif"))
-            check->included_at[i] = 0;
-        if (!check->included_at[i] && kjit_is_among(header, kjit_macro_groups[i].headers))
-            check->included_at[i] = depth + 1;
-    }
-}
-
 static kjit_status check_directive(const struct check *check, struct token whole,
                                    const struct directive *directive) {
     struct token name = directive->name;
@@ -283,7 +272,7 @@ static kjit_status check_directive(const struct check *check, struct token whole
 static kjit_status check_file(struct check *check) {
     const struct scan *scan = &check->file->scan;
     struct bytes text = kjit_users_own_text(check->file);
-    memset(check->included_at, 0, sizeof check->included_at);
+    check->read = 0;
     check->call_end = text.data;
     if (scan->poses_as_host) return FOUND(check, text.data, "it undefines __CUDACC__");
     for (const char *at = text.data; (at = strpbrk(at, "\\?")); at++) {
@@ -295,8 +284,11 @@ static kjit_status check_file(struct check *check) {
     }
     struct source_reader reader = kjit_source_reader(text);
     for (struct token token; !check->out->what && (token = kjit_source_next(&reader)).kind != TOKEN_END;) {
-        if (token.kind == TOKEN_DIRECTIVE) follow_includes(check, &reader.directive, reader.conditions.depth);
+        struct bytes header;
         if (reader.conditions.dead_from) continue;
+        if (token.kind == TOKEN_DIRECTIVE && kjit_token_is(reader.directive.name, "include") &&
+            kjit_conditions_certain(&reader.conditions) && kjit_header_name(reader.directive.rest, &header))
+            check->read |= kjit_macro_groups_of(header);
         TRY(token.kind == TOKEN_DIRECTIVE ? check_directive(check, token, &reader.directive)
                                           : check_token(check, token, reader.lexer));
         if (!check->out->what && token.text >= check->call_end && definitions(check, token))

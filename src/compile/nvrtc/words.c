@@ -7,6 +7,7 @@ struct word_reader {
     const struct file *file;
     struct token before[6]; // The nearest first.
     unsigned declares;      // What the typedef that is being read gives its name.
+    const char *probe_end;  // Of the operand of decltype or its like that is being read.
     bool is_certain;        // NVRTC is sure to read this.
 };
 
@@ -16,12 +17,14 @@ static bool follows(const struct word_reader *reader, size_t distance, const cha
 
 // A bool and an int that are 0 or 1 come to the same as a condition, an operand, or what is assigned to a
 // variable whose type is given. A member, or a name from a namespace, is another function.
-static bool type_may_matter(const struct word_reader *reader, struct lexer after) {
+static bool type_may_matter(const struct word_reader *reader, struct token name, struct lexer after) {
     const struct token *before = reader->before;
     if (follows(reader, 0, ". bool void") || (follows(reader, 0, ">") && follows(reader, 1, "-")))
         return false;
     if (follows(reader, 1, ":") && before[2].kind == TOKEN_WORD && kjit_in_word(before[1].text[-1]))
         return false;
+    // Where a template only tries a call, NVRTC's refusal of pow(float, int) would be silent.
+    if (kjit_token_is(name, "pow")) return reader->probe_end && name.text < reader->probe_end;
     if (!kjit_token_is(kjit_token_skip_lines(&after), "(")) return true;
     kjit_token_group(&after, '(', ')');
     struct token next = kjit_token_skip_lines(&after);
@@ -70,9 +73,15 @@ static kjit_status read_token(struct word_reader *reader, struct token token, st
             follows(reader, 0, "long"))
             reader->declares |= WORD_LONG_LONG;
         out->opens_std |= kjit_token_is(token, "std") && follows(reader, 0, "namespace");
-        if (!out->typed_predicate.file && kjit_token_among(token, PREDICATES) &&
-            type_may_matter(reader, after))
+        if (!out->typed_predicate.file && kjit_token_among(token, PREDICATES " pow") &&
+            type_may_matter(reader, token, after))
             out->typed_predicate = (struct word){kjit_token_bytes(token), .file = reader->file};
+        if (kjit_token_among(token, "decltype requires") &&
+            (!reader->probe_end || token.text > reader->probe_end)) {
+            if (*token.text == 'd') kjit_token_next(&after);
+            kjit_token_group(&after, *token.text == 'd' ? '(' : 0, *token.text == 'd' ? ')' : '}');
+            reader->probe_end = after.at;
+        }
     } else if (token.kind == TOKEN_LITERAL) {
         out->packs |= kjit_starts_with(token.text, "\"pack");
     } else if (token.kind == TOKEN_SIGN && strchr(";{<(", *token.text)) {
@@ -99,11 +108,7 @@ static kjit_status read_directive(const struct word_reader *outer, const struct 
 
 static kjit_status read_file(struct word_reader reader) {
     struct source_reader source = kjit_source_reader(kjit_users_own_text(reader.file));
-    size_t count = 0;
     for (struct token token; (token = kjit_source_next(&source)).kind != TOKEN_END;) {
-        // A #define straight after a file's first condition makes that an include guard.
-        if (++count == 2 && token.kind == TOKEN_DIRECTIVE && kjit_token_is(source.directive.name, "define"))
-            source.conditions.undecided_from = 0;
         if (source.conditions.dead_from) continue;
         reader.is_certain = kjit_conditions_certain(&source.conditions);
         TRY(token.kind == TOKEN_DIRECTIVE ? read_directive(&reader, &source.directive)

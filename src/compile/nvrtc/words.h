@@ -28,7 +28,7 @@ struct word {
 struct words {
     struct map by_text;
     VECTOR(struct word *) all;
-    struct word typed_predicate; // The first use of one of PREDICATES in which its type may matter.
+    struct word typed_predicate; // The first use of pow or of PREDICATES in which its type may matter.
     bool has_plain_enum;         // One that is not `enum class`, and names no type.
     bool opens_std;              // There is a `using namespace std`.
     bool packs;                  // There is a `pack(`, as in the pragma.

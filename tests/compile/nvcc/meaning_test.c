@@ -132,6 +132,10 @@ static const struct source_case {
      "#define N 1\n#pragma pack(push, N)\nstruct R { char tag; int value; };\n#pragma pack(pop)" LAYOUT(
          "R", "value"),
      {0}},
+    {NVCC, GIVES("BUFSIZ"), {"-DBUFSIZ=64"}},
+    {NVRTC,
+     "#ifndef A_H\n#define A_H\n#include <cfloat>\n#include <memory>\n#endif" TESTS("if FLT_DIG == 6"),
+     {0}},
     // A fence hides only what is in it.
     {NVCC, FENCE "struct R { char tag; int value; } __attribute__((packed));" LAYOUT("R", "value"), {0}},
     {NVCC, FENCE TESTS("ifdef __NVCC__"), {0}},
@@ -168,6 +172,10 @@ static const struct source_case {
          "a || !isfinite(x)") PUT("sizeof(std::isnan(x))")),
      {0}},
     {NVCC, KERNEL("auto a = isnan(1.f + zero);" PUT("sizeof a")), {0}},
+    {NVCC,
+     "template <class T> __device__ auto f(T x) -> decltype(x + pow(x, 2), 1) { return 1; }\n__device__ int "
+     "f(...) { return 2; }" GIVES("f(1.f)"),
+     {0}},
     {NVCC, "#include <bit>\n" GIVES("sizeof(std::bit_width(1ull))"), {"-std=c++20"}},
     {NVCC,
      "#include <limits>\nconstexpr float nan_ = std::numeric_limits<float>::signaling_NaN();" GIVES(

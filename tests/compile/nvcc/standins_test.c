@@ -8,7 +8,7 @@
 
 #define FOLDER SOURCE_DIR "/tests/compile/nvcc/standins"
 
-// As in standins/record.h.
+// As in standins/record.cuh.
 struct record {
     long long line, arguments, type, value;
 };
@@ -18,7 +18,7 @@ static const struct program {
     const char *file, *options[4];
     size_t least; // Of the records that have a value.
 } PROGRAMS[] = {
-    {"math.cu", {"-std=c++17", RELAXED}, 1300},   {"traits.cu", {"-std=c++20", RELAXED}, 2000},
+    {"math.cu", {"-std=c++17", RELAXED}, 1300},   {"traits.cu", {"-std=c++20", RELAXED}, 1700},
     {"library.cu", {"-std=c++20", RELAXED}, 500}, {"c_headers.cu", {"-std=c++14", RELAXED}, 50},
     {"toolkit_headers.cu", {"-std=c++17"}, 10},
 };
@@ -60,7 +60,7 @@ DEVICE_TEST_EACH(the_stand_ins_agree_with_the_real_headers, PROGRAMS) {
                 "the headers of cuBLAS and cuFFT");
     const char *source = source_of(program), *differences = "";
     test_write("a.cu", source);
-    test_write("record.h", test_read(FOLDER "/record.h"));
+    test_write("record.cuh", test_read(FOLDER "/record.cuh"));
     const struct record *got = (const void *)test_values(
         (kjit_module_desc){
             .path = "a.cu", .options = program->options, .cuda_home = test_toolkit_without_nvcc()},

@@ -36,7 +36,7 @@
 #include <string.h>
 #include <sys/types.h>
 #include <time.h>
-#include "record.h"
+#include "record.cuh"
 
 #define INTEGER(name) TYPE(name), TYPE(std::name)
 

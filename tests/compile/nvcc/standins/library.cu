@@ -25,7 +25,7 @@
 #include <variant>
 #include <vector>
 #include <version>
-#include "record.h"
+#include "record.cuh"
 
 #undef PUT
 #undef TYPE

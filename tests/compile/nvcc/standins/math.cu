@@ -1,6 +1,6 @@
 // Each function of <cmath>, with and without std::, over the mixes of argument types.
 #include <cmath>
-#include "record.h"
+#include "record.cuh"
 
 enum Plain { THREE = 3 };
 ID(Plain, 15)

@@ -7,7 +7,7 @@
 #include <thrust/execution_policy.h>
 #include <thrust/reduce.h>
 #include <thrust/sort.h>
-#include "record.h"
+#include "record.cuh"
 
 KERNEL {
     TYPE(cuComplex), TYPE(cuDoubleComplex), TYPE(cufftDoubleReal), TYPE(__mbarrier_t);

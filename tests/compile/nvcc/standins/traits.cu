@@ -1,7 +1,7 @@
 // Each trait of <type_traits> and member of numeric_limits, over many types.
 #include <limits>
 #include <type_traits>
-#include "record.h"
+#include "record.cuh"
 
 struct Empty final {};
 struct Base { __device__ virtual ~Base(); };

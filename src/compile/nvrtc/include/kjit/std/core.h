@@ -2,19 +2,13 @@
 #pragma once
 #include <cstddef>
 
+#define __KJIT_OPERATOR(name, op)                                                                          \
+    struct name {                                                                                          \
+        template <class _Tp, class _Up>                                                                    \
+        __device__ constexpr auto operator()(const _Tp &__a, const _Up &__b) const { return __a op __b; } \
+    };
 namespace __kjit {
-struct __less {
-    template <class _Tp, class _Up>
-    __device__ constexpr bool operator()(const _Tp &__a, const _Up &__b) const { return __a < __b; }
-};
-struct __equal {
-    template <class _Tp, class _Up>
-    __device__ constexpr bool operator()(const _Tp &__a, const _Up &__b) const { return __a == __b; }
-};
-struct __plus {
-    template <class _Tp, class _Up>
-    __device__ constexpr auto operator()(const _Tp &__a, const _Up &__b) const { return __a + __b; }
-};
+__KJIT_OPERATOR(__less, <) __KJIT_OPERATOR(__equal, ==) __KJIT_OPERATOR(__plus, +) __KJIT_OPERATOR(__times, *)
 }
 
 // The unused pack lets libcu++'s function of the same name win, where lookup finds both.
