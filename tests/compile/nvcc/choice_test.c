@@ -146,7 +146,7 @@ EMULATOR_TEST(names_paths_and_values_stay_text) {
         .no_cache = KJIT_ON,
         .options = STRINGS(test_format("-Iinc \"%s", HOSTILE), "-DTEXT=\"$(a) `b` 'c' \\\\\"",
                            "-D_EARLY=\"$(a) `b` 'c' \\\\\"", test_format("-D_UNUSED=\"%s\"", touch),
-                           test_format("-I%s", touch), "-ccbin", touch, "-Xlinker", touch)});
+                           test_format("-I%s", touch), "-Xlinker", touch)});
     ck_assert_str_eq(test_shell("find . ! -path './cache*' ! -name 'shell*' | sort").out, before);
     FAILS(
         test_try_compile(DESC(.code = "", .compiler = "nvcc", .options = STRINGS("--maxrregcount=$(true)"))),

@@ -11,7 +11,7 @@ static uint64_t state;
 
 static unsigned below(unsigned limit) {
     state = state * 6364136223846793005U + 1442695040888963407U;
-    return (unsigned)(state >> 33) % limit;
+    return (unsigned)((state >> 32) * limit >> 32);
 }
 
 static const char *pick(const char *const *list) {
