@@ -132,7 +132,7 @@ static const struct source_case {
      "#define N 1\n#pragma pack(push, N)\nstruct R { char tag; int value; };\n#pragma pack(pop)" LAYOUT(
          "R", "value"),
      {0}},
-    {NVCC, GIVES("BUFSIZ"), {"-DBUFSIZ=64"}},
+    {NVCC, GIVES("NAME_MAX"), {"-DNAME_MAX=64"}},
     {NVRTC,
      "#ifndef A_H\n#define A_H\n#include <cfloat>\n#include <memory>\n#endif" TESTS("if FLT_DIG == 6"),
      {0}},
