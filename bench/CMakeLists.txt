@@ -22,3 +22,4 @@ kjit_benchmark(peers/replay.c peers)
 
 # These use the library's own headers: to time stores and scans by themselves, and to find NVRTC.
 set_property(TARGET bench_cache bench_compile bench_scaling PROPERTY LINK_LIBRARIES kjit_internal)
+target_compile_definitions(bench_bounds PRIVATE BENCH_DIR="${CMAKE_CURRENT_SOURCE_DIR}")

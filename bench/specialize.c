@@ -1,58 +1,19 @@
 // What specialising gains: specialize [FILE]. Each kernel of the file runs as nvcc builds it, with
 // KJIT_CONSTANT, as it is under KJIT_SPECIALIZE once that has settled, and with its constants written into
 // its source. bench/specialize.cu is the default file, and shows the form.
-#include "driver.h"
+#include "kernel_file.h"
 #include "timing.h"
 
 #include <math.h>
 
-enum { ELEMENTS = 1 << 24, WEIGHTS = 1 << 20, ARRAYS = 3, MOST_NUMBERS = 12, MOST_KERNELS = 32 };
 enum { ROUNDS = 15, LAUNCHES = 10, SETTLE_SECONDS = 60 };
 enum way { NVCC, MARKED, LEARNT, BY_HAND, WAYS };
-
-struct kernel {
-    char name[64];
-    kjit_config shape;
-    int count;
-    double numbers[MOST_NUMBERS];
-};
 
 static kjit_device *gpu;
 static kjit_module *modules[WAYS];
 static float *arrays[ARRAYS];
 static struct kernel kernels[MOST_KERNELS];
 static int kernel_count;
-
-static char *read_file(const char *path) {
-    char *text = NULL;
-    size_t size;
-    FILE *file = fopen(path, "r");
-    if (!file || getdelim(&text, &size, 0, file) < 0) {
-        perror(path);
-        exit(1);
-    }
-    fclose(file);
-    return text;
-}
-
-// Reads the comment at `at` and the kernel's name, and writes its numbers as statements. Gives its body.
-static const char *read_kernel(const char *at, struct kernel *kernel, FILE *statements) {
-    char name[64], *end;
-    int used = 0;
-    kernel->shape.grid[0] = strtol(at + strlen("// Grid"), &end, 10);
-    kernel->shape.grid[1] = strtol(end + strlen(" x"), &end, 10);
-    kernel->shape.block[0] = strtol(end + strlen(", block"), &end, 10);
-    while (kernel->count < MOST_NUMBERS && sscanf(end, ", %63s =%n", name, &used) == 1) {
-        double number = kernel->numbers[kernel->count++] = strtod(end + used, &end);
-        fprintf(statements, "%s = %.17g; ", name, number);
-    }
-    fprintf(statements, "__builtin_assume(blockDim.x == %d);", (int)kernel->shape.block[0]);
-    const char *open = strstr(at, "(float"), *start = open;
-    BARE(open == NULL);
-    while (!strchr(" \n", start[-1])) start--;
-    snprintf(kernel->name, sizeof kernel->name, "%.*s", (int)(open - start), start);
-    return strchr(open, '{') + 1;
-}
 
 // Lists the kernels, and gives the source with each one's constants at the top of its body.
 static char *write_in_constants(const char *source) {
@@ -74,19 +35,7 @@ static char *write_in_constants(const char *source) {
 }
 
 static kjit_kernel *launch(const struct kernel *kernel, enum way way) {
-    kjit_arg args[ARRAYS + MOST_NUMBERS];
-    long long integers[MOST_NUMBERS];
-    kjit_kernel *handle;
-    for (int i = 0; i < ARRAYS; i++) args[i] = (kjit_arg){&arrays[i], KJIT_TYPE_OF(arrays[i])};
-    for (int i = 0; i < kernel->count; i++) {
-        kjit_arg real = {&kernel->numbers[i], KJIT_TYPE_OF(0.0)}, whole = {&integers[i], KJIT_TYPE_OF(0LL)};
-        integers[i] = llround(kernel->numbers[i]);
-        args[ARRAYS + i] = (double)integers[i] == kernel->numbers[i] ? whole : real;
-        if (way == MARKED) args[ARRAYS + i] = kjit_arg_constant(args[ARRAYS + i]);
-    }
-    KJIT_CHECK(kjit_module_kernel(modules[way], kernel->name, &handle));
-    KJIT_CHECK(kjit_launch_kernel_args(handle, &kernel->shape, args, (size_t)(ARRAYS + kernel->count)));
-    return handle;
+    return launch_kernel(modules[way], kernel, arrays, way == MARKED);
 }
 
 static void settle(const struct kernel *kernel, enum way way) {
@@ -130,13 +79,6 @@ static void time_each_way(const struct kernel *kernel, double seconds[WAYS]) {
     for (int way = 0; way < WAYS; way++) seconds[way] = summarize(samples[way], ROUNDS).median / LAUNCHES;
 }
 
-static void fill_arrays(void) {
-    static float host[ELEMENTS];
-    for (uint32_t i = 0; i < ELEMENTS; i++) host[i] = (float)(i * 2654435761u >> 8) / (1 << 24);
-    for (int i = 0; i < ARRAYS; i++)
-        KJIT_CHECK(kjit_upload(gpu, &arrays[i], host + 7 * (i == 2), i < 2 ? ELEMENTS : WEIGHTS));
-}
-
 int main(int argc, char **argv) {
     KJIT_CHECK(kjit_device_open(&(kjit_device_desc){.kind = KJIT_DEVICE_AUTO}, &gpu));
     if (argc < 2 && !kjit_device_native(gpu)) return NEEDS_GPU;
@@ -148,7 +90,7 @@ int main(int argc, char **argv) {
         KJIT_CHECK(module_load_or_build(gpu, &desc, &modules[way]));
         KJIT_CHECK(kjit_module_specialize(modules[way], way == LEARNT ? KJIT_ON : KJIT_OFF));
     }
-    fill_arrays();
+    fill_arrays(gpu, arrays);
     double means[WAYS] = {0};
     printf("%-16s %9s %9s %9s %9s %11s\n", "times as fast", "nvcc, us", "marked", "learnt", "by hand",
            "difference");

@@ -1,11 +1,16 @@
 // kjit inspect: what is in a module.
 #include "frame/archs.h"
+#include "frame/child.h"
 #include "frame/command.h"
 #include "frame/output.h"
 
 #include "compile/compile.h"
 
+#include <errno.h>
+#include <spawn.h>
 #include <string.h>
+#include <sys/mman.h>
+#include <unistd.h>
 
 // A recipe knows its folders by number.
 static const char *option_text(struct arena *arena, const struct recipe *recipe, const char *option) {
@@ -133,7 +138,41 @@ static void print_module(struct arena *arena, const kjit_image *image, const jso
     if (*image->info.log) kjit_print_lines("", image->info.log);
 }
 
+// The toolkit's own nvdisasm, or else the one on the PATH. It needs a file, which is in memory.
+static kjit_status print_sass(struct arena *arena, struct bytes cubin) {
+    const struct toolkit *toolkit;
+    const char *program =
+        kjit_toolkit_find(NULL, &toolkit) == KJIT_OK ? kjit_text(arena, "%s/bin/nvdisasm", toolkit->top) : "";
+    if (access(program, X_OK) != 0) program = "nvdisasm";
+    pid_t child;
+    int file = memfd_create("cubin", 0);
+    const char *words[] = {program, "--print-code", "--print-line-info",
+                           kjit_text(arena, "/proc/self/fd/%d", file), NULL};
+    int error = file < 0 || write(file, cubin.data, cubin.size) != (ssize_t)cubin.size
+                    ? errno
+                    : posix_spawnp(&child, program, NULL, NULL, (char *const *)words, environ);
+    if (file >= 0) close(file);
+    if (error == ENOENT)
+        return FAIL(KJIT_ERROR_UNAVAILABLE,
+                    "--sass needs nvdisasm, which is neither in the toolkit nor on the PATH; "
+                    "install cuda-nvdisasm, or with pip nvidia-cuda-nvdisasm");
+    if (error) return FAIL(KJIT_ERROR_UNAVAILABLE, "cannot run %s: %s", program, strerror(error));
+    const char *ending = kjit_child_wait(arena, child);
+    return ending ? FAIL(KJIT_ERROR_DRIVER, "%s failed: %s", program, ending) : KJIT_OK;
+}
+
+static kjit_status show_machine_code(const struct call *call, const kjit_image *image) {
+    if (!image->cubin.size)
+        return FAIL(KJIT_ERROR_NOT_FOUND, "module %s has only PTX for %s; build it for an sm_ architecture",
+                    image->info.name, image->info.arch);
+    if (kjit_flag_given(call, "sass")) return print_sass(call->arena, image->cubin);
+    fwrite(image->cubin.data, 1, image->cubin.size, stdout);
+    return KJIT_OK;
+}
+
 static kjit_status show(const struct call *call, const kjit_image *image) {
+    if (kjit_flag_given(call, "cubin") || kjit_flag_given(call, "sass"))
+        return show_machine_code(call, image);
     bool ptx = kjit_flag_given(call, "ptx"), source = kjit_flag_given(call, "source");
     bool json = kjit_flag_given(call, "json");
     if (ptx && !json && !image->ptx.size)
@@ -193,6 +232,14 @@ static int build_source(const struct call *call, kjit_image **image) {
 }
 
 static int run(const struct call *call) {
+    int machine_code = kjit_flag_given(call, "cubin") + kjit_flag_given(call, "sass");
+    bool others =
+        kjit_flag_given(call, "ptx") || kjit_flag_given(call, "source") || kjit_flag_given(call, "json");
+    if (machine_code && machine_code + others > 1)
+        return kjit_usage_error(call->command,
+                                "--cubin and --sass each go without the other, --ptx, --source and --json");
+    if (kjit_flag_given(call, "cubin") && isatty(STDOUT_FILENO))
+        return kjit_usage_error(call->command, "--cubin writes binary data; send it to a file");
     kjit_image *image = NULL;
     int code = is_stored(call->operands.items[0]) ? open_stored(call, &image) : build_source(call, &image);
     if (image) code = kjit_exit_code(show(call, image));
@@ -205,7 +252,7 @@ const struct command kjit_inspect_command = {
     .operands = "FILE",
     .min_operands = 1,
     .max_operands = 1,
-    .summary = "Show a module's kernels, resources, headers or PTX",
+    .summary = "Show a module's kernels, resources, headers or code",
     .details =
         "The file is a source, a saved module or a cache's entry. A source is loaded as a program would "
         "load it: from the cache, or else by a compile.",
@@ -215,6 +262,8 @@ const struct command kjit_inspect_command = {
             FLAG_CACHE_DIR,
             FLAGS_MODULE,
             {"ptx", 0, NULL, false, "Print the PTX instead, or add it to the JSON"},
+            {"cubin", 0, NULL, false, "Write the cubin to stdout instead"},
+            {"sass", 0, NULL, false, "Print the machine code instead, with the toolkit's nvdisasm"},
             {"source", 0, NULL, false, "Print the source instead, or add it to the JSON"},
             FLAG_JSON,
             {0},

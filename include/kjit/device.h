@@ -52,6 +52,12 @@ typedef struct kjit_device_desc {
     uint64_t emulator_flags; ///< KJIT_EMULATOR_ flags. Default: KJIT_EMULATOR_FLAGS, or else every check on.
     /// A file of findings that the emulator is not to report. Default: KJIT_EMULATOR_WAIVERS, or else none.
     const char *emulator_waivers;
+    /// Checks each access of each kernel, and fails the next wait after a bad one. Default:
+    /// KJIT_CHECK_BOUNDS=1.
+    kjit_switch check_bounds;
+    /// Counts and times the work, for kjit_profile. Default: KJIT_PROFILE=1, which also prints it at the
+    /// close.
+    kjit_switch profile;
 } kjit_device_desc;
 
 /// The library owns these, and may add members at the end.

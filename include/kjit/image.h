@@ -21,9 +21,6 @@ typedef struct kjit_link_input {
     const char *path; ///< A file, in place of the three above.
 } kjit_link_input;
 
-/// A setting that an environment variable can turn on, and that code can force either way.
-typedef enum kjit_switch { KJIT_DEFAULT = 0, KJIT_ON = 1, KJIT_OFF = 2 } kjit_switch;
-
 typedef struct kjit_module_desc {
     const char *name; ///< For messages and the cache. Default: the file's stem, or "module".
     const char *code; ///< The source. It searches no folder for headers that `.options` does not give.
@@ -67,6 +64,8 @@ typedef struct kjit_module_desc {
     /// out which those are takes one more compile.
     kjit_switch with_source;
     int reserved2; ///< Leave zero.
+    /// More options, joined by spaces, which go before `.options`. Default: KJIT_OPTIONS. "" for none.
+    const char *more_options;
 } kjit_module_desc;
 
 /// All that one compile yields, for one architecture. It never changes.

@@ -15,6 +15,7 @@
 
 #include <kjit/algorithm.h>
 #include <kjit/bindings.h>
+#include <kjit/debug.h>
 #include <kjit/device.h>
 #include <kjit/emulator.h>
 #include <kjit/graph.h>

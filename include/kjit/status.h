@@ -28,7 +28,12 @@ typedef enum kjit_status {
     KJIT_ERROR_DRIVER = 10,     ///< Any other failure of an NVIDIA library. The message names it.
     KJIT_ERROR_TIMEOUT = 11,    ///< A compile ran past its time limit.
     KJIT_ERROR_CANCELLED = 12,  ///< A task, or a launch on the emulator, was cancelled.
+    /// A kernel made a bad access, which the checking of bounds has skipped. The device can still be used.
+    KJIT_ERROR_OUT_OF_BOUNDS = 13,
 } kjit_status;
+
+/// A setting that an environment variable can turn on, and that code can force either way.
+typedef enum kjit_switch { KJIT_DEFAULT = 0, KJIT_ON = 1, KJIT_OFF = 2 } kjit_switch;
 
 /// Says why the thread's latest call failed. Never NULL. Ask at once: any later call of kjit's on this
 /// thread, even one that succeeds, may replace the text and end its life.

@@ -71,6 +71,7 @@ const char *kjit_status_name(kjit_status status) {
     case KJIT_ERROR_DRIVER: return "driver error";
     case KJIT_ERROR_TIMEOUT: return "timed out";
     case KJIT_ERROR_CANCELLED: return "cancelled";
+    case KJIT_ERROR_OUT_OF_BOUNDS: return "out of bounds";
     }
     return "unknown status";
 }

@@ -21,3 +21,11 @@ kjit_status kjit_copy_options(const char *type_name, void *ours, size_t our_size
                         type_name, KJIT_VERSION);
     return KJIT_OK;
 }
+
+kjit_status kjit_settle_switch(const char *member, kjit_switch set, const char *variable, bool *on) {
+    if (set > KJIT_OFF) return FAIL(KJIT_ERROR_ARGUMENT, "%s is %d, no kjit_switch", member, (int)set);
+    const char *value = set == KJIT_DEFAULT && variable ? kjit_env(variable) : NULL;
+    *on = value ? strcmp(value, "1") == 0 : set == KJIT_ON;
+    if (!value || *on || strcmp(value, "0") == 0) return KJIT_OK;
+    return FAIL(KJIT_ERROR_ARGUMENT, "%s is \"%s\"; use 1 or 0", variable, value);
+}

@@ -17,6 +17,9 @@
 // A kernel of a loaded module.
 struct function {
     void *handle;
+    const char *name;              // The layer above fills this in.
+    struct twin *twin;             // What runs in its place where bounds are checked, or NULL.
+    _Atomic uint64_t suspected_in; // See suspects.h.
     int max_block_threads;
     int registers;
     size_t shared_bytes; // Static.
@@ -43,6 +46,7 @@ struct launch {
     bool cooperative, dependent, has_hints;
     void *stream;
     struct launch_hints hints;
+    const struct kjit_arg *args; // As the caller gave them, for their views. May be NULL.
 };
 
 static inline bool kjit_launch_is_plain(const struct function *function, const struct launch *launch) {
@@ -209,6 +213,8 @@ struct backend {
     kjit_status (*graph_launch)(void *self, void *graph, void *stream);
     void (*graph_destroy)(void *self, void *graph);
 
+    // Has the last word on the result of a wait. May be NULL.
+    kjit_status (*review)(void *self, kjit_status status);
     const kjit_line_profile *(*profile)(void *self, size_t index); // May be NULL.
 };
 

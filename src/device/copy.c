@@ -104,7 +104,7 @@ static kjit_status submit(const struct queue *queue, const struct copy *copy, st
         return copy_through_host(to.owner ? to.owner : device, from.owner ? from.owner : device, copy);
     }
     const struct backend *backend = device->backend;
-    TRY(kjit_device_waited(device, is_peer
+    TRY(kjit_device_passed(device, is_peer
                                        ? backend->copy_peer(device->self, copy, kjit_device_native(to.owner),
                                                             kjit_device_native(from.owner), queue->handle)
                                        : backend->copy(device->self, copy, queue->handle)));
@@ -138,7 +138,7 @@ kjit_status kjit_memory_write_now(kjit_device *device, void *to, const void *fro
     void *side;
     TRY(device->backend->side_stream(device->self, &side));
     TRY(device->backend->copy(device->self, &(struct copy){to, from, .width = size, .rows = 1}, side));
-    return kjit_device_waited(device, device->backend->stream_wait(device->self, side));
+    return kjit_device_passed(device, device->backend->stream_wait(device->self, side));
 }
 
 // Checks one side's pitches, and turns them from elements into bytes.

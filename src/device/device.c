@@ -3,6 +3,7 @@
 
 #include "base/log.h"
 #include "base/settings.h"
+#include "device/layer.h"
 
 #include <limits.h>
 #include <string.h>
@@ -60,6 +61,9 @@ kjit_status kjit_device_open_sized(const kjit_device_desc *desc, size_t desc_siz
     kjit_device_desc settled;
     TRY(kjit_copy_options("kjit_device_desc", &settled, sizeof settled, desc, desc_size));
     TRY(settle(&settled));
+    bool checks_bounds, profiles;
+    TRY(kjit_settle_switch(".check_bounds", settled.check_bounds, "KJIT_CHECK_BOUNDS", &checks_bounds));
+    TRY(kjit_settle_switch(".profile", settled.profile, "KJIT_PROFILE", &profiles));
     struct opened_backend opened = {0};
     TRY(open_backend(&settled, &opened));
     kjit_device *device = malloc(sizeof *device);
@@ -72,9 +76,31 @@ kjit_status kjit_device_open_sized(const kjit_device_desc *desc, size_t desc_siz
                             .context = opened.context,
                             .info = opened.info,
                             .log = settled.log,
-                            .lock = PTHREAD_MUTEX_INITIALIZER};
+                            .lock = PTHREAD_MUTEX_INITIALIZER,
+                            .suspects = {PTHREAD_MUTEX_INITIALIZER, .round = 1}};
+    // The profile is on top, so that it counts none of the checker's own copies.
+    kjit_status status = checks_bounds ? kjit_bounds_attach(device) : KJIT_OK;
+    if (status == KJIT_OK && profiles) status = kjit_profile_attach(device, settled.profile == KJIT_DEFAULT);
+    if (status != KJIT_OK) {
+        device->backend->close(device->self);
+        free(device);
+        return status;
+    }
     *out = device;
     return KJIT_OK;
+}
+
+kjit_status kjit_device_passed(kjit_device *device, kjit_status status) {
+    if (status != KJIT_ERROR_CONTEXT_LOST) return status;
+    // The emulator says which kernel it was.
+    if (device->context) kjit_suspects_name(&device->suspects, device->checks_bounds);
+    device->fault_reported = true;
+    return status;
+}
+
+kjit_status kjit_device_waited(kjit_device *device, kjit_status status) {
+    if (device->backend->review) status = device->backend->review(device->self, status);
+    return kjit_device_passed(device, status);
 }
 
 void kjit_device_own(kjit_device *device, struct resource *resource, void (*release)(struct resource *)) {
@@ -144,7 +170,8 @@ void kjit_device_close(kjit_device *device) {
     if (!device) return;
     drop_recordings(device);
     // A fault that no call has reported would otherwise pass in silence.
-    if (device->backend->synchronize(device->self) != KJIT_OK && !device->fault_reported)
+    bool was_reported = device->fault_reported;
+    if (kjit_device_waited(device, device->backend->synchronize(device->self)) != KJIT_OK && !was_reported)
         kjit_log(device->log, KJIT_LOG_WARNING, "closing %s: %s", device->info.name, kjit_last_error());
     release_all(device);
     device->backend->close(device->self);
@@ -163,9 +190,12 @@ void *kjit_device_native(const kjit_device *device) {
 kjit_status kjit_synchronize(kjit_device *device) {
     REQUIRE(device);
     TRY(kjit_device_not_recording(device, "wait for the device"));
+    uint64_t mark = kjit_suspects_mark(&device->suspects);
     kjit_device_drain(device);
     kjit_release_deferred(device, false);
-    return kjit_device_waited(device, device->backend->synchronize(device->self));
+    kjit_status status = device->backend->synchronize(device->self);
+    if (status == KJIT_OK) kjit_suspects_clear(&device->suspects, mark);
+    return kjit_device_waited(device, status);
 }
 
 const kjit_line_profile *kjit_emulator_profile(kjit_device *device, size_t index) {

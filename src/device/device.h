@@ -4,6 +4,7 @@
 
 #include "device/backend.h"
 #include "device/capture.h"
+#include "device/suspects.h"
 
 #include <pthread.h>
 
@@ -22,6 +23,8 @@ struct kjit_device {
     pthread_mutex_t lock;       // Guards `resources`.
     struct resource *resources; // The newest.
     atomic_bool fault_reported;
+    bool checks_bounds;
+    struct suspects suspects;
     atomic_int borrowed_streams;
     struct library_state *states; // These two are library.c's, and are guarded by `lock`.
     struct kjit_loan *loans;
@@ -54,11 +57,11 @@ void kjit_device_release_each(kjit_device *device,
                               bool (*chosen)(const struct resource *, const void *context),
                               const void *context);
 
-// Passes on the result of a wait, and notes that the caller has now heard of a fault.
-static inline kjit_status kjit_device_waited(kjit_device *device, kjit_status status) {
-    if (status == KJIT_ERROR_CONTEXT_LOST) device->fault_reported = true;
-    return status;
-}
+// Passes on the status of any call. For a fault it names the suspects, and notes that the caller has heard.
+kjit_status kjit_device_passed(kjit_device *device, kjit_status status);
+
+// The same for a wait, which also reports a bad access that has been skipped.
+kjit_status kjit_device_waited(kjit_device *device, kjit_status status);
 
 // The back end's handle for `stream`, which may be NULL. Refuses a stream of another device, and the default
 // stream on a thread that is recording.

@@ -166,7 +166,12 @@ kjit_status kjit_stream_wait(kjit_device *device, kjit_stream *stream) {
     REQUIRE(device);
     void *handle;
     TRY(kjit_device_running_stream(device, stream, "wait", &handle));
-    return kjit_device_waited(device, device->backend->stream_wait(device->self, handle));
+    // The default stream waits for all those that kjit made.
+    bool waits_for_all = !stream && !device->borrowed_streams;
+    uint64_t mark = waits_for_all ? kjit_suspects_mark(&device->suspects) : 0;
+    kjit_status status = device->backend->stream_wait(device->self, handle);
+    if (waits_for_all && status == KJIT_OK) kjit_suspects_clear(&device->suspects, mark);
+    return kjit_device_waited(device, status);
 }
 
 kjit_status kjit_stream_query(kjit_device *device, kjit_stream *stream, bool *done) {

@@ -93,6 +93,10 @@ struct kjit_image {
     VECTOR(struct variable_type) variable_types;
     string_vector instantiated; // The symbol that each of `recipe.instantiate` lowered to.
 
+    // How long it last took to get, and whether that was by a compile. For the profile, and not stored.
+    _Atomic int64_t obtain_ns;
+    atomic_bool was_compiled;
+
     bool was_patched; // An older kjit overwrote what it took for a path in the kernels' data.
     bool is_entry;    // It was read with the stamps that only a cache keeps.
     enum source_state source;

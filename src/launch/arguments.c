@@ -6,6 +6,8 @@
 #include "base/types/types.h"
 #include "device/objects/object.h"
 
+#include <kjit/debug.h>
+
 #include <string.h>
 
 // One argument and the parameter that it is for.
@@ -198,9 +200,12 @@ kjit_status kjit_pack_arguments(kjit_device *device, const kjit_stream *stream, 
             *marks |= (uint64_t)1 << i % 64;
             passes = params[i] && is_exact(head_of(&args[i].type) ^ mark, &args[i].type, &types[i], layout);
         }
-        if (!passes)
-            TRY(pack(device, &(struct argument_slot){kernel, i, &args[i], types[i], binding, stream},
-                     &params[i], &converted[i]));
+        if (passes) continue;
+        // A view starts with its pointer, and is checked as that.
+        kjit_arg arg = args[i];
+        if (arg.type.kind == KJIT_KIND_POINTER) arg.type.pointee_kind &= (uint8_t)~KJIT_MARK_VIEW;
+        TRY(pack(device, &(struct argument_slot){kernel, i, &arg, types[i], binding, stream}, &params[i],
+                 &converted[i]));
     }
     return KJIT_OK;
 }

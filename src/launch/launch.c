@@ -61,10 +61,13 @@ send(struct attempt *attempt, struct binding *binding, void *const *params, uint
     }
     if (capture) TRY(note_needs(device, capture, binding, attempt->args, params));
     if (binding->has_copies) TRY(kjit_copies_refresh(device, binding->loaded, capture, &launch));
+    launch.args = attempt->args;
+    kjit_suspects_note(&device->suspects, &binding->function, capture);
     // The driver's prototype lacks the const, but it only reads them.
     kjit_status status = device->backend->launch(device->self, &binding->function, &launch, (void **)params);
-    if (capture && status == KJIT_OK) kjit_recording_note_launch(capture, &binding->function, &launch);
-    return status;
+    if (status != KJIT_OK) return kjit_device_passed(device, status);
+    if (capture) kjit_recording_note_launch(capture, &binding->function, &launch);
+    return KJIT_OK;
 }
 
 // Makes `*config` one of this release's size, in `room` if need be.

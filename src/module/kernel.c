@@ -45,6 +45,7 @@ kjit_status kjit_match_kernel(const kjit_image *image, const char *name, const k
 }
 
 void kjit_binding_describe(const kjit_device *device, const kjit_kernel_info *info, struct binding *binding) {
+    binding->function.name = info->name;
     const struct function *function = &binding->function;
     size_t shared_limit = device->info.max_shared_bytes;
     binding->attributes = (kjit_kernel_attributes){

@@ -4,6 +4,9 @@
 #include "module/variables.h"
 
 #include "base/log.h"
+#include "base/os/waiting.h"
+#include "bounds/bounds.h"
+#include "profile/profile.h"
 
 // A shipped entry may be from a newer toolkit than the driver runs, where the one here would do. What that
 // builds is in the cache folder for the next load.
@@ -19,13 +22,32 @@ static kjit_status obtain_unshipped(struct load_request request, kjit_image **ou
     return status;
 }
 
-static kjit_status load_image(const kjit_device *device, kjit_image *image, struct loaded_image **out) {
+static kjit_status assemble(const void *argument, kjit_image *image) {
+    const struct load_request *request = argument;
+    return request->arch.major && !request->arch.ptx_only ? kjit_assemble_image(request, false, image)
+                                                          : KJIT_OK;
+}
+
+static kjit_status load_code(const kjit_device *device, const struct load_request *request, kjit_image *image,
+                             void **handle) {
+    int64_t start = kjit_now_ns();
+    TRY(device->checks_bounds ? kjit_bounds_load(device, image, assemble, request, handle)
+                              : device->backend->load(device->self, image, handle));
+    const char *name = image->info.name;
+    if (image->obtain_ns)
+        kjit_profile_note(device, image->was_compiled ? KJIT_PROFILE_BUILD : KJIT_PROFILE_FETCH, name,
+                          (double)image->obtain_ns * 1e-9);
+    kjit_profile_note(device, KJIT_PROFILE_LOAD, name, (double)(kjit_now_ns() - start) * 1e-9);
+    return KJIT_OK;
+}
+
+static kjit_status load_image(const kjit_device *device, const struct load_request *request,
+                              kjit_image *image, struct loaded_image **out) {
     struct arena arena = {0};
     struct loaded_image *loaded = kjit_arena_alloc(&arena, 1, sizeof *loaded);
     struct binding **bindings = kjit_arena_alloc(&arena, image->kernels.count, sizeof *bindings);
     void *handle = NULL;
-    kjit_status status =
-        loaded && bindings ? device->backend->load(device->self, image, &handle) : FAIL_NO_MEMORY();
+    kjit_status status = loaded && bindings ? load_code(device, request, image, &handle) : FAIL_NO_MEMORY();
     if (status != KJIT_OK) {
         kjit_arena_free(&arena);
         return status;
@@ -42,12 +64,12 @@ static kjit_status load_image(const kjit_device *device, kjit_image *image, stru
 
 kjit_status kjit_loaded_image_create(const kjit_device *device, const struct load_request *request,
                                      kjit_image *image, struct loaded_image **out) {
-    kjit_status status = load_image(device, image, out);
+    kjit_status status = load_image(device, request, image, out);
     bool refused = status == KJIT_ERROR_UNAVAILABLE || status == KJIT_ERROR_DRIVER;
     // The cache folder's own entries are checked against the toolkit, so a compile would give them again.
     if (!refused || image->info.origin != KJIT_ORIGIN_CACHED || !request->cache_path.count) return status;
     TRY(obtain_unshipped(*request, &image));
-    status = load_image(device, image, out);
+    status = load_image(device, request, image, out);
     kjit_image_free(image);
     return status;
 }

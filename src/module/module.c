@@ -3,6 +3,7 @@
 #include "module/module.h"
 
 #include "base/settings.h"
+#include "bounds/bounds.h"
 #include "module/task.h"
 #include "module/variants/copies.h"
 #include "module/variants/learn.h"
@@ -15,7 +16,10 @@ kjit_status kjit_module_add_obtained(kjit_module *module, const struct load_requ
 }
 
 kjit_status kjit_module_add_image(kjit_module *module, kjit_image *image) {
-    return kjit_module_add_obtained(module, &(struct load_request){0}, image);
+    // The request serves to assemble checked code. This image is not to be passed over for another.
+    struct load_request request = module->request;
+    request.cache_path.count = 0;
+    return kjit_module_add_obtained(module, &request, image);
 }
 
 kjit_status kjit_module_obtain_image(kjit_module *module, const struct load_request *request) {
@@ -115,6 +119,7 @@ void *kjit_module_native(const kjit_module *module) {
     pthread_mutex_lock(&exposed->lock);
     kjit_copies_expose(exposed, NULL);
     void *handle = module->main->handle;
+    kjit_bounds_note_native(module->device, module->main->image->info.name);
     pthread_mutex_unlock(&exposed->lock);
     return handle;
 }

@@ -37,6 +37,7 @@ static kjit_status load(kjit_device *device, kjit_module_desc desc, kjit_module 
     if ((*out = *kept)) return KJIT_OK;
     // The recipe is that of the file, so `kjit build modules/` makes this very entry.
     desc.name = "signal";
+    desc.more_options = "";
     desc.code = kjit_signal_source[0].contents.data;
     TRY(module_load_or_build(device, &desc, out));
     if (atomic_compare_exchange_strong(kept, &first, *out)) return KJIT_OK;

@@ -168,3 +168,15 @@ struct bytes kjit_ptx_initial_address(const struct ptx_item *variable) {
     }
     return (struct bytes){"", 0};
 }
+
+struct bytes kjit_ptx_plain_name(struct bytes symbol) {
+    if (symbol.size < 3 || memcmp(symbol.data, "_ZZ", 3) != 0) return symbol;
+    // A function's own variable is "_ZZ", the function, 'E', and the name after its length.
+    for (size_t at = symbol.size - 1; at > 2; at--) {
+        if (symbol.data[at - 1] != 'E' || symbol.data[at] < '1' || symbol.data[at] > '9') continue;
+        char *name;
+        size_t size = strtoul(symbol.data + at, &name, 10), room = symbol.size - (size_t)(name - symbol.data);
+        if (size == room || (size < room && name[size] == '_')) return (struct bytes){name, size};
+    }
+    return symbol;
+}

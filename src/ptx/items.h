@@ -71,6 +71,9 @@ static inline bool kjit_symbol_may_change(struct bytes symbol) {
 // The first symbol whose address is in a variable's initial value. Empty if there is none.
 struct bytes kjit_ptx_initial_address(const struct ptx_item *variable);
 
+// A variable's name, without the function that it is in.
+struct bytes kjit_ptx_plain_name(struct bytes symbol);
+
 // The symbol that a name token refers to: "v" in "v.x".
 static inline struct bytes kjit_ptx_symbol_of(struct bytes token) {
     const char *dot = memchr(token.data, '.', token.size);

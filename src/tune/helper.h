@@ -11,6 +11,7 @@ static inline kjit_module_desc kjit_helper_desc(const kjit_module_desc *settings
     desc.name = name;
     desc.code = code;
     desc.compiler = "nvrtc";
+    desc.more_options = "";
     desc.path = desc.arch = desc.assertions = NULL;
     desc.options = desc.instantiate = NULL;
     desc.headers = NULL;

@@ -66,10 +66,23 @@ static void run_file(struct test_module *module, const struct test_plan *plan, s
     tell(events, EVENT_FINISHED, "");
 }
 
+// A GPU checks bounds unless it is told not to. The emulator has its own checks, and only the open tells
+// which of the two it is.
+static kjit_status open_device(kjit_device_desc desc, kjit_device **out) {
+    if (kjit_env("KJIT_CHECK_BOUNDS")) return kjit_device_open(&desc, out);
+    desc.check_bounds = KJIT_ON;
+    TRY(kjit_device_open(&desc, out));
+    if (kjit_device_native(*out)) return KJIT_OK;
+    kjit_device_close(*out);
+    desc.kind = KJIT_DEVICE_EMULATOR;
+    desc.check_bounds = KJIT_OFF;
+    return kjit_device_open(&desc, out);
+}
+
 void kjit_test_work(const struct test_plan *plan, const char *path, size_t first, size_t step, int events) {
     struct test_module module = {.desc = plan->module};
     module.desc.path = path;
-    if (kjit_device_open(&plan->device, &module.device) != KJIT_OK) {
+    if (open_device(plan->device, &module.device) != KJIT_OK) {
         tell(events, EVENT_NO_DEVICE, kjit_last_error());
         return;
     }

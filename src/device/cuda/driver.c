@@ -51,7 +51,7 @@ static const struct meaning {
     {223, 223, KJIT_ERROR_UNAVAILABLE, ""},
     {226, 226, KJIT_ERROR_CONTEXT_LOST, LOST},
     {500, 500, KJIT_ERROR_NOT_FOUND, ""},
-    {700, 700, KJIT_ERROR_CONTEXT_LOST, LOST ". KJIT_DEVICE=emulator finds the line at fault"},
+    {700, 700, KJIT_ERROR_CONTEXT_LOST, LOST},
     {701, 701, KJIT_ERROR_RESOURCES, "; use a smaller block"},
     {702, 702, KJIT_ERROR_CONTEXT_LOST, LOST},
     {709, 710, KJIT_ERROR_CONTEXT_LOST, LOST},

@@ -82,7 +82,7 @@ kjit_status kjit_surface_copy(kjit_surface *surface, const kjit_region *region, 
         TRY(kjit_queue_capture_side(&queue, memory.address, span, role));
         TRY(kjit_capture_needs(queue.capture, surface));
     }
-    TRY(kjit_device_waited(device, device->backend->surface_copy(device->self, &copy, queue.handle)));
+    TRY(kjit_device_passed(device, device->backend->surface_copy(device->self, &copy, queue.handle)));
     return kjit_queue_finish(&queue);
 }
 

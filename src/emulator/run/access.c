@@ -39,7 +39,7 @@ _Noreturn static void fault(struct probe probe, const char *problem) {
 
 static void describe_shared(struct buffer *out, const struct run *run, uint32_t slot) {
     const struct shared_variable *variable = &run->shared[slot];
-    struct bytes name = kjit_emu_plain_name(variable->name);
+    struct bytes name = kjit_ptx_plain_name(variable->name);
     if (slot == DYNAMIC_SLOT)
         kjit_buffer_format(out, "the %u bytes of dynamic shared memory", variable->size);
     else

@@ -45,18 +45,6 @@ void kjit_emu_describe_thread(struct buffer *out, const struct run *run, uint32_
                        thread / shape[0] / shape[1]);
 }
 
-struct bytes kjit_emu_plain_name(struct bytes symbol) {
-    if (symbol.size < 3 || memcmp(symbol.data, "_ZZ", 3) != 0) return symbol;
-    // A function's own variable is "_ZZ", the function, 'E', and the name after its length.
-    for (size_t at = symbol.size - 1; at > 2; at--) {
-        if (symbol.data[at - 1] != 'E' || symbol.data[at] < '1' || symbol.data[at] > '9') continue;
-        char *name;
-        size_t size = strtoul(symbol.data + at, &name, 10), room = symbol.size - (size_t)(name - symbol.data);
-        if (size == room || (size < room && name[size] == '_')) return (struct bytes){name, size};
-    }
-    return symbol;
-}
-
 // `frame` may be NULL. Else the calls that lead to it are named too, as far as they are the user's.
 static void describe(struct buffer *out, const struct run *run, uint32_t place, const struct frame *frame,
                      const struct block *block, uint32_t thread) {

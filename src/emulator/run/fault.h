@@ -33,7 +33,4 @@ void kjit_emu_describe_origin(struct buffer *out, const struct run *run, uint32_
 void kjit_emu_describe_lane(struct buffer *out, const struct warp *warp, uint32_t lane,
                             const struct instruction *in);
 
-// The name that a variable has in the source, as far as its symbol shows it.
-struct bytes kjit_emu_plain_name(struct bytes symbol);
-
 #endif

@@ -263,9 +263,14 @@ static kjit_status obtain(struct arena *arena, const struct load_request *reques
                   .explain = explain},
         .dry_run = !out,
     };
+    int64_t start = kjit_now_ns();
     kjit_status status = run(&job);
     if (status == KJIT_OK && out && request->with_source)
         status = kjit_image_with_source(request, &job.query.image);
+    if (status == KJIT_OK && out) {
+        job.query.image->obtain_ns = kjit_now_ns() - start;
+        job.query.image->was_compiled = job.query.image->info.origin == KJIT_ORIGIN_BUILT;
+    }
     *report = (struct obtain_report){job.query.missed, job.unstored, job.query.path};
     if (status == KJIT_OK && out)
         *out = job.query.image;

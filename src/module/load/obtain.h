@@ -53,6 +53,10 @@ kjit_status kjit_load_request_toolkit(const struct load_request *request, const 
 
 kjit_status kjit_obtain(const struct load_request *request, kjit_image **out);
 
+// Gives a borrowed image the cubin of its PTX. Where that fails and no compiler is needed, it leaves the PTX
+// to the driver, which needs no toolkit but is not cached by kjit.
+kjit_status kjit_assemble_image(const struct load_request *request, bool needs_compiler, kjit_image *image);
+
 struct obtain_report {
     const char *missed;   // Why no stored image served, such as "gauss.cuh changed". NULL for a hit.
     const char *unstored; // Why what was built is not in the cache, or NULL. It is not logged as well.

@@ -3,6 +3,7 @@
 
 #include "base/log.h"
 #include "base/settings.h"
+#include "base/text.h"
 #include "compile/compile.h"
 #include "device/backend.h"
 
@@ -15,14 +16,6 @@ enum { LOCK_WAIT_MS = 30000 };
 
 // Large files of CUTLASS take about a minute.
 enum { DEFAULT_TIMEOUT_SECONDS = 600 };
-
-static kjit_status settle_switch(const char *member, kjit_switch set, const char *variable, bool *on) {
-    if (set > KJIT_OFF) return FAIL(KJIT_ERROR_ARGUMENT, "%s is %d, no kjit_switch", member, (int)set);
-    const char *value = set == KJIT_DEFAULT && variable ? kjit_env(variable) : NULL;
-    *on = value ? strcmp(value, "1") == 0 : set == KJIT_ON;
-    if (!value || *on || strcmp(value, "0") == 0) return KJIT_OK;
-    return FAIL(KJIT_ERROR_ARGUMENT, "%s is \"%s\"; use 1 or 0", variable, value);
-}
 
 kjit_status kjit_jobs_setting(size_t set, size_t *jobs) {
     const char *text = set ? NULL : kjit_env("KJIT_JOBS");
@@ -86,9 +79,9 @@ static kjit_status settle(struct arena *arena, const kjit_module_desc *desc, str
     if (desc->cuda_home && *desc->cuda_home)
         TRY(kjit_cache_anchor(arena, desc->cuda_home, strlen(desc->cuda_home), &request->cuda_home));
     TRY(kjit_log_resolve(desc->log, &request->log));
-    TRY(settle_switch(".no_cache", desc->no_cache, "KJIT_NO_CACHE", &request->no_cache));
-    TRY(settle_switch(".no_compile", desc->no_compile, "KJIT_NO_COMPILE", &request->no_compile));
-    TRY(settle_switch(".with_source", desc->with_source, NULL, &request->with_source));
+    TRY(kjit_settle_switch(".no_cache", desc->no_cache, "KJIT_NO_CACHE", &request->no_cache));
+    TRY(kjit_settle_switch(".no_compile", desc->no_compile, "KJIT_NO_COMPILE", &request->no_compile));
+    TRY(kjit_settle_switch(".with_source", desc->with_source, NULL, &request->with_source));
     TRY(kjit_cache_max_bytes(desc->cache_max_bytes, &request->cache_max_bytes));
     TRY(kjit_cache_folder(arena, desc->cache_dir, &request->cache));
     TRY(kjit_jobs_setting(desc->jobs, &request->limits.jobs));
@@ -99,10 +92,28 @@ static kjit_status settle(struct arena *arena, const kjit_module_desc *desc, str
     return split_cache_path(arena, desc->cache_path, &request->cache_path);
 }
 
+// They go first, so that the module's own win.
+static kjit_status add_more_options(struct arena *arena, const char *more, kjit_module_desc *desc) {
+    string_vector all = {0};
+    TRY(kjit_strings_split(arena, more, " \t\r\n", &all));
+    for (const char *const *own = desc->options; own && *own; own++) TRY(kjit_strings_add(arena, &all, *own));
+    if (!PUSH(arena, &all, NULL)) return FAIL_NO_MEMORY();
+    desc->options = all.items;
+    return KJIT_OK;
+}
+
+static kjit_status make_recipe(struct arena *arena, kjit_module_desc desc, struct load_request *request) {
+    const char *more = desc.more_options ? desc.more_options : kjit_env("KJIT_OPTIONS");
+    if (more) TRY(add_more_options(arena, more, &desc));
+    kjit_status status = kjit_recipe_make(arena, &desc, &request->recipe, &request->arch);
+    if (status != KJIT_ERROR_ARGUMENT || !more || desc.more_options) return status;
+    return FAIL(status, "%s (KJIT_OPTIONS is \"%s\")", kjit_last_error(), more);
+}
+
 kjit_status kjit_load_request_make(struct arena *arena, const kjit_module_desc *desc, struct arch device,
                                    struct load_request *request) {
     *request = (struct load_request){0};
-    TRY(kjit_recipe_make(arena, desc, &request->recipe, &request->arch));
+    TRY(make_recipe(arena, *desc, request));
     return settle(arena, desc, device, request);
 }
 
