@@ -109,10 +109,10 @@ typedef struct kjit_tune_desc {
     const kjit_buffer *buffers;
     /// Floating numbers, members of structs among them, may differ by `absolute_tolerance + tolerance *
     /// |reference|`, and others not at all. With neither set, each may differ by 1e-11 of itself as a
-    /// `double`, 1e-5 as a `float`, or four units in a 16-bit float's last place. It may differ by more only
+    /// `double`, 1e-5 as a `float`, or one unit in a 16-bit float's last place. It may differ by more only
     /// where the buffer's errors show that the terms of a reordered sum have cancelled there.
     double tolerance, absolute_tolerance;
-    /// One value for each parameter. Default: the first configuration that is allowed and that runs.
+    /// One value for each parameter. Default: the first configuration that is allowed and can ever run.
     const char *const *reference;
     /// In place of that comparison: whether the run that has just ended is right.
     bool (*check)(const kjit_trial *trial, void *user);

@@ -58,7 +58,7 @@ static bool is_known_to_fail(record_vector records, uint64_t config) {
     for (size_t i = records.count; i--;) {
         const struct journal_record *it = records.items[i];
         if (it->kind == RECORD_RESULT && it->config == config && !it->is_old &&
-            it->failure != FAILURE_PASSING)
+            it->failure != FAILURE_PASSING && !it->time_limit_ms)
             return it->outcome == KJIT_OUTCOME_FAILED;
     }
     return false;

@@ -191,7 +191,13 @@ static const struct journal_record *failure_of(const struct tune_search *search,
     return known && known->result && known->result->outcome == KJIT_OUTCOME_FAILED ? known->result : NULL;
 }
 
-// Every process comes to the same one: the first of this list that is not known to fail.
+// A busy machine must not move the caller's trust to another configuration, which may be wrong.
+static bool fails_for_good(const struct tune_search *search, uint64_t config) {
+    const struct journal_record *failure = failure_of(search, config);
+    return failure && failure->failure != FAILURE_PASSING && !failure->time_limit_ms;
+}
+
+// Every process comes to the same one: the first of this list that does not fail for good.
 static uint64_t next_reference(const struct tune_search *search) {
     const config_vector *allowed = &search->allowed;
     uint64_t state = 0;
@@ -201,7 +207,7 @@ static uint64_t next_reference(const struct tune_search *search) {
         uint64_t config = allowed->items[search->is_exhaustive || i < REFERENCES_IN_ORDER
                                              ? i
                                              : kjit_random_next(&state) % allowed->count];
-        if (!failure_of(search, config)) return config;
+        if (!fails_for_good(search, config)) return config;
     }
     return NO_CONFIG;
 }
@@ -230,12 +236,24 @@ static kjit_status run_reference(struct tune_search *search, uint64_t config) {
     return status;
 }
 
+static kjit_status fail_for_now(struct tune_search *search, uint64_t reference) {
+    const struct journal_record *failure = failure_of(search, reference);
+    const char *label = kjit_config_label(&search->arena, &search->space, reference);
+    if (!label) return FAIL_NO_MEMORY();
+    return FAIL(
+        kjit_trial_status(search, failure),
+        "cannot tune %s now, since its reference, %s, failed: %s. If that does not pass, name another "
+        "configuration that you trust in .reference",
+        search->history.base.recipe.name, label, failure->reason);
+}
+
 kjit_status kjit_search_need_reference(struct tune_search *search) {
     uint64_t first = search->desc->reference ? search->reference_config : search->allowed.items[0];
     if (!search->harness.needs_reference || search->reference.trial.shown.module) return KJIT_OK;
     while (!search->reference.trial.shown.module) {
         uint64_t config = next_reference(search);
         if (config == NO_CONFIG) break;
+        if (failure_of(search, config)) return fail_for_now(search, config);
         name_reference(search, config);
         TRY(run_reference(search, config));
     }

@@ -141,7 +141,8 @@ static kjit_status run_once(struct tune_search *search, struct candidate *candid
     if (!reason) return FAIL_NO_MEMORY();
     if (result->outcome == KJIT_OUTCOME_WRONG) TRY(check_reference(search, candidate, result));
     kjit_set_error("%s", reason);
-    return record_failure(search, result, KJIT_ERROR_ARGUMENT,
+    return record_failure(search, result,
+                          result->failure == FAILURE_PASSING ? KJIT_ERROR_UNAVAILABLE : KJIT_ERROR_ARGUMENT,
                           result->failure ? result->failure : FAILURE_RUN);
 }
 

@@ -104,11 +104,19 @@ static void warn_of_near_misses(struct tuning *tuning) {
              tolerance * rounded_up);
 }
 
+static kjit_status keep_reference(struct tuning *tuning, const kjit_trial *trial, kjit_status *failure) {
+    TRY(kjit_outputs_keep_as_reference(&tuning->outputs));
+    if (!kjit_outputs_need_other_poison(&tuning->outputs)) return KJIT_OK;
+    tuning->outputs.takes_other_poison = true;
+    TRY(launch_with_room(tuning, trial, failure));
+    return *failure ? KJIT_OK : kjit_outputs_keep_as_reference(&tuning->outputs);
+}
+
 static kjit_status judge(struct tuning *tuning, const struct trial *tried, enum run_kind kind,
                          bool *is_right) {
     const kjit_trial *trial = &tried->shown;
     *is_right = true;
-    if (kind == RUN_REFERENCE) return kjit_outputs_keep_as_reference(&tuning->outputs);
+    if (kind == RUN_REFERENCE) return KJIT_OK;
     if (tuning->search.harness.needs_reference) return compare(tuning, tried->config, is_right);
     if (!tuning->desc.check) return KJIT_OK;
     *is_right = tuning->desc.check(trial, tuning->desc.user);
@@ -134,7 +142,10 @@ static kjit_status run(void *self, struct candidate *candidate, enum run_kind ki
     const struct known *known = kjit_history_find(&tuning->search.history, result->config);
     bool is_right;
     kjit_status failure = kind == RUN_AGAIN ? KJIT_OK : call(tuning, tuning->desc.prepare, ".prepare", trial);
+    // A later launch takes the other poison. The reference's own must repeat its first.
+    tuning->outputs.takes_other_poison = kind == RUN_AGAIN && candidate != &tuning->search.reference;
     if (failure == KJIT_OK) TRY(launch_with_room(tuning, trial, &failure));
+    if (failure == KJIT_OK && kind == RUN_REFERENCE) TRY(keep_reference(tuning, trial, &failure));
     if (failure != KJIT_OK) return note_failure(failure, result);
     TRY(judge(tuning, &candidate->trial, kind, &is_right));
     result->outcome = is_right ? KJIT_OUTCOME_OK : KJIT_OUTCOME_WRONG;

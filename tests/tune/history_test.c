@@ -176,6 +176,16 @@ EMULATOR_TEST_EACH(a_passing_failure_is_tried_again_until_it_has_passed, BUDGETS
     ck_assert_int_eq(it->launches, 0);
 }
 
+EMULATOR_TEST(a_passing_failure_makes_no_other_configuration_the_reference) {
+    struct problem *it = problem_make(STRINGS("7"), STRINGS("1", "2"));
+    it->desc.launch = launch_unless_short;
+    shortage = KJIT_ERROR_OUT_OF_MEMORY;
+    FAILS(problem_tune(it), KJIT_ERROR_UNAVAILABLE, "its reference, MODE=7 COST=1, failed");
+    shortage = KJIT_OK;
+    OK(problem_tune(it));
+    ck_assert_str_eq(it->best->label, "MODE=7 COST=1");
+}
+
 EMULATOR_TEST(a_compile_that_ran_out_of_time_is_tried_again_and_then_waits_for_a_higher_limit) {
     struct problem *it = problem_make(STRINGS("right"), STRINGS("0"));
     OK(problem_tune(it));

@@ -140,6 +140,53 @@ DEVICE_TEST(a_struct_is_compared_by_its_members_and_not_its_padding) {
     CONTAINS(VERDICT(wanted, got, .tolerance = 1e-3), "offset 4 in element 0");
 }
 
+struct tagged {
+    union {
+        char letter;
+        int number;
+    } as;
+    union {
+        float value;
+        int index;
+    } other;
+};
+
+// The members of an array's element are seen less well than a struct's own.
+EMULATOR_TEST(a_union_hides_no_wrong_integer) {
+    const int pairs[][2][2] = {{{256, 0}, {512, 0}}, {{1, 1000000}, {1, 1000001}}, {{1, -2}, {1, -3}}};
+    const kjit_buffer buffers[] = {KJIT_OUTPUT((struct tagged *)test_zeros(8), 1),
+                                   KJIT_OUTPUT((struct tagged(*)[1])test_zeros(8), 1)};
+    for (size_t i = 0; i < COUNT_OF(pairs) * COUNT_OF(buffers); i++)
+        CONTAINS(verdict(buffers[i % 2], pairs[i / 2][0], pairs[i / 2][1], (kjit_tune_desc){0}), "element 0");
+}
+
+static kjit_status skip_last_two_bytes(const kjit_trial *trial, void *device) {
+    size_t skipped = 2 * (size_t)kjit_trial_number(trial, "SIDE");
+    return kjit_copy(device, copying.memory, (const char *)copying.sides[0], copying.size - skipped);
+}
+
+DEVICE_TEST(a_skipped_byte_or_short_shows_whatever_its_right_value) {
+    unsigned char pixel[] = {1, 2, 251, 255}, other[] = {1, 2, 249, 127};
+    short samples[] = {3, -5};
+    CONTAINS(VERDICT(pixel, pixel, .launch = skip_last_two_bytes), "element 2");
+    CONTAINS(VERDICT(other, other, .launch = skip_last_two_bytes), "element 2");
+    CONTAINS(VERDICT(samples, samples, .launch = skip_last_two_bytes),
+             "element 1 of buffer 1 is not written");
+    ck_assert_str_eq(VERDICT(pixel, pixel, 0), "");
+}
+
+static kjit_status copy_members(const kjit_trial *trial, void *device) {
+    const char *from = copying.sides[kjit_trial_number(trial, "SIDE")];
+    TRY(kjit_copy(device, copying.memory, from, 1));
+    return kjit_copy(device, copying.memory + 4, from + 4, copying.size - 4);
+}
+
+EMULATOR_TEST(bytes_that_no_configuration_writes_agree_under_either_poison) {
+    static struct particle wanted[1][1] = {{{'a', 1, 2, {3, 4}}}},
+                           got[1][1] = {{{'a', 1, 2, {3, 4.000001F}}}};
+    ck_assert_str_eq(VERDICT(wanted, got, .launch = copy_members), "");
+}
+
 EMULATOR_TEST(what_kjit_cannot_see_into_is_compared_exactly) {
     static struct { float numbers[200]; } wanted[1], got[1];
     got->numbers[199] = 1e-30F;
@@ -222,7 +269,7 @@ DEVICE_TEST(the_kernel_and_the_host_give_the_same_tally) {
         for (size_t i = 0; i < columns.count; i++) columns.items[i].relative = 1e-5;
         OK(kjit_compare(&on_host, memory, (struct contents){wanted, false}, SIZE, columns, expected));
         OK(kjit_compare(&on_device, memory, (struct contents){theirs, true}, SIZE, columns, found));
-        ck_assert(on_device.kernels.modules[MODULE_COMPARE] && expected->worst);
+        ck_assert(on_device.kernels.modules[MODULE_COMPARE] && expected->most.worst);
         SAME_BYTES(found, expected, columns.count * sizeof *found);
     }
     kjit_comparer_end(&on_host);
@@ -239,7 +286,7 @@ DEVICE_TEST(the_sweeps_reach_every_byte_and_no_other) {
     OK(kjit_check_kernels_start(&comparer.kernels, &(kjit_module_desc){0}));
     for (unsigned char *start = memory; start < memory + 2; start++) {
         OK(kjit_zero(test_device(), memory, sizeof bytes));
-        OK(kjit_poison(&comparer, start, SIZE));
+        OK(kjit_poison(&comparer, start, SIZE, POISON));
         OK(kjit_copy(test_device(), bytes, start, SIZE + 1));
         for (size_t i = 0; i <= SIZE; i++)
             if (bytes[i] != (i == SIZE ? 0 : i % 2 ? 0xff : 0xfb))

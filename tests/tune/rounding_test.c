@@ -4,9 +4,9 @@
 #include "tune/check/rounding.h"
 #include "tune/space.h"
 
-enum { MOST = 8192, SEEDS = 20 };
+enum { MOST = 8192, SEEDS = 20, MANY = 1 << 18 };
 
-static double wanted[MOST], got[MOST];
+static double wanted[MANY], got[MANY];
 
 static wide bits_of(enum number_format format, double value) {
     wide bits = 0;
@@ -20,15 +20,15 @@ static bool passes(enum number_format format, size_t count) {
     struct column column = {.size = format == FORMAT_DOUBLE  ? 8
                                     : format == FORMAT_FLOAT ? 4
                                                              : 2,
-                            .format = format};
+                            .format = format,
+                            .count = count};
     struct part_tally part = {0};
+    struct extremes most = {0};
     struct tally tally = {0};
     kjit_rounding_allow(&column);
-    for (size_t i = 0; i < count; i++) {
-        wide ours = bits_of(format, got[i]), theirs = bits_of(format, wanted[i]);
-        wide found = tally_number(&part, &column, (unsigned char *)&ours, (unsigned char *)&theirs, i);
-        RAISE_TO(tally.worst, found);
-    }
+    for (size_t i = 0; i < count; i++)
+        tally_number(&part, &most, &column, bits_of(format, got[i]), bits_of(format, wanted[i]), i);
+    tally_merge_extremes(&tally, most);
     for (unsigned band = 0; band < BANDS; band++) tally_merge_band(&tally, &part, band);
     return kjit_rounding_explains(&column, &tally);
 }
@@ -133,6 +133,54 @@ TEST(the_same_error_over_many_sizes_fails) {
         got[i] = wanted[i] + 1e-3 * draw(&state);
     }
     ck_assert(!passes(FORMAT_FLOAT, MOST));
+}
+
+// As when the last 16 of 4,096 positive terms are left out, or a mean is divided by the wrong count.
+TEST(a_bias_within_a_short_float_s_last_place_fails) {
+    uint64_t state = 1;
+    for (int is_signed = 0; is_signed < 2; is_signed++) {
+        for (size_t i = 0; i < MOST; i++) {
+            wanted[i] = draw(&state) + (is_signed ? 0 : 20);
+            got[i] = wanted[i] * 255 / 256;
+        }
+        ck_assert(!passes(FORMAT_BFLOAT16, MOST));
+    }
+    for (size_t i = MOST / 50; i < MOST; i++) got[i] = wanted[i];
+    for (size_t i = 0; i < MOST / 50; i++) got[i] = wanted[i] * 0.98;
+    ck_assert(!passes(FORMAT_BFLOAT16, MOST));
+}
+
+// As sums of either sign whose terms are about `size`.
+static void make_noisy(uint64_t seed, size_t count, double size) {
+    for (size_t i = 0; i < count; i++) {
+        wanted[i] = size * (draw(&seed) + draw(&seed));
+        got[i] = wanted[i] + size * 1e-6 * draw(&seed);
+    }
+}
+
+TEST(a_long_tail_hides_no_crowd_of_small_numbers) {
+    make_noisy(1, MANY, 1e4);
+    ck_assert(passes(FORMAT_FLOAT, MANY));
+    for (size_t i = 0; i < 8; i++) {
+        wanted[i] = 0.002;
+        got[i] = 0;
+    }
+    ck_assert(!passes(FORMAT_FLOAT, MANY));
+}
+
+TEST(short_floats_that_are_tipped_over_excuse_no_other) {
+    for (uint64_t seed = 0; seed < SEEDS; seed++) {
+        uint64_t state = seed;
+        make_noisy(seed, MANY / 4, 1);
+        wanted[5] = 1;
+        got[5] = 1.1;
+        ck_assert(!passes(FORMAT_BFLOAT16, MANY / 4));
+        for (size_t i = 0; i < 1024; i++) {
+            wanted[i] = i < 8 ? 0.01 : 1e4 * (2 + draw(&state));
+            got[i] = wanted[i] * (1 + (i < 8 ? 0.3 : 0x1p-8) * draw(&state));
+        }
+        ck_assert(!passes(FORMAT_BFLOAT16, 1024));
+    }
 }
 
 TEST(an_index_that_is_stored_in_a_float_gets_no_tolerance) {

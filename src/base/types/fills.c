@@ -85,7 +85,7 @@ static struct scalar scalar_at(const struct fill *fill, size_t at, const struct 
 void kjit_fill_read(const struct fill *fill, struct host_layout *out) {
     struct scalar *last = NULL;
     size_t at = 0, end = fill->size;
-    *out = (struct host_layout){.size = (uint32_t)fill->size};
+    *out = (struct host_layout){.size = (uint32_t)fill->size, .is_padding_sure = fill->used};
     // A flat fill that did not reach the byte after the value may have stopped anywhere.
     if (!fill->used && !(fill->is_flat && fill->bytes[fill->size]))
         while (end && !fill->bytes[end - 1]) end--;
@@ -106,8 +106,8 @@ int kjit_layout_of_fill(int *known, const void *filled, const void *used, size_t
     struct host_layout layout;
     if (!known || !filled || !size || size > KJIT_SAMPLE_BYTES_) return 0;
     kjit_fill_read(&(struct fill){filled, used, size, is_flat}, &layout);
-    layout.hash =
-        kjit_hash(layout.scalars, layout.count * sizeof *layout.scalars) + (size << 16) + layout.known;
+    layout.hash = kjit_hash(layout.scalars, layout.count * sizeof *layout.scalars) + (size << 17) +
+                  (size_t)layout.known * 2 + layout.is_padding_sure;
     int number = add(&layout);
     __atomic_store_n(known, number, __ATOMIC_RELEASE);
     return number;

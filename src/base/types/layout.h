@@ -37,6 +37,7 @@ struct host_layout {
     uint32_t size, known; // Nothing is known of the bytes from `known` on. Before that, a gap is padding.
     kjit_type pointer;    // If it is one.
     bool is_words;        // It is an unsigned integer, so an array of them is plain storage.
+    bool is_padding_sure; // Else a gap may also be a union's.
     size_t count;
     struct scalar scalars[MOST_SCALARS];
 };

@@ -40,17 +40,30 @@ static bool is_imaginary(const struct host_layout *layout, size_t index) {
            it[-1].offset + it->size == it->offset;
 }
 
+// What looks like padding may be the rest of a union whose first member is not its widest.
+static kjit_status add_gap(struct division *division, const struct host_layout *layout, size_t index) {
+    const struct scalar *next = &layout->scalars[index];
+    size_t start = index ? (size_t)next[-1].offset + next[-1].size : 0, first = division->columns->count,
+           end = index < layout->count ? next->offset : layout->known;
+    if (!layout->is_padding_sure && start < end) TRY(add(division, start, end - start, FORMAT_EXACT));
+    for (size_t i = first; i < division->columns->count; i++)
+        division->columns->items[i].may_be_padding = true;
+    return KJIT_OK;
+}
+
 static kjit_status add_members(struct division *division, const struct host_layout *layout) {
     for (size_t i = 0; i < layout->count; i++) {
         struct scalar scalar = layout->scalars[i];
+        TRY(add_gap(division, layout, i));
         bool is_guess = is_imaginary(layout, i);
         TRY(add(division, scalar.offset, scalar.size,
                 format_of(is_guess ? KJIT_KIND_FLOAT : scalar.kind, scalar.size)));
         // With some compilers, the padding before a wider member looks the same.
-        if (is_guess)
+        if (is_guess && !layout->is_padding_sure)
             division->columns->items[division->columns->count - 1].may_be_padding =
                 has_wider(layout, scalar.size);
     }
+    TRY(add_gap(division, layout, layout->count));
     size_t rest = layout->size - layout->known;
     bool is_complex = layout->count == 1 && rest == layout->scalars->size; // clang shows only its real part.
     return add(division, layout->known, rest,
@@ -91,9 +104,18 @@ kjit_status kjit_columns_find(struct arena *arena, const kjit_buffer *buffer, si
     }
     for (struct column *it = out->items; it < out->items + out->count; it++) {
         it->count = size / it->stride;
-        // In a packed struct, the pattern may meet a member at either of its bytes. It is then just a value.
-        if (!buffer->is_read && it->size > 1 && (it->offset | it->stride) % 2 == 0)
-            it->poison = POISON >> (64 - 8 * it->size);
+        it->may_be_integer =
+            buffer->memory.type.pointee_kind == KJIT_KIND_STRUCT && it->size >= sizeof(float);
     }
+    if (!buffer->is_read) kjit_columns_expect_poison(*out, POISON);
     return KJIT_OK;
+}
+
+void kjit_columns_expect_poison(column_vector columns, wide poison) {
+    for (struct column *it = columns.items; it < columns.items + columns.count; it++) {
+        // In a packed struct, the pattern may meet a member at either of its bytes. It is then just a value.
+        if (it->stride % 2 || ((it->size == 1 || it->offset % 2) && !it->may_be_padding)) continue;
+        wide pattern = it->offset % 2 ? poison >> 8 | poison << 56 : poison;
+        it->poison = pattern & ~0ULL >> (64 - 8 * it->size);
+    }
 }

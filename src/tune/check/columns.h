@@ -10,11 +10,17 @@
 // Repeated, it is a NaN in every floating type, and an integer that is rarely right.
 #define POISON 0xfffbfffbfffbfffbULL
 
+// A byte or a short may well be right as POISON, as 255 is for an opaque pixel. None is right as both.
+#define OTHER_POISON 0x7ff97ff97ff97ff9ULL
+
 typedef VECTOR(struct column) column_vector;
 
-// The buffer has `size` bytes. Padding is in no column, and what kjit cannot see into is compared exactly.
-// The tolerances are left zero.
+// The buffer has `size` bytes. What is known to be padding is in no column, and what kjit cannot see into is
+// compared exactly. The tolerances are left zero.
 kjit_status kjit_columns_find(struct arena *arena, const kjit_buffer *buffer, size_t size,
                               column_vector *out);
+
+// For an output that is filled with another than POISON.
+void kjit_columns_expect_poison(column_vector columns, wide poison);
 
 #endif

@@ -11,20 +11,20 @@ void kjit_comparer_end(struct comparer *comparer) {
 }
 
 // Each copy doubles what is filled.
-static kjit_status poison_by_copies(kjit_device *device, unsigned char *memory, size_t size) {
+static kjit_status poison_by_copies(kjit_device *device, unsigned char *memory, size_t size, wide poison) {
     wide first[POISON_WORDS];
     size_t done = size < sizeof first ? size : sizeof first;
-    for (size_t i = 0; i < POISON_WORDS; i++) first[i] = POISON;
+    for (size_t i = 0; i < POISON_WORDS; i++) first[i] = poison;
     TRY(kjit_copy(device, memory, (unsigned char *)first, done));
     for (; done < size; done *= 2)
         TRY(kjit_copy_async(device, memory + done, memory, done < size - done ? done : size - done, NULL));
     return KJIT_OK;
 }
 
-kjit_status kjit_poison(struct comparer *comparer, unsigned char *memory, size_t size) {
+kjit_status kjit_poison(struct comparer *comparer, unsigned char *memory, size_t size, wide poison) {
     size_t swept = kjit_sweep_size(&comparer->kernels, memory, size);
-    if (swept < size) TRY(poison_by_copies(comparer->kernels.device, memory + swept, size - swept));
-    return swept ? kjit_sweep_fill(&comparer->kernels, memory, swept, (unsigned)POISON) : KJIT_OK;
+    if (swept < size) TRY(poison_by_copies(comparer->kernels.device, memory + swept, size - swept, poison));
+    return swept ? kjit_sweep_fill(&comparer->kernels, memory, swept, (unsigned)poison) : KJIT_OK;
 }
 
 // A part of a buffer.
@@ -77,11 +77,12 @@ kjit_status kjit_are_equal(struct comparer *comparer, const unsigned char *got, 
 static void compare_window(struct sides sides, struct window window, const struct column *column,
                            struct tally *whole) {
     struct part_tally part = {0};
+    struct extremes most = {0};
     wide index = window.start / column->stride;
-    for (size_t at = column->offset; at < window.size; at += column->stride) {
-        wide found = tally_number(&part, column, sides.got + at, sides.wanted + at, index++);
-        RAISE_TO(whole->worst, found);
-    }
+    for (size_t at = column->offset; at < window.size; at += column->stride)
+        tally_number(&part, &most, column, number_bits(sides.got + at, column->size),
+                     number_bits(sides.wanted + at, column->size), index++);
+    tally_merge_extremes(whole, most);
     for (unsigned band = 0; band < BANDS; band++) tally_merge_band(whole, &part, band);
 }
 

@@ -20,8 +20,8 @@ struct comparer {
 
 void kjit_comparer_end(struct comparer *comparer);
 
-// Queues a fill of device memory with POISON.
-kjit_status kjit_poison(struct comparer *comparer, unsigned char *memory, size_t size);
+// Queues a fill of device memory with one of the poisons.
+kjit_status kjit_poison(struct comparer *comparer, unsigned char *memory, size_t size, wide poison);
 
 // Whether `size` bytes of device memory are the same as the copy's.
 kjit_status kjit_are_equal(struct comparer *comparer, const unsigned char *got, struct contents wanted,

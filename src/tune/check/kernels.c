@@ -66,7 +66,7 @@ kjit_status kjit_sweep_fill(struct check_kernels *kernels, unsigned char *to, si
 kjit_status kjit_sweep_equal(struct check_kernels *kernels, const unsigned char *got,
                              const unsigned char *wanted, size_t size, bool *are_equal) {
     kjit_config shape = shape_for(kernels, size);
-    wide *flag = &kernels->tally->worst, is_found;
+    wide *flag = &kernels->tally->most.worst, is_found;
     TRY(kjit_zero_async(kernels->device, flag, 1, NULL));
     TRY(kjit_launch(kernels->modules[MODULE_SWEEP], "find_difference", &shape, flag, got, wanted,
                     size / PIECE_BYTES));

@@ -28,6 +28,9 @@ static kjit_status describe(struct arena *arena, kjit_device *device, const kjit
     TRY(kjit_byte_count(buffer->count, out->element_size, &out->size));
     TRY(kjit_span_check_elements(device, NULL, out->memory, out->size, 1, role));
     TRY(kjit_columns_find(arena, buffer, out->size, &out->columns));
+    for (const struct column *it = out->columns.items; it < out->columns.items + out->columns.count; it++)
+        out->needs_other_poison |= !out->is_read && it->format == FORMAT_EXACT && !it->may_be_padding &&
+                                   (it->size <= 2 || out->kind > KJIT_KIND_UNSIGNED);
     out->tallies = kjit_arena_alloc(arena, out->columns.count, sizeof *out->tallies);
     return out->tallies ? KJIT_OK : FAIL_NO_MEMORY();
 }
@@ -89,6 +92,19 @@ static bool is_large(const struct outputs *outputs, const struct output *output)
     return output->size >= outputs->large_bytes;
 }
 
+static bool has_other_poison(const struct outputs *outputs, const struct output *output) {
+    return outputs->takes_other_poison && output->needs_other_poison;
+}
+
+static struct contents reference_of(const struct outputs *outputs, const struct output *output) {
+    return output->references[has_other_poison(outputs, output)];
+}
+
+bool kjit_outputs_need_other_poison(const struct outputs *outputs) {
+    EACH_OUTPUT(it, outputs) if (it->needs_other_poison) return true;
+    return false;
+}
+
 kjit_status kjit_outputs_prepare(struct outputs *outputs, const kjit_module_desc *settings) {
     bool any_large = false;
     EACH_OUTPUT(it, outputs) any_large |= is_large(outputs, it);
@@ -128,7 +144,7 @@ kjit_status kjit_outputs_save(struct outputs *outputs) {
 kjit_status kjit_outputs_move(struct outputs *outputs, bool to_device, bool *any) {
     *any = false;
     EACH_OUTPUT(it, outputs) {
-        struct contents *copies[] = {&it->saved, &it->reference};
+        struct contents *copies[] = {&it->saved, &it->references[0], &it->references[1]};
         for (size_t i = 0; i < COUNT_OF(copies) && it->size >= LARGE_BYTES; i++) {
             if (!copies[i]->bytes || copies[i]->is_on_device == to_device) continue;
             if (to_device && !fits(outputs->device, it->size)) continue;
@@ -142,7 +158,10 @@ kjit_status kjit_outputs_move(struct outputs *outputs, bool to_device, bool *any
 kjit_status kjit_outputs_reset(struct outputs *outputs, bool is_checked) {
     EACH_OUTPUT(it, outputs) {
         if (it->is_read) TRY(kjit_copy_async(outputs->device, it->memory, it->saved.bytes, it->size, NULL));
-        if (!it->is_read && is_checked) TRY(kjit_poison(&outputs->comparer, it->memory, it->size));
+        if (it->is_read || !is_checked) continue;
+        wide poison = has_other_poison(outputs, it) ? OTHER_POISON : POISON;
+        kjit_columns_expect_poison(it->columns, poison);
+        TRY(kjit_poison(&outputs->comparer, it->memory, it->size, poison));
     }
     return KJIT_OK;
 }
@@ -150,18 +169,21 @@ kjit_status kjit_outputs_reset(struct outputs *outputs, bool is_checked) {
 static double largest_error(const struct output *output) {
     double largest = 0;
     for (const struct tally *it = output->tallies; it < output->tallies + output->columns.count; it++) {
-        if (it->worst >> INDEX_BITS == NO_TOLERANCE_HELPS) return INFINITY;
+        if (it->most.worst >> INDEX_BITS == NO_TOLERANCE_HELPS) return INFINITY;
         for (int band = 0; band < BANDS; band++) largest = fmax(largest, kjit_tally_largest(it, band));
     }
     return largest;
 }
 
 kjit_status kjit_outputs_keep_as_reference(struct outputs *outputs) {
-    bool any_changed = false;
+    bool any_changed = outputs->takes_other_poison;
     EACH_OUTPUT(it, outputs) {
         bool has_number, is_unchanged = false;
-        drop(outputs->device, &it->reference);
-        TRY(keep(outputs->device, it->memory, it->size, is_large(outputs, it), &it->reference));
+        if (outputs->takes_other_poison && !it->needs_other_poison) continue;
+        struct contents *copy = &it->references[outputs->takes_other_poison];
+        drop(outputs->device, copy);
+        TRY(keep(outputs->device, it->memory, it->size, is_large(outputs, it), copy));
+        if (outputs->takes_other_poison) continue;
         TRY(kjit_find_number(&outputs->comparer, it->memory, it->size, it->columns, &has_number));
         if (!has_number)
             return FAIL(KJIT_ERROR_ARGUMENT, "it leaves no number in buffer %zu, so no check could fail%s",
@@ -192,10 +214,10 @@ static kjit_status read_bits(kjit_device *device, struct contents contents, size
 // Sets the last error.
 static kjit_status explain(const struct outputs *outputs, const struct output *output, size_t column_index) {
     const struct column *column = &output->columns.items[column_index];
-    size_t at = column->offset + offender(output->tallies[column_index].worst) * column->stride;
+    size_t at = column->offset + offender(output->tallies[column_index].most.worst) * column->stride;
     wide got, wanted;
     TRY(read_bits(outputs->device, (struct contents){output->memory, true}, at, column->size, &got));
-    TRY(read_bits(outputs->device, output->reference, at, column->size, &wanted));
+    TRY(read_bits(outputs->device, reference_of(outputs, output), at, column->size, &wanted));
     kjit_set_error("element %zu of buffer %zu", at / output->element_size, number_of(outputs, output));
     if (column->size < output->element_size)
         kjit_set_error("the member at offset %zu in %s", at % output->element_size, kjit_last_error());
@@ -219,18 +241,20 @@ static kjit_status explain(const struct outputs *outputs, const struct output *o
 
 // Gives the first column that is wrong, or their count.
 static size_t find_wrong(const struct outputs *outputs, const struct output *output) {
-    for (size_t i = 0; i < output->columns.count; i++)
-        if (output->tallies[i].worst &&
-            (outputs->has_own_tolerance ||
-             !kjit_rounding_explains(&output->columns.items[i], &output->tallies[i])))
+    for (size_t i = 0; i < output->columns.count; i++) {
+        const struct tally *tally = &output->tallies[i];
+        if (outputs->has_own_tolerance ? tally->most.worst >> INDEX_BITS >= FAR_OFF
+                                       : !kjit_rounding_explains(&output->columns.items[i], tally))
             return i;
+    }
     return output->columns.count;
 }
 
 kjit_status kjit_outputs_compare(struct outputs *outputs, struct comparison *out) {
     *out = (struct comparison){0};
     EACH_OUTPUT(it, outputs) {
-        TRY(kjit_compare(&outputs->comparer, it->memory, it->reference, it->size, it->columns, it->tallies));
+        TRY(kjit_compare(&outputs->comparer, it->memory, reference_of(outputs, it), it->size, it->columns,
+                         it->tallies));
         out->largest_error = fmax(out->largest_error, largest_error(it));
     }
     EACH_OUTPUT(it, outputs) {
@@ -247,7 +271,7 @@ kjit_status kjit_outputs_restore(struct outputs *outputs) {
         if (it->saved.bytes && status == KJIT_OK)
             status = kjit_copy(outputs->device, it->memory, it->saved.bytes, it->size);
         drop(outputs->device, &it->saved);
-        drop(outputs->device, &it->reference);
+        for (size_t i = 0; i < COUNT_OF(it->references); i++) drop(outputs->device, &it->references[i]);
     }
     kjit_comparer_end(&outputs->comparer);
     return status;

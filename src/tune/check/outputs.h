@@ -13,14 +13,18 @@ struct output {
     bool is_read;
     column_vector columns;
     struct tally *tallies; // Of the last comparison, for each column.
-    struct contents saved, reference;
+    struct contents saved;
+    // What the reference left over POISON, and over OTHER_POISON where that is needed.
+    struct contents references[2];
+    bool needs_other_poison; // It may have bytes or shorts.
 };
 
 struct outputs {
     kjit_device *device;
     VECTOR(struct output) all;
     bool has_own_tolerance;
-    size_t large_bytes; // A buffer of this size or more is worth comparing on the device.
+    bool takes_other_poison; // In the next checked run. The caller sets it.
+    size_t large_bytes;      // A buffer of this size or more is worth comparing on the device.
     struct comparer comparer;
 };
 
@@ -39,6 +43,9 @@ kjit_status kjit_outputs_move(struct outputs *outputs, bool to_device, bool *any
 // Queues what comes before a run: puts back those that are read, and spoils the others if it is to be
 // checked.
 kjit_status kjit_outputs_reset(struct outputs *outputs, bool is_checked);
+
+// Whether the reference must also be kept from a run that takes the other poison.
+bool kjit_outputs_need_other_poison(const struct outputs *outputs);
 
 // Fails where the reference shows that the comparison could not fail.
 kjit_status kjit_outputs_keep_as_reference(struct outputs *outputs);

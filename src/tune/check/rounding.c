@@ -1,7 +1,7 @@
 // Reordering a sum gives all results about the same absolute error. Where the terms happen to cancel, that is
 // a large relative error, and no tolerance of the number's own covers it. But chance leaves a signature: such
 // numbers are rare, each doubling of the relative error is half as common as the one before, the absolute
-// error does not grow on the way, and it has either sign.
+// error neither grows nor shrinks on the way, and it goes either way.
 //
 // So a number that is beyond its own tolerance passes only as part of such a tail. The evidence is other
 // numbers' errors, and never their size: a mask, or any number that the reference has too, excuses nothing.
@@ -12,9 +12,9 @@ static const struct {
     double relative, least;
     double tail; // Over the count of numbers that differ: the most that may be far, halved for each band.
 } FORMATS[] = {
-    // Four units in the last place. Most sums are made in floats, so few of their errors show at all.
-    [FORMAT_HALF] = {0x1p-8, 0x1p-14, 0.25},
-    [FORMAT_BFLOAT16] = {0x1p-5, 0, 0.25},
+    // A unit in the last place. Most sums are made in floats, so few of their errors show at all.
+    [FORMAT_HALF] = {0x1p-10, 0x1p-14, 1},
+    [FORMAT_BFLOAT16] = {0x1p-7, 0, 1},
     [FORMAT_FLOAT] = {1e-5, 0, 4},
     [FORMAT_DOUBLE] = {1e-11, 0, 4},
 };
@@ -23,13 +23,25 @@ static const struct {
 enum { LONGEST_GAP = FIRST_FAR_BAND - 2 };
 
 // So many numbers show how large the errors are. Above a band that has more, a long gap is no chance.
-enum { WITNESSES = 8, LONGEST_GAP_ABOVE_MANY = 1 };
+enum { WITNESSES = 8, LONGEST_GAP_ABOVE_MANY = 2 };
 
 // How much an absolute error may exceed those of its witnesses.
 enum { GROWTH = 8 };
 
-// So many errors of one sign are a bias.
-enum { BIASED = 16 };
+// How much the least of the errors that are not far may exceed those that are.
+enum { SHRINKAGE = 64 };
+
+// Leaves room for an output that is mostly zeros or a mask.
+enum { NOISE_MARGIN = 64 };
+
+// Among so many errors, it is a bias if under one in ONE_SIDED goes the other way.
+enum { BIASED = 16, ONE_SIDED = 8 };
+
+// A band and those above it may have this many times their share of a lower one's numbers, and a few more.
+enum { CROWDING = 4, STRAGGLERS = 2 };
+
+// Where two doublings thin the errors out by this factor, and not by 4, no terms cancel.
+enum { CLIFF = 128 };
 
 void kjit_rounding_allow(struct column *column) {
     column->relative = FORMATS[column->format].relative;
@@ -53,22 +65,58 @@ static double error_below(const struct tally *tally, int band) {
     return largest;
 }
 
-bool kjit_rounding_explains(const struct column *column, const struct tally *tally) {
-    wide differing = 0, far = 0;
-    if (tally->worst >> INDEX_BITS == NO_TOLERANCE_HELPS) return false;
-    for (int band = 0; band < BANDS; band++) {
-        differing += tally->counts[band];
-        if (band >= FIRST_FAR_BAND) far += tally->counts[band];
+// `leans` has four counts. A term that is left out moves all numbers one way, and a wrong factor all outward
+// or all inward.
+static bool is_biased(const wide *leans) {
+    wide all = leans[0] + leans[LEANS_UP] + leans[LEANS_OUTWARD] + leans[LEANS_UP + LEANS_OUTWARD];
+    for (int way = LEANS_UP; way <= LEANS_OUTWARD && all >= BIASED; way++) {
+        wide some = leans[way] + leans[LEANS_UP + LEANS_OUTWARD];
+        if (some * ONE_SIDED < all || (all - some) * ONE_SIDED < all) return true;
     }
-    if (far >= BIASED && (tally->far_above == 0 || tally->far_above == far)) return false;
+    return false;
+}
 
-    double most_error = INFINITY, most_far = FORMATS[column->format].tail * (double)differing;
+// `from` counts the numbers in each band and those above it.
+static bool thins_out_by_halves(const wide *from, int band) {
+    for (int lower = FIRST_FAR_BAND; lower < band; lower++)
+        if (from[band] > STRAGGLERS + (CROWDING * from[lower] >> (band - lower))) return false;
+    for (int lower = FIRST_FAR_BAND - 3; lower + 3 < band; lower++)
+        if (from[lower] > CLIFF * (from[lower + 2] + STRAGGLERS)) return false;
+    return true;
+}
+
+struct range {
+    double least, most;
+};
+
+// Where the largest absolute error of a far band may lie. An error far below a 16-bit float's last place can
+// still tip it over, so there the size of the errors shows in how many are tipped, and not in by how much.
+static struct range plausible_errors(const struct column *column, const struct tally *tally, wide differing) {
+    if (!tally->most.finest) return (struct range){INFINITY, 0};
+    double finest = from_bits(~tally->most.finest << 32);
+    if (column->size > 2) return (struct range){finest / SHRINKAGE, INFINITY};
+    double noise = error_below(tally, FIRST_FAR_BAND) * (double)differing / (double)column->count;
+    return (struct range){fmax(finest, noise / NOISE_MARGIN) / SHRINKAGE,
+                          NOISE_MARGIN * fmax(finest * (double)differing, noise)};
+}
+
+bool kjit_rounding_explains(const struct column *column, const struct tally *tally) {
+    wide from[BANDS + 1] = {0};
+    if (tally->most.worst >> INDEX_BITS == NO_TOLERANCE_HELPS) return false;
+    for (int band = BANDS - 1; band >= 0; band--) from[band] = from[band + 1] + tally->counts[band];
+    // A 16-bit float's last place is so coarse that a whole tile of a sum can hide in it.
+    if (from[0] >= column->count / ONE_SIDED && is_biased(tally->leans)) return false;
+    if (is_biased(tally->leans + LEANS_FAR)) return false;
+
+    struct range errors = plausible_errors(column, tally, from[0]);
+    double most_far = FORMATS[column->format].tail * (double)from[0];
     for (int band = FIRST_FAR_BAND; band < BANDS; band++) {
         if (tally->counts[band]) {
-            most_error = fmin(most_error, GROWTH * error_below(tally, band));
-            if ((double)far > most_far || kjit_tally_largest(tally, band) > most_error) return false;
+            double error = kjit_tally_largest(tally, band);
+            errors.most = fmin(errors.most, GROWTH * error_below(tally, band));
+            if (error < errors.least || error > errors.most) return false;
+            if ((double)from[band] > most_far || !thins_out_by_halves(from, band)) return false;
         }
-        far -= tally->counts[band];
         most_far /= 2;
     }
     return true;

@@ -7,7 +7,8 @@
 // Sets `relative` and `least` for the column's format.
 void kjit_rounding_allow(struct column *column);
 
-// Whether the numbers that are beyond that are the few in which the terms of a reordered sum cancel.
+// Whether the errors have no bias, and those beyond that are the few in which the terms of a reordered sum
+// cancel.
 bool kjit_rounding_explains(const struct column *column, const struct tally *tally);
 
 // The largest absolute error of a band, or a little more.

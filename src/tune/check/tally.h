@@ -10,6 +10,8 @@
 #define EITHER_SIDE __device__ inline
 #define ADD_TO(total, more) atomicAdd(&(total), more)
 #define RAISE_TO(most, value) atomicMax(&(most), value)
+#define LANES 32
+#define LANE (threadIdx.x % LANES)
 #else
 #include <math.h>
 #include <stdbool.h>
@@ -17,6 +19,8 @@
 #define EITHER_SIDE static inline
 #define ADD_TO(total, more) ((total) += (more))
 #define RAISE_TO(most, value) ((most) = (most) > (value) ? (most) : (value))
+#define LANES 1
+#define LANE 0
 #endif
 
 typedef unsigned long long wide;
@@ -27,31 +31,43 @@ enum number_format { FORMAT_EXACT, FORMAT_HALF, FORMAT_BFLOAT16, FORMAT_FLOAT, F
 struct column {
     wide offset, stride, count;
     unsigned size, format;
-    // A number may be off by `absolute + relative * max(|reference|, least)`.
+    // A number may be off by `absolute + relative * max(|reference|, least)`. Only 16 bits have a least.
     double absolute, relative, least;
     wide poison; // What an output holds where it is not written. Zero for other buffers.
     bool may_be_padding;
+    bool may_be_integer; // A union in a struct shows only its first member.
 };
 
 enum { FIRST_FAR_BAND = 9, BANDS = 48 };
 
-// Of a block's share of a column, so its counts are narrow. `largest` has absolute errors, as `high_bits`.
+// Which way a number is off: the sum of those that hold.
+enum { LEANS_UP = 1, LEANS_OUTWARD = 2, LEANS_FAR = 4, LEANS = 8 };
+
+// Of a block's share of a column, so its counts are narrow. Each lane has its own maxima, since the threads
+// of a warp take turns at an atomic maximum of one word.
 struct part_tally {
-    unsigned counts[BANDS], largest[BANDS], far_above;
+    unsigned counts[BANDS], largest[BANDS][LANES], leans[LEANS];
+};
+
+// Each only rises, and is 0 while there is none.
+struct extremes {
+    wide worst;  // The greatest offence.
+    wide finest; // The least absolute error that is not far, as inverted `high_bits`.
 };
 
 struct tally {
     wide counts[BANDS];
-    wide far_above; // How many of the far ones are above the reference.
-    wide worst;     // The greatest `offence`, or 0.
-    unsigned largest[BANDS];
+    wide leans[LEANS];
+    struct extremes most;
+    unsigned largest[BANDS]; // Absolute errors, as `high_bits`.
 };
 
-// An offence orders numbers that are off: by their error, and then the first before the others.
-enum { INDEX_BITS = 40, NO_TOLERANCE_HELPS = 0xffffff };
+// An offence orders numbers that are off: the far ones first, then by their error, and then by their place.
+enum { INDEX_BITS = 40, FAR_OFF = 0x800000, NO_TOLERANCE_HELPS = 0xffffff };
 
-EITHER_SIDE wide offence(unsigned error, wide index) {
-    return (wide)error << INDEX_BITS | ((1ULL << INDEX_BITS) - 1 - index);
+EITHER_SIDE void note_offence(struct extremes *most, unsigned error, wide index) {
+    wide offence = (wide)error << INDEX_BITS | ((1ULL << INDEX_BITS) - 1 - index);
+    if (offence > most->worst) most->worst = offence;
 }
 
 EITHER_SIDE wide offender(wide worst) {
@@ -103,35 +119,66 @@ EITHER_SIDE bool is_unwritten(const struct column *column, wide bits) {
     return column->poison && bits == column->poison;
 }
 
-// Gives the number's offence, or 0 if it is within its tolerance.
-EITHER_SIDE wide tally_number(struct part_tally *tally, const struct column *column,
-                              const unsigned char *got_at, const unsigned char *wanted_at, wide index) {
-    wide got_bits = number_bits(got_at, column->size), wanted_bits = number_bits(wanted_at, column->size);
-    if (got_bits == wanted_bits || (column->may_be_padding && is_unwritten(column, wanted_bits))) return 0;
-    if (column->format == FORMAT_EXACT || is_unwritten(column, got_bits) || is_unwritten(column, wanted_bits))
-        return offence(NO_TOLERANCE_HELPS, index);
+// A small negative integer has the bits of a NaN, with a payload that no constant or arithmetic gives.
+EITHER_SIDE bool is_integer_nan(const struct column *column, wide bits) {
+    wide fraction = column->size == 8 ? (1ULL << 52) - 1 : (1ULL << 23) - 1;
+    return column->may_be_integer && (bits & fraction) != fraction && (bits & fraction) != (fraction + 1) / 2;
+}
 
+EITHER_SIDE bool is_plain_nan(const struct column *column, wide bits) {
+    return column->format != FORMAT_EXACT && isnan(number_value(column->format, bits)) &&
+           !is_unwritten(column, bits) && !is_integer_nan(column, bits);
+}
+
+// `most` is the thread's own. A number within its tolerance leans and offends only as a 16-bit float.
+EITHER_SIDE void tally_number(struct part_tally *tally, struct extremes *most, const struct column *column,
+                              wide got_bits, wide wanted_bits, wide index) {
+    if (got_bits == wanted_bits || (column->may_be_padding && is_unwritten(column, wanted_bits))) return;
     double got = number_value(column->format, got_bits), wanted = number_value(column->format, wanted_bits);
-    double error = fabs(got - wanted), magnitude = fmax(fabs(wanted), column->least);
-    if (error == 0 || (isnan(got) && isnan(wanted))) return 0;
-    if (!isfinite(error)) return offence(NO_TOLERANCE_HELPS, index);
+    double error = fabs(got - wanted);
+    if (column->format == FORMAT_EXACT || !isfinite(error)) {
+        if (!is_plain_nan(column, got_bits) || !is_plain_nan(column, wanted_bits))
+            note_offence(most, NO_TOLERANCE_HELPS, index);
+        return;
+    }
+    if (error == 0) return;
 
-    bool is_far = error > column->absolute + column->relative * magnitude;
-    unsigned unit = high_bits(column->relative * fmax(magnitude, fabs(got)));
-    int band = FIRST_FAR_BAND + ((int)(high_bits(error) - unit) >> 20);
-    int first = is_far ? FIRST_FAR_BAND : 0, last = is_far ? BANDS - 1 : FIRST_FAR_BAND - 1;
+    double magnitude = column->size == 2 ? fmax(fabs(wanted), column->least) : fabs(wanted);
+    // A small integer has the bits of a subnormal number. The last band is never taken for rounding.
+    bool is_integer =
+        column->may_be_integer && (got_bits | wanted_bits) >> (column->size == 8 ? 52 : 23) == 0;
+    bool is_far = error > column->absolute + (is_integer ? 0 : column->relative * magnitude);
+    unsigned size = high_bits(error);
+    unsigned unit = high_bits(column->relative * (fabs(got) > magnitude ? fabs(got) : magnitude));
+    int band = FIRST_FAR_BAND + ((int)(size - unit) >> 20);
+    int first = !is_far      ? 0
+                : is_integer ? BANDS - 1
+                             : FIRST_FAR_BAND,
+        last = is_far ? BANDS - 1 : FIRST_FAR_BAND - 1;
     band = band < first ? first : band > last ? last : band;
     ADD_TO(tally->counts[band], 1U);
-    RAISE_TO(tally->largest[band], high_bits(error) + 1);
-    if (is_far && got > wanted) ADD_TO(tally->far_above, 1U);
-    return is_far ? offence((high_bits(error) >> 8) + 1, index) : 0;
+    RAISE_TO(tally->largest[band][LANE], size + 1);
+    if (!is_far && ~size > (unsigned)most->finest) most->finest = ~size;
+    if (!is_far && column->size > 2) return;
+
+    int lean = LEANS_FAR * is_far + LEANS_UP * (got > wanted) + LEANS_OUTWARD * (fabs(got) > fabs(wanted));
+    ADD_TO(tally->leans[lean], 1U);
+    note_offence(most, (is_far ? FAR_OFF : 1) + (size >> 8), index);
+}
+
+EITHER_SIDE void tally_merge_extremes(struct tally *whole, struct extremes most) {
+    RAISE_TO(whole->most.worst, most.worst);
+    RAISE_TO(whole->most.finest, most.finest);
 }
 
 EITHER_SIDE void tally_merge_band(struct tally *whole, const struct part_tally *part, unsigned band) {
-    if (band == 0 && part->far_above) ADD_TO(whole->far_above, (wide)part->far_above);
+    if (band < LEANS && part->leans[band]) ADD_TO(whole->leans[band], (wide)part->leans[band]);
     if (!part->counts[band]) return;
     ADD_TO(whole->counts[band], (wide)part->counts[band]);
-    RAISE_TO(whole->largest[band], part->largest[band]);
+    unsigned largest = 0;
+    for (int lane = 0; lane < LANES; lane++)
+        if (part->largest[band][lane] > largest) largest = part->largest[band][lane];
+    RAISE_TO(whole->largest[band], largest);
 }
 
 #endif
