@@ -205,9 +205,9 @@ struct backend {
     // Updates `*graph` if it is set and that can be done, and else gives a new one. With NULL, drops the
     // work.
     kjit_status (*capture_end)(void *self, void *stream, bool has_priorities, void **graph);
-    // These three are NULL where streams have no native handle. `stream` is never NULL. The first counts the
-    // captured nodes that neither copy nor set memory.
-    kjit_status (*capture_count)(void *self, void *stream, size_t *count);
+    // These three are NULL where streams have no native handle. `stream` is never NULL. The first says
+    // whether the capture has just the `launches` that are known of, beside nodes that copy or set memory.
+    kjit_status (*capture_has_only)(void *self, void *stream, size_t launches, bool *out);
     bool (*is_capturing)(void *self, void *stream);
     kjit_status (*capture_id)(void *self, void *stream, uint64_t *id);
     kjit_status (*graph_launch)(void *self, void *graph, void *stream);

@@ -67,12 +67,14 @@ void kjit_recording_note_launch(struct capture *capture, const struct function *
     const uint64_t facts[] = {
         capture->launches++,
         (uintptr_t)function->handle,
-        kjit_hash(cluster, sizeof launch->cluster),
+        cluster[0] | cluster[1] << 8 | cluster[2] << 16,
         launch->cooperative,
         launch->dependent,
         (uint64_t)hints->priority,
         (uint64_t)hints->shared_carveout,
-        kjit_hash(hints->attributes, hints->attribute_count * sizeof(struct launch_attribute))};
+        hints->attribute_count
+            ? kjit_hash(hints->attributes, hints->attribute_count * sizeof(struct launch_attribute))
+            : 0};
     capture->form += kjit_hash(facts, sizeof facts);
     if (hints->priority) capture->has_priorities = true;
     if (!kjit_launch_is_plain(function, launch)) capture->has_attributes = true;
@@ -80,13 +82,14 @@ void kjit_recording_note_launch(struct capture *capture, const struct function *
 
 static bool form_is_known(const struct capture *capture) {
     const kjit_device *device = capture->origin->device;
-    size_t count = 0;
+    bool has_only = true;
     // Across streams, the driver need not pair the launches in their order.
     if (capture->forks.count && capture->has_attributes) return false;
     // The application may have put kernels of its own on the stream.
-    return !device->backend->capture_count ||
-           (device->backend->capture_count(device->self, capture->origin->handle, &count) == KJIT_OK &&
-            count == capture->launches);
+    if (!device->backend->capture_has_only) return true;
+    return device->backend->capture_has_only(device->self, capture->origin->handle, capture->launches,
+                                             &has_only) == KJIT_OK &&
+           has_only;
 }
 
 // Ends the recording, and gives it to `graph` in place of what that had. With a NULL `graph` it is dropped.

@@ -86,11 +86,15 @@ static kjit_status capture_end(void *self, void *stream, bool has_priorities, vo
 
 typedef kjit_status (*node_visitor)(void *node, int type, void *argument);
 
+static kjit_status count_nodes(void *stream, void **graph, size_t *count) {
+    TRY(ask_capture(stream, NULL, graph));
+    return DRIVER(cuGraphGetNodes, *graph, NULL, count);
+}
+
 static kjit_status visit_nodes(void *stream, node_visitor visit, void *argument) {
     void *graph;
     size_t count = 0;
-    TRY(ask_capture(stream, NULL, &graph));
-    TRY(DRIVER(cuGraphGetNodes, graph, NULL, &count));
+    TRY(count_nodes(stream, &graph, &count));
     if (!count) return KJIT_OK;
     void **nodes = calloc(count, sizeof *nodes);
     kjit_status status = nodes ? DRIVER(cuGraphGetNodes, graph, nodes, &count) : FAIL_NO_MEMORY();
@@ -109,9 +113,18 @@ static kjit_status count_node(void *node, int type, void *count) {
     return KJIT_OK;
 }
 
-static kjit_status capture_count(void *self, void *stream, size_t *count) {
-    *count = 0;
-    RETURN_IN_CONTEXT(self, visit_nodes(stream, count_node, count));
+static kjit_status has_only(void *stream, size_t launches, bool *out) {
+    void *graph;
+    size_t all = 0, others = 0;
+    TRY(count_nodes(stream, &graph, &all));
+    // To ask each node its type is slow, and needless where the launches are all there is.
+    if (all != launches) TRY(visit_nodes(stream, count_node, &others));
+    *out = all == launches || others == launches;
+    return KJIT_OK;
+}
+
+static kjit_status capture_has_only(void *self, void *stream, size_t launches, bool *out) {
+    RETURN_IN_CONTEXT(self, has_only(stream, launches, out));
 }
 
 struct address_search {
@@ -146,7 +159,7 @@ static void graph_destroy(void *self, void *graph) {
 void kjit_gpu_add_graphs(struct backend *backend) {
     backend->is_capturing = is_capturing;
     backend->capture_id = capture_id;
-    backend->capture_count = capture_count;
+    backend->capture_has_only = capture_has_only;
     backend->capture_begin = capture_begin;
     backend->capture_fork = capture_fork;
     backend->capture_watch = capture_watch;
