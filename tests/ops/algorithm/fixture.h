@@ -43,8 +43,10 @@ static inline struct counts counts_around(size_t tile) {
     return all;
 }
 
+// NOLINTBEGIN(bugprone-macro-parentheses): `n` is declared.
 #define EACH_COUNT(n, counts) \
     for (size_t k_ = 0, n = 0; k_ < (counts).count && (n = (counts).at[k_], true); k_++)
+// NOLINTEND(bugprone-macro-parentheses)
 
 // Zeroed memory that both sides can use, which the device owns.
 static inline void *shared_memory(size_t size) {
