@@ -141,6 +141,21 @@ DEVICE_TEST(a_constant_is_compiled_in) {
     CONTAINS(test_log(), "specialised kjit_select");
 }
 
+DEVICE_TEST(the_bounds_check_finds_an_expressions_overrun) {
+    kjit_device *gpu;
+    int *x, sum;
+    OK(kjit_device_open(&(kjit_device_desc){.check_bounds = KJIT_ON}, &gpu));
+    OK(kjit_alloc(gpu, &x, 5000));
+    OK(kjit_zero(gpu, x, 5000));
+    OK(kjit_reduce(gpu, NULL, 4999, &sum, KJIT_SUM, "x[i + 1] + 1", x));
+    ck_assert_int_eq(sum, 4999);
+    kjit_status status = kjit_reduce(gpu, NULL, 5000, &sum, KJIT_SUM, "x[i + 1] + 1", x);
+    ck_assert_int_ne(status, KJIT_OK);
+    CONTAINS(kjit_last_error(), "0 bytes past the end of the 20000-byte allocation");
+    CONTAINS(kjit_last_error(), "the pointer is argument 1");
+    kjit_device_close(gpu);
+}
+
 EMULATOR_TEST(a_module_is_prewarmed_and_shipped_like_any_other) {
     kjit_device *other;
     int sum;
