@@ -89,6 +89,24 @@ static const char *doubt_about(const struct history *history, const struct journ
     return result->is_checked && !result->is_confirmed ? "they were checked on one launch only" : NULL;
 }
 
+// The reference is what is left to give, and the caller's own check may have refused it.
+static kjit_status refuse_if_wrong(struct history *history, record_vector records, uint64_t reference) {
+    for (size_t i = records.count; i--;) {
+        const struct journal_record *it = records.items[i];
+        bool is_current = false;
+        if (it->kind != RECORD_RESULT || it->config != reference || it->is_old ||
+            !kjit_digest_equal(it->check, history->stamp.check))
+            continue;
+        if (it->outcome == KJIT_OUTCOME_WRONG && kjit_digest_equal(it->reference, (struct digest){0}))
+            TRY(kjit_history_check_state(history, it, &is_current));
+        if (!is_current) break;
+        return FAIL(KJIT_ERROR_UNAVAILABLE,
+                    "%s is not tuned, nothing may run, and the configuration to fall back on is wrong: %s",
+                    history->base.recipe.name, it->reason);
+    }
+    return KJIT_OK;
+}
+
 kjit_status kjit_recall_best(struct history *history, uint64_t reference,
                              const struct journal_record **winner, kjit_module **module) {
     record_vector records = {0}, by_driver[2] = {{0}};
@@ -112,6 +130,7 @@ kjit_status kjit_recall_best(struct history *history, uint64_t reference,
         for (size_t i = 0; i < usable->count && !*module; i++)
             TRY(load_if_current(history, *winner = usable->items[i], records, module));
     }
+    if (!*module) TRY(refuse_if_wrong(history, records, reference));
     if (!*module && doubt)
         kjit_log(
             history->base.log, KJIT_LOG_WARNING,

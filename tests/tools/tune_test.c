@@ -88,7 +88,9 @@ DEVICE_TEST(one_that_is_right_only_on_its_first_launch_is_wrong_unless_all_are) 
             KJIT_LAUNCH(last, 4, 1)(out);
             KJIT_EXPECT_EQ(*out, 42);
         }));
-    CONTAINS(EXITS(0, "kjit tune m.cu --vary RESETS=0").out, "1 ok, 0 wrong");
+    const char *alone = EXITS(0, "kjit tune m.cu --vary RESETS=0 2>&1").out;
+    CONTAINS(alone, "1 ok, 0 wrong");
+    CONTAINS(alone, "no configuration passes its tests a second time");
     const char *out = EXITS(0, "kjit tune m.cu --vary RESETS=0,1").out;
     CONTAINS(out, "wrong  RESETS=0: on a later launch");
     CONTAINS(out, "1 ok, 1 wrong");

@@ -123,6 +123,18 @@ EMULATOR_TEST(a_result_counts_only_beside_its_reference) {
     ck_assert(strcmp(it->best->values[0], "wrong") == 0 && it->best->cost == 0);
 }
 
+static bool refuses(const kjit_trial *trial, void *user) {
+    return !trial && !user;
+}
+
+EMULATOR_TEST(one_that_the_check_has_refused_is_not_fallen_back_on) {
+    struct problem *it = problem_make(STRINGS("wrong"), STRINGS("0"));
+    it->desc.check = refuses;
+    FAILS(problem_tune(it), KJIT_ERROR_ARGUMENT, "is wrong");
+    it->desc.tries = KJIT_NO_TRIES;
+    FAILS(problem_tune(it), KJIT_ERROR_UNAVAILABLE, "to fall back on is wrong: .check refuses");
+}
+
 EMULATOR_TEST(a_result_counts_only_for_its_check_and_past_a_first_that_fails) {
     struct problem *it = problem_make(STRINGS("typo", "right", "wrong"), STRINGS("0"));
     it->desc.absolute_tolerance = 2;

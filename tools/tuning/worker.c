@@ -2,6 +2,7 @@
 // those.
 #include "tuning/worker.h"
 
+#include "base/log.h"
 #include "frame/child.h"
 #include "testing/execute.h"
 #include "tune/search.h"
@@ -136,7 +137,13 @@ static kjit_status search(struct search_worker *worker, struct resume_state resu
     search->blame = resume.blame;
     TRY(kjit_search_begin(search, worker->device, &plan->tests.module, &worker->desc));
     search->history.spare_file = resume.journal;
-    return kjit_search_run(search);
+    TRY(kjit_search_run(search));
+    if (is_checked && !search->history.verdict->is_confirmed)
+        kjit_log(
+            search->history.base.log, KJIT_LOG_WARNING,
+            "no configuration passes its tests a second time, with the variables as they left them. If the "
+            "kernel is to be launched more than once, have it or the test reset them");
+    return KJIT_OK;
 }
 
 void kjit_tune_work(const struct tune_plan *plan, struct resume_state resume, int events) {
