@@ -2,7 +2,6 @@
 // those.
 #include "tuning/worker.h"
 
-#include "base/log.h"
 #include "frame/child.h"
 #include "testing/execute.h"
 #include "tune/search.h"
@@ -139,10 +138,9 @@ static kjit_status search(struct search_worker *worker, struct resume_state resu
     search->history.spare_file = resume.journal;
     TRY(kjit_search_run(search));
     if (is_checked && !search->history.verdict->is_confirmed)
-        kjit_log(
-            search->history.base.log, KJIT_LOG_WARNING,
-            "no configuration passes its tests a second time, with the variables as they left them. If the "
-            "kernel is to be launched more than once, have it or the test reset them");
+        fputs("kjit: warning: no configuration passes its tests a second time, with the variables as they "
+              "left them. If the kernel is to be launched more than once, have it or the test reset them\n",
+              stderr);
     return KJIT_OK;
 }
 
