@@ -23,12 +23,13 @@ static const struct supply {
     {"cstddef", "max_align_t", true},
     {"cstdio", "FILE", true},
     {"cstdlib", "", true},
+    {"cstring", "memmove memcmp strlen", true},
     {"ctime", "time_t", true},
     {"sys/types.h", "uint ushort ulong u_char u_short u_int u_long u_int*_t ssize_t off_t", true},
     {"cmath", "float_t double_t", true},
     {"kjit/std/builtins.h",
      "cudaGridDependencySynchronize cudaTriggerProgrammaticLaunchCompletion "
-     "cudaGetCurrentGraphExec __builtin_popcount* __builtin_clz*",
+     "cudaGetCurrentGraphExec __builtin_popcount* __builtin_clz* __builtin_ctz*",
      true},
     {"cstdint", "int*_t uint*_t", false},
     {"cfloat", "", false},
@@ -40,6 +41,9 @@ static const char *const STD_HEADERS[] = {
     "numeric", "array",   "limits", "type_traits", "utility", "functional", "iterator",
 };
 
+#define CLASSIFIERS \
+    "fpclassify isgreater isgreaterequal isless islessequal islessgreater isnormal isunordered"
+
 // The macro of <kjit/std/math_overloads.h> that declares what each function lacks.
 static const char *const OVERLOADS[][2] = {
     {"__KJIT_BINARY", "atan2 copysign fdim fmax fmin fmod hypot nextafter remainder"},
@@ -49,6 +53,7 @@ static const char *const OVERLOADS[][2] = {
      "rint round sin sinh sqrt tan tanh tgamma trunc"},
     {"__KJIT_SCALING", "frexp ldexp scalbln scalbn"},
     {"__KJIT_TERNARY", "fma"},
+    {"__KJIT_CLASSIFY", CLASSIFIERS},
     {"__KJIT_POW", "pow"},
     {"__KJIT_PREDICATE", PREDICATES},
 };
@@ -157,7 +162,7 @@ static kjit_status supply_std_headers(struct prelude *prelude) {
     for (size_t i = 0; i < words->all.count; i++) {
         const struct word *word = words->all.items[i];
         if (!(word->uses & WORD_IN_STD) ||
-            kjit_is_among(word->text, "move forward initializer_list pow " PREDICATES))
+            kjit_is_among(word->text, "move forward initializer_list pow " CLASSIFIERS " " PREDICATES))
             continue;
         size_t first = 0;
         while (first < COUNT_OF(STD_HEADERS) && !declares(STD_HEADERS[first], word->text)) first++;

@@ -7,6 +7,7 @@
 #include "compile/inputs/includes.h"
 
 #define FOLDER SOURCE_DIR "/tests/compile/nvcc/standins"
+#define HOST_ONLY "host_only.cu"
 
 // As in standins/record.cuh.
 struct record {
@@ -20,7 +21,7 @@ static const struct program {
 } PROGRAMS[] = {
     {"math.cu", {"-std=c++17", RELAXED}, 1300},   {"traits.cu", {"-std=c++20", RELAXED}, 1700},
     {"library.cu", {"-std=c++20", RELAXED}, 500}, {"c_headers.cu", {"-std=c++14", RELAXED}, 50},
-    {"toolkit_headers.cu", {"-std=c++17"}, 10},
+    {"toolkit_headers.cu", {"-std=c++17"}, 10},   {HOST_ONLY, {"-std=c++17"}, 1200},
 };
 
 static struct bytes standin(const char *name) {
@@ -53,6 +54,23 @@ static const char *line_of(const char *text, long long line) {
     return test_format("%.*s", (int)strcspn(text, "\n"), text);
 }
 
+// The same program, run on the host.
+static const long long *values_from_host(void) {
+    test_write(
+        "host.cpp",
+        "#include <cstdio>\n#include <cstring>\n#define __device__\n#define __global__\n"
+        "template <class To, class From> To as(From x) { To to; memcpy(&to, &x, sizeof to); return to; }\n"
+        "#define __double_as_longlong as<long long>\n#define __float_as_int as<int>\n"
+        "#include <algorithm>\n#include <atomic>\n#include <complex>\n#define __noinline__\n#include "
+        "\"a.cu\"\n"
+        "int main() { static long long out[1 << 16]; k(out); fwrite(out, 1, sizeof out, stdout); }\n");
+    if (test_shell("g++ -std=c++17 host.cpp -o host 2>nvcc.log && ./host >values").exit_code) return NULL;
+    static long long values[MOST_VALUES];
+    FILE *file = fopen("values", "rb");
+    ck_assert(file && fread(values, sizeof values, 1, file) == 1 && fclose(file) == 0);
+    return values;
+}
+
 // What NVRTC refuses goes to nvcc, so it may refuse more. It may not accept more, or give anything else.
 DEVICE_TEST_EACH(the_stand_ins_agree_with_the_real_headers, PROGRAMS) {
     const struct program *program = &PROGRAMS[_i];
@@ -66,7 +84,9 @@ DEVICE_TEST_EACH(the_stand_ins_agree_with_the_real_headers, PROGRAMS) {
             .path = "a.cu", .options = program->options, .cuda_home = test_toolkit_without_nvcc()},
         NULL);
     ck_assert_msg(got, "%.1200s", kjit_last_error());
-    const struct record *wanted = (const void *)test_values_from_nvcc(program->options);
+    const struct record *wanted =
+        (const void *)(strcmp(program->file, HOST_ONLY) == 0 ? values_from_host()
+                                                             : test_values_from_nvcc(program->options));
     ck_assert_msg(wanted, "nvcc says: %.3500s", test_read("nvcc.log"));
     size_t compared = 0;
     for (; got->line || wanted->line; got++, wanted++) {

@@ -89,4 +89,5 @@ KERNEL {
     PUT(std::remquo(x, 2.f, &whole)), PUT(std::remquo(1. * x, 2., &whole)), PUT(single::remquof(x, 2, &whole)), PUT(whole);
     PUT(single::powf(x, 3)), PUT(std::nan("")), PUT(std::nanf(""));
     TYPE(std::float_t), TYPE(std::double_t), TYPE(std::size_t);
+    PUT(norm3d(1. + zero, 2., 3.));
 }

@@ -21,3 +21,5 @@ template <class = void> __device__ int __builtin_popcount(unsigned __x) { return
 template <class = void> __device__ int __builtin_popcountll(unsigned long long __x) { return __popcll(__x); }
 template <class = void> __device__ int __builtin_clz(unsigned __x) { return __clz((int)__x); }
 template <class = void> __device__ int __builtin_clzll(unsigned long long __x) { return __clzll((long long)__x); }
+template <class = void> __device__ int __builtin_ctz(unsigned __x) { return __clz((int)__brev(__x)); }
+template <class = void> __device__ int __builtin_ctzll(unsigned long long __x) { return __clzll((long long)__brevll(__x)); }
