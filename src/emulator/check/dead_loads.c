@@ -8,6 +8,8 @@
 // Past these, a value counts as used.
 enum { MOST_HOLDERS = 256, MOST_DEAD = 1 << 20 };
 
+enum { FILTER_SIZE = 4096 };
+
 struct held_finding {
     struct held_finding *next, *next_made;
     struct finding finding;
@@ -37,6 +39,9 @@ struct dead_loads {
     struct open_load *open, *spare_loads;
     struct held_finding *spare_findings, *made_findings;
     struct map by_time;
+    // These spare most look-ups: no open load is older, and whether a dead one's time leaves that remainder.
+    uint32_t open_since;
+    bool has_dead[FILTER_SIZE];
 };
 
 static void use(struct run *run, struct open_load *load, uint32_t lanes) {
@@ -50,6 +55,7 @@ static void close_load(struct run *run, struct open_load *load) {
     if (load->lanes & ~load->used && all->by_time.count < MOST_DEAD) {
         struct dead_load *dead = kjit_emu_take(run, 1, sizeof *dead);
         *dead = (struct dead_load){load->time, load->lanes & ~load->used};
+        all->has_dead[load->time % FILTER_SIZE] = true;
         kjit_emu_need(run, kjit_map_put(&run->arena, &all->by_time, (const char *)&dead->time,
                                         sizeof dead->time, dead));
     }
@@ -105,7 +111,10 @@ static void open_load(struct warp *warp, const struct instruction *in, uint32_t 
     all->spare_loads = load->next;
     tick(run);
     *load = (struct open_load){all->open, &all->open, run->now, lanes, .is_collective = in->lists != 0};
-    if (all->open) all->open->link = &load->next;
+    if (all->open)
+        all->open->link = &load->next;
+    else
+        all->open_since = run->now;
     all->open = load;
     hold(warp, in, load, lanes, warp->holder_count);
     if (!load->holders) close_load(run, load);
@@ -146,7 +155,7 @@ void kjit_emu_drop_loads(struct warp *warp, const struct frame *frame, uint32_t 
 
 // The latest is first in the list.
 static struct open_load *open_at(const struct run *run, uint32_t time) {
-    struct open_load *load = run->dead_loads->open;
+    struct open_load *load = time < run->dead_loads->open_since ? NULL : run->dead_loads->open;
     while (load && load->time > time) load = load->next;
     return load && load->time == time ? load : NULL;
 }
@@ -155,6 +164,7 @@ uint32_t kjit_emu_unused_lanes(const struct run *run, uint32_t time, bool *is_op
     const struct open_load *load = open_at(run, time);
     *is_open = load;
     if (load) return load->lanes & ~load->used;
+    if (!run->dead_loads->has_dead[time % FILTER_SIZE]) return 0;
     const struct dead_load *dead = kjit_map_get(&run->dead_loads->by_time, (const char *)&time, sizeof time);
     return dead ? dead->lanes : 0;
 }

@@ -76,11 +76,12 @@ INLINED void put_record(struct access_record *to, const struct access_record *fr
 
 // Drops a record whose load went unused, and makes that of a used one ordinary.
 static void settle_load(const struct run *run, struct access_record *record) {
-    const uint32_t lanes = record_lanes(record);
     bool is_open;
-    const uint32_t unused = kjit_emu_unused_lanes(run, record->time, &is_open) & lanes;
-    if (!unused) record->site &= ~(uint32_t)MODE_MAY_BE_DEAD;
-    if (unused == lanes && !is_open) record->bytes = 0;
+    const uint32_t unused = kjit_emu_unused_lanes(run, record->time, &is_open);
+    if (!unused || !(unused & record_lanes(record)))
+        record->site &= ~(uint32_t)MODE_MAY_BE_DEAD;
+    else if (!is_open && !(record_lanes(record) & ~unused))
+        record->bytes = 0;
 }
 
 static inline bool is_same_thread(const struct access_record *one, const struct access_record *other) {
@@ -89,8 +90,8 @@ static inline bool is_same_thread(const struct access_record *one, const struct 
 
 static inline bool is_alike(const struct watch *watch, const struct sector *sector, uint32_t site,
                             uint32_t other_site) {
-    return !((site ^ other_site) & MODE_MASK) &&
-           (site == other_site || sector->count >= watch->room_for_lines);
+    return site == other_site ||
+           (!((site ^ other_site) & MODE_MASK) && sector->count >= watch->room_for_lines);
 }
 
 // A load that may go unused stands for no earlier one until it is known to be used.
@@ -129,17 +130,17 @@ INLINED void add_record(struct watch *watch, struct sector *sector, struct acces
         return;
     }
     if (mode & MODE_MAY_BE_DEAD && sector->count >= INLINE_RECORDS) settle_loads(watch, sector);
+    const bool stands_for_others = !(mode & MODE_MAY_BE_DEAD) || sector->count >= CROWDED;
     for (uint32_t i = 0; i < sector->count; i++) {
         struct access_record *old = &records[i];
         if (old->time <= (old->site & watch->lasting_modes ? watch->unit_floor : watch->floor)) continue;
         if (old->bytes & new.bytes) {
             const bool by_unit = unit_of(old) != UNIT_THREAD;
-            // No barrier holds a read-only load back.
-            const bool is_held =
-                old->time <= synced_at && !(old->site & MODE_READ_ONLY && mode & MODE_WRITES);
-            bool is_ordered = old->block == new.block && !by_unit && (is_held || is_same_thread(old, &new));
+            bool is_ordered =
+                old->block == new.block && !by_unit && (old->time <= synced_at || is_same_thread(old, &new));
             bool is_apart = false;
-            if ((!is_ordered || watch->checks_ordered) && (old->site | mode) & MODE_WRITES && watch->access) {
+            if ((old->site | mode) & MODE_WRITES && watch->access &&
+                (!is_ordered || watch->checks_ordered || old->site & MODE_READ_ONLY)) {
                 struct access_record copy; // So that `new` can stay in registers.
                 put_record(&copy, &new);
                 is_apart =
@@ -149,8 +150,7 @@ INLINED void add_record(struct watch *watch, struct sector *sector, struct acces
             if ((mode & (MODE_WRITES | MODE_STRONG)) == MODE_WRITES) {
                 is_apart = (is_apart || watch->has_waiver) && sector->count < CROWDED_WITH_WAIVERS;
                 if (!is_apart || old->site == new.site) old->bytes &= ~new.bytes;
-            } else if (is_alike(watch, sector, old->site, new.site) &&
-                       (!(mode & MODE_MAY_BE_DEAD) || sector->count >= CROWDED)) {
+            } else if (stands_for_others && is_alike(watch, sector, old->site, new.site)) {
                 bool replaces = (is_ordered && !(mode & MODE_MAY_BE_DEAD)) || by_unit;
                 covered |= old->bytes &= ~(new.bytes &(replaces ? UINT32_MAX : covered));
             }
@@ -309,8 +309,7 @@ void kjit_emu_watch(struct warp *warp, const struct access *access, uint32_t unc
                             run->machine->waivers.all.count && kjit_emu_has_waiver(run, place)};
     struct watch watch = {warp, access, .unchanged = run->is_strict ? 0 : unchanged,
                           .lasting_modes = (UNITS - 1) << MODE_UNIT_SHIFT,
-                          .checks_ordered = access->in->is_read_only || access->in->is_async_proxy ||
-                                            (run->is_strict && run->program->has_read_only)};
+                          .checks_ordered = access->in->is_read_only | access->in->is_async_proxy};
     if (access->found == SPACE_SHARED &&
         (access->owner != warp->block || access->unit == UNIT_MBARRIER || access->unit == UNIT_BULK_READ))
         kjit_emu_visit(warp, access);
