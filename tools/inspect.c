@@ -144,7 +144,7 @@ static kjit_status print_sass(struct arena *arena, struct bytes cubin) {
     const char *program =
         kjit_toolkit_find(NULL, &toolkit) == KJIT_OK ? kjit_text(arena, "%s/bin/nvdisasm", toolkit->top) : "";
     if (access(program, X_OK) != 0) program = "nvdisasm";
-    pid_t child;
+    pid_t child = 0;
     int file = memfd_create("cubin", 0);
     const char *words[] = {program, "--print-code", "--print-line-info",
                            kjit_text(arena, "/proc/self/fd/%d", file), NULL};

@@ -55,7 +55,9 @@ kjit_status kjit_history_begin(struct history *history, const kjit_tune_desc *de
     const int64_t conditions[] = {
         info->multiprocessors,           info->major,       info->minor, recipe->nvcc_options,
         desc->flags & KJIT_TUNE_COLD_L2, desc->cost != NULL};
-    const char *const texts[] = {desc->kernel, desc->problem, info->name, arch};
+    // The times of checked kernels say nothing of the plain ones.
+    const char *device = history->device->checks_bounds ? "checking bounds" : info->name;
+    const char *const texts[] = {desc->kernel, desc->problem, device, arch};
     struct digest family = {0};
     for (size_t i = 0; i < COUNT_OF(texts); i++) {
         key = with_text(key, texts[i]);

@@ -80,7 +80,8 @@ static kjit_status run(struct side *side, const kjit_image *image, int kernel, c
 static const uint64_t SEEDS[] = {1, 2};
 
 DEVICE_TEST_EACH(checked_code_agrees_with_the_emulator, SEEDS) {
-    uint64_t seed = SEEDS[_i] + (getenv("SEED") ? strtoull(getenv("SEED"), NULL, 10) : 0);
+    const char *more = getenv("SEED"); // For a longer sweep.
+    uint64_t seed = SEEDS[_i] + (more ? strtoull(more, NULL, 10) : 0);
     const kjit_device_info *info = kjit_device_describe(test_device());
     struct buffer source = {0};
     kjit_image *image;

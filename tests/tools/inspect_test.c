@@ -67,3 +67,23 @@ TEST(takes_the_devices_architecture_and_reports_errors) {
     CONTAINS(EXITS(1, "kjit inspect k.cu --arch sm_80 -Dby=").err, "k.cu:3");
     CONTAINS(EXITS(1, "kjit inspect absent.cu --arch sm_80").err, "absent.cu: No such file");
 }
+
+TEST(writes_the_cubin) {
+    test_write("k.cu", SCALE);
+    const char *size = command_json(EXITS(0, "kjit inspect k.cu --arch sm_80 --json").out, "cubin_bytes");
+    PRINTS(test_format("ELF%s\n", size),
+           "kjit inspect k.cu --arch sm_80 --cubin >c; head -c 4 c | tail -c 3; wc -c <c");
+    CONTAINS(EXITS(1, "kjit inspect k.cu --arch compute_80 --cubin").err, "has only PTX");
+    CONTAINS(EXITS(2, "kjit inspect k.cu --sass --json").err, "go without");
+}
+
+// A stand-in is found only where the toolkit has no disassembler. Either one names the kernel.
+TEST(disassembles_with_nvdisasm) {
+    test_write("k.cu", SCALE);
+    test_write("bin/nvdisasm",
+               "#!/bin/sh\nfor last; do :; done; grep -ao '[.]text[.][A-Za-z0-9_]*' \"$last\"\n");
+    const char *out =
+        EXITS(0, "chmod +x bin/nvdisasm; PATH=$PWD/bin:$PATH kjit inspect k.cu --arch sm_80 --sass").out;
+    CONTAINS(out, ".text.");
+    CONTAINS(out, "scale");
+}

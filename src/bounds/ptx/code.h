@@ -159,6 +159,7 @@ struct rewriting {
     struct checked_code *out;
     struct map globals, files, noted;
     struct buffer text, body; // The module so far, and the routine at hand.
+    bool takes_frequencies;   // PTX has a pragma for them from 9.0.
     bool hides_variables;     // Some shared or local memory is in no routine's list.
     jmp_buf stop;
     kjit_status status;

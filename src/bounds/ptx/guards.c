@@ -8,7 +8,7 @@
 
 #include <inttypes.h>
 
-enum { DEEPEST_VALUE = 24, LONGEST_STRETCH = 2000 };
+enum { DEEPEST_VALUE = 24, LONGEST_STRETCH = 2000, MANY_REGISTERS = 64 };
 
 static bool is_known_ahead(const struct stretch *stretch, const struct use *use) {
     return !is_within(stretch, use->writer) || use->writer->depth;
@@ -201,6 +201,10 @@ static struct statement *write_stretch(struct code *code, struct statement *firs
     write_guard(code, stretch, exact);
     for (const struct statement *it = first; it < stretch->end; it++) kjit_bounds_write_statement(code, it);
     LINE("bra %s;\n%s:", done, exact);
+    // This keeps spills out of the usual path. Where there are none, it was measured to cost more than it
+    // gains.
+    if (code->rewriting->takes_frequencies && code->info && code->info->registers > MANY_REGISTERS)
+        LINE(".pragma \"frequency 1\";");
     kjit_bounds_write_exactly(code, stretch);
     LINE("%s:", done);
     return stretch->end;

@@ -283,8 +283,12 @@ static void list_variables(struct code *code, const struct statement *statement)
         bool is_inner = symbol->scope && symbol->scope->outer;
         if (!is_inner) KEEP(code, &code->variables, symbol);
         // A function may give its caller the address.
-        if (is_inner || (!code->kernel && symbol->declaration.space == SPACE_SHARED))
+        bool is_variadic = symbol->param >= 0 && symbol->declaration.unsized;
+        if (is_inner || is_variadic || (!code->kernel && symbol->declaration.space == SPACE_SHARED))
             code->rewriting->hides_variables = true;
+        if (is_inner || is_variadic)
+            kjit_bounds_note_unchecked(code, statement,
+                                       is_inner ? "a variable of inline assembly" : "variadic arguments");
     }
     for (size_t i = 0; i < statement->uses.count; i++)
         if (kjit_is_among(statement->uses.items[i].text, "%reserved_smem*"))

@@ -45,6 +45,8 @@ static void index_items(struct rewriting *rewriting, struct ptx_items *items) {
             (item->defined || !kjit_map_get(&rewriting->globals, item->name.data, item->name.size)))
             NEED(rewriting,
                  kjit_map_put(scratch, &rewriting->globals, item->name.data, item->name.size, item));
+        if (item->kind == PTX_VERSION && item->name.size)
+            rewriting->takes_frequencies = *item->name.data == '9' || item->name.size > strlen("9.0");
         if (item->kind != PTX_FILE) continue;
         struct place *file = kjit_arena_alloc(scratch, 1, sizeof *file);
         const char *path = kjit_unquote(scratch, item->name);

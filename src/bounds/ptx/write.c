@@ -61,7 +61,9 @@ enum space kjit_bounds_variable_space(const struct code *code, const struct symb
 }
 
 bool kjit_bounds_is_sized(const struct symbol *variable) {
-    if (variable->scope && variable->scope->outer) return false;
+    if ((variable->scope && variable->scope->outer) ||
+        (variable->param >= 0 && variable->declaration.unsized))
+        return false;
     return !(variable->is_extern && variable->declaration.unsized) ||
            variable->declaration.space == SPACE_SHARED;
 }
@@ -264,7 +266,7 @@ static void write_call(struct code *code, const struct statement *call) {
     if (arguments) {
         struct ptx_reader reader = kjit_ptx_reader(arguments->text);
         count = count_list(&reader);
-        split = reader.token.data;
+        split = arguments->text.data + 1;
     }
     struct held_extent *extents = kjit_bounds_make(code, (count + 1) * sizeof *extents);
     extents[0] = (struct held_extent){code->kernel_number, code->list};
@@ -280,7 +282,7 @@ static void write_call(struct code *code, const struct statement *call) {
     write_predicate(code, call);
     write_part(code, call, call->text.data, split, NULL);
     kjit_buffer_text(&code->rewriting->body, !arguments ? ", (kjit_passed)"
-                                             : count    ? ", kjit_passed"
+                                             : count    ? "kjit_passed, "
                                                         : "kjit_passed");
     write_part(code, call, split, call->text.data + call->text.size, NULL);
     LINE("; }");
@@ -295,18 +297,20 @@ void kjit_bounds_write_header(struct buffer *out, struct bytes header, const cha
     const char *after_name = reader.taken, *split = after_name;
     size_t count = 0;
     bool has_list = looks_at(&reader, "(");
+    // A kernel's goes last, where it moves no other. A function's goes first, since its last may have no
+    // size.
+    bool is_last = bytes;
     if (has_list) {
+        split = reader.token.data + 1;
         count = count_list(&reader);
-        split = reader.token.data;
+        if (is_last) split = reader.token.data;
     }
     kjit_buffer_add(out, header.data, (size_t)(after_name - header.data));
     kjit_buffer_text(out, suffix);
     kjit_buffer_add(out, after_name, (size_t)(split - after_name));
-    kjit_buffer_format(out, "%s.param .align 8 .b8 %s[%zu]%s",
-                       !has_list ? "("
-                       : count   ? ", "
-                                 : "",
-                       param, bytes ? bytes : CONTEXT_BYTES + 16 * count, has_list ? "" : ")");
+    kjit_buffer_text(out, !has_list ? "(" : count && is_last ? ", " : "");
+    kjit_buffer_format(out, ".param .align 8 .b8 %s[%zu]", param, bytes ? bytes : CONTEXT_BYTES + 16 * count);
+    kjit_buffer_text(out, !has_list ? ")" : count && !is_last ? ", " : "");
     kjit_buffer_add(out, split, (size_t)(end - split));
     kjit_buffer_text(out, "\n");
 }

@@ -241,6 +241,7 @@ kjit_status kjit_source_load(const struct call *call, const struct plan *plan, k
     desc.name = call->form->kernels[0].name;
     desc.code = source.data;
     desc.headers = headers;
+    if (!desc.more_options) desc.more_options = "";
     kjit_status status =
         source.failed || !headers ? FAIL_NO_MEMORY() : module_load_or_build(call->device, &desc, out);
     free(headers);
