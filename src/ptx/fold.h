@@ -27,6 +27,7 @@ struct kernel_traits {
     struct bytes directives;          // Those between its parameters and its body.
     uint32_t max_threads, min_blocks; // Its __launch_bounds__, or 0.
     bool has_other_directives;
+    size_t other_kernels; // How many the same PTX defines.
     uint64_t local_bytes;
     bool takes_param_address; // As of a __grid_constant__.
     bool may_call_kernel;     // As if that were a device function.

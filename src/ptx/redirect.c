@@ -59,10 +59,15 @@ static kjit_status follow(struct arena *arena, struct ptx_trace *trace, const st
         trace->code.called |=
             looks_at(&cursor.reader, ".callprototype") || looks_at(&cursor.reader, ".calltargets");
         trace->copies_nothing |= at_opcode(&cursor) && kjit_is_among(cursor.opcode, "cvta.const*");
+        if (item->kind != PTX_VARIABLE && cursor.in_declaration && looks_at(&cursor.reader, ".global"))
+            trace->identity = "its assembly declares a variable inside a function";
         if (!named) continue;
         trace->copies_nothing |= item->kind == PTX_VARIABLE && named->is_elsewhere;
-        trace->code.taken |=
-            item_of(trace, named)->kind != PTX_VARIABLE && !kjit_is_among(cursor.opcode, "call call.*");
+        if (item_of(trace, named)->kind != PTX_VARIABLE && !kjit_is_among(cursor.opcode, "call call.*")) {
+            trace->code.taken = true;
+            if (item_of(trace, named)->kind != PTX_KERNEL)
+                trace->identity = "it makes a function pointer or an object with virtual functions";
+        }
         TRY(mark(arena, named, queue));
     }
     return KJIT_OK;

@@ -30,6 +30,8 @@ struct ptx_trace {
     bool copies_nothing;
     size_t slot_count;
     struct code_addresses code;
+    // Why the program could tell this code from a second copy of it, or NULL.
+    const char *identity;
 };
 
 // Reads the items. Then set `is_elsewhere` on some.

@@ -140,6 +140,7 @@ kjit_status kjit_ptx_study(struct arena *arena, struct bytes ptx, const char *sy
         if (item->kind != PTX_KERNEL) continue;
         if (!kjit_map_put(arena, &kernels, item->name.data, item->name.size, item)) return FAIL_NO_MEMORY();
         if (item->defined && bytes_are(item->name, symbol)) out->item = item;
+        out->other_kernels += item->defined && item != out->item;
     }
     if (!out->item) return FAIL(KJIT_ERROR_NOT_FOUND, "the module has no PTX for it");
     if (!(out->is_read_only = kjit_arena_alloc(arena, out->item->routine->params.count + 1, sizeof(bool))))

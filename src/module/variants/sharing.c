@@ -198,6 +198,8 @@ kjit_status kjit_sharing_prepare(struct change *change, const kjit_kernel_info *
     sharing->whole = change->image;
     sharing->trace.copies_nothing = sharing->copies_nothing;
     TRY(kjit_ptx_trace(arena, &sharing->trace, kernel->symbol));
+    if (sharing->is_specialised && sharing->trace.identity)
+        return FAIL(KJIT_ERROR_ARGUMENT, "%s", sharing->trace.identity);
     if (!needs_cutting(sharing)) return KJIT_OK;
     TRY(kjit_image_borrow(change->image, &small));
     status = cut_down(module, &change->request, sharing, kernel, small);

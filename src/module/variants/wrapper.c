@@ -75,6 +75,16 @@ static void write_head(struct buffer *text, const struct general_kernel *general
     kjit_buffer_text(text, ") {\n");
 }
 
+// A name leaves out anonymous namespaces, so `a::k` may find a function of `a` that hides the kernel. From
+// within each namespace both are seen, and that does not compile.
+static void write_hiding_checks(struct buffer *text, const kjit_kernel_info *info) {
+    const char *name = info->name, *end = name + strcspn(name, "<");
+    if (!strstr(info->symbol, "_GLOBAL__N")) return;
+    for (const char *at = name; (at = strstr(at, "::")) && at < end; at += 2)
+        kjit_buffer_format(text, "    { using namespace %.*s; __kjit_general = &%s; }\n", (int)(at - name),
+                           name, at + 2);
+}
+
 static void write_body(struct buffer *text, const kjit_kernel_info *info, const struct folding *folding) {
     for (int axis = 0; axis < 3; axis++)
         kjit_buffer_format(text, "    __builtin_assume(blockDim.%c == %u);\n", "xyz"[axis],
@@ -88,7 +98,9 @@ static void write_body(struct buffer *text, const kjit_kernel_info *info, const 
     kjit_buffer_text(text, "    void (*__kjit_general)(");
     for (size_t i = 0; i < info->param_count; i++)
         kjit_buffer_format(text, "%s__kjit_type%zu", i ? ", " : "", i);
-    kjit_buffer_format(text, ") = &%s;\n    __kjit_general(", info->name);
+    kjit_buffer_text(text, ");\n");
+    write_hiding_checks(text, info);
+    kjit_buffer_format(text, "    __kjit_general = &%s;\n    __kjit_general(", info->name);
     for (size_t i = 0; i < info->param_count; i++)
         kjit_buffer_format(text, "%s__kjit_arg%zu", i ? ", " : "", i);
     kjit_buffer_text(text, ");\n}\n");
@@ -116,11 +128,12 @@ kjit_status kjit_wrapper_add(struct arena *arena, const struct general_kernel *g
     kjit_buffer_add(&text, recipe->assertions.data, recipe->assertions.size);
     kjit_buffer_text(&text, "\n\n");
     undefine(&text, general->info->signature);
-    undefine(&text, "blockDim x y z memcpy char unsigned long void");
-    kjit_buffer_text(
-        &text,
-        "template <unsigned __size> static __device__ __forceinline__\n"
-        "void __kjit_fold(void *__to, unsigned long long __bits) { memcpy(__to, &__bits, __size); }\n");
+    undefine(&text, "blockDim x y z memcpy char const decltype extern long namespace reinterpret_cast sizeof "
+                    "static static_assert template unsigned using void");
+    // The arguments have memcpy's own types, so that no overload of the user's fits better.
+    kjit_buffer_text(&text, "template <decltype(sizeof 0) __size> static __device__ __forceinline__\n"
+                            "void __kjit_fold(void *__to, unsigned long long __bits) {\n"
+                            "    memcpy(__to, (const void *)&__bits, __size);\n}\n");
     write_types(&text, general->info);
     write_head(&text, general, folding, *symbol);
     write_body(&text, general->info, folding);
@@ -133,6 +146,8 @@ const char *kjit_wrapper_flaw(const struct general_kernel *general, const struct
     bool agrees = wanted->count == got->count;
     for (size_t i = 0; agrees && i < got->count; i++) agrees = wanted->items[i].size == got->items[i].size;
     if (!agrees) return "its parameters came out otherwise";
+    // A template argument's name may be another type's too, where one is in an anonymous namespace.
+    if (wrapper->other_kernels > general->traits.other_kernels + 1) return "its name gives another kernel";
     if (wrapper->may_call_kernel) return "the compiler did not inline it";
     if (wrapper->local_bytes > general->traits.local_bytes) return "the constants would be in local memory";
     return NULL;
