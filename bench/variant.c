@@ -34,7 +34,7 @@ static void compare_builds(kjit_device *device) {
            summarize(first, ROUNDS).median * 1e3, ratio.median, ratio.low, ratio.high);
 }
 
-// A few kernels are always queued, but too few for a launch to wait for room.
+// A few kernels are nearly always queued, but too few for a launch to wait for room.
 static double longest_launch(kjit_device *device, long long cycles) {
     kjit_module *module;
     kjit_kernel *kernel;
@@ -54,6 +54,7 @@ static double longest_launch(kjit_device *device, long long cycles) {
         KJIT_CHECK(kjit_event_record(done[i % QUEUED], stream));
         double seconds = now_seconds() - start;
         if (i && seconds > longest) longest = seconds;
+        if (i % (3 * QUEUED) == 0) KJIT_CHECK(kjit_synchronize(device)); // Where a variant is loaded.
     }
     kjit_module_unload(module);
     return longest;

@@ -37,7 +37,8 @@ KJIT_API kjit_status kjit_variant_start_sized(kjit_kernel *kernel, kjit_task **o
                                               size_t config_size, const kjit_arg *args, size_t count);
 
 /// Sets whether the module specialises its kernels by itself, in the background, on the arguments that stay
-/// the same. It starts as KJIT_DEFAULT, which is on with KJIT_SPECIALIZE=1. kjit_module_prepare turns it off.
+/// the same. It starts as KJIT_DEFAULT, which is on with KJIT_SPECIALIZE=1.
+/// A variant takes over at the next kjit_synchronize, or in the next process.
 KJIT_API kjit_status kjit_module_specialize(kjit_module *module, kjit_switch setting);
 
 /// How many of the kernel's variants are loaded now.

@@ -3,6 +3,7 @@
 
 #include "base/log.h"
 #include "base/settings.h"
+#include "device/idle.h"
 #include "device/layer.h"
 
 #include <limits.h>
@@ -77,6 +78,7 @@ kjit_status kjit_device_open_sized(const kjit_device_desc *desc, size_t desc_siz
                             .info = opened.info,
                             .log = settled.log,
                             .lock = PTHREAD_MUTEX_INITIALIZER,
+                            .idle_lock = PTHREAD_MUTEX_INITIALIZER,
                             .suspects = {PTHREAD_MUTEX_INITIALIZER, .round = 1}};
     // The profile is on top, so that it counts none of the checker's own copies.
     kjit_status status = checks_bounds ? kjit_bounds_attach(device) : KJIT_OK;
@@ -176,6 +178,7 @@ void kjit_device_close(kjit_device *device) {
     release_all(device);
     device->backend->close(device->self);
     pthread_mutex_destroy(&device->lock);
+    pthread_mutex_destroy(&device->idle_lock);
     free(device);
 }
 
@@ -195,7 +198,9 @@ kjit_status kjit_synchronize(kjit_device *device) {
     kjit_release_deferred(device, false);
     kjit_status status = device->backend->synchronize(device->self);
     if (status == KJIT_OK) kjit_suspects_clear(&device->suspects, mark);
-    return kjit_device_waited(device, status);
+    TRY(kjit_device_waited(device, status));
+    kjit_idle_run(device);
+    return KJIT_OK;
 }
 
 const kjit_line_profile *kjit_emulator_profile(kjit_device *device, size_t index) {

@@ -28,6 +28,8 @@ struct kjit_device {
     atomic_int borrowed_streams;
     struct library_state *states; // These two are library.c's, and are guarded by `lock`.
     struct kjit_loan *loans;
+    pthread_mutex_t idle_lock; // These two are idle.c's.
+    struct idle_work *idle_work;
 };
 
 struct kjit_stream {

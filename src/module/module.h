@@ -72,8 +72,9 @@ struct generation {
 // The thread that builds what a module has learnt.
 struct learning {
     atomic_bool
-        is_taken; // A lock that nobody waits for. It guards `owner`, `thread` and each kernel's learner.
-    pid_t owner;  // The process that has the thread, or 0.
+        is_taken; // A lock that nobody waits for. It guards the next three, and each kernel's learner.
+    bool has_started;
+    pid_t owner; // The process that has the thread, or 0.
     pthread_t thread;
     _Atomic(const void *) building; // The learner that it works for, or NULL once it is done.
     atomic_bool is_cancelled;

@@ -4,12 +4,14 @@
 #include "base/buffer.h"
 #include "base/os/file.h"
 
+#include <pthread.h>
 #include <stdarg.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 static struct arena arena;
 static struct buffer log_lines;
+static pthread_mutex_t log_lock = PTHREAD_MUTEX_INITIALIZER; // kjit's own threads log too.
 static char folder[4096];
 
 void test_fail(const char *file, int line, const char *format, ...) {
@@ -83,7 +85,9 @@ struct test_run test_shell(const char *format, ...) {
 }
 
 static void keep_line(kjit_log_level level, const char *message, void *user) {
+    pthread_mutex_lock(&log_lock);
     kjit_buffer_format(user, "%s%s\n", level == KJIT_LOG_WARNING ? "warning: " : "", message);
+    pthread_mutex_unlock(&log_lock);
 }
 
 void test_capture_log(void) {
@@ -92,7 +96,10 @@ void test_capture_log(void) {
 }
 
 const char *test_log(void) {
-    return test_format("%s", kjit_buffer_string(&log_lines));
+    pthread_mutex_lock(&log_lock);
+    const char *lines = test_format("%s", kjit_buffer_string(&log_lines));
+    pthread_mutex_unlock(&log_lock);
+    return lines;
 }
 
 void test_note_skip(const char *need, const char *file, int line) {

@@ -2,8 +2,8 @@
 // file that is named by a checksum of all that went into it, so none is ever stale. They are in a folder of
 // their own, one for each user, with a cap of its own. Trouble here only makes a compile slower.
 //   KEY.pch, KEY.part    a body, a note, the note's size (8 bytes), and a checksum of those and KEY (16)
-//   KEY.learnt           the same with no body: what KJIT_SPECIALIZE has learnt of a kernel. It may be
-//   replaced KEY.seen             a marker: these headers have come up. Whoever precompiles them locks it
+//   KEY.learnt           the same with no body: a note on specialising a kernel, which may be replaced
+//   KEY.seen             a marker: these headers have come up. Whoever precompiles them locks it
 #ifndef KJIT_CACHE_INTERMEDIATES_INTERMEDIATES_H
 #define KJIT_CACHE_INTERMEDIATES_INTERMEDIATES_H
 

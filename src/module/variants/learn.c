@@ -3,27 +3,26 @@
 // served, the others are folded as that launch has them. So a counter is never folded, and a program that
 // goes round a few sizes gets a variant for each.
 //
-// A lesson says which numbers were folded, with a checksum of their values. The last few are kept among the
-// cache's intermediates, and a later process acts on the first launch that fits one.
+// The driver loads code only once all kernels have ended, and holds up every thread until then. So the thread
+// here only compiles, and the load is idle work. The last few lessons are kept as a note, and a later process
+// loads their variants together with the kernel.
 #include "module/variants/learn.h"
 
-#include "base/os/waiting.h"
 #include "base/settings.h"
+#include "device/idle.h"
+#include "module/variants/notes.h"
 #include "module/variants/specialization.h"
 
 #include <signal.h>
 #include <unistd.h>
 
-enum { WATCHED = 64, FEW_VALUES = 4, FEW_LAUNCHES = 8, MOST_LESSONS = 8, EXIT_WAIT_MS = 2000 };
+enum { WATCHED = 64, FEW_VALUES = 4, FEW_LAUNCHES = 8, MOST_LESSONS = 8 };
 
+// What a variant is for. It has no padding, and is compared and stored as it is.
 struct lesson {
     uint64_t folded; // A bit for each watched number.
-    uint64_t checksum;
-};
-
-struct lessons {
-    struct lesson items[MOST_LESSONS];
-    size_t count;
+    uint64_t block[3];
+    uint64_t bits[WATCHED]; // 0 where it is not folded.
 };
 
 struct learner {
@@ -34,71 +33,63 @@ struct learner {
         size_t count;
     } seen[WATCHED];
     unsigned launches; // Since the last build.
-    struct digest key;
-    struct lessons recalled;
+    // The checksums of the lessons that have been built, since they may wait long for their load.
+    uint64_t built[KJIT_MAX_VARIANTS];
+    size_t built_count;
 };
 
 struct job {
-    struct specialization *specialization;
+    struct idle_work load;
+    struct specialization *specialization; // Owns the job.
     struct intermediates where;
-    struct digest key;
     struct lesson lesson;
+    kjit_status status; // Of the build.
+    const char *error;
 };
 
-static void read_lessons(const struct store *store, struct digest key, struct lessons *out) {
-    struct arena arena = {0};
-    struct bytes note;
-    int fd = kjit_store_get(&arena, store, INTERMEDIATE_LEARNT, key, &note);
-    out->count = fd >= 0 && note.size <= sizeof out->items ? note.size / sizeof *out->items : 0;
-    if (out->count) memcpy(out->items, note.data, note.size);
-    if (fd >= 0) close(fd);
-    kjit_arena_free(&arena);
-}
-
 static void write_lesson(const struct job *job) {
-    struct store store;
-    struct lessons old, next = {{job->lesson}, 1};
-    if (!kjit_store_open(&job->where, &store)) return;
-    read_lessons(&store, job->key, &old);
-    for (size_t i = 0; i < old.count && next.count < MOST_LESSONS; i++)
-        if (old.items[i].checksum != job->lesson.checksum) next.items[next.count++] = old.items[i];
-    kjit_store_put(&store, INTERMEDIATE_LEARNT, job->key, NULL,
-                   (struct bytes){(const char *)next.items, next.count * sizeof *next.items});
-    close(store.fd);
+    const struct note note = {&job->where, job->specialization->image, job->specialization->kernel,
+                              "lessons"};
+    struct lesson lessons[1 + MOST_LESSONS] = {job->lesson};
+    size_t old = kjit_note_read(&note, lessons + 1, MOST_LESSONS * sizeof *lessons) / sizeof *lessons;
+    size_t count = 1;
+    for (size_t i = 1; i <= old && count < MOST_LESSONS; i++)
+        if (memcmp(&lessons[i], lessons, sizeof *lessons) != 0) lessons[count++] = lessons[i];
+    kjit_note_write(&note, lessons, count * sizeof *lessons);
 }
 
-// The program may end without closing its device. The driver must not be torn down under a load.
-static atomic_bool is_exiting;
-static atomic_int loading;
-static pid_t exiting_process;
-
-static void await_loads(void) {
-    is_exiting = true;
-    for (int waited = 0; loading && waited < EXIT_WAIT_MS && getpid() == exiting_process; waited++)
-        kjit_nap_ms(1);
+static bool load(struct idle_work *work) {
+    const struct job *job = (struct job *)work;
+    struct change *change = &job->specialization->change;
+    bool again;
+    // This very thread may hold it, as a reload does when it waits.
+    if (pthread_mutex_trylock(&change->module->lock) != 0) return false;
+    pthread_mutex_unlock(&change->module->lock);
+    kjit_status status = job->status == KJIT_OK ? KJIT_OK : FAIL(job->status, "%s", job->error);
+    (void)kjit_change_finish(change, status, &again);
+    while (again) (void)kjit_change_finish(change, kjit_change_fetch(change, NULL), &again);
+    return true;
 }
 
-static void watch_exit(void) {
-    exiting_process = getpid();
-    (void)atexit(await_loads);
+static void release(struct idle_work *work) {
+    kjit_specialization_free(((struct job *)work)->specialization);
 }
 
-// The lesson comes first, since the program may end before the compile does.
 static void *build(void *argument) {
     struct job *job = argument;
-    struct change *change = &job->specialization->change;
-    struct learning *learning = &change->module->learning;
+    struct specialization *specialization = job->specialization;
+    struct change *change = &specialization->change;
+    kjit_module *module = change->module;
     write_lesson(job);
-    kjit_status status = kjit_change_plan(change);
-    for (bool again = true; again;) {
-        if (status == KJIT_OK) status = kjit_change_fetch(change, &learning->is_cancelled);
-        loading++;
-        again = !is_exiting && !learning->is_cancelled;
-        if (again) status = kjit_change_finish(change, status, &again);
-        loading--;
-    }
-    kjit_specialization_free(job->specialization);
-    learning->building = NULL;
+    job->status = kjit_change_plan(change);
+    if (job->status == KJIT_OK) job->status = kjit_change_fetch(change, &module->learning.is_cancelled);
+    if (job->status != KJIT_OK &&
+        !(job->error = kjit_arena_string(&specialization->arena, kjit_last_error())))
+        job->error = "out of host memory";
+    if (job->status == KJIT_OK && change->is_needed)
+        kjit_specialization_log(specialization, "; it runs from the next kjit_synchronize on");
+    kjit_idle_add(module->device, &job->load);
+    module->learning.building = NULL;
     return NULL;
 }
 
@@ -111,30 +102,35 @@ static void join(struct learning *learning) {
 }
 
 void kjit_learning_stop(kjit_module *module) {
+    if (!module->learning.has_started) return;
     module->learning.is_cancelled = true;
-    if (module->learning.owner) join(&module->learning);
+    join(&module->learning);
+    kjit_idle_drop(module->device, module);
 }
 
 // The thread takes no signal.
-static void start(kjit_module *module, const struct learner *learner, struct lesson lesson,
+static bool start(kjit_module *module, const struct learner *learner, const struct lesson *lesson,
                   struct specialization *specialization) {
-    static pthread_once_t once = PTHREAD_ONCE_INIT;
     struct learning *learning = &module->learning;
     struct job *job = kjit_arena_alloc(&specialization->arena, 1, sizeof *job);
     sigset_t all, old;
-    pthread_once(&once, watch_exit);
+    if (!job) return false;
+    *job = (struct job){{.owner = module, .run = load, .release = release},
+                        specialization,
+                        module->request.intermediates,
+                        .lesson = *lesson};
     join(learning);
-    if (job) *job = (struct job){specialization, module->request.intermediates, learner->key, lesson};
     learning->building = learner;
     sigfillset(&all);
     pthread_sigmask(SIG_SETMASK, &all, &old);
-    if (job && pthread_create(&learning->thread, NULL, build, job) == 0) {
-        learning->owner = getpid();
-    } else {
-        learning->building = NULL;
-        kjit_specialization_free(specialization);
-    }
+    bool has_started = pthread_create(&learning->thread, NULL, build, job) == 0;
     pthread_sigmask(SIG_SETMASK, &old, NULL);
+    if (has_started)
+        learning->owner = getpid();
+    else
+        learning->building = NULL;
+    learning->has_started |= has_started;
+    return has_started;
 }
 
 // The caller holds the lock.
@@ -142,20 +138,13 @@ static kjit_status make_learner(kjit_module *module, struct binding *general) {
     struct arena *arena = &general->loaded->arena;
     const kjit_kernel_info *kernel = general->attributes.info;
     struct learner *learner = kjit_arena_alloc(arena, 1, sizeof *learner);
-    struct bytes ptx = general->loaded->whole->ptx;
-    struct store store;
     if (!learner) return FAIL_NO_MEMORY();
     TRY(kjit_variants_make(module, general));
     // A raw argument may be an address.
-    for (size_t i = 0; i < kernel->param_count && ptx.size; i++)
+    for (size_t i = 0; i < kernel->param_count && general->loaded->whole->ptx.size; i++)
         if (kernel->param_types[i].kind != KJIT_KIND_RAW)
             TRY(kjit_values_list(arena, general, i, WATCHED, &learner->watched));
     for (size_t i = 0; i < learner->watched.values.count; i++) learner->steady |= (uint64_t)1 << i;
-    learner->key = kjit_digest_more(kjit_digest(ptx.data, ptx.size), kernel->symbol, strlen(kernel->symbol));
-    if (learner->steady && kjit_store_open(&module->request.intermediates, &store)) {
-        read_lessons(&store, learner->key, &learner->recalled);
-        close(store.fd);
-    }
     general->variants->learner = learner;
     return KJIT_OK;
 }
@@ -173,42 +162,45 @@ static void watch(struct learner *learner, void *const *params) {
     }
 }
 
-static struct lesson lesson_of(const struct learner *learner, const struct checked_launch *checked,
-                               uint64_t folded) {
-    const uint32_t *block = checked->launch->block;
-    uint64_t words[WATCHED + 4] = {folded, block[0], block[1], block[2]};
-    size_t count = 4;
-    for (size_t i = 0; i < learner->watched.values.count; i++)
-        if (folded >> i & 1)
-            words[count++] = kjit_value_read(checked->params, &learner->watched.values.items[i]);
-    return (struct lesson){folded, kjit_digest(words, count * sizeof *words).low};
-}
-
-// Which numbers this launch should have folded, or 0.
-static uint64_t decide(const struct learner *learner, const struct checked_launch *checked) {
-    for (size_t i = 0; i < learner->recalled.count; i++) {
-        struct lesson lesson = learner->recalled.items[i];
-        if (lesson_of(learner, checked, lesson.folded).checksum == lesson.checksum) return lesson.folded;
-    }
-    return learner->launches >= FEW_LAUNCHES ? learner->steady : 0;
-}
-
-static struct specialization *specialize(const struct learner *learner, const struct checked_launch *checked,
-                                         uint64_t folded) {
+// NULL if it could not be made.
+static struct specialization *specialize(kjit_module *module, struct binding *general,
+                                         const struct lesson *lesson) {
+    const struct folding *watched = &general->variants->learner->watched;
     struct folded_value values[WATCHED];
-    struct folding folding = {.values.items = values};
+    struct variant variant = {.folding.values.items = values};
     struct specialization *made = NULL;
-    for (size_t i = 0; i < learner->watched.values.count; i++)
-        if (folded >> i & 1) values[folding.values.count++] = learner->watched.values.items[i];
-    (void)kjit_specialization_create(checked, &folding, &made);
+    for (int axis = 0; axis < 3; axis++) variant.folding.block[axis] = (uint32_t)lesson->block[axis];
+    for (size_t i = 0; i < watched->values.count; i++) {
+        if (!(lesson->folded >> i & 1)) continue;
+        values[variant.folding.values.count] = watched->values.items[i];
+        values[variant.folding.values.count++].bits = lesson->bits[i];
+    }
+    (void)kjit_specialization_create(module, general, &variant, &made);
     return made;
 }
 
-static void learn(const struct checked_launch *checked, struct specialization **wanted) {
+static void build_if_new(const struct checked_launch *checked, struct learner *learner) {
+    const uint32_t *block = checked->launch->block;
+    struct lesson lesson = {learner->steady, .block = {block[0], block[1], block[2]}};
+    size_t count = learner->watched.values.count;
+    for (size_t i = 0; i < count; i++)
+        if (lesson.folded >> i & 1)
+            lesson.bits[i] = kjit_value_read(checked->params, &learner->watched.values.items[i]);
+    uint64_t checksum = kjit_digest(&lesson, offsetof(struct lesson, bits) + count * sizeof *lesson.bits).low;
+    for (size_t i = 0; i < learner->built_count; i++)
+        if (learner->built[i] == checksum) return;
+    learner->launches = 0;
+    struct specialization *specialization = specialize(checked->module, checked->general, &lesson);
+    if (specialization && start(checked->module, learner, &lesson, specialization))
+        learner->built[learner->built_count++] = checksum;
+    else
+        kjit_specialization_free(specialization);
+}
+
+static void learn(const struct checked_launch *checked) {
     kjit_module *module = checked->module;
     struct binding *general = checked->general;
-    bool is_first = !general->variants || !general->variants->learner;
-    if (is_first) {
+    if (!general->variants || !general->variants->learner) {
         if (pthread_mutex_trylock(&module->lock) != 0) return;
         kjit_status status = make_learner(module, general);
         pthread_mutex_unlock(&module->lock);
@@ -218,32 +210,43 @@ static void learn(const struct checked_launch *checked, struct specialization **
     const void *building = module->learning.building;
     watch(learner, checked->params);
     if (building != learner && learner->launches < FEW_LAUNCHES) learner->launches++;
-    uint64_t folded = building && !is_first ? 0 : decide(learner, checked);
-    struct specialization *specialization = folded ? specialize(learner, checked, folded) : NULL;
-    if (!specialization) return;
-    if (is_first) {
-        specialization->is_cached_only = true;
-        *wanted = specialization;
-        return;
-    }
-    learner->launches = 0;
-    start(module, learner, lesson_of(learner, checked, folded), specialization);
+    if (!building && learner->launches == FEW_LAUNCHES && learner->steady &&
+        learner->built_count < KJIT_MAX_VARIANTS)
+        build_if_new(checked, learner);
 }
 
-void kjit_learn(const struct checked_launch *checked, struct specialization **wanted) {
+void kjit_learn(const struct checked_launch *checked) {
     struct learning *learning = &checked->module->learning;
     if (atomic_exchange(&learning->is_taken, true)) return;
-    learn(checked, wanted);
+    learn(checked);
     learning->is_taken = false;
+}
+
+bool kjit_learning_recall(kjit_module *module, struct binding *general) {
+    struct lesson lessons[MOST_LESSONS];
+    struct specialization *wanted[MOST_LESSONS];
+    if (!module->learns || make_learner(module, general) != KJIT_OK || !general->variants->learner->steady)
+        return false;
+    const struct note note = {&module->request.intermediates, general->loaded->whole,
+                              general->attributes.info, "lessons"};
+    size_t count = kjit_note_read(&note, lessons, sizeof lessons) / sizeof *lessons;
+    if (!count) return false;
+    for (size_t i = 0; i < count; i++) wanted[i] = specialize(module, general, &lessons[i]);
+    pthread_mutex_unlock(&module->lock);
+    // The oldest comes first, as it did when they were learnt.
+    while (count--) {
+        if (!wanted[count]) continue;
+        wanted[count]->is_cached_only = true;
+        (void)kjit_specialization_await(wanted[count]);
+    }
+    pthread_mutex_lock(&module->lock);
+    return true;
 }
 
 kjit_status kjit_module_specialize(kjit_module *module, kjit_switch setting) {
     REQUIRE(module);
-    const char *value = setting == KJIT_DEFAULT ? kjit_env("KJIT_SPECIALIZE") : NULL;
-    if (setting > KJIT_OFF)
-        return FAIL(KJIT_ERROR_ARGUMENT, "%s: %d is no kjit_switch", __func__, (int)setting);
-    if (value && !kjit_is_among(kjit_bytes(value), "0 1"))
-        return FAIL(KJIT_ERROR_ARGUMENT, "KJIT_SPECIALIZE is \"%s\"; use 1 or 0", value);
-    module->learns = value ? *value == '1' : setting == KJIT_ON;
+    bool learns;
+    TRY(kjit_settle_switch("kjit_module_specialize: the setting", setting, "KJIT_SPECIALIZE", &learns));
+    module->learns = learns;
     return KJIT_OK;
 }

@@ -6,6 +6,7 @@
 #include "base/buffer.h"
 #include "base/log.h"
 #include "module/task.h"
+#include "module/variants/notes.h"
 #include "module/variants/sharing.h"
 #include "module/variants/wrapper.h"
 
@@ -50,23 +51,19 @@ static kjit_status count_resident(const kjit_device *device, struct binding *bin
     return KJIT_OK;
 }
 
-kjit_status kjit_specialization_create(const struct checked_launch *checked, const struct folding *values,
-                                       struct specialization **out) {
+kjit_status kjit_specialization_create(kjit_module *module, struct binding *general,
+                                       const struct variant *wanted, struct specialization **out) {
     struct specialization *made;
-    TRY(create(checked->module, checked->general, &made));
+    TRY(create(module, general, &made));
     struct folding *folding = &made->variant.folding;
-    made->variant = (struct variant){*values, .marks = checked->marks};
-    memcpy(folding->block, checked->launch->block, sizeof folding->block);
+    made->variant = *wanted;
     kjit_status status = own_values(&made->arena, folding);
     if (status == KJIT_OK)
-        status = count_resident(checked->module->device, checked->general, folding->block,
-                                &made->variant.general_resident);
+        status = count_resident(module->device, general, folding->block, &made->variant.general_resident);
     if (status != KJIT_OK) {
         kjit_specialization_free(made);
         return status;
     }
-    for (size_t i = 0; i < folding->values.count; i++)
-        folding->values.items[i].bits = kjit_value_read(checked->params, &folding->values.items[i]);
     *out = made;
     return KJIT_OK;
 }
@@ -187,14 +184,20 @@ static kjit_status fetch(struct change *change) {
     self->not_in_source = NULL;
     if (self->is_twin) return fold_in_ptx(change, &general);
     struct recipe plain = change->request.recipe;
-    kjit_status status = fold_in_source(change, &general);
+    // The cache keeps no errors, and this one would come again for any values.
+    const struct note refusal = {&change->request.intermediates, self->image, self->kernel, "refused call"};
+    bool is_refused = kjit_note_read(&refusal, &(char){0}, 1);
+    kjit_status status = is_refused ? KJIT_ERROR_COMPILE : fold_in_source(change, &general);
     change->request.recipe = plain;
     if (status == KJIT_OK || status == KJIT_ERROR_CANCELLED || status == KJIT_ERROR_OUT_OF_MEMORY)
         return status;
-    kjit_log(change->request.log, KJIT_LOG_DEBUG, "%s", kjit_last_error());
+    if (!is_refused) kjit_log(change->request.log, KJIT_LOG_DEBUG, "%s", kjit_last_error());
     self->not_in_source = kjit_arena_string(
         &change->arena, status == KJIT_ERROR_COMPILE ? "a call to it does not compile" : kjit_last_error());
-    return self->not_in_source ? fold_in_ptx(change, &general) : FAIL_NO_MEMORY();
+    if (!self->not_in_source) return FAIL_NO_MEMORY();
+    TRY(fold_in_ptx(change, &general));
+    if (status == KJIT_ERROR_COMPILE && !is_refused) kjit_note_write(&refusal, "", 1);
+    return KJIT_OK;
 }
 
 // The driver loads a kernel's code when it is first asked for, which no launch should wait for.
@@ -230,7 +233,10 @@ static void spell_value(struct buffer *text, const struct folded_value *value) {
 }
 
 // As a call, such as "blur(_, _, 2, {640, 480})".
-static void log_folding(const struct specialization *self, kjit_log_level level) {
+void kjit_specialization_log(struct specialization *self, const char *ending) {
+    kjit_log_level level = self->change.module->request.log;
+    if (self->is_logged || !kjit_log_wanted(level, KJIT_LOG_INFO)) return;
+    self->is_logged = true;
     const struct folding *folding = &self->variant.folding;
     const struct folded_value *values = folding->values.items;
     struct buffer text = {0};
@@ -245,10 +251,10 @@ static void log_folding(const struct specialization *self, kjit_log_level level)
         }
         kjit_buffer_text(&text, !count ? "_" : is_struct ? "}" : "");
     }
-    kjit_log(level, KJIT_LOG_INFO, "specialised %s(%s) for blocks of %u x %u x %u, in %s%s",
+    kjit_log(level, KJIT_LOG_INFO, "specialised %s(%s) for blocks of %u x %u x %u, in %s%s%s",
              self->kernel->name, kjit_buffer_string(&text), folding->block[0], folding->block[1],
              folding->block[2], self->not_in_source ? "the PTX, since " : "the source",
-             self->not_in_source ? self->not_in_source : "");
+             self->not_in_source ? self->not_in_source : "", ending);
     kjit_buffer_free(&text);
 }
 
@@ -265,7 +271,7 @@ static void publish(struct variants *variants, const struct variant *variant) {
 }
 
 static kjit_status commit(struct change *change, struct loaded_image *loaded) {
-    const struct specialization *self = change->specialization;
+    struct specialization *self = change->specialization;
     struct variant *variant;
     TRY(keep(self, &variant));
     TRY(kjit_sharing_join(change->module, change->sharing, loaded));
@@ -276,8 +282,7 @@ static kjit_status commit(struct change *change, struct loaded_image *loaded) {
         return KJIT_OK;
     }
     publish(self->general->variants, variant);
-    kjit_log_level level = change->module->request.log;
-    if (kjit_log_wanted(level, KJIT_LOG_INFO)) log_folding(self, level);
+    kjit_specialization_log(self, "");
     return KJIT_OK;
 }
 

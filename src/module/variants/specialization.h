@@ -20,13 +20,17 @@ struct specialization {
     size_t general_shared_bytes;
 
     const char *not_in_source; // Why it was folded in the PTX, or NULL.
-    bool is_settled;           // The launch that asked for it will not ask again.
+    bool is_logged;
+    bool is_settled; // The launch that asked for it will not ask again.
 };
 
-// `values` says which numbers to fold, and the launch gives their bits.
-kjit_status kjit_specialization_create(const struct checked_launch *checked, const struct folding *values,
-                                       struct specialization **out);
+// It copies the folding and the marks of `wanted`.
+kjit_status kjit_specialization_create(kjit_module *module, struct binding *general,
+                                       const struct variant *wanted, struct specialization **out);
 void kjit_specialization_free(struct specialization *specialization);
+
+// Says what has been folded, and where, if the log wants that.
+void kjit_specialization_log(struct specialization *specialization, const char *ending);
 
 // Builds it and frees it. It succeeds also where the general kernel will run instead.
 kjit_status kjit_specialization_await(struct specialization *specialization);

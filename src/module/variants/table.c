@@ -102,12 +102,17 @@ static void warn_of_limit(const struct checked_launch *checked) {
 
 static kjit_status want_marked(const struct checked_launch *checked, struct specialization **wanted) {
     struct arena arena = {0};
-    struct folding folding = {0};
+    struct variant variant = {.marks = checked->marks};
+    struct folding *folding = &variant.folding;
     kjit_status status = KJIT_OK;
     for (size_t i = 0; i < checked->general->attributes.info->param_count && status == KJIT_OK; i++)
         if (kjit_arg_is_constant(checked->args[i]))
-            status = kjit_values_list(&arena, checked->general, i, SIZE_MAX, &folding);
-    if (status == KJIT_OK) status = kjit_specialization_create(checked, &folding, wanted);
+            status = kjit_values_list(&arena, checked->general, i, SIZE_MAX, folding);
+    memcpy(folding->block, checked->launch->block, sizeof folding->block);
+    for (size_t i = 0; i < folding->values.count; i++)
+        folding->values.items[i].bits = kjit_value_read(checked->params, &folding->values.items[i]);
+    if (status == KJIT_OK)
+        status = kjit_specialization_create(checked->module, checked->general, &variant, wanted);
     kjit_arena_free(&arena);
     return status;
 }
@@ -130,7 +135,7 @@ __attribute__((noinline)) static kjit_status miss(const struct checked_launch *c
     const struct variants *variants = checked->general->variants;
     bool is_full = variants && variants->count == KJIT_MAX_VARIANTS;
     if (!checked->marks) {
-        if (!is_full && !checked->general->is_borrowed) kjit_learn(checked, wanted);
+        if (!is_full && !checked->general->is_borrowed) kjit_learn(checked);
         return KJIT_OK;
     }
     if (checked->general->is_borrowed) return kjit_specialization_refuse_borrowed(checked);
