@@ -20,6 +20,8 @@ static const char *element(uint64_t *seed) {
     const char *index =
         ONE_OF(seed, "i", "i + a", "i * b + a", "a + n - i", "2 * i + 1", "a", "i / 2 + a", "(i & 31) + a",
                "(unsigned)i + a", "(long)i * b + 3", "(x[i & 7] & 7) + a", "(int)(i + big) - (long)big");
+    // The emulator keeps 32 bits of a shared address, as a GPU does, and so would miss what that index does.
+    if (strstr(index, "big") && strchr("tp", *array)) array = "own";
     return test_format("%s[%s]", array, index);
 }
 

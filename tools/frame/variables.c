@@ -15,6 +15,7 @@ const struct environment_variable kjit_variables[] = {
     {"KJIT_INTERMEDIATES_MAX_SIZE",
      "The cap on precompiled headers and compiled parts in the cache folder (default: 1G)"},
     {"KJIT_LOG", "How much is logged: off, warning, info or debug (default: warning)"},
+    {"KJIT_SPECIALIZE", "1 compiles in the values that a kernel keeps being launched with"},
     {"KJIT_OPTIONS", "More compiler options for each module that is built from source, joined by spaces"},
     {"KJIT_CHECK_BOUNDS", "1 checks each access of each kernel. kjit test does that on a GPU unless it is 0"},
     {"KJIT_PROFILE", "1 prints the time of each kernel, copy, build and load, at the close or the exit"},
