@@ -82,6 +82,14 @@ static void keep_freed_memory(void) {
     mallopt(M_TOP_PAD, 4 << 20);
 }
 
+// A job may use descriptors with high numbers. Once it has a second thread, the kernel takes 10 to 30 ms to
+// grow their table.
+static void make_room_for_descriptors(void) {
+    enum { ROOM = 512 };
+    int fd = fcntl(STDIN_FILENO, F_DUPFD, ROOM - 1);
+    if (fd >= 0) close(fd);
+}
+
 _Noreturn void kjit_worker_run(const struct service *service, int socket, int server,
                                const char *scratch_owner) {
     if (setpgid(0, 0) != 0) _exit(1);
@@ -93,6 +101,7 @@ _Noreturn void kjit_worker_run(const struct service *service, int socket, int se
     kjit_close_above(STDERR_FILENO);
     offer_to_the_oom_killer();
     keep_freed_memory();
+    make_room_for_descriptors();
     kjit_scratch_set_owner(scratch_owner, getpid());
     while (receive(STDIN_FILENO)) {
         int channel = packet.fd;
