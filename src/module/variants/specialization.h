@@ -30,7 +30,7 @@ kjit_status kjit_specialization_create(kjit_module *module, struct binding *gene
 void kjit_specialization_free(struct specialization *specialization);
 
 // Says what has been folded, and where, if the log wants that.
-void kjit_specialization_log(struct specialization *specialization, const char *ending);
+void kjit_specialization_log(struct specialization *self, const char *ending);
 
 // Builds it and frees it. It succeeds also where the general kernel will run instead.
 kjit_status kjit_specialization_await(struct specialization *specialization);
