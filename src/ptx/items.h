@@ -65,7 +65,7 @@ static inline bool kjit_ptx_is_global(const struct ptx_item *item) {
 
 // False for what the compiler makes and never writes: string literals, virtual tables and initial values.
 static inline bool kjit_symbol_may_change(struct bytes symbol) {
-    return symbol.size && !kjit_is_among(symbol, "$* .* _ZT* __const* __unnamed*");
+    return symbol.size && !kjit_is_among(symbol, "$* .* _ZT* __const* __cudart_* __unnamed*");
 }
 
 // The first symbol whose address is in a variable's initial value. Empty if there is none.

@@ -62,6 +62,8 @@ static kjit_status follow(struct arena *arena, struct ptx_trace *trace, const st
         if (item->kind != PTX_VARIABLE && cursor.in_declaration && looks_at(&cursor.reader, ".global"))
             trace->identity = "its assembly declares a variable inside a function";
         if (!named) continue;
+        for (struct traced_item *same = named; same && item->kind != PTX_VARIABLE; same = same->namesake)
+            same->is_used = true;
         trace->copies_nothing |= item->kind == PTX_VARIABLE && named->is_elsewhere;
         if (item_of(trace, named)->kind != PTX_VARIABLE && !kjit_is_among(cursor.opcode, "call call.*")) {
             trace->code.taken = true;

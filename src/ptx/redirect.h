@@ -22,6 +22,7 @@ struct ptx_trace {
     struct traced_item {
         bool is_elsewhere; // Given: a variable that another module holds.
         bool is_live;
+        bool is_used;                  // Live code names it.
         bool is_copied, is_redirected; // If it is both, it is one of these.
         size_t slot;                   // In the table, if it is redirected.
         struct traced_item *namesake;  // A prototype has its function's name.

@@ -140,14 +140,23 @@ DEVICE_TEST(marks_far_apart_share_no_values) {
     ck_assert_int_eq(test_int_at(out), 42);
 }
 
-DEVICE_TEST(a_linked_part_keeps_its_variables) {
+// In the cubin, two private variables of one name cannot be told apart. Each part has sinf's table, which is
+// harmless.
+static const char *const SECOND_NAMES[] = {"product", "sum"};
+
+DEVICE_TEST_EACH(a_linked_part_keeps_its_variables, SECOND_NAMES) {
+    const char *name = SECOND_NAMES[_i];
     const kjit_link_input parts[] = {
-        {.name = "a.cu", .data = "static __device__ int sum; __device__ int a(int n) { return sum += n; }"},
+        {.name = "a.cu",
+         .data = "static __device__ int sum; __device__ int a(int n) { return sum += n + (sinf(n) > 2); }"},
         {.name = "b.cu",
-         .data = "static __device__ int sum = 1; __device__ int b(int n) { return sum *= n; }"},
+         .data = test_format(
+             "static __device__ int %s = 1; __device__ int b(int n) { return %s *= n + (sinf(n) > 2); }",
+             name, name)},
         {0}};
-    const char *code =
-        "__device__ int a(int), b(int); __global__ void k(int *o, int n) { *o = 100 * a(n) + b(n); }";
+    const char *code = "__device__ int a(int), b(int);\n"
+                       "__global__ void k(int *o, int n) { *o = 100 * a(n) + b(n); }\n"
+                       "template <int N> __global__ void late(int *o) { *o = b(N); }";
     kjit_module *module;
     int *out = test_zeros(sizeof *out);
     test_capture_log();
@@ -157,7 +166,11 @@ DEVICE_TEST(a_linked_part_keeps_its_variables) {
     OK(kjit_launch(module, "k", ONE_THREAD, out, KJIT_CONSTANT(3)));
     OK(kjit_launch(module, "k", ONE_THREAD, out, 4));
     ck_assert_int_eq(test_int_at(out), 924);
-    CONTAINS(test_log(), "specialised k(_, 3)");
+    CONTAINS(test_log(),
+             _i ? "the general kernel runs: it cannot share variable sum" : "specialised k(_, 3)");
+    FAILS(kjit_launch(module, "late<2>", ONE_THREAD, out), _i ? KJIT_ERROR_ARGUMENT : KJIT_OK,
+          _i ? "list the template in .instantiate" : "");
+    ck_assert_int_eq(test_int_at(out), _i ? 924 : 48);
 }
 
 DEVICE_TEST(a_texture_may_be_marked) {

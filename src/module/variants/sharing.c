@@ -14,16 +14,29 @@
 enum { SPARE_BYTES = 16 << 10 };
 
 struct module_variable {
-    void *address;
+    void *address; // NULL where the driver cannot give it.
     uint64_t size;
 };
+
+// The joined PTX calls the second "name$PART". In the cubin both have the same name.
+static void find_twins(struct sharing *sharing) {
+    const struct ptx_trace *trace = &sharing->trace;
+    for (size_t i = 0; i < trace->items.count; i++) {
+        struct bytes name = trace->items.items[i].name;
+        const char *mark = sharing->keys[i] ? memrchr(name.data, '$', name.size) : NULL;
+        const struct traced_item *first =
+            mark ? kjit_map_get(&trace->by_name, name.data, (size_t)(mark - name.data)) : NULL;
+        if (first) sharing->has_twin[i] = sharing->has_twin[first - trace->each] = true;
+    }
+}
 
 static kjit_status begin(struct arena *arena, const kjit_image *image, struct sharing *out) {
     struct map listed = {0};
     TRY(kjit_ptx_trace_begin(arena, image->ptx, &out->trace));
     out->keys = kjit_arena_alloc(arena, out->trace.items.count + 1, sizeof *out->keys);
     out->is_writable = kjit_arena_alloc(arena, out->trace.items.count + 1, sizeof *out->is_writable);
-    if (!out->keys || !out->is_writable) return FAIL_NO_MEMORY();
+    out->has_twin = kjit_arena_alloc(arena, out->trace.items.count + 1, sizeof *out->has_twin);
+    if (!out->keys || !out->is_writable || !out->has_twin) return FAIL_NO_MEMORY();
     for (kjit_global_info *it = image->globals.items; it && it < image->globals.items + image->globals.count;
          it++)
         if (!kjit_map_put(arena, &listed, it->symbol, strlen(it->symbol), it)) return FAIL_NO_MEMORY();
@@ -36,6 +49,7 @@ static kjit_status begin(struct arena *arena, const kjit_image *image, struct sh
         if (!out->keys[i]) return FAIL_NO_MEMORY();
         out->is_writable[i] = info && !(info->address_type.flags & KJIT_TYPE_CONST);
     }
+    find_twins(out);
     return KJIT_OK;
 }
 
@@ -59,6 +73,14 @@ static kjit_status adopt_variables(kjit_module *module, const struct sharing *sh
         status = variable && key && symbol
                      ? device->backend->global(device->self, loaded->handle, symbol, &variable->address)
                      : FAIL_NO_MEMORY();
+        // Link-time optimisation may have renamed or split one that code uses.
+        bool is_hidden = sharing->has_twin[count] ||
+                         (status == KJIT_ERROR_NOT_FOUND && sharing->trace.each[count].is_used &&
+                          kjit_recipe_option(&loaded->image->recipe, OPTION_LTO));
+        if (is_hidden && (status == KJIT_OK || status == KJIT_ERROR_NOT_FOUND)) {
+            variable->address = NULL;
+            status = KJIT_OK;
+        }
         if (status == KJIT_OK) variable->size = item->variable.size;
         if (status == KJIT_OK &&
             !kjit_map_put(&generation->arena, &generation->variables, key, strlen(key), variable))
@@ -144,6 +166,17 @@ static kjit_status find_owners(const kjit_module *module, struct sharing *sharin
     return KJIT_OK;
 }
 
+static kjit_status check_reach(const struct sharing *sharing) {
+    const struct ptx_trace *trace = &sharing->trace;
+    if (sharing->is_specialised && trace->identity) return FAIL(KJIT_ERROR_ARGUMENT, "%s", trace->identity);
+    for (size_t i = 0; i < trace->items.count; i++)
+        if (trace->each[i].is_live && trace->each[i].is_elsewhere && !sharing->addresses[i])
+            return FAIL(KJIT_ERROR_ARGUMENT,
+                        "it cannot share variable %.*s, which linking has hidden or given a namesake",
+                        (int)strcspn(sharing->keys[i], " "), sharing->keys[i]);
+    return KJIT_OK;
+}
+
 // Leaves a borrowed image with only that kernel, and with code of its own.
 static kjit_status cut_down(const kjit_module *module, const struct load_request *request,
                             const struct sharing *sharing, const kjit_kernel_info *kernel,
@@ -198,8 +231,7 @@ kjit_status kjit_sharing_prepare(struct change *change, const kjit_kernel_info *
     sharing->whole = change->image;
     sharing->trace.copies_nothing = sharing->copies_nothing;
     TRY(kjit_ptx_trace(arena, &sharing->trace, kernel->symbol));
-    if (sharing->is_specialised && sharing->trace.identity)
-        return FAIL(KJIT_ERROR_ARGUMENT, "%s", sharing->trace.identity);
+    TRY(check_reach(sharing));
     if (!needs_cutting(sharing)) return KJIT_OK;
     TRY(kjit_image_borrow(change->image, &small));
     status = cut_down(module, &change->request, sharing, kernel, small);

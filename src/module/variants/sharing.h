@@ -21,6 +21,7 @@ struct sharing {
     // One of each for each item that holds state.
     const char **keys; // What it goes by in any loaded image.
     bool *is_writable; // The host can write it by its name.
+    bool *has_twin;    // Another linked part has a private variable of its name.
     void **addresses;  // Where it is, if that is elsewhere.
 };
 
