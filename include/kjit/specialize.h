@@ -38,7 +38,8 @@ KJIT_API kjit_status kjit_variant_start_sized(kjit_kernel *kernel, kjit_task **o
 
 /// Sets whether the module specialises its kernels by itself, in the background, on the arguments that stay
 /// the same. It starts as KJIT_DEFAULT, which is on with KJIT_SPECIALIZE=1.
-/// A variant takes over at the next kjit_synchronize, or in the next process.
+/// A variant takes over at the next kjit_synchronize. Turning it on loads what earlier processes learnt,
+/// which waits for running kernels as any load does.
 KJIT_API kjit_status kjit_module_specialize(kjit_module *module, kjit_switch setting);
 
 /// How many of the kernel's variants are loaded now.

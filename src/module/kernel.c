@@ -4,7 +4,6 @@
 #include "module/handles.h"
 #include "module/names.h"
 #include "module/update/change.h"
-#include "module/variants/learn.h"
 #include "module/variants/specialization.h"
 
 #include <string.h>
@@ -87,16 +86,6 @@ kjit_status kjit_bind_in_image(kjit_module *module, struct loaded_image *loaded,
     return KJIT_OK;
 }
 
-// The driver may wait for running kernels as it loads this one, so its learnt variants are loaded now too.
-// That lets go of the lock, and sets `*again`: the images may have changed.
-static kjit_status bind_with_variants(kjit_module *module, struct loaded_image *loaded,
-                                      const kjit_kernel_info *info, struct binding **out, bool *again) {
-    bool is_new = !loaded->bindings[info - loaded->image->kernels.items];
-    TRY(kjit_bind_in_image(module, loaded, info, out));
-    *again = is_new && kjit_learning_recall(module, *out);
-    return KJIT_OK;
-}
-
 // Every live image has the plain kernels, and the oldest that has a kernel is the one to use: then it
 // does not move when an image is added. `*out` is NULL where none has it.
 static kjit_status bind_if_present(kjit_module *module, const char *name, struct binding **out) {
@@ -110,9 +99,7 @@ static kjit_status bind_if_present(kjit_module *module, const char *name, struct
         found = info;
     }
     *out = NULL;
-    bool again = false;
-    if (found) TRY(bind_with_variants(module, oldest, found, out, &again));
-    return again ? bind_if_present(module, name, out) : KJIT_OK;
+    return found ? kjit_bind_in_image(module, oldest, found, out) : KJIT_OK;
 }
 
 static kjit_status fail_unknown(const kjit_module *module, const char *name) {
@@ -146,7 +133,7 @@ bool kjit_module_lacks_template(const kjit_module *module, const char *name) {
     return !info && names_template(name);
 }
 
-// Called with the lock held, and lets go of it while a template or a variant is loaded.
+// Called with the lock held, and lets go of it while a template is built.
 static kjit_status bind(kjit_module *module, const char *name, struct binding **out) {
     TRY(bind_if_present(module, name, out));
     if (!*out && names_template(name)) {
@@ -193,22 +180,14 @@ kjit_status kjit_module_kernel(kjit_module *module, const char *name, kjit_kerne
     return status;
 }
 
-static kjit_status bind_all(kjit_module *module, bool *again) {
-    struct binding *binding;
-    for (struct loaded_image *loaded = module->newest; loaded; loaded = loaded->older)
-        for (size_t i = 0; i < loaded->image->kernels.count; i++) {
-            TRY(bind_with_variants(module, loaded, &loaded->image->kernels.items[i], &binding, again));
-            if (*again) return KJIT_OK;
-        }
-    *again = false;
-    return KJIT_OK;
-}
-
 kjit_status kjit_module_prepare(kjit_module *module) {
     REQUIRE(module);
     kjit_status status = KJIT_OK;
+    struct binding *binding;
     pthread_mutex_lock(&module->lock);
-    for (bool again = true; again && status == KJIT_OK;) status = bind_all(module, &again);
+    for (struct loaded_image *loaded = module->newest; loaded; loaded = loaded->older)
+        for (size_t i = 0; i < loaded->image->kernels.count && status == KJIT_OK; i++)
+            status = kjit_bind_in_image(module, loaded, &loaded->image->kernels.items[i], &binding);
     pthread_mutex_unlock(&module->lock);
     return status;
 }

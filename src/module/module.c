@@ -60,6 +60,7 @@ kjit_status kjit_module_make(kjit_device *device, module_loader load, const void
         return status;
     }
     module->main = module->newest;
+    kjit_learning_recall(module);
     kjit_device_own(device, &module->resource, destroy);
     *out = module;
     return KJIT_OK;

@@ -43,6 +43,7 @@ struct loaded_image {
     kjit_image *whole; // What `image` was cut down from, or `image` itself.
     VECTOR(struct variable_copy) copies;
     atomic_bool has_exposed_copy;
+    bool is_recalled; // What was learnt of its kernels has been looked for.
     struct deferred deferred;
 };
 

@@ -83,12 +83,31 @@ DEVICE_TEST(code_is_loaded_only_where_the_program_waits_for_the_whole_device) {
     ck_assert_ptr_null(strstr(strstr(test_log(), "specialised") + 1, "specialised"));
     kjit_module_unload(program.module);
 
-    // The next module gets it with the kernel's own code, and no later.
+    // The next module gets it as it is loaded, and no launch has to.
     OK(module_load_or_build(test_device(), &(kjit_module_desc){.code = CODE}, &program.module));
-    OK(kjit_module_prepare(program.module));
     OK(kjit_module_specialize(program.module, KJIT_OFF));
     OK(kjit_module_kernel(program.module, "k", &program.kernel));
     ck_assert_uint_eq(kjit_kernel_variant_count(program.kernel), 1);
+}
+
+DEVICE_TEST(a_late_template_starts_with_what_was_learnt) {
+    const char *code = "template <int N> __global__ void k(int *o, int n) { *o = N * n; }";
+    int *out = test_zeros(sizeof *out);
+    kjit_kernel *kernel;
+    for (size_t known = 0; known < 2; known++) {
+        kjit_module *module = test_module(code);
+        OK(kjit_module_specialize(module, KJIT_ON));
+        OK(kjit_module_kernel(module, "k<6>", &kernel));
+        ck_assert_uint_eq(kjit_kernel_variant_count(kernel), known);
+        while (!kjit_kernel_variant_count(kernel)) {
+            OK(kjit_launch_kernel(kernel, ONE_THREAD, out, 7));
+            OK(kjit_synchronize(test_device()));
+            usleep(1000);
+        }
+    }
+    OK(kjit_zero(test_device(), out, 1));
+    OK(kjit_launch_kernel(kernel, ONE_THREAD, out, 7));
+    ck_assert_int_eq(test_int_at(out), 42);
 }
 
 // A reload waits for the device with the module locked, to carry its variables over.

@@ -2,6 +2,8 @@
 // takes them in a row.
 #include "module/update/change.h"
 
+#include "module/variants/learn.h"
+
 static kjit_status plan(struct change *change) {
     kjit_module *module = change->module;
     kjit_change_end(change);
@@ -58,6 +60,7 @@ kjit_status kjit_change_finish(struct change *change, kjit_status status, bool *
     if (!*again) status = change->kind->conclude(change, status);
     bool has_retired = change->module->retired;
     pthread_mutex_unlock(&change->module->lock);
+    if (status == KJIT_OK && !*again) kjit_learning_recall(change->module);
     if (!has_retired) return status;
     char *error = status == KJIT_OK ? NULL : strdup(kjit_last_error());
     kjit_module_reclaim(change->module);

@@ -4,8 +4,8 @@
 // goes round a few sizes gets a variant for each.
 //
 // The driver loads code only once all kernels have ended, and holds up every thread until then. So the thread
-// here only compiles, and the load is idle work. The last few lessons are kept as a note, and a later process
-// loads their variants together with the kernel.
+// here only compiles, and the load is idle work. A later process
+// loads what was learnt together with the module, whose own load has waited too.
 #include "module/variants/learn.h"
 
 #include "base/settings.h"
@@ -16,10 +16,15 @@
 #include <signal.h>
 #include <unistd.h>
 
-enum { WATCHED = 64, FEW_VALUES = 4, FEW_LAUNCHES = 8, MOST_LESSONS = 8 };
+enum { WATCHED = 64, FEW_VALUES = 4, FEW_LAUNCHES = 8 };
+
+// An image has one note of its last few lessons.
+#define LESSONS "lessons"
+enum { MOST_LESSONS = 64, MOST_OF_KERNEL = 8 };
 
 // What a variant is for. It has no padding, and is compared and stored as it is.
 struct lesson {
+    uint64_t kernel; // A checksum of its symbol.
     uint64_t folded; // A bit for each watched number.
     uint64_t block[3];
     uint64_t bits[WATCHED]; // 0 where it is not folded.
@@ -47,15 +52,24 @@ struct job {
     const char *error;
 };
 
+static uint64_t id_of(const kjit_kernel_info *kernel) {
+    return kjit_digest(kernel->symbol, strlen(kernel->symbol)).low;
+}
+
 static void write_lesson(const struct job *job) {
-    const struct note note = {&job->where, job->specialization->image, job->specialization->kernel,
-                              "lessons"};
-    struct lesson lessons[1 + MOST_LESSONS] = {job->lesson};
+    const struct note note = {&job->where, job->specialization->image, .topic = LESSONS};
+    struct lesson *lessons = malloc((1 + MOST_LESSONS) * sizeof *lessons);
+    if (!lessons) return;
+    lessons[0] = job->lesson;
     size_t old = kjit_note_read(&note, lessons + 1, MOST_LESSONS * sizeof *lessons) / sizeof *lessons;
-    size_t count = 1;
-    for (size_t i = 1; i <= old && count < MOST_LESSONS; i++)
-        if (memcmp(&lessons[i], lessons, sizeof *lessons) != 0) lessons[count++] = lessons[i];
+    size_t count = 1, of_kernel = 1;
+    for (size_t i = 1; i <= old && count < MOST_LESSONS; i++) {
+        if (memcmp(&lessons[i], lessons, sizeof *lessons) == 0) continue;
+        if (lessons[i].kernel == lessons->kernel && ++of_kernel > MOST_OF_KERNEL) continue;
+        lessons[count++] = lessons[i];
+    }
     kjit_note_write(&note, lessons, count * sizeof *lessons);
+    free(lessons);
 }
 
 static bool load(struct idle_work *work) {
@@ -137,9 +151,10 @@ static bool start(kjit_module *module, const struct learner *learner, const stru
 static kjit_status make_learner(kjit_module *module, struct binding *general) {
     struct arena *arena = &general->loaded->arena;
     const kjit_kernel_info *kernel = general->attributes.info;
+    TRY(kjit_variants_make(module, general));
+    if (general->variants->learner) return KJIT_OK;
     struct learner *learner = kjit_arena_alloc(arena, 1, sizeof *learner);
     if (!learner) return FAIL_NO_MEMORY();
-    TRY(kjit_variants_make(module, general));
     // A raw argument may be an address.
     for (size_t i = 0; i < kernel->param_count && general->loaded->whole->ptx.size; i++)
         if (kernel->param_types[i].kind != KJIT_KIND_RAW)
@@ -181,7 +196,7 @@ static struct specialization *specialize(kjit_module *module, struct binding *ge
 
 static void build_if_new(const struct checked_launch *checked, struct learner *learner) {
     const uint32_t *block = checked->launch->block;
-    struct lesson lesson = {learner->steady, .block = {block[0], block[1], block[2]}};
+    struct lesson lesson = {.folded = learner->steady, .block = {block[0], block[1], block[2]}};
     size_t count = learner->watched.values.count;
     for (size_t i = 0; i < count; i++)
         if (lesson.folded >> i & 1)
@@ -190,6 +205,7 @@ static void build_if_new(const struct checked_launch *checked, struct learner *l
     for (size_t i = 0; i < learner->built_count; i++)
         if (learner->built[i] == checksum) return;
     learner->launches = 0;
+    lesson.kernel = id_of(checked->general->attributes.info);
     struct specialization *specialization = specialize(checked->module, checked->general, &lesson);
     if (specialization && start(checked->module, learner, &lesson, specialization))
         learner->built[learner->built_count++] = checksum;
@@ -222,25 +238,41 @@ void kjit_learn(const struct checked_launch *checked) {
     learning->is_taken = false;
 }
 
-bool kjit_learning_recall(kjit_module *module, struct binding *general) {
-    struct lesson lessons[MOST_LESSONS];
-    struct specialization *wanted[MOST_LESSONS];
-    if (!module->learns || make_learner(module, general) != KJIT_OK || !general->variants->learner->steady)
-        return false;
-    const struct note note = {&module->request.intermediates, general->loaded->whole,
-                              general->attributes.info, "lessons"};
-    size_t count = kjit_note_read(&note, lessons, sizeof lessons) / sizeof *lessons;
-    if (!count) return false;
-    for (size_t i = 0; i < count; i++) wanted[i] = specialize(module, general, &lessons[i]);
-    pthread_mutex_unlock(&module->lock);
-    // The oldest comes first, as it did when they were learnt.
-    while (count--) {
-        if (!wanted[count]) continue;
-        wanted[count]->is_cached_only = true;
-        (void)kjit_specialization_await(wanted[count]);
+// Gives how many it has made, the newest first. The caller holds the lock.
+static size_t recall_image(kjit_module *module, struct loaded_image *loaded,
+                           struct specialization *wanted[MOST_LESSONS]) {
+    const struct note note = {&module->request.intermediates, loaded->whole, .topic = LESSONS};
+    struct lesson *lessons = malloc(MOST_LESSONS * sizeof *lessons);
+    size_t count =
+        lessons ? kjit_note_read(&note, lessons, MOST_LESSONS * sizeof *lessons) / sizeof *lessons : 0;
+    size_t made = 0;
+    for (size_t i = 0; i < count; i++)
+        for (size_t k = 0; k < loaded->image->kernels.count; k++) {
+            const kjit_kernel_info *kernel = &loaded->image->kernels.items[k];
+            struct binding *general;
+            if (id_of(kernel) != lessons[i].kernel) continue;
+            if (kjit_bind_in_image(module, loaded, kernel, &general) == KJIT_OK &&
+                make_learner(module, general) == KJIT_OK &&
+                (wanted[made] = specialize(module, general, &lessons[i])))
+                wanted[made++]->is_cached_only = true;
+            break;
+        }
+    free(lessons);
+    return made;
+}
+
+void kjit_learning_recall(kjit_module *module) {
+    while (module->learns) {
+        struct specialization *wanted[MOST_LESSONS];
+        pthread_mutex_lock(&module->lock);
+        struct loaded_image *loaded = module->newest;
+        while (loaded && loaded->is_recalled) loaded = loaded->older;
+        if (loaded) loaded->is_recalled = true;
+        size_t count = loaded ? recall_image(module, loaded, wanted) : 0;
+        pthread_mutex_unlock(&module->lock);
+        if (!loaded) return;
+        while (count--) (void)kjit_specialization_await(wanted[count]);
     }
-    pthread_mutex_lock(&module->lock);
-    return true;
 }
 
 kjit_status kjit_module_specialize(kjit_module *module, kjit_switch setting) {
@@ -248,5 +280,6 @@ kjit_status kjit_module_specialize(kjit_module *module, kjit_switch setting) {
     bool learns;
     TRY(kjit_settle_switch("kjit_module_specialize: the setting", setting, "KJIT_SPECIALIZE", &learns));
     module->learns = learns;
+    kjit_learning_recall(module);
     return KJIT_OK;
 }

@@ -7,9 +7,10 @@
 // Notes a launch that no variant serves. It never fails one, and waits for nothing.
 void kjit_learn(const struct checked_launch *checked);
 
-// Loads the variants that earlier processes left in the cache, for a kernel whose own code has just been
-// loaded. The caller holds the lock. True if it was let go meanwhile, so that `general` may be gone.
-bool kjit_learning_recall(kjit_module *module, struct binding *general);
+// Loads the variants that earlier processes left in the cache, for code that is new to the module. That waits
+// for running kernels, so call it only where the program has asked for a load. The caller does not hold the
+// lock.
+void kjit_learning_recall(kjit_module *module);
 
 // Called as a module is destroyed.
 void kjit_learning_stop(kjit_module *module);

@@ -1,4 +1,4 @@
-// A note is named by the kernel's code and source, so an edit to either starts afresh.
+// A note is named by the image's code and source, so an edit to either starts afresh.
 #include "module/variants/notes.h"
 
 #include "base/text.h"
@@ -8,7 +8,7 @@
 
 static struct digest key_of(const struct note *note) {
     const struct bytes parts[] = {note->image->ptx, note->image->recipe.source,
-                                  kjit_bytes(note->kernel->symbol)};
+                                  kjit_bytes(note->kernel ? note->kernel->symbol : "")};
     struct digest key = kjit_digest(note->topic, strlen(note->topic));
     for (size_t i = 0; i < COUNT_OF(parts); i++) key = kjit_digest_more(key, parts[i].data, parts[i].size);
     return key;

@@ -1,5 +1,5 @@
-// What one process has found out about a kernel, for the next. Notes are among the cache's intermediates, so
-// any may be missing.
+// What one process has found out about an image or a kernel, for the next. Notes are among the cache's
+// intermediates, so any may be missing.
 #ifndef KJIT_MODULE_VARIANTS_NOTES_H
 #define KJIT_MODULE_VARIANTS_NOTES_H
 
@@ -9,7 +9,7 @@
 struct note {
     const struct intermediates *where;
     const kjit_image *image;
-    const kjit_kernel_info *kernel;
+    const kjit_kernel_info *kernel; // May be NULL.
     const char *topic;
 };
 

@@ -276,6 +276,7 @@ static kjit_status commit(struct change *change, struct loaded_image *loaded) {
     TRY(keep(self, &variant));
     TRY(kjit_sharing_join(change->module, change->sharing, loaded));
     variant->binding->has_copies = loaded->copies.count;
+    loaded->is_recalled = true;
     if (self->is_twin) {
         self->general->attributes.native = variant->binding->attributes.native;
         self->general->variants->has_twin = true;

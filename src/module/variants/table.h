@@ -20,7 +20,7 @@ struct variants {
     const struct variant *slots[KJIT_MAX_VARIANTS];
     atomic_size_t count;
     atomic_bool warned_of_failure, warned_of_limit;
-    struct learner *learner;
+    _Atomic(struct learner *) learner;
     atomic_bool has_twin;
 };
 
