@@ -173,6 +173,16 @@ kjit_status kjit_fail_after_nvcc(struct build *build, const char *log, bool ran)
     return advice ? kjit_fail_compile(recipe, log, advice) : FAIL_NO_MEMORY();
 }
 
+// The reason is saved with the code, and may quote a message that has real paths.
+static kjit_status drop_folders(struct arena *arena, string_vector folders, const char **text) {
+    for (size_t i = 0; i < folders.count; i++) {
+        const char *start = kjit_arena_format(arena, "%s/", folders.items[i]);
+        if (!start) return FAIL_NO_MEMORY();
+        if (*folders.items[i]) TRY(kjit_replace(arena, text, start, ""));
+    }
+    return KJIT_OK;
+}
+
 static kjit_status record_nvcc(struct build *build, struct choice *choice) {
     struct arena *arena = &build->image->arena;
     const string_vector *folders = &build->table.system_dirs;
@@ -182,6 +192,8 @@ static kjit_status record_nvcc(struct build *build, struct choice *choice) {
     choice->reason = choice->reason ? kjit_arena_string(arena, choice->reason) : NULL;
     choice->preprocessor = kjit_arena_string(arena, build->units->nvcc.reading.preprocessor);
     if (!choice->version || !choice->reason || !choice->preprocessor) return FAIL_NO_MEMORY();
+    TRY(drop_folders(arena, build->request->recipe->roots, &choice->reason));
+    TRY(drop_folders(arena, *folders, &choice->reason));
     choice->nvcc_options = NVCC_RELAXED_CONSTEXPR | NVCC_CXX11;
     choice->nvcc_id = kjit_nvcc_id(&build->nvcc, choice->preprocessor);
     for (size_t i = build->request->toolkit->include_dirs.count; i < folders->count; i++)

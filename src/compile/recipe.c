@@ -5,6 +5,7 @@
 
 #include "base/buffer.h"
 #include "base/cxx/demangle.h"
+#include "base/map.h"
 #include "base/os/file.h"
 #include "base/settings.h"
 #include "base/text.h"
@@ -146,9 +147,13 @@ static kjit_status take_options(struct arena *arena, const kjit_module_desc *des
     recipe->options = options.flags;
     recipe->nvcc_options = options.nvcc_options;
     TRY(take_host(arena, &options, recipe));
+    struct map taken = {0};
     for (size_t i = 0; i < options.include_dirs.count; i++) {
         const char *folder;
         TRY(make_absolute(arena, options.include_dirs.items[i], &folder));
+        // Stored, two roots are two folders, and #include_next would find a header twice.
+        if (kjit_map_get(&taken, folder, strlen(folder))) continue;
+        if (!kjit_map_put(arena, &taken, folder, strlen(folder), recipe)) return FAIL_NO_MEMORY();
         TRY(kjit_strings_add(arena, &recipe->options,
                              kjit_arena_format(arena, OPTION_INCLUDE_PATH "%zu", recipe->roots.count)));
         TRY(kjit_strings_add(arena, &recipe->roots, folder));

@@ -6,7 +6,7 @@
 #include "image/format.h"
 #include "image/roots.h"
 
-// It stays in the place of a header that a kept text names, so that __has_include still finds one.
+// It stays in the place of a header that a kept text may name, so that __has_include still finds one.
 static const char LEFT_OUT[] =
     "#error this header was left out of the saved module, since its compile did not read it; "
     "save it with the macros and the architecture that need it\n";
@@ -52,7 +52,8 @@ static bool is_mentioned(const kjit_image *image, const char *path) {
 static bool sift(const kjit_image *image, const char *path, struct bytes *contents) {
     if (!contents->size || !is_unread(image, *contents)) return true;
     *contents = kjit_bytes(LEFT_OUT);
-    return is_mentioned(image, path);
+    // A macro may spell the name that is tested for.
+    return is_mentioned(image, path) || is_mentioned(image, "__has_include");
 }
 
 static kjit_status keep_what_was_read(const kjit_image *from, kjit_image *image) {

@@ -74,7 +74,7 @@ static const struct {
     {"#define STR(x) #x\n#define JOIN(a, b) STR(a##b.h)\n#define NAME(a) JOIN(a, om)\n#include NAME(B)",
      "-DB=b", .recorded = " 1:bom.h "},
     {"#define NOTHING\n#include NOTHING <v.h>", NULL, .recorded = " 1:v.h "},
-    {"", "--pre-include=v.h", .recorded = " -0:v.h 1:v.h "},
+    {"", "--pre-include=v.h", .recorded = " 1:v.h "},
     {"", "--pre-include=inc/bom.h", .recorded = " 2:bom.h "},
 };
 

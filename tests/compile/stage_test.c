@@ -155,6 +155,43 @@ TEST(the_host_s_own_folder_as_an_option_keeps_its_place) {
     ck_assert_str_eq(test_signatures(image), "k(char (*)[2]);");
 }
 
+#define TWO_IF(condition) "\n#if " condition "\n#define N 2\n#else\n#define N 1\n#endif"
+
+// In each, N is 2 for gcc.
+static const struct {
+    const char *source, *options[4];
+} SEARCHES[] = {
+    {"#define QUOTE(x, ...) #x\n#include QUOTE(a.h)\n#include <library.h>", {"-Iinc", "-Igen"}},
+    {"#define HAS(x) __has_include(x)\n#define BOTH(a, b) (HAS(a) && HAS(b))" TWO_IF(
+         "BOTH(\"n.h\", \"a.h\")"),
+     {0}},
+    {"#define HAS(x) __has_include(x)\n#define USE(x) (1 && HAS(x))\n#define NAME \"a.h\"" TWO_IF(
+         "USE(NAME)"),
+     {0}},
+    {"#define HAS(x) __has_include(x)\n#define SAME(x) x" TWO_IF("SAME(HAS)(\"a.h\")"), {0}},
+    {"#include <next.h>", {"-Iinc", "-Igen/../inc", "-Igen"}},
+    {"#include <n.h>", {"-Isrc", "-isystem", "src", "-Igen"}},
+    {"", {"-include", "n.h", "-Igen"}},
+    {"#ifdef __GNUC__\n#endif", {"-include", "a>b/n.h"}},
+};
+
+TEST_EACH(a_header_is_found_where_gcc_finds_it, SEARCHES) {
+    SKIP_UNLESS(test_has_nvcc(), "nvcc");
+    const char *const *given = SEARCHES[_i].options, *options[5] = {0}, *flags = "";
+    for (int i = 0; i < 4 && given[i]; i++) flags = test_format("%s '%s'", flags, options[i] = given[i]);
+    test_write("src/a.h", "");
+    test_write("src/n.h", "#define N 1\n");
+    test_write("gen/n.h", "#define N 2\n");
+    test_write("a>b/n.h", "#define N 2\n");
+    test_write("inc/library.h", "#include \"n.h\"\n");
+    test_write("inc/next.h", "#pragma once\n#include_next <next.h>\n");
+    test_write("gen/next.h", "#define N 2\n");
+    test_write("src/m.cu", test_format("%s" SHOW_N, SEARCHES[_i].source));
+    CONTAINS(SUCCEEDS("g++ -E -x c++ %s src/m.cu", flags), "(*)[2]");
+    ck_assert_str_eq(test_signatures(test_compile(DESC(.path = "src/m.cu", .options = options))),
+                     "k(char (*)[2]);");
+}
+
 // Random folders, links and headers. Each header that is read adds its number to a list.
 
 static const char *const FOLDERS[] = {"src", "src/d", "inc", "inc/d", "far", "far/d"};

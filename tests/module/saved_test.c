@@ -113,6 +113,26 @@ TEST(a_header_that_was_left_out_says_so) {
              "this header was left out of the saved module");
 }
 
+TEST(stored_headers_are_found_as_the_real_ones_were) {
+    test_write("p/m.cu", "#define STEM only_tested\n#define NAME <STEM.h>\n#include <next.h>\n"
+                         "#if __has_include(NAME)\n__global__ void k(char (*)[N]) {}\n#endif\n");
+    test_write("p/one/only_tested.h", "// empty");
+    test_write("p/one/next.h", "#pragma once\n#include_next <next.h>\n");
+    test_write("p/two/next.h", "#define N 7\n");
+    SUCCEEDS("kjit build p/m.cu -Ip/one -Ip/one -Ip/two --arch sm_80 -o m.kjit --with-source && rm -r p");
+    CONTAINS(SUCCEEDS("kjit build --from m.kjit --arch sm_90 -ptx -o m.ptx && cat m.ptx"), "_Z1kPA7_c");
+}
+
+TEST(the_reason_for_nvcc_names_no_folder) {
+    SKIP_UNLESS(test_has_nvcc(), "nvcc");
+    test_write("private-folder/real/src/m.cu", "#include \"../b.h\"\n__global__ void k() {}\n");
+    test_write("private-folder/real/b.h", "#pragma once\n");
+    SUCCEEDS(
+        "ln -s real/src private-folder/src && kjit build private-folder/src/m.cu --arch sm_80 -o m.kjit");
+    CONTAINS(strings_in("m.kjit"), "#pragma once may take ../b.h");
+    LACKS(strings_in("m.kjit"), "private-folder");
+}
+
 static const char *file_name_in(kjit_module *module) {
     char *out = test_zeros(256), name[256];
     OK(kjit_launch(module, "name", ONE_THREAD, out));

@@ -101,6 +101,15 @@ void kjit_file_identity(const struct stat *state, char identity[IDENTITY_SIZE]) 
     snprintf(identity, IDENTITY_SIZE, "%jx:%jx", (uintmax_t)state->st_dev, (uintmax_t)state->st_ino);
 }
 
+kjit_status kjit_path_identity(struct arena *arena, const char *path, const char **out) {
+    char identity[IDENTITY_SIZE];
+    struct stat state;
+    *out = NULL;
+    if (stat(path, &state) != 0) return KJIT_OK;
+    kjit_file_identity(&state, identity);
+    return (*out = kjit_arena_string(arena, identity)) ? KJIT_OK : FAIL_NO_MEMORY();
+}
+
 static kjit_status read_lookup(struct file_table *table, struct lookup *lookup) {
     struct input *input = &lookup->input;
     if (is_absent(lookup->path, &lookup->state)) return KJIT_OK;

@@ -87,6 +87,9 @@ kjit_status kjit_files_shorten(struct file_table *table, struct lookup *lookup, 
 enum { IDENTITY_SIZE = 40 };
 void kjit_file_identity(const struct stat *state, char identity[IDENTITY_SIZE]);
 
+// The same for what is at `path`, or NULL if nothing is.
+kjit_status kjit_path_identity(struct arena *arena, const char *path, const char **out);
+
 // Keeps the image out of the cache. A NULL `reason` means that memory ran out.
 kjit_status kjit_files_distrust(struct file_table *table, const char *reason);
 

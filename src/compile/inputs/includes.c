@@ -241,6 +241,12 @@ static kjit_status resolve(struct includes *includes, const struct origin *from,
     return KJIT_OK;
 }
 
+static enum outcome outcome_of(struct resolution found) {
+    if (found.lookup) return found.lookup->file->is_users ? FOUND_USERS : FOUND_SYSTEMS;
+    if (found.memory) return found.memory->is_builtin ? FOUND_BUILTIN : FOUND_USERS;
+    return FOUND_NOTHING;
+}
+
 static kjit_status note_inclusion(struct includes *includes, struct inclusion inclusion) {
     if (!inclusion.from->is_users) return KJIT_OK;
     return PUSH(includes->table->arena, &includes->inclusions, inclusion) ? KJIT_OK : FAIL_NO_MEMORY();
@@ -265,9 +271,7 @@ static kjit_status follow(struct includes *includes, const struct origin *from,
         if (user.file->is_users) TRY(resolve(includes, &user, search, &found));
     }
     TRY(resolve(includes, from, search, &found));
-    struct inclusion inclusion = {from->file, reference, search.name, search.quoted, FOUND_NOTHING};
-    if (found.memory) inclusion.outcome = found.memory->is_builtin ? FOUND_BUILTIN : FOUND_USERS;
-    if (found.lookup) inclusion.outcome = found.lookup->file->is_users ? FOUND_USERS : FOUND_SYSTEMS;
+    struct inclusion inclusion = {from->file, reference, search.name, search.quoted, outcome_of(found)};
     return is_new ? note_inclusion(includes, inclusion) : KJIT_OK;
 }
 
@@ -318,10 +322,8 @@ static kjit_status follow_deferred(struct includes *includes, struct deferred_in
         !kjit_macros_test_for_header(&includes->macros, reference->through))
         return KJIT_OK;
     string_vector texts = {0};
-    // A wrapper that passes its argument on whole is followed where it is used. One that builds a name from
-    // it cannot be.
     struct token first = kjit_token_peek(kjit_lexer(reference->operand));
-    bool complete = !reference->in_function_macro || first.size == reference->operand.size;
+    bool complete = !reference->hides_operand;
     // The scan took the "//" in <a//b.h> for a comment.
     if (kjit_token_is(first, "<") && !kjit_bytes_have(reference->operand, ">")) complete = false;
     TRY(kjit_macros_expand(includes->table->arena, &includes->macros, reference->operand, &texts, &complete));
@@ -403,11 +405,18 @@ static kjit_status add_pre_include(struct includes *includes, const char *value)
     if (colon != value) from.root = root;
     struct found_header header = {.name = colon + (*colon == ':')};
     struct resolution found;
-    TRY(resolve(includes, &from, (struct header_search){.name = kjit_bytes(header.name), .quoted = true},
-                &found));
+    struct header_search search = {kjit_bytes(header.name), .quoted = colon != value};
+    TRY(resolve(includes, &from, search, &found));
+    // nvcc would not look beside the source, so that comes last.
+    search.quoted = true;
+    if (!found.lookup) TRY(resolve(includes, &from, search, &found));
     // One that is not found keeps its name, since it may be among the host's.
     header.lookup = found.lookup;
-    return PUSH(includes->table->arena, &includes->pre_includes, header) ? KJIT_OK : FAIL_NO_MEMORY();
+    struct reference *reference = kjit_arena_alloc(includes->table->arena, 1, sizeof *reference);
+    if (!reference || !PUSH(includes->table->arena, &includes->pre_includes, header)) return FAIL_NO_MEMORY();
+    *reference = (struct reference){{from.file->scan.text.data, 0}, .is_option = true};
+    return note_inclusion(includes,
+                          (struct inclusion){from.file, reference, search.name, false, outcome_of(found)});
 }
 
 kjit_status kjit_includes_find(struct includes *includes, struct file_table *table, struct search_rules rules,

@@ -44,13 +44,15 @@ struct found_header {
     const struct lookup *lookup; // NULL for one in memory, and for one that was not found.
 };
 
-// An #include or a test for a header, in the user's text.
+enum outcome { FOUND_NOTHING, FOUND_USERS, FOUND_BUILTIN, FOUND_SYSTEMS, NAME_UNKNOWN };
+
+// An #include, an -include or a test for a header, in the user's text.
 struct inclusion {
     const struct file *from;
     const struct reference *reference;
     struct bytes name;
     bool quoted;
-    enum { FOUND_NOTHING, FOUND_USERS, FOUND_BUILTIN, FOUND_SYSTEMS, NAME_UNKNOWN } outcome;
+    enum outcome outcome;
 };
 
 // The name of the file that stands for the -D options and the instantiations.

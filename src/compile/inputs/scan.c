@@ -2,17 +2,34 @@
 // Another looks for words that could spell __TIME__ or __DATE__.
 #include "compile/inputs/scan.h"
 
-// Any macro may stand for __has_include, and which ones do is known only once all files are scanned.
-static kjit_status scan_calls(struct arena *arena, struct bytes line, struct reference like,
-                              struct scan *scan) {
+// A wrapper that passes its one argument on whole is followed where it is used, if it can be told for one:
+// it has the test itself, or starts with another wrapper.
+static bool hides_operand(const struct macro *macro, const struct reference *call) {
+    if (!macro || !macro->takes_arguments || kjit_starts_with(call->operand.data, "\"")) return false;
+    struct lexer body = kjit_lexer(macro->body);
+    struct token first;
+    do first = kjit_token_next(&body);
+    while (first.kind == TOKEN_SIGN);
+    return kjit_token_peek(kjit_lexer(call->operand)).size != call->operand.size ||
+           kjit_bytes_have(macro->params, ",") ||
+           (first.text != call->through.data && !kjit_bytes_have(macro->body, "__has_include"));
+}
+
+// Any macro may stand for __has_include, and which ones do is known only once all files are scanned. `macro`
+// is NULL for a condition.
+static kjit_status scan_calls(struct arena *arena, struct bytes line, const struct macro *macro,
+                              struct reference like, struct scan *scan) {
     enum { LONGEST_OPERAND = 4096 }; // Keeps nested calls linear.
     struct lexer lexer = kjit_lexer(line);
     for (struct token token, last = {0}; (token = kjit_token_next(&lexer)).kind != TOKEN_END; last = token) {
-        if (last.kind != TOKEN_WORD || !kjit_token_is(token, "(") || kjit_token_is(last, "defined")) continue;
+        bool may_call =
+            last.kind == TOKEN_WORD ? !kjit_token_is(last, "defined") : !macro && kjit_token_is(last, ")");
+        if (!may_call || !kjit_token_is(token, "(")) continue;
         struct lexer inside = lexer;
         if (inside.end - inside.at > LONGEST_OPERAND) inside.end = inside.at + LONGEST_OPERAND;
         like.through = (struct bytes){last.text, last.size};
         like.operand = kjit_token_group(&inside, '(', ')');
+        like.hides_operand = hides_operand(macro, &like);
         if (!PUSH(arena, &scan->references, like)) return FAIL_NO_MEMORY();
     }
     return KJIT_OK;
@@ -36,8 +53,7 @@ static kjit_status scan_define(struct arena *arena, struct bytes line, struct re
         !kjit_bytes_have(macro.body, "_INCLUDE"))
         return KJIT_OK;
     like.in_macro = true;
-    like.in_function_macro = macro.takes_arguments;
-    return scan_calls(arena, macro.body, like, scan);
+    return scan_calls(arena, macro.body, &macro, like, scan);
 }
 
 static kjit_status scan_directive(struct arena *arena, const struct source_reader *reader,
@@ -47,7 +63,7 @@ static kjit_status scan_directive(struct arena *arena, const struct source_reade
                              .host_only = reader->conditions.dead_from};
     if (directive->is_condition) {
         like.host_only = !directive->undecided;
-        return scan_calls(arena, directive->rest, like, scan);
+        return scan_calls(arena, directive->rest, NULL, like, scan);
     }
     if (kjit_token_is(directive->name, "define")) return scan_define(arena, directive->rest, like, scan);
     if (kjit_token_is(directive->name, "undef"))

@@ -10,9 +10,10 @@ struct reference {
     struct bytes operand; // "name", <name>, or macros.
     struct bytes through; // The word before the brackets. Empty for #include.
     bool next;            // #include_next.
+    bool is_option;       // -include, which counts as standing at the start of the source.
     bool in_macro;        // It is looked up from wherever the macro is used.
-    bool in_function_macro;
-    bool host_only; // In a branch that NVRTC skips.
+    bool hides_operand;   // The macro makes it from its arguments, in a way that its calls do not show.
+    bool host_only;       // In a branch that NVRTC skips.
 };
 
 struct macro {

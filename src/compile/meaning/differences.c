@@ -9,7 +9,7 @@
 #define DIFFERENT_ANYWHERE                                                                                \
     "__GNUC* __NVCC__ __EDG* __VERSION__ __cpp_* __PRETTY_FUNCTION__ __BASE_FILE__ __INCLUDE_LEVEL__ "    \
     "__CUDA_FTZ __CUDA_PREC* __STDCPP_* __has_builtin __has_attribute __has_cpp_attribute __has_feature " \
-    "__has_extension"
+    "__has_extension __func__ __FUNCTION__ __builtin_FUNCTION"
 
 // Attributes that only guide the optimiser or the diagnostics.
 #define HINTS                                                                                            \
@@ -49,6 +49,8 @@ static kjit_status check_inclusion(struct check *check, const struct inclusion *
     check->file = inclusion->from;
     if (inclusion->outcome == NAME_UNKNOWN)
         return FOUND(check, at, "kjit cannot tell which header %.*s names", BYTES_ARGS(inclusion->name));
+    if (inclusion->reference->is_option && inclusion->outcome == FOUND_NOTHING)
+        return FOUND(check, at, "NVRTC has no header %.*s for -include", BYTES_ARGS(inclusion->name));
     if (inclusion->reference->through.size && inclusion->outcome == FOUND_NOTHING)
         TRY(may_be_hosts(check->input->includes.table, inclusion, &is_hosts));
     if (!is_hosts) return KJIT_OK;

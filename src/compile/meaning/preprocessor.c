@@ -5,7 +5,7 @@
 // condition, or the call of a macro, is then judged by the traits of its words.
 #include "compile/meaning/differences.h"
 
-#include "compile/meaning/host_macros.h"
+#include "compile/inputs/host_macros.h"
 
 // The lower bits are one for each group of host_macros.h: the macro is nvcc's once its header is included.
 enum {

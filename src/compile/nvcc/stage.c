@@ -3,6 +3,7 @@
 #include "compile/nvcc/nvcc.h"
 
 #include "base/buffer.h"
+#include "compile/inputs/host_macros.h"
 #include "compile/options/parts.h"
 #include "compile/run/prune.h"
 
@@ -63,9 +64,35 @@ static kjit_status write_headers(struct stage *stage) {
     return KJIT_OK;
 }
 
+static bool computes_a_name(const struct includes *includes) {
+    for (size_t i = 0; i < includes->inclusions.count; i++)
+        if (includes->inclusions.items[i].outcome == NAME_UNKNOWN &&
+            includes->inclusions.items[i].from == includes->source.file)
+            return true;
+    return false;
+}
+
+// Only the real file has beside it every header that it may come to name.
+static kjit_status include_real_source(const struct stage *stage, const struct source *source,
+                                       const char **text) {
+    const struct file *file = source->file;
+    struct lookup *real;
+    TRY(kjit_files_look(source->table, INPUT_USER, source->root, kjit_file_name(file->name), &real));
+    size_t size = source->root == ROOT_SOURCE ? source->table->request->recipe->source.size : file->text.size;
+    if (!real->file || real->file->text.size != size ||
+        memcmp(real->file->text.data, file->text.data, size) != 0)
+        return FAIL(KJIT_ERROR_FILE, "%s changed during the compile", file->name);
+    const char *path = kjit_stage_file(stage, real), *assertions = file->text.data + size;
+    *text = path ? kjit_arena_format(source->table->arena, "#include \"%s\"\n%s", path, assertions) : NULL;
+    return KJIT_OK;
+}
+
 static kjit_status write_source(struct stage *stage, const struct source *source,
                                 const struct compiler_run *run) {
     const char *text = kjit_marked_text(source->table->arena, source->file);
+    if (source->table->passes_through && *source->table->request->recipe->roots.items[source->root] &&
+        computes_a_name(stage->includes))
+        TRY(include_real_source(stage, source, &text));
     if (!text) return FAIL_NO_MEMORY();
     TRY(kjit_stage_link_root(stage, SOURCE_LINK, source->root));
     struct buffer whole = {0};
@@ -91,7 +118,8 @@ static kjit_status write_main(struct stage *stage) {
     for (size_t i = 0; i < includes->pre_includes.count; i++) {
         const struct found_header *header = &includes->pre_includes.items[i];
         const char *path = header->lookup ? kjit_stage_file(stage, header->lookup) : header->name;
-        if (path) kjit_buffer_format(&main, "#include <%s>\n", path);
+        if (path)
+            kjit_buffer_format(&main, strchr(path, '>') ? "#include \"%s\"\n" : "#include <%s>\n", path);
         main.failed |= !path;
     }
     kjit_buffer_text(&main, "#include \"" STAGE SOURCE_FILE "\"\n");
@@ -110,11 +138,6 @@ static void add_folders(const struct stage *stage, struct buffer *options) {
     const struct includes *includes = stage->includes;
     const struct compile_request *request = includes->table->request;
     if (request->recipe->headers.count) add_option(options, "-I", STAGE MEMORY_FOLDER);
-    // The source may compute a name that the scan could not, and so has no file beside it for that.
-    for (size_t i = 0; i < includes->unexplained.count; i++)
-        if (includes->unexplained.items[i].file == includes->source.file &&
-            *request->recipe->roots.items[includes->source.root])
-            add_option(options, "-iquote", stage->roots.items[includes->source.root]);
     for (size_t i = 0; i < includes->user_roots.count; i++)
         add_option(options, "-I", stage->roots.items[includes->user_roots.items[i]]);
     add_option(options, "-I", STAGE BUILTIN_FOLDER);

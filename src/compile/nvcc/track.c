@@ -30,20 +30,10 @@ static kjit_status add_system_root(struct file_table *table, const char *path, s
     return PUSH(table->arena, roots, root) ? KJIT_OK : FAIL_NO_MEMORY();
 }
 
-// Gives NULL for a file that is gone.
-static kjit_status identity_of(struct arena *arena, const char *path, const char **out) {
-    char identity[IDENTITY_SIZE];
-    struct stat state;
-    *out = NULL;
-    if (stat(path, &state) != 0) return KJIT_OK;
-    kjit_file_identity(&state, identity);
-    return (*out = kjit_arena_string(arena, identity)) ? KJIT_OK : FAIL_NO_MEMORY();
-}
-
 static kjit_status note_read(const struct tracking *tracking, const char *path, struct files_read *read) {
     struct arena *arena = tracking->table->arena;
     const char *name = kjit_file_name(path), *identity = NULL;
-    if (!kjit_nvcc_is_temporary(path)) TRY(identity_of(arena, path, &identity));
+    if (!kjit_nvcc_is_temporary(path)) TRY(kjit_path_identity(arena, path, &identity));
     bool noted = kjit_map_put(arena, &read->names, name, strlen(name), read) &&
                  (!identity || kjit_map_put(arena, &read->identities, identity, strlen(identity), read));
     return noted ? KJIT_OK : FAIL_NO_MEMORY();
@@ -51,7 +41,7 @@ static kjit_status note_read(const struct tracking *tracking, const char *path, 
 
 static kjit_status is_followed(const struct tracking *tracking, const char *path, bool *followed) {
     const char *identity;
-    TRY(identity_of(tracking->table->arena, path, &identity));
+    TRY(kjit_path_identity(tracking->table->arena, path, &identity));
     const struct file *file =
         identity ? kjit_map_get(&tracking->table->by_identity, identity, strlen(identity)) : NULL;
     *followed = file && kjit_includes_have(&tracking->includes, file);

@@ -3,6 +3,7 @@
 // reading them all would slow every small compile. What it lacks makes NVRTC fail, and nvcc takes over.
 #include "compile/nvrtc/input.h"
 
+#include "compile/inputs/host_macros.h"
 #include "compile/options/parts.h"
 
 #define MACHINE_MACROS "kjit/std/machine.h"
@@ -54,6 +55,7 @@ static const char *const OVERLOADS[][2] = {
     {"__KJIT_SCALING", "frexp ldexp scalbln scalbn"},
     {"__KJIT_TERNARY", "fma"},
     {"__KJIT_CLASSIFY", CLASSIFIERS},
+    {"__KJIT_QUOTIENT", "remquo"},
     {"__KJIT_POW", "pow"},
     {"__KJIT_PREDICATE", PREDICATES},
 };

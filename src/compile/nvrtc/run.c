@@ -2,11 +2,10 @@
 // memory.
 #include "compile/nvrtc/input.h"
 
+#include "compile/inputs/host_macros.h"
 #include "compile/inputs/stage.h"
 #include "compile/nvrtc/assemble.h"
 #include "compile/options/parts.h"
-
-#include <unistd.h>
 
 #define PRELUDE_NAME "__kjit_prelude.h"
 #define PRELUDE_TAIL_NAME "__kjit_prelude_tail.h"
@@ -98,10 +97,16 @@ static kjit_status blank_toolkit(struct staging *staging) {
 static kjit_status add_search_path(struct staging *staging) {
     const struct root_list *roots = &staging->includes->user_roots;
     const struct stage *stage = &staging->stage;
-    // The stage lacks the folders that hold nothing, and NVRTC would try each for every header.
+    struct map added = {0};
+    // The stage lacks the folders that hold nothing, and NVRTC would try each for every header. gcc searches
+    // a folder only once, which #include_next shows.
     for (size_t i = 0; i < roots->count; i++) {
-        const char *folder = stage->roots.items[roots->items[i]];
-        if (access(folder, F_OK) == 0) TRY(add_option(staging, OPTION_INCLUDE_PATH, "", folder));
+        const char *folder = stage->roots.items[roots->items[i]], *identity;
+        TRY(kjit_path_identity(staging->arena, folder, &identity));
+        if (!identity || kjit_map_get(&added, identity, strlen(identity))) continue;
+        if (!kjit_map_put(staging->arena, &added, identity, strlen(identity), staging))
+            return FAIL_NO_MEMORY();
+        TRY(add_option(staging, OPTION_INCLUDE_PATH, "", folder));
     }
     TRY(add_option(staging, OPTION_INCLUDE_PATH, stage->path, BUILTIN_FOLDER));
     for (size_t i = 0; i < stage->system_dirs.count; i++)

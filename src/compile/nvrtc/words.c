@@ -34,7 +34,8 @@ static bool type_may_matter(const struct word_reader *reader, struct token name,
     if (!follows(reader, 0, "="))
         return before[0].kind != TOKEN_SIGN || !strchr("!&|^+-*/)", *before[0].text);
     bool declares =
-        before[1].kind == TOKEN_WORD && (before[2].kind == TOKEN_WORD || follows(reader, 2, "& ,"));
+        before[1].kind == TOKEN_WORD &&
+        (before[2].kind == TOKEN_WORD || follows(reader, 2, "& , [") || follows(reader, 3, "auto"));
     return declares && !follows(reader, 2, "bool int unsigned float");
 }
 

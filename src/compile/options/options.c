@@ -2,6 +2,7 @@
 // translated, dropped or refused.
 #include "compile/options/options.h"
 
+#include "base/map.h"
 #include "base/text.h"
 #include "compile/options/flags.h"
 #include "compile/options/parts.h"
@@ -315,12 +316,26 @@ static kjit_status read_option(struct option_parser *parser, const char *const *
     return apply(parser, flag, value);
 }
 
+// As with gcc, a folder that is also given with -isystem loses its place among the others.
+static kjit_status add_system_dirs(struct option_parser *parser) {
+    string_vector *dirs = &parser->out->include_dirs, given = *dirs, system = parser->system_dirs;
+    struct map is_system = {0};
+    for (size_t i = 0; i < system.count; i++)
+        if (!kjit_map_put(parser->arena, &is_system, system.items[i], strlen(system.items[i]), dirs))
+            return FAIL_NO_MEMORY();
+    dirs->count = 0;
+    for (size_t i = 0; i < given.count; i++)
+        if (!kjit_map_get(&is_system, given.items[i], strlen(given.items[i])))
+            dirs->items[dirs->count++] = given.items[i];
+    for (size_t i = 0; i < system.count; i++) TRY(add(parser, dirs, system.items[i]));
+    return KJIT_OK;
+}
+
 kjit_status kjit_options_parse(struct arena *arena, const char *const *arguments, struct options *out) {
     *out = (struct options){0};
     struct option_parser parser = {.arena = arena, .out = out};
     for (; arguments && *arguments; arguments++) TRY(read_option(&parser, &arguments));
-    for (size_t i = 0; i < parser.system_dirs.count; i++)
-        TRY(add(&parser, &out->include_dirs, parser.system_dirs.items[i]));
+    TRY(add_system_dirs(&parser));
     // In "-arch=compute_80 -code=sm_90" the first only names the PTX.
     bool open = !out->arch ? !parser.any_arch : strncmp(out->arch, "compute_", 8) == 0;
     if (open && out->targets.count > 0) out->arch = out->targets.count == 1 ? out->targets.items[0] : NULL;

@@ -37,10 +37,6 @@ void kjit_macro_option_write(struct buffer *text, const char *option) {
                        *equals ? equals + 1 : "1");
 }
 
-bool kjit_macro_option_is_early(const char *option) {
-    return kjit_is_among(kjit_macro_option_name(option), "_* NDEBUG CUDA* NV_* M_* INFINITY NAN *_MAX *_MIN");
-}
-
 bool kjit_option_is_kjits(const char *option) {
     static const char *const STARTS[] = {
         OPTION_INCLUDE_PATH, OPTION_PRE_INCLUDE, OPTION_LINE_INFO, OPTION_LTO,

@@ -24,10 +24,6 @@ bool kjit_option_is_kjits(const char *option);
 // Writes a -D or -U option as directives, and any other as nothing.
 void kjit_macro_option_write(struct buffer *text, const char *option);
 
-// Whether a -D or -U option is meant for the headers that a compiler reads before the source. Other macros
-// are defined after those, which name their own parameters T and N and so would trip over -DT=float.
-bool kjit_macro_option_is_early(const char *option);
-
 // The values from PART_CUBIN on are nvJitLink's. The last roots of a recipe are those of its PART_SOURCEs.
 enum part_kind {
     PART_UNKNOWN = -1,

@@ -2,8 +2,8 @@
 #include "compile/nvcc/values.h"
 
 #include "base/buffer.h"
+#include "compile/inputs/host_macros.h"
 #include "compile/inputs/includes.h"
-#include "compile/meaning/host_macros.h"
 
 static struct arena arena;
 

@@ -73,11 +73,33 @@ static const struct source_case {
      "struct V { int x; __device__ V(); };\nstruct __attribute__((packed)) R { char tag; V value; };" LAYOUT(
          "R", "value"),
      {0}},
+    {NVCC, "typedef struct { char tag; int value; } __align__(16) R;" LAYOUT("R", "value"), {0}},
+    {NVCC,
+     "#define WIDE __attribute__((aligned(16)))\n#define AS_WIDE WIDE\n"
+     "__device__ struct R { char tag; int value; } AS_WIDE two[2];" LAYOUT("R", "value"),
+     {0}},
+    {NVCC,
+     "typedef int Wide __align__(32);\nstruct __align__(16) R { char tag; Wide value; };" LAYOUT("R",
+                                                                                                 "value"),
+     {0}},
+    {NVCC,
+     "template <int N> struct alignas(N) Wide {};\nstruct __align__(16) R { Wide<64> value; };" LAYOUT(
+         "R", "value"),
+     {0}},
+    {NVCC, "struct __align__(8) R { char tag; unsigned __int128 value; };" LAYOUT("R", "value"), {0}},
+    {NVCC,
+     "#define float double\nstruct __align__(4) R { char tag; float value; };" LAYOUT("R", "value"),
+     {0}},
+    {NVCC, "struct __align__(sizeof(short)) R { short tag; double value; };" LAYOUT("R", "value"), {0}},
+    {NVRTC,
+     "template <class T, int N> struct __align__(sizeof(T) * N) Pack { T v[N]; };\n"
+     "typedef float4 Loose __attribute__((aligned(4)));\n"
+     "struct R { char tag; Pack<double, 4> pack; char more; Loose value; };" LAYOUT("R", "value"),
+     {0}},
     {NVRTC,
      "struct __attribute__((packed)) P { unsigned char tag; int value; };\n"
-     "template <class T, int N> struct __align__(sizeof(T) * N) Pack { T v[N]; };\n"
      "struct __align__(8) F { float x, y; __device__ float sum() { return x + y; } };\n"
-     "struct __align__(16) R { P p; Pack<short, 4> k; F value; };\n"
+     "struct __align__(16) R { P p; F value; };\n"
      "[[gnu::always_inline]] __device__ inline void f() {}" LAYOUT("R", "value"),
      {0}},
     {NVRTC,
@@ -133,6 +155,10 @@ static const struct source_case {
          "R", "value"),
      {0}},
     {NVCC, GIVES("NAME_MAX"), {"-DNAME_MAX=64"}},
+    {NVCC, GIVES("BUFSIZ"), {"-DBUFSIZ=64"}},
+    {NVCC, GIVES("O_RDWR"), {"-include", "fcntl.h"}},
+    {NVCC, GIVES("ENOSYS"), {"-include", "errno.h"}},
+    {NVCC, TESTS("ifdef UINT32_MAX"), {"-include", "memory"}},
     {NVRTC,
      "#ifndef A_H\n#define A_H\n#include <cfloat>\n#include <memory>\n#endif" TESTS("if FLT_DIG == 6"),
      {0}},
@@ -149,6 +175,7 @@ static const struct source_case {
     {NVCC,
      "template <class T> __device__ int f() { return sizeof __PRETTY_FUNCTION__; }" GIVES("f<int>()"),
      {0}},
+    {NVCC, "namespace n { __device__ int f() { return sizeof __func__; } }" GIVES("n::f()"), {0}},
     // Functions.
     {NVRTC,
      KERNEL("float x = 1.1f + zero;" BITS("(std::pow)(x, 7)") BITS("pow(x, 7.f)") BITS("pow(1.1 + zero, 7)")
@@ -171,6 +198,8 @@ static const struct source_case {
      KERNEL("float x = 1.f / zero; bool a = isnan(x); if (isinf(x)) o[3] = signbit(-x);" PUT(
          "a || !isfinite(x)") PUT("sizeof(std::isnan(x))")),
      {0}},
+    {NVCC, KERNEL("decltype(auto) a = isnan(1.f + zero);" PUT("sizeof a")), {0}},
+    {NVCC, GIVES("[a = isnan(1.f + zero)] { return sizeof a; }()"), {0}},
     {NVCC, KERNEL("auto a = isnan(1.f + zero);" PUT("sizeof a")), {0}},
     {NVCC,
      "template <class T> __device__ auto f(T x) -> decltype(x + pow(x, 2), 1) { return 1; }\n__device__ int "

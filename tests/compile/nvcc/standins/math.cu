@@ -87,6 +87,7 @@ KERNEL {
     PUT(std::frexp(x, &whole)), PUT(std::frexp(1. * x, &whole)), PUT(frexp(zero + 5, &whole)), PUT(single::frexpf(x, &whole));
     PUT(std::modf(x, &less)), PUT(std::modf(x, &part)), PUT(std::modf(zero + 5, &part)), PUT(single::modff(x, &less));
     PUT(std::remquo(x, 2.f, &whole)), PUT(std::remquo(1. * x, 2., &whole)), PUT(single::remquof(x, 2, &whole)), PUT(whole);
+    TYPE(decltype(remquo(x, 3, &whole))), TYPE(decltype(std::remquo(1, 3.f, &whole))); // nvcc has these only for the host.
     PUT(single::powf(x, 3)), PUT(std::nan("")), PUT(std::nanf(""));
     TYPE(std::float_t), TYPE(std::double_t), TYPE(std::size_t);
     PUT(norm3d(1. + zero, 2., 3.));

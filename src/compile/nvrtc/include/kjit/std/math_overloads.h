@@ -24,6 +24,8 @@ template <> struct __promoted<float, float> { typedef float __type; };
     __KJIT_IF_NUMBERS> __device__ double name(_Tp __x, _Up __y) { return name(double(__x), double(__y)); }
 #define __KJIT_SCALING(name) \
     __KJIT_IF_INTEGER, class _Up> __device__ double name(_Tp __x, _Up __e) { return name(double(__x), __e); }
+#define __KJIT_QUOTIENT(name) \
+    __KJIT_IF_NUMBERS> __device__ double name(_Tp __x, _Up __y, int *__q) { return name(double(__x), double(__y), __q); }
 #define __KJIT_TERNARY(name)                                                                                  \
     template <class _Tp, class _Up, class _Vp, class = __kjit::__numbers<_Tp, _Up>, class = __kjit::__numbers<_Vp>> \
     __device__ double name(_Tp __x, _Up __y, _Vp __z) { return name(double(__x), double(__y), double(__z)); }

@@ -1,8 +1,8 @@
 // The macros that nvcc and NVRTC do not define alike. A source that tests one would take another branch
 // without a word. The lists are facts about gcc, glibc, libstdc++ and the toolkit, and a test compares them
 // with what nvcc really defines.
-#ifndef KJIT_COMPILE_MEANING_HOST_MACROS_H
-#define KJIT_COMPILE_MEANING_HOST_MACROS_H
+#ifndef KJIT_COMPILE_INPUTS_HOST_MACROS_H
+#define KJIT_COMPILE_INPUTS_HOST_MACROS_H
 
 #include "compile/inputs/includes.h"
 
@@ -17,6 +17,10 @@ extern const struct macro_group kjit_macro_groups[MACRO_GROUP_COUNT];
 
 // NULL for a macro that is in none.
 const struct macro_group *kjit_macro_group_of(struct bytes name);
+
+// Whether a -D or -U option is meant for the headers that a compiler reads before the source. Other macros
+// are defined after those, which name their own parameters T and N and so would trip over -DT=float.
+bool kjit_macro_option_is_early(const char *option);
 
 // A bit for each group that has this header, and for each whose macros nvcc may get from a source's includes.
 unsigned kjit_macro_groups_of(struct bytes header);

@@ -1,6 +1,8 @@
 // Each group pairs patterns of macro names with the headers that define them under nvcc. A pattern has a *
 // only where users would not choose a name that fits.
-#include "compile/meaning/host_macros.h"
+#include "compile/inputs/host_macros.h"
+
+#include "compile/options/parts.h"
 
 #include <fnmatch.h>
 
@@ -124,6 +126,11 @@ const struct macro_group *kjit_macro_group_of(struct bytes name) {
     for (size_t i = 0; name.size > 1 && i < MACRO_GROUP_COUNT; i++)
         if (has_match(kjit_macro_groups[i].macros, text)) return &kjit_macro_groups[i];
     return NULL;
+}
+
+bool kjit_macro_option_is_early(const char *option) {
+    struct bytes name = kjit_macro_option_name(option);
+    return name.size && (kjit_is_among(name, "_* NDEBUG CUDA* NV_*") || kjit_macro_group_of(name));
 }
 
 // These bring in nothing that nvcc does not have with no #include. Any other that is in no group, as most of
