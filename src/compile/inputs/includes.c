@@ -42,8 +42,8 @@ static kjit_status count_visit(struct includes *includes, const void *key, unsig
     return KJIT_OK;
 }
 
-bool kjit_includes_have(const struct includes *includes, const struct file *file) {
-    return kjit_map_get(&includes->visits, (const char *)&file, sizeof file);
+bool kjit_includes_have(const struct includes *includes, const void *visited) {
+    return kjit_map_get(&includes->visits, (const char *)&visited, sizeof visited);
 }
 
 bool kjit_includes_have_builtin(const struct includes *includes, const char *name) {
@@ -224,10 +224,7 @@ static kjit_status resolve(struct includes *includes, const struct origin *from,
     }
     const char *name = kjit_arena_copy(arena, search.name.data, search.name.size);
     if (!name) return FAIL_NO_MEMORY();
-    if (*name == '/') {
-        TRY(try_path(includes, INPUT_ABSOLUTE, 0, name, &out->lookup));
-        return !out->lookup || PUSH(arena, &includes->absolute, out->lookup) ? KJIT_OK : FAIL_NO_MEMORY();
-    }
+    if (*name == '/') return try_path(includes, INPUT_ABSOLUTE, 0, name, &out->lookup);
     if (!*name) return KJIT_OK;
     // A toolkit in /usr/include has the host's standard headers beside its own.
     if (memory && from->base == INPUT_TOOLKIT && !from->folder.size) search.quoted = false;
@@ -271,7 +268,8 @@ static kjit_status follow(struct includes *includes, const struct origin *from,
         if (user.file->is_users) TRY(resolve(includes, &user, search, &found));
     }
     TRY(resolve(includes, from, search, &found));
-    struct inclusion inclusion = {from->file, reference, search.name, search.quoted, outcome_of(found)};
+    struct inclusion inclusion = {from->file,    reference,         search.name,
+                                  search.quoted, outcome_of(found), found.lookup};
     return is_new ? note_inclusion(includes, inclusion) : KJIT_OK;
 }
 
@@ -298,7 +296,7 @@ static kjit_status note_unexplained(struct includes *includes, const struct defe
     const struct origin *at = &site->origin;
     struct bytes operand = site->reference->operand;
     TRY(note_inclusion(includes,
-                       (struct inclusion){at->file, site->reference, operand, false, NAME_UNKNOWN}));
+                       (struct inclusion){at->file, site->reference, operand, .outcome = NAME_UNKNOWN}));
     if (site->reference->through.size)
         TRY(kjit_files_distrust(includes->table,
                                 kjit_arena_format(arena, "%s tests for a header whose name is computed: %.*s",
@@ -403,20 +401,17 @@ static kjit_status add_pre_include(struct includes *includes, const char *value)
     struct origin from = includes->source;
     uint32_t root = (uint32_t)strtoul(value, &colon, 10);
     if (colon != value) from.root = root;
-    struct found_header header = {.name = colon + (*colon == ':')};
+    struct header_search search = {kjit_bytes(colon + (*colon == ':')), .quoted = colon != value};
     struct resolution found;
-    struct header_search search = {kjit_bytes(header.name), .quoted = colon != value};
     TRY(resolve(includes, &from, search, &found));
     // nvcc would not look beside the source, so that comes last.
     search.quoted = true;
     if (!found.lookup) TRY(resolve(includes, &from, search, &found));
-    // One that is not found keeps its name, since it may be among the host's.
-    header.lookup = found.lookup;
     struct reference *reference = kjit_arena_alloc(includes->table->arena, 1, sizeof *reference);
-    if (!reference || !PUSH(includes->table->arena, &includes->pre_includes, header)) return FAIL_NO_MEMORY();
+    if (!reference) return FAIL_NO_MEMORY();
     *reference = (struct reference){{from.file->scan.text.data, 0}, .is_option = true};
-    return note_inclusion(includes,
-                          (struct inclusion){from.file, reference, search.name, false, outcome_of(found)});
+    return note_inclusion(includes, (struct inclusion){from.file, reference, search.name, false,
+                                                       outcome_of(found), found.lookup});
 }
 
 kjit_status kjit_includes_find(struct includes *includes, struct file_table *table, struct search_rules rules,

@@ -39,11 +39,6 @@ struct memory_header {
     bool shadowed; // Some #include of the same name finds a file of the user's.
 };
 
-struct found_header {
-    const char *name;
-    const struct lookup *lookup; // NULL for one in memory, and for one that was not found.
-};
-
 enum outcome { FOUND_NOTHING, FOUND_USERS, FOUND_BUILTIN, FOUND_SYSTEMS, NAME_UNKNOWN };
 
 // An #include, an -include or a test for a header, in the user's text.
@@ -53,6 +48,7 @@ struct inclusion {
     struct bytes name;
     bool quoted;
     enum outcome outcome;
+    const struct lookup *lookup; // NULL for a header in memory, and for one that was not found.
 };
 
 // The name of the file that stands for the -D options and the instantiations.
@@ -67,10 +63,8 @@ struct includes {
     struct map memory_by_name;
 
     VECTOR(struct file *) files; // The source first.
-    VECTOR(struct found_header) pre_includes;
     VECTOR(struct inclusion) inclusions;
-    VECTOR(const struct lookup *) absolute; // Included by an absolute path.
-    VECTOR(struct origin) unexplained;      // Has an #include whose name only the compiler can tell.
+    VECTOR(struct origin) unexplained; // Has an #include whose name only the compiler can tell.
     string_vector memory_paths; // Where nvcc looks for a header that is in memory, before it comes to that.
     // NVRTC's `#pragma once` takes "link/../a.h" for "a.h", and in a precompiled header knows a file only by
     // its path. Each of these is such a header, or NULL.
@@ -103,8 +97,8 @@ kjit_status kjit_includes_add_source(struct includes *includes, struct bytes tex
 // every folder of the search.
 kjit_status kjit_includes_suggest(struct includes *includes, const char *name);
 
-// Whether the walk has come to `file`.
-bool kjit_includes_have(const struct includes *includes, const struct file *file);
+// Whether the walk has come to a file, or to a lookup that found one.
+bool kjit_includes_have(const struct includes *includes, const void *visited);
 
 // Whether it has come to the header of kjit's own that has this name.
 bool kjit_includes_have_builtin(const struct includes *includes, const char *name);

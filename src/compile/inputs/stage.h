@@ -46,6 +46,11 @@ kjit_status kjit_stage_link_root(struct stage *stage, const char *path, uint32_t
 // Where the compiler finds a file. NULL when memory runs out.
 const char *kjit_stage_file(const struct stage *stage, const struct lookup *lookup);
 
+// The same for an -include. One that was not found keeps its name, since it may be among the host's.
+static inline const char *kjit_stage_pre_include(const struct stage *stage, const struct inclusion *option) {
+    return option->lookup ? kjit_stage_file(stage, option->lookup) : option->name.data;
+}
+
 // Takes out of a log what only the stage needed to have in a path.
 kjit_status kjit_stage_tidy_log(const struct stage *stage, const char **log);
 

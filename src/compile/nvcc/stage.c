@@ -115,9 +115,9 @@ static kjit_status write_main(struct stage *stage) {
     for (size_t i = 0; i < recipe->options.count; i++)
         if (!kjit_macro_option_is_early(recipe->options.items[i]))
             kjit_macro_option_write(&main, recipe->options.items[i]);
-    for (size_t i = 0; i < includes->pre_includes.count; i++) {
-        const struct found_header *header = &includes->pre_includes.items[i];
-        const char *path = header->lookup ? kjit_stage_file(stage, header->lookup) : header->name;
+    for (size_t i = 0; i < includes->inclusions.count; i++) {
+        if (!includes->inclusions.items[i].reference->is_option) continue;
+        const char *path = kjit_stage_pre_include(stage, &includes->inclusions.items[i]);
         if (path)
             kjit_buffer_format(&main, strchr(path, '>') ? "#include \"%s\"\n" : "#include <%s>\n", path);
         main.failed |= !path;

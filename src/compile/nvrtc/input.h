@@ -19,7 +19,7 @@ struct nvrtc_input {
     const char *prelude;      // Comes before the user's pre-includes.
     const char *prelude_tail; // Comes after the preamble.
     struct preamble preamble;
-    bool has_preamble, may_precompile;
+    bool has_preamble;
     string_vector options; // Go after the user's.
     struct map supplied;   // The macros that the prelude defines as nvcc would.
     int standard;          // The year of the one that NVRTC is given.

@@ -139,7 +139,5 @@ kjit_status kjit_prelude_divide(struct nvrtc_input *input, struct includes *part
     const char *directives = input->preamble.directives;
     if (input->has_preamble)
         input->preamble.inputs = kjit_digest_more(part->seen, directives, strlen(directives));
-    // It would be the name under which the headers were precompiled.
-    input->may_precompile = input->has_preamble && !kjit_word(&input->words, kjit_bytes("__BASE_FILE__"));
     return KJIT_OK;
 }

@@ -48,13 +48,11 @@ static kjit_status add_option(struct staging *staging, const char *flag, const c
 }
 
 static kjit_status forward_absolute_paths(struct staging *staging) {
-    const struct includes *includes = staging->includes;
-    struct map forwarded = {0};
-    for (size_t i = 0; i < includes->absolute.count && !includes->table->passes_through; i++) {
-        const char *path = includes->absolute.items[i]->path;
-        if (kjit_map_get(&forwarded, path, strlen(path))) continue;
-        if (!kjit_map_put(staging->arena, &forwarded, path, strlen(path), staging)) return FAIL_NO_MEMORY();
-        TRY(add_forward(staging, path, kjit_stage_file(&staging->stage, includes->absolute.items[i])));
+    const struct file_table *table = staging->includes->table;
+    for (size_t i = 0; i < table->all.count && !table->passes_through; i++) {
+        const struct lookup *lookup = table->all.items[i];
+        if (lookup->input.base == INPUT_ABSOLUTE && kjit_includes_have(staging->includes, lookup))
+            TRY(add_forward(staging, lookup->path, kjit_stage_file(&staging->stage, lookup)));
     }
     return KJIT_OK;
 }
@@ -142,11 +140,10 @@ static kjit_status add_headers(struct staging *staging, const struct nvrtc_input
         TRY(add_header(staging, PRELUDE_NAME, input->prelude));
         TRY(add_option(staging, OPTION_PRE_INCLUDE, "", PRELUDE_NAME));
     }
-    for (size_t i = 0; i < includes->pre_includes.count; i++) {
-        const struct found_header *header = &includes->pre_includes.items[i];
-        TRY(add_option(staging, OPTION_PRE_INCLUDE, "",
-                       header->lookup ? kjit_stage_file(&staging->stage, header->lookup) : header->name));
-    }
+    for (size_t i = 0; i < includes->inclusions.count; i++)
+        if (includes->inclusions.items[i].reference->is_option)
+            TRY(add_option(staging, OPTION_PRE_INCLUDE, "",
+                           kjit_stage_pre_include(&staging->stage, &includes->inclusions.items[i])));
     return KJIT_OK;
 }
 
@@ -228,7 +225,9 @@ static kjit_status run_job(struct staging *staging, const struct source *source,
     TRY(kjit_stage_open(&staging->stage));
     TRY(add_options(staging, source, input, run->product, run->product != PRODUCT_CODE || apart));
     TRY(add_headers(staging, input));
-    bool may_precompile = input->may_precompile && !input->includes.once_by_two_paths;
+    // `__BASE_FILE__` would be the name under which the headers were precompiled.
+    bool may_precompile = input->has_preamble && !input->includes.once_by_two_paths &&
+                          !kjit_word(&input->words, kjit_bytes("__BASE_FILE__"));
     TRY(name_job(staging, source, may_precompile));
     if (may_precompile && !run->no_shortcuts && !staging->blanks_toolkit)
         TRY(kjit_pch_start(source, &input->preamble, run->product == PRODUCT_CODE, &staging->job, pch));
