@@ -11,7 +11,7 @@ namespace kjit_algorithms {
 enum : u64 { NO_BIN = ~0ull };
 
 // A negative key becomes one that is past any bin.
-template <class K> __device__ u64 bin_of(K key) {
+template <class K> __device__ u64 kjit_bin_of(K key) {
     static_assert(!Floating<K>::value && sizeof(K) <= 8, "a key must be an integer");
     return (u64)key;
 }
@@ -84,7 +84,8 @@ __device__ void bin_atomically(const P &p, Index count, Bin *bins, u64 bin_count
         u64 keys[ITEMS];
         T values[ITEMS];
 #pragma unroll
-        for (int k = 0; k < ITEMS; k++) keys[k] = bin_of(p.kjit_key(min(i + k * BLOCK_THREADS, count - 1)));
+        for (int k = 0; k < ITEMS; k++)
+            keys[k] = kjit_bin_of(p.kjit_key(min(i + k * BLOCK_THREADS, count - 1)));
 #pragma unroll
         for (int k = 0; k < ITEMS; k++) {
             if (i + k * BLOCK_THREADS >= count) keys[k] = NO_BIN;
@@ -119,14 +120,14 @@ __device__ void bin_in_order(const P &p, Index count, typename P::kjit_result *c
     for (u64 bin = lane; bin < bin_count; bin += 32) own[bin] = p.kjit_identity();
     Index share = (count / gridDim.x / 32 + 1) * 32, end = min((blockIdx.x + 1) * share, count);
     for (Index first = blockIdx.x * share; first < end; first += 32) {
-        u64 key = first + lane < end ? bin_of(p.kjit_key(first + lane)) : NO_BIN;
+        u64 key = first + lane < end ? kjit_bin_of(p.kjit_key(first + lane)) : NO_BIN;
         T x = key < bin_count ? p.kjit_value(first + lane) : p.kjit_identity();
         // The lanes of one key form a list, which pointer jumping folds into its first.
         u32 peers = __match_any_sync(ALL_LANES, key);
         int next = key < bin_count ? __ffs(peers & ~1u << lane) - 1 : -1;
         while (__any_sync(ALL_LANES, next >= 0)) {
-            T rest = shuffle(x, next);
-            int after = shuffle(next, next);
+            T rest = kjit_shuffle(x, next);
+            int after = kjit_shuffle(next, next);
             if (next >= 0) x = p.kjit_combine(x, rest), next = after;
         }
         __syncwarp();

@@ -62,7 +62,7 @@ struct Tree {
 template <class P, class T> __device__ T look_back(const P &p, Tree tree, T warp_total, bool curious = true) {
     constexpr int LEVELS = BLOCK_WARPS - 1;          // Enough for 2^35 blocks.
     __shared__ Array<T, LEVELS + BLOCK_WARPS> parts; // In order: the levels from the top, and then the warps.
-    int lane = threadIdx.x % 32, warp = threadIdx.x / 32;
+    int lane = threadIdx.x % 32, warp = warp_number();
     if (lane == 31) parts[LEVELS + warp] = warp_total;
     __syncthreads();
 
@@ -70,16 +70,17 @@ template <class P, class T> __device__ T look_back(const P &p, Tree tree, T warp
     bool publishes = warp == LEVELS, is_alone = gridDim.x == 1;
     if (!is_alone) {
         T node = p.kjit_identity();
-        if (publishes) node = warp_fold(p, lane < BLOCK_WARPS ? parts[LEVELS + lane] : node);
+        if (publishes && lane < BLOCK_WARPS) node = parts[LEVELS + lane];
+        int level = publishes ? -1 : warp;
+        u32 index = publishes || !curious ? 0 : blockIdx.x >> 5 * level;
 #pragma unroll 1
-        for (int level = publishes ? 0 : warp;; level++) {
-            u32 index = blockIdx.x >> 5 * level, siblings = index % 32;
-            if (publishes && lane == 0) tree.publish(level, index, node);
-            if (publishes ? siblings != 31 : !siblings || !curious) break;
-            T sibling = node;
-            if (lane < siblings) sibling = tree.await<T>(level, index - siblings + lane);
-            node = warp_fold(p, sibling);
+        while (publishes || index % 32) {
+            if (lane < index % 32) node = tree.await<T>(level, index / 32 * 32 + lane);
+            node = warp_fold(p, node);
             if (!publishes) break;
+            index = blockIdx.x >> 5 * ++level;
+            if (lane == 0) tree.publish(level, index, node);
+            if (index % 32 != 31) break;
         }
         if (!publishes && lane == 0) parts[LEVELS - 1 - warp] = node;
         __syncthreads();

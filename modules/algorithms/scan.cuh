@@ -37,13 +37,13 @@ __device__ void scan(const P &p, Index count, typename P::kjit_result *out, Tree
         total = with;
     }
     total = warp_scan(p, total);
-    T before = look_back(p, tree, total), in_warp = shuffle(total, lane - 1);
+    T before = look_back(p, tree, total), in_warp = kjit_shuffle(total, lane - 1);
     if (lane) before = p.kjit_combine(before, in_warp);
 
 #pragma unroll(ROUNDS)
     for (u32 k = 0; k < ITEMS; k++) {
         u32 at = k * 32 + lane;
-        T x = p.kjit_combine(shuffle(before, at / ITEMS), tile[run + at]);
+        T x = p.kjit_combine(kjit_shuffle(before, at / ITEMS), tile[run + at]);
         if (run + at <= last) out[first + run + at] = x;
     }
 }

@@ -31,12 +31,27 @@ template <class T> struct Words {
 };
 
 template <class To, class From> __device__ To bits_as(const From &from) {
-    Array<To, 1> to = {};
-    memcpy(to.bytes, &from, sizeof(To) < sizeof(From) ? sizeof(To) : sizeof(From));
-    return to[0];
+    if constexpr (sizeof(To) == sizeof(From)) {
+        // A memcpy would be taken apart into bytes, and not always put together again.
+        union {
+            From from;
+            To to;
+        } both = {from};
+        return both.to;
+    } else {
+        Array<To, 1> to = {};
+        memcpy(to.bytes, &from, sizeof(To) < sizeof(From) ? sizeof(To) : sizeof(From));
+        return to[0];
+    }
 }
 
-template <class T> __device__ T shuffle(const T &x, int from_lane) {
+// The compiler knows that all lanes get the same, and so makes no second copy of code for a divided warp.
+__device__ inline u32 warp_number() {
+    return __shfl_sync(ALL_LANES, threadIdx.x / 32, 0);
+}
+
+// The prefix keeps a function of the caller's, for the caller's type, from being taken in its place.
+template <class T> __device__ T kjit_shuffle(const T &x, int from_lane) {
     Words<T> words = bits_as<Words<T>>(x);
 #pragma unroll
     for (int k = 0; k < Words<T>::COUNT; k++) words.at[k] = __shfl_sync(ALL_LANES, words.at[k], from_lane);
@@ -48,14 +63,14 @@ template <class P, class T> __device__ T warp_scan(const P &p, T x) {
     int lane = threadIdx.x % 32;
 #pragma unroll 1
     for (int step = 1; step < 32; step *= 2) {
-        T before = shuffle(x, lane - step);
+        T before = kjit_shuffle(x, lane - step);
         if (lane >= step) x = p.kjit_combine(before, x);
     }
     return x;
 }
 
 template <class P, class T> __device__ T warp_fold(const P &p, T x) {
-    return shuffle(warp_scan(p, x), 31);
+    return kjit_shuffle(warp_scan(p, x), 31);
 }
 
 template <class T> struct Sum {

@@ -2,7 +2,8 @@
 // needed.
 //
 // An input that the texts use only as x[i] spans the call's count. One in KJIT_ARRAY spans what that says.
-// Any other may be read anywhere in its allocation.
+// Any other may be read anywhere in its allocation. So may the first, where the plan is in doubt, but that
+// refuses nothing: the call takes a safe way.
 #include "base/types/types.h"
 #include "ops/algorithm/call.h"
 
@@ -66,10 +67,10 @@ kjit_status kjit_outputs_apart(const struct call *call, const struct array *a, c
     return overlap(a, b) ? REFUSE(call, "%s and %s overlap", a->role, b->role) : KJIT_OK;
 }
 
-// An operand's elements from its address on, and all that it may reach. Both are empty for one that is no
-// array.
+// An operand's elements from its address on, all that the texts show it to reach, and all that it could
+// reach unseen. They are empty for one that is no array.
 struct input {
-    struct array elements, reach;
+    struct array elements, reach, hidden;
     bool only_at_i;
 };
 
@@ -90,18 +91,22 @@ static kjit_status find_input(const struct call *call, size_t index, struct inpu
         TRY(find(call, operand->has_count ? operand->count : call->count, false, array));
     } else if (array->start) {
         // It need not point into anything that has a size. The launch checks that the device can reach it.
-        (void)kjit_memory_find(call->device, call->stream, (void *)array->start, 1, array->role,
-                               &array->region);
+        // One that is indexed backwards may point just past its allocation.
+        for (size_t back = 0; back < 2 && !array->region.start; back++)
+            (void)kjit_memory_find(call->device, call->stream, (void *)(array->start - back), 1, array->role,
+                                   &array->region);
         uintptr_t end =
             array->region.start ? (uintptr_t)array->region.start + array->region.size : UINTPTR_MAX;
         array->end +=
             kjit_clamp(call->count, 0, (end - array->start) / array->element_size) * array->element_size;
     }
-    out->reach = *array;
-    if (!operand->has_count && !out->only_at_i && array->region.start) {
-        out->reach.start = (uintptr_t)array->region.start;
-        out->reach.end = out->reach.start + array->region.size;
+    struct array whole = *array;
+    if (!operand->has_count && array->region.start) {
+        whole.start = (uintptr_t)array->region.start;
+        whole.end = whole.start + array->region.size;
     }
+    out->reach = out->only_at_i ? *array : whole;
+    out->hidden = call->plan->is_in_doubt ? whole : out->reach;
     return KJIT_OK;
 }
 
@@ -110,8 +115,8 @@ kjit_status kjit_inputs_check(const struct call *call, const struct array *out, 
     for (size_t i = 0; i < call->operand_count; i++) {
         struct input input;
         TRY(find_input(call, i, &input));
+        *overlaps |= overlap(&input.hidden, out);
         if (!overlap(&input.reach, out)) continue;
-        *overlaps = true;
         if (allowed == OVERLAP_ANY ||
             (allowed == OVERLAP_IN_PLACE && input.only_at_i && coincide(&input.elements, out)))
             continue;
@@ -143,8 +148,8 @@ kjit_status kjit_operands_compare(const struct call *call, bool *are_apart, uint
         *are_apart &= kind >= KJIT_KIND_BOOL && kind <= KJIT_KIND_BFLOAT16 &&
                       (!a->elements.start || a->elements.region.start);
         for (const struct input *b = inputs; b < a; b++) {
-            *are_apart &= !overlap(&a->reach, &b->reach);
-            if (overlap(&a->elements, &b->elements) &&
+            *are_apart &= !overlap(&a->hidden, &b->hidden);
+            if (overlap(&a->reach, &b->reach) &&
                 !(a->only_at_i && b->only_at_i && coincide(&a->elements, &b->elements)))
                 *clashing |= (uint64_t)1 << i | (uint64_t)1 << (b - inputs);
         }

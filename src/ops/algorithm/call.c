@@ -43,6 +43,7 @@ kjit_status kjit_call_begin(struct call *call, const kjit_operand *operands, siz
             call->operands[call->operand_count++] = it;
         }
     }
+    if (!call->settings.more_options) call->settings.more_options = kjit_env("KJIT_OPTIONS");
     return kjit_stream_is_recording(call->device, call->stream, &call->is_recording);
 }
 
@@ -90,6 +91,9 @@ static struct digest digest_of(const struct call *call) {
     add_text(&summary, settings->code);
     add_text(&summary, settings->arch);
     add_text(&summary, settings->compiler);
+    add_text(&summary, settings->cuda_home);
+    add_text(&summary, settings->cache_dir);
+    add_text(&summary, settings->more_options);
     for (const char *const *it = settings->options; it && *it; it++) add_text(&summary, *it);
     add_text(&summary, NULL);
     for (const kjit_header *it = settings->headers; it && it->name; it++) {
@@ -99,34 +103,35 @@ static struct digest digest_of(const struct call *call) {
     return kjit_digest_more(summary.so_far, summary.gathered, summary.size);
 }
 
-static kjit_status build(const struct call *call, struct arena *arena, struct plan *plan,
-                         kjit_module **module) {
+static kjit_status build(const struct call *call, struct arena *arena, struct plan *plan) {
     TRY(kjit_texts_read(call, arena, plan));
-    TRY(kjit_source_load(call, plan, module));
+    TRY(kjit_source_load(call, plan, &plan->module));
     for (size_t i = 0; i < MOST_KERNELS && call->form->kernels[i].name; i++)
-        TRY(kjit_module_kernel(*module, call->form->kernels[i].name, &plan->kernels[i]));
+        TRY(kjit_module_kernel(plan->module, call->form->kernels[i].name, &plan->kernels[i]));
     return KJIT_OK;
 }
 
 // No lock is held while it compiles. Of two threads that build one plan, the first to finish has it kept.
+// An outdated plan stays loaded, since a graph or another thread may use it.
 static kjit_status add_plan(struct call *call, struct plans *plans, struct digest digest) {
+    const struct plan *outdated = call->plan;
     struct arena arena = {0};
-    kjit_module *module = NULL;
     struct plan *plan = kjit_arena_alloc(&arena, 1, sizeof *plan);
     const char *key = kjit_arena_copy(&arena, &digest, sizeof digest);
-    kjit_status status = plan && key ? build(call, &arena, plan, &module) : FAIL_NO_MEMORY();
+    kjit_status status = plan && key ? build(call, &arena, plan) : FAIL_NO_MEMORY();
     if (status == KJIT_OK) {
         pthread_mutex_lock(&plans->lock);
         call->plan = kjit_map_get(&plans->by_digest, key, sizeof digest);
-        if (!call->plan && kjit_map_put(&plans->arena, &plans->by_digest, key, sizeof digest, plan)) {
+        if (call->plan == outdated &&
+            kjit_map_put(&plans->arena, &plans->by_digest, key, sizeof digest, plan)) {
             kjit_arena_absorb(&plans->arena, &arena);
             call->plan = plan;
         }
         pthread_mutex_unlock(&plans->lock);
         if (call->plan == plan) return KJIT_OK;
-        if (!call->plan) status = FAIL_NO_MEMORY();
+        if (call->plan == outdated) status = FAIL_NO_MEMORY();
     }
-    kjit_module_unload(module);
+    if (plan) kjit_module_unload(plan->module);
     kjit_arena_free(&arena);
     return status;
 }
@@ -145,7 +150,8 @@ kjit_status kjit_call_plan(struct call *call) {
     pthread_mutex_lock(&plans->lock);
     call->plan = kjit_map_get(&plans->by_digest, (const char *)&digest, sizeof digest);
     pthread_mutex_unlock(&plans->lock);
-    return call->plan ? KJIT_OK : add_plan(call, plans, digest);
+    bool serves = call->plan && !(call->plan->is_in_doubt && kjit_module_changed(call->plan->module));
+    return serves ? KJIT_OK : add_plan(call, plans, digest);
 }
 
 kjit_status kjit_call_launch(const struct call *call, int kernel, size_t blocks, int threads,

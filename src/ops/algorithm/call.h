@@ -39,12 +39,16 @@ struct form {
 struct use {
     bool only_at_i;  // Only ever as x[i].
     bool at_every_i; // As x[i], under no condition.
+    bool is_bare;    // With no subscript, so a cast may take its const off.
+    bool is_shared;  // As x[i] and at another index, and read. A write would race, so it is const.
 };
 
 struct plan {
+    kjit_module *module;
     kjit_kernel *kernels[MOST_KERNELS];
     const char *names[MOST_OPERANDS];
     struct use uses[MOST_OPERANDS];
+    bool is_in_doubt; // A macro, a reference or a lambda may hide other uses. So may any header.
 };
 
 struct call {
@@ -80,11 +84,17 @@ static inline size_t kjit_clamp(size_t x, size_t low, size_t high) {
     return x > low ? x : low;
 }
 
+static inline bool kjit_call_has_options(const struct call *call) {
+    const kjit_module_desc *settings = &call->settings;
+    return (settings->options && *settings->options) || (settings->more_options && *settings->more_options);
+}
+
 // call.c
 
 kjit_status kjit_call_begin(struct call *call, const kjit_operand *operands, size_t count);
 
-// Sets `call->plan`, and builds it if the device has none for these texts, types and constants.
+// Sets `call->plan`. Builds it if the device has none for these texts, types and constants, or if one of its
+// headers has been edited.
 kjit_status kjit_call_plan(struct call *call);
 
 // Launches one of the plan's kernels on the call's stream, with the operands and then `own`.
@@ -147,12 +157,12 @@ enum overlap {
     OVERLAP_ANY,      // It is written after all has been read.
 };
 
-// Checks the operands that are pointers, and their overlap with `out`. Sets `*overlaps` if there is any.
+// Checks the operands that are pointers, and their overlap with `out`. Sets `*overlaps` if there may be any.
 kjit_status kjit_inputs_check(const struct call *call, const struct array *out, enum overlap allowed,
                               bool *overlaps);
 
 // For a statement's operands. `*are_apart` says that no memory can be reached through two of them. Each of
-// `*clashing` shares elements with another at different i, and so is safe only if neither is written.
+// `*clashing` may share elements with another at different i, and so is safe only if neither is written.
 kjit_status kjit_operands_compare(const struct call *call, bool *are_apart, uint64_t *clashing);
 
 #endif

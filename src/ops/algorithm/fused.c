@@ -114,6 +114,38 @@ static kjit_status close_result(const struct call *call, struct result *result, 
     return status;
 }
 
+// Where the kernels write an array. That is scratch memory if the texts may read the array unseen, and the
+// results are then copied.
+struct target {
+    struct array array;
+    bool overlaps; // An input.
+    kjit_scratch scratch;
+    char *address;
+};
+
+static kjit_status copy_target(const struct call *call, const struct target *target, char *to,
+                               const char *from) {
+    return kjit_copy_async(call->device, to, from, target->array.end - target->array.start, call->stream);
+}
+
+// Once this has succeeded, close_target must follow.
+static kjit_status open_target(const struct call *call, enum overlap allowed, struct target *target) {
+    target->address = (char *)target->array.start;
+    TRY(kjit_inputs_check(call, &target->array, allowed, &target->overlaps));
+    if (!target->overlaps || !call->plan->is_in_doubt) return KJIT_OK;
+    TRY(kjit_scratch_take(call->device, call->stream, NULL, target->array.end - target->array.start,
+                          &target->scratch));
+    target->address = target->scratch.address;
+    return KJIT_OK;
+}
+
+static kjit_status close_target(const struct call *call, struct target *target, kjit_status status) {
+    if (status == KJIT_OK && target->scratch.address)
+        status = copy_target(call, target, (char *)target->array.start, target->address);
+    kjit_scratch_return(&target->scratch);
+    return status;
+}
+
 static kjit_operand size_operand(size_t *const *address) {
     return (kjit_operand){
         .arg = {address, {KJIT_KIND_POINTER, KJIT_KIND_UNSIGNED, 0, sizeof *address, sizeof **address}}};
@@ -122,17 +154,21 @@ static kjit_operand size_operand(size_t *const *address) {
 // Finds whether the statement writes to operands that overlap, by asking the compiler to take them as const.
 static kjit_status check_only_read(struct call *call, uint64_t clashing) {
     const struct plan *plan = call->plan;
+    bool may_cast = false;
+    for (size_t i = 0; i < call->operand_count; i++)
+        may_cast |= clashing >> i & 1 && plan->uses[i].is_bare &&
+                    !(call->operands[i]->arg.type.flags & KJIT_TYPE_CONST);
     call->writable &= ~clashing;
-    kjit_status status = kjit_call_plan(call);
+    kjit_status status = may_cast ? KJIT_ERROR_COMPILE : kjit_call_plan(call);
     if (status != KJIT_ERROR_COMPILE) return status;
     struct buffer names = {0};
     for (size_t i = 0; i < call->operand_count; i++)
         if (clashing >> i & 1) kjit_buffer_format(&names, "%s%s", names.size ? " and " : "", plan->names[i]);
     status = REFUSE(
         call,
-        "%s overlap, and the statement may write to them; to work in place, they must have one address "
-        "and one element size, and be used only at [i]. KJIT_ARRAY(pointer, count) says that one is shorter "
-        "than the count",
+        "%s overlap, and the statement may write to them; to work in place, they must have one address and "
+        "one element size, and be used only at [i]. One that is used otherwise counts as its whole "
+        "allocation, unless KJIT_ARRAY(pointer, count) says less. Those that are only read can be const",
         kjit_buffer_string(&names));
     kjit_buffer_free(&names);
     return status;
@@ -241,13 +277,13 @@ static kjit_status scan(struct call *call, bool is_inclusive, const kjit_operand
                                                   "kjit_algorithms::scan<KJIT_ITEMS, KJIT_ROUNDS, "
                                                   "KJIT_INCLUSIVE>(kjit_p, kjit_count, kjit_out, " TREE ");",
                                                   true, false}}};
-    bool commutes, is_in_place = false;
-    struct array array;
+    bool commutes;
+    struct target target = {0};
     TRY(kjit_call_begin(call, operands, operand_count));
     TRY(set_output(call, out, "the output"));
     TRY(set_operator(call, op, &commutes));
     TRY(set_text(call, TEXT_VALUE, value));
-    TRY(kjit_output_find(call, out, call->count, "the output", false, &array));
+    TRY(kjit_output_find(call, out, call->count, "the output", false, &target.array));
     size_t rows = kjit_clamp(THREAD_BYTES / result_size(call), 1, 33), rounds = rows > 15 ? 3 : 1;
     size_t items = (rows / rounds - 1) | 1;
     call->form = &form;
@@ -255,10 +291,11 @@ static kjit_status scan(struct call *call, bool is_inclusive, const kjit_operand
     call->constants[1] = (int)rounds;
     call->constants[2] = is_inclusive;
     TRY(kjit_call_plan(call));
-    TRY(kjit_inputs_check(call, &array, OVERLAP_IN_PLACE, &is_in_place));
-    kjit_arg own[MOST_OWN_PARAMETERS] = {out->arg, NUMBER(call->count)};
-    return launch_with_tree(call, kjit_divide_up(call->count, BLOCK_THREADS * items * rounds),
-                            result_size(call), is_in_place, own, 2);
+    TRY(open_target(call, OVERLAP_IN_PLACE, &target));
+    kjit_arg own[MOST_OWN_PARAMETERS] = {AS_OUTPUT(call, target.address), NUMBER(call->count)};
+    size_t blocks = kjit_divide_up(call->count, BLOCK_THREADS * items * rounds);
+    return close_target(call, &target,
+                        launch_with_tree(call, blocks, result_size(call), target.overlaps, own, 2));
 }
 
 kjit_status kjit_scan_args(kjit_device *device, kjit_stream *stream, size_t count, const kjit_operand *out,
@@ -288,7 +325,7 @@ kjit_status kjit_select_args(kjit_device *device, kjit_stream *stream, size_t co
              "kjit_kept, " TREE ");",
              true, false}}};
     struct call call = {"kjit_select", device, stream, count, .form = &form};
-    struct array array;
+    struct target target = {0};
     struct result result = {0};
     bool is_in_place = false;
     kjit_operand counter = size_operand(&kept);
@@ -297,23 +334,28 @@ kjit_status kjit_select_args(kjit_device *device, kjit_stream *stream, size_t co
     TRY(set_text(&call, TEXT_CONDITION, condition));
     TRY(set_text(&call, TEXT_VALUE, value));
     size_t room = out->has_count ? kjit_clamp(out->count, 0, count) : count;
-    TRY(kjit_output_find(&call, out, room, "the output", false, &array));
+    TRY(kjit_output_find(&call, out, room, "the output", false, &target.array));
     TRY(kjit_output_find(&call, &counter, 1, "the number kept", true, &result.array));
-    TRY(kjit_outputs_apart(&call, &array, &result.array));
+    TRY(kjit_outputs_apart(&call, &target.array, &result.array));
     size_t rows = kjit_clamp(THREAD_BYTES / result_size(&call), 1, 40);
     size_t rounds = kjit_divide_up(rows, 8), items = rows / rounds;
     call.constants[0] = (int)items;
     call.constants[1] = (int)rounds;
     TRY(kjit_call_plan(&call));
-    TRY(kjit_inputs_check(&call, &array, OVERLAP_IN_PLACE, &is_in_place));
     if (result.array.region.is_reachable)
         TRY(kjit_inputs_check(&call, &result.array, OVERLAP_ANY, &is_in_place));
-    TRY(open_result(&call, &result));
-    kjit_arg own[MOST_OWN_PARAMETERS] = {out->arg, NUMBER(count), NUMBER(room), ADDRESS(result.on_device)};
+    TRY(open_target(&call, OVERLAP_IN_PLACE, &target));
+    kjit_status status = open_result(&call, &result);
+    // What lies after the values that are kept must stay.
+    if (status == KJIT_OK && target.scratch.address)
+        status = copy_target(&call, &target, target.address, (char *)target.array.start);
+    kjit_arg own[MOST_OWN_PARAMETERS] = {AS_OUTPUT(&call, target.address), NUMBER(count), NUMBER(room),
+                                         ADDRESS(result.on_device)};
     size_t blocks = kjit_divide_up(count, BLOCK_THREADS * items * rounds);
-    kjit_status status = launch_with_tree(&call, blocks, sizeof(uint64_t), is_in_place, own, 4);
+    if (status == KJIT_OK)
+        status = launch_with_tree(&call, blocks, sizeof(uint64_t), is_in_place || target.overlaps, own, 4);
     if (status == KJIT_OK && !count) status = kjit_zero_async(device, result.on_device, sizeof *kept, stream);
-    return close_result(&call, &result, status);
+    return close_result(&call, &result, close_target(&call, &target, status));
 }
 
 // `totals` are the bins themselves, or doubles that stand for them.
@@ -331,18 +373,18 @@ static kjit_status bin_atomically(const struct call *call, void *totals, size_t 
                   NUMBER(bin_count), NUMBER(call->count), NUMBER(copies));
 }
 
-static kjit_status bin_by_doubles(const struct call *call, size_t bin_count) {
+static kjit_status bin_by_doubles(const struct call *call, void *bins, size_t bin_count) {
     kjit_scratch scratch;
     TRY(kjit_scratch_take(call->device, call->stream, NULL, bin_count * sizeof(double), &scratch));
     kjit_status status = bin_atomically(call, scratch.address, bin_count);
     if (status == KJIT_OK)
-        status = LAUNCH(call, 2, kjit_divide_up(bin_count, BLOCK_THREADS), BLOCK_THREADS, 0, call->out->arg,
-                        ADDRESS(scratch.address), NUMBER(bin_count));
+        status = LAUNCH(call, 2, kjit_divide_up(bin_count, BLOCK_THREADS), BLOCK_THREADS, 0,
+                        AS_OUTPUT(call, bins), ADDRESS(scratch.address), NUMBER(bin_count));
     kjit_scratch_return(&scratch);
     return status;
 }
 
-static kjit_status bin_in_order(const struct call *call, size_t bin_count) {
+static kjit_status bin_in_order(const struct call *call, void *bins, size_t bin_count) {
     enum { MOST_SCRATCH = 256 << 20, LEAST_SHARE = 512 };
     size_t size = bin_count * result_size(call);
     size_t copies = kjit_clamp(call->count / (bin_count + LEAST_SHARE), 1,
@@ -353,7 +395,7 @@ static kjit_status bin_in_order(const struct call *call, size_t bin_count) {
                                 NUMBER(bin_count));
     if (status == KJIT_OK)
         status = LAUNCH(call, 1, kjit_divide_up(bin_count, BLOCK_THREADS / 32), BLOCK_THREADS, 0,
-                        call->out->arg, NUMBER(bin_count), ADDRESS(scratch.address), NUMBER(copies));
+                        AS_OUTPUT(call, bins), NUMBER(bin_count), ADDRESS(scratch.address), NUMBER(copies));
     kjit_scratch_return(&scratch);
     return status;
 }
@@ -387,22 +429,24 @@ kjit_status kjit_reduce_bins_args(kjit_device *device, kjit_stream *stream, size
              true, false}}};
     struct call call = {"kjit_reduce_bins", device, stream, count,
                         .constants = {4, op.kind == KJIT_OPERATOR_SUM}};
-    struct array array;
-    bool commutes, overlaps;
+    struct target target = {0};
+    bool commutes;
     TRY(kjit_call_begin(&call, operands, operand_count));
     TRY(set_output(&call, bins, "the bins"));
     TRY(set_operator(&call, op, &commutes));
     TRY(set_text(&call, TEXT_KEY, key));
     TRY(set_text(&call, TEXT_VALUE, value));
-    TRY(kjit_output_find(&call, bins, bin_count, "the array of bins", false, &array));
+    TRY(kjit_output_find(&call, bins, bin_count, "the array of bins", false, &target.array));
     bool has_atomics = commutes && op.kind != KJIT_OPERATOR_PRODUCT && kjit_operand_is_real(bins) &&
                        (result_size(&call) == 4 || result_size(&call) == 8);
     call.form = has_atomics ? &atomic : &in_order;
     TRY(kjit_call_plan(&call));
-    TRY(kjit_inputs_check(&call, &array, OVERLAP_NONE, &overlaps));
+    TRY(open_target(&call, OVERLAP_NONE, &target));
     if (!bin_count) return KJIT_OK;
-    if (!has_atomics) return bin_in_order(&call, bin_count);
-    if (op.kind == KJIT_OPERATOR_SUM && !strcmp(kjit_operand_type(bins), "float"))
-        return bin_by_doubles(&call, bin_count);
-    return bin_atomically(&call, (void *)array.start, bin_count);
+    bool by_doubles =
+        has_atomics && op.kind == KJIT_OPERATOR_SUM && !strcmp(kjit_operand_type(bins), "float");
+    kjit_status status = by_doubles    ? bin_by_doubles(&call, target.address, bin_count)
+                         : has_atomics ? bin_atomically(&call, target.address, bin_count)
+                                       : bin_in_order(&call, target.address, bin_count);
+    return close_target(&call, &target, status);
 }

@@ -57,14 +57,15 @@ bool kjit_operand_is_real(const kjit_operand *operand) {
                        kjit_operand_type(operand));
 }
 
-static bool is_read_only(const struct call *call, size_t index) {
-    return !(call->writable >> index & 1) || (call->operands[index]->arg.type.flags & KJIT_TYPE_CONST);
+static bool is_read_only(const struct call *call, const struct plan *plan, size_t index) {
+    return !(call->writable >> index & 1) || plan->uses[index].is_shared ||
+           (call->operands[index]->arg.type.flags & KJIT_TYPE_CONST);
 }
 
 // What follows the type of an operand's elements.
-static const char *declarator(const struct call *call, size_t index) {
+static const char *declarator(const struct call *call, const struct plan *plan, size_t index) {
     if (!kjit_operand_is_array(call->operands[index])) return "";
-    return is_read_only(call, index) ? "const *" : "*";
+    return is_read_only(call, plan, index) ? "const *" : "*";
 }
 
 static void write_includes(const struct call *call, struct buffer *out) {
@@ -102,7 +103,7 @@ static void write_problem(const struct call *call, const struct plan *plan, stru
     }
     kjit_buffer_text(out, "struct kjit_operands {\n");
     for (size_t i = 0; i < call->operand_count; i++)
-        kjit_buffer_format(out, "kjit_element%zu %s%s;\n", i, declarator(call, i), plan->names[i]);
+        kjit_buffer_format(out, "kjit_element%zu %s%s;\n", i, declarator(call, plan, i), plan->names[i]);
     write_function(call, TEXT_STATEMENT, "void kjit_statement(const long long i)", out);
     write_function(call, TEXT_CONDITION, "bool kjit_condition(const long long i)", out);
     write_function(call, TEXT_KEY, "auto kjit_key(const long long i)", out);
@@ -127,7 +128,8 @@ static void write_problem(const struct call *call, const struct plan *plan, stru
 
 // Each operand is a parameter, so that a launch checks it, and can compile it in. Numbers are spelled out,
 // since kjit reads the signature of such a kernel from its symbol, which is quicker than to ask the compiler.
-static void write_kernel(const struct call *call, const struct kernel_form *kernel, struct buffer *out) {
+static void write_kernel(const struct call *call, const struct plan *plan, const struct kernel_form *kernel,
+                         struct buffer *out) {
     kjit_buffer_format(out, "__global__ void __launch_bounds__(%s) %s(", kernel->bounds, kernel->name);
     for (size_t i = 0; i < call->operand_count; i++) {
         const kjit_operand *operand = call->operands[i];
@@ -135,7 +137,7 @@ static void write_kernel(const struct call *call, const struct kernel_form *kern
             kjit_buffer_format(out, "kjit_element%zu ", i);
         else
             kjit_buffer_format(out, "%s ", kjit_operand_type(operand));
-        kjit_buffer_format(out, "%s%skjit_%zu, ", declarator(call, i),
+        kjit_buffer_format(out, "%s%skjit_%zu, ", declarator(call, plan, i),
                            kernel->has_restrict && kjit_operand_is_array(operand) ? "__restrict__ " : "", i);
     }
     if (kernel->has_output) {
@@ -156,7 +158,7 @@ static void write_source(const struct call *call, const struct plan *plan, struc
         kjit_buffer_format(out, "#define %s %d\n", form->constants[i], call->constants[i]);
     if (form->declarations) kjit_buffer_format(out, "%s\n", form->declarations);
     for (size_t i = 0; i < MOST_KERNELS && form->kernels[i].name; i++)
-        write_kernel(call, &form->kernels[i], out);
+        write_kernel(call, plan, &form->kernels[i], out);
 }
 
 // Retells one line of the compiler's log, if it is an error, and says whether it was.
@@ -174,9 +176,11 @@ static bool retell_line(const struct call *call, struct bytes line, bool takes_o
                            BYTES_ARGS(message));
         return true;
     }
+    const char *own_cause = kjit_call_has_options(call) ? "its types do not suit it, or a -D takes a name of "
+                                                          "kjit's kernels, and belongs in .code as a #define"
+                                                        : "its types do not suit it";
     if (is_own || kjit_starts_with(place.data, "the operands"))
-        kjit_buffer_format(out, "%s: %.*s\n",
-                           is_own ? "its types do not suit it" : "in the operands' names or types",
+        kjit_buffer_format(out, "%s: %.*s\n", is_own ? own_cause : "in the operands' names or types",
                            BYTES_ARGS(message));
     else
         kjit_buffer_format(out, "%.*s\n", BYTES_ARGS(line));
@@ -200,9 +204,16 @@ static kjit_status retell(const struct call *call, const struct plan *plan) {
     kjit_buffer_text(&text, "The names are: long long i");
     for (size_t i = 0; i < call->operand_count; i++) {
         bool points = kjit_operand_is_array(call->operands[i]);
-        kjit_buffer_format(&text, ", %s%s %s%s", points && is_read_only(call, i) ? "const " : "",
+        kjit_buffer_format(&text, ", %s%s %s%s", points && is_read_only(call, plan, i) ? "const " : "",
                            kjit_operand_type(call->operands[i]), points ? "*" : "", plan->names[i]);
     }
+    for (size_t i = 0; call->texts[TEXT_STATEMENT] && i < call->operand_count; i++)
+        if (plan->uses[i].is_shared && kjit_operand_is_array(call->operands[i]))
+            kjit_buffer_format(
+                &text,
+                "\n%s is const, since one i could read what another writes. Write to another array, or "
+                "name each part, as in KJIT_NAMED(upper, %s + half). If no two meet, index it by a copy of i",
+                plan->names[i], plan->names[i]);
     kjit_status status = text.failed ? FAIL_NO_MEMORY() : FAIL(KJIT_ERROR_COMPILE, "%s", text.data);
     kjit_buffer_free(&text);
     return status;

@@ -1,5 +1,5 @@
 // Reads a call's texts, once for each plan: the operands' names from the macro's own arguments, and how each
-// pointer is indexed. Where the tokens leave any doubt, a pointer counts as used anywhere.
+// pointer is indexed. Where more may be going on than the tokens show, the plan is in doubt.
 #include "base/cxx/lexer.h"
 #include "ops/algorithm/call.h"
 
@@ -113,46 +113,85 @@ static bool ends_value(struct token token) {
     return token.kind == TOKEN_NUMBER || kjit_token_among(token, "] &");
 }
 
+// Whether the subscript that follows is the left side of an assignment.
+static bool is_assigned(struct lexer after) {
+    (void)kjit_token_skip_lines(&after);
+    (void)kjit_token_group(&after, '[', ']');
+    struct token token = kjit_token_skip_lines(&after);
+    if (token.kind == TOKEN_SIGN && strchr("+-*/%&|^", *token.text)) token = kjit_token_next(&after);
+    return kjit_token_is(token, "=") && !kjit_token_is(kjit_token_next(&after), "=");
+}
+
+// Follows whether a text's tokens are evaluated for every i.
+struct flow {
+    bool is_sure, may_have_left;
+    size_t depth;
+};
+
+static void follow(struct flow *flow, struct token last, struct token token) {
+    bool doubles = kjit_token_among(token, "& |") && last.text && *last.text == *token.text;
+    flow->depth += kjit_token_among(token, "( {");
+    flow->depth -= kjit_token_among(token, ") }");
+    flow->may_have_left |= kjit_token_among(token, "return goto");
+    if (!flow->depth && kjit_token_is(last, ";")) flow->is_sure = true;
+    if (doubles || flow->may_have_left ||
+        kjit_token_among(token, "? { and or if else for while switch do sizeof decltype"))
+        flow->is_sure = false;
+}
+
 static void find_use(const char *text, const char *name, bool is_unconditional, struct use *use) {
     struct lexer lexer = kjit_lexer(kjit_bytes(text));
     struct token before = {0}, last = {0};
+    struct flow flow = {.is_sure = true};
+    bool at_i = false, elsewhere = false, is_read = false;
     for (struct token token; (token = kjit_token_skip_lines(&lexer)).kind != TOKEN_END;
          before = last, last = token) {
-        bool doubles = kjit_token_among(token, "& |") && last.text && *last.text == *token.text;
-        if (doubles || kjit_token_among(token, "? { if for while switch do return goto sizeof decltype"))
-            is_unconditional = false;
+        follow(&flow, last, token);
         // The text declares an i of its own.
-        if (kjit_token_is(token, "i") && last.kind == TOKEN_WORD && !kjit_token_among(last, "return else")) {
-            *use = (struct use){0};
+        if (kjit_token_is(token, "i") && last.kind == TOKEN_WORD &&
+            !kjit_token_among(last, "return else and or not")) {
+            *use = (struct use){.is_bare = true};
             return;
         }
         if (!kjit_token_is(token, name) || kjit_token_is(last, ".")) continue;
+        struct lexer after = lexer;
         bool takes_address = kjit_token_is(last, "&") && !ends_value(before);
-        if (is_at_i(lexer) && !takes_address)
-            use->at_every_i |=
-                is_unconditional && !(kjit_token_among(last, "> :") &&
-                                      kjit_token_among(before, "- :")); // After -> or ::, it is another.
-        else
-            use->only_at_i = false;
+        bool is_element = !takes_address && kjit_token_is(kjit_token_skip_lines(&after), "[");
+        bool is_own = is_element && is_at_i(lexer);
+        use->only_at_i &= is_own;
+        use->is_bare |= !is_element;
+        // After -> or ::, it is another.
+        if (kjit_token_among(last, "> :") && kjit_token_among(before, "- :")) continue;
+        use->at_every_i |= is_own && is_unconditional && flow.is_sure;
+        at_i |= is_own;
+        elsewhere |= is_element && !is_own;
+        is_read |= is_element && !is_assigned(lexer);
     }
+    use->is_shared |= at_i && elsewhere && is_read;
 }
 
-// Whether a macro that the source defines has this name in it, and so may use the operand unseen.
-static bool is_in_macro(const char *source, const char *name) {
-    struct lexer lexer = kjit_lexer(kjit_bytes(source ? source : ""));
-    bool in_definition = false;
-    for (struct token token, last = {0}; (token = kjit_token_next(&lexer)).kind != TOKEN_END; last = token) {
-        if (token.kind == TOKEN_NEWLINE && !kjit_token_is(last, "\\")) in_definition = false;
-        in_definition |= kjit_token_is(last, "#") && kjit_token_is(token, "define");
-        if (in_definition && kjit_token_is(token, name)) return true;
+// Whether code has a directive, or can get from an element to its neighbours by an address or a reference. A
+// text can also give `i` another meaning, within braces.
+static bool may_hide_uses(const char *code, bool is_text) {
+    struct lexer lexer = kjit_lexer(kjit_bytes(code ? code : ""));
+    for (struct token token, last = {0}; (token = kjit_token_skip_lines(&lexer)).kind != TOKEN_END;
+         last = token) {
+        bool is_and = is_text && (ends_value(last) || kjit_token_is(kjit_token_peek(lexer), "&"));
+        if (kjit_token_among(token, "# this bitand") || (kjit_token_is(token, "&") && !is_and) ||
+            (is_text && last.text && kjit_token_is(token, "{")))
+            return true;
     }
     return false;
 }
 
+static bool is_in_doubt(const struct call *call) {
+    bool doubts = may_hide_uses(call->settings.code, false) || kjit_call_has_options(call);
+    for (enum text which = 0; which < TEXTS; which++) doubts |= may_hide_uses(call->texts[which], true);
+    return doubts;
+}
+
 static struct use use_of(const struct call *call, const char *name) {
-    struct use use = {.only_at_i = !is_in_macro(call->settings.code, name)};
-    for (const kjit_header *it = call->settings.headers; it && it->name; it++)
-        use.only_at_i &= !is_in_macro(it->code, name);
+    struct use use = {.only_at_i = true};
     bool is_first = true;
     for (enum text which = 0; which < TEXTS; which++) {
         bool is_shadowed = which == TEXT_OPERATOR && kjit_is_among(kjit_bytes(name), "a b");
@@ -170,5 +209,6 @@ kjit_status kjit_texts_read(const struct call *call, struct arena *arena, struct
         TRY(name_operand(call, i, arena, plan));
         plan->uses[i] = use_of(call, plan->names[i]);
     }
+    plan->is_in_doubt = is_in_doubt(call);
     return KJIT_OK;
 }

@@ -107,6 +107,73 @@ DEVICE_TEST(overruns_and_harmful_overlaps_are_refused) {
     ck_assert(on_host[0] == 0 && on_host[1] == -1);
 }
 
+DEVICE_TEST(a_statement_cannot_write_what_another_index_reads) {
+    kjit_device *gpu = test_device();
+    int *x = shared_memory(100 * sizeof *x), *y = x + 50, *few = shared_memory(4 * sizeof *few), half = 50;
+    setenv("KJIT_COMPILER", "nvrtc", 1);
+    FAILS(kjit_for_each(gpu, NULL, 40, "if (i) x[i] += x[i - 1]", x), KJIT_ERROR_COMPILE,
+          "x is const, since");
+    FAILS(kjit_for_each(gpu, NULL, 40, "y[i] = x[i + 51]", x, y), KJIT_ERROR_ARGUMENT, "x and y overlap");
+    FAILS(kjit_for_each(gpu, NULL, 9, "((int4 *)y)[i] = ((int4 *)x)[i]", x, KJIT_NAMED(y, x + 4)),
+          KJIT_ERROR_ARGUMENT, "x and y overlap");
+    FAILS(kjit_for_each(gpu, NULL, 40, "int t = x[i] ? 1 : 2; few[i] = t;", x, few), KJIT_ERROR_ARGUMENT,
+          "few runs past the end");
+    OK(kjit_for_each(gpu, NULL, 50, "x[i] = 1; x[i + half] += 2; i < 4 and (few[i] = 3);", x, half, few));
+    OK(kjit_synchronize(gpu));
+    ck_assert(x[49] == 1 && x[99] == 2 && few[3] == 3);
+}
+
+DEVICE_TEST(reads_that_the_texts_hide_are_safe_in_place) {
+    kjit_device *gpu = test_device();
+    size_t n = 10300, kept; // Two tiles.
+    int *given = random_ints(n), *x, *got = shared_memory(n * sizeof *got), sum = 0;
+    OK(kjit_upload(gpu, &x, given, n));
+    OK(kjit_scan(gpu, NULL, n, x, KJIT_SUM, "MIRRORED", x, n,
+                 KJIT_USING(.options = (const char *[]){"-DMIRRORED=x[n-1-i]", NULL})));
+    OK(kjit_copy(gpu, got, x, n));
+    for (size_t i = 0; i < n; i++) HOLDS(got[i] == (sum += given[n - 1 - i]), n, i);
+
+    OK(kjit_copy(gpu, x, given, n));
+    OK(kjit_select(gpu, NULL, n, x, &kept, "i >= n - 9", "back(x[i], n - 10)", x, n,
+                   KJIT_USING(.code = "__device__ int back(const int &at, long by) { return (&at)[-by]; }")));
+    OK(kjit_copy(gpu, got, x, n));
+    for (size_t i = 0; i < n; i++) HOLDS(kept == 9 && got[i] == given[i + (i < 9)], n, i);
+
+    OK(kjit_copy(gpu, x, given, n));
+    OK(kjit_reduce_bins(gpu, NULL, 4, x + 4, 4, KJIT_SUM, "3 - i", "(&(x[i]))[4]", x));
+    OK(kjit_copy(gpu, got, x + 4, 4));
+    for (size_t i = 0; i < 4; i++) HOLDS(got[i] == given[7 - i], 4, i);
+    FAILS(kjit_scan(gpu, NULL, n, x, KJIT_SUM, "end[-1 - i]", KJIT_NAMED(end, x + n)), KJIT_ERROR_ARGUMENT,
+          "may overlap end");
+}
+
+static int value_of(const char *more_options) {
+    int value;
+    OK(kjit_reduce(test_device(), NULL, 1, &value, KJIT_SUM, "BASE + MORE",
+                   KJIT_USING(.code = "#include <base.h>", .more_options = more_options)));
+    return value;
+}
+
+DEVICE_TEST(an_edited_header_or_another_option_is_a_new_module) {
+    test_write("base.h", "#define BASE 10\n");
+    ck_assert_int_eq(value_of("-I. -DMORE=1"), 11);
+    setenv("KJIT_OPTIONS", "-I. -DMORE=2", 1);
+    ck_assert_int_eq(value_of(NULL), 12);
+    test_write("base.h", "#define BASE 200\n");
+    ck_assert_int_eq(value_of(NULL), 202);
+}
+
+DEVICE_TEST(the_callers_functions_do_not_replace_kjits) {
+    struct card {
+        int rank;
+    } sum;
+    OK(kjit_reduce(test_device(), NULL, 100, KJIT_AS(&sum, Card), KJIT_OPERATOR("{a.rank + b.rank}", "{0}"),
+                   "shuffle(Card{1}, 2)",
+                   KJIT_USING(.code = "struct Card { int rank; };\n"
+                                      "__device__ Card shuffle(Card c, int by) { return {c.rank + by}; }")));
+    ck_assert_int_eq(sum.rank, 300);
+}
+
 DEVICE_TEST(a_graph_has_its_own_scratch_and_can_be_replayed) {
     kjit_device *gpu = test_device();
     size_t n = 11000, *kept = shared_memory(sizeof *kept), plain;
