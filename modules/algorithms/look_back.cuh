@@ -62,7 +62,8 @@ struct Tree {
 template <class P, class T> __device__ T look_back(const P &p, Tree tree, T warp_total, bool curious = true) {
     constexpr int LEVELS = BLOCK_WARPS - 1;          // Enough for 2^35 blocks.
     __shared__ Array<T, LEVELS + BLOCK_WARPS> parts; // In order: the levels from the top, and then the warps.
-    int lane = threadIdx.x % 32, warp = warp_number();
+    // The shuffle shows that all lanes agree, which spares a second copy of the code for a divided warp.
+    int lane = threadIdx.x % 32, warp = __shfl_sync(ALL_LANES, threadIdx.x / 32, 0);
     if (lane == 31) parts[LEVELS + warp] = warp_total;
     __syncthreads();
 

@@ -13,7 +13,7 @@ __device__ void select(const P &p, Index count, typename P::kjit_result *out, u6
     typedef typename P::kjit_result T;
     constexpr int RUN = 32 * ITEMS * ROUNDS, TILE = BLOCK_WARPS * RUN;
     __shared__ Array<T, RUN == 32 ? 1 : TILE> tile;
-    u32 lane = threadIdx.x % 32, run = warp_number() * RUN, packed = 0, rank = 0;
+    u32 lane = threadIdx.x % 32, run = threadIdx.x / 32 * RUN, packed = 0, rank = 0;
     Index first = (Index)blockIdx.x * TILE;
     u32 last = (u32)min(count - first, (Index)TILE) - 1;
 

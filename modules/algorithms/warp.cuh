@@ -45,11 +45,6 @@ template <class To, class From> __device__ To bits_as(const From &from) {
     }
 }
 
-// The compiler knows that all lanes get the same, and so makes no second copy of code for a divided warp.
-__device__ inline u32 warp_number() {
-    return __shfl_sync(ALL_LANES, threadIdx.x / 32, 0);
-}
-
 // The prefix keeps a function of the caller's, for the caller's type, from being taken in its place.
 template <class T> __device__ T kjit_shuffle(const T &x, int from_lane) {
     Words<T> words = bits_as<Words<T>>(x);
