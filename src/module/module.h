@@ -72,8 +72,7 @@ struct generation {
 
 // The thread that builds what a module has learnt.
 struct learning {
-    atomic_bool
-        is_taken; // A lock that nobody waits for. It guards the next three, and each kernel's learner.
+    atomic_bool is_taken; // A lock that nobody waits for. It guards the next three, and the learners.
     bool has_started;
     pid_t owner; // The process that has the thread, or 0.
     pthread_t thread;

@@ -128,12 +128,19 @@ DEVICE_TEST(a_variant_that_awaits_its_load_is_dropped_by_a_reload) {
     ck_assert_int_eq(test_int_at(program.out), 42);
 }
 
+// The thread that builds never ends, however long the exit takes.
+static void hold_the_builder(kjit_log_level level, const char *message, void *user) {
+    (void)level, (void)user;
+    if (strstr(message, "specialised")) pause();
+}
+
 EMULATOR_TEST(a_program_may_exit_during_a_build) {
     int status;
     setenv("KJIT_SPECIALIZE", "1", 1);
     pid_t child = fork();
     if (child == 0) {
         struct program program = begin();
+        kjit_set_log_callback(hold_the_builder, NULL);
         for (int i = 0; i < 10; i++) launch(&program, 10, NULL);
         exit(42);
     }
