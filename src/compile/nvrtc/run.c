@@ -140,10 +140,11 @@ static kjit_status add_headers(struct staging *staging, const struct nvrtc_input
         TRY(add_header(staging, PRELUDE_NAME, input->prelude));
         TRY(add_option(staging, OPTION_PRE_INCLUDE, "", PRELUDE_NAME));
     }
-    for (size_t i = 0; i < includes->inclusions.count; i++)
-        if (includes->inclusions.items[i].reference->is_option)
-            TRY(add_option(staging, OPTION_PRE_INCLUDE, "",
-                           kjit_stage_pre_include(&staging->stage, &includes->inclusions.items[i])));
+    for (size_t i = 0; i < includes->inclusions.count; i++) {
+        const struct inclusion *it = &includes->inclusions.items[i];
+        if (it->reference->is_option && !(staging->blanks_toolkit && it->outcome == FOUND_SYSTEMS))
+            TRY(add_option(staging, OPTION_PRE_INCLUDE, "", kjit_stage_pre_include(&staging->stage, it)));
+    }
     return KJIT_OK;
 }
 

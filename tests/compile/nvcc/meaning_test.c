@@ -156,6 +156,7 @@ static const struct source_case {
      {0}},
     {NVCC, GIVES("NAME_MAX"), {"-DNAME_MAX=64"}},
     {NVCC, GIVES("BUFSIZ"), {"-DBUFSIZ=64"}},
+    {NVRTC, GIVES("sizeof(CUdeviceptr)"), {"-include", "cuda.h"}},
     {NVCC, GIVES("O_RDWR"), {"-include", "fcntl.h"}},
     {NVCC, GIVES("ENOSYS"), {"-include", "errno.h"}},
     {NVCC, TESTS("ifdef UINT32_MAX"), {"-include", "memory"}},
@@ -222,6 +223,7 @@ static const struct source_case {
 };
 
 static void expect_same(const long long *got, const long long *wanted) {
+    ck_assert_ptr_nonnull(wanted);
     ck_assert_msg(got, "%s", kjit_last_error());
     for (size_t i = 0; i < MOST_VALUES; i++)
         ck_assert_msg(got[i] == wanted[i], "value %zu is %lld (%#llx), and nvcc's is %lld (%#llx)", i, got[i],
