@@ -116,7 +116,7 @@ TEST(names_stay_inert) {
                "struct Ab { int c; };\n"
                "template <char C> __global__ void t(div_t d, Ab kjit_args, int unix) {}\n"
                "__global__ void k(E e) {}\n__device__ void k(float) {}");
-    SUCCEEDS("kjit header 9* --instantiate \"t<'\\\"'>\" '-DX=\"*/ ?\?/ \\\\\"' -o odd.h");
+    SUCCEEDS("kjit header 9* --compiler nvrtc --instantiate \"t<'\\\"'>\" '-DX=\"*/ ?\?/ \\\\\"' -o odd.h");
     expect_compiles("#include <complex.h>\n#include \"odd.h\"\ndiv_t_ mine;\n"
                     "void g(void) { m9_ptr_xc3xa4_k(NULL, NULL, EOF_); }\n");
     SUCCEEDS("kjit header 9* --name \"$(printf 'a\\n#error\\\\')\" -o odd.h");
