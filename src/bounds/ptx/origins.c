@@ -109,7 +109,8 @@ static struct transfer loaded(struct code *code, const struct statement *load, c
     bool is_pointer = code->info && (size_t)variable->param < code->info->param_count &&
                       code->info->param_types[variable->param].kind == KJIT_KIND_POINTER;
     return (struct transfer){
-        TRANSFER_ROOT, .origin = {ORIGIN_ROOT, root_of(code, variable, true, (uint32_t)at), is_pointer}};
+        TRANSFER_ROOT,
+        .origin = {ORIGIN_ROOT, root_of(code, variable, true, (uint32_t)at), .is_pointer = is_pointer}};
 }
 
 static struct transfer copied(struct code *code, const struct operand *from) {
@@ -135,8 +136,9 @@ static struct transfer computed(struct code *code, const struct statement *state
     const struct transfer none = {.origin = NUMBER};
     if (bits != 32 && bits != 64) return none;
     if (statement->piece)
-        return (struct transfer){TRANSFER_ROOT,
-                                 .origin = {ORIGIN_ROOT, root_of(code, statement->piece, false, 0), true}};
+        return (struct transfer){
+            TRANSFER_ROOT,
+            .origin = {ORIGIN_ROOT, root_of(code, statement->piece, false, 0), .is_pointer = true}};
     if (is_op(statement, "mapa alloca") || (count == 2 && kjit_is_among(operands[1].text, "%reserved_smem*")))
         return (struct transfer){TRANSFER_ALL, .origin = POINTER};
     if (count < 2 || kjit_bounds_has(statement, "f16* bf16* f32* f64 cc")) return none;

@@ -9,7 +9,7 @@
 
 static const char *const SPACES[] = {"reg", "param", "local", "shared", "global", "const"};
 
-static const char *format_list(struct code *code, const char *format, va_list args) {
+KJIT_PRINTF(2, 0) static const char *format_list(struct code *code, const char *format, va_list args) {
     va_list again;
     va_copy(again, args);
     size_t size = (size_t)vsnprintf(NULL, 0, format, again) + 1;
