@@ -14,6 +14,13 @@ typedef kjit_status (*assembler)(const void *argument, kjit_image *image);
 kjit_status kjit_bounds_load(const kjit_device *device, kjit_image *image, assembler assemble,
                              const void *argument, void **module);
 
+// Notes the allocations that a launch into a graph holds to extents, which must not outlive them.
+kjit_status kjit_bounds_note_needs(kjit_device *device, struct capture *capture,
+                                   const struct function *function, void *const *params);
+
+// Tells a kernel that is running of the allocations since its launch.
+kjit_status kjit_bounds_refresh(const kjit_device *device);
+
 // Logs that launches by a native handle are not checked.
 void kjit_bounds_note_native(const kjit_device *device, const char *name);
 

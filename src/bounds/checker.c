@@ -72,6 +72,20 @@ static kjit_status join(struct checker *checker, struct checked_module *module) 
     return KJIT_OK;
 }
 
+// A module that is loaded from the same image has the cubin already, whatever the cache does.
+static kjit_status share_cubin(struct checker *checker, kjit_image *image) {
+    kjit_status status = KJIT_OK;
+    pthread_mutex_lock(&checker->lock);
+    const struct checked_module *module = checker->modules;
+    while (module && module->image->lender != image->lender) module = module->next;
+    if (module && module->image->cubin.size) {
+        image->arch = module->image->arch;
+        status = kjit_arena_keep(&image->arena, module->image->cubin, &image->cubin);
+    }
+    pthread_mutex_unlock(&checker->lock);
+    return status;
+}
+
 static kjit_status load_checked(struct checker *checker, kjit_image *image, assembler assemble,
                                 const void *argument, void **out) {
     const kjit_device *device = checker->layer.device;
@@ -83,7 +97,8 @@ static kjit_status load_checked(struct checker *checker, kjit_image *image, asse
     TRY(list_twins(module));
     image->ptx = module->code.ptx;
     image->cubin = (struct bytes){0};
-    if (device->context) TRY(assemble(argument, image));
+    TRY(share_cubin(checker, image));
+    if (device->context && !image->cubin.size) TRY(assemble(argument, image));
     kjit_image_seal(image, image->lender->info.origin);
     TRY(device->backend->load(device->self, image, &module->handle));
     pthread_mutex_lock(&checker->lock);
@@ -135,7 +150,7 @@ static void unload(void *self, void *handle) {
     BELOW(checker, unload, handle);
     if (!module) return;
     pthread_mutex_lock(&checker->lock);
-    kjit_checker_collect(checker);
+    (void)kjit_checker_collect(checker);
     struct checked_module **link = &checker->modules;
     while (*link != module) link = &(*link)->next;
     *link = module->next;
@@ -149,12 +164,13 @@ static kjit_status review(void *self, kjit_status status) {
     if (status != KJIT_OK && status != KJIT_ERROR_CONTEXT_LOST) return status;
     char *fault = status == KJIT_OK ? NULL : strdup(kjit_last_error());
     pthread_mutex_lock(&checker->lock);
-    kjit_checker_collect(checker);
+    kjit_status collected = kjit_checker_collect(checker);
     const char *finding = checker->finding;
     checker->finding = NULL;
     pthread_mutex_unlock(&checker->lock);
     if (fault) kjit_set_error("%s%s%s", finding ? finding : "", finding ? "; and then: " : "", fault);
     if (finding && status == KJIT_OK) status = FAIL(KJIT_ERROR_OUT_OF_BOUNDS, "%s", finding);
+    if (status == KJIT_OK) status = collected;
     free(fault);
     free((void *)finding);
     return status;

@@ -59,6 +59,7 @@ struct checker {
     size_t table_bytes;
     struct checked_module *modules;
     uint64_t module_count;
+    bool is_claimed;     // The record of a bad access has been read, and kernels do not know that yet.
     const char *finding; // Of a module that has been unloaded since. It is from malloc.
 };
 
@@ -88,7 +89,7 @@ void kjit_checker_free_tables(struct checker *checker);
 void kjit_checker_watch_launches(struct backend *backend);
 
 // report.c. Takes what kernels have recorded, and makes it `finding` unless there is one. The caller holds
-// the lock.
-void kjit_checker_collect(struct checker *checker);
+// the lock. What fails is tried again by the next call.
+kjit_status kjit_checker_collect(struct checker *checker);
 
 #endif

@@ -2,6 +2,7 @@
 // that its launches were recorded with.
 #include "bounds/checker.h"
 
+#include "bounds/bounds.h"
 #include "device/allocations.h"
 
 #include <kjit/debug.h>
@@ -47,10 +48,37 @@ static kjit_status find_extent(struct checker *checker, const char *pointer, str
     return block ? KJIT_OK : find_foreign(checker, pointer, out);
 }
 
-static kjit_status find_word(struct checker *checker, struct twin *twin, const struct pointer_word *word,
-                             const struct launch *launch, void *const *params, struct extent *out) {
+static const char *pointer_at(const struct pointer_word *word, void *const *params) {
     const char *pointer;
     memcpy(&pointer, (const char *)params[word->param] + word->offset, sizeof pointer);
+    return pointer;
+}
+
+kjit_status kjit_bounds_note_needs(kjit_device *device, struct capture *capture,
+                                   const struct function *function, void *const *params) {
+    for (size_t i = 0; function->twin && i < function->twin->kernel->words.count; i++) {
+        const struct pointer_word *word = &function->twin->kernel->words.items[i];
+        struct allocation allocation;
+        if (!word->is_moved && kjit_allocations_find(pointer_at(word, params), &allocation))
+            TRY(kjit_capture_needs_memory(capture, device, (const void *)allocation.start));
+    }
+    return KJIT_OK;
+}
+
+static kjit_status publish(struct checker *checker) {
+    pthread_mutex_lock(&checker->lock);
+    kjit_status status = kjit_checker_publish(checker);
+    pthread_mutex_unlock(&checker->lock);
+    return status;
+}
+
+kjit_status kjit_bounds_refresh(const kjit_device *device) {
+    return device->checks_bounds ? publish(checker_of(device->self)) : KJIT_OK;
+}
+
+static kjit_status find_word(struct checker *checker, struct twin *twin, const struct pointer_word *word,
+                             const struct launch *launch, void *const *params, struct extent *out) {
+    const char *pointer = pointer_at(word, params);
     TRY(find_extent(checker, pointer, out));
     const kjit_arg *arg = launch->args ? &launch->args[word->param] : NULL;
     if (arg && arg->type.kind == KJIT_KIND_POINTER && (arg->type.pointee_kind & KJIT_MARK_VIEW) && pointer &&
@@ -83,10 +111,8 @@ static kjit_status launch_twin(struct checker *checker, struct twin *twin, const
                                          extents[word->earlier].end - (uint64_t)word->high};
     }
     params[kernel->param_count] = extents;
-    pthread_mutex_lock(&checker->lock);
-    kjit_status status = kjit_checker_publish(checker);
-    pthread_mutex_unlock(&checker->lock);
-    return status == KJIT_OK ? BELOW(checker, launch, &twin->function, launch, params) : status;
+    TRY(publish(checker));
+    return BELOW(checker, launch, &twin->function, launch, params);
 }
 
 static kjit_status launch_kernel(void *self, struct function *function, const struct launch *launch,
@@ -155,10 +181,8 @@ static kjit_status occupancy(void *self, struct function *function, int threads,
 
 static kjit_status graph_launch(void *self, void *graph, void *stream) {
     struct checker *checker = checker_of(self);
-    pthread_mutex_lock(&checker->lock);
-    kjit_status status = kjit_checker_publish(checker);
-    pthread_mutex_unlock(&checker->lock);
-    return status == KJIT_OK ? BELOW(checker, graph_launch, graph, stream) : status;
+    TRY(publish(checker));
+    return BELOW(checker, graph_launch, graph, stream);
 }
 
 void kjit_checker_watch_launches(struct backend *backend) {

@@ -89,7 +89,7 @@ static void describe(struct checker *checker, struct buffer *out, const struct a
         kjit_buffer_format(out, "'s member at offset %" PRIu32, word->offset);
 }
 
-void kjit_checker_collect(struct checker *checker) {
+kjit_status kjit_checker_collect(struct checker *checker) {
     for (enum record_kind kind = 0; kind < RECORD_KINDS; kind++) {
         volatile struct access_record *shared = &checker->records[kind];
         if (!shared->is_ready) continue;
@@ -98,13 +98,17 @@ void kjit_checker_collect(struct checker *checker) {
         struct buffer text = {0};
         describe(checker, &text, &record, kind);
         if (kind == RECORD_UNKNOWN) WARN(checker, "%s", kjit_buffer_string(&text));
-        if (kind == RECORD_BAD && !checker->finding) checker->finding = strdup(kjit_buffer_string(&text));
+        if (kind == RECORD_BAD && !checker->finding && !text.failed)
+            checker->finding = strdup(kjit_buffer_string(&text));
         kjit_buffer_free(&text);
-        if (kind == RECORD_BAD && !checker->finding) continue;
+        if (kind == RECORD_BAD && !checker->finding) return FAIL_NO_MEMORY();
         *shared = (struct access_record){0};
         // Unknown memory is named once.
-        if (kind == RECORD_BAD)
-            (void)kjit_checker_write(checker, &checker->state->is_claimed[kind], &(uint32_t){0},
-                                     sizeof(uint32_t));
+        if (kind == RECORD_BAD) checker->is_claimed = true;
     }
+    if (checker->is_claimed)
+        TRY(kjit_checker_write(checker, &checker->state->is_claimed[RECORD_BAD], &(uint32_t){0},
+                               sizeof(uint32_t)));
+    checker->is_claimed = false;
+    return KJIT_OK;
 }

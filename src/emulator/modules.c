@@ -16,9 +16,12 @@ static kjit_status identify_files(const kjit_image *image, struct ptx_module *pt
     for (size_t i = 0; i < ptx->files.count; i++) {
         struct source_file *file = &ptx->files.items[i];
         const struct named_file *found = kjit_names_find(&names, file->path);
-        file->toolkit = !found;
+        const char *given = found ? NULL : kjit_names_given_by_line(image, file->path);
+        file->toolkit = !found && !given;
         if (found)
             file->path = found->path, file->text = found->text;
+        else if (given)
+            file->path = given;
         else
             TRY(kjit_names_reveal(&names, image->toolchain.include_dirs, &file->path));
         file->is_memcpy_async = !found && strstr(file->path, "cuda/__memcpy_async/");

@@ -94,6 +94,35 @@ const struct named_file *kjit_names_find(const struct file_names *names, const c
     return file ? file : kjit_map_get(&names->by_name, name, strlen(name));
 }
 
+// A directive has a line number, a space, and the name in quotes.
+static bool gives_name(struct bytes text, const char *name) {
+    size_t size = strlen(name);
+    for (size_t at = 3; size && at + size < text.size; at++) {
+        const char *found = memmem(text.data + at, text.size - at - 1, name, size);
+        if (!found) break;
+        if (found[size] == '"' && found[-1] == '"' && found[-2] == ' ' && found[-3] >= '0' &&
+            found[-3] <= '9')
+            return true;
+        at = (size_t)(found - text.data);
+    }
+    return false;
+}
+
+static bool is_given_by_line(const kjit_image *image, const char *name) {
+    bool found = gives_name(image->recipe.source, name);
+    for (size_t i = 0; !found && i < image->recipe.headers.count; i++)
+        found = gives_name(image->recipe.headers.items[i].contents, name);
+    for (size_t i = 0; !found && i < image->inputs.count; i++)
+        found =
+            image->inputs.items[i].base != INPUT_TOOLKIT && gives_name(image->inputs.items[i].contents, name);
+    return found;
+}
+
+const char *kjit_names_given_by_line(const kjit_image *image, const char *name) {
+    if (is_given_by_line(image, name)) return name;
+    return *name == '/' && is_given_by_line(image, name + 1) ? name + 1 : NULL;
+}
+
 // A place is "name(12)" or "name:12" at the start of a line or after "from", and "name" after "line 12 of".
 static const struct named_file *place_at(const struct file_names *names, const char *log, const char *at) {
     enum { LONGEST_NAME = 1024 };

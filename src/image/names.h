@@ -44,6 +44,9 @@ kjit_status kjit_names_of_image(struct file_names *names, struct arena *arena, c
 // The user's file that a name in line information stands for, or NULL.
 const struct named_file *kjit_names_find(const struct file_names *names, const char *name);
 
+// The name that a #line of the user's gave, where a name in line information stands for one. Else NULL.
+const char *kjit_names_given_by_line(const kjit_image *image, const char *name);
+
 // Gives the places in a compiler's messages the paths that an editor can open.
 kjit_status kjit_names_reveal(const struct file_names *names, string_vector system_dirs, const char **log);
 

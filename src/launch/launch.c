@@ -2,6 +2,7 @@
 // variant if values are constant, and hands them to the back end. On a stream that is being captured, it also
 // notes what the graph will need.
 #include "base/settings.h"
+#include "bounds/bounds.h"
 #include "device/objects/object.h"
 #include "launch/arguments.h"
 #include "launch/shape.h"
@@ -29,6 +30,7 @@ __attribute__((noinline)) static kjit_status note_needs(kjit_device *device, str
         memcpy(&address, params[i], sizeof address);
         if (address) TRY(kjit_capture_needs_memory(capture, device, address));
     }
+    TRY(kjit_bounds_note_needs(device, capture, &binding->function, params));
     return binding->is_borrowed ? KJIT_OK : kjit_capture_needs(capture, binding->loaded->family);
 }
 

@@ -33,11 +33,8 @@ static kjit_status load_code(const kjit_device *device, const struct load_reques
     int64_t start = kjit_now_ns();
     TRY(device->checks_bounds ? kjit_bounds_load(device, image, assemble, request, handle)
                               : device->backend->load(device->self, image, handle));
-    const char *name = image->info.name;
-    if (image->obtain_ns)
-        kjit_profile_note(device, image->was_compiled ? KJIT_PROFILE_BUILD : KJIT_PROFILE_FETCH, name,
-                          (double)image->obtain_ns * 1e-9);
-    kjit_profile_note(device, KJIT_PROFILE_LOAD, name, (double)(kjit_now_ns() - start) * 1e-9);
+    kjit_profile_note_image(device, image);
+    kjit_profile_note(device, KJIT_PROFILE_LOAD, image->info.name, (double)(kjit_now_ns() - start) * 1e-9);
     return KJIT_OK;
 }
 

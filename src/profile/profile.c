@@ -3,6 +3,7 @@
 #include "profile/profile.h"
 
 #include "device/layer.h"
+#include "image/image.h"
 
 #include <unistd.h>
 
@@ -22,6 +23,7 @@ struct profiler {
     struct arena arena;
     row_vector rows;
     struct map by_name[KJIT_PROFILE_LOAD + 1];
+    struct map counted_images;
     struct timing *pending, **pending_end, *spare;
     size_t pending_count;
     bool is_printed;
@@ -159,6 +161,21 @@ void kjit_profile_note(const kjit_device *device, kjit_profile_kind kind, const 
     kjit_profile_row *row = count(profiler, kind, name);
     if (row) row->seconds += seconds;
     pthread_mutex_unlock(&profiler->lock);
+}
+
+void kjit_profile_note_image(const kjit_device *device, const kjit_image *image) {
+    struct profiler *profiler = image->obtain_ns ? kjit_layer_of(device->self, &kind_of_layer) : NULL;
+    if (!profiler) return;
+    // A later image may have the same address, but not the same time too.
+    const uint64_t identity[] = {(uintptr_t)image, (uint64_t)image->obtain_ns};
+    pthread_mutex_lock(&profiler->lock);
+    bool is_counted = kjit_map_get(&profiler->counted_images, (const char *)identity, sizeof identity);
+    char *key = is_counted ? NULL : kjit_arena_copy(&profiler->arena, identity, sizeof identity);
+    bool is_new = key && kjit_map_put(&profiler->arena, &profiler->counted_images, key, sizeof identity, key);
+    pthread_mutex_unlock(&profiler->lock);
+    if (is_new)
+        kjit_profile_note(device, image->was_compiled ? KJIT_PROFILE_BUILD : KJIT_PROFILE_FETCH,
+                          image->info.name, (double)image->obtain_ns * 1e-9);
 }
 
 kjit_status kjit_profile(kjit_device *device, size_t index, const kjit_profile_row **row) {

@@ -1,1 +1,2 @@
 kjit_sweep_suite(emulator/allocations)
+kjit_sweep_suite(bounds/allocations)

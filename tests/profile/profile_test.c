@@ -86,3 +86,17 @@ EMULATOR_TEST(options_from_the_environment_are_in_the_key_and_code_wins) {
     FAILS(module_load_or_build(test_device(), &(kjit_module_desc){.code = ADD}, &module), KJIT_ERROR_ARGUMENT,
           "KJIT_OPTIONS is \"--no-such\"");
 }
+
+DEVICE_TEST(an_image_is_built_once_however_often_it_is_loaded) {
+    kjit_device *device;
+    kjit_module *module, *again;
+    OK(kjit_device_open(&(kjit_device_desc){kjit_device_describe(test_device())->kind, .profile = KJIT_ON},
+                        &device));
+    OK(module_load_or_build(device, &(kjit_module_desc){.name = "test", .code = ADD}, &module));
+    OK(kjit_module_load(device, kjit_module_image(module), &again));
+    ck_assert_uint_eq(row_of(device, KJIT_PROFILE_LOAD, "test").count, 2);
+    ck_assert_uint_eq(row_of(device, KJIT_PROFILE_BUILD, "test").count +
+                          row_of(device, KJIT_PROFILE_FETCH, "test").count,
+                      1);
+    kjit_device_close(device);
+}

@@ -2,6 +2,7 @@
 // at a time, so there the test calls the host.
 #include "testing/waiting.h"
 
+#include "bounds/bounds.h"
 #include "emulator/host_call.h"
 #include "frame/memory.h"
 
@@ -21,6 +22,7 @@ static kjit_status answer_request(struct test_run *run) {
     TRY(read_channel(run));
     if (run->channel.__failure_count) return EXPECTATION_FAILED;
     TRY(kjit_test_serve(run, &answer));
+    TRY(kjit_bounds_refresh(run->device));
     return kjit_test_copy(run, ON_DEVICE(run, __answers), &answer, sizeof answer);
 }
 

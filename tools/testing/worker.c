@@ -41,7 +41,8 @@ static kjit_status build(struct test_module *module) {
     kjit_module *loaded;
     TRY(module_load_or_build(module->device, &module->desc, &loaded));
     module->image = kjit_image_retain((kjit_image *)kjit_module_image(loaded));
-    kjit_module_unload(loaded);
+    // On a GPU it stays, so that each test's own load finds its checked code assembled.
+    if (!kjit_device_native(module->device)) kjit_module_unload(loaded);
     return KJIT_OK;
 }
 

@@ -13,6 +13,9 @@
 
 #define EXTENTS "__kjit_extents" // The added parameter.
 
+#define ALL_END "0x7fffff0000000000" // The end of all memory. It leaves room for an offset.
+#define ALL_LIST "__kjit_all"        // A list of variables that has all memory as one.
+
 // Fills in the rest of the record at %kjit_at.
 #define FINISH_RECORD                                                            \
     "{ .reg .b32 %r; .reg .b64 %t;\n"                                            \

@@ -76,6 +76,12 @@ static const char *call_check(struct code *code, const struct question *question
     return COMPUTE(1, "setp.ne.u32 %s, 0", verdict);
 }
 
+static bool is_in_struct(const struct code *code, const struct root *root) {
+    size_t param = (size_t)root->symbol->param;
+    return code->info && param < code->info->param_count &&
+           code->info->param_types[param].kind == KJIT_KIND_STRUCT;
+}
+
 // Gives a predicate that says whether the access may be made.
 static const char *ask(struct code *code, const struct statement *statement, struct access *access,
                        const char *record) {
@@ -101,9 +107,12 @@ static const char *ask(struct code *code, const struct statement *statement, str
         extent.end = COMPUTE(64, "add.s64 %s, %" PRIu64, extent.start, source.root->symbol->declaration.size);
     }
     const struct root *root = source.root;
+    // An integer argument may be an offset from a pointer that was lost track of.
+    bool is_pointer = kjit_bounds_origin(code, access->address).is_pointer;
+    bool is_named = is_pointer || (root && is_in_struct(code, root));
     struct question question = {address, size_of(code, access), extent,
-                                site_of(code, statement, access, root)};
-    if (!root || (root->is_pointee && root->word < 0)) return call_check(code, &question);
+                                site_of(code, statement, access, is_named ? root : NULL)};
+    if (!root || (root->is_pointee && (root->word < 0 || !is_pointer))) return call_check(code, &question);
     if (root->is_pointee) code->kernel->words.items[root->word].is_followed = true;
     return compare_in_line(code, &question, record);
 }
@@ -128,15 +137,26 @@ static void write_exact(struct code *code, struct statement *statement, const ch
     kjit_bounds_write_carried(code, statement);
 }
 
+static void finish_record(struct code *code, const char *record) {
+    const char *done = kjit_bounds_label(code);
+    LINE("@%s bra %s;", COMPUTE(1, "setp.eq.u64 %s, 0", record), done);
+    LINE("{ .reg .b64 %%kjit_at; mov.b64 %%kjit_at, %s;", record);
+    LINE("st.global.b32 [%%kjit_at+36], %s;\n%s}\n%s:", code->kernel_number, FINISH_RECORD, done);
+}
+
+// A record that is claimed must be finished before any branch away, or no overrun would be reported again.
 void kjit_bounds_write_exactly(struct code *code, const struct stretch *stretch) {
-    const char *record = COMPUTE(64, "mov.b64 0"), *done = kjit_bounds_label(code);
+    const char *record = NULL;
     for (struct statement *it = stretch->first; it < stretch->end; it++) {
+        if (record && !it->is_movable) {
+            finish_record(code, record);
+            record = NULL;
+        }
+        if (it->access_count && !record) record = COMPUTE(64, "mov.b64 0");
         if (it->access_count)
             write_exact(code, it, record);
         else
             kjit_bounds_write_statement(code, it);
     }
-    LINE("@%s bra %s;", COMPUTE(1, "setp.eq.u64 %s, 0", record), done);
-    LINE("{ .reg .b64 %%kjit_at; mov.b64 %%kjit_at, %s;", record);
-    LINE("st.global.b32 [%%kjit_at+36], %s;\n%s}\n%s:", code->kernel_number, FINISH_RECORD, done);
+    if (record) finish_record(code, record);
 }

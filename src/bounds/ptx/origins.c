@@ -75,7 +75,8 @@ static struct transfer difference(struct code *code, const struct operand *left,
     if (a.kind != ORIGIN_NUMBER && !b.is_pointer)
         result = (struct transfer){TRANSFER_DIFFERENCE, left, right, LOADED};
     result.origin.less_root = b.root;
-    result.origin.less_pointer = !b.root && b.is_pointer;
+    // The distance between two pointers may be added to a third, which points where the second does.
+    result.origin.less_pointer = b.is_pointer && (!b.root || a.kind != ORIGIN_NUMBER);
     result.origin.less_loaded = !b.root;
     return result;
 }
@@ -181,10 +182,18 @@ static struct transfer computed(struct code *code, const struct statement *state
         join(kjit_bounds_origin(code, &operands[1]), kjit_bounds_origin(code, &operands[2]))};
 }
 
+// Such as the padding up to an alignment, which leads to no other memory.
+static bool is_small(const struct statement *statement) {
+    const struct operand *operands = statement->operands.items;
+    return is_op(statement, "and rem") && statement->operands.count == 3 &&
+           operands[2].shape == OPERAND_NUMBER && (uint64_t)operands[2].value <= 1024;
+}
+
 struct transfer kjit_bounds_transfer(struct code *code, const struct statement *statement,
                                      const struct use *written) {
     struct transfer transfer = computed(code, statement, written);
-    if (transfer.origin.is_pointer || is_op(statement, "setp ld ldu atom")) return transfer;
+    if (transfer.origin.is_pointer || is_op(statement, "setp ld ldu atom") || is_small(statement))
+        return transfer;
     for (size_t i = 1; i < statement->operands.count; i++)
         add_subtracted(&transfer.origin, kjit_bounds_origin(code, &statement->operands.items[i]));
     return transfer;

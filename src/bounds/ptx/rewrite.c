@@ -52,10 +52,10 @@ static void index_items(struct rewriting *rewriting, struct ptx_items *items) {
         const char *path = kjit_unquote(scratch, item->name);
         NEED(rewriting, file && path);
         const struct named_file *found = has_names ? kjit_names_find(&names, path) : NULL;
-        if (has_names && !found)
+        const char *given = found ? found->path : kjit_names_given_by_line(rewriting->image, path);
+        if (has_names && !given)
             require(rewriting, kjit_names_reveal(&names, rewriting->image->toolchain.include_dirs, &path));
-        *file = (struct place){kjit_arena_string(rewriting->arena, found ? found->path : path),
-                               .is_users = found};
+        *file = (struct place){kjit_arena_string(rewriting->arena, given ? given : path), .is_users = given};
         NEED(rewriting, file->file && kjit_map_put(scratch, &rewriting->files, (const char *)&item->number,
                                                    sizeof item->number, file));
     }
@@ -122,7 +122,8 @@ static void rewrite_routine(struct rewriting *rewriting, const struct ptx_item *
     kjit_bounds_parse(&code);
     kjit_bounds_classify(&code);
     if (code.kernel) {
-        // Nothing has been traced yet, so its calls pass no extents.
+        // Nothing has been traced yet, so its calls pass no extents, and must allow any address.
+        code.list = kjit_bounds_compute(&code, 64, "cvta.global.u64 " ALL_LIST);
         for (size_t i = 0; i < code.statements.count; i++)
             kjit_bounds_write_statement(&code, &code.statements.items[i]);
         kjit_buffer_add(&rewriting->text, header.data, header.size);

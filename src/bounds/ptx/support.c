@@ -12,6 +12,7 @@ _Static_assert(sizeof(struct table_entry) == 32 && sizeof(struct access_record) 
 //   2  that of an access, which the zone after an entry also holds
 static const char FIND[] =
     ".visible .global .align 8 .b64 " CHECKED_LINK "[2];\n"
+    ".global .align 8 .b64 " ALL_LIST "[4] = {0, 1, 1, " ALL_END "};\n"
     ".func (.param .align 8 .b8 extent[16]) __kjit_find(.param .b64 address_, .param .b32 mode_) {\n"
     "  .reg .pred %p, %q;\n"
     "  .reg .b32 %mode, %count, %half;\n"

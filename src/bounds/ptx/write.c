@@ -5,8 +5,6 @@
 #include <inttypes.h>
 #include <stdarg.h>
 
-#define ALL_END "0x7fffff0000000000" // It leaves room for an offset.
-
 static const char *const SPACES[] = {"reg", "param", "local", "shared", "global", "const"};
 
 KJIT_PRINTF(2, 0) static const char *format_list(struct code *code, const char *format, va_list args) {

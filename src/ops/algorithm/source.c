@@ -89,7 +89,7 @@ static void write_includes(const struct call *call, struct buffer *out) {
 // What follows the text is on its last line's next, where the compiler puts the blame for a text cut short.
 static void write_function(const struct call *call, enum text which, const char *head, struct buffer *out) {
     if (!call->texts[which]) return;
-    kjit_buffer_format(out, "#line 1 \"%s\"\n__device__ __forceinline__ %s const { %s\n%s\n;}\n",
+    kjit_buffer_format(out, "#line 1 \"%s\"\n__device__ __forceinline__ %s const { %s\n#line 1\n%s\n;}\n",
                        kjit_text_roles[which], head, which == TEXT_STATEMENT ? "" : "return",
                        call->texts[which]);
 }
