@@ -22,6 +22,11 @@ static kjit_status find_in(const kjit_image *image, const char *name, const kjit
          it && it < image->globals.items + image->globals.count; it++) {
         if (strcmp(it->symbol, name) == 0) by_symbol = it;
         if (!kjit_names_equal(it->name, name)) continue;
+        if (found && strcmp(found->symbol, it->symbol) == 0)
+            return FAIL(KJIT_ERROR_ARGUMENT,
+                        "variable \"%s\" is ambiguous in module %s, where two linked parts have a static "
+                        "one; rename one",
+                        name, image->recipe.name);
         if (found)
             return FAIL(KJIT_ERROR_ARGUMENT, "variable \"%s\" is ambiguous in module %s; name %s or %s", name,
                         image->recipe.name, found->symbol, it->symbol);

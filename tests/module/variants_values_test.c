@@ -171,6 +171,10 @@ DEVICE_TEST_EACH(a_linked_part_keeps_its_variables, SECOND_NAMES) {
     FAILS(kjit_launch(module, "late<2>", ONE_THREAD, out), _i ? KJIT_ERROR_ARGUMENT : KJIT_OK,
           _i ? "list the template in .instantiate" : "");
     ck_assert_int_eq(test_int_at(out), _i ? 924 : 48);
+    int sum = 0;
+    FAILS(kjit_global_read(module, "sum", &sum, 1), _i ? KJIT_ERROR_ARGUMENT : KJIT_OK,
+          _i ? "two linked parts" : "");
+    ck_assert_int_eq(sum, _i ? 0 : 9);
 }
 
 DEVICE_TEST(a_texture_may_be_marked) {

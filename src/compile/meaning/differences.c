@@ -87,6 +87,24 @@ static kjit_status check_words(struct check *check) {
                 : KJIT_OK;
 }
 
+// NVRTC's own functions are not noexcept, and have no overloads for long double.
+static kjit_status check_expressions(struct check *check, struct bytes text) {
+    struct source_reader reader = kjit_source_reader(text);
+    for (struct token token, last = {0}; (token = kjit_source_next(&reader)).kind != TOKEN_END;
+         last = token) {
+        struct lexer ahead = reader.lexer;
+        if (reader.conditions.dead_from) continue;
+        if (kjit_token_is(last, "noexcept") && kjit_token_is(token, "(") &&
+            kjit_bytes_have(kjit_token_group(&ahead, '(', ')'), "("))
+            return FOUND(check, token.text, "NVRTC may not know that a function is noexcept");
+        if ((token.kind == TOKEN_NUMBER && memchr(token.text, '.', token.size) &&
+             strchr("lL", token.text[token.size - 1])) ||
+            (kjit_token_is(last, "long") && kjit_token_is(token, "double")))
+            return FOUND(check, token.text, "NVRTC may choose other overloads for a long double");
+    }
+    return KJIT_OK;
+}
+
 kjit_status kjit_find_difference(const struct nvrtc_input *input, struct finding *out) {
     const struct includes *includes = &input->includes;
     struct check check = {input, includes->source.file, out};
@@ -97,6 +115,13 @@ kjit_status kjit_find_difference(const struct nvrtc_input *input, struct finding
     for (size_t i = 0; i < includes->inclusions.count && !out->what; i++)
         TRY(check_inclusion(&check, &includes->inclusions.items[i]));
     if (!out->what) TRY(kjit_find_preprocessor_difference(input, out));
+    for (size_t i = 0; i < includes->files.count && !out->what; i++) {
+        const struct scan *scan = &(check.file = includes->files.items[i])->scan;
+        if (!check.file->is_users) continue;
+        TRY(check_expressions(&check, kjit_users_own_text(check.file)));
+        for (size_t k = 0; k < scan->macros.count && !out->what; k++)
+            if (!scan->macros.items[k].host_only) TRY(check_expressions(&check, scan->macros.items[k].body));
+    }
     check.file = includes->source.file;
     if (!out->what) TRY(check_words(&check));
     return out->what ? KJIT_OK : kjit_find_layout_difference(input, out);

@@ -113,7 +113,7 @@ static kjit_status check_text(struct check *check, struct bytes text, bool is_bo
     struct source_reader reader = kjit_source_reader(text);
     uint64_t in_struct = is_body; // A bit for each open brace, the innermost lowest.
     const char *list_end = text.data;
-    bool in_head = false, is_shared = false, is_after_body = false, names_type = false;
+    bool in_head = false, head_has_one = false, is_shared = false, is_after_body = false, names_type = false;
     for (struct token token; !check->out->what && (token = kjit_source_next(&reader)).kind != TOKEN_END;) {
         if (reader.conditions.dead_from) continue;
         struct lexer list = reader.lexer;
@@ -130,13 +130,19 @@ static kjit_status check_text(struct check *check, struct bytes text, bool is_bo
         int steps = MOST_STEPS;
         if (is_after_body && (is_attribute || hides_attribute(&check->input->includes.macros, token, &steps)))
             return FOUND(check, token.text, "NVRTC would not give the struct an attribute that follows it");
+        bool aligns = is_attribute && in_head && !kjit_token_among(token, "packed __packed__");
+        if (aligns && head_has_one)
+            return FOUND(check, token.text, "NVRTC may take another of this struct's alignments");
+        head_has_one = in_head && (head_has_one || aligns);
         if (is_attribute && !is_shared && (in_head || names_type || in_struct & 1))
             TRY(check_attribute(check, token, reader.lexer,
                                 in_head         ? IN_HEAD
                                 : in_struct & 1 ? IN_BODY
                                                 : IN_TYPEDEF));
         if (kjit_token_among(token, "{ } ;")) {
-            is_after_body = *token.text == '}' && in_struct & 1;
+            // A body that ends a macro's arguments may be a struct's.
+            is_after_body =
+                *token.text == '}' && (in_struct & 1 || kjit_token_is(kjit_token_peek(reader.lexer), ")"));
             in_struct = *token.text == '{' ? in_struct << 1 | in_head : in_struct >> (*token.text == '}');
             is_shared = names_type = false;
         }

@@ -40,7 +40,7 @@ static kjit_status read_account(struct arena *arena, const char *at, const char 
 // Of the lines that say how a header was reached, those about kjit's own files mean nothing to the user.
 static bool is_noise(struct bytes line) {
     return kjit_is_among(line, "COLLECT_GCC* COMPILER_PATH=* LIBRARY_PATH=*") ||
-           kjit_bytes_have(line, " from " STAGE "/");
+           kjit_bytes_have(line, " from " STAGE "/") || kjit_bytes_have(line, " from " OPTIONS_NAME ":");
 }
 
 kjit_status kjit_host_report_read(struct arena *arena, const char *output, struct host_report *out) {

@@ -112,6 +112,7 @@ static kjit_status write_main(struct stage *stage) {
     const struct includes *includes = stage->includes;
     const struct recipe *recipe = includes->table->request->recipe;
     struct buffer main = {0};
+    kjit_buffer_text(&main, "#line 1 \"" OPTIONS_NAME "\"\n");
     for (size_t i = 0; i < recipe->options.count; i++)
         if (!kjit_macro_option_is_early(recipe->options.items[i]))
             kjit_macro_option_write(&main, recipe->options.items[i]);

@@ -57,6 +57,8 @@ static kjit_status read_symbols(struct cubin *cubin, const struct elf_sections *
         if (!symbol) return FAIL_NO_MEMORY();
         *symbol = (struct cubin_symbol){
             .name = elf_string_at(names, raw.st_name), .is_kernel = is_kernel, .size = raw.st_size};
+        symbol->has_twin =
+            !is_kernel && kjit_map_get(&cubin->out->by_name, symbol->name, strlen(symbol->name));
         if (!PUSH(cubin->arena, &cubin->out->all, symbol) ||
             !kjit_map_put(cubin->arena, &cubin->out->by_name, symbol->name, strlen(symbol->name), symbol))
             return FAIL_NO_MEMORY();

@@ -12,6 +12,7 @@ typedef VECTOR(uint32_t) size_vector;
 struct cubin_symbol {
     const char *name;
     bool is_kernel; // Else a `__device__` or `__constant__` variable.
+    bool has_twin;  // Another linked part has a private variable of this name.
     size_t size;    // Of a variable.
     uint32_t registers, shared_bytes, local_bytes;
     size_vector param_sizes;

@@ -70,6 +70,8 @@ static kjit_status add_symbols(struct listing *listing) {
         if (!(code.name = kjit_arena_copy(listing->arena, item->name.data, item->name.size)))
             return FAIL_NO_MEMORY();
         TRY(add_symbol(listing, &code));
+        // Listed twice, it is refused as ambiguous.
+        if (code.has_twin) TRY(add_symbol(listing, &code));
     }
     return KJIT_OK;
 }

@@ -176,6 +176,13 @@ static const struct source_case {
     {NVCC,
      "template <class T> __device__ int f() { return sizeof __PRETTY_FUNCTION__; }" GIVES("f<int>()"),
      {0}},
+    {NVCC, GIVES("noexcept(sqrtf(1))"), {0}},
+    {NVCC, GIVES("sizeof(fmax(1.f, 1.L))"), {0}},
+    {NVCC, "struct __align__(32) __align__(8) R { char tag; int value; };" LAYOUT("R", "value"), {0}},
+    {NVCC,
+     "#define DECLARE(...) typedef struct __VA_ARGS__\nDECLARE({ char tag; int value; }) __align__(16) "
+     "R;" LAYOUT("R", "value"),
+     {0}},
     {NVCC, "namespace n { __device__ int f() { return sizeof __func__; } }" GIVES("n::f()"), {0}},
     // Functions.
     {NVRTC,
