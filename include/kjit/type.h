@@ -59,16 +59,17 @@ typedef struct kjit_type {
 /// too.
 ///
 /// `filled` is a value of `size` bytes, of which some scalars are KJIT_FILL_ and all else is zero. `used`,
-/// which may be NULL, is zero in its padding alone. `is_flat` says that no scalar before the last that is set
-/// was left out. The byte after the value is then not zero if none was left out at all.
-KJIT_API int kjit_layout_of_fill(int *known, const void *filled, const void *used, size_t size, int is_flat)
+/// which may be NULL, is zero in its padding alone. The initializer had `fills` numbers, so it reached the
+/// value's end if far fewer scalars than that are set.
+KJIT_API int kjit_layout_of_fill(int *known, const void *filled, const void *used, size_t size, size_t fills)
     __attribute__((cold));
 
 /// For a pointee that is itself a pointer, to a `kind` of `size` bytes. KJIT_KIND_STRUCT stands for any other
 /// type.
 KJIT_API int kjit_layout_of_pointer(kjit_kind kind, size_t size);
 
-/// Gives 0. Programs that were built with earlier headers need the symbol.
+/// For programs that were built with earlier headers, which give a fill of 1 and, `stride` bytes on, one of
+/// -1.
 KJIT_API int kjit_layout_of_samples(const void *samples, size_t size, size_t stride);
 
 // The largest struct whose members are shown.

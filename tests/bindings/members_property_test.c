@@ -41,17 +41,17 @@ enum { WRONG_KINDS = 7 };
 static const struct oddity {
     const char *host, *device;
     bool is_cxx, is_last;
-    bool defeats_gcc; // In C, where it takes KJIT_MEMBERS=0.
+    bool needs_way_out; // It does not compile unless KJIT_MEMBERS is 0.
 } ODDITIES[] = {
     {.host = "void *_Atomic odd; ", "void *odd; "},
     {.host = "_Atomic int odd; ", "int odd; "},
-    {.host = "_Atomic pair odd; ", "float2 odd; "},
+    {.host = "_Atomic pair odd; ", "float2 odd; ", .needs_way_out = IS_CLANG},
     {.host = "__extension__ __int128 odd; ", "__int128 odd; "},
     {.host = "const struct { const float f; } odd; ", "float odd; "},
-    {.host = "__extension__ struct { } odd; ", "", .defeats_gcc = true},
-    {.host = "__extension__ struct { unsigned : 8; } odd; ", "char odd; ", .defeats_gcc = true},
-    {.host = "__extension__ char odd[0]; ", "", .defeats_gcc = true},
-    {.host = "char odd[]; ", "", .is_last = true, .defeats_gcc = true},
+    {.host = "__extension__ struct { } odd; ", "", .needs_way_out = true},
+    {.host = "__extension__ struct { unsigned : 8; } odd; ", "char odd; ", .needs_way_out = true},
+    {.host = "__extension__ char odd[0]; ", "", .needs_way_out = true},
+    {.host = "char odd[]; ", "", .is_last = true, .needs_way_out = true},
     {.host = "Span odd; ", .is_cxx = true},
     {.host = "Splat odd; ", .is_cxx = true},
     {.host = "Picky odd; ", .is_cxx = true},
@@ -118,9 +118,7 @@ static void add_members(struct maker *maker, int depth) {
             maker->has_name = true;
             add_to_all(maker, "char name[64]; ");
         } else {
-            // clang's fill goes only some way into a member.
-            add_scalar(maker, below(maker, COUNT_OF(SCALARS)), form < 4 ? 1 + below(maker, 3) : 0,
-                       !depth || !IS_CLANG);
+            add_scalar(maker, below(maker, COUNT_OF(SCALARS)), form < 4 ? 1 + below(maker, 3) : 0, true);
         }
     }
 }
@@ -145,8 +143,7 @@ static const struct program {
     const char *compiler;
     bool is_cxx, has_oddities, is_told_not_to_fill;
 } PROGRAMS[] = {
-    // Unless it is told to, clang fills no struct that has a pointer, a union or a bit-field.
-    {.compiler = CC " -DKJIT_MEMBERS=1"},
+    {.compiler = CC},
     {.compiler = CXX, .is_cxx = true},
     {.compiler = CC, .has_oddities = true},
     {.compiler = CC " -DKJIT_MEMBERS=0", .has_oddities = true, .is_told_not_to_fill = true},
@@ -154,8 +151,7 @@ static const struct program {
 };
 
 static bool suits(const struct program *program, const struct oddity *oddity) {
-    if (oddity->is_cxx != program->is_cxx) return false;
-    return program->is_told_not_to_fill ? oddity->defeats_gcc : IS_CLANG || !oddity->defeats_gcc;
+    return oddity->is_cxx == program->is_cxx && oddity->needs_way_out == program->is_told_not_to_fill;
 }
 
 static void make_plain_struct(struct maker *maker) {
@@ -213,6 +209,15 @@ EMULATOR_TEST_EACH(right_structs_are_taken_and_wrong_ones_refused, PROGRAMS) {
     kjit_buffer_free(&calls);
     ck_assert_str_eq(SUCCEEDS("%s use.c -o use" LINK " && ./use | head -c 1500", program->compiler),
                      "done\n");
+}
+
+TEST(a_struct_that_cannot_be_filled_says_how_to_go_on) {
+    test_write("use.c",
+               "#include <kjit/kjit.h>\n"
+               "struct S { float *p; __extension__ char none[0]; int n; };\n"
+               "kjit_status f(kjit_module *m, struct S *s);\n"
+               "kjit_status f(kjit_module *m, struct S *s) { return kjit_launch(m, \"k\", 0, s); }\n");
+    CONTAINS(SUCCEEDS("! " CC " -c use.c >log 2>&1 && cat log"), "define KJIT_MEMBERS as 0");
 }
 
 static const int FLOATS[] = {4, 254, 8000};

@@ -1,5 +1,4 @@
 // Structs, arrays and pointers to pointers are checked member by member, in launches, copies and variables.
-#define KJIT_MEMBERS 1 // For clang.
 #include "support/modules.h"
 
 #include <complex.h>
@@ -84,6 +83,13 @@ static const char STORAGE[] = SOURCE(
     struct Address { float *p; }; __global__ void address(Address) {}
     struct Words { unsigned v[2]; }; __global__ void words(Words) {}
     struct Conv { int stride, pad; float *w; }; __global__ void conv(Conv) {}
+    struct Step { double dt; float *w; }; __global__ void step(Step) {}
+    struct Gain { float by; short shift; float *w; }; __global__ void gain(Gain) {}
+    struct Tail { float *w; int n, last; }; __global__ void tail(Tail) {}
+    struct Log { char name[64]; float dt; double w[1000]; }; __global__ void logged(Log *) {}
+    struct Cell { double x; char tag; }; struct Row { Cell cells[5]; int a, b; long c; };
+    struct Table { long first; Row rows[2]; int n, m; }; __global__ void table(Table *) {}
+    __global__ void planes(float (*)[2][10000]) {}
     struct Scaled { float a, b; float *w; }; __global__ void scaled(Scaled) {});
 
 // Launches with a struct of these members, or with a pointer to one.
@@ -110,16 +116,66 @@ DEVICE_TEST(a_member_is_compared_after_long_arrays) {
     OK(POINTING("named", char name[64]; float m[8][8], dt;));
 }
 
-#ifndef __clang__ // Its fill shows neither.
-DEVICE_TEST(gcc_shows_padding_and_the_start_of_a_large_struct) {
+DEVICE_TEST(a_missing_or_narrower_member_is_seen) {
     kjit_module *module = test_module(STORAGE);
     REFUSED(WITH("conv", int stride; float *w;), "padding at offset 4, where Conv has an int (pad)");
+    REFUSED(WITH("tail", float *w; int n;), "padding at offset 12");
+    REFUSED(WITH("step", float dt, *w;), "a float at offset 0, where Step has a double");
+    REFUSED(WITH("gain", float by, *w;), "padding at offset 4");
     OK(WITH("scaled", float complex z; float *w;));
+    // Only gcc tells that padding from an imaginary part. clang calls itself gcc 4.
     if (__GNUC__ >= 11) REFUSED(WITH("scaled", float a, *w;), "padding at offset 4");
+}
+
+DEVICE_TEST(the_start_of_a_large_struct_is_compared) {
+    kjit_module *module = test_module(STORAGE);
     REFUSED(POINTING("large", float dt, n, w[8000];), "a float at offset 4");
     OK(POINTING("large", float dt; int n; float w[8000];));
+    REFUSED(POINTING("logged", char name[64]; int dt; double w[1000];), "an int at offset 64");
+    OK(POINTING("logged", char name[64]; float dt; double w[1000];));
+    REFUSED(kjit_launch(module, "planes", ONE_THREAD, (int(*)[2][10000])0), "an int at offset 0");
+    OK(kjit_launch(module, "planes", ONE_THREAD, (float(*)[2][10000])0));
 }
-#endif
+
+DEVICE_TEST(padding_is_found_after_an_array_of_padded_structs) {
+    kjit_module *module = test_module(STORAGE);
+    struct row {
+        struct {
+            double x;
+            char tag;
+        } cells[5];
+        int a, b;
+        long c;
+    };
+    OK(POINTING("table", long first; struct row rows[2]; int n, m;));
+    REFUSED(POINTING("table", long first; struct row rows[2]; int n;), "padding at offset 204");
+}
+
+DEVICE_TEST(an_atomic_member_hides_nothing) {
+    kjit_module *module = test_module(STORAGE);
+    OK(POINTING("table", _Atomic long first; char rest[200];));
+    OK(WITH("tail", float *w; _Atomic int n, last;));
+    REFUSED(POINTING("logged", char name[64]; _Atomic int dt; void *_Atomic w[1000];), "an int at offset 64");
+    OK(kjit_launch(test_module(KERNELS), "indirect", ONE_THREAD, (float *_Atomic *)0));
+}
+
+DEVICE_TEST(a_program_that_was_built_with_earlier_headers_is_still_checked) {
+    kjit_module *module = test_module(KERNELS);
+    static const struct {
+        struct params value;
+        char rest[4];
+    } right[] = {{{1, 1}, {1}}, {{-1, -1}, {-1}}};
+    static const struct {
+        struct swapped value;
+        char rest[4];
+    } wrong[] = {{{1, 1}, {1}}, {{-1, -1}, {-1}}};
+    void *none = NULL;
+    kjit_arg arg = {&none, {KJIT_KIND_POINTER, KJIT_KIND_STRUCT, 0, sizeof none, sizeof right->value}};
+    arg.type.flags = (uint16_t)kjit_layout_of_samples(right, sizeof right->value, sizeof *right);
+    OK(kjit_launch_args(module, "pointer", ONE_THREAD, &arg, 1));
+    arg.type.flags = (uint16_t)kjit_layout_of_samples(wrong, sizeof wrong->value, sizeof *wrong);
+    REFUSED(kjit_launch_args(module, "pointer", ONE_THREAD, &arg, 1), "an int at offset 0");
+}
 
 DEVICE_TEST(an_array_of_any_length_goes_by_its_elements) {
     kjit_module *module = test_module(KERNELS);

@@ -19,14 +19,18 @@
 #define KJIT_FIRST_(first, ...) (first)
 
 // The array has a spare element, since it may not be empty.
-#define KJIT_CALL_(call, count, ...)                                                                \
-    (__extension__({                                                                                \
-        KJIT_EACH_(KJIT_HOLD_, count, __VA_ARGS__)                                                  \
-        KJIT_QUIET_                                                                                 \
-        const kjit_arg kjit_args_[] = {KJIT_EACH_(KJIT_DESCRIBE_, count, __VA_ARGS__) KJIT_EMPTY_}; \
-        KJIT_LOUD_                                                                                  \
-        call;                                                                                       \
+// clang-format off
+#define KJIT_CALL_(call, count, ...)                                                                        \
+    (__extension__({                                                                                        \
+        KJIT_EACH_(KJIT_HOLD_, count, __VA_ARGS__)                                                          \
+        KJIT_QUIET_                                                                                         \
+        const kjit_arg kjit_args_[] = {                                                                     \
+            KJIT_EACH_(KJIT_DESCRIBE_, count, __VA_ARGS__) /* If a fill fails, define KJIT_MEMBERS as 0. */ \
+            KJIT_EMPTY_};                                                                                   \
+        KJIT_LOUD_                                                                                          \
+        call;                                                                                               \
     }))
+// clang-format on
 
 #define KJIT_LAUNCH_(module, name, ...)                                                                    \
     KJIT_CALL_(                                                                                            \

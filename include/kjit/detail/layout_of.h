@@ -4,14 +4,9 @@
 /// that number in its own type. The bytes then show where each starts and ends, and whether it is floating.
 /// Each place hands them to the library once, and keeps the number that it gets.
 ///
-/// No initializer suits every struct, and each compiler needs its own.
-///  - gcc warns of a brace that is not needed, so its fill is flat. It also warns of a member with no
-///  scalars,
-///    and refuses a flexible array. Neither can be silenced, or asked about beforehand.
-///  - clang refuses those in a flat fill, and takes them in one with braces at each level. That in turn
-///  cannot
-///    have an atomic member. So clang fills only what __builtin_bit_cast can make as a constant, which has
-///    none.
+/// The fill has no inner braces, so it runs through nested structs and arrays. No initializer suits every
+/// struct: compilers object to this one at a member that holds no scalar, and C cannot ask about that
+/// beforehand. Such a program fails to compile, rather than go unchecked, and KJIT_MEMBERS is its way out.
 ///
 /// Each argument of each launch is compiled with all of this, so every token counts.
 #ifndef KJIT_DETAIL_LAYOUT_OF_H
@@ -23,13 +18,18 @@
 // The type `from` if the condition holds, and else one that any fill suits.
 #define KJIT_IF_(condition, from) __typeof__(*__builtin_choose_expr(condition, (from *)0, (_Bool *)0))
 
-// A program that defines KJIT_MEMBERS as 0 has no struct filled, and as 1 has clang fill those it is unsure
-// of.
-//
+// clang-format off
+// KJIT_FILL_ is spelled out, since a macro would be expanded each time.
+#define KJIT_16_                                                                    \
+    0x5a9c4e2cd26cb6d3, 0x5a9c4e2cd26cb6d3, 0x5a9c4e2cd26cb6d3, 0x5a9c4e2cd26cb6d3, \
+    0x5a9c4e2cd26cb6d3, 0x5a9c4e2cd26cb6d3, 0x5a9c4e2cd26cb6d3, 0x5a9c4e2cd26cb6d3, \
+    0x5a9c4e2cd26cb6d3, 0x5a9c4e2cd26cb6d3, 0x5a9c4e2cd26cb6d3, 0x5a9c4e2cd26cb6d3, \
+    0x5a9c4e2cd26cb6d3, 0x5a9c4e2cd26cb6d3, 0x5a9c4e2cd26cb6d3, 0x5a9c4e2cd26cb6d3
+#define KJIT_32_ KJIT_16_, KJIT_16_
+
 // KJIT_SAMPLE_ follows the declarations of kjit_one_ and kjit_fills_, and declares kjit_shown_. Where that is
 // not 0, KJIT_SAMPLE_NUMBER_ is the number of the layout.
-// clang-format off
-#if defined(KJIT_MEMBERS) && !KJIT_MEMBERS || defined(__clang__) && __clang_major__ < 9
+#if defined(KJIT_MEMBERS) && !KJIT_MEMBERS
 #define KJIT_QUIET_
 #define KJIT_LOUD_
 #define KJIT_SAMPLE_ enum { kjit_shown_ = 0 };
@@ -40,32 +40,40 @@
     _Pragma("clang diagnostic ignored \"-Wint-conversion\"")
 #define KJIT_LOUD_ _Pragma("clang diagnostic pop")
 
-#define KJIT_INNER_ {{{KJIT_FILL_}}}
-#define KJIT_MEMBER_ {KJIT_INNER_, KJIT_INNER_, KJIT_INNER_, KJIT_INNER_}
-#define KJIT_4_ KJIT_MEMBER_, KJIT_MEMBER_, KJIT_MEMBER_, KJIT_MEMBER_
+#define KJIT_16_VARIABLES_                                                  \
+    kjit_f_, kjit_f_, kjit_f_, kjit_f_, kjit_f_, kjit_f_, kjit_f_, kjit_f_, \
+    kjit_f_, kjit_f_, kjit_f_, kjit_f_, kjit_f_, kjit_f_, kjit_f_, kjit_f_
+#define KJIT_81_VARIABLES_ (__builtin_memset((void *)&kjit_filled_, 0, sizeof kjit_filled_), kjit_f_), \
+    KJIT_16_VARIABLES_, KJIT_16_VARIABLES_, KJIT_16_VARIABLES_, KJIT_16_VARIABLES_, KJIT_16_VARIABLES_
 
-#ifdef KJIT_MEMBERS
-#define KJIT_IS_SAFE_(T) 1
-#else
-#define KJIT_IS_SAFE_(T) __builtin_constant_p( \
-    (struct { int k; T it; }){1, __builtin_bit_cast(T, (struct { char each[sizeof(T)]; }){})}.k)
-#endif
+// Only a static fill may end in a flexible array, and only one on the stack may have an atomic pointer. So
+// what is aligned for a pointer is filled on the stack. So is a large struct, of which the program then holds
+// no copy.
+#define KJIT_SAMPLE_                                                                                  \
+    enum {                                                                                            \
+        kjit_shown_ = kjit_fills_,                                                                    \
+        kjit_stored_ = kjit_fills_ && kjit_bytes_ <= KJIT_STORED_BYTES_ && __alignof__(kjit_one_) < 8 \
+    };
+#define KJIT_SAMPLE_NUMBER_ __builtin_choose_expr(kjit_stored_, KJIT_STORED_NUMBER_, KJIT_STACK_NUMBER_)
 
-#define KJIT_SAMPLE_                                                                           \
-    typedef KJIT_IF_(kjit_fills_ && kjit_bytes_ <= KJIT_STORED_BYTES_, kjit_one_) kjit_small_; \
-    enum { kjit_shown_ = kjit_fills_ && kjit_bytes_ <= KJIT_STORED_BYTES_ };
-
-// Some warnings come at the function's end, where the pragmas are forgotten, unless the code is never reached.
-#define KJIT_SAMPLE_NUMBER_ ({                                                                 \
-    typedef KJIT_IF_(kjit_inner_ == 9 || KJIT_IS_SAFE_(kjit_small_), kjit_small_) kjit_safe_;     \
-    int kjit_number_ = 0;                                                                      \
-    switch (0) {                                                                               \
-        static const kjit_safe_ kjit_filled_ = {KJIT_4_, KJIT_4_, KJIT_4_, KJIT_4_};           \
-    default:                                                                                   \
-        if (__builtin_types_compatible_p(kjit_safe_, kjit_one_))                               \
-            kjit_number_ = kjit_layout_of_fill(KJIT_KNOWN_, &kjit_filled_, 0, kjit_bytes_, 0); \
-    }                                                                                          \
+// Warnings of a constant come at the function's end, where the pragmas are forgotten, unless it is never
+// reached.
+#define KJIT_STORED_NUMBER_ ({                                                                             \
+    int kjit_number_;                                                                                      \
+    switch (0) {                                                                                           \
+        static const KJIT_IF_(kjit_stored_, kjit_one_) kjit_filled_ =                                      \
+            {KJIT_32_, KJIT_32_, KJIT_32_, KJIT_32_, KJIT_32_};                                            \
+    default:                                                                                               \
+        kjit_number_ = kjit_layout_of_fill(KJIT_KNOWN_, (const void *)&kjit_filled_, 0, kjit_bytes_, 160); \
+    }                                                                                                      \
     kjit_number_; })
+
+// This one is reached, so it has no constant. Its first initializer clears the padding, which clang would
+// not.
+#define KJIT_STACK_NUMBER_ ({                                                              \
+    long long kjit_f_ = KJIT_FILL_;                                                        \
+    KJIT_IF_(kjit_fills_ && !kjit_stored_, kjit_one_) kjit_filled_ = {KJIT_81_VARIABLES_}; \
+    kjit_layout_of_fill(KJIT_KNOWN_, (const void *)&kjit_filled_, 0, kjit_bytes_, 81); })
 
 #else
 #define KJIT_QUIET_ _Pragma("GCC diagnostic push")                     \
@@ -80,28 +88,19 @@
     _Pragma("GCC diagnostic ignored \"-Woverflow\"")
 #define KJIT_LOUD_ _Pragma("GCC diagnostic pop")
 
-// KJIT_FILL_ is spelled out, since a macro would be expanded each time.
-#define KJIT_32_                                                                    \
-    0x5a9c4e2cd26cb6d3, 0x5a9c4e2cd26cb6d3, 0x5a9c4e2cd26cb6d3, 0x5a9c4e2cd26cb6d3, \
-    0x5a9c4e2cd26cb6d3, 0x5a9c4e2cd26cb6d3, 0x5a9c4e2cd26cb6d3, 0x5a9c4e2cd26cb6d3, \
-    0x5a9c4e2cd26cb6d3, 0x5a9c4e2cd26cb6d3, 0x5a9c4e2cd26cb6d3, 0x5a9c4e2cd26cb6d3, \
-    0x5a9c4e2cd26cb6d3, 0x5a9c4e2cd26cb6d3, 0x5a9c4e2cd26cb6d3, 0x5a9c4e2cd26cb6d3, \
-    0x5a9c4e2cd26cb6d3, 0x5a9c4e2cd26cb6d3, 0x5a9c4e2cd26cb6d3, 0x5a9c4e2cd26cb6d3, \
-    0x5a9c4e2cd26cb6d3, 0x5a9c4e2cd26cb6d3, 0x5a9c4e2cd26cb6d3, 0x5a9c4e2cd26cb6d3, \
-    0x5a9c4e2cd26cb6d3, 0x5a9c4e2cd26cb6d3, 0x5a9c4e2cd26cb6d3, 0x5a9c4e2cd26cb6d3, \
-    0x5a9c4e2cd26cb6d3, 0x5a9c4e2cd26cb6d3, 0x5a9c4e2cd26cb6d3, 0x5a9c4e2cd26cb6d3
-
 // These take what is left of a fill.
 struct kjit_bits_ { _Bool a : 1, b : 1, c : 1, d : 1, e : 1, f : 1, g : 1, h : 1; };
 
+// Before gcc 15, __builtin_clear_padding may clear the wrong bytes after an array of more than 64.
 #if __GNUC__ >= 11
-#define KJIT_SMALL_NUMBER_ ({                            \
-    KJIT_IF_(kjit_small_, kjit_e_) kjit_used_;           \
-    __builtin_memset(&kjit_used_, 1, sizeof kjit_used_); \
-    __builtin_clear_padding(&kjit_used_);                \
-    kjit_layout_of_fill(KJIT_KNOWN_, &kjit_filled_, kjit_array_ ? 0 : &kjit_used_, kjit_bytes_, 1); })
+#define KJIT_SMALL_NUMBER_ ({                                                                   \
+    enum { kjit_sure_ = kjit_small_ && !kjit_array_ && (kjit_bytes_ <= 64 || __GNUC__ >= 15) }; \
+    KJIT_IF_(kjit_sure_, kjit_e_) kjit_used_;                                                   \
+    __builtin_memset(&kjit_used_, 1, sizeof kjit_used_);                                        \
+    __builtin_clear_padding(&kjit_used_);                                                       \
+    kjit_layout_of_fill(KJIT_KNOWN_, &kjit_filled_, kjit_sure_ ? &kjit_used_ : 0, kjit_bytes_, 160); })
 #else
-#define KJIT_SMALL_NUMBER_ kjit_layout_of_fill(KJIT_KNOWN_, &kjit_filled_, 0, kjit_bytes_, 1)
+#define KJIT_SMALL_NUMBER_ kjit_layout_of_fill(KJIT_KNOWN_, &kjit_filled_, 0, kjit_bytes_, 160)
 #endif
 
 // A large struct is filled on the stack, which takes code for each scalar and no copy of it in the program.
@@ -111,11 +110,13 @@ struct kjit_bits_ { _Bool a : 1, b : 1, c : 1, d : 1, e : 1, f : 1, g : 1, h : 1
         {KJIT_32_, KJIT_32_, KJIT_32_, KJIT_32_, KJIT_32_}; /* If gcc objects, define KJIT_MEMBERS as 0. */
 #define KJIT_SAMPLE_NUMBER_                                                                 \
     __builtin_choose_expr(kjit_small_, KJIT_SMALL_NUMBER_, kjit_layout_of_fill(KJIT_KNOWN_, \
-        &(struct { KJIT_IF_(kjit_fills_, kjit_one_) it; char rest[32]; }){KJIT_32_}, 0, kjit_bytes_, 1))
+        &(struct { KJIT_IF_(kjit_fills_, kjit_one_) it; char rest[80]; })                   \
+            {KJIT_32_, KJIT_32_, KJIT_16_}, /* If gcc objects, define KJIT_MEMBERS as 0. */ \
+        0, kjit_bytes_, 80))
 #endif
 
-// What a pointer leads to, as its kind plus 16 times its size. It may be an incomplete type, which can only be
-// compared.
+// What a pointer leads to, as its kind plus 16 times its size. It may be an incomplete type, which can only
+// be compared.
 enum {
     KJIT_F32_ = KJIT_KIND_FLOAT + 16 * 4,  KJIT_F64_ = KJIT_KIND_FLOAT + 16 * 8,
     KJIT_BYTE_ = KJIT_KIND_CHAR + 16,
@@ -140,12 +141,34 @@ enum {
     __builtin_types_compatible_p(kjit_target_, unsigned long long) ? KJIT_U64_ : \
     KJIT_KIND_STRUCT
 
+// Whether `declared` is an array, given the type of its value. To clang, an atomic pointer too differs from
+// its value.
+#ifdef __clang__
+#define KJIT_DECAYS_(declared, value)                                                               \
+    (__builtin_classify_type(*(value *)0) == 5 && !__builtin_types_compatible_p(value, declared) && \
+     !__builtin_types_compatible_p(_Atomic(value), declared))
+#else
+#define KJIT_DECAYS_(declared, value) \
+    (__builtin_classify_type(*(value *)0) == 5 && !__builtin_types_compatible_p(value, declared))
+#endif
+
+// Names the element of the array type `from`, or else the value of `from` itself.
+// NOLINTBEGIN(bugprone-macro-parentheses): `to` is a name.
+#define KJIT_PEEL_(from, to)                                                  \
+    typedef __typeof__((void)0, *(from *)0) to##value_;                       \
+    typedef __typeof__(*__builtin_choose_expr(KJIT_DECAYS_(from, to##value_), \
+                                              *(to##value_ *)0, (to##value_ *)0)) to;
+// NOLINTEND(bugprone-macro-parentheses)
+
 // Follows KJIT_FACTS_, and declares what KJIT_LAYOUT_FLAGS_ needs, for a value or for what it points to.
 //
-// An array goes by its element, and nothing is shown of what has no fixed size. __builtin_classify_type gives 9
-// for a complex number, 12 for a struct, and -1 or 19 for a vector. A union, 13, would show only one member.
+// An array goes by its element, and nothing is shown of what has no fixed size. __builtin_classify_type gives
+// 9 for a complex number, 12 for a struct, and -1 or 19 for a vector. A union, 13, would show only one
+// member.
 #define KJIT_LAYOUT_(wanted)                                                                                \
-    typedef __typeof__(*__builtin_choose_expr(kjit_array_, *(kjit_e_ *)0, (kjit_e_ *)0)) kjit_one_;         \
+    typedef __typeof__(*__builtin_choose_expr(kjit_array_, *(kjit_e_ *)0, (kjit_e_ *)0)) kjit_row_;         \
+    KJIT_PEEL_(kjit_row_, kjit_cell_)                                                                       \
+    KJIT_PEEL_(kjit_cell_, kjit_one_)                                                                       \
     enum {                                                                                                  \
         kjit_bytes_ = __builtin_choose_expr(__builtin_constant_p(sizeof(kjit_one_)), sizeof(kjit_one_), 0), \
         kjit_inner_ = __builtin_classify_type(*(kjit_one_ *)0),                                             \

@@ -85,14 +85,13 @@ struct count_fills<T, Count, Count, Count> : std::integral_constant<size_t, Coun
 // What both fills leave the same is padding, or a member that has its default initializer.
 template <class T, size_t... I> int layout_of_fills(indexes<I...>, bool is_whole) {
     static const T set{fill_at<I>{true}...}, unset{fill_at<I>{false}...};
-    static unsigned char filled[sizeof(T) + 1], other[sizeof(T)];
+    static unsigned char filled[sizeof(T)], other[sizeof(T)];
     __builtin_memcpy(filled, __builtin_addressof(set), sizeof(T));
     __builtin_memcpy(other, __builtin_addressof(unset), sizeof(T));
     for (size_t i = 0; i < sizeof(T); i++)
         if (filled[i] == other[i]) filled[i] = 0;
-    filled[sizeof(T)] = is_whole;
     int number;
-    return kjit_layout_of_fill(&number, filled, nullptr, sizeof(T), 1);
+    return kjit_layout_of_fill(&number, filled, nullptr, sizeof(T), is_whole ? ~size_t() : 0);
 }
 
 template <class T> int layout_of_fills(indexes<>, bool) {

@@ -31,8 +31,7 @@
         kjit_class_ = __builtin_classify_type(*(kjit_e_ *)0),                                            \
         kjit_integer_ = (unsigned)kjit_class_ <= 4,                                                      \
         kjit_opaque_ = kjit_void_ | kjit_function_,                                                      \
-        kjit_array_ = !kjit_opaque_ && kjit_class_ == 5 &&                                               \
-                      !__builtin_types_compatible_p(kjit_e_, kjit_data_),                                \
+        kjit_array_ = !kjit_opaque_ && KJIT_DECAYS_(kjit_data_, kjit_e_),                                \
         kjit_flags_ = __builtin_types_compatible_p(kjit_data_ *, const kjit_data_ *) * KJIT_TYPE_CONST + \
                       kjit_function_ * KJIT_TYPE_FUNCTION,                                               \
         kjit_kind_ = _Generic(*(kjit_e_ *)0,                                                             \

@@ -72,23 +72,38 @@ static struct scalar scalar_at(const struct fill *fill, size_t at, const struct 
         if (fill->bytes[at] & 1 && !(last && last->kind == KJIT_KIND_RAW)) found.kind = LAYOUT_BITS;
         return found;
     }
-    if (fill->used ? fill->used[at] : !fill->is_flat) return found;
+    if (fill->used && fill->used[at]) return found;
     // The fill leaves zeros in the second half of a complex number, and of a 128-bit integer.
     bool may_go_on = last && (last->kind == KJIT_KIND_FLOAT || (last->size == 8 && last->offset % 16 == 0));
-    if (!fill->used && may_go_on && last->kind != KJIT_KIND_RAW && is_zero(fill, at, last->size))
-        found.size = last->size;
-    else
-        found.kind = KJIT_KIND_VOID;
+    if (fill->used || !may_go_on || last->kind == KJIT_KIND_RAW || last->kind == LAYOUT_IMAGINARY ||
+        !is_zero(fill, at, last->size))
+        return (struct scalar){found.offset, 1, KJIT_KIND_VOID};
+    found.size = last->size;
+    if (last->kind == KJIT_KIND_FLOAT) found.kind = LAYOUT_IMAGINARY;
     return found;
 }
 
-void kjit_fill_read(const struct fill *fill, struct host_layout *out) {
+// A byte of a few bit-fields can look like one char.
+enum { SLACK = 16 };
+
+// The numbers that the fill has spent on these scalars. A bit-field sets at least one bit.
+static size_t spent_on(const struct fill *fill, const struct host_layout *layout) {
+    size_t spent = 0;
+    for (const struct scalar *it = layout->scalars; it < layout->scalars + layout->count; it++) {
+        if (it->kind != LAYOUT_BITS && it->kind != KJIT_KIND_RAW) {
+            spent++;
+            continue;
+        }
+        for (size_t i = 0; i < it->size; i++)
+            spent += (size_t)__builtin_popcount(fill->bytes[it->offset + i]);
+    }
+    return spent;
+}
+
+static void read_up_to(const struct fill *fill, size_t end, struct host_layout *out) {
     struct scalar *last = NULL;
-    size_t at = 0, end = fill->size;
+    size_t at = 0;
     *out = (struct host_layout){.size = (uint32_t)fill->size, .is_padding_sure = fill->used};
-    // A flat fill that did not reach the byte after the value may have stopped anywhere.
-    if (!fill->used && !(fill->is_flat && fill->bytes[fill->size]))
-        while (end && !fill->bytes[end - 1]) end--;
     while (at < end && out->count < MOST_SCALARS) {
         struct scalar found = scalar_at(fill, at, last);
         at += found.size;
@@ -102,10 +117,18 @@ void kjit_fill_read(const struct fill *fill, struct host_layout *out) {
     out->known = (uint32_t)at;
 }
 
-int kjit_layout_of_fill(int *known, const void *filled, const void *used, size_t size, int is_flat) {
+void kjit_fill_read(const struct fill *fill, struct host_layout *out) {
+    size_t end = fill->size;
+    while (end && !fill->bytes[end - 1]) end--;
+    read_up_to(fill, end, out);
+    // The zeros at the end are padding only if the fill did not run out before them.
+    if (fill->used || spent_on(fill, out) + SLACK < fill->fills) read_up_to(fill, fill->size, out);
+}
+
+int kjit_layout_of_fill(int *known, const void *filled, const void *used, size_t size, size_t fills) {
     struct host_layout layout;
     if (!known || !filled || !size || size > KJIT_SAMPLE_BYTES_) return 0;
-    kjit_fill_read(&(struct fill){filled, used, size, is_flat}, &layout);
+    kjit_fill_read(&(struct fill){filled, used, size, fills}, &layout);
     layout.hash = kjit_hash(layout.scalars, layout.count * sizeof *layout.scalars) + (size << 17) +
                   (size_t)layout.known * 2 + layout.is_padding_sure;
     int number = add(&layout);
@@ -113,9 +136,43 @@ int kjit_layout_of_fill(int *known, const void *filled, const void *used, size_t
     return number;
 }
 
+#define SAMPLES_OF(type) \
+    { (const type[]){1, -1, (type)KJIT_FILL_}, sizeof(type) }
+
+// Turns the first scalar of fills of 1 and of -1 into KJIT_FILL_. Gives its size.
+static size_t refill(const unsigned char *ones, const unsigned char *minus_ones, size_t room,
+                     unsigned char *out) {
+    const struct {
+        const void *values;
+        size_t size;
+    } types[] = {SAMPLES_OF(double),  SAMPLES_OF(int64_t), SAMPLES_OF(float),
+                 SAMPLES_OF(int32_t), SAMPLES_OF(int16_t), SAMPLES_OF(int8_t)};
+    for (size_t i = 0; i < COUNT_OF(types); i++) {
+        const char *values = types[i].values;
+        size_t size = types[i].size;
+        if (size > room || memcmp(ones, values, size) != 0 || memcmp(minus_ones, values + size, size) != 0)
+            continue;
+        memcpy(out, values + 2 * size, size);
+        return size;
+    }
+    *out = *ones || *minus_ones ? 0xfe : 0; // No type's fill starts so.
+    return 1;
+}
+
 int kjit_layout_of_samples(const void *samples, size_t size, size_t stride) {
-    (void)samples, (void)size, (void)stride;
-    return 0;
+    const unsigned char *ones = samples;
+    unsigned char filled[KJIT_SAMPLE_BYTES_];
+    struct host_layout layout;
+    uint16_t number;
+    if (!samples || !size || size > sizeof filled || stride <= size) return 0;
+    uint64_t hash = kjit_hash(samples, stride + size) + size;
+    probe(hash, &number);
+    if (number) return number << NUMBER_SHIFT;
+    for (size_t at = 0; at < size;) at += refill(ones + at, ones + stride + at, size - at, filled + at);
+    // What was left of a fill follows the value.
+    kjit_fill_read(&(struct fill){filled, NULL, size, ones[size] ? SIZE_MAX : 0}, &layout);
+    layout.hash = hash;
+    return add(&layout);
 }
 
 static struct host_layout one_scalar(uint8_t kind, uint8_t size) {

@@ -84,7 +84,12 @@ static bool pointers_agree(kjit_type host, const struct layout *pointer) {
 
 static bool scalar_fits(struct fitting *fitting, const struct layout *wanted, uint64_t offset) {
     struct scalar found = fitting->found = host_at(fitting, offset);
-    if (may_hold_anything(fitting, offset, wanted->size)) return true;
+    if (found.kind == LAYOUT_IMAGINARY) {
+        fitting->found = (struct scalar){0};
+        return !found.offset && found.size == wanted->size && wanted->kind == KJIT_KIND_FLOAT;
+    }
+    // What follows a float may be unknown, but the float is not.
+    if (!is_floating(found.kind) && may_hold_anything(fitting, offset, wanted->size)) return true;
     if (!found.size) return false;
     if (found.kind == LAYOUT_BITS) return !is_floating(wanted->kind) && wanted->kind != KJIT_KIND_POINTER;
     if (found.offset || found.size != wanted->size) return false;
@@ -171,7 +176,7 @@ static struct layout as_tree(const struct host_layout *host, uint64_t size, stru
     *element = (struct layout){KJIT_KIND_STRUCT, host->size, .children.items = parts};
     *target = (struct layout){host->pointer.pointee_kind, .size = host->pointer.pointee_size};
     for (const struct scalar *scalar = host->scalars; scalar < host->scalars + host->count; scalar++)
-        if (scalar->kind != LAYOUT_BITS)
+        if (scalar->kind != LAYOUT_BITS && scalar->kind != LAYOUT_IMAGINARY)
             parts[element->children.count++] =
                 (struct layout){(uint8_t)scalar->kind, scalar->size, .offset = scalar->offset};
     if (host->pointer.kind)

@@ -8,7 +8,7 @@
 #include <kjit/type.h>
 
 // Beside the kjit_kinds. KJIT_KIND_RAW is for bytes that may hold anything, such as a union's.
-enum { LAYOUT_ARRAY = 11, LAYOUT_BITS = 12, LAYOUT_DEEPEST = 32 };
+enum { LAYOUT_ARRAY = 11, LAYOUT_BITS = 12, LAYOUT_IMAGINARY = 13, LAYOUT_DEEPEST = 32 };
 
 // A zeroed one says nothing.
 struct layout {
@@ -26,8 +26,8 @@ enum { MOST_SCALARS = 192 };
 struct scalar {
     uint16_t offset, size;
     // KJIT_KIND_SIGNED for any wider integer or pointer, KJIT_KIND_CHAR, KJIT_KIND_BOOL, KJIT_KIND_FLOAT,
-    // KJIT_KIND_BFLOAT16, LAYOUT_BITS for a byte of bit-fields, or KJIT_KIND_RAW for bytes that are not
-    // known.
+    // KJIT_KIND_BFLOAT16, LAYOUT_BITS for a byte of bit-fields, LAYOUT_IMAGINARY for what is either padding
+    // or the second half of a complex number, or KJIT_KIND_RAW for bytes that are not known.
     uint16_t kind;
 };
 
@@ -45,8 +45,7 @@ struct host_layout {
 // As kjit_layout_of_fill takes it.
 struct fill {
     const unsigned char *bytes, *used;
-    size_t size;
-    bool is_flat;
+    size_t size, fills;
 };
 
 void kjit_fill_read(const struct fill *fill, struct host_layout *out);

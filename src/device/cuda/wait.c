@@ -6,10 +6,13 @@
 #include "base/os/waiting.h"
 #include "device/cuda/default_stream.h"
 
+#include <errno.h>
+
 enum verdict { UNTRIED, WAITS, DOES_NOT_WAIT };
 
-// A thread that loses its processor in one trial could see work end that nothing waited for.
-enum { TRIALS = 3, TRIAL_NS = 500000 };
+// A thread that loses its processor could see work end that nothing waited for. So each trial has twice
+// the margin of the one before.
+enum { TRIALS = 3, MARGIN_NS = 500000 };
 
 // For device memory, and for pinned memory, which serves when the GPU is full.
 static _Atomic enum verdict verdicts[2];
@@ -24,28 +27,47 @@ static int allocate_byte(struct gpu *gpu, bool is_pinned, void **byte) {
     return code;
 }
 
-static void take_a_while(void *unused) {
-    (void)unused;
-    nanosleep(&(struct timespec){0, TRIAL_NS}, NULL);
+// The length is the pointer itself, since this may outlive the caller.
+static void take_a_while(void *nanoseconds) {
+    struct timespec left = {(intptr_t)nanoseconds / 1000000000, (intptr_t)nanoseconds % 1000000000};
+    while (nanosleep(&left, &left) != 0 && errno == EINTR) continue;
 }
 
-// With an `event`, slow work comes just before the free, and CU_NOT_READY says that it outlasted that.
-static int free_a_byte(struct gpu *gpu, bool is_pinned, void *event) {
+// With an `event`, work of `work_ns` comes just before the free, and CU_NOT_READY says that it outlasted
+// that.
+static int free_a_byte(struct gpu *gpu, bool is_pinned, void *event, int64_t work_ns) {
     void *byte;
     int code = allocate_byte(gpu, is_pinned, &byte);
     if (code != CU_SUCCESS) return code;
-    if (event) code = kjit_driver.cuLaunchHostFunc(gpu->side_stream, take_a_while, NULL);
+    if (event) code = kjit_driver.cuLaunchHostFunc(gpu->side_stream, take_a_while, (void *)(intptr_t)work_ns);
     if (event && code == CU_SUCCESS) code = kjit_driver.cuEventRecord(event, gpu->side_stream);
     int freed = is_pinned ? kjit_driver.cuMemFreeHost(byte) : kjit_driver.cuMemFree(byte);
     if (code == CU_SUCCESS) code = freed;
     return event && code == CU_SUCCESS ? kjit_driver.cuEventQuery(event) : code;
 }
 
+// The shorter of two, since the first may wait for the application's work.
+static int time_a_free(struct gpu *gpu, bool is_pinned, int64_t *shortest_ns) {
+    int code = CU_SUCCESS;
+    *shortest_ns = INT64_MAX;
+    for (int i = 0; i < 2 && code == CU_SUCCESS; i++) {
+        int64_t start = kjit_now_ns();
+        code = free_a_byte(gpu, is_pinned, NULL, 0);
+        int64_t took = kjit_now_ns() - start;
+        if (took < *shortest_ns) *shortest_ns = took;
+    }
+    return code;
+}
+
+// The work is made much longer than a free, so that one that is only slow is not taken for one that waits.
 static int try_freeing(struct gpu *gpu, bool is_pinned) {
     void *event;
-    int code = kjit_driver.cuEventCreate(&event, EVENT_WITHOUT_TIMING);
+    int64_t free_ns;
+    int code = time_a_free(gpu, is_pinned, &free_ns);
+    if (code == CU_SUCCESS) code = kjit_driver.cuEventCreate(&event, EVENT_WITHOUT_TIMING);
     if (code != CU_SUCCESS) return code;
-    for (int i = 0; i < TRIALS && code == CU_SUCCESS; i++) code = free_a_byte(gpu, is_pinned, event);
+    for (int i = 0; i < TRIALS && code == CU_SUCCESS; i++)
+        code = free_a_byte(gpu, is_pinned, event, 2 * free_ns + ((int64_t)MARGIN_NS << i));
     kjit_driver.cuEventDestroy(event);
     if (code != CU_SUCCESS && code != CU_NOT_READY) return code;
     if (verdicts[is_pinned] != DOES_NOT_WAIT)
@@ -56,7 +78,8 @@ static int try_freeing(struct gpu *gpu, bool is_pinned) {
 static int wait_with(struct gpu *gpu, bool is_pinned) {
     int code = verdicts[is_pinned] == UNTRIED ? try_freeing(gpu, is_pinned) : CU_SUCCESS;
     if (code != CU_SUCCESS) return code;
-    return verdicts[is_pinned] == WAITS ? free_a_byte(gpu, is_pinned, NULL) : kjit_driver.cuCtxSynchronize();
+    return verdicts[is_pinned] == WAITS ? free_a_byte(gpu, is_pinned, NULL, 0)
+                                        : kjit_driver.cuCtxSynchronize();
 }
 
 int kjit_gpu_wait(struct gpu *gpu) {

@@ -36,6 +36,7 @@ static bool has_wider(const struct host_layout *layout, size_t size) {
 // A fill shows the real part of a complex number, and then as many bytes that are not known.
 static bool is_imaginary(const struct host_layout *layout, size_t index) {
     const struct scalar *it = &layout->scalars[index];
+    if (it->kind == LAYOUT_IMAGINARY) return true;
     return index && it->kind == KJIT_KIND_RAW && it[-1].kind == KJIT_KIND_FLOAT && it[-1].size == it->size &&
            it[-1].offset + it->size == it->offset;
 }
@@ -64,10 +65,7 @@ static kjit_status add_members(struct division *division, const struct host_layo
                 has_wider(layout, scalar.size);
     }
     TRY(add_gap(division, layout, layout->count));
-    size_t rest = layout->size - layout->known;
-    bool is_complex = layout->count == 1 && rest == layout->scalars->size; // clang shows only its real part.
-    return add(division, layout->known, rest,
-               is_complex ? format_of(layout->scalars->kind, rest) : FORMAT_EXACT);
+    return add(division, layout->known, layout->size - layout->known, FORMAT_EXACT);
 }
 
 static bool is_dense(const column_vector *columns, size_t stride) {

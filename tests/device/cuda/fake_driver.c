@@ -1,6 +1,7 @@
 // A table of driver functions that needs no GPU, and fails when it is told to.
 #include "device/cuda/fake_driver.h"
 
+#include "base/os/waiting.h"
 #include "support/test.h"
 
 #include <sys/mman.h>
@@ -79,11 +80,24 @@ static struct block *find(const char *address) {
     return NULL;
 }
 
+// How long the latest one runs. A free that is slower than that outlasts it without waiting.
+static int64_t host_function_ns;
+
+static void launch_host_function(void (*function)(void *), void *argument) {
+    int64_t start = kjit_now_ns();
+    function(argument);
+    host_function_ns = kjit_now_ns() - start;
+    fake.is_busy = true;
+}
+
 static int deallocate(const char *name, void *address) {
     struct block *block = find(address);
     ck_assert_ptr_nonnull(block);
     munmap(address, block->size + 1);
     if (!block->pool && !fake.free_returns_early) fake.is_busy = false;
+    if (fake.free_ns) nanosleep(&(struct timespec){0, fake.free_ns}, NULL);
+    if (host_function_ns && host_function_ns <= fake.free_ns) fake.is_busy = false;
+    host_function_ns = 0;
     *block = (struct block){0};
     return give_back(name, NULL);
 }
@@ -172,7 +186,7 @@ ANYWHERE(cuDeviceGetUuid, (uint8_t *uuid, int gpu), *uuid = 1 + gpu)
 ANYWHERE(cuDeviceTotalMem, (size_t *bytes, int gpu), *bytes = 1 << 30)
 ANYWHERE(cuDevicePrimaryCtxRetain, (void **context, int gpu), *context = fake_context(gpu), fake.live++)
 IN_CONTEXT(cuCtxSynchronize, (void), fake.is_busy = false)
-IN_CONTEXT(cuLaunchHostFunc, (void *stream, void (*function)(void *), void *argument), fake.is_busy = true)
+IN_CONTEXT(cuLaunchHostFunc, (void *stream, void (*function)(void *), void *argument), launch_host_function(function, argument))
 IN_CONTEXT(cuCtxGetDevice, (int *gpu), *gpu = fake.current == fake_context(1))
 IN_CONTEXT(cuCtxGetLimit, (size_t *value, int limit), *value = fake.limits[limit])
 IN_CONTEXT(cuCtxSetLimit, (int limit, size_t value), fake.limits[limit] = value)

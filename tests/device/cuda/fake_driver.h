@@ -22,6 +22,7 @@ struct fake {
     // To answer as another machine's driver does.
     int major;
     bool shares_page_tables, free_returns_early;
+    long free_ns;
 
     // Calls of `failing`, or else the call numbered `failing_call`, return `failure`.
     const char *failing;

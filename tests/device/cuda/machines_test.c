@@ -93,11 +93,13 @@ TEST_EACH(a_small_tensor_s_map_is_mended_on_blackwell, maps) {
 
 static const struct {
     bool free_returns_early, is_full;
-} waits[] = {{false, false}, {true, false}, {false, true}, {true, true}};
+    long free_ns;
+} waits[] = {{false, false, 0}, {true, false, 0}, {false, true, 0}, {true, true, 0}, {true, false, 20000000}};
 
 TEST_EACH(a_wait_covers_all_work_whether_or_not_a_free_waits, waits) {
     fake_install();
     fake.free_returns_early = waits[_i].free_returns_early;
+    fake.free_ns = waits[_i].free_ns;
     fake.failing = waits[_i].is_full ? "cuMemAlloc" : NULL;
     fake.failure = CU_OUT_OF_MEMORY;
     kjit_device *gpu = fake_open(0);
