@@ -112,7 +112,9 @@ static kjit_status launch_twin(struct checker *checker, struct twin *twin, const
     }
     params[kernel->param_count] = extents;
     TRY(publish(checker));
-    return BELOW(checker, launch, &twin->function, launch, params);
+    struct launch checked = *launch;
+    checked.args = NULL; // The twin sees to their views.
+    return BELOW(checker, launch, &twin->function, &checked, params);
 }
 
 static kjit_status launch_kernel(void *self, struct function *function, const struct launch *launch,

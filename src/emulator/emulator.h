@@ -4,6 +4,7 @@
 #define KJIT_EMULATOR_EMULATOR_H
 
 #include "emulator/check/timeline.h"
+#include "emulator/check/views.h"
 #include "emulator/host_call.h"
 
 #include <pthread.h>
@@ -29,6 +30,9 @@ struct decoded_kernel {
     const struct symbol *symbol;
     const char *name;
     struct program program;
+    const kjit_image *image;
+    const kjit_kernel_info *info;
+    struct argument_trace trace; // Made for the first launch that has a view.
 };
 
 struct stream {

@@ -81,6 +81,7 @@ struct instruction {
     bool narrow_address;                        // Its address is in a 32-bit register.
     uint32_t detail;                            // Whatever its form's `prepare` worked out.
     uint32_t place;                             // In the source, as an index into its program's places.
+    uint32_t text_at;                           // Of its opcode, in the PTX.
     uint32_t rank; // Of lanes that have parted, those at the lowest rank run first.
     uint64_t words[(WORD_COUNT + 63) / 64];
     uint64_t offset;   // Added to its address; or a branch's target.

@@ -111,6 +111,8 @@ static void describe(const struct emulated_module *module, struct decoded_kernel
                      const kjit_kernel_info *info, struct function *out) {
     const struct routine *routine = kernel->symbol->routine;
     kernel->name = info->name;
+    kernel->image = module->image;
+    kernel->info = info;
     out->handle = kernel;
     out->max_block_threads =
         routine->max_threads && routine->max_threads < MAX_THREADS ? (int)routine->max_threads : MAX_THREADS;

@@ -1,5 +1,8 @@
 // Launches, copies and zeroing: done at once, or recorded in a graph.
+#include "base/log.h"
 #include "emulator/transfer.h"
+
+#include <kjit/debug.h>
 
 struct work {
     enum work_kind kind;
@@ -7,6 +10,7 @@ struct work {
     const struct decoded_kernel *kernel;
     struct launch launch;
     unsigned char *params;
+    struct views *views;      // May be NULL.
     struct standing recorded; // In a graph.
 };
 
@@ -22,7 +26,7 @@ static kjit_status launch_kernel(struct emulator *emulator, const struct work *w
     emulator->timeline.last_kernel = NULL;
     emulator->machine.concurrent = concurrent && concurrent->count ? concurrent : NULL;
     kjit_status status = kjit_emu_run(&emulator->machine, &work->kernel->program, work->kernel->name,
-                                      &work->launch, work->params);
+                                      &work->launch, work->params, work->views);
     emulator->machine.concurrent = NULL;
     if (status == KJIT_OK && concurrent)
         kjit_emu_trace_launch(&emulator->timeline, &emulator->machine, standing, work->kernel);
@@ -40,6 +44,10 @@ static kjit_status perform(struct emulator *emulator, const struct work *work, s
                       : kjit_emu_transfer(emulator, work->kind, &work->copy, standing, concurrent));
 }
 
+static size_t size_of_views(const struct decoded_kernel *kernel) {
+    return sizeof(struct views) + kernel->info->param_count * sizeof(struct view_extent);
+}
+
 static kjit_status record(struct graph *graph, struct work work, struct standing standing) {
     work.recorded = standing;
     if (!(work.recorded.clock = (const struct stream_clock *)kjit_arena_copy(&graph->arena, standing.clock,
@@ -49,6 +57,9 @@ static kjit_status record(struct graph *graph, struct work work, struct standing
         work.params =
             (unsigned char *)kjit_arena_copy(&graph->arena, work.params, work.kernel->program.param_bytes);
         if (!work.params) return FAIL_NO_MEMORY();
+        if (work.views && !(work.views = (struct views *)kjit_arena_copy(&graph->arena, work.views,
+                                                                         size_of_views(work.kernel))))
+            return FAIL_NO_MEMORY();
     }
     return PUSH(&graph->arena, &graph->work, work) ? KJIT_OK : FAIL_NO_MEMORY();
 }
@@ -96,9 +107,42 @@ static kjit_status submit(struct emulator *emulator, const struct work *work, si
     return status;
 }
 
+// The lock is held.
+static kjit_status add_view(const struct emulator *emulator, struct decoded_kernel *kernel, size_t param,
+                            const kjit_view *view, struct views **views) {
+    if (!kernel->trace.escapes) {
+        struct argument_trace trace;
+        TRY(kjit_bounds_trace_arguments(&kernel->program.arena, kernel->image, kernel->info->symbol, &trace));
+        kernel->trace = trace;
+    }
+    if (!*views && !(*views = calloc(1, size_of_views(kernel)))) return FAIL_NO_MEMORY();
+    (*views)->trace = &kernel->trace;
+    (*views)->extents[param] = (struct view_extent){(uintptr_t)view->start, view->bytes, true};
+    if (kernel->trace.escapes[param])
+        kjit_log(
+            emulator->log, KJIT_LOG_WARNING,
+            "kernel %s: argument %zu is stored, passed on or chosen at run time, and from there its view is "
+            "not checked; KJIT_CHECK_BOUNDS=1 follows it further",
+            kernel->name, param + 1);
+    kernel->trace.escapes[param] = false;
+    return KJIT_OK;
+}
+
+static kjit_status find_views(struct emulator *emulator, struct decoded_kernel *kernel, const kjit_arg *args,
+                              struct views **views) {
+    kjit_status status = KJIT_OK;
+    for (size_t i = 0; args && i < kernel->info->param_count && status == KJIT_OK; i++) {
+        if (args[i].type.kind != KJIT_KIND_POINTER || !(args[i].type.pointee_kind & KJIT_MARK_VIEW)) continue;
+        pthread_mutex_lock(&emulator->lock);
+        status = add_view(emulator, kernel, i, args[i].value, views);
+        pthread_mutex_unlock(&emulator->lock);
+    }
+    return status;
+}
+
 kjit_status kjit_emu_launch(void *self, struct function *function, const struct launch *launch,
                             void **params) {
-    const struct decoded_kernel *kernel = function->handle;
+    struct decoded_kernel *kernel = function->handle;
     const slot_vector *slots = &kernel->program.codes.items[0]->params;
     unsigned char *packed = calloc(kernel->program.param_bytes + 1, 1);
     if (!packed) return FAIL_NO_MEMORY();
@@ -106,7 +150,9 @@ kjit_status kjit_emu_launch(void *self, struct function *function, const struct 
         memcpy(packed + slots->items[i].at, params[i], slots->items[i].size);
     struct work work = {WORK_LAUNCH, .kernel = kernel, .launch = *launch, .params = packed};
     if (!launch->cluster[0]) memcpy(work.launch.cluster, function->cluster, sizeof work.launch.cluster);
-    kjit_status status = submit(self, &work, 1, launch->stream);
+    kjit_status status = find_views(self, kernel, launch->args, &work.views);
+    if (status == KJIT_OK) status = submit(self, &work, 1, launch->stream);
+    free(work.views);
     free(packed);
     return status;
 }

@@ -127,3 +127,30 @@ DEVICE_TEST_EACH(a_report_names_the_text_of_an_algorithm, SWITCHES) {
     FAILS(kjit_synchronize(device), _i ? KJIT_ERROR_CONTEXT_LOST : KJIT_ERROR_OUT_OF_BOUNDS,
           " at the statement:1");
 }
+
+// A fault ends the device, so each has a test of its own.
+static const char *const VIEWED[] = {"backwards", "vectors", "atomics", "padded"};
+
+EMULATOR_TEST_EACH(the_emulator_holds_an_argument_to_its_view_without_the_switch, VIEWED) {
+    setenv("KJIT_CHECK_BOUNDS", "0", 1);
+    kjit_device *device = test_device();
+    kjit_module *module = test_module(KERNELS);
+    kjit_stream *stream;
+    kjit_graph *graph;
+    int *pool = test_zeros(2048);
+    test_capture_log();
+    OK(kjit_stream_create(device, &stream));
+    for (size_t i = 0; i < sizeof NAMES / sizeof *NAMES; i++)
+        OK(kjit_launch(module, NAMES[i], ONE_THREAD, KJIT_WITHIN(pool + 64, 64), KJIT_WITHIN(pool + 128, 64),
+                       pool + 192, 64));
+    OK(kjit_synchronize(device));
+    CONTAINS(test_log(), "kernel swapped: argument 1 is stored, passed on or chosen");
+    LACKS(test_log(), VIEWED[_i]);
+    OK(kjit_graph_begin(stream));
+    OK(kjit_launch(module, VIEWED[_i], KJIT_CONFIG(.threads = {1}, .stream = stream),
+                   KJIT_WITHIN(pool + 64, 64), pool + 256, pool, 65));
+    OK(kjit_graph_end(stream, &graph));
+    OK(kjit_graph_launch(graph, stream));
+    FAILS(kjit_synchronize(device), KJIT_ERROR_CONTEXT_LOST, " the 256-byte view at 0x");
+    CONTAINS(kjit_last_error(), "the pointer is argument 1");
+}

@@ -83,7 +83,8 @@ TEST_EACH(a_function_takes_vectors_and_gives_several_results, calls) {
     OK(kjit_emu_module_parse(&module, kjit_bytes(ptx)));
     OK(kjit_emu_module_place(&module, &machine));
     OK(kjit_emu_decode(&program, &module, find_symbol(&module, kjit_bytes("k"))));
-    OK(kjit_emu_run(&machine, &program, "k", &(struct launch){.grid = {1, 1, 1}, .block = {1, 1, 1}}, NULL));
+    OK(kjit_emu_run(&machine, &program, "k", &(struct launch){.grid = {1, 1, 1}, .block = {1, 1, 1}}, NULL,
+                    NULL));
     struct region *out = kjit_emu_hold(find_symbol(&module, kjit_bytes("out"))->address);
     SAME_BYTES(out->data, &(int){9}, sizeof(int));
     kjit_emu_drop(out);

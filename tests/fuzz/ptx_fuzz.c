@@ -13,7 +13,7 @@ static void run_kernel(struct machine *machine, const struct ptx_module *module,
         for (size_t i = 0; i * sizeof *params < program.param_bytes; i++) params[i] = buffer;
         const struct launch launch = {
             .grid = {2, 1, 1}, .block = {18, 2, 1}, .shared_bytes = 64, .cooperative = true};
-        kjit_emu_run(machine, &program, "fuzzed", &launch, (unsigned char *)params);
+        kjit_emu_run(machine, &program, "fuzzed", &launch, (unsigned char *)params, NULL);
     }
     kjit_arena_free(&program.arena);
 }

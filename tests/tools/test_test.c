@@ -1,6 +1,8 @@
 // `kjit test`, through the built command.
 #include "support/modules.h"
 
+#include <stdlib.h>
+
 #define WITH_TESTS "#include <kjit/test.cuh>\n"
 
 static const char *run(const char *arguments, int exit_code) {
@@ -326,4 +328,12 @@ DEVICE_TEST(jobs_give_the_report_that_one_would) {
     ck_assert_str_eq(run("k -j 3", 1), run("k", 1));
     ck_assert_str_eq(run("k/0.cu k/2.cu --jobs 7", 1), run("k/0.cu k/2.cu", 1));
     CONTAINS(run("k -j 2", 1), "9 passed, 7 failed");
+}
+
+DEVICE_TEST(a_waiting_test_is_held_to_a_buffer_that_it_has_just_got) {
+    setenv("KJIT_CHECK_BOUNDS", "1", 1);
+    test_write("own.cu", WITH_TESTS "KJIT_TEST(own) { volatile int n = 4; KJIT_BUFFER(int, 4)[n] = 1; }");
+    const char *output = run("own.cu", 1);
+    CONTAINS(output, "0 bytes past the end of the 16-byte allocation");
+    LACKS(output, "not checked");
 }

@@ -6,6 +6,7 @@
 
 #include "base/buffer.h"
 #include "base/map.h"
+#include "bounds/ptx/arguments.h"
 #include "bounds/ptx/checked.h"
 #include "ptx/items.h"
 
@@ -160,6 +161,8 @@ struct rewriting {
     struct arena scratch, routine_scratch;
     const kjit_image *image;
     struct checked_code *out;
+    const char *traced_kernel; // If this is set, nothing is rewritten, and `trace` is the result.
+    struct argument_trace *trace;
     struct map globals, files, noted;
     struct buffer text, body; // The module so far, and the routine at hand.
     bool takes_frequencies;   // PTX has a pragma for them from 9.0.
@@ -229,6 +232,9 @@ void kjit_bounds_trace(struct code *code);
 struct origin kjit_bounds_origin(struct code *code, const struct operand *operand);
 struct transfer kjit_bounds_transfer(struct code *code, const struct statement *statement,
                                      const struct use *written);
+
+// arguments.c
+void kjit_bounds_list_argument_accesses(struct code *code);
 
 // support.c
 void kjit_bounds_write_support(struct buffer *out, bool hides_variables);

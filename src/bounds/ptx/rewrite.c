@@ -156,6 +156,18 @@ static void write_item(struct rewriting *rewriting, const struct ptx_item *item)
     }
 }
 
+static void trace_kernel(struct rewriting *rewriting) {
+    const char *symbol = rewriting->traced_kernel;
+    struct code code = {rewriting, .item = kjit_map_get(&rewriting->globals, symbol, strlen(symbol))};
+    if (!code.item || code.item->kind != PTX_KERNEL || !code.item->defined)
+        kjit_bounds_stop(rewriting, FAIL(KJIT_ERROR_NOT_FOUND, "the module's PTX has no kernel %s", symbol));
+    begin_kernel(&code);
+    kjit_bounds_parse(&code);
+    kjit_bounds_classify(&code);
+    kjit_bounds_trace(&code);
+    kjit_bounds_list_argument_accesses(&code);
+}
+
 static void rewrite(struct rewriting *rewriting) {
     struct ptx_items items;
     require(rewriting, kjit_ptx_read(&rewriting->scratch, rewriting->image->ptx, &items));
@@ -163,6 +175,10 @@ static void rewrite(struct rewriting *rewriting) {
         kjit_bounds_stop(rewriting, FAIL(KJIT_ERROR_UNSUPPORTED, "its PTX cannot be read at \"%.*s\"",
                                          shown(items.unreadable), items.unreadable.data));
     index_items(rewriting, &items);
+    if (rewriting->trace) {
+        trace_kernel(rewriting);
+        return;
+    }
     size_t i = 0;
     for (; i < items.count && items.items[i].kind <= PTX_VERSION; i++) write_item(rewriting, &items.items[i]);
     size_t heading = rewriting->text.size;
@@ -176,20 +192,26 @@ static void rewrite(struct rewriting *rewriting) {
 }
 
 static kjit_status run(struct rewriting *rewriting) {
+    const struct bytes ptx = rewriting->image->ptx;
+    if (ptx.size && memchr(ptx.data, 0, ptx.size)) return FAIL(KJIT_ERROR_UNSUPPORTED, "its PTX holds a NUL");
     if (!setjmp(rewriting->stop)) rewrite(rewriting);
+    kjit_buffer_free(&rewriting->text);
+    kjit_buffer_free(&rewriting->body);
+    kjit_arena_free(&rewriting->routine_scratch);
+    kjit_arena_free(&rewriting->scratch);
     return rewriting->status;
 }
 
 kjit_status kjit_bounds_rewrite(struct arena *arena, const kjit_image *image, struct checked_code *out) {
     *out = (struct checked_code){0};
-    if (image->ptx.size && memchr(image->ptx.data, 0, image->ptx.size))
-        return FAIL(KJIT_ERROR_UNSUPPORTED, "its PTX holds a NUL");
-    struct rewriting rewriting = {arena, .image = image, .out = out};
-    kjit_status status = run(&rewriting);
-    kjit_buffer_free(&rewriting.text);
-    kjit_buffer_free(&rewriting.body);
+    return run(&(struct rewriting){arena, .image = image, .out = out});
+}
 
-    kjit_arena_free(&rewriting.routine_scratch);
-    kjit_arena_free(&rewriting.scratch);
-    return status;
+kjit_status kjit_bounds_trace_arguments(struct arena *arena, const kjit_image *image, const char *symbol,
+                                        struct argument_trace *out) {
+    *out = (struct argument_trace){0};
+    struct checked_code unused = {0};
+    struct rewriting rewriting = {
+        .arena = arena, .image = image, .out = &unused, .traced_kernel = symbol, .trace = out};
+    return run(&rewriting);
 }

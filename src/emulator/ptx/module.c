@@ -96,7 +96,7 @@ static kjit_status add_item(struct ptx_module *module, const struct ptx_item *it
 
 kjit_status kjit_emu_module_parse(struct ptx_module *module, struct bytes text) {
     struct ptx_items items;
-    text.data = kjit_arena_copy(&module->arena, text.data, text.size);
+    module->text = text.data = kjit_arena_copy(&module->arena, text.data, text.size);
     if (!text.data) return FAIL_NO_MEMORY();
     TRY(kjit_ptx_read(&module->arena, text, &items));
     for (size_t i = 0; i < items.count; i++) TRY(add_item(module, &items.items[i]));

@@ -28,6 +28,7 @@ struct source_file {
 
 struct ptx_module {
     struct arena arena;
+    const char *text;
     struct map names;
     struct map inner_variables; // The global and constant ones in functions, by where the text declares them.
     VECTOR(struct symbol *) symbols;

@@ -329,6 +329,7 @@ void kjit_emu_read_instruction(struct decoder *decoder, struct instruction guard
     struct body *body = &decoder->body;
     struct bytes opcode = kjit_ptx_read_name(&body->reader);
     if (body->reader.failed) return;
+    guarded.text_at = (uint32_t)(opcode.data - decoder->program->module->text);
     struct ptx_reader operands = body->reader;
     size_t instructions = body->instructions.count, jumps = body->jumps.count,
            mentions = body->mentions.count;

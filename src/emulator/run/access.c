@@ -4,6 +4,7 @@
 
 #include "emulator/address.h"
 #include "emulator/check/pinned.h"
+#include "emulator/check/views.h"
 #include "emulator/run/fault.h"
 
 #include <inttypes.h>
@@ -284,6 +285,7 @@ INLINED void kjit_emu_resolve_inlined(struct warp *warp, struct access *access, 
     if (access->found == SPACE_LOCAL)
         for (uint32_t i = 0; i < LANES; i++) offsets[i] += i * stack_size;
     if (span.region && span.region->untouched) touch(access, span.region);
+    if (warp->run->views) kjit_emu_check_view(warp, access);
 }
 
 FOR_EACH_CPU(extern, kjit_emu_resolve,

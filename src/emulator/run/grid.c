@@ -187,9 +187,13 @@ static kjit_status run_until_stopped(struct run *run) {
 }
 
 kjit_status kjit_emu_run(struct machine *machine, const struct program *program, const char *name,
-                         const struct launch *launch, unsigned char *params) {
-    struct run run = {
-        .machine = machine, .program = program, .name = name, .launch = *launch, .params = params};
+                         const struct launch *launch, unsigned char *params, const struct views *views) {
+    struct run run = {.machine = machine,
+                      .program = program,
+                      .name = name,
+                      .launch = *launch,
+                      .params = params,
+                      .views = views};
     run.threads = launch->block[0] * launch->block[1] * launch->block[2];
     run.warps = (run.threads + LANES - 1) / LANES;
     run.watches = (~machine->flags & (KJIT_EMULATOR_NO_RACES | KJIT_EMULATOR_NO_WAITS)) != 0;

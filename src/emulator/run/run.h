@@ -160,6 +160,7 @@ struct run {
     uint32_t threads, warps; // In a block.
     uint32_t cluster[3], cluster_blocks;
     unsigned char *params, *param_marks;
+    const struct views *views;      // NULL where no argument is one.
     struct shared_variable *shared; // By slot.
     uint32_t shared_size;
     uint64_t grid_workspace;     // Of a cooperative launch.
@@ -231,7 +232,7 @@ uint32_t kjit_emu_occupancy(uint32_t threads, size_t shared_bytes);
 
 // Runs a whole kernel. `params` is laid out as the program says. A fault is KJIT_ERROR_CONTEXT_LOST.
 kjit_status kjit_emu_run(struct machine *machine, const struct program *program, const char *name,
-                         const struct launch *launch, unsigned char *params);
+                         const struct launch *launch, unsigned char *params, const struct views *views);
 
 // Zeroed memory that lasts as long as the launch. Without it, the launch stops.
 void *kjit_emu_take(struct run *run, size_t count, size_t size);
