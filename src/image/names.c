@@ -145,7 +145,8 @@ static const struct named_file *place_at(const struct file_names *names, const c
 static const char *folder_at(const struct file_names *names, string_vector system_dirs, const char *at,
                              char **end) {
     const string_vector *roots = &names->recipe->roots;
-    size_t fd = kjit_starts_with(at, DESCRIPTORS) ? strtoul(at + strlen(DESCRIPTORS), end, 10) : 0;
+    if (!kjit_starts_with(at, DESCRIPTORS)) return NULL;
+    size_t fd = strtoul(at + strlen(DESCRIPTORS), end, 10);
     if (fd - FIRST_ROOT_FD < roots->count) return roots->items[fd - FIRST_ROOT_FD];
     return fd - FIRST_SYSTEM_FD < system_dirs.count ? system_dirs.items[fd - FIRST_SYSTEM_FD] : NULL;
 }
