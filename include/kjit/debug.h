@@ -6,8 +6,8 @@
 
 /// As an argument of a launch: `pointer`, of which the kernel may reach only the next `count` elements. That
 /// is for a view, or a piece of a pool that kjit knows only as a whole. It is enforced where bounds are
-/// checked, and otherwise costs nothing. A `void *` counts bytes. It is a kjit_arg, for use within the
-/// launch.
+/// checked and on the emulator, and otherwise costs nothing. A `void *` counts bytes. It is a kjit_arg, for
+/// use within the launch.
 #define KJIT_WITHIN(pointer, count) KJIT_WITHIN_((pointer), (count))
 
 /// A pointer, and the bytes that a kernel may reach through it. It need not lie among them.
