@@ -5,6 +5,16 @@
 
 static const char *const FILES[] = {"language", "memory"};
 
+// ptxas stores to a variable `a`, if there is one, where a parameter `a` was meant.
+static void check_parameters_are_reserved(const char *checked, const char *original) {
+    for (const char *at = checked; (at = strstr(at, ".param.")); at++) {
+        const char *start = strchr(at, '[');
+        char operand[512];
+        snprintf(operand, sizeof operand, "%.*s", (int)strcspn(start, "+]") + 1, start);
+        ck_assert_msg(strncmp(operand, "[__kjit_", 8) == 0 || strstr(original, operand), "%s", operand);
+    }
+}
+
 TEST_EACH(the_assembler_takes_checked_code, FILES) {
     struct arena arena = {0};
     struct load_request request;
@@ -18,6 +28,7 @@ TEST_EACH(the_assembler_takes_checked_code, FILES) {
     OK(kjit_obtain(&request, &image));
     OK(kjit_bounds_rewrite(&arena, image, &code));
     ck_assert_uint_eq(code.kernels.count, image->kernels.count);
+    check_parameters_are_reserved(code.ptx.data, image->ptx.data);
     OK(kjit_image_borrow(image, &checked));
     checked->ptx = code.ptx;
     checked->cubin = (struct bytes){0};

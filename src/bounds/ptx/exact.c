@@ -64,13 +64,15 @@ static const char *compare_in_line(struct code *code, const struct question *que
 }
 
 static const char *call_check(struct code *code, const struct question *question) {
-    LINE("{ .param .b64 kjit_a, kjit_s, kjit_e, kjit_l; .param .b32 kjit_n, kjit_i, kjit_k, kjit_r;");
-    LINE("st.param.b64 [kjit_a], %s; st.param.b64 [kjit_s], %s; st.param.b64 [kjit_e], %s;",
+    LINE("{ .param .b64 __kjit_a, __kjit_s, __kjit_e, __kjit_l; .param .b32 __kjit_n, __kjit_i, __kjit_k, "
+         "__kjit_r;");
+    LINE("st.param.b64 [__kjit_a], %s; st.param.b64 [__kjit_s], %s; st.param.b64 [__kjit_e], %s;",
          question->address, question->extent.start, question->extent.end);
-    LINE("st.param.b64 [kjit_l], %s; st.param.b32 [kjit_n], %s;", code->list, question->size);
-    LINE("st.param.b32 [kjit_i], %u; st.param.b32 [kjit_k], %s;", question->site, code->kernel_number);
-    LINE("call (kjit_r), __kjit_check, (kjit_a, kjit_s, kjit_e, kjit_l, kjit_n, kjit_i, kjit_k);");
-    const char *verdict = COMPUTE(32, "ld.param.b32 [kjit_r]");
+    LINE("st.param.b64 [__kjit_l], %s; st.param.b32 [__kjit_n], %s;", code->list, question->size);
+    LINE("st.param.b32 [__kjit_i], %u; st.param.b32 [__kjit_k], %s;", question->site, code->kernel_number);
+    LINE("call (__kjit_r), __kjit_check, (__kjit_a, __kjit_s, __kjit_e, __kjit_l, __kjit_n, __kjit_i, "
+         "__kjit_k);");
+    const char *verdict = COMPUTE(32, "ld.param.b32 [__kjit_r]");
     LINE("}");
     code->rewriting->out->uses_table = true;
     return COMPUTE(1, "setp.ne.u32 %s, 0", verdict);

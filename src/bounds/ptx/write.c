@@ -98,11 +98,11 @@ static struct held_extent variable_extent(struct code *code, const struct symbol
 
 static struct held_extent find_extent(struct code *code, const char *pointer, bool is_variable) {
     code->rewriting->out->uses_table = true;
-    LINE("{ .param .b64 kjit_a; .param .b32 kjit_m; .param .align 8 .b8 kjit_e[16];");
-    LINE("st.param.b64 [kjit_a], %s; st.param.b32 [kjit_m], %d;", pointer, is_variable);
-    LINE("call (kjit_e), __kjit_find, (kjit_a, kjit_m);");
-    struct held_extent extent = {.start = COMPUTE(64, "ld.param.b64 [kjit_e]")};
-    extent.end = COMPUTE(64, "ld.param.b64 [kjit_e+8]");
+    LINE("{ .param .b64 __kjit_a; .param .b32 __kjit_m; .param .align 8 .b8 __kjit_e[16];");
+    LINE("st.param.b64 [__kjit_a], %s; st.param.b32 [__kjit_m], %d;", pointer, is_variable);
+    LINE("call (__kjit_e), __kjit_find, (__kjit_a, __kjit_m);");
+    struct held_extent extent = {.start = COMPUTE(64, "ld.param.b64 [__kjit_e]")};
+    extent.end = COMPUTE(64, "ld.param.b64 [__kjit_e+8]");
     LINE("}");
     return extent;
 }
@@ -273,15 +273,15 @@ static void write_call(struct code *code, const struct statement *call) {
             count == arguments->use_count ? kjit_bounds_passed(call, &arguments->uses[i]) : NULL;
         extents[i + 1] = kjit_bounds_extent(code, kjit_bounds_source(code, passed));
     }
-    LINE("{ .param .align 8 .b8 kjit_passed[%zu];", CONTEXT_BYTES + 16 * count);
+    LINE("{ .param .align 8 .b8 __kjit_passed[%zu];", CONTEXT_BYTES + 16 * count);
     for (size_t i = 0; i <= count; i++)
-        LINE("st.param.b64 [kjit_passed+%zu], %s; st.param.b64 [kjit_passed+%zu], %s;", 16 * i,
+        LINE("st.param.b64 [__kjit_passed+%zu], %s; st.param.b64 [__kjit_passed+%zu], %s;", 16 * i,
              extents[i].start, 16 * i + 8, extents[i].end);
     write_predicate(code, call);
     write_part(code, call, call->text.data, split, NULL);
-    kjit_buffer_text(&code->rewriting->body, !arguments ? ", (kjit_passed)"
-                                             : count    ? "kjit_passed, "
-                                                        : "kjit_passed");
+    kjit_buffer_text(&code->rewriting->body, !arguments ? ", (__kjit_passed)"
+                                             : count    ? "__kjit_passed, "
+                                                        : "__kjit_passed");
     write_part(code, call, split, call->text.data + call->text.size, NULL);
     LINE("; }");
 }
