@@ -152,6 +152,9 @@ enum {
     (__builtin_classify_type(*(value *)0) == 5 && !__builtin_types_compatible_p(value, declared))
 #endif
 
+// __typeof__ evaluates what has a variable length, so the pointer stands in a branch that is not taken.
+#define KJIT_REFERENT_(pointer) __typeof__(*(1 ? 0 : (pointer)))
+
 // Names the element of the array type `from`, or else the value of `from` itself.
 // NOLINTBEGIN(bugprone-macro-parentheses): `to` is a name.
 #define KJIT_PEEL_(from, to)                                                  \
@@ -166,7 +169,7 @@ enum {
 // 9 for a complex number, 12 for a struct, and -1 or 19 for a vector. A union, 13, would show only one
 // member.
 #define KJIT_LAYOUT_(wanted)                                                                                \
-    typedef __typeof__(*__builtin_choose_expr(kjit_array_, *(kjit_e_ *)0, (kjit_e_ *)0)) kjit_row_;         \
+    typedef KJIT_REFERENT_(__builtin_choose_expr(kjit_array_, *(kjit_e_ *)0, (kjit_e_ *)0)) kjit_row_;      \
     KJIT_PEEL_(kjit_row_, kjit_cell_)                                                                       \
     KJIT_PEEL_(kjit_cell_, kjit_one_)                                                                       \
     enum {                                                                                                  \
