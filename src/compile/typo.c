@@ -37,9 +37,10 @@ static struct bytes unknown_name(struct bytes message) {
 // With `before`, only where that is the next sign.
 static bool has_word(struct bytes text, struct bytes word, char before) {
     const char *end = text.data + text.size;
-    for (const char *at = text.data + 1; (at = memmem(at, (size_t)(end - at), word.data, word.size)); at++) {
+    for (const char *at = text.data; at < end && (at = memmem(at, (size_t)(end - at), word.data, word.size));
+         at++) {
         const char *after = at + word.size;
-        if (!kjit_in_word(at[-1]) && !kjit_in_word(*after) &&
+        if ((at == text.data || !kjit_in_word(at[-1])) && !kjit_in_word(*after) &&
             (!before || after[strspn(after, " \t\n")] == before))
             return true;
     }
