@@ -5,7 +5,7 @@ import statistics
 import time
 from collections.abc import Callable
 
-import cupy as cp
+import cupy as cp  # type: ignore[import-not-found]
 
 
 def seconds(*ways: Callable[[], object]) -> float:
