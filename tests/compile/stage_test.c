@@ -146,6 +146,18 @@ TEST_EACH(a_header_is_read_once_whether_its_path_is_absolute_or_not, COMPILERS) 
                      "k(char (*)[3]);");
 }
 
+static const char *const GUARDED[] = {"#pragma once\n", "#ifndef A_H\n#define A_H\n#endif\n"};
+
+TEST_EACH(a_header_past_a_link_is_not_taken_for_its_guarded_namesake, GUARDED) {
+    SKIP_UNLESS(test_has_nvcc(), "nvcc");
+    test_write("src/a.h", GUARDED[_i]);
+    test_write("far/a.h", "#define N 2\n");
+    SUCCEEDS("mkdir far/d && ln -s ../far/d src/link");
+    test_write("src/m.cu",
+               "#include \"a.h\"\n#include \"link/../a.h\"\n#ifndef N\n#define N 1\n#endif" SHOW_N);
+    ck_assert_str_eq(test_signatures(test_compile(DESC(.path = "src/m.cu"))), "k(char (*)[2]);");
+}
+
 TEST(the_host_s_own_folder_as_an_option_keeps_its_place) {
     SKIP_UNLESS(test_has_nvcc(), "nvcc");
     const char *code =

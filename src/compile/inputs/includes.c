@@ -111,6 +111,22 @@ static bool was_read(const struct includes *includes, const struct lookup *looku
     return kjit_map_get(&includes->rules.read->identities, identity, strlen(identity));
 }
 
+// NVRTC skips a header if one that it takes for the same has a guard or `#pragma once`.
+static kjit_status note_namesake(struct includes *includes, struct lookup *lookup) {
+    struct arena *arena = includes->table->arena;
+    if (!lookup->file->is_users) return KJIT_OK;
+    char *path = kjit_arena_string(arena, lookup->path);
+    if (!path) return FAIL_NO_MEMORY();
+    kjit_path_shorten(path);
+    const struct lookup *other = kjit_map_get(&includes->by_short_path, path, strlen(path));
+    if (!other)
+        return kjit_map_put(arena, &includes->by_short_path, path, strlen(path), lookup) ? KJIT_OK
+                                                                                         : FAIL_NO_MEMORY();
+    if (other->file != lookup->file && other->input.present && lookup->input.present)
+        includes->once_past_link = strstr(lookup->path, "/../") ? lookup : other;
+    return KJIT_OK;
+}
+
 static kjit_status note_links(struct includes *includes, const struct lookup *lookup) {
     const struct lookup *first = lookup->file->first;
     if (!lookup->file->is_users || (lookup == first && !strstr(lookup->path, "/../")) ||
@@ -136,6 +152,7 @@ static kjit_status visit(struct includes *includes, struct lookup *lookup) {
     if (lookup->file->shown)
         note_seen(includes, lookup->file->shown, lookup->file->name, strlen(lookup->file->name));
     if (!was_read(includes, lookup)) return KJIT_OK;
+    TRY(note_namesake(includes, lookup));
     TRY(note_links(includes, lookup));
     struct lookup *shortest;
     TRY(kjit_files_shorten(includes->table, lookup, &shortest));
