@@ -5,7 +5,7 @@
 
 DEVICE_TEST(operands_go_by_their_names_or_are_given_one) {
     kjit_device *gpu = test_device();
-    int *x = random_ints(3), evaluations = 0, by = 5, sum;
+    int *x = random_ints(3), evaluations = 0, by = 5, sum = 0;
     OK(kjit_reduce(gpu, NULL, 2, &sum, KJIT_SUM, "(next[i] - x[i]) * by + LIMIT + once /* , ) */", (x),
                    KJIT_NAMED(next, x + 1), KJIT_CONSTANT(by), LIMIT,
                    KJIT_NAMED(once, KJIT_CONSTANT(++evaluations))));
