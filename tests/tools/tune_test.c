@@ -74,7 +74,7 @@ EMULATOR_TEST(a_macro_may_have_any_plain_name) {
              "2 ok");
 }
 
-DEVICE_TEST(one_that_is_right_only_on_its_first_launch_is_wrong_unless_all_are) {
+DEVICE_TEST(one_that_is_right_only_on_its_first_launch_is_wrong) {
     test_write("m.cu", "#include <kjit/test.cuh>\n" SOURCE(
         __device__ unsigned arrived;
         __global__ void last(int *out) {
@@ -87,12 +87,19 @@ DEVICE_TEST(one_that_is_right_only_on_its_first_launch_is_wrong_unless_all_are) 
             int *out = KJIT_BUFFER(int, 1);
             KJIT_LAUNCH(last, 4, 1)(out);
             KJIT_EXPECT_EQ(*out, 42);
+        }
+        KJIT_TEST(starts_afresh) {
+            int *out = KJIT_BUFFER(int, 1);
+            arrived = 0;
+            KJIT_LAUNCH(last, 4, 1)(out);
+            KJIT_EXPECT_EQ(*out, 42);
         }));
-    const char *alone = EXITS(0, "kjit tune m.cu --vary RESETS=0 2>&1").out;
-    CONTAINS(alone, "1 ok, 0 wrong");
-    CONTAINS(alone, "no configuration passes its tests a second time");
+    const char *alone = EXITS(1, "kjit tune m.cu --vary RESETS=0 2>&1").out;
+    CONTAINS(alone, "0 ok, 1 wrong");
+    CONTAINS(alone, "have the test do so too");
+    CONTAINS(EXITS(0, "kjit tune m.cu --vary RESETS=0 --filter starts_afresh").out, "1 ok, 0 wrong");
     const char *out = EXITS(0, "kjit tune m.cu --vary RESETS=0,1").out;
-    CONTAINS(out, "wrong  RESETS=0: on a later launch");
+    CONTAINS(out, "wrong  RESETS=0: m/writes: on a later launch");
     CONTAINS(out, "1 ok, 1 wrong");
 }
 

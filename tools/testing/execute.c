@@ -104,10 +104,10 @@ static kjit_status run_on_used_module(struct test_run *run) {
     kjit_status status = has_changed ? run_for_each_request(run) : KJIT_OK;
     replay->steps.count = timed;
     if (status == KJIT_OK) return KJIT_OK;
-    kjit_set_error("on a later launch, with the variables as the test left them: %s", kjit_last_error());
-    if (status != EXPECTATION_FAILED) return status;
-    replay->later_failure = kjit_text(&replay->arena, "%s", kjit_last_error());
-    return KJIT_OK;
+    return FAIL(status,
+                "on a later launch, with the variables as the test left them: %s\n"
+                "If the host resets them before each launch, have the test do so too",
+                kjit_last_error());
 }
 
 static kjit_status execute(struct test_run *run, const char *symbol) {

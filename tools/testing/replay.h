@@ -33,7 +33,6 @@ struct replay {
     const char *const *kernels; // The names of those to keep. Ends with NULL. With none, all are kept.
     bool has_expected;          // Some expectation has run.
     bool checks_later_launch;   // A test that changes variables is run once more, from there.
-    const char *later_failure;  // Why an expectation then failed, or NULL.
     VECTOR(struct replay_step *) steps;
     VECTOR(struct memory_snapshot *) snapshots;
     VECTOR(kjit_module *) modules;

@@ -47,15 +47,6 @@ static kjit_status run_tests(struct search_worker *worker, const kjit_image *ima
     return worker->search.harness.is_timed ? kjit_replay_time(replay, &worker->stopwatch, &seconds) : KJIT_OK;
 }
 
-// Until some configuration has passed on a later launch, the tests may just need fresh variables.
-static bool any_is_confirmed(const struct history *history) {
-    for (size_t i = 0; i < history->known.count; i++) {
-        const struct journal_record *result = history->known.items[i]->result;
-        if (result && result->is_confirmed) return true;
-    }
-    return false;
-}
-
 static kjit_status run(void *self, struct candidate *candidate, enum run_kind kind,
                        struct journal_record *result) {
     struct search_worker *worker = self;
@@ -69,14 +60,12 @@ static kjit_status run(void *self, struct candidate *candidate, enum run_kind ki
     if (!tests.count) return kjit_tests_fail_with_none(&worker->plan->tests);
     kjit_status status = run_tests(worker, image, tests, replay);
     if (status == KJIT_ERROR_CONTEXT_LOST) return status;
-    if (status == KJIT_OK && replay->later_failure && any_is_confirmed(&worker->search.history))
-        status = FAIL(EXPECTATION_FAILED, "%s", replay->later_failure);
     result->outcome = status == KJIT_OK              ? KJIT_OUTCOME_OK
                       : status == EXPECTATION_FAILED ? KJIT_OUTCOME_WRONG
                                                      : KJIT_OUTCOME_FAILED;
     if (result->outcome == KJIT_OUTCOME_FAILED && kjit_failure_kind(status) == FAILURE_PASSING)
         result->failure = FAILURE_PASSING;
-    result->is_confirmed = status == KJIT_OK && !replay->later_failure;
+    result->is_confirmed = status == KJIT_OK;
     if (status == KJIT_OK && worker->search.harness.is_timed)
         result->footprint = kjit_replay_footprint(replay);
     return KJIT_OK;
@@ -136,12 +125,7 @@ static kjit_status search(struct search_worker *worker, struct resume_state resu
     search->blame = resume.blame;
     TRY(kjit_search_begin(search, worker->device, &plan->tests.module, &worker->desc));
     search->history.spare_file = resume.journal;
-    TRY(kjit_search_run(search));
-    if (is_checked && !search->history.verdict->is_confirmed)
-        fputs("kjit: warning: no configuration passes its tests a second time, with the variables as they "
-              "left them. If the kernel is to be launched more than once, have it or the test reset them\n",
-              stderr);
-    return KJIT_OK;
+    return kjit_search_run(search);
 }
 
 void kjit_tune_work(const struct tune_plan *plan, struct resume_state resume, int events) {
