@@ -141,6 +141,9 @@ static kjit_status run(void *self, struct candidate *candidate, enum run_kind ki
     const kjit_trial *trial = &candidate->trial.shown;
     const struct known *known = kjit_history_find(&tuning->search.history, result->config);
     bool is_right;
+    if (kind == RUN_REFERENCE)
+        TRY(kjit_outputs_find_unions(&tuning->search.arena, &tuning->desc, kjit_module_image(trial->module),
+                                     &tuning->outputs));
     kjit_status failure = kind == RUN_AGAIN ? KJIT_OK : call(tuning, tuning->desc.prepare, ".prepare", trial);
     // A later launch takes the other poison. The reference's own must repeat its first.
     tuning->outputs.takes_other_poison = kind == RUN_AGAIN && candidate != &tuning->search.reference;

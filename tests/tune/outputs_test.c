@@ -33,6 +33,8 @@ static void note_reason(const kjit_tune_progress *progress, void *user) {
     copying.reason = test_format("%s", progress->reason);
 }
 
+static const char *module_code = "__global__ void k() {}";
+
 // Gives why `got` is wrong, or "".
 static const char *verdict(kjit_buffer buffer, const void *wanted, const void *got, kjit_tune_desc desc) {
     static int calls;
@@ -46,7 +48,7 @@ static const char *verdict(kjit_buffer buffer, const void *wanted, const void *g
     desc.cost = cost;
     desc.progress = note_reason;
     desc.problem = test_format("%d", calls++);
-    OK(kjit_tune(test_device(), &(kjit_module_desc){.code = "__global__ void k() {}"}, &desc, &best));
+    OK(kjit_tune(test_device(), &(kjit_module_desc){.code = module_code}, &desc, &best));
     ck_assert_int_eq(kjit_trial_number(best, "SIDE"), !*copying.reason);
     return copying.reason;
 }
@@ -160,6 +162,37 @@ EMULATOR_TEST(a_union_hides_no_wrong_integer) {
         CONTAINS(verdict(buffers[i % 2], pairs[i / 2][0], pairs[i / 2][1], (kjit_tune_desc){0}), "element 0");
 }
 
+struct hit {
+    float distance;
+    union {
+        float weight;
+        int id;
+    } as[2];
+};
+
+// As floats, the first pair is 1 and 1.0000001, the second is 0 and -0, and the third is close to 0.
+EMULATOR_TEST(a_union_that_a_kernel_shows_is_compared_exactly) {
+    const int pairs[][2] = {{0x3f800000, 0x3f800001}, {0, INT32_MIN}, {1, 1000000}};
+    const char *const uses[] = {"__global__ void k(Hit *) {}",
+                                "__device__ Hit hits[4]; __global__ void k() {}"};
+    const char *const plain = module_code;
+    for (size_t use = 0; use < COUNT_OF(uses); use++) {
+        module_code = test_format("struct Hit { float distance; union { float weight; int id; } as[2]; };"
+                                  "struct Other { int n; union { float f; int i; }; int m; };"
+                                  "__global__ void other(Other *) {} %s",
+                                  uses[use]);
+        struct hit wanted[] = {{.distance = 2}}, got[] = {{.distance = 2.000001F}};
+        ck_assert_str_eq(VERDICT(wanted, got, 0), "");
+        for (size_t i = 0; i < COUNT_OF(pairs); i++) {
+            wanted->as[1].id = pairs[i][0];
+            got->as[1].id = pairs[i][1];
+            CONTAINS(VERDICT(wanted, got, 0), "offset 8 in element 0");
+            CONTAINS(VERDICT(wanted, got, .absolute_tolerance = 1e-5), "offset 8 in element 0");
+        }
+    }
+    module_code = plain;
+}
+
 static kjit_status skip_last_two_bytes(const kjit_trial *trial, void *device) {
     size_t skipped = 2 * (size_t)kjit_trial_number(trial, "SIDE");
     return kjit_copy(device, copying.memory, (const char *)copying.sides[0], copying.size - skipped);
@@ -265,7 +298,7 @@ DEVICE_TEST(the_kernel_and_the_host_give_the_same_tally) {
         struct tally expected[8], found[8];
         column_vector columns;
         OK(kjit_copy(test_device(), memory, got, SIZE));
-        OK(kjit_columns_find(&arena, it, SIZE, &columns));
+        OK(kjit_columns_find(&arena, it, SIZE, NULL, &columns));
         for (size_t i = 0; i < columns.count; i++) columns.items[i].relative = 1e-5;
         OK(kjit_compare(&on_host, memory, (struct contents){wanted, false}, SIZE, columns, expected));
         OK(kjit_compare(&on_device, memory, (struct contents){theirs, true}, SIZE, columns, found));

@@ -1,9 +1,10 @@
 // The members come from the host's type, as the macros sample it. Each is a column with the element's size
 // as its stride. Where they are all alike and leave no gap, as in a complex number, they are one dense
-// column.
+// column. That type shows a union as its first member, so the unions come from the types of the kernels.
 #include "tune/check/columns.h"
 
-#include "base/types/layout.h"
+#include "base/text.h"
+#include "image/image.h"
 
 struct division {
     struct arena *arena;
@@ -68,6 +69,37 @@ static kjit_status add_members(struct division *division, const struct host_layo
     return add(division, layout->known, layout->size - layout->known, FORMAT_EXACT);
 }
 
+// Makes exact each column that starts in a union of `type`, which is at `offset` in the element.
+static void mark_unions(column_vector columns, const struct layout *type, uint64_t offset) {
+    const struct layout *parts = type->children.items;
+    if (type->kind == KJIT_KIND_RAW)
+        for (struct column *it = columns.items; it < columns.items + columns.count; it++)
+            if (it->offset >= offset && it->offset < offset + type->size) it->format = FORMAT_EXACT;
+    for (size_t i = 0; type->kind == KJIT_KIND_STRUCT && i < type->children.count; i++)
+        mark_unions(columns, &parts[i], offset + parts[i].offset);
+    for (uint64_t at = 0; type->kind == LAYOUT_ARRAY && at < type->size; at += parts->size)
+        mark_unions(columns, parts, offset + at);
+}
+
+// Nothing says which parameter a buffer is given to, so each struct counts that a launch would take it for.
+static void mark_unions_within(column_vector columns, const struct host_layout *host,
+                               const struct layout *type) {
+    struct mismatch unused;
+    if (type->kind == KJIT_KIND_STRUCT && type->size == host->size &&
+        kjit_layout_fits(host, type, 0, type->size, kjit_bytes(""), &unused))
+        mark_unions(columns, type, 0);
+    for (size_t i = 0; i < type->children.count; i++)
+        mark_unions_within(columns, host, &type->children.items[i]);
+}
+
+static void mark_unions_of(column_vector columns, const struct host_layout *host, const kjit_image *image) {
+    for (size_t i = 0; i < image->param_layouts.count; i++)
+        for (size_t j = 0; j < image->param_layouts.items[i].count; j++)
+            mark_unions_within(columns, host, &image->param_layouts.items[i].items[j]);
+    for (size_t i = 0; i < image->variable_types.count; i++)
+        mark_unions_within(columns, host, &image->variable_types.items[i].layout);
+}
+
 static bool is_dense(const column_vector *columns, size_t stride) {
     const struct column *first = columns->items;
     for (const struct column *it = first; it < first + columns->count; it++)
@@ -75,14 +107,16 @@ static bool is_dense(const column_vector *columns, size_t stride) {
     return columns->count && first->size * columns->count == stride;
 }
 
-static kjit_status divide(struct division *division, const kjit_buffer *buffer) {
+static kjit_status divide(struct division *division, const kjit_buffer *buffer, const kjit_image *image) {
     kjit_type type = buffer->memory.type;
     struct host_layout room;
     const struct host_layout *layout = NULL;
     if (type.pointee_kind == KJIT_KIND_STRUCT && !buffer->kind) TRY(kjit_host_layout(type, &room, &layout));
     if (layout && layout->count) {
         division->stride = layout->size;
-        return add_members(division, layout);
+        TRY(add_members(division, layout));
+        if (image) mark_unions_of(*division->columns, layout, image);
+        return KJIT_OK;
     }
     // The widest word that the elements can be read in.
     division->stride = sizeof(wide);
@@ -92,10 +126,10 @@ static kjit_status divide(struct division *division, const kjit_buffer *buffer) 
 }
 
 kjit_status kjit_columns_find(struct arena *arena, const kjit_buffer *buffer, size_t size,
-                              column_vector *out) {
+                              const kjit_image *image, column_vector *out) {
     struct division division = {arena, out, 0};
     *out = (column_vector){0};
-    TRY(divide(&division, buffer));
+    TRY(divide(&division, buffer, image));
     if (is_dense(out, division.stride)) {
         out->count = 1;
         out->items->stride = out->items->size;

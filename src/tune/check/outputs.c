@@ -11,8 +11,8 @@
 // The host compares a smaller buffer in less time than it takes to build the kernel.
 enum { LARGE_BYTES = 1 << 20 };
 
-static kjit_status describe(struct arena *arena, kjit_device *device, const kjit_buffer *buffer,
-                            size_t number, struct output *out) {
+static kjit_status describe(kjit_device *device, const kjit_buffer *buffer, size_t number,
+                            struct output *out) {
     kjit_type type = buffer->memory.type;
     char role[32];
     snprintf(role, sizeof role, "buffer %zu", number);
@@ -26,21 +26,25 @@ static kjit_status describe(struct arena *arena, kjit_device *device, const kjit
                     "the .kind of %s can only make a 16-bit float of elements of two bytes", role);
     if (!buffer->count) return FAIL(KJIT_ERROR_ARGUMENT, "%s has no elements", role);
     TRY(kjit_byte_count(buffer->count, out->element_size, &out->size));
-    TRY(kjit_span_check_elements(device, NULL, out->memory, out->size, 1, role));
-    TRY(kjit_columns_find(arena, buffer, out->size, &out->columns));
-    for (const struct column *it = out->columns.items; it < out->columns.items + out->columns.count; it++)
-        out->needs_other_poison |= !out->is_read && it->format == FORMAT_EXACT && !it->may_be_padding &&
-                                   (it->size <= 2 || out->kind > KJIT_KIND_UNSIGNED);
-    out->tallies = kjit_arena_alloc(arena, out->columns.count, sizeof *out->tallies);
-    return out->tallies ? KJIT_OK : FAIL_NO_MEMORY();
+    return kjit_span_check_elements(device, NULL, out->memory, out->size, 1, role);
 }
 
-static void set_tolerances(const kjit_tune_desc *desc, bool is_own, column_vector columns) {
-    for (struct column *it = columns.items; it < columns.items + columns.count; it++) {
+static bool has_own_tolerance(const kjit_tune_desc *desc) {
+    return desc->tolerance > 0 || desc->absolute_tolerance > 0;
+}
+
+static kjit_status set_columns(struct arena *arena, const kjit_tune_desc *desc, size_t index,
+                               const kjit_image *image, struct output *out) {
+    TRY(kjit_columns_find(arena, &desc->buffers[index], out->size, image, &out->columns));
+    for (struct column *it = out->columns.items; it < out->columns.items + out->columns.count; it++) {
+        out->needs_other_poison |= !out->is_read && it->format == FORMAT_EXACT && !it->may_be_padding &&
+                                   (it->size <= 2 || out->kind > KJIT_KIND_UNSIGNED);
         it->absolute = desc->absolute_tolerance;
         it->relative = desc->tolerance;
-        if (!is_own) kjit_rounding_allow(it);
+        if (!has_own_tolerance(desc)) kjit_rounding_allow(it);
     }
+    out->tallies = kjit_arena_alloc(arena, out->columns.count, sizeof *out->tallies);
+    return out->tallies ? KJIT_OK : FAIL_NO_MEMORY();
 }
 
 static struct digest with_output(struct digest digest, const struct output *output) {
@@ -58,7 +62,7 @@ kjit_status kjit_outputs_describe(struct arena *arena, kjit_device *device, cons
                                   struct outputs *out, struct digest *digest) {
     const double tolerances[] = {desc->tolerance, desc->absolute_tolerance};
     // The emulator's memory is the host's, and it would report a kernel that compares unwritten bytes.
-    *out = (struct outputs){device, .has_own_tolerance = desc->tolerance > 0 || desc->absolute_tolerance > 0,
+    *out = (struct outputs){device, .has_own_tolerance = has_own_tolerance(desc),
                             .large_bytes = device->context ? LARGE_BYTES : SIZE_MAX,
                             .comparer.kernels.device = device};
     if (!isfinite(desc->tolerance + desc->absolute_tolerance) || desc->tolerance < 0 ||
@@ -68,15 +72,22 @@ kjit_status kjit_outputs_describe(struct arena *arena, kjit_device *device, cons
     for (const kjit_buffer *buffer = desc->buffers; buffer && (buffer->memory.address || buffer->count);
          buffer++) {
         struct output output;
-        TRY(describe(arena, device, buffer, out->all.count + 1, &output));
+        TRY(describe(device, buffer, out->all.count + 1, &output));
         for (size_t i = 0; i < out->all.count; i++)
             if (kjit_spans_overlap(output.memory, output.size, out->all.items[i].memory,
                                    out->all.items[i].size))
                 return FAIL(KJIT_ERROR_ARGUMENT, "buffers %zu and %zu overlap", i + 1, out->all.count + 1);
-        set_tolerances(desc, out->has_own_tolerance, output.columns);
+        TRY(set_columns(arena, desc, out->all.count, NULL, &output));
         if (!PUSH(arena, &out->all, output)) return FAIL_NO_MEMORY();
         *digest = with_output(*digest, &output);
     }
+    return KJIT_OK;
+}
+
+kjit_status kjit_outputs_find_unions(struct arena *arena, const kjit_tune_desc *desc, const kjit_image *image,
+                                     struct outputs *outputs) {
+    for (size_t i = 0; i < outputs->all.count; i++)
+        TRY(set_columns(arena, desc, i, image, &outputs->all.items[i]));
     return KJIT_OK;
 }
 

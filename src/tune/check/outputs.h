@@ -32,6 +32,10 @@ struct outputs {
 kjit_status kjit_outputs_describe(struct arena *arena, kjit_device *device, const kjit_tune_desc *desc,
                                   struct outputs *out, struct digest *digest);
 
+// Before the reference runs. What its kernels' types show to be a union is then compared exactly.
+kjit_status kjit_outputs_find_unions(struct arena *arena, const kjit_tune_desc *desc, const kjit_image *image,
+                                     struct outputs *outputs);
+
 // Starts what a comparison will need.
 kjit_status kjit_outputs_prepare(struct outputs *outputs, const kjit_module_desc *settings);
 
