@@ -34,12 +34,13 @@ static bool has_wider(const struct host_layout *layout, size_t size) {
     return false;
 }
 
-// A fill shows the real part of a complex number, and then as many bytes that are not known.
+// A fill shows the real part of a complex number. Where the padding is sure, as many bytes follow that are
+// not known. Elsewhere such bytes are a member that was filled whole, as a class is.
 static bool is_imaginary(const struct host_layout *layout, size_t index) {
     const struct scalar *it = &layout->scalars[index];
     if (it->kind == LAYOUT_IMAGINARY) return true;
-    return index && it->kind == KJIT_KIND_RAW && it[-1].kind == KJIT_KIND_FLOAT && it[-1].size == it->size &&
-           it[-1].offset + it->size == it->offset;
+    return layout->is_padding_sure && index && it->kind == KJIT_KIND_RAW && it[-1].kind == KJIT_KIND_FLOAT &&
+           it[-1].size == it->size && it[-1].offset + it->size == it->offset;
 }
 
 // What looks like padding may be the rest of a union whose first member is not its widest.
