@@ -39,6 +39,10 @@ static const char *const TAILS[] = {
     "N12_GLOBAL__N_16HiddenEPS0_",
     "5FixedIL4Mode12EE5FixedILS1_3EEi",
     "3BoxB5cxx11Dv16_f",
+    "4TileILi128EfE4TileILin4EiiiiE",
+    "4TileILi4EfffLi7EE",
+    "4TileIL4Mode3EfE4TileIL4Mode16EfE",
+    "4TileILN2ns4EnumE3EfE4TileILS2_16EfE",
 };
 
 TEST_EACH(a_long_symbol_reads_as_a_short_one_does, TAILS) {
@@ -48,6 +52,15 @@ TEST_EACH(a_long_symbol_reads_as_a_short_one_does, TAILS) {
     OK(kjit_demangle(&arena, test_format("_Z1k2001%s%s", name, TAILS[_i]), &whole));
     CONTAINS(brief, "k(T, ");
     ck_assert_str_eq(whole, test_format("k(%s%s", name, brief + strlen("k(T")));
+    kjit_arena_free(&arena);
+}
+
+// The 4 is a value of the type Box<int>::Mode, and looks like the length of "Efff".
+TEST(a_long_symbol_that_is_misread_is_left_as_it_is) {
+    struct arena arena = {0};
+    const char *symbol = test_format("_Z1kILN3BoxIiE4ModeE4EfffLi7EEv2001T%02000d", 0), *text;
+    OK(kjit_demangle(&arena, symbol, &text));
+    ck_assert_str_eq(text, symbol);
     kjit_arena_free(&arena);
 }
 

@@ -37,6 +37,9 @@ enum { LONGEST_SYMBOL = 1024 };
 // In a shortened symbol, this and a number stand for an identifier.
 #define ALIAS "@"
 
+#define DIGITS "0123456789"
+#define LETTERS "ABCDEFGHIJKLMNOPQRSTUVWXYZ"
+
 // `*out` is NULL where the symbol cannot be read.
 static kjit_status run(struct arena *arena, demangler *demangle, const char *symbol, char **out) {
     int code = 0;
@@ -47,10 +50,37 @@ static kjit_status run(struct arena *arena, demangler *demangle, const char *sym
     return no_memory ? FAIL_NO_MEMORY() : KJIT_OK;
 }
 
-// The size of what starts at `at`, if it holds a number that is no identifier's length: a substitution
-// (S1_), a template's parameter (T0_), an array's bound (A3_) or a literal's value (Li12E). Else 0.
+// What follows the identifier (4Mode) or the substitution (S1_) at `at`, or `at` if it is neither.
+static const char *past_name(const char *at) {
+    char *name;
+    if (*at == 'S') {
+        const char *end = at + 1 + strspn(at + 1, DIGITS LETTERS);
+        return *end == '_' ? end + 1 : at;
+    }
+    if (!isdigit((unsigned char)*at)) return at;
+    size_t size = strtoul(at, &name, 10);
+    return name + strnlen(name, size);
+}
+
+// The size of the literal at `at`, if its type is built in (Li12E) or named (L4Mode2E, LN2ns4ModeE2E). Else
+// 0.
+static size_t literal_size(const char *at) {
+    const char *end = islower((unsigned char)at[1]) ? at + 2 : past_name(at + 1);
+    if (at[1] == 'N') {
+        for (end = at + 2; past_name(end) != end;) end = past_name(end);
+        if (*end++ != 'E') return 0;
+    }
+    end += *end == 'n';
+    size_t digits = strspn(end, DIGITS);
+    return digits && end[digits] == 'E' ? (size_t)(end - at) + digits + 1 : 0;
+}
+
+// The size of what starts at `at`, if it holds a number that is no identifier's length: a literal, a
+// substitution (S1_), a template's parameter (T0_) or an array's bound (A3_). Else 0. The value of a literal
+// of any other type is a guess, which `restore` checks.
 static size_t other_number(const char *at) {
-    size_t digits = strspn(at + 1, *at == 'S' ? "0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZ" : "0123456789");
+    if (*at == 'L') return at[-1] == 'Z' ? 0 : literal_size(at); // _ZL starts a static function.
+    size_t digits = strspn(at + 1, *at == 'S' ? DIGITS LETTERS : DIGITS);
     if (strchr("STA", *at) && at[1 + digits] == '_') return digits + 2;
     bool is_value = isdigit((unsigned char)*at) && at[1 + digits] == 'E';
     return is_value && !islower((unsigned char)at[2 + digits]) ? digits + 2 : 0;
@@ -77,10 +107,16 @@ static kjit_status shorten(struct arena *arena, const char *symbol, string_vecto
     return kjit_buffer_finish_text(&text, arena, out);
 }
 
+// Makes `*text` NULL where an alias follows a digit or a letter, since what it stands for was no identifier.
 static kjit_status restore(struct arena *arena, string_vector names, char **text) {
     struct buffer whole = {0};
     char *at = *text;
     for (char *alias; (alias = strchr(at, *ALIAS));) {
+        if (alias > *text && kjit_in_word(alias[-1])) {
+            kjit_buffer_free(&whole);
+            *text = NULL;
+            return KJIT_OK;
+        }
         kjit_buffer_add(&whole, at, (size_t)(alias - at));
         size_t number = strtoul(alias + 1, &at, 10);
         if (number < names.count) kjit_buffer_text(&whole, names.items[number]);
