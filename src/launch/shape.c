@@ -191,12 +191,10 @@ static kjit_status check_hints(const char *name, const kjit_config *config) {
 __attribute__((noinline)) static kjit_status shape_in_full(kjit_device *device, struct binding *kernel,
                                                            const kjit_config *config, struct launch *out) {
     const kjit_kernel_attributes *attributes = &kernel->attributes;
-    *out = (struct launch){
-        .cooperative = config->flags & KJIT_LAUNCH_COOPERATIVE,
-        .dependent = config->flags & KJIT_LAUNCH_DEPENDENT,
-        .has_hints = has_hints(config),
-        .hints = {config->priority, config->shared_carveout, config->attributes, config->attribute_count}};
-    if (out->has_hints) TRY(check_hints(attributes->info->name, config));
+    *out = (struct launch){.cooperative = config->flags & KJIT_LAUNCH_COOPERATIVE,
+                           .dependent = config->flags & KJIT_LAUNCH_DEPENDENT,
+                           .hints = has_hints(config) ? config : NULL};
+    if (out->hints) TRY(check_hints(attributes->info->name, config));
     if (config->flags & ~(uint64_t)(KJIT_LAUNCH_COOPERATIVE | KJIT_LAUNCH_DEPENDENT))
         return FAIL(KJIT_ERROR_ARGUMENT,
                     "%s: .flags is %#" PRIx64 ", which has a flag that kjit " KJIT_VERSION " does not know",
