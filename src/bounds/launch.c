@@ -76,14 +76,33 @@ kjit_status kjit_bounds_refresh(const kjit_device *device) {
     return device->checks_bounds ? publish(checker_of(device->self)) : KJIT_OK;
 }
 
+// NULL if the argument has none.
+static const kjit_view *view_of(const struct launch *launch, size_t param) {
+    const kjit_arg *arg = launch->args ? &launch->args[param] : NULL;
+    return arg && arg->type.kind == KJIT_KIND_POINTER && (arg->type.pointee_kind & KJIT_MARK_VIEW)
+               ? arg->value
+               : NULL;
+}
+
+// Each is named once.
+static void name_lost_views(struct checker *checker, const struct twin *twin, const struct launch *launch) {
+    pthread_mutex_lock(&checker->lock);
+    for (size_t i = 0; i < twin->kernel->param_count; i++) {
+        if (!twin->kernel->loses_view[i] || !view_of(launch, i)) continue;
+        twin->kernel->loses_view[i] = false;
+        WARN(checker,
+             "kernel %s: the view of argument %zu is not checked where that pointer cannot be followed",
+             twin->function.name, i + 1);
+    }
+    pthread_mutex_unlock(&checker->lock);
+}
+
 static kjit_status find_word(struct checker *checker, struct twin *twin, const struct pointer_word *word,
                              const struct launch *launch, void *const *params, struct extent *out) {
     const char *pointer = pointer_at(word, params);
     TRY(find_extent(checker, pointer, out));
-    const kjit_arg *arg = launch->args ? &launch->args[word->param] : NULL;
-    if (arg && arg->type.kind == KJIT_KIND_POINTER && (arg->type.pointee_kind & KJIT_MARK_VIEW) && pointer &&
-        out->start <= out->end) {
-        const kjit_view *view = arg->value;
+    const kjit_view *view = view_of(launch, word->param);
+    if (view && pointer && out->start <= out->end) {
         struct extent whole = out->end ? *out : ANY_MEMORY;
         *out = extent_at(view->start, view->bytes);
         if (out->start < whole.start) out->start = whole.start;
@@ -111,6 +130,7 @@ static kjit_status launch_twin(struct checker *checker, struct twin *twin, const
                                          extents[word->earlier].end - (uint64_t)word->high};
     }
     params[kernel->param_count] = extents;
+    name_lost_views(checker, twin, launch);
     TRY(publish(checker));
     struct launch checked = *launch;
     checked.args = NULL; // The twin sees to their views.

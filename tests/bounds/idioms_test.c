@@ -46,6 +46,7 @@ DEVICE_TEST(each_idiom_is_reported_only_when_it_overruns) {
     kjit_device *device = checking();
     kjit_module *module = test_module(KERNELS);
     int *pool = test_zeros(2048);
+    test_capture_log();
     for (size_t i = 0; i < sizeof NAMES / sizeof *NAMES; i++)
         for (int n = 64; n <= 65; n++) {
             OK(kjit_zero(device, pool, 512));
@@ -55,6 +56,7 @@ DEVICE_TEST(each_idiom_is_reported_only_when_it_overruns) {
             ck_assert_msg(status == (n == 64 ? KJIT_OK : KJIT_ERROR_OUT_OF_BOUNDS), "%s, %d: %s", NAMES[i], n,
                           status ? kjit_last_error() : "no error");
         }
+    LACKS(test_log(), "not checked");
 }
 
 DEVICE_TEST(a_distance_between_allocations_leads_from_one_to_the_other) {
@@ -126,6 +128,44 @@ DEVICE_TEST_EACH(a_report_names_the_text_of_an_algorithm, SWITCHES) {
     OK(kjit_for_each(device, NULL, 8, "x[i + 1] = 1", x));
     FAILS(kjit_synchronize(device), _i ? KJIT_ERROR_CONTEXT_LOST : KJIT_ERROR_OUT_OF_BOUNDS,
           " at the statement:1");
+}
+
+// Each overruns the view of x, and not that of y, which is followed.
+static const char LOSING[] =
+    "#define KERNEL(name) __global__ void name(int *x, int *y, long a)\n"
+    "typedef unsigned long long word;\n"
+    "__device__ __noinline__ int *at(int *p, long i) { return p + i; }\n"
+    "KERNEL(any_alignment) { ((int *)(((word)x + a - 1) & ~(a - 1)))[a] = *y; }\n"
+    "KERNEL(least) { *(int *)min((word)(x + a), (word)(x + a * a)) = *y; }\n"
+    "KERNEL(shuffled) { ((int *)__shfl_sync(1, (word)x, 0))[a + *y] = 1; }\n"
+    "KERNEL(returned) { *at(x, a) = *y; }\n"
+    "struct Span { int *data; long size; };\n"
+    "__device__ __noinline__ void put(Span s, int *from) { s.data[s.size] = *from; }\n"
+    "KERNEL(in_struct) { put(Span{x, a}, y); }\n"
+    "struct Big { int v[1010]; };\n"
+    "__global__ void crowded(int *x, int *y, long a, Big big) { y[1] = big.v[0]; x[a] = y[0]; }\n";
+
+DEVICE_TEST_EACH(a_view_that_is_lost_track_of_is_named, SWITCHES) {
+    static const char *const names[] = {"any_alignment", "least", "shuffled", "returned", "in_struct"};
+    setenv("KJIT_CHECK_BOUNDS", SWITCHES[_i], 1);
+    kjit_device *device = test_device();
+    if (_i && kjit_device_native(device)) return;
+    kjit_module *module = test_module(LOSING);
+    int *pool = test_zeros(256);
+    test_capture_log();
+    for (size_t i = 0; i < sizeof names / sizeof *names; i++) {
+        OK(kjit_launch(module, names[i], ONE_THREAD, KJIT_WITHIN(pool, 4), KJIT_WITHIN(pool + 32, 4), 4L));
+        OK(kjit_synchronize(device));
+        CONTAINS(test_log(), test_format("kernel %s: %sargument 1 is ", names[i], _i ? "" : "the view of "));
+    }
+    LACKS(test_log(), "argument 2");
+    if (_i) return;
+    struct {
+        int v[1010];
+    } big = {{0}};
+    OK(kjit_launch(module, "crowded", ONE_THREAD, KJIT_WITHIN(pool, 4), pool + 32, 4L, big));
+    OK(kjit_synchronize(device));
+    CONTAINS(test_log(), "kernel crowded: the view of argument 1 is not checked");
 }
 
 // A fault ends the device, so each has a test of its own.

@@ -12,7 +12,7 @@ struct argument_access {
 
 struct argument_trace {
     VECTOR(struct argument_access) accesses; // In the order of the text.
-    bool *escapes; // For each parameter, whether it is chosen at run time, stored or passed to a function.
+    bool *escapes; // For each parameter, whether it gets anywhere that it is not followed.
 };
 
 kjit_status kjit_bounds_trace_arguments(struct arena *arena, const kjit_image *image, const char *symbol,

@@ -75,6 +75,7 @@ struct checked_kernel {
     const char *symbol;
     size_t param_count;
     VECTOR(struct pointer_word) words; // The last parameter has an extent for each, and at least one.
+    bool *loses_view; // For each parameter, whether some access may come from it without its extent.
 };
 
 struct checked_code {

@@ -78,6 +78,7 @@ struct symbol {
     struct origin origin;
     const char *start, *end; // The registers that carry its extent, if an access needs that.
     bool is_stepped;         // In the loop at hand.
+    bool is_walked[2];       // For arguments.c, by whether the extent has been lost on the way.
 
     // The compiler keeps a routine's local variables in one array, and each is a piece of that.
     const struct symbol *depot_register;
@@ -234,6 +235,7 @@ struct transfer kjit_bounds_transfer(struct code *code, const struct statement *
                                      const struct use *written);
 
 // arguments.c
+void kjit_bounds_find_lost_arguments(struct code *code);
 void kjit_bounds_list_argument_accesses(struct code *code);
 
 // support.c

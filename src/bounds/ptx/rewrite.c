@@ -67,8 +67,10 @@ static void begin_kernel(struct code *code) {
     const declaration_vector *params = &code->item->routine->params;
     const char *symbol = kjit_arena_copy(rewriting->arena, code->item->name.data, code->item->name.size);
     code->kernel_number = kjit_bounds_text(code, "%zu", out->kernels.count);
-    NEED(rewriting, symbol && PUSH(rewriting->arena, &out->kernels,
-                                   (struct checked_kernel){symbol, .param_count = params->count}));
+    bool *loses_view = kjit_arena_alloc(rewriting->arena, params->count + 1, sizeof *loses_view);
+    NEED(rewriting, symbol && loses_view &&
+                        PUSH(rewriting->arena, &out->kernels,
+                             (struct checked_kernel){symbol, params->count, .loses_view = loses_view}));
     code->kernel = &out->kernels.items[out->kernels.count - 1];
     for (size_t i = 0; i < rewriting->image->kernels.count && !code->info; i++)
         if (strcmp(rewriting->image->kernels.items[i].symbol, symbol) == 0)
@@ -130,6 +132,7 @@ static void rewrite_routine(struct rewriting *rewriting, const struct ptx_item *
         finish_body(&code);
     }
     kjit_bounds_trace(&code);
+    if (code.kernel) kjit_bounds_find_lost_arguments(&code);
     kjit_bounds_write_checked(&code);
     size_t words = code.kernel && code.kernel->words.count ? code.kernel->words.count : 1;
     kjit_bounds_write_header(&rewriting->text, header, item->name.data, code.kernel ? CHECKED_SUFFIX : "",

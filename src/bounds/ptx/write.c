@@ -115,9 +115,11 @@ static struct held_extent passed_extent(struct code *code, size_t at) {
 static struct held_extent pointee_extent(struct code *code, struct root *root) {
     struct checked_kernel *kernel = code->kernel;
     if (kernel && root->word < 0) {
-        if (kernel->words.count >= code->most_words)
+        if (kernel->words.count >= code->most_words) {
+            kernel->loses_view[root->symbol->param] = true;
             return find_extent(code, COMPUTE(64, "ld.param.u64 [%s+%u]", root->symbol->name, root->offset),
                                false);
+        }
         root->word = (int)kernel->words.count;
         NEED(code->rewriting,
              PUSH(code->rewriting->arena, &kernel->words,
