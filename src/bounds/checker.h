@@ -59,8 +59,8 @@ struct checker {
     size_t table_bytes;
     struct checked_module *modules;
     uint64_t module_count;
-    bool is_claimed;     // The record of a bad access has been read, and kernels do not know that yet.
-    const char *finding; // Of a module that has been unloaded since. It is from malloc.
+    bool is_claimed[RECORD_KINDS]; // The record has been read, and kernels do not know that yet.
+    const char *finding;           // Of a module that has been unloaded since. It is from malloc.
 };
 
 extern const char kjit_checker_kind;

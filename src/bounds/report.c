@@ -50,6 +50,7 @@ static void describe_access(struct checker *checker, struct buffer *out, const s
                          record->address < NULL_BYTES ? "through a null pointer" : "far from any allocation");
 }
 
+// Says nothing of unknown memory at a site that has been named for that.
 static void describe(struct checker *checker, struct buffer *out, const struct access_record *record,
                      enum record_kind kind) {
     const struct checked_module *module = checker->modules;
@@ -59,7 +60,8 @@ static void describe(struct checker *checker, struct buffer *out, const struct a
         kjit_buffer_format(out, "a kernel made a bad access at 0x%" PRIx64, record->address);
         return;
     }
-    const struct site *site = &module->code.sites.items[record->site];
+    struct site *site = &module->code.sites.items[record->site];
+    if (kind == RECORD_UNKNOWN && site->has_warned) return;
     const struct twin *twin =
         record->kernel < module->code.kernels.count ? &module->twins[record->kernel] : NULL;
     kjit_buffer_format(out, "kernel %s at ",
@@ -75,6 +77,7 @@ static void describe(struct checker *checker, struct buffer *out, const struct a
                            ": bounds are not checked for 0x%" PRIx64 " and others like it, which no argument "
                            "points to and kjit did not allocate",
                            record->address);
+        site->has_warned = !out->failed;
         return;
     }
     const uint32_t *block = record->block, *thread = record->thread;
@@ -97,18 +100,18 @@ kjit_status kjit_checker_collect(struct checker *checker) {
         struct access_record record = *shared;
         struct buffer text = {0};
         describe(checker, &text, &record, kind);
-        if (kind == RECORD_UNKNOWN) WARN(checker, "%s", kjit_buffer_string(&text));
+        if (kind == RECORD_UNKNOWN && text.size) WARN(checker, "%s", kjit_buffer_string(&text));
         if (kind == RECORD_BAD && !checker->finding && !text.failed)
             checker->finding = strdup(kjit_buffer_string(&text));
         kjit_buffer_free(&text);
         if (kind == RECORD_BAD && !checker->finding) return FAIL_NO_MEMORY();
         *shared = (struct access_record){0};
-        // Unknown memory is named once.
-        if (kind == RECORD_BAD) checker->is_claimed = true;
+        checker->is_claimed[kind] = true;
     }
-    if (checker->is_claimed)
-        TRY(kjit_checker_write(checker, &checker->state->is_claimed[RECORD_BAD], &(uint32_t){0},
-                               sizeof(uint32_t)));
-    checker->is_claimed = false;
+    for (enum record_kind kind = 0; kind < RECORD_KINDS; kind++) {
+        if (!checker->is_claimed[kind]) continue;
+        TRY(kjit_checker_write(checker, &checker->state->is_claimed[kind], &(uint32_t){0}, sizeof(uint32_t)));
+        checker->is_claimed[kind] = false;
+    }
     return KJIT_OK;
 }

@@ -244,6 +244,24 @@ DEVICE_TEST(memory_of_a_kernels_malloc_is_not_reported) {
     CONTAINS(test_log(), "kernel use at test.cu:1: bounds are not checked for 0x");
 }
 
+DEVICE_TEST(unknown_memory_is_named_once_for_each_place_that_reaches_it) {
+    kjit_device *device = checking();
+    test_capture_log();
+    kjit_module *module = test_module(SOURCE(
+        __global__ void make(int **rows) { rows[0] = (int *)malloc(32); }
+        __global__ void first(int **rows) { rows[0][0] = 1; }
+        __global__ void second(int **rows) { rows[0][1] = 1; }));
+    static const char *const order[] = {"make", "first", "first", "second"};
+    int **rows = test_zeros(8);
+    for (size_t i = 0; i < sizeof order / sizeof *order; i++) {
+        OK(kjit_launch(module, order[i], ONE_THREAD, rows));
+        OK(kjit_synchronize(device));
+    }
+    CONTAINS(test_log(), "kernel first at test.cu:1: bounds are not checked");
+    LACKS(strstr(test_log(), "kernel first") + 1, "kernel first");
+    CONTAINS(test_log(), "kernel second at test.cu:1: bounds are not checked");
+}
+
 TEST(the_switch_takes_1_or_0_and_code_wins) {
     kjit_device *device;
     setenv("KJIT_CHECK_BOUNDS", "yes", 1);

@@ -58,6 +58,7 @@ struct site {
     uint32_t line;
     const char *variable; // Such as "shared variable tile", where the pointer is always that one's.
     int word;             // Likewise the kernel's pointer word, or -1.
+    bool has_warned;      // Of memory that kjit does not know. The host sets it.
 };
 
 // Eight bytes of a kernel's parameters that it may use as a pointer.
