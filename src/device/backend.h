@@ -32,21 +32,28 @@ struct function {
     atomic_bool large_clusters_ok;   // Likewise, for those past the size that all GPUs have.
 };
 
+// Those of a kjit_config, once they are checked.
+struct launch_hints {
+    const void *attributes;
+    int priority;
+    int16_t shared_carveout;
+    uint16_t attribute_count;
+};
+
 // Each launch clears one. Past 80 bytes gcc does that with `rep stos`, which is slow to start.
 struct launch {
     uint32_t grid[3], block[3];
     uint32_t cluster[3]; // Zero for none.
     uint32_t shared_bytes;
-    bool cooperative, dependent;
+    bool cooperative, dependent, has_hints;
     void *stream;
-    // These two are the caller's, so they last only for the call.
-    const struct kjit_config *hints; // NULL unless it has a priority, a carveout or attributes.
-    const struct kjit_arg *args;     // For their views. May be NULL.
+    struct launch_hints hints;
+    const struct kjit_arg *args; // As the caller gave them, for their views. May be NULL.
 };
 
 static inline bool kjit_launch_is_plain(const struct function *function, const struct launch *launch) {
     return !(launch->cooperative | launch->dependent | launch->cluster[0] | function->cluster[0]) &&
-           !launch->hints;
+           !launch->has_hints;
 }
 
 enum { PORTABLE_CLUSTER_BLOCKS = 8 };

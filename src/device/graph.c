@@ -7,7 +7,6 @@
 #include "device/device.h"
 
 #include <kjit/graph.h>
-#include <kjit/launch.h>
 
 struct kjit_graph {
     struct resource resource;
@@ -63,8 +62,7 @@ static kjit_status join_forks(const struct capture *capture) {
 
 void kjit_recording_note_launch(struct capture *capture, const struct function *function,
                                 const struct launch *launch) {
-    static const kjit_config NO_HINTS;
-    const kjit_config *hints = launch->hints ? launch->hints : &NO_HINTS;
+    const struct launch_hints *hints = launch->has_hints ? &launch->hints : &(struct launch_hints){0};
     const uint32_t *cluster = launch->cluster[0] ? launch->cluster : function->cluster;
     const uint64_t facts[] = {
         capture->launches++,

@@ -193,8 +193,13 @@ __attribute__((noinline)) static kjit_status shape_in_full(kjit_device *device, 
     const kjit_kernel_attributes *attributes = &kernel->attributes;
     *out = (struct launch){.cooperative = config->flags & KJIT_LAUNCH_COOPERATIVE,
                            .dependent = config->flags & KJIT_LAUNCH_DEPENDENT,
-                           .hints = has_hints(config) ? config : NULL};
-    if (out->hints) TRY(check_hints(attributes->info->name, config));
+                           .has_hints = has_hints(config)};
+    if (out->has_hints) {
+        TRY(check_hints(attributes->info->name, config));
+        out->hints =
+            (struct launch_hints){config->attributes, config->priority, (int16_t)config->shared_carveout,
+                                  (uint16_t)config->attribute_count};
+    }
     if (config->flags & ~(uint64_t)(KJIT_LAUNCH_COOPERATIVE | KJIT_LAUNCH_DEPENDENT))
         return FAIL(KJIT_ERROR_ARGUMENT,
                     "%s: .flags is %#" PRIx64 ", which has a flag that kjit " KJIT_VERSION " does not know",

@@ -2,8 +2,6 @@
 #include "base/log.h"
 #include "device/cuda/default_stream.h"
 
-#include <kjit/launch.h>
-
 enum {
     FUNCTION_BLOCK_THREADS = 0,
     FUNCTION_SHARED_BYTES = 1,
@@ -138,7 +136,8 @@ static kjit_status allow_shared(struct gpu *gpu, struct function *function, size
 
 enum { OWN_ATTRIBUTES = 5 };
 
-static void add_hints(const struct gpu *gpu, const kjit_config *hints, struct cu_launch_config *config) {
+static void add_hints(const struct gpu *gpu, const struct launch_hints *hints,
+                      struct cu_launch_config *config) {
     struct launch_attribute *list = config->attributes;
     int carveout = hints->shared_carveout;
     if (hints->priority)
@@ -171,7 +170,7 @@ static void configure(const struct gpu *gpu, const struct function *function, co
             (struct launch_attribute){LAUNCH_CLUSTER, {cluster[0], cluster[1], cluster[2]}};
     if (launch->dependent && gpu->arch.major >= FIRST_MAJOR_WITH_CLUSTERS)
         list[config->attribute_count++] = (struct launch_attribute){LAUNCH_DEPENDENT, {1}};
-    if (launch->hints) add_hints(gpu, launch->hints, config);
+    if (launch->has_hints) add_hints(gpu, &launch->hints, config);
 }
 
 static kjit_status allow_cluster(struct function *function, const struct launch *launch) {
@@ -245,7 +244,7 @@ static kjit_status count_clusters(struct gpu *gpu, struct function *function, co
     struct cu_launch_config config = {.attributes = attributes};
     struct launch shape = *launch;
     shape.cooperative = shape.dependent = false;
-    shape.hints = NULL;
+    shape.has_hints = false;
     TRY(allow_cluster(function, launch));
     configure(gpu, function, &shape, &config);
     return DRIVER(cuOccupancyMaxActiveClusters, clusters, function->handle, &config);

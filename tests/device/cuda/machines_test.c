@@ -183,8 +183,8 @@ TEST(the_driver_is_asked_only_for_updates_that_it_is_known_to_make) {
                                                             {.cluster = {1, 2, 1}},
                                                             {.cooperative = true},
                                                             {.dependent = true},
-                                                            {.hints = &(kjit_config){.priority = 1}},
-                                                            {.hints = &(kjit_config){.shared_carveout = 1}}};
+                                                            {.has_hints = true, .hints.priority = 1},
+                                                            {.has_hints = true, .hints.shared_carveout = 1}};
     OK(kjit_stream_create(gpu, &stream));
     record(stream, &graph, plain, 0);
     ck_assert(record(stream, &graph, (struct launch){.grid = {2}, .shared_bytes = 8}, 0));
