@@ -248,6 +248,33 @@ EMULATOR_TEST(a_used_load_races_though_those_before_and_after_it_go_unused) {
     expect_verdict("", (struct verdict){body, .message = "of block (5, 0, 0) read"}, NULL, shape);
 }
 
+// Each warp of block 0 holds the value across a barrier.
+EMULATOR_TEST(so_does_one_of_many_that_are_held_at_once) {
+    static const char form[] =
+        "int x; if (!b) { asm volatile(\"ld.b32 %%0, [%%1];\" : \"=r\"(x) : \"l\"(p)); __syncthreads(); if "
+        "(t == %d + p[99]) *u = x; } else if (!t) *p = 1;";
+    const kjit_config shape = {.grid = {2}, .block = {1024}};
+    expect_verdict("", (struct verdict){test_format(form, -1), .result = 1}, NULL, shape);
+    expect_verdict("", (struct verdict){test_format(form, 165), .message = "of block (0, 0, 0) read"}, NULL,
+                   shape);
+}
+
+// Lane 0 of each block uses its word, but only block 5 uses the word that is overwritten.
+EMULATOR_TEST(so_does_one_of_many_that_only_some_lanes_use) {
+    const char *body = "int x; asm volatile(\"ld.b32 %0, [%1];\" : \"=r\"(x) : \"l\"(p + t)); if (t == (b == "
+                       "5) + p[99]) u[b] = x; if (b == 40 && t == 1) p[1] = 1;";
+    const kjit_config shape = {.grid = {41}, .block = {32}};
+    expect_verdict("", (struct verdict){body, .message = "global-memory race"}, NULL, shape);
+}
+
+EMULATOR_TEST(past_the_limit_such_loads_count_as_used) {
+    const char *body = "int x[3]; if (!b) { for (int &it : x) asm volatile(\"ld.b32 %0, [%1];\" : \"=r\"(it) "
+                       ": \"l\"(p)); __syncthreads(); for (int j = 0; j < 3; j++) if (t == 800 + p[99 + j] + "
+                       "999 * (j != 1)) u[j] = x[j]; } else if (!t) *p = 1;";
+    const kjit_config shape = {.grid = {2}, .block = {1024}};
+    expect_verdict("", (struct verdict){body, .message = "of block (0, 0, 0) read"}, NULL, shape);
+}
+
 EMULATOR_TEST(a_shuffle_orders_no_access_of_other_toolkit_headers) {
     const char *body =
         "using namespace nvcuda::wmma; __shared__ __align__(32) float s[2][256]; fragment<accumulator, 16, "

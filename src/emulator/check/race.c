@@ -14,9 +14,12 @@
 
 enum { LOG_SIZE = 512, ZONES = 64, WHOLE = SECTOR_SHIFT };
 
-// Once a sector has this many records, it no longer keeps lines apart that it would have, nor loads that may
-// go unused.
+// Once a sector has this many records, it no longer keeps lines apart that it would have, and a load that
+// only some of a record's lanes have used counts as used by all.
 enum { CROWDED = 16, CROWDED_WITH_WAIVERS = 1024 };
+
+// Past so many loads of the same bytes that may yet go unused, the next counts as used.
+enum { MOST_UNSETTLED = 64 };
 
 // What the records of one piece have in common.
 struct common {
@@ -75,13 +78,14 @@ INLINED void put_record(struct access_record *to, const struct access_record *fr
 }
 
 // Drops a record whose load went unused, and makes that of a used one ordinary.
-static void settle_load(const struct run *run, struct access_record *record) {
+static void settle_load(const struct run *run, struct access_record *record, bool is_crowded) {
     bool is_open;
     const uint32_t unused = kjit_emu_unused_lanes(run, record->time, &is_open);
-    if (!unused || !(unused & record_lanes(record)))
-        record->site &= ~(uint32_t)MODE_MAY_BE_DEAD;
-    else if (!is_open && !(record_lanes(record) & ~unused))
+    const bool is_used = !unused || !(unused & record_lanes(record));
+    if (!is_used && !is_open && !(record_lanes(record) & ~unused))
         record->bytes = 0;
+    else if (is_used || (!is_open && is_crowded))
+        record->site &= ~(uint32_t)MODE_MAY_BE_DEAD;
 }
 
 static inline bool is_same_thread(const struct access_record *one, const struct access_record *other) {
@@ -94,15 +98,21 @@ static inline bool is_alike(const struct watch *watch, const struct sector *sect
            (!((site ^ other_site) & MODE_MASK) && sector->count >= watch->room_for_lines);
 }
 
-// A load that may go unused stands for no earlier one until it is known to be used.
-__attribute__((noinline)) static void settle_loads(const struct watch *watch, struct sector *sector) {
+// A load that may go unused stands for no earlier one until it is known to be used. In a crowded sector, only
+// the loads of `bytes` are looked at.
+__attribute__((noinline)) static void settle_loads(const struct watch *watch, struct sector *sector,
+                                                   uint32_t bytes) {
     const struct block *block = watch->warp->block;
     const uint32_t synced_at = block->order->synced_at;
+    const bool is_crowded = sector->count >= CROWDED;
     struct access_record *records = records_of(sector);
+    uint32_t unsettled = 0;
     for (struct access_record *load = records; load < records + sector->count; load++) {
         if (load->time <= watch->floor || !(load->site & MODE_MAY_BE_DEAD)) continue;
-        settle_load(watch->warp->run, load);
-        if (load->site & MODE_MAY_BE_DEAD) continue;
+        if (is_crowded && !(load->bytes & bytes)) continue;
+        settle_load(watch->warp->run, load, is_crowded);
+        if (load->site & MODE_MAY_BE_DEAD && (!load->bytes || ++unsettled <= MOST_UNSETTLED)) continue;
+        load->site &= ~(uint32_t)MODE_MAY_BE_DEAD;
         const uint32_t ordered_up_to = load->block == block->number && load->time > synced_at ? synced_at : 0;
         uint32_t covered = 0;
         for (struct access_record *old = records; old < load; old++) {
@@ -129,8 +139,7 @@ INLINED void add_record(struct watch *watch, struct sector *sector, struct acces
         sector->count = 1;
         return;
     }
-    if (mode & MODE_MAY_BE_DEAD && sector->count >= INLINE_RECORDS) settle_loads(watch, sector);
-    const bool stands_for_others = !(mode & MODE_MAY_BE_DEAD) || sector->count >= CROWDED;
+    if (mode & MODE_MAY_BE_DEAD && sector->count >= INLINE_RECORDS) settle_loads(watch, sector, new.bytes);
     for (uint32_t i = 0; i < sector->count; i++) {
         struct access_record *old = &records[i];
         if (old->time <= (old->site & watch->lasting_modes ? watch->unit_floor : watch->floor)) continue;
@@ -150,9 +159,8 @@ INLINED void add_record(struct watch *watch, struct sector *sector, struct acces
             if ((mode & (MODE_WRITES | MODE_STRONG)) == MODE_WRITES) {
                 is_apart = (is_apart || watch->has_waiver) && sector->count < CROWDED_WITH_WAIVERS;
                 if (!is_apart || old->site == new.site) old->bytes &= ~new.bytes;
-            } else if (stands_for_others && is_alike(watch, sector, old->site, new.site)) {
-                bool replaces = (is_ordered && !(mode & MODE_MAY_BE_DEAD)) || by_unit;
-                covered |= old->bytes &= ~(new.bytes &(replaces ? UINT32_MAX : covered));
+            } else if (!(mode & MODE_MAY_BE_DEAD) && is_alike(watch, sector, old->site, new.site)) {
+                covered |= old->bytes &= ~(new.bytes &(is_ordered || by_unit ? UINT32_MAX : covered));
             }
         }
         if (old->bytes && kept++ != i) records[kept - 1] = *old;
