@@ -9,6 +9,14 @@ struct emulated_module {
     struct decoded_kernel *kernels;
 };
 
+// A saved module's own headers pass for the toolkit's, so a mere likeness of the name is not enough.
+static void grant_allowances(struct source_file *file) {
+    file->is_memcpy_async = strstr(file->path, "/cuda/__memcpy_async/");
+    file->trusts_shuffles = strstr(file->path, "/cooperative_groups/details/") ||
+                            strcmp(kjit_file_name(file->path), "cooperative_groups.h") == 0 ||
+                            strstr(file->path, "/cub/block/block_radix_rank.cuh");
+}
+
 // A file is the user's only if the image names it.
 static kjit_status identify_files(const kjit_image *image, struct ptx_module *ptx) {
     struct file_names names;
@@ -24,9 +32,7 @@ static kjit_status identify_files(const kjit_image *image, struct ptx_module *pt
             file->path = given;
         else
             TRY(kjit_names_reveal(&names, image->toolchain.include_dirs, &file->path));
-        file->is_memcpy_async = !found && strstr(file->path, "cuda/__memcpy_async/");
-        file->trusts_shuffles = !found && (strstr(file->path, "cooperative_groups") ||
-                                           strstr(file->path, "cub/block/block_radix_rank"));
+        if (file->toolkit) grant_allowances(file);
     }
     return KJIT_OK;
 }

@@ -275,6 +275,28 @@ EMULATOR_TEST(past_the_limit_such_loads_count_as_used) {
     expect_verdict("", (struct verdict){body, .message = "of block (0, 0, 0) read"}, NULL, shape);
 }
 
+EMULATOR_TEST(a_file_of_the_user_s_has_no_allowance_whatever_its_name) {
+    const char *body = "\n#line 1 \"cooperative_groups.h\"\n__shared__ int s[64]; s[t] = t; u[i] = "
+                       "__shfl_xor_sync(~0u, t, 1); p[i] = s[t ^ 1];";
+    expect_verdict("", (struct verdict){body, .message = "__syncwarp() between"}, NULL, FOUR_BLOCKS);
+}
+
+EMULATOR_TEST(nor_has_a_saved_module_s_header) {
+    kjit_module *module;
+    kjit_image *image;
+    test_write("cooperative_groups_demo.cuh",
+               "__global__ void k(int *p) { __shared__ int s[32]; int t = threadIdx.x; s[t] = t; p[t + 32] = "
+               "__shfl_xor_sync(~0u, t, 1); p[t] = s[t ^ 1]; }");
+    test_write("m.cu", "#include \"cooperative_groups_demo.cuh\"");
+    OK(module_load_or_build(test_device(), &(kjit_module_desc){.path = "m.cu"}, &module));
+    OK(kjit_image_save(kjit_module_image(module), "m.kjit"));
+    OK(kjit_image_open("m.kjit", &image));
+    OK(kjit_module_load(test_device(), image, &module));
+    kjit_image_free(image);
+    OK(kjit_launch(module, "k", KJIT_CONFIG(.grid = {1}, .block = {32}), test_zeros(256)));
+    FAILS(kjit_synchronize(test_device()), KJIT_ERROR_CONTEXT_LOST, "__syncwarp() between");
+}
+
 EMULATOR_TEST(a_shuffle_orders_no_access_of_other_toolkit_headers) {
     const char *body =
         "using namespace nvcuda::wmma; __shared__ __align__(32) float s[2][256]; fragment<accumulator, 16, "
