@@ -210,6 +210,18 @@ EMULATOR_TEST_EACH(strict_turns_off_each_allowance, allowances) {
     expect_both_ways((struct verdict){it.body, .result = it.result}, it);
 }
 
+// Each turn of the loop moves the ticket on by one register.
+EMULATOR_TEST(a_ticket_that_is_too_hard_to_follow_excuses_nothing) {
+    const char *moves = "";
+    for (int i = 1; i <= 20; i++) moves = test_format("mov.b32 a%d, a%d; %s", i, i - 1, moves);
+    const char *body =
+        test_format("int at = atomicAdd(p, 1); asm volatile(\"{ .reg .b32 a<21>, j; .reg .pred z; mov.b32 "
+                    "a0, %%0; mov.b32 j, 0; again: %s add.s32 j, j, 1; setp.lt.s32 z, j, 20; @z bra again; "
+                    "mov.b32 %%0, a20; }\" : \"+r\"(at)); if (at < 999) u[at] = 1; if (i == 255) *p = 7;",
+                    moves);
+    expect_verdict("", (struct verdict){body, .message = "one is atomic and"}, NULL, FOUR_BLOCKS);
+}
+
 EMULATOR_TEST(memcpy_async_refills_a_buffer_with_no_fence) {
     const char *body =
         "__shared__ __align__(16) int s[64]; __shared__ cuda::barrier<cuda::thread_scope_block> bar; if (!t) "

@@ -6,6 +6,7 @@
 // all that follows. So does a call, which may hold one.
 #include "emulator/ptx/decoder.h"
 
+// Code that these have not found counts as not steered.
 enum { MOST_PASSES = 16 };
 
 enum origin { ORIGIN_NONE, ORIGIN_TICKET, ORIGIN_POLL };
@@ -79,17 +80,20 @@ static void follow(struct steering *it, size_t index) {
 void kjit_emu_find_steering(struct decoder *decoder) {
     const struct body *body = &decoder->body;
     const size_t count = body->instructions.count;
+    if (!body->code->symbol->routine->is_kernel) {
+        // A function's caller may have been steered to it.
+        for (size_t i = 0; i < count; i++) body->instructions.items[i].is_steered = true;
+        return;
+    }
     struct steering it = {body,
                           make(decoder, &decoder->scratch, body->code->register_count, sizeof *it.registers),
                           .grew = true};
     size_t *by_rank = make(decoder, &decoder->scratch, count + 1, sizeof *by_rank); // Each index, plus 1.
     for (size_t i = 0; i < count; i++) by_rank[body->instructions.items[i].rank] = i + 1;
-    for (int pass = 0; it.grew && pass < MOST_PASSES && body->code->symbol->routine->is_kernel; pass++) {
+    for (int pass = 0; it.grew && pass < MOST_PASSES; pass++) {
         it.grew = false;
         it.until = 0;
         for (size_t rank = 0; rank < count; rank++)
             if (by_rank[rank]) follow(&it, by_rank[rank] - 1);
     }
-    // A function's caller may have been steered to it.
-    for (size_t i = 0; it.grew && i < count; i++) body->instructions.items[i].is_steered = true;
 }
