@@ -253,7 +253,30 @@ static uint32_t mode_of_access(const struct run *run, const struct access *acces
     return mode | MODE_STRONG | (uint32_t)(access->unit ? SCOPE_GRID : scope_of(in)) << MODE_SCOPE_SHIFT;
 }
 
-static void flush_log(struct watch watch, struct shared_shadow *shadow) {
+// A block's barrier does not order the other blocks' accesses, nor any for the async proxy.
+static bool barriers_end_records(const struct run *run) {
+    return run->cluster_blocks == 1 && !(run->program->has_async_proxy && run->is_strict);
+}
+
+static inline struct watch begin_watch(struct warp *warp, const struct access *access, uint32_t unchanged) {
+    const struct run *run = warp->run;
+    struct watch watch = {warp, access, .unchanged = run->is_strict ? 0 : unchanged,
+                          .lasting_modes = (UNITS - 1) << MODE_UNIT_SHIFT,
+                          .checks_ordered = access->in->is_read_only | access->in->is_async_proxy};
+    if (access->found == SPACE_GLOBAL) return watch;
+    const struct block *owner = access->owner;
+    watch.sectors = owner->shadow->sectors;
+    watch.floor = watch.unit_floor = owner->order->started_at;
+    if (!barriers_end_records(run)) return watch;
+    watch.floor = owner->order->synced_at;
+    if (run->program->has_async_proxy) watch.lasting_modes |= MODE_WRITES;
+    watch.is_plain = !owner->shadow->asynchronous && !run->program->has_async_proxy;
+    return watch;
+}
+
+static void flush_log(struct warp *warp, const struct access *access) {
+    struct shared_shadow *shadow = access->owner->shadow;
+    struct watch watch = begin_watch(warp, access, 0);
     watch.access = NULL;
     for (uint32_t i = 0; i < shadow->log_count; i++)
         add_runs(&watch, &shadow->log[i].common, shadow->log[i].offsets);
@@ -261,27 +284,21 @@ static void flush_log(struct watch watch, struct shared_shadow *shadow) {
 }
 
 // False where the read has been logged, and that is all.
-static inline bool prepare_shared(struct watch *watch, const struct common *common) {
-    const struct access *access = watch->access;
-    struct run *run = watch->warp->run;
+static inline bool prepare_shared(struct warp *warp, const struct access *access,
+                                  const struct common *common) {
+    struct run *run = warp->run;
     struct shared_shadow *shadow = access->owner->shadow;
-    watch->sectors = shadow->sectors;
-    watch->floor = watch->unit_floor = access->owner->order->started_at;
-    // A block's barrier does not order the others' accesses, nor any for the async proxy.
-    if (run->cluster_blocks > 1 || (run->program->has_async_proxy && run->is_strict)) return true;
-    watch->floor = access->owner->order->synced_at;
-    if (run->program->has_async_proxy) watch->lasting_modes |= MODE_WRITES;
+    if (!barriers_end_records(run)) return true;
     uint64_t zones = UINT64_MAX >> (ZONES - 1 - ((access->high + access->size - 1) >> shadow->zone_shift)) &
                      UINT64_MAX << (access->low >> shadow->zone_shift);
     if (access->unit != UNIT_THREAD) shadow->asynchronous |= zones;
-    watch->is_plain = !shadow->asynchronous && !run->program->has_async_proxy;
     if (access->kind != ACCESS_READ) {
-        if (shadow->logged & zones) flush_log(*watch, shadow);
+        if (shadow->logged & zones) flush_log(warp, access);
         shadow->written |= zones;
     }
     if ((shadow->written | shadow->asynchronous) & zones) return true;
     if (!shadow->log) shadow->log = kjit_emu_take(run, LOG_SIZE, sizeof *shadow->log);
-    if (shadow->log_count == LOG_SIZE) flush_log(*watch, shadow);
+    if (shadow->log_count == LOG_SIZE) flush_log(warp, access);
     struct logged_read *read = &shadow->log[shadow->log_count++];
     read->common = *common;
     memcpy(read->offsets, access->offsets, LANES * sizeof *read->offsets);
@@ -315,13 +332,11 @@ void kjit_emu_watch(struct warp *warp, const struct access *access, uint32_t unc
                             (uint16_t)thread_of(warp, 0),
                             (uint16_t)access->agent,
                             run->machine->waivers.all.count && kjit_emu_has_waiver(run, place)};
-    struct watch watch = {warp, access, .unchanged = run->is_strict ? 0 : unchanged,
-                          .lasting_modes = (UNITS - 1) << MODE_UNIT_SHIFT,
-                          .checks_ordered = access->in->is_read_only | access->in->is_async_proxy};
     if (access->found == SPACE_SHARED &&
         (access->owner != warp->block || access->unit == UNIT_MBARRIER || access->unit == UNIT_BULK_READ))
         kjit_emu_visit(warp, access);
     if (warp->open_locks && access->kind == ACCESS_WRITE) close_locks(warp, access);
-    if (access->found == SPACE_GLOBAL || prepare_shared(&watch, &common))
-        add_runs(&watch, &common, access->offsets);
+    if (access->found == SPACE_SHARED && !prepare_shared(warp, access, &common)) return;
+    struct watch watch = begin_watch(warp, access, unchanged);
+    add_runs(&watch, &common, access->offsets);
 }
