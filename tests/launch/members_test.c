@@ -188,6 +188,13 @@ DEVICE_TEST(an_array_of_any_length_goes_by_its_elements) {
     ck_assert_uint_eq(KJIT_TYPE_OF(cube).pointee_size, 8);
 }
 
+// Only clang's sanitizer sees the read.
+TEST(no_null_pointer_is_read_for_nested_lengths) {
+    int length = 2, (*deep)[length][length][length][length] = NULL, (**indirect)[length] = NULL;
+    ck_assert_uint_eq(KJIT_TYPE_OF(deep).pointee_size, 64);
+    ck_assert_int_eq(KJIT_TYPE_OF(indirect).pointee_kind, KJIT_KIND_POINTER);
+}
+
 DEVICE_TEST(copies_are_checked_too) {
     struct params right = {1, 2}, *on_device;
     struct swapped wrong = {1, 2};

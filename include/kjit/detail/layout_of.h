@@ -157,10 +157,11 @@ enum {
 
 // Names the element of the array type `from`, or else the value of `from` itself.
 // NOLINTBEGIN(bugprone-macro-parentheses): `to` is a name.
-#define KJIT_PEEL_(from, to)                                                  \
-    typedef __typeof__((void)0, *(from *)0) to##value_;                       \
-    typedef __typeof__(*__builtin_choose_expr(KJIT_DECAYS_(from, to##value_), \
-                                              *(to##value_ *)0, (to##value_ *)0)) to;
+#define KJIT_PEEL_(from, to)                                                              \
+    typedef KJIT_REFERENT_((__typeof__((void)0, *(from *)0) *)0) to##value_;              \
+    typedef __typeof__(__builtin_choose_expr(KJIT_DECAYS_(from, to##value_),              \
+                                             *(to##value_ *)0, (to##value_ *)0)) to##at_; \
+    typedef __typeof__(*(to##at_)0) to;
 // NOLINTEND(bugprone-macro-parentheses)
 
 // Follows KJIT_FACTS_, and declares what KJIT_LAYOUT_FLAGS_ needs, for a value or for what it points to.
@@ -182,7 +183,7 @@ enum {
                                    : kjit_class_ == 9 || kjit_class_ == 12 || kjit_class_ < 0 ||            \
                                          kjit_class_ == 19)                                                 \
     };                                                                                                      \
-    typedef __typeof__(*__builtin_choose_expr(kjit_leads_, *(kjit_one_ *)0, (void *)0)) kjit_target_;       \
+    typedef KJIT_REFERENT_(__builtin_choose_expr(kjit_leads_, *(kjit_one_ *)0, (void *)0)) kjit_target_;    \
     enum { kjit_to_ = KJIT_TARGET_ };                                                                       \
     KJIT_SAMPLE_                                                                                            \
     static __typeof__(*__builtin_choose_expr(kjit_shown_, (int *)0, (const int *)0)) kjit_known_;

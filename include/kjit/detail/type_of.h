@@ -24,7 +24,8 @@
     enum { kjit_pointer_ = __builtin_classify_type(*(kjit_t_ *)0) == 5 };                                \
     typedef __typeof__(__builtin_choose_expr(kjit_pointer_, *(kjit_t_ *)0, (kjit_t_ *)0)) kjit_p_;       \
     enum { kjit_void_ = __builtin_types_compatible_p(__typeof__(*(kjit_p_)0), void) };                   \
-    typedef __typeof__((void)0, *__builtin_choose_expr(kjit_void_, (char *)0, (kjit_p_)0)) kjit_e_;      \
+    typedef KJIT_REFERENT_(                                                                              \
+        (__typeof__((void)0, *__builtin_choose_expr(kjit_void_, (char *)0, (kjit_p_)0)) *)0) kjit_e_;    \
     enum { kjit_function_ = __builtin_types_compatible_p(kjit_e_, kjit_p_) };                            \
     typedef __typeof__(*__builtin_choose_expr(kjit_function_, (char *)0, (kjit_p_)0)) kjit_data_;        \
     enum {                                                                                               \
