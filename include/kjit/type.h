@@ -79,6 +79,16 @@ KJIT_API int kjit_layout_of_samples(const void *samples, size_t size, size_t str
 // they cannot be taken for the start of another member.
 #define KJIT_FILL_ 0x5a9c4e2cd26cb6d3
 
+// The compiler's own bfloat16, which its class and size would not tell from a half. Else a type of no value.
+#if defined(__BFLT16_MAX__) || \
+    (defined(__clang__) && __clang_major__ >= 16 && (defined(__x86_64__) || defined(__aarch64__)))
+typedef __bf16 kjit_bfloat16_;
+#else
+typedef struct {
+    char unused;
+} kjit_bfloat16_;
+#endif
+
 #ifdef __cplusplus
 #include <kjit/detail/type_of.hpp>
 #else

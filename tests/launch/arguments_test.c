@@ -26,6 +26,11 @@ DEVICE_TEST(numbers_are_converted) {
     for (int i = 0; i < 8; i++) ck_assert_double_eq(got[i], wanted[i]);
 }
 
+TEST(the_compilers_bfloat16_is_no_half) {
+    SKIP_UNLESS(sizeof(kjit_bfloat16_) == 2, "a compiler with __bf16");
+    ck_assert_int_eq(KJIT_TYPE_OF((kjit_bfloat16_ *)NULL).pointee_kind, KJIT_KIND_BFLOAT16);
+}
+
 DEVICE_TEST(a_mistyped_launch_is_named_and_does_nothing) {
     kjit_module *module = test_module(scale);
     float *x, host[1] = {2};

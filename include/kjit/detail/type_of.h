@@ -38,6 +38,7 @@
         kjit_kind_ = _Generic(*(kjit_e_ *)0,                                                             \
             _Bool: KJIT_KIND_BOOL,                                                                       \
             long double: KJIT_KIND_FLOAT,                                                                \
+            kjit_bfloat16_: KJIT_KIND_BFLOAT16,                                                          \
             char: kjit_opaque_ ? KJIT_KIND_VOID : KJIT_KIND_CHAR,                                        \
             kjit_texture: KJIT_KIND_TEXTURE,                                                             \
             kjit_surface: KJIT_KIND_SURFACE,                                                             \

@@ -38,6 +38,7 @@ template <class T> constexpr kjit_kind number_kind(truth<false>) {
 template <class Given, class T = typename underlying<Given>::type> constexpr kjit_kind kind_of() {
     return std::is_pointer<T>::value || same<T, decltype(nullptr)>::value ? KJIT_KIND_POINTER
            : same<T, __nv_bfloat16>::value                                ? KJIT_KIND_BFLOAT16
+           : same<T, kjit_bfloat16_>::value                               ? KJIT_KIND_BFLOAT16
            : same<T, __half>::value || same<T, long double>::value        ? KJIT_KIND_FLOAT
            : same<T, bool>::value                                         ? KJIT_KIND_BOOL
            : same<T, char>::value                                         ? KJIT_KIND_CHAR
