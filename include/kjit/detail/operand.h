@@ -66,8 +66,11 @@ template <class T, class = void> struct device_name {
     }
 };
 
-// std::complex is known by its form, so that <complex> need not be included.
-template <template <class> class C, class T> struct device_name<C<T>, decltype(void(C<T>().imag()))> {
+// std::complex is known by its form, so that <complex> need not be included. Only a class of std's brings
+// that namespace's move_if_noexcept with it, since this one hides any that is global.
+void move_if_noexcept();
+template <template <class> class C, class T>
+struct device_name<C<T>, decltype(void(move_if_noexcept(*static_cast<C<T> *>(nullptr)).imag()))> {
     static const char *get() {
         return same<T, float>::value    ? "std::complex<float>"
                : same<T, double>::value ? "std::complex<double>"

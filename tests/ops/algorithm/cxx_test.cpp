@@ -15,3 +15,21 @@ DEVICE_TEST(operands_keep_their_names_and_types) {
     ck_assert(sum == std::complex<float>(18, 12));
     FAILS(kjit_sort(gpu, nullptr, 3, z), KJIT_ERROR_ARGUMENT, "the keys are std::complex<float>");
 }
+
+template <class T> class polar {
+  public:
+    polar(T radius = 0, T angle = 0) : radius(radius), angle(angle) {}
+    T imag() const {
+        return radius * std::sin(angle);
+    }
+
+  private:
+    T radius, angle;
+};
+
+DEVICE_TEST(another_class_is_not_taken_for_std_complex) {
+    const polar<float> z(2, 1);
+    float sum;
+    FAILS(kjit_reduce(test_device(), nullptr, 1, &sum, KJIT_SUM, "z.imag()", z), KJIT_ERROR_ARGUMENT,
+          "KJIT_AS(z, Type)");
+}
