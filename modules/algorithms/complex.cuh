@@ -75,3 +75,23 @@ template <class T> struct kjit_c_complex {
         return exp(z.re) * Z(cos(z.im), sin(z.im));
     }
 };
+
+// As in C, a double widens a float complex. The friends above would round it to a float.
+template <class T, class Real> struct kjit_widened;
+template <> struct kjit_widened<float, double> { typedef kjit_c_complex<double> type; };
+
+#define KJIT_WIDENING_(op)                                                         \
+    template <class T, class Real, class Z = typename kjit_widened<T, Real>::type> \
+    __device__ auto operator op(kjit_c_complex<T> a, Real b) {                     \
+        return Z(a) op b;                                                          \
+    }                                                                              \
+    template <class T, class Real, class Z = typename kjit_widened<T, Real>::type> \
+    __device__ auto operator op(Real a, kjit_c_complex<T> b) {                     \
+        return a op Z(b);                                                          \
+    }
+KJIT_WIDENING_(+)
+KJIT_WIDENING_(-)
+KJIT_WIDENING_(*)
+KJIT_WIDENING_(/)
+KJIT_WIDENING_(==)
+KJIT_WIDENING_(!=)

@@ -97,6 +97,17 @@ DEVICE_TEST(elements_may_be_complex_or_halves) {
     EXPECT_NVRTC_ALONE();
 }
 
+DEVICE_TEST(a_double_widens_a_float_complex_as_in_c) {
+    float complex z = 1 + I;
+    double complex got;
+    double tiny = 0x1p-200, small = 0x1p-40;
+    OK(kjit_reduce(test_device(), NULL, 1, &got, KJIT_SUM, "z * tiny + tiny * z / 2.0", z, tiny));
+    ck_assert(got == z * tiny * 1.5);
+    OK(kjit_reduce(test_device(), NULL, 1, &got, KJIT_SUM,
+                   "(z + small) - (0.0 - z * 2) + (1.0 + small == z - z + 1)", z, small));
+    ck_assert(got == z * 3 + small);
+}
+
 DEVICE_TEST(a_scan_is_inclusive_and_works_in_place_at_any_offset) {
     kjit_device *gpu = watched_device();
     struct counts counts = counts_around(SCAN_TILE);
