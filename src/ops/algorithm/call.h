@@ -39,7 +39,7 @@ struct form {
 struct use {
     bool only_at_i;  // Only ever as x[i].
     bool at_every_i; // As x[i], under no condition.
-    bool is_bare;    // With no subscript, so a cast may take its const off.
+    bool is_bare;    // With no subscript, or beside a cast to a reference, so it may lose its const.
     bool is_shared;  // As x[i] and at another index, and read. A write would race, so it is const.
 };
 

@@ -153,6 +153,7 @@ static void find_use(const char *text, const char *name, bool is_unconditional, 
             *use = (struct use){.is_bare = true};
             return;
         }
+        use->is_bare |= kjit_token_is(last, "&") && kjit_token_is(token, ")");
         if (!kjit_token_is(token, name) || kjit_token_is(last, ".")) continue;
         struct lexer after = lexer;
         bool takes_address = kjit_token_is(last, "&") && !ends_value(before);

@@ -116,6 +116,8 @@ DEVICE_TEST(a_statement_cannot_write_what_another_index_reads) {
     FAILS(kjit_for_each(gpu, NULL, 40, "y[i] = x[i + 51]", x, y), KJIT_ERROR_ARGUMENT, "x and y overlap");
     FAILS(kjit_for_each(gpu, NULL, 9, "((int4 *)y)[i] = ((int4 *)x)[i]", x, KJIT_NAMED(y, x + 4)),
           KJIT_ERROR_ARGUMENT, "x and y overlap");
+    FAILS(kjit_for_each(gpu, NULL, 40, "(float &)y[i] = x[i]", x, KJIT_NAMED(y, x + 1)), KJIT_ERROR_ARGUMENT,
+          "x and y overlap");
     FAILS(kjit_for_each(gpu, NULL, 40, "int t = x[i] ? 1 : 2; few[i] = t;", x, few), KJIT_ERROR_ARGUMENT,
           "few runs past the end");
     OK(kjit_for_each(gpu, NULL, 50, "x[i] = 1; x[i + half] += 2; i < 4 and (few[i] = 3);", x, half, few));
