@@ -6,7 +6,9 @@
 #include "base/map.h"
 #include "base/settings.h"
 
+#include <limits.h>
 #include <pthread.h>
+#include <unistd.h>
 
 struct plans {
     pthread_mutex_t lock;
@@ -96,6 +98,8 @@ static struct digest digest_of(const struct call *call) {
     add_text(&summary, settings->more_options);
     for (const char *const *it = settings->options; it && *it; it++) add_text(&summary, *it);
     add_text(&summary, NULL);
+    char folder[PATH_MAX]; // An option may have a relative path.
+    if (kjit_call_has_options(call)) add_text(&summary, getcwd(folder, sizeof folder));
     for (const kjit_header *it = settings->headers; it && it->name; it++) {
         add_text(&summary, it->name);
         add_text(&summary, it->code);

@@ -1,6 +1,8 @@
 // How the algorithms are called: names, mistakes, overlaps, streams, graphs and the cache.
 #include "ops/algorithm/fixture.h"
 
+#include <unistd.h>
+
 #define LIMIT 7
 
 DEVICE_TEST(operands_go_by_their_names_or_are_given_one) {
@@ -163,6 +165,14 @@ DEVICE_TEST(an_edited_header_or_another_option_is_a_new_module) {
     ck_assert_int_eq(value_of(NULL), 12);
     test_write("base.h", "#define BASE 200\n");
     ck_assert_int_eq(value_of(NULL), 202);
+}
+
+DEVICE_TEST(a_relative_folder_follows_the_working_one) {
+    test_write("base.h", "#define BASE 10\n");
+    test_write("other/base.h", "#define BASE 20\n");
+    ck_assert_int_eq(value_of("-I. -DMORE=1"), 11);
+    ck_assert_int_eq(chdir("other"), 0);
+    ck_assert_int_eq(value_of("-I. -DMORE=1"), 21);
 }
 
 DEVICE_TEST(the_callers_functions_do_not_replace_kjits) {
