@@ -7,6 +7,8 @@
 #include "base/types/types.h"
 #include "ops/algorithm/call.h"
 
+#include <kjit/debug.h>
+
 static bool overlap(const struct array *a, const struct array *b) {
     return a->start < a->end && b->start < b->end && a->start < b->end && b->start < a->end;
 }
@@ -41,6 +43,9 @@ static struct array array_of(const kjit_operand *operand, const char *role) {
 kjit_status kjit_output_check(const struct call *call, const kjit_operand *out, const char *role) {
     if (!out || !out->arg.value) return REFUSE(call, "%s is missing", role);
     kjit_type type = out->arg.type;
+    if (type.kind == KJIT_KIND_POINTER && type.pointee_kind & KJIT_MARK_VIEW)
+        return REFUSE(call, "%s is in KJIT_WITHIN, which is for launches; use KJIT_ARRAY(pointer, count)",
+                      role);
     const char *need = type.kind != KJIT_KIND_POINTER || !type.pointee_size
                            ? "point to elements of a known type"
                        : type.flags & KJIT_TYPE_CONST ? "not be const"

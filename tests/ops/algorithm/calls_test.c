@@ -175,6 +175,13 @@ DEVICE_TEST(a_relative_folder_follows_the_working_one) {
     ck_assert_int_eq(value_of("-I. -DMORE=1"), 21);
 }
 
+DEVICE_TEST(a_view_is_no_output) {
+    kjit_device *gpu = test_device();
+    int *x = random_ints(4), *out = random_ints(4);
+    FAILS(kjit_scan(gpu, NULL, 4, KJIT_WITHIN(out, 2), KJIT_SUM, "x[i]", x), KJIT_ERROR_ARGUMENT,
+          "KJIT_ARRAY");
+}
+
 DEVICE_TEST(the_callers_functions_do_not_replace_kjits) {
     struct card {
         int rank;
