@@ -34,25 +34,18 @@ static struct bytes unknown_name(struct bytes message) {
     return (struct bytes){start, start > message.data && start[-1] == '"' ? (size_t)(end - start) : 0};
 }
 
-// With `before`, only where that is the next sign.
-static bool has_word(struct bytes text, struct bytes word, char before) {
-    const char *end = text.data + text.size;
-    for (const char *at = text.data; at < end && (at = memmem(at, (size_t)(end - at), word.data, word.size));
-         at++) {
-        const char *after = at + word.size;
-        if ((at == text.data || !kjit_in_word(at[-1])) && !kjit_in_word(*after) &&
-            (!before || after[strspn(after, " \t\n")] == before))
-            return true;
-    }
+static bool has_label(struct bytes text, struct bytes word) {
+    for (const char *at = text.data; (at = kjit_find_word(text, at, word)); at++)
+        if (at[word.size + strspn(at + word.size, " \t\n")] == ':') return true;
     return false;
 }
 
 // GNU lets `{x: 1}` name a member, and the toolkit has names that only some options declare.
 static bool nvcc_may_know(const struct includes *includes, struct bytes host_text, struct bytes name) {
     for (size_t i = 0; i < includes->files.count; i++)
-        if (includes->files.items[i]->is_users && has_word(includes->files.items[i]->text, name, ':'))
+        if (includes->files.items[i]->is_users && has_label(includes->files.items[i]->text, name))
             return true;
-    return kjit_is_among(name, "_* cuda* CU*") || has_word(host_text, name, 0);
+    return kjit_is_among(name, "_* cuda* CU*") || kjit_find_word(host_text, host_text.data, name);
 }
 
 // A macro that only nvcc has may stand for the missing sign, or for nothing.

@@ -98,13 +98,19 @@ const char *kjit_clock_pieces_add(struct clock_pieces *all, const struct clock_p
     return NULL;
 }
 
+const char *kjit_find_word(struct bytes text, const char *from, struct bytes word) {
+    if (!text.size) return NULL;
+    const char *end = text.data + text.size;
+    for (const char *at = from; at < end && (at = memmem(at, (size_t)(end - at), word.data, word.size)); at++)
+        if ((at == text.data || !kjit_in_word(at[-1])) &&
+            (at + word.size == end || !kjit_in_word(at[word.size])))
+            return at;
+    return NULL;
+}
+
 // Most texts can be ruled out without the lexer, which is slower.
 bool kjit_has_word(struct bytes text, struct bytes word) {
-    const char *at = text.data, *end = text.size ? text.data + text.size : NULL;
-    while (
-        end && (at = memmem(at, (size_t)(end - at), word.data, word.size)) &&
-        ((at > text.data && kjit_in_word(at[-1])) || (at + word.size < end && kjit_in_word(at[word.size]))))
-        at++;
+    const char *at = kjit_find_word(text, text.data, word);
     struct lexer lexer = kjit_lexer(text);
     for (struct token token; at && (token = kjit_token_next(&lexer)).kind != TOKEN_END;)
         if (token.size == word.size && memcmp(token.text, word.data, word.size) == 0) return true;

@@ -48,6 +48,9 @@ struct scan {
 // `is_library`.
 kjit_status kjit_scan_source(struct arena *arena, struct bytes text, struct scan *out);
 
+// The next place from `from` on where `word` stands whole, even in a comment or a literal. NULL if none.
+const char *kjit_find_word(struct bytes text, const char *from, struct bytes word);
+
 // Whether `word` is a token of `text`.
 bool kjit_has_word(struct bytes text, struct bytes word);
 
