@@ -78,9 +78,13 @@ static kjit_status check_words(struct check *check) {
         kjit_word_among(words, "pair make_pair"))
         word = kjit_word_among(words, "is_trivial* is_pod* __is_trivial* __is_pod has_unique_object*");
     if (word) return found_word(check, word, "has another meaning under NVRTC");
-    if (words->typed_predicate.file)
-        return found_word(check, &words->typed_predicate,
-                          "has another type under NVRTC, unless it is written with std::");
+    if (words->overloads_logic) word = kjit_word_among(words, PREDICATES);
+    if (words->has_conversions && words->passed_predicate.file) word = &words->passed_predicate;
+    if (words->typed_predicate.file) word = &words->typed_predicate;
+    if (word) return found_word(check, word, "has another type under NVRTC, unless it is written with std::");
+    if (words->has_sizeless && words->tried_step.file) word = &words->tried_step;
+    if (words->tried_size.file) word = &words->tried_size;
+    if (word) return found_word(check, word, "may be tried on void or a function, which only nvcc allows");
     word = words->pastes && kjit_word_among(words, "is sign") ? kjit_word_among(words, "finite inf nan bit")
                                                               : NULL;
     return word ? found_word(check, word, "may be pasted into a function that NVRTC gives another type")

@@ -8,6 +8,7 @@ struct word_reader {
     struct token before[6]; // The nearest first.
     unsigned declares;      // What the typedef that is being read gives its name.
     const char *probe_end;  // Of the operand of decltype or its like that is being read.
+    bool in_head;           // Between `struct` and its body.
     bool is_certain;        // NVRTC is sure to read this.
 };
 
@@ -39,6 +40,52 @@ static bool type_may_matter(const struct word_reader *reader, struct token name,
     return declares && !follows(reader, 2, "bool int unsigned float");
 }
 
+// An operator or a constructor may tell a bool from an int. A condition does not, nor `!`, `&&` and `||`.
+static bool may_reach_class(const struct word_reader *reader, struct lexer after) {
+    if (follows(reader, 0, ". : ! bool void") || !kjit_token_is(kjit_token_skip_lines(&after), "("))
+        return false;
+    if (follows(reader, 0, "+ -") && follows(reader, 1, "( , =")) return false; // An int in both.
+    kjit_token_group(&after, '(', ')');
+    struct token next = kjit_token_skip_lines(&after);
+    if (kjit_token_is(next, "?")) return false;
+    bool ends = kjit_token_among(next, ") ;") || kjit_starts_with(next.text, "&&") ||
+                kjit_starts_with(next.text, "||");
+    bool starts = follows(reader, 0, "(") || (follows(reader, 0, "& |") && follows(reader, 1, "& |")) ||
+                  (follows(reader, 0, "=") && follows(reader, 2, "bool int unsigned float"));
+    return !starts || !ends;
+}
+
+static void note_classes(struct word_reader *reader, struct token word, struct lexer after) {
+    struct words *out = reader->out;
+    const char *next = kjit_token_skip_lines(&after).text;
+    if (kjit_token_is(word, "operator")) {
+        out->has_conversions = true;
+        out->overloads_logic |= kjit_starts_with(next, "&&") || kjit_starts_with(next, "||");
+    }
+    const unsigned uses = kjit_word(out, kjit_token_bytes(word))->uses;
+    out->has_conversions |= uses & WORD_CLASS && *next == '(';
+    if (kjit_token_among(word, "struct class union")) reader->in_head = !follows(reader, 0, "< ,");
+}
+
+// gcc gives void and functions a size of 1, and so lets pointers to them move. NVRTC refuses that, and where
+// a template only tries it, the refusal is silent.
+static void note_probe(struct word_reader *reader, struct token token, struct lexer after) {
+    struct words *out = reader->out;
+    struct token next = kjit_token_skip_lines(&after);
+    if (kjit_token_is(token, "void"))
+        out->has_sizeless |= reader->declares || kjit_token_among(next, "const volatile") ||
+                             (next.kind != TOKEN_WORD && !kjit_token_is(next, ")"));
+    if (kjit_token_is(token, ")") && kjit_token_is(next, "("))
+        out->has_sizeless |= (kjit_token_is(reader->before[0], "*") && follows(reader, 1, "(")) ||
+                             (kjit_token_is(reader->before[1], "*") && follows(reader, 2, "("));
+    if (!reader->probe_end || token.text >= reader->probe_end) return;
+    struct word place = {kjit_token_bytes(token), .file = reader->file};
+    if (kjit_token_among(token, "sizeof alignof __alignof__") && next.kind != TOKEN_NUMBER &&
+        kjit_token_skip_lines(&after).kind != TOKEN_NUMBER)
+        out->tried_size = place;
+    if (kjit_token_among(token, "+ - [") && !kjit_starts_with(token.text, "->")) out->tried_step = place;
+}
+
 static unsigned uses_of(const struct word_reader *reader, struct lexer after) {
     struct token next = kjit_token_skip_lines(&after);
     unsigned uses = 0;
@@ -47,7 +94,7 @@ static unsigned uses_of(const struct word_reader *reader, struct lexer after) {
     if (kjit_token_is(next, ";") || kjit_token_is(next, ",")) uses |= reader->declares;
     if (follows(reader, 0, ":") && follows(reader, 2, "std") && !follows(reader, 5, "cuda"))
         uses |= WORD_IN_STD;
-    return uses;
+    return reader->in_head ? uses | WORD_CLASS : uses;
 }
 
 static kjit_status note(struct word_reader *reader, struct token token, unsigned uses) {
@@ -67,8 +114,13 @@ static kjit_status note(struct word_reader *reader, struct token token, unsigned
 static kjit_status read_token(struct word_reader *reader, struct token token, struct lexer after,
                               unsigned uses) {
     struct words *out = reader->out;
+    note_probe(reader, token, after);
+    if (token.kind == TOKEN_SIGN) reader->in_head = false;
     if (token.kind == TOKEN_WORD) {
         TRY(note(reader, token, uses | uses_of(reader, after)));
+        note_classes(reader, token, after);
+        if (kjit_token_among(token, PREDICATES) && may_reach_class(reader, after))
+            out->passed_predicate = (struct word){kjit_token_bytes(token), .file = reader->file};
         if (kjit_token_is(token, "typedef")) reader->declares = WORD_TYPEDEF;
         if (reader->declares && reader->is_certain && kjit_token_is(token, "long") &&
             follows(reader, 0, "long"))

@@ -213,6 +213,35 @@ static const struct source_case {
      "template <class T> __device__ auto f(T x) -> decltype(x + pow(x, 2), 1) { return 1; }\n__device__ int "
      "f(...) { return 2; }" GIVES("f(1.f)"),
      {0}},
+    {NVCC,
+     "struct W { int v; __device__ W(bool) : v(1) {} __device__ W(int) : v(2) {} };" KERNEL(
+         "W w(0); w = isnan(1.f + zero);" PUT("w.v")),
+     {0}},
+    {NVCC,
+     "struct W {};\ntemplate <class T> __device__ int operator+(T x, W) { return sizeof x; }" GIVES(
+         "isnan(1.f + zero) + W()"),
+     {0}},
+    {NVCC,
+     "struct W {};\ntemplate <class T> __device__ int operator&&(T x, W) { return sizeof x; }" KERNEL(
+         "int n = isnan(1.f + zero) && W();" PUT("n")),
+     {0}},
+    {NVRTC,
+     "struct W { float x; __device__ W(float x) : x(x) {} };" KERNEL(
+         "W w(1.f / zero); bool a = isinf(w.x); if (isnan(w.x) || !isfinite(w.x)) " PUT("a")),
+     {0}},
+    {NVCC,
+     "template <class T, class = void> struct Has { enum { n = 2 }; };\n"
+     "template <class T> struct Has<T, decltype(void(sizeof(T)))> { enum { n = 1 }; };" GIVES(
+         "Has<int()>::n"),
+     {0}},
+    {NVCC,
+     "template <class T> __device__ auto f(T p, int) -> decltype(p + 1, 1) { return 1; }\n"
+     "template <class T> __device__ int f(T, long) { return 2; }" GIVES("f((void *)o, 0)"),
+     {0}},
+    {NVRTC,
+     "template <class T> __device__ auto sum(T a, T b) -> decltype(a + b) { return a + b; }" GIVES(
+         "sum(1, 2)"),
+     {0}},
     {NVCC, "#include <bit>\n" GIVES("sizeof(std::bit_width(1ull))"), {"-std=c++20"}},
     {NVCC,
      "#include <limits>\nconstexpr float nan_ = std::numeric_limits<float>::signaling_NaN();" GIVES(
