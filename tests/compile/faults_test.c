@@ -15,7 +15,8 @@ static long run_with_fault(compiler compile, const struct compile_request *reque
     struct fault_outcome outcome = faults_end();
     ck_assert_msg(status == KJIT_OK || (nth && status == KJIT_ERROR_OUT_OF_MEMORY), "call %ld: %s", nth,
                   error);
-    if (status == KJIT_OK) ck_assert_uint_eq(inputs, 3);
+    // A compile also searches the -I folder for the headers that nvcc reads unasked.
+    if (status == KJIT_OK) ck_assert_uint_eq(inputs, compile == kjit_compile_inputs ? 3 : 3 + 32);
     ck_assert_int_eq(outcome.leaked_blocks, 0);
     ck_assert_int_eq(outcome.leaked_files, 0);
     return outcome.calls;

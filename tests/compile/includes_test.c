@@ -1,6 +1,7 @@
 // What a compile records of its headers, and that NVRTC reads what was recorded.
 #include "cache/inputs.h"
 #include "compile/compiled.h"
+#include "compile/meaning/differences.h"
 
 #include <sys/resource.h>
 #include <sys/stat.h>
@@ -25,6 +26,14 @@ static const char *users_inputs(const kjit_image *image) {
     return text;
 }
 
+// The searches of one -I folder for what nvcc reads unasked.
+static const char *implicit_searches(int root) {
+    const char *text = "";
+    for (const char *at = IMPLICIT_HEADERS " " VITAL_HEADERS " "; *at; at = strchr(at, ' ') + 1)
+        text = test_format("%s-%d:%.*s ", text, root, (int)strcspn(at, " "), at);
+    return text;
+}
+
 TEST(records_what_was_read_and_each_search_in_vain) {
     test_write("src/m.cu",
                "#include \"a.h\"\n#include <sub/b.h>\n#if __has_include(\"maybe.h\")\n#endif" SHOW_N);
@@ -33,10 +42,12 @@ TEST(records_what_was_read_and_each_search_in_vain) {
     ck_assert_int_eq(test_shell("mkdir -p one/a.h").exit_code, 0);
     const kjit_image *image = test_compile(DESC(.path = "src/m.cu", .options = STRINGS("-Ione", "-Itwo")));
     expect_n(image, 3);
-    ck_assert_str_eq(users_inputs(image),
-                     " -0:a.h -1:a.h 2:a.h -1:sub/b.h 2:sub/b.h -2:sub/a.h -0:maybe.h -1:maybe.h -2:maybe.h "
-                     "-/:/usr/include/maybe.h -/:/usr/local/include/maybe.h -/:/usr/include/" MULTIARCH
-                     "/maybe.h ");
+    ck_assert_str_eq(
+        users_inputs(image),
+        test_format(" -0:a.h -1:a.h 2:a.h -1:sub/b.h 2:sub/b.h -2:sub/a.h -0:maybe.h -1:maybe.h -2:maybe.h "
+                    "-/:/usr/include/maybe.h -/:/usr/local/include/maybe.h -/:/usr/include/" MULTIARCH
+                    "/maybe.h %s%s",
+                    implicit_searches(1), implicit_searches(2)));
     ck_assert_str_eq(image->inputs.items[2].contents.data, test_read("two/a.h"));
     ck_assert(kjit_digest_equal(image->inputs.items[2].digest,
                                 kjit_digest(test_read("two/a.h"), strlen(test_read("two/a.h")))));

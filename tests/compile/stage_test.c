@@ -138,6 +138,22 @@ TEST(a_header_of_the_user_s_that_only_the_system_s_include_is_read) {
     }
 }
 
+TEST(a_header_that_nvcc_reads_unasked_counts_even_after_a_build) {
+    SKIP_UNLESS(test_has_nvcc(), "nvcc");
+    const kjit_module_desc desc = {
+        .code = "#ifndef N\n#define N 1\n#endif" SHOW_N, .options = STRINGS("-Iinc"), .arch = "sm_90"};
+    const char *const NAMES[] = {"inc/other.h", "inc/features.h", "inc/time.h"};
+    for (int i = 0; i < 3; i++) {
+        kjit_image *image;
+        SUCCEEDS("rm -rf inc");
+        test_write(NAMES[i],
+                   test_format("%s#define N %d\n", i == 1 ? "#include_next <features.h>\n" : "", i + 1));
+        OK(kjit_image_build(&desc, &image));
+        ck_assert_str_eq(test_signatures(image), test_format("k(char (*)[%d]);", i + 1));
+        kjit_image_free(image);
+    }
+}
+
 TEST_EACH(a_header_is_read_once_whether_its_path_is_absolute_or_not, COMPILERS) {
     NEEDS_COMPILER(COMPILERS[_i]);
     test_write("once.h", "#pragma once\nstruct Once {};\n#define N 3\n");

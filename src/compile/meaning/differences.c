@@ -58,6 +58,24 @@ static kjit_status check_inclusion(struct check *check, const struct inclusion *
                  BYTES_ARGS(inclusion->name));
 }
 
+static kjit_status check_implicit_headers(struct check *check) {
+    const struct includes *includes = &check->input->includes;
+    string_vector names = {0};
+    if (includes->user_roots.count)
+        TRY(kjit_strings_split(includes->table->arena, IMPLICIT_HEADERS " " VITAL_HEADERS, " ", &names));
+    for (size_t i = 0; i < includes->user_roots.count * names.count; i++) {
+        const char *name = names.items[i % names.count];
+        struct lookup *lookup;
+        TRY(kjit_files_look(includes->table, INPUT_USER, includes->user_roots.items[i / names.count], name,
+                            &lookup));
+        if (lookup->file && lookup->file->is_users &&
+            (!kjit_is_among(kjit_bytes(name), VITAL_HEADERS) ||
+             kjit_bytes_have(lookup->file->text, "include_next")))
+            return FOUND(check, check->file->scan.text.data, "nvcc reads %s before the source", lookup->path);
+    }
+    return KJIT_OK;
+}
+
 static kjit_status found_word(struct check *check, const struct word *word, const char *what) {
     check->file = word->file;
     return FOUND(check, word->text.data, "%.*s %s", BYTES_ARGS(word->text), what);
@@ -128,6 +146,7 @@ kjit_status kjit_find_difference(const struct nvrtc_input *input, struct finding
     }
     check.file = includes->source.file;
     if (!out->what) TRY(check_words(&check));
+    if (!out->what) TRY(check_implicit_headers(&check));
     return out->what ? KJIT_OK : kjit_find_layout_difference(input, out);
 }
 

@@ -13,6 +13,15 @@
     "nv_diag_suppress "                                                                                   \
     "nv_diag_warning nv_diag_default diag_suppress diag_default nv_exec_check_disable hd_warning_disable"
 
+// nvcc reads these before any source, and takes them from an -I folder if it can. It cannot do without those
+// of the second list, so a header in their place counts only if it goes on to the real one.
+#define IMPLICIT_HEADERS                                                                                     \
+    "alloca.h assert.h builtin_types.h compare concepts ctype.h device_types.h endian.h features-time64.h "  \
+    "initializer_list limits.h math.h new stdc-predef.h stdio.h stdlib.h string.h strings.h time.h utility " \
+    "linux/limits.h sys/select.h"
+#define VITAL_HEADERS \
+    "cmath cstdlib cuda_runtime.h features.h limits stdarg.h stddef.h type_traits sys/cdefs.h sys/types.h"
+
 // Each of these leaves `out->what` NULL where it finds nothing.
 
 // Before a compile. It covers all that NVRTC would read, but for the toolkit's headers and kjit's own.
