@@ -119,11 +119,11 @@ static kjit_status add_view(const struct emulator *emulator, struct decoded_kern
     (*views)->trace = &kernel->trace;
     (*views)->extents[param] = (struct view_extent){(uintptr_t)view->start, view->bytes, true};
     if (kernel->trace.escapes[param])
-        kjit_log(
-            emulator->log, KJIT_LOG_WARNING,
-            "kernel %s: argument %zu is stored, passed on or chosen at run time, and from there its view is "
-            "not checked; KJIT_CHECK_BOUNDS=1 follows it further",
-            kernel->name, param + 1);
+        kjit_log(emulator->log, KJIT_LOG_WARNING,
+                 "kernel %s: argument %zu is stored, passed on or chosen at run time, or has its bits "
+                 "changed, and from there its view is "
+                 "not checked; KJIT_CHECK_BOUNDS=1 may follow it further",
+                 kernel->name, param + 1);
     kernel->trace.escapes[param] = false;
     return KJIT_OK;
 }
