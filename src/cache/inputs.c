@@ -5,6 +5,7 @@
 #include "base/map.h"
 #include "base/os/file.h"
 #include "base/text.h"
+#include "cache/layout.h"
 #include "image/links.h"
 
 #include <errno.h>
@@ -64,6 +65,39 @@ static bool in_missing_folder(int dir, const char *path, struct top_folders *kno
     return known->items[i].missing;
 }
 
+// A mark for each name in a folder. Names may share one, and those that differ only in case always do.
+enum { SIEVE_SIZE = 1024 };
+struct name_sieve {
+    size_t asked;
+    bool is_filled, marks[SIEVE_SIZE];
+};
+
+static bool *mark_of(struct name_sieve *sieve, const char *path) {
+    unsigned sum = 0;
+    for (; *path && *path != '/'; path++) sum = 31 * sum + ((unsigned char)*path | ('a' - 'A'));
+    return &sieve->marks[sum % SIEVE_SIZE];
+}
+
+// A folder that gives no size, such as an automounter's, may not list all that it has.
+static void fill_sieve(int dir, struct name_sieve *sieve) {
+    enum { SMALL_FOLDER_BYTES = 4096 };
+    struct arena arena = {0};
+    struct stat info;
+    string_vector names = {0};
+    sieve->is_filled = fstat(dir, &info) == 0 && info.st_size && info.st_size <= SMALL_FOLDER_BYTES &&
+                       kjit_folder_names(&arena, dir, &names) == KJIT_OK;
+    for (size_t i = 0; i < names.count; i++) *mark_of(sieve, names.items[i]) = true;
+    kjit_arena_free(&arena);
+}
+
+// Each -I folder is searched in vain for the headers that nvcc reads unasked. Listing a small one costs less.
+static bool is_unlisted(int dir, const char *path, struct name_sieve *sieve) {
+    enum { WORTH_LISTING = 4 };
+    if (*path == '.' || *path == '/') return false;
+    if (++sieve->asked == WORTH_LISTING) fill_sieve(dir, sieve);
+    return sieve->is_filled && !*mark_of(sieve, path);
+}
+
 // Whether -I led to this file in the toolkit's own folder.
 static bool is_toolkits(const kjit_image *image, const struct input *input) {
     for (size_t i = 0; i < image->inputs.count; i++) {
@@ -83,6 +117,7 @@ static enum input_change compare_root(const kjit_image *image, enum input_base b
     bool missing = folder && !*folder;
     int dir = AT_FDCWD;
     struct top_folders known = {0};
+    struct name_sieve sieve = {0};
     for (size_t i = 0; i < image->inputs.count && change == INPUT_SAME; i++) {
         const struct input *input = &image->inputs.items[i];
         if (input->base != base || (folder && input->root != root)) continue;
@@ -93,7 +128,8 @@ static enum input_change compare_root(const kjit_image *image, enum input_base b
             if (missing && !means_absent(errno)) return INPUT_UNREADABLE;
         }
         if (missing && trusts_toolkit && input->present && is_toolkits(image, input)) continue;
-        if (missing || (!input->present && in_missing_folder(dir, input->path, &known)))
+        if (missing || (!input->present && (is_unlisted(dir, input->path, &sieve) ||
+                                            in_missing_folder(dir, input->path, &known))))
             change = compare_to_nothing(input);
         else
             change = compare_file(dir, input);

@@ -119,14 +119,14 @@ static bool identify(const char *name, struct cache_entry *file) {
 static kjit_status read_names(struct arena *arena, int fd, const char *path, bool (*wanted)(const char *),
                               string_vector *out) {
     alignas(struct dirent64) char records[8192];
-    const char *prefix = *path == '.' ? "" : path;
     ssize_t size;
     while ((size = syscall(SYS_getdents64, fd, records, sizeof records)) > 0) {
         for (const char *at = records; at < records + size;) {
             const struct dirent64 *record = (const void *)at;
             at += record->d_reclen;
             if (!wanted(record->d_name)) continue;
-            char *found = kjit_arena_format(arena, "%s%s%s", prefix, *prefix ? "/" : "", record->d_name);
+            char *found = *path == '.' ? kjit_arena_string(arena, record->d_name)
+                                       : kjit_arena_format(arena, "%s/%s", path, record->d_name);
             if (!found || !PUSH(arena, out, found)) return FAIL_NO_MEMORY();
         }
     }
@@ -142,6 +142,10 @@ static kjit_status list(struct arena *arena, int root, const char *path, bool (*
     kjit_status status = read_names(arena, fd, path, wanted, out);
     close(fd);
     return status;
+}
+
+kjit_status kjit_folder_names(struct arena *arena, int folder, string_vector *out) {
+    return list(arena, folder, ".", is_visible, out);
 }
 
 kjit_status kjit_cache_groups(struct arena *arena, int root, string_vector *out) {

@@ -52,7 +52,8 @@ struct cache_entry {
 
 typedef VECTOR(struct cache_entry) entry_vector;
 
-// These four append to `out`. A folder that is missing, or is a link, is empty.
+// These five append to `out`. A folder that is missing, or is a link, is empty.
+kjit_status kjit_folder_names(struct arena *arena, int folder, string_vector *out); // But for hidden ones.
 kjit_status kjit_cache_groups(struct arena *arena, int root, string_vector *out);
 kjit_status kjit_group_entry_folders(struct arena *arena, int root, const char *group, string_vector *out);
 kjit_status kjit_group_journals(struct arena *arena, int root, const char *group, string_vector *out);

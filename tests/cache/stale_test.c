@@ -41,6 +41,26 @@ TEST(options_change_order) {
            1, "the order of the options changed");
 }
 
+static const struct {
+    const char *path, *reason;
+    int others; // A small folder is listed, and a large one is not.
+} UNASKED[] = {
+    {"inc/time.h", "time.h is new in ", 0},
+    {"inc/time.h", "time.h is new in ", 500},
+    {"inc/sys/select.h", "sys/select.h is new in ", 0},
+    {"inc/bits/types.h", "bits/ is new in ", 0},
+};
+
+TEST_EACH(header_that_nvcc_reads_unasked_appears, UNASKED) {
+    const kjit_module_desc *desc = DESC(.code = VALUE_IS(1) KERNEL, .options = STRINGS("-Iinc"));
+    test_write("inc/own.h", "");
+    BUILDS(desc, 1, "");
+    for (int i = 0; i <= UNASKED[_i].others; i++) test_write(test_format("inc/other%d.h", i), "");
+    HITS(desc, 1);
+    test_write(UNASKED[_i].path, "");
+    CONTAINS(miss_reason(desc), UNASKED[_i].reason);
+}
+
 TEST(header_in_memory_is_edited) {
     const char *code = "#include \"v.h\"\n" KERNEL;
     BUILDS(DESC(.code = code, .headers = (kjit_header[]){{"v.h", VALUE_IS(1)}, {0}}), 1, "");

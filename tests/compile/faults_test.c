@@ -1,6 +1,7 @@
 // Fails the compiler's allocations in turn: each failure is reported or made up for, and nothing leaks.
 #include "cache/faults.h"
 #include "compile/compiled.h"
+#include "compile/meaning/differences.h"
 
 typedef kjit_status (*compiler)(const struct compile_request *, kjit_image **);
 
@@ -16,7 +17,9 @@ static long run_with_fault(compiler compile, const struct compile_request *reque
     ck_assert_msg(status == KJIT_OK || (nth && status == KJIT_ERROR_OUT_OF_MEMORY), "call %ld: %s", nth,
                   error);
     // A compile also searches the -I folder for the headers that nvcc reads unasked.
-    if (status == KJIT_OK) ck_assert_uint_eq(inputs, compile == kjit_compile_inputs ? 3 : 3 + 32);
+    size_t implicit = 1;
+    for (const char *at = IMPLICIT_HEADERS " " VITAL_HEADERS; *at; at++) implicit += *at == ' ';
+    if (status == KJIT_OK) ck_assert_uint_eq(inputs, compile == kjit_compile_inputs ? 3 : 3 + implicit);
     ck_assert_int_eq(outcome.leaked_blocks, 0);
     ck_assert_int_eq(outcome.leaked_files, 0);
     return outcome.calls;

@@ -170,13 +170,19 @@ static bool folder_is_absent(const char *path) {
     return kjit_file_stat(AT_FDCWD, path, &state) != 0 && (errno == ENOENT || errno == ENOTDIR);
 }
 
-kjit_status kjit_files_lack_folder(struct file_table *table, uint32_t root, const char *folder, bool *lacks) {
+kjit_status kjit_files_have_folder(struct file_table *table, uint32_t root, const char *folder, bool *has) {
     struct lookup *lookup;
+    const kjit_image *from = table->request->headers_from;
     const char *top = kjit_files_root(table, INPUT_USER, root);
     const char *path = top ? kjit_arena_format(table->arena, "%s/%s", top, folder) : NULL;
     if (!path) return FAIL_NO_MEMORY();
-    return (*lacks = folder_is_absent(path)) ? kjit_files_look(table, INPUT_USER, root, folder, &lookup)
-                                             : KJIT_OK;
+    *has = !from && !folder_is_absent(path);
+    for (size_t i = 0; from && i < from->inputs.count && !*has; i++) {
+        const struct input *stored = &from->inputs.items[i];
+        *has = stored->present && stored->base == INPUT_USER && stored->root == root &&
+               kjit_starts_with(stored->path, folder);
+    }
+    return *has ? KJIT_OK : kjit_files_look(table, INPUT_USER, root, folder, &lookup);
 }
 
 static kjit_status take_stored(struct file_table *table, const kjit_image *from, size_t index) {

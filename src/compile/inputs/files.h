@@ -74,8 +74,8 @@ kjit_status kjit_files_show(struct file_table *table, const struct input *input,
 kjit_status kjit_files_look(struct file_table *table, enum input_base base, uint32_t root, const char *path,
                             struct lookup **out);
 
-// Whether a root of the user's has nothing at `folder`, which ends in a slash. If so, that becomes a lookup.
-kjit_status kjit_files_lack_folder(struct file_table *table, uint32_t root, const char *folder, bool *lacks);
+// Whether a root of the user's has `folder`, which ends in a slash. If not, that becomes a lookup.
+kjit_status kjit_files_have_folder(struct file_table *table, uint32_t root, const char *folder, bool *has);
 
 // Whether two paths of files lead through the same folder last. "link/.." is not ".".
 bool kjit_same_folder(const char *a, const char *b);

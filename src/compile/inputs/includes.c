@@ -190,9 +190,9 @@ static kjit_status roots_with_folder(struct includes *includes, const char *name
         !kjit_map_put(table->arena, &includes->roots_by_folder, folder, size, roots))
         return FAIL_NO_MEMORY();
     for (size_t i = 0; i < includes->user_roots.count; i++) {
-        bool lacks;
-        TRY(kjit_files_lack_folder(table, includes->user_roots.items[i], folder, &lacks));
-        if (!lacks && !PUSH(table->arena, roots, includes->user_roots.items[i])) return FAIL_NO_MEMORY();
+        bool has;
+        TRY(kjit_files_have_folder(table, includes->user_roots.items[i], folder, &has));
+        if (has && !PUSH(table->arena, roots, includes->user_roots.items[i])) return FAIL_NO_MEMORY();
     }
     return KJIT_OK;
 }

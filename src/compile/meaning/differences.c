@@ -58,20 +58,33 @@ static kjit_status check_inclusion(struct check *check, const struct inclusion *
                  BYTES_ARGS(inclusion->name));
 }
 
-static kjit_status check_implicit_headers(struct check *check) {
-    const struct includes *includes = &check->input->includes;
+// `name` is one of IMPLICIT_HEADERS or VITAL_HEADERS.
+static kjit_status is_shadowed(struct file_table *table, uint32_t root, const char *name, bool *shadowed) {
+    struct lookup *lookup;
+    if (!*kjit_file_name(name)) return kjit_files_have_folder(table, root, name, shadowed);
+    TRY(kjit_files_look(table, INPUT_USER, root, name, &lookup));
+    *shadowed = lookup->file && lookup->file->is_users &&
+                (!kjit_is_among(kjit_bytes(name), VITAL_HEADERS) ||
+                 kjit_bytes_have(lookup->file->text, "include_next"));
+    return KJIT_OK;
+}
+
+static kjit_status check_implicit_headers(struct check *check, uint32_t root) {
+    struct file_table *table = check->input->includes.table;
+    const char *folder = table->request->recipe->roots.items[root];
     string_vector names = {0};
-    if (includes->user_roots.count)
-        TRY(kjit_strings_split(includes->table->arena, IMPLICIT_HEADERS " " VITAL_HEADERS, " ", &names));
-    for (size_t i = 0; i < includes->user_roots.count * names.count; i++) {
-        const char *name = names.items[i % names.count];
-        struct lookup *lookup;
-        TRY(kjit_files_look(includes->table, INPUT_USER, includes->user_roots.items[i / names.count], name,
-                            &lookup));
-        if (lookup->file && lookup->file->is_users &&
-            (!kjit_is_among(kjit_bytes(name), VITAL_HEADERS) ||
-             kjit_bytes_have(lookup->file->text, "include_next")))
-            return FOUND(check, check->file->scan.text.data, "nvcc reads %s before the source", lookup->path);
+    uint32_t number;
+    // nvcc would read the same headers without this option.
+    if (kjit_files_root_is_systems(table, root, &number) ||
+        kjit_is_among(kjit_bytes(folder), "/usr/include /usr/include/" MULTIARCH))
+        return KJIT_OK;
+    TRY(kjit_strings_split(table->arena, IMPLICIT_HEADERS " " VITAL_HEADERS, " ", &names));
+    for (size_t i = 0; i < names.count; i++) {
+        bool shadowed;
+        TRY(is_shadowed(table, root, names.items[i], &shadowed));
+        if (shadowed)
+            return FOUND(check, check->file->scan.text.data, "nvcc may read %s/%s before the source", folder,
+                         names.items[i]);
     }
     return KJIT_OK;
 }
@@ -146,7 +159,8 @@ kjit_status kjit_find_difference(const struct nvrtc_input *input, struct finding
     }
     check.file = includes->source.file;
     if (!out->what) TRY(check_words(&check));
-    if (!out->what) TRY(check_implicit_headers(&check));
+    for (size_t i = 0; i < includes->user_roots.count && !out->what; i++)
+        TRY(check_implicit_headers(&check, includes->user_roots.items[i]));
     return out->what ? KJIT_OK : kjit_find_layout_difference(input, out);
 }
 

@@ -13,12 +13,17 @@
     "nv_diag_suppress "                                                                                   \
     "nv_diag_warning nv_diag_default diag_suppress diag_default nv_exec_check_disable hd_warning_disable"
 
-// nvcc reads these before any source, and takes them from an -I folder if it can. It cannot do without those
-// of the second list, so a header in their place counts only if it goes on to the real one.
+// nvcc reads these before any source, and takes them from an -I folder if it can. Where the names in a folder
+// vary with the host's libraries, the whole folder counts. It cannot do without those of the second list, so
+// a header in their place counts only if it goes on to the real one.
 #define IMPLICIT_HEADERS                                                                                     \
-    "alloca.h assert.h builtin_types.h compare concepts ctype.h device_types.h endian.h features-time64.h "  \
-    "initializer_list limits.h math.h new stdc-predef.h stdio.h stdlib.h string.h strings.h time.h utility " \
-    "linux/limits.h sys/select.h"
+    "alloca.h assert.h builtin_types.h compare concepts ctype.h device_atomic_functions.h device_types.h "   \
+    "endian.h features-time64.h initializer_list limits.h math.h new sm_20_atomic_functions.h "              \
+    "sm_20_intrinsics.h sm_30_intrinsics.h sm_32_atomic_functions.h sm_32_intrinsics.h "                     \
+    "sm_35_atomic_functions.h sm_35_intrinsics.h sm_60_atomic_functions.h sm_61_intrinsics.h stdc-predef.h " \
+    "stdio.h stdlib.h string.h strings.h surface_indirect_functions.h texture_indirect_functions.h time.h "  \
+    "utility debug/assertions.h debug/debug.h ext/numeric_traits.h ext/type_traits.h linux/limits.h "        \
+    "sys/select.h bits/ gnu/ pstl/ tr1/"
 #define VITAL_HEADERS \
     "cmath cstdlib cuda_runtime.h features.h limits stdarg.h stddef.h type_traits sys/cdefs.h sys/types.h"
 

@@ -45,6 +45,34 @@ TEST_EACH(a_test_for_nvrtc_exempts_nothing_from_the_scan, FENCED) {
     OK(test_try_compile(&desc));
 }
 
+// Gives a folder a stand-in for each header that nvcc includes by itself, and lists those that it takes.
+static const char SHADOW_ALL[] =
+    "echo >empty.cu && for name in cuda_runtime.h stdc-predef.h $(%1$s -E -Xcompiler -dI empty.cu |"
+    " sed -nE 's/^#include(_next)? [<\"](.*)[>\"].*/\\2/p' | sort -u); do"
+    " mkdir -p all/$(dirname $name) && echo \"#include_next <$name>\" >all/$name; done &&"
+    " %1$s -M -Iall empty.cu | grep -oE ' all/[^ ]+' | cut -c6- | sort -u";
+
+TEST(each_header_that_nvcc_reads_unasked_may_be_the_users) {
+    SKIP_UNLESS(test_has_nvcc(), "nvcc");
+    const char *names = test_shell(SHADOW_ALL, test_format("%s -std=c++20", test_nvcc())).out;
+    const char *home = test_toolkit_without_nvcc();
+    CONTAINS(names, "\nbits/types.h\n");
+    for (const char *at = names; *at; at = strchr(at, '\n') + 1) {
+        const char *folder = test_format("inc%td", at - names);
+        const char *path = test_format("%s/%.*s", folder, (int)strcspn(at, "\n"), at);
+        test_write(path, "#include_next <any>\n");
+        kjit_module_desc desc = {.code = ANSWER("1"), .options = STRINGS("-I", folder), .cuda_home = home};
+        ck_assert_msg(test_try_compile(&desc) == KJIT_ERROR_COMPILE, "%s is not noticed", path);
+        CONTAINS(kjit_last_error(), "nvcc may read");
+    }
+}
+
+TEST(an_include_folder_that_changes_nothing_needs_no_nvcc) {
+    test_write("inc/ext/own.h", "");
+    kjit_module_desc desc = {.code = ANSWER("1"), .options = STRINGS("-Iinc", "-I/usr/include")};
+    CONTAINS(compiler_of(desc), "NVRTC");
+}
+
 TEST(with_no_nvcc_the_error_for_pow_says_what_to_write) {
     kjit_module_desc desc = {
         .name = "a", .code = "\n" ANSWER("pow(2.f, *out)"), .cuda_home = test_toolkit_without_nvcc()};
