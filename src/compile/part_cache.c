@@ -64,12 +64,9 @@ static kjit_status make_key(const struct build *build, const struct unit *unit, 
 
 static bool read_record(struct build *build, struct digest key, struct stored_run *out) {
     struct codec codec = {.arena = &build->arena};
-    struct store store;
-    if (!kjit_store_open(&build->request->intermediates, &store)) return false;
-    int fd = kjit_store_get(&build->arena, &store, INTERMEDIATE_PART, key, &codec.in);
-    close(store.fd);
-    if (fd < 0) return false;
-    close(fd);
+    if (!kjit_intermediate_read(&build->arena, &build->request->intermediates, INTERMEDIATE_PART, key,
+                                &codec.in))
+        return false;
     code_record(&codec, out);
     return !codec.malformed;
 }
@@ -120,12 +117,7 @@ kjit_status kjit_part_cache_note(struct build *build, struct unit *unit, const s
 }
 
 void kjit_part_cache_store(struct build *build) {
-    struct store store;
-    if (!build->noted_runs.count || build->table.uncacheable ||
-        !kjit_store_open(&build->request->intermediates, &store))
-        return;
-    for (size_t i = 0; i < build->noted_runs.count; i++)
-        kjit_store_put(&store, INTERMEDIATE_PART, build->noted_runs.items[i].key, NULL,
-                       build->noted_runs.items[i].record);
-    close(store.fd);
+    for (size_t i = 0; i < build->noted_runs.count && !build->table.uncacheable; i++)
+        kjit_intermediate_write(&build->request->intermediates, INTERMEDIATE_PART,
+                                build->noted_runs.items[i].key, build->noted_runs.items[i].record);
 }

@@ -53,6 +53,12 @@ int kjit_store_get(struct arena *arena, const struct store *store, enum intermed
 bool kjit_store_put(const struct store *store, enum intermediate_kind kind, struct digest key,
                     const char *body, struct bytes note);
 
+// The same for one that has only a note, in the folder that `where` names.
+bool kjit_intermediate_read(struct arena *arena, const struct intermediates *where,
+                            enum intermediate_kind kind, struct digest key, struct bytes *note);
+void kjit_intermediate_write(const struct intermediates *where, enum intermediate_kind kind,
+                             struct digest key, struct bytes note);
+
 // Gives a descriptor of the marker, or else -1. At first sight that is -1, and the marker is made.
 int kjit_marker_open(const struct store *store, struct digest key);
 

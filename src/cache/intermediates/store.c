@@ -130,6 +130,24 @@ bool kjit_store_put(const struct store *store, enum intermediate_kind kind, stru
     return stored;
 }
 
+bool kjit_intermediate_read(struct arena *arena, const struct intermediates *where,
+                            enum intermediate_kind kind, struct digest key, struct bytes *note) {
+    struct store store;
+    if (!kjit_store_open(where, &store)) return false;
+    int fd = kjit_store_get(arena, &store, kind, key, note);
+    if (fd >= 0) close(fd);
+    close(store.fd);
+    return fd >= 0;
+}
+
+void kjit_intermediate_write(const struct intermediates *where, enum intermediate_kind kind,
+                             struct digest key, struct bytes note) {
+    struct store store;
+    if (!kjit_store_open(where, &store)) return;
+    kjit_store_put(&store, kind, key, NULL, note);
+    close(store.fd);
+}
+
 int kjit_marker_open(const struct store *store, struct digest key) {
     const int flags = O_RDWR | O_NOFOLLOW | O_CLOEXEC;
     struct intermediate_name name = kjit_intermediate_name(INTERMEDIATE_MARKER, key);

@@ -64,14 +64,17 @@ static kjit_status identify(const struct includes *includes, struct bytes text, 
     return KJIT_OK;
 }
 
-static kjit_status recall_or_make(const struct includes *includes, string_vector arguments,
-                                  const struct store *store, struct digest key, struct bytes *out) {
+kjit_status kjit_host_text(const struct includes *includes, const struct nvcc *nvcc, struct bytes *out) {
     struct arena *arena = includes->table->arena;
+    const struct intermediates *where = &includes->table->request->intermediates;
+    string_vector arguments = {0};
+    struct digest key = kjit_nvcc_id(nvcc, NULL), id;
     struct bytes note;
-    struct digest id;
-    int fd = store ? kjit_store_get(arena, store, INTERMEDIATE_PART, key, &note) : -1;
-    if (fd >= 0) close(fd);
-    if (fd >= 0 && note.size > sizeof id) {
+    *out = (struct bytes){0};
+    TRY(make_arguments(includes, nvcc, &arguments));
+    for (size_t i = 0; i < arguments.count; i++)
+        key = kjit_digest_more(key, arguments.items[i], strlen(arguments.items[i]) + 1);
+    if (kjit_intermediate_read(arena, where, INTERMEDIATE_PART, key, &note) && note.size > sizeof id) {
         struct bytes text = {note.data + sizeof id, note.size - sizeof id};
         TRY(identify(includes, text, &id));
         if (memcmp(&id, note.data, sizeof id) == 0) return kjit_arena_keep(arena, text, out);
@@ -86,21 +89,6 @@ static kjit_status recall_or_make(const struct includes *includes, string_vector
     kjit_buffer_add(&record, &id, sizeof id);
     kjit_buffer_text(&record, host.output);
     TRY(kjit_buffer_finish(&record, arena, &note));
-    if (store) kjit_store_put(store, INTERMEDIATE_PART, key, NULL, note);
+    kjit_intermediate_write(where, INTERMEDIATE_PART, key, note);
     return KJIT_OK;
-}
-
-kjit_status kjit_host_text(const struct includes *includes, const struct nvcc *nvcc, struct bytes *out) {
-    string_vector arguments = {0};
-    struct digest key = kjit_nvcc_id(nvcc, NULL);
-    struct store store;
-    *out = (struct bytes){0};
-    TRY(make_arguments(includes, nvcc, &arguments));
-    for (size_t i = 0; i < arguments.count; i++)
-        key = kjit_digest_more(key, arguments.items[i], strlen(arguments.items[i]) + 1);
-    const struct intermediates *where = &includes->table->request->intermediates;
-    bool has_store = where->max_bytes && kjit_store_open(where, &store);
-    kjit_status status = recall_or_make(includes, arguments, has_store ? &store : NULL, key, out);
-    if (has_store) close(store.fd);
-    return status;
 }

@@ -4,7 +4,6 @@
 #include "base/text.h"
 
 #include <string.h>
-#include <unistd.h>
 
 static struct digest key_of(const struct note *note) {
     const struct bytes parts[] = {note->image->ptx, note->image->recipe.source,
@@ -16,21 +15,14 @@ static struct digest key_of(const struct note *note) {
 
 size_t kjit_note_read(const struct note *note, void *to, size_t room) {
     struct arena arena = {0};
-    struct store store;
     struct bytes text;
-    if (!kjit_store_open(note->where, &store)) return 0;
-    int fd = kjit_store_get(&arena, &store, INTERMEDIATE_LEARNT, key_of(note), &text);
-    size_t size = fd >= 0 && text.size <= room ? text.size : 0;
+    bool found = kjit_intermediate_read(&arena, note->where, INTERMEDIATE_LEARNT, key_of(note), &text);
+    size_t size = found && text.size <= room ? text.size : 0;
     if (size) memcpy(to, text.data, size);
-    if (fd >= 0) close(fd);
-    close(store.fd);
     kjit_arena_free(&arena);
     return size;
 }
 
 void kjit_note_write(const struct note *note, const void *from, size_t size) {
-    struct store store;
-    if (!kjit_store_open(note->where, &store)) return;
-    kjit_store_put(&store, INTERMEDIATE_LEARNT, key_of(note), NULL, (struct bytes){from, size});
-    close(store.fd);
+    kjit_intermediate_write(note->where, INTERMEDIATE_LEARNT, key_of(note), (struct bytes){from, size});
 }
