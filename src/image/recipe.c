@@ -1,57 +1,34 @@
-// Copies a recipe into another arena, member by member, and looks options up in one.
+// Copies a recipe into another arena, and looks options up in one.
 #include "image/recipe.h"
 
 #include "base/text.h"
-
-#include <string.h>
-
-// Each of these replaces what its argument points to with a copy, and is false when memory runs out.
-
-static bool own_string(struct arena *arena, const char **text) {
-    return (*text = kjit_arena_string(arena, *text)) != NULL;
-}
-
-static bool own_bytes(struct arena *arena, struct bytes *bytes) {
-    return (bytes->data = kjit_arena_copy(arena, bytes->data, bytes->size)) != NULL;
-}
-
-#define OWN_ITEMS(arena, vector)                                        \
-    ((vector)->capacity = (vector)->count,                              \
-     ((vector)->items = (void *)kjit_arena_copy(arena, (vector)->items, \
-                                                (vector)->count * sizeof *(vector)->items)) != NULL)
-
-static bool own_strings(struct arena *arena, string_vector *strings) {
-    bool ok = OWN_ITEMS(arena, strings);
-    for (size_t i = 0; ok && i < strings->count; i++) ok = own_string(arena, &strings->items[i]);
-    return ok;
-}
-
-static bool own_named(struct arena *arena, struct named_bytes *items, size_t count) {
-    for (size_t i = 0; i < count; i++)
-        if (!own_string(arena, &items[i].name) || !own_bytes(arena, &items[i].contents)) return false;
-    return true;
-}
+#include "image/sections.h"
 
 kjit_status kjit_recipe_relocate(struct arena *arena, const struct recipe *from, struct recipe *to) {
-    to->roots = from->roots;
-    to->files = from->files;
     to->nvcc_options = from->nvcc_options;
-    to->host_compiler = from->host_compiler;
-    bool ok = (!to->host_compiler || own_string(arena, &to->host_compiler)) &&
-              own_strings(arena, &to->roots) && OWN_ITEMS(arena, &to->files);
-    for (size_t i = 0; ok && i < to->files.count; i++) ok = own_string(arena, &to->files.items[i].path);
-    return ok ? KJIT_OK : FAIL_NO_MEMORY();
+    to->host_compiler = from->host_compiler ? kjit_arena_string(arena, from->host_compiler) : NULL;
+    if (from->host_compiler && !to->host_compiler) return FAIL_NO_MEMORY();
+    to->roots = (string_vector){0};
+    for (size_t i = 0; i < from->roots.count; i++)
+        TRY(kjit_strings_add(arena, &to->roots, kjit_arena_string(arena, from->roots.items[i])));
+    memset(&to->files, 0, sizeof to->files);
+    for (size_t i = 0; i < from->files.count; i++) {
+        struct recipe_file file = from->files.items[i];
+        if (!(file.path = kjit_arena_string(arena, file.path)) || !PUSH(arena, &to->files, file))
+            return FAIL_NO_MEMORY();
+    }
+    return KJIT_OK;
 }
 
+// What is in the key is written out and read back, so that its members are listed in one place.
 kjit_status kjit_recipe_copy(struct arena *arena, const struct recipe *from, struct recipe *to) {
-    *to = *from;
-    bool ok = own_string(arena, &to->name) && own_string(arena, &to->file_name) &&
-              own_bytes(arena, &to->source) && own_bytes(arena, &to->assertions) &&
-              own_strings(arena, &to->options) && own_strings(arena, &to->instantiate) &&
-              OWN_ITEMS(arena, &to->headers) && own_named(arena, to->headers.items, to->headers.count) &&
-              OWN_ITEMS(arena, &to->link) && own_named(arena, to->link.items, to->link.count);
-    if (!ok) return FAIL_NO_MEMORY();
-    return kjit_recipe_relocate(arena, from, to);
+    struct recipe original = *from;
+    struct codec writer = {0}, reader = {.arena = arena};
+    kjit_code_recipe_key(&writer, &original);
+    TRY(kjit_buffer_finish(&writer.out, arena, &reader.in));
+    *to = (struct recipe){0};
+    kjit_code_recipe_key(&reader, to);
+    return reader.malformed ? FAIL_NO_MEMORY() : kjit_recipe_relocate(arena, &original, to);
 }
 
 const char *kjit_recipe_option(const struct recipe *recipe, const char *start) {
