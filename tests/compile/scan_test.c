@@ -51,8 +51,9 @@ TEST_EACH(finds_the_clock, CLOCKS) {
     struct arena arena = {0};
     struct scan scan = {0};
     OK(kjit_scan_source(&arena, kjit_bytes(CLOCKS[_i].text), &scan));
-    ck_assert_int_eq(kjit_clock_pieces_add(&(struct clock_pieces){0}, &scan.clock) != NULL,
-                     CLOCKS[_i].uses_clock);
+    const char *clock;
+    OK(kjit_scan_for_clock(&arena, &scan, &(struct map){0}, &clock));
+    ck_assert_int_eq(clock != NULL, CLOCKS[_i].uses_clock);
     kjit_arena_free(&arena);
 }
 

@@ -50,7 +50,7 @@ struct file_table {
     // Otherwise "".
     char debug_folder[DEBUG_FOLDER_SIZE];
     VECTOR(struct lookup *) all;
-    struct map by_key, by_identity;
+    struct map by_key, by_identity, clock_pieces;
     struct file_names names;
     bool passes_through;     // The compiler reads the user's files in place too.
     size_t staged_count;     // Of the lookups that found a file which the stage has to hold.

@@ -55,11 +55,19 @@ static void note_seen(struct includes *includes, const char *name, const void *d
     includes->seen = kjit_digest_more(kjit_digest_more(includes->seen, name, strlen(name)), data, size);
 }
 
+static kjit_status scan_file(struct file_table *table, struct file *file) {
+    const char *clock;
+    file->scanned = true;
+    file->scan.is_library = file->first && !file->is_users;
+    TRY(kjit_scan_source(table->arena, file->text, &file->scan));
+    TRY(kjit_scan_for_clock(table->arena, &file->scan, &table->clock_pieces, &clock));
+    if (!clock) return KJIT_OK;
+    return kjit_files_distrust(table, kjit_arena_format(table->arena, "%s uses %s", file->name, clock));
+}
+
 static kjit_status take_in(struct includes *includes, struct file *file) {
     struct arena *arena = includes->table->arena;
-    file->scan.is_library = file->first && !file->is_users;
-    if (!file->scanned) TRY(kjit_scan_source(arena, file->text, &file->scan));
-    file->scanned = true;
+    if (!file->scanned) TRY(scan_file(includes->table, file));
     if (!PUSH(arena, &includes->files, file)) return FAIL_NO_MEMORY();
     if (!file->first && strcmp(file->name, OPTIONS_NAME) != 0)
         note_seen(includes, file->shown ? file->shown : file->name, file->text.data, file->text.size);
@@ -70,9 +78,7 @@ static kjit_status take_in(struct includes *includes, struct file *file) {
         file->scan.macros.items[i].is_users = file->is_users;
         TRY(kjit_macros_add(arena, &includes->macros, &file->scan.macros.items[i]));
     }
-    const char *clock = kjit_clock_pieces_add(&includes->clock, &file->scan.clock);
-    if (!clock) return KJIT_OK;
-    return kjit_files_distrust(includes->table, kjit_arena_format(arena, "%s uses %s", file->name, clock));
+    return KJIT_OK;
 }
 
 static kjit_status enqueue(struct includes *includes, struct file *file, struct origin origin) {

@@ -79,7 +79,6 @@ struct includes {
     size_t followed;
     VECTOR(struct deferred_include) deferred; // References that depend on macros.
     struct map unexplained_folders, roots_by_folder, by_short_path;
-    struct clock_pieces clock;
     bool poses_as_host;
 };
 

@@ -73,29 +73,33 @@ static kjit_status scan_directive(struct arena *arena, const struct source_reade
     return PUSH(arena, &scan->references, like) ? KJIT_OK : FAIL_NO_MEMORY();
 }
 
-static const char *const CLOCKS[CLOCK_COUNT] = {"__TIME__", "__DATE__", "__TIMESTAMP__"};
-
 // Single characters are too common to count as pieces.
-static void find_clock_pieces(struct bytes text, struct clock_pieces *pieces) {
-    struct lexer lexer = kjit_lexer(text);
-    for (struct token word; (word = kjit_token_next(&lexer)).kind != TOKEN_END;) {
-        if (word.kind != TOKEN_WORD || word.size < 2 || *word.text > '_' || word.text[1] > '_') continue;
-        for (size_t i = 0; i < CLOCK_COUNT; i++)
-            for (const char *at = CLOCKS[i]; (at = memmem(at, strlen(at), word.text, word.size)); at++)
-                pieces->ends[i][at - CLOCKS[i]] |= (uint16_t)(1U << ((size_t)(at - CLOCKS[i]) + word.size));
-    }
+kjit_status kjit_scan_for_clock(struct arena *arena, const struct scan *scan, struct map *pieces,
+                                const char **clock) {
+    static const char *const CLOCKS[] = {"__TIME__", "__DATE__", "__TIMESTAMP__"};
+    struct lexer lexer = kjit_lexer(scan->text);
+    *clock = NULL;
+    if (scan->is_library && !kjit_bytes_have(scan->text, "__TIME") && !kjit_bytes_have(scan->text, "__DATE"))
+        return KJIT_OK;
+    for (struct token word; !*clock && (word = kjit_token_next(&lexer)).kind != TOKEN_END;)
+        for (size_t i = 0; word.kind == TOKEN_WORD && word.size > 1 && i < COUNT_OF(CLOCKS); i++) {
+            if (!memmem(CLOCKS[i], strlen(CLOCKS[i]), word.text, word.size)) continue;
+            if (!kjit_map_put(arena, pieces, word.text, word.size, pieces)) return FAIL_NO_MEMORY();
+            if (kjit_is_made_of(pieces, kjit_bytes(CLOCKS[i]))) *clock = CLOCKS[i];
+        }
+    return KJIT_OK;
 }
 
-const char *kjit_clock_pieces_add(struct clock_pieces *all, const struct clock_pieces *more) {
-    for (size_t i = 0; i < CLOCK_COUNT; i++) {
-        unsigned reached = 1;
-        for (size_t at = 0; CLOCKS[i][at]; at++) {
-            all->ends[i][at] |= more->ends[i][at];
-            if (reached >> at & 1) reached |= all->ends[i][at];
-        }
-        if (reached >> strlen(CLOCKS[i]) & 1) return CLOCKS[i];
+bool kjit_is_made_of(const struct map *words, struct bytes name) {
+    bool reached[256] = {true};
+    if (name.size >= COUNT_OF(reached)) return true;
+    for (size_t from = 0; from < name.size; from++) {
+        if (!reached[from]) continue;
+        reached[from + 1] |= name.data[from] >= '0' && name.data[from] <= '9';
+        for (size_t to = from + 1; to <= name.size; to++)
+            reached[to] |= kjit_map_get(words, name.data + from, to - from) != NULL;
     }
-    return NULL;
+    return reached[name.size];
 }
 
 const char *kjit_find_word(struct bytes text, const char *from, struct bytes word) {
@@ -121,7 +125,5 @@ kjit_status kjit_scan_source(struct arena *arena, struct bytes text, struct scan
     TRY(kjit_join_lines(arena, text, &out->text));
     struct source_reader reader = kjit_source_reader(out->text);
     while (kjit_source_next_directive(&reader)) TRY(scan_directive(arena, &reader, out));
-    if (!out->is_library || kjit_bytes_have(out->text, "__TIME") || kjit_bytes_have(out->text, "__DATE"))
-        find_clock_pieces(out->text, &out->clock);
     return KJIT_OK;
 }

@@ -3,6 +3,7 @@
 #ifndef KJIT_COMPILE_INPUTS_SCAN_H
 #define KJIT_COMPILE_INPUTS_SCAN_H
 
+#include "base/map.h"
 #include "compile/inputs/directives.h"
 
 // The operand of an #include, or of something in an #if or a #define that may be __has_include.
@@ -23,16 +24,6 @@ struct macro {
     bool is_users; // Set by whoever collects the macros of several files.
 };
 
-// The words that are __TIME__, __DATE__ or __TIMESTAMP__, or that `##` could paste into one. NVRTC lets none
-// of these macros be redefined, so a compile cannot show that it used one.
-enum { CLOCK_COUNT = 3 };
-struct clock_pieces {
-    uint16_t ends[CLOCK_COUNT][16]; // For each place in each name, a bit for where each word that fits ends.
-};
-
-// Adds `more` to `all`. Gives the name that they now add up to, or NULL.
-const char *kjit_clock_pieces_add(struct clock_pieces *all, const struct clock_pieces *more);
-
 struct scan {
     // Given. The toolkit has thousands of macros, and says so in each one that tests for a header.
     bool is_library;
@@ -41,12 +32,20 @@ struct scan {
     VECTOR(struct reference) references;
     VECTOR(struct macro) macros;
     bool poses_as_host; // It undefines a macro that `host_only` relies on.
-    struct clock_pieces clock;
 };
 
 // `text` has been through kjit_text_clean, and must last as long as `out`, which starts with no more than
 // `is_library`.
 kjit_status kjit_scan_source(struct arena *arena, struct bytes text, struct scan *out);
+
+// Gives __TIME__, __DATE__ or __TIMESTAMP__ if `##` could paste it from this file's words and the `pieces` of
+// earlier ones, or else NULL. NVRTC lets none of them be redefined, so a compile cannot show that it used
+// one.
+kjit_status kjit_scan_for_clock(struct arena *arena, const struct scan *scan, struct map *pieces,
+                                const char **clock);
+
+// Whether `name` is a key of `words`, or `##` could join it from them and digits.
+bool kjit_is_made_of(const struct map *words, struct bytes name);
 
 // The next place from `from` on where `word` stands whole, even in a comment or a literal. NULL if none.
 const char *kjit_find_word(struct bytes text, const char *from, struct bytes word);

@@ -2,8 +2,6 @@
 // only keeps modules from sharing them.
 #include "compile/nvrtc/preamble.h"
 
-#include "compile/nvrtc/words.h"
-
 // The libraries paste names like these together.
 #define LIBRARY_MACROS "CUB_* THRUST_* CCCL_* LIBCUDACXX_*"
 

@@ -188,15 +188,3 @@ const struct word *kjit_word_among(const struct words *words, const char *list) 
         if (kjit_is_among(words->all.items[i]->text, list)) return words->all.items[i];
     return NULL;
 }
-
-bool kjit_is_made_of(const struct map *words, struct bytes name) {
-    bool reached[256] = {true};
-    if (name.size >= COUNT_OF(reached)) return true;
-    for (size_t from = 0; from < name.size; from++) {
-        if (!reached[from]) continue;
-        reached[from + 1] |= name.data[from] >= '0' && name.data[from] <= '9';
-        for (size_t to = from + 1; to <= name.size; to++)
-            reached[to] |= kjit_map_get(words, name.data + from, to - from) != NULL;
-    }
-    return reached[name.size];
-}

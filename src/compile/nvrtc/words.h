@@ -51,9 +51,6 @@ static inline const struct word *kjit_word(const struct words *words, struct byt
 // The first word that is in `list`, as kjit_is_among takes it. NULL if there is none.
 const struct word *kjit_word_among(const struct words *words, const char *list);
 
-// Whether `name` is a key of `words`, or `##` could join it from them and digits.
-bool kjit_is_made_of(const struct map *words, struct bytes name);
-
 // Whether the compiler may come to see `name`, whatever the macros do.
 static inline bool kjit_words_may_spell(const struct words *words, struct bytes name) {
     return words->pastes ? kjit_is_made_of(&words->by_text, name) : kjit_word(words, name) != NULL;
