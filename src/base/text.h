@@ -17,6 +17,10 @@ static inline bool kjit_in_word(char c) {
            c == '$' || (unsigned char)c >= 0x80;
 }
 
+static inline bool kjit_bytes_equal(struct bytes a, struct bytes b) {
+    return a.size == b.size && (!a.size || memcmp(a.data, b.data, a.size) == 0);
+}
+
 static inline bool kjit_bytes_have(struct bytes text, const char *part) {
     return text.size && memmem(text.data, text.size, part, strlen(part));
 }

@@ -2,6 +2,7 @@
 #include "cache/cache.h"
 
 #include "base/buffer.h"
+#include "base/text.h"
 #include "image/format.h"
 
 #include <string.h>
@@ -19,10 +20,6 @@ struct differences {
 #define NOTE(found, ...)                                             \
     (kjit_buffer_text(&(found)->text, (found)->count++ ? "; " : ""), \
      kjit_buffer_format(&(found)->text, __VA_ARGS__))
-
-static bool same_bytes(struct bytes a, struct bytes b) {
-    return a.size == b.size && (a.size == 0 || memcmp(a.data, b.data, a.size) == 0);
-}
 
 // The first string of `list` that `other` lacks, or NULL.
 static const char *first_missing(const string_vector *list, const string_vector *other) {
@@ -74,7 +71,7 @@ static void compare_parts(const char *noun, const struct named_bytes *now, size_
                           const struct named_bytes *then, size_t then_count, struct differences *found) {
     size_t i = 0;
     while (i < now_count && i < then_count && strcmp(now[i].name, then[i].name) == 0 &&
-           same_bytes(now[i].contents, then[i].contents))
+           kjit_bytes_equal(now[i].contents, then[i].contents))
         i++;
     if (i == now_count && i == then_count) return;
     if (now_count > then_count)
@@ -92,8 +89,8 @@ static struct differences compare_recipes(const struct recipe *now, const struct
     if (strcmp(now->name, then->name) != 0) return found;
     if (strcmp(now->file_name, then->file_name) != 0)
         NOTE(&found, "%s was %s", now->file_name, then->file_name);
-    if (!same_bytes(now->source, then->source)) NOTE(&found, "%s changed", now->file_name);
-    if (!same_bytes(now->assertions, then->assertions)) NOTE(&found, "the assertions changed");
+    if (!kjit_bytes_equal(now->source, then->source)) NOTE(&found, "%s changed", now->file_name);
+    if (!kjit_bytes_equal(now->assertions, then->assertions)) NOTE(&found, "the assertions changed");
     if (now->compiler != then->compiler) NOTE(&found, "another compiler was asked for");
     compare_strings("option", &now->options, &then->options, &found);
     compare_strings("instantiation", &now->instantiate, &then->instantiate, &found);

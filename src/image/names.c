@@ -31,10 +31,6 @@ static const char *path_of(const struct file_names *names, const struct input *i
     return kjit_arena_format(names->arena, "%s/%s", root, input->path);
 }
 
-static bool has_text(const struct named_file *file, struct bytes text) {
-    return file->text.size == text.size && (!text.size || memcmp(file->text.data, text.data, text.size) == 0);
-}
-
 kjit_status kjit_names_add(struct file_names *names, const struct input *input, const char **name) {
     struct arena *arena = names->arena;
     struct named_file *file;
@@ -43,7 +39,8 @@ kjit_status kjit_names_add(struct file_names *names, const struct input *input, 
     kjit_path_shorten(text);
     // The assembler cannot read a quote in a file's name, however it is escaped.
     for (char *quote = text; (quote = strchr(quote, '"'));) *quote = '\'';
-    while ((file = kjit_map_get(&names->by_name, text, strlen(text))) && !has_text(file, input->contents))
+    while ((file = kjit_map_get(&names->by_name, text, strlen(text))) &&
+           !kjit_bytes_equal(file->text, input->contents))
         if (!(text = kjit_arena_format(arena, "%u/%s", input->root, text))) return FAIL_NO_MEMORY();
     *name = text;
     if (file) return KJIT_OK;

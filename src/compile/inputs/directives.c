@@ -57,7 +57,7 @@ static void read_directive(struct source_reader *reader) {
         directive->undecided = kjit_conditions_follow(&reader->conditions, directive->name, directive->rest);
     // A file that starts by defining what it has tested with #ifndef has an include guard.
     if (++reader->count == 2 && guard.size && bytes_are(name, "define") &&
-        directive->rest.size == guard.size && memcmp(directive->rest.data, guard.data, guard.size) == 0)
+        kjit_bytes_equal(directive->rest, guard))
         reader->conditions.undecided_from = 0;
 }
 

@@ -117,7 +117,7 @@ bool kjit_has_word(struct bytes text, struct bytes word) {
     const char *at = kjit_find_word(text, text.data, word);
     struct lexer lexer = kjit_lexer(text);
     for (struct token token; at && (token = kjit_token_next(&lexer)).kind != TOKEN_END;)
-        if (token.size == word.size && memcmp(token.text, word.data, word.size) == 0) return true;
+        if (kjit_bytes_equal(kjit_token_bytes(token), word)) return true;
     return false;
 }
 

@@ -58,7 +58,7 @@ static unsigned long members_alignment(const struct macros *macros, struct lexer
     unsigned long most = 1;
     enum { AT_START, IN_MEMBER, IN_OTHER } state = AT_START;
     while ((token = kjit_token_skip_lines(&lexer)).kind != TOKEN_END && !kjit_token_is(token, "}")) {
-        bool is_covered = token.size == covered.size && memcmp(token.text, covered.data, token.size) == 0;
+        bool is_covered = kjit_bytes_equal(kjit_token_bytes(token), covered);
         unsigned long needs = is_covered ? 1 : alignment_of(token);
         if (state == AT_START && kjit_token_among(token, "const volatile mutable public private protected :"))
             continue;

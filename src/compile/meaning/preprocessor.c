@@ -41,9 +41,7 @@ static bool header_defines(const struct includes *includes, const char *headers,
         const struct file *file = includes->files.items[i];
         if (file->is_users || !kjit_is_among(kjit_bytes(file->name), headers)) continue;
         for (size_t k = 0; k < file->scan.macros.count; k++)
-            if (file->scan.macros.items[k].name.size == name.size &&
-                memcmp(file->scan.macros.items[k].name.data, name.data, name.size) == 0)
-                return true;
+            if (kjit_bytes_equal(file->scan.macros.items[k].name, name)) return true;
     }
     return false;
 }

@@ -76,10 +76,6 @@ struct call_search {
     uint32_t file, line;
 };
 
-static bool is_same(struct bytes a, struct bytes b) {
-    return a.size == b.size && memcmp(a.data, b.data, a.size) == 0;
-}
-
 // Reads one statement. True if it calls address 0.
 static bool calls_nothing(struct ptx_reader *reader, struct call_search *search) {
     struct bytes first = reader->token;
@@ -96,7 +92,7 @@ static bool calls_nothing(struct ptx_reader *reader, struct call_search *search)
     } else if (kjit_is_among(first, "call call.uni")) {
         if (kjit_ptx_accept(reader, "("))
             while (reader->kind != PTX_END && !kjit_ptx_accept(reader, ",")) kjit_ptx_advance(reader);
-        return search->zeroed.size && is_same(reader->token, search->zeroed);
+        return search->zeroed.size && kjit_bytes_equal(reader->token, search->zeroed);
     }
     reader->failed = false;
     return false;

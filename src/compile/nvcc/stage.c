@@ -79,8 +79,7 @@ static kjit_status include_real_source(const struct stage *stage, const struct s
     struct lookup *real;
     TRY(kjit_files_look(source->table, INPUT_USER, source->root, kjit_file_name(file->name), &real));
     size_t size = source->root == ROOT_SOURCE ? source->table->request->recipe->source.size : file->text.size;
-    if (!real->file || real->file->text.size != size ||
-        memcmp(real->file->text.data, file->text.data, size) != 0)
+    if (!real->file || !kjit_bytes_equal(real->file->text, (struct bytes){file->text.data, size}))
         return FAIL(KJIT_ERROR_FILE, "%s changed during the compile", file->name);
     const char *path = kjit_stage_file(stage, real), *assertions = file->text.data + size;
     *text = path ? kjit_arena_format(source->table->arena, "#include \"%s\"\n%s", path, assertions) : NULL;
