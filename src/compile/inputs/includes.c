@@ -51,6 +51,14 @@ bool kjit_includes_have_builtin(const struct includes *includes, const char *nam
     return header && header->is_builtin && header->file;
 }
 
+bool kjit_includes_name(const struct includes *includes, const char *wanted, const char *except) {
+    for (size_t i = 0; i < includes->inclusions.count; i++)
+        if (kjit_is_among(includes->inclusions.items[i].name, wanted) &&
+            !kjit_is_among(includes->inclusions.items[i].name, except))
+            return true;
+    return false;
+}
+
 static void note_seen(struct includes *includes, const char *name, const void *data, size_t size) {
     includes->seen = kjit_digest_more(kjit_digest_more(includes->seen, name, strlen(name)), data, size);
 }

@@ -102,6 +102,9 @@ bool kjit_includes_have(const struct includes *includes, const void *visited);
 // Whether it has come to the header of kjit's own that has this name.
 bool kjit_includes_have_builtin(const struct includes *includes, const char *name);
 
+// Whether the user's text includes a header that is among `wanted`, and not among `except`.
+bool kjit_includes_name(const struct includes *includes, const char *wanted, const char *except);
+
 // kjit's own headers: <kjit/test.cuh> and its like, and NVRTC's stand-ins for the host's. They include each
 // other, and the toolkit's headers, only as <name>.
 extern const struct named_bytes kjit_kernel_headers[], kjit_standins[];

@@ -94,6 +94,24 @@ static kjit_status found_word(struct check *check, const struct word *word, cons
     return FOUND(check, word->text.data, "%.*s %s", BYTES_ARGS(word->text), what);
 }
 
+// A stand-in may bring in libcu++, and with it the small floats, where nvcc reads only the host's library.
+// And under NVRTC Thrust does without CUB. So their macros are alike only if the source asks for them itself.
+static const struct word *find_library_macro(const struct nvrtc_input *input) {
+    static const char *const HEADERS_OF[][2] = {
+        {"CCCL_*VERSION _CUDA_STD_*", "cuda/* cub/* thrust/*"},
+        {"__CUDA_FP16_*", "cuda_fp*.h cuda_bf16.h mma.h"},
+        {"__CUDA_BF16_*", "cuda_bf16.h mma.h"},
+        {"__CUDA_FP8_*", "cuda_fp8.h"},
+        {"__CUDA_FP6_* __CUDA_FP4_*", "cuda_fp4.h"},
+        {"CUB_*VERSION", "cub/*"},
+    };
+    for (size_t i = 0; input->has_libcudacxx && i < COUNT_OF(HEADERS_OF); i++) {
+        const struct word *word = kjit_word_among(&input->words, HEADERS_OF[i][0]);
+        if (word && !kjit_includes_name(&input->includes, HEADERS_OF[i][1], "")) return word;
+    }
+    return NULL;
+}
+
 static kjit_status check_words(struct check *check) {
     const struct nvrtc_input *input = check->input;
     const struct words *words = &input->words;
@@ -102,6 +120,7 @@ static kjit_status check_words(struct check *check) {
     if (!word && input->standard != kjit_recipe_standard(input->includes.table->request->recipe))
         word = kjit_word_among(words, "__cplusplus");
     if (!word && input->has_libcudacxx) word = kjit_word_among(words, "time_t");
+    if (!word) word = find_library_macro(input);
     if (!word && words->has_plain_enum)
         word = kjit_word_among(words, "*underlying_type underlying_type_t to_underlying");
     // libcu++'s pair is trivial to copy, and the host's is not.

@@ -204,18 +204,10 @@ static kjit_status add_macro_option(struct prelude *prelude, const char *option)
     return add(prelude, item);
 }
 
-static bool includes_any(const struct includes *includes, const char *wanted, const char *except) {
-    for (size_t i = 0; i < includes->inclusions.count; i++)
-        if (kjit_is_among(includes->inclusions.items[i].name, wanted) &&
-            !kjit_is_among(includes->inclusions.items[i].name, except))
-            return true;
-    return false;
-}
-
 static bool has_thrust(const struct includes *includes) {
-    return includes_any(includes, "thrust/*",
-                        "thrust/functional.h thrust/pair.h thrust/tuple.h thrust/version.h "
-                        "thrust/iterator/* thrust/type_traits/* thrust/detail/*");
+    return kjit_includes_name(includes, "thrust/*",
+                              "thrust/functional.h thrust/pair.h thrust/tuple.h thrust/version.h "
+                              "thrust/iterator/* thrust/type_traits/* thrust/detail/*");
 }
 
 static bool reaches(const struct includes *includes, const char *path) {
@@ -262,7 +254,7 @@ kjit_status kjit_prelude_make(struct nvrtc_input *input) {
         least = libcudacxx && request->toolkit->major >= 13 ? 17 : 14;
     input->standard = asked < least ? least : asked;
     // Thrust's algorithms and <cuda.h> have host functions among what kernels use.
-    input->hides_host_code = (has_thrust(includes) || includes_any(includes, "cuda.h", "")) &&
+    input->hides_host_code = (has_thrust(includes) || kjit_includes_name(includes, "cuda.h", "")) &&
                              !kjit_recipe_option(request->recipe, OPTION_DEFAULT_DEVICE);
     input->has_libcudacxx = libcudacxx;
     TRY(add_option(&prelude, libcudacxx, OPTION_DEFINE "__KJIT_HAS_LIBCUDACXX"));

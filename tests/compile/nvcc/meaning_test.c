@@ -256,6 +256,12 @@ static const struct source_case {
          "std::partition(a, a + 5, [](int x) { return x < 20; }); for (int x : a) " PUT("x")),
      {"-std=c++20", RELAXED}},
     {NVCC, "#include <cuda_fp16.h>\n#include <limits>\n" GIVES("std::numeric_limits<__half>::digits"), {0}},
+    // The macros of a library that only one of the compilers brings in.
+    {NVCC, "#include <type_traits>" TESTS("ifdef CCCL_VERSION"), {0}},
+    {NVCC, "#include <complex>" TESTS("ifdef __CUDA_FP16_TYPES_EXIST__"), {0}},
+    {NVCC, "#include <thrust/sort.h>" TESTS("ifdef CUB_VERSION"), {0}},
+    {NVRTC, "#include <cuda_fp16.h>\n#include <limits>" TESTS("ifdef __CUDA_FP16_TYPES_EXIST__"), {0}},
+    {NVRTC, "#include <cuda/std/array>\n#include <limits>" TESTS("ifdef CCCL_VERSION"), {0}},
 };
 
 static void expect_same(const long long *got, const long long *wanted) {
