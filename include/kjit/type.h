@@ -64,12 +64,17 @@ typedef struct kjit_type {
 KJIT_API int kjit_layout_of_fill(int *known, const void *filled, const void *used, size_t size, size_t fills)
     __attribute__((cold));
 
+/// The same for a fill that has passed over some scalars, so that its zeros say nothing.
+KJIT_API int kjit_layout_of_firsts(int *known, const void *filled, size_t size) __attribute__((cold));
+
+/// For an array of numbers, a complex number or a vector. `filled` starts with KJIT_FILL_ in their type.
+KJIT_API int kjit_layout_of_numbers(int *known, const void *filled, size_t size) __attribute__((cold));
+
 /// For a pointee that is itself a pointer, to a `kind` of `size` bytes. KJIT_KIND_STRUCT stands for any other
 /// type.
 KJIT_API int kjit_layout_of_pointer(kjit_kind kind, size_t size);
 
-/// For programs that were built with earlier headers, which give a fill of 1 and, `stride` bytes on, one of
-/// -1.
+/// Gives 0. Programs that were built with the headers of 0.2.0 are linked against it.
 KJIT_API int kjit_layout_of_samples(const void *samples, size_t size, size_t stride);
 
 // The largest struct whose members are shown.
@@ -96,7 +101,7 @@ typedef struct {
 #endif
 
 /// The kjit_type of an expression, which is not evaluated. An array counts as a pointer. In C, cast a
-/// pointer to `void *` if its pointee is incomplete, or with gcc if that has a flexible array member.
+/// pointer to `void *` if its pointee is incomplete.
 #define KJIT_TYPE_OF(x) KJIT_TYPE_OF_(x, 1)
 
 #endif

@@ -41,17 +41,18 @@ enum { WRONG_KINDS = 7 };
 static const struct oddity {
     const char *host, *device;
     bool is_cxx, is_last;
-    bool needs_way_out; // It does not compile unless KJIT_MEMBERS is 0.
+    bool trips_fill; // It does not compile where KJIT_MEMBERS is 1.
 } ODDITIES[] = {
     {.host = "void *_Atomic odd; ", "void *odd; "},
     {.host = "_Atomic int odd; ", "int odd; "},
-    {.host = "_Atomic pair odd; ", "float2 odd; ", .needs_way_out = IS_CLANG},
+    {.host = "_Atomic pair odd; ", "float2 odd; ", .trips_fill = IS_CLANG},
     {.host = "__extension__ __int128 odd; ", "__int128 odd; "},
     {.host = "const struct { const float f; } odd; ", "float odd; "},
-    {.host = "__extension__ struct { } odd; ", "", .needs_way_out = true},
-    {.host = "__extension__ struct { unsigned : 8; } odd; ", "char odd; ", .needs_way_out = true},
-    {.host = "__extension__ char odd[0]; ", "", .needs_way_out = true},
-    {.host = "char odd[]; ", "", .is_last = true, .needs_way_out = true},
+    {.host = "__extension__ struct { } odd; ", "", .trips_fill = true},
+    {.host = "__extension__ struct { unsigned : 8; } odd; ", "char odd; ", .trips_fill = true},
+    {.host = "__extension__ char odd[0]; ", "", .trips_fill = true},
+    {.host = "char odd[]; ", "", .is_last = true, .trips_fill = true},
+    {.host = "__extension__ struct { struct { struct { } e[2]; } in; } odd; ", "", .trips_fill = true},
     {.host = "Span odd; ", .is_cxx = true},
     {.host = "Splat odd; ", .is_cxx = true},
     {.host = "Picky odd; ", .is_cxx = true},
@@ -141,17 +142,18 @@ static const char PROGRAM[] =
 
 static const struct program {
     const char *compiler;
-    bool is_cxx, has_oddities, is_told_not_to_fill;
+    bool is_cxx, has_oddities, is_by_default; // By default, C promises only to take right structs.
 } PROGRAMS[] = {
-    {.compiler = CC},
+    {.compiler = CC " -DKJIT_MEMBERS=1"},
+    {.compiler = CC, .is_by_default = true},
     {.compiler = CXX, .is_cxx = true},
-    {.compiler = CC, .has_oddities = true},
-    {.compiler = CC " -DKJIT_MEMBERS=0", .has_oddities = true, .is_told_not_to_fill = true},
+    {.compiler = CC " -DKJIT_MEMBERS=1", .has_oddities = true},
+    {.compiler = CC, .has_oddities = true, .is_by_default = true},
     {.compiler = CXX, .is_cxx = true, .has_oddities = true},
 };
 
 static bool suits(const struct program *program, const struct oddity *oddity) {
-    return oddity->is_cxx == program->is_cxx && oddity->needs_way_out == program->is_told_not_to_fill;
+    return oddity->is_cxx == program->is_cxx && (program->is_by_default || !oddity->trips_fill);
 }
 
 static void make_plain_struct(struct maker *maker) {
@@ -188,7 +190,8 @@ EMULATOR_TEST_EACH(right_structs_are_taken_and_wrong_ones_refused, PROGRAMS) {
                            "__global__ void value%d(S%d) {} __global__ void pointer%d(S%d *) {}\n",
                            n, kjit_buffer_string(&maker.text[DEVICE]), n, n, n, n, n, n);
         static const char *const NAMES[] = {"", "Alike", "Respelled", "Wrong"};
-        for (int i = ALIKE; i < (program->has_oddities ? RESPELLED : SPELLINGS); i++) {
+        int last = program->has_oddities ? ALIKE : program->is_by_default ? RESPELLED : WRONG;
+        for (int i = ALIKE; i <= last; i++) {
             kjit_buffer_format(&types, "__extension__ typedef struct %s%d { %s} %s%d;\n", NAMES[i], n,
                                kjit_buffer_string(&maker.text[i]), NAMES[i], n);
             kjit_buffer_format(&calls, "TRY(%s, %s%d, %d)\n", i == WRONG ? "KJIT_ERROR_ARGUMENT" : "KJIT_OK",
@@ -217,10 +220,31 @@ TEST(a_struct_that_cannot_be_filled_says_how_to_go_on) {
                "struct S { float *p; __extension__ char none[0]; int n; };\n"
                "kjit_status f(kjit_module *m, struct S *s);\n"
                "kjit_status f(kjit_module *m, struct S *s) { return kjit_launch(m, \"k\", 0, s); }\n");
-    CONTAINS(SUCCEEDS("! " CC " -c use.c >log 2>&1 && cat log"), "define KJIT_MEMBERS as 0");
+    SUCCEEDS(CC " -c use.c");
+    CONTAINS(SUCCEEDS("! " CC " -DKJIT_MEMBERS=1 -c use.c >log 2>&1 && cat log"), "do without KJIT_MEMBERS");
 }
 
-static const int FLOATS[] = {4, 254, 8000};
+EMULATOR_TEST(by_default_c_compares_what_it_can_learn_safely) {
+    test_write("m.cu", "struct Log { char name[64]; float m[4][4], dt; }; __global__ void logs(Log *) {}\n"
+                       "__global__ void pairs(float2 *) {}\n");
+    test_write(
+        "use.c",
+        "#include <kjit/kjit.h>\n"
+        "#define TRY(k, ...) printf(\"%d\", !kjit_launch(m, k, KJIT_CONFIG(.threads = {1}), "
+        "(__VA_ARGS__)0))\n"
+        "typedef float two_floats __attribute__((vector_size(8)));\n"
+        "typedef short four_shorts __attribute__((vector_size(8)));\n"
+        "struct right { char name[64]; float m[16], dt; };\n"
+        "struct wrong { char name[64]; float m[16]; int dt; };\n"
+        "int main(void) { kjit_device *gpu; kjit_module *m; KJIT_CHECK(kjit_device_open(NULL, &gpu));\n"
+        "KJIT_CHECK(module_load_or_build(gpu, &(kjit_module_desc){.path = \"m.cu\"}, &m));\n"
+        "TRY(\"pairs\", float (*)[2]); TRY(\"pairs\", float _Complex *); TRY(\"pairs\", two_floats *);\n"
+        "TRY(\"pairs\", int (*)[2]); TRY(\"pairs\", double (*)[1]); TRY(\"pairs\", four_shorts *);\n"
+        "TRY(\"logs\", struct right *); TRY(\"logs\", struct wrong *); kjit_device_close(gpu); }\n");
+    ck_assert_str_eq(SUCCEEDS(CC " use.c -o use" LINK " && ./use"), IS_CLANG ? "11100010" : "11100011");
+}
+
+static const int FLOATS[] = {4, 126, 254, 8000};
 
 TEST_EACH(a_place_costs_little_whatever_the_struct_s_size, FLOATS) {
     struct buffer text = {0};
@@ -231,6 +255,10 @@ TEST_EACH(a_place_costs_little_whatever_the_struct_s_size, FLOATS) {
             &text, "int f%d(kjit_module *m, struct P *p) { return kjit_launch(m, \"k%d\", 0, p); }\n", i, i);
     test_write("many.c", kjit_buffer_string(&text));
     kjit_buffer_free(&text);
-    const char *bytes = SUCCEEDS(HOST_CC " -O2 -I'" SOURCE_DIR "/include' -c many.c && wc -c <many.o");
-    ck_assert_int_le(strtol(bytes, NULL, 10), 20 * 2048);
+    const char *const flags[] = {"-O0", "-O2", "-O2 -DKJIT_MEMBERS=1"};
+    for (size_t i = 0; i < COUNT_OF(flags); i++) {
+        const char *bytes =
+            SUCCEEDS(HOST_CC " %s -I'" SOURCE_DIR "/include' -c many.c && wc -c <many.o", flags[i]);
+        ck_assert_int_le(strtol(bytes, NULL, 10), 20 * 2048);
+    }
 }

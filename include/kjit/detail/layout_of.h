@@ -4,9 +4,10 @@
 /// that number in its own type. The bytes then show where each starts and ends, and whether it is floating.
 /// Each place hands them to the library once, and keeps the number that it gets.
 ///
-/// The fill has no inner braces, so it runs through nested structs and arrays. No initializer suits every
-/// struct: compilers object to this one at a member that holds no scalar, and C cannot ask about that
-/// beforehand. Such a program fails to compile, rather than go unchecked, and KJIT_MEMBERS is its way out.
+/// No initializer suits every struct, and C cannot ask beforehand. One with no inner braces reaches every
+/// scalar, but compilers object to it at an empty member or a flexible array, and no pragma or system header
+/// silences that. So it is used only where a program defines KJIT_MEMBERS as 1. Otherwise gcc fills no
+/// struct, and clang only what it can show to be safe.
 ///
 /// Each argument of each launch is compiled with all of this, so every token counts.
 #ifndef KJIT_DETAIL_LAYOUT_OF_H
@@ -27,54 +28,10 @@
     0x5a9c4e2cd26cb6d3, 0x5a9c4e2cd26cb6d3, 0x5a9c4e2cd26cb6d3, 0x5a9c4e2cd26cb6d3
 #define KJIT_32_ KJIT_16_, KJIT_16_
 
-// KJIT_SAMPLE_ follows the declarations of kjit_one_ and kjit_fills_, and declares kjit_shown_. Where that is
-// not 0, KJIT_SAMPLE_NUMBER_ is the number of the layout.
-#if defined(KJIT_MEMBERS) && !KJIT_MEMBERS
-#define KJIT_QUIET_
-#define KJIT_LOUD_
-#define KJIT_SAMPLE_ enum { kjit_shown_ = 0 };
-#define KJIT_SAMPLE_NUMBER_ 0
-
-#elif defined(__clang__)
+#ifdef __clang__
 #define KJIT_QUIET_ _Pragma("clang diagnostic push") _Pragma("clang diagnostic ignored \"-Weverything\"") \
     _Pragma("clang diagnostic ignored \"-Wint-conversion\"")
 #define KJIT_LOUD_ _Pragma("clang diagnostic pop")
-
-#define KJIT_16_VARIABLES_                                                  \
-    kjit_f_, kjit_f_, kjit_f_, kjit_f_, kjit_f_, kjit_f_, kjit_f_, kjit_f_, \
-    kjit_f_, kjit_f_, kjit_f_, kjit_f_, kjit_f_, kjit_f_, kjit_f_, kjit_f_
-#define KJIT_81_VARIABLES_ (__builtin_memset((void *)&kjit_filled_, 0, sizeof kjit_filled_), kjit_f_), \
-    KJIT_16_VARIABLES_, KJIT_16_VARIABLES_, KJIT_16_VARIABLES_, KJIT_16_VARIABLES_, KJIT_16_VARIABLES_
-
-// Only a static fill may end in a flexible array, and only one on the stack may have an atomic pointer. So
-// what is aligned for a pointer is filled on the stack. So is a large struct, of which the program then holds
-// no copy.
-#define KJIT_SAMPLE_                                                                                  \
-    enum {                                                                                            \
-        kjit_shown_ = kjit_fills_,                                                                    \
-        kjit_stored_ = kjit_fills_ && kjit_bytes_ <= KJIT_STORED_BYTES_ && __alignof__(kjit_one_) < 8 \
-    };
-#define KJIT_SAMPLE_NUMBER_ __builtin_choose_expr(kjit_stored_, KJIT_STORED_NUMBER_, KJIT_STACK_NUMBER_)
-
-// Warnings of a constant come at the function's end, where the pragmas are forgotten, unless it is never
-// reached.
-#define KJIT_STORED_NUMBER_ ({                                                                             \
-    int kjit_number_;                                                                                      \
-    switch (0) {                                                                                           \
-        static const KJIT_IF_(kjit_stored_, kjit_one_) kjit_filled_ =                                      \
-            {KJIT_32_, KJIT_32_, KJIT_32_, KJIT_32_, KJIT_32_};                                            \
-    default:                                                                                               \
-        kjit_number_ = kjit_layout_of_fill(KJIT_KNOWN_, (const void *)&kjit_filled_, 0, kjit_bytes_, 160); \
-    }                                                                                                      \
-    kjit_number_; })
-
-// This one is reached, so it has no constant. Its first initializer clears the padding, which clang would
-// not.
-#define KJIT_STACK_NUMBER_ ({                                                              \
-    long long kjit_f_ = KJIT_FILL_;                                                        \
-    KJIT_IF_(kjit_fills_ && !kjit_stored_, kjit_one_) kjit_filled_ = {KJIT_81_VARIABLES_}; \
-    kjit_layout_of_fill(KJIT_KNOWN_, (const void *)&kjit_filled_, 0, kjit_bytes_, 81); })
-
 #else
 #define KJIT_QUIET_ _Pragma("GCC diagnostic push")                     \
     _Pragma("GCC diagnostic ignored \"-Wmissing-braces\"")             \
@@ -87,7 +44,101 @@
     _Pragma("GCC diagnostic ignored \"-Wpadded\"")                     \
     _Pragma("GCC diagnostic ignored \"-Woverflow\"")
 #define KJIT_LOUD_ _Pragma("GCC diagnostic pop")
+#endif
 
+// One number shows an array of them, a complex number or a vector.
+#define KJIT_NUMBERS_NUMBER_ kjit_layout_of_numbers( \
+    KJIT_KNOWN_, (const void *)&(KJIT_IF_(kjit_numbers_, kjit_one_)){KJIT_FILL_}, kjit_bytes_)
+
+// KJIT_MODE_(KJIT_MEMBERS)(SAMPLE_) is KJIT_FULL_SAMPLE_ where KJIT_MEMBERS is 1, and else KJIT_SAFE_SAMPLE_.
+// It is looked up at each use, so that generated bindings can choose for themselves.
+#define KJIT_MODE_(members) KJIT_MODE_FOR_(members)
+#define KJIT_MODE_FOR_(members) KJIT_MODE_##members##_
+#define KJIT_MODE_1_(part) KJIT_FULL_##part
+#define KJIT_MODE_0_(part) KJIT_SAFE_##part
+#define KJIT_MODE_KJIT_MEMBERS_(part) KJIT_SAFE_##part
+
+// A mode's SAMPLE_ follows the declarations of kjit_one_, kjit_numbers_ and kjit_fills_, and declares
+// kjit_shown_. Where that is not 0, its SAMPLE_NUMBER_ is the number of the layout.
+//
+// clang warns of a constant at the function's end, where the pragmas are forgotten, unless it is never
+// reached. So its constant fills stand before the first label of a switch.
+#ifdef __clang__
+// With braces at every level, a fill reaches the first scalar of each member, and passes over one that is
+// empty. It cannot set an atomic. A struct has none if __builtin_bit_cast can make it as a constant, which
+// also rules out pointers and unions.
+#if __clang_major__ >= 9
+#define KJIT_IS_SAFE_(T) __builtin_constant_p( \
+    (struct { int k; T it; }){1, __builtin_bit_cast(T, (struct { char each[sizeof(T)]; }){})}.k)
+#else
+#define KJIT_IS_SAFE_(T) 0
+#endif
+
+// It leaves the rest of the fill unread, which saves time.
+struct kjit_unshown_ { char unused; };
+
+#define KJIT_SAFE_SAMPLE_                                                                   \
+    typedef KJIT_IF_(kjit_fills_ && kjit_bytes_ <= 512, kjit_one_) kjit_small_;             \
+    typedef __typeof__(*__builtin_choose_expr(                                              \
+        kjit_numbers_ || (kjit_fills_ && kjit_bytes_ <= 512 && KJIT_IS_SAFE_(kjit_small_)), \
+        (kjit_one_ *)0, (struct kjit_unshown_ *)0)) kjit_safe_;                             \
+    enum { kjit_shown_ = !__builtin_types_compatible_p(kjit_safe_, struct kjit_unshown_) };
+#define KJIT_4_MEMBERS_                                             \
+    {{{{{{0x5a9c4e2cd26cb6d3}}}}}}, {{{{{{0x5a9c4e2cd26cb6d3}}}}}}, \
+    {{{{{{0x5a9c4e2cd26cb6d3}}}}}}, {{{{{{0x5a9c4e2cd26cb6d3}}}}}}
+#define KJIT_SAFE_SAMPLE_NUMBER_ ({                                                                 \
+    int kjit_number_;                                                                               \
+    switch (0) {                                                                                    \
+        static const kjit_safe_ kjit_filled_ = {KJIT_4_MEMBERS_, KJIT_4_MEMBERS_, KJIT_4_MEMBERS_}; \
+    default:                                                                                        \
+        kjit_number_ = (kjit_numbers_ ? kjit_layout_of_numbers : kjit_layout_of_firsts)(            \
+            KJIT_KNOWN_, (const void *)&kjit_filled_, kjit_bytes_);                                 \
+    }                                                                                               \
+    kjit_number_; })
+
+#else
+#define KJIT_SAFE_SAMPLE_ enum { kjit_shown_ = kjit_numbers_ };
+#define KJIT_SAFE_SAMPLE_NUMBER_ KJIT_NUMBERS_NUMBER_
+#endif
+
+#ifdef __clang__
+#define KJIT_16_VARIABLES_                                                  \
+    kjit_f_, kjit_f_, kjit_f_, kjit_f_, kjit_f_, kjit_f_, kjit_f_, kjit_f_, \
+    kjit_f_, kjit_f_, kjit_f_, kjit_f_, kjit_f_, kjit_f_, kjit_f_, kjit_f_
+#define KJIT_81_VARIABLES_ (__builtin_memset((void *)&kjit_filled_, 0, sizeof kjit_filled_), kjit_f_), \
+    KJIT_16_VARIABLES_, KJIT_16_VARIABLES_, KJIT_16_VARIABLES_, KJIT_16_VARIABLES_, KJIT_16_VARIABLES_
+
+// Only a static fill may end in a flexible array, and only one on the stack may have an atomic pointer. So
+// what is aligned for a pointer is filled on the stack. So is a large struct, of which the program then holds
+// no copy.
+#define KJIT_FULL_SAMPLE_                                                                               \
+    enum {                                                                                              \
+        kjit_shown_ = kjit_numbers_ || kjit_fills_,                                                     \
+        kjit_stored_ = kjit_numbers_ ||                                                                 \
+                       (kjit_fills_ && kjit_bytes_ <= KJIT_STORED_BYTES_ && __alignof__(kjit_one_) < 8) \
+    };
+#define KJIT_FULL_SAMPLE_NUMBER_ __builtin_choose_expr(kjit_stored_, KJIT_STORED_NUMBER_, KJIT_STACK_NUMBER_)
+
+#define KJIT_STORED_NUMBER_ ({                                                                    \
+    int kjit_number_;                                                                             \
+    switch (0) {                                                                                  \
+        static const KJIT_IF_(kjit_stored_, kjit_one_) kjit_filled_ =                             \
+            {KJIT_32_, KJIT_32_, KJIT_32_, KJIT_32_, KJIT_32_};                                   \
+    default:                                                                                      \
+        kjit_number_ = kjit_numbers_                                                              \
+            ? kjit_layout_of_numbers(KJIT_KNOWN_, (const void *)&kjit_filled_, kjit_bytes_)       \
+            : kjit_layout_of_fill(KJIT_KNOWN_, (const void *)&kjit_filled_, 0, kjit_bytes_, 160); \
+    }                                                                                             \
+    kjit_number_; })
+
+// This one is reached, so it has no constant. Its first initializer clears the padding, which clang would
+// not.
+#define KJIT_STACK_NUMBER_ ({                                                              \
+    long long kjit_f_ = KJIT_FILL_;                                                        \
+    KJIT_IF_(kjit_fills_ && !kjit_stored_, kjit_one_) kjit_filled_ = {KJIT_81_VARIABLES_}; \
+    kjit_layout_of_fill(KJIT_KNOWN_, (const void *)&kjit_filled_, 0, kjit_bytes_, 81); })
+
+#else
 // These take what is left of a fill.
 struct kjit_bits_ { _Bool a : 1, b : 1, c : 1, d : 1, e : 1, f : 1, g : 1, h : 1; };
 
@@ -104,15 +155,18 @@ struct kjit_bits_ { _Bool a : 1, b : 1, c : 1, d : 1, e : 1, f : 1, g : 1, h : 1
 #endif
 
 // A large struct is filled on the stack, which takes code for each scalar and no copy of it in the program.
-#define KJIT_SAMPLE_                                                                                        \
-    enum { kjit_shown_ = kjit_fills_, kjit_small_ = kjit_fills_ & (kjit_bytes_ <= KJIT_STORED_BYTES_) };    \
+#define KJIT_FULL_SAMPLE_                                                                                   \
+    enum {                                                                                                  \
+        kjit_shown_ = kjit_numbers_ || kjit_fills_,                                                         \
+        kjit_small_ = kjit_fills_ & (kjit_bytes_ <= KJIT_STORED_BYTES_)                                     \
+    };                                                                                                      \
     static const struct { KJIT_IF_(kjit_small_, kjit_one_) it; struct kjit_bits_ rest[20]; } kjit_filled_ = \
-        {KJIT_32_, KJIT_32_, KJIT_32_, KJIT_32_, KJIT_32_}; /* If gcc objects, define KJIT_MEMBERS as 0. */
-#define KJIT_SAMPLE_NUMBER_                                                                 \
+        {KJIT_32_, KJIT_32_, KJIT_32_, KJIT_32_, KJIT_32_}; /* If gcc objects, do without KJIT_MEMBERS. */
+#define KJIT_FULL_SAMPLE_NUMBER_ __builtin_choose_expr(kjit_numbers_, KJIT_NUMBERS_NUMBER_, \
     __builtin_choose_expr(kjit_small_, KJIT_SMALL_NUMBER_, kjit_layout_of_fill(KJIT_KNOWN_, \
         &(struct { KJIT_IF_(kjit_fills_, kjit_one_) it; char rest[80]; })                   \
-            {KJIT_32_, KJIT_32_, KJIT_16_}, /* If gcc objects, define KJIT_MEMBERS as 0. */ \
-        0, kjit_bytes_, 80))
+            {KJIT_32_, KJIT_32_, KJIT_16_}, /* If gcc objects, do without KJIT_MEMBERS. */  \
+        0, kjit_bytes_, 80)))
 #endif
 
 // What a pointer leads to, as its kind plus 16 times its size. It may be an incomplete type, which can only
@@ -167,8 +221,8 @@ enum {
 // Follows KJIT_FACTS_, and declares what KJIT_LAYOUT_FLAGS_ needs, for a value or for what it points to.
 //
 // An array goes by its element, and nothing is shown of what has no fixed size. __builtin_classify_type gives
-// 9 for a complex number, 12 for a struct, and -1 or 19 for a vector. A union, 13, would show only one
-// member.
+// up to 8 for a real number or a pointer, 9 for a complex number, 12 for a struct, and -1 or 19 for a vector.
+// A union, 13, would show only one member.
 #define KJIT_LAYOUT_(wanted)                                                                                \
     typedef KJIT_REFERENT_(__builtin_choose_expr(kjit_array_, *(kjit_e_ *)0, (kjit_e_ *)0)) kjit_row_;      \
     KJIT_PEEL_(kjit_row_, kjit_cell_)                                                                       \
@@ -178,21 +232,22 @@ enum {
         kjit_inner_ = __builtin_classify_type(*(kjit_one_ *)0),                                             \
         kjit_leads_ = kjit_inner_ == 5 && !kjit_opaque_ &&                                                  \
                       __builtin_types_compatible_p(__typeof__((void)0, *(kjit_one_ *)0), kjit_one_),        \
-        kjit_fills_ = (wanted) && kjit_bytes_ > 0 && kjit_bytes_ <= KJIT_SAMPLE_BYTES_ &&                   \
-                      (kjit_array_ ? !kjit_leads_ && kjit_inner_ != 13                                      \
-                                   : kjit_class_ == 9 || kjit_class_ == 12 || kjit_class_ < 0 ||            \
-                                         kjit_class_ == 19)                                                 \
+        kjit_sized_ = (wanted) && kjit_bytes_ > 0 && kjit_bytes_ <= KJIT_SAMPLE_BYTES_,                     \
+        kjit_fills_ = kjit_sized_ && kjit_inner_ == 12,                                                     \
+        kjit_numbers_ = kjit_sized_ && (kjit_inner_ == 9 || kjit_inner_ < 0 || kjit_inner_ == 19 ||         \
+                                        (kjit_array_ && kjit_inner_ != 5 && kjit_inner_ <= 8 &&             \
+                                         kjit_bytes_ <= 8))                                                 \
     };                                                                                                      \
     typedef KJIT_REFERENT_(__builtin_choose_expr(kjit_leads_, *(kjit_one_ *)0, (void *)0)) kjit_target_;    \
     enum { kjit_to_ = KJIT_TARGET_ };                                                                       \
-    KJIT_SAMPLE_                                                                                            \
+    KJIT_MODE_(KJIT_MEMBERS)(SAMPLE_)                                                                       \
     static __typeof__(*__builtin_choose_expr(kjit_shown_, (int *)0, (const int *)0)) kjit_known_;
 
 // Where it is not used it is const, since a function that is only `inline` may have no other static variable.
 #define KJIT_KNOWN_ ((int *)(size_t)&kjit_known_)
 
-#define KJIT_LAYOUT_FLAGS_ __builtin_choose_expr(kjit_shown_,               \
-    __atomic_load_n(&kjit_known_, __ATOMIC_ACQUIRE) ?: KJIT_SAMPLE_NUMBER_, \
+#define KJIT_LAYOUT_FLAGS_ __builtin_choose_expr(kjit_shown_,                                    \
+    __atomic_load_n(&kjit_known_, __ATOMIC_ACQUIRE) ?: KJIT_MODE_(KJIT_MEMBERS)(SAMPLE_NUMBER_), \
     __builtin_choose_expr(kjit_leads_, kjit_layout_of_pointer((kjit_kind)(kjit_to_ % 16), kjit_to_ / 16), 0))
 // clang-format on
 

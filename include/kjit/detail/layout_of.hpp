@@ -98,8 +98,6 @@ template <class T> int layout_of_fills(indexes<>, bool) {
     return 0;
 }
 
-template <class T> struct holder { T value; };
-
 enum shape { OPAQUE_SHAPE, POINTER_SHAPE, NUMBERS_SHAPE, AGGREGATE_SHAPE };
 template <shape S> using shaped = std::integral_constant<shape, S>;
 
@@ -115,7 +113,9 @@ template <class T> int find_layout(shaped<POINTER_SHAPE>) {
 }
 
 template <class T> int find_layout(shaped<NUMBERS_SHAPE>) {
-    return layout_of_fills<holder<T>>(indexes<0>(), true);
+    const T filled = fill{true};
+    int number;
+    return kjit_layout_of_numbers(&number, &filled, sizeof filled);
 }
 
 template <class T> int find_layout(shaped<AGGREGATE_SHAPE>) {

@@ -38,6 +38,7 @@ struct host_layout {
     kjit_type pointer;    // If it is one.
     bool is_words;        // It is an unsigned integer, so an array of them is plain storage.
     bool is_padding_sure; // Else a gap may also be a union's.
+    bool is_inferred;     // From a struct's fill, so a scalar may be the first member of a union.
     size_t count;
     struct scalar scalars[MOST_SCALARS];
 };
@@ -46,6 +47,7 @@ struct host_layout {
 struct fill {
     const unsigned char *bytes, *used;
     size_t size, fills;
+    bool is_sparse; // As for kjit_layout_of_firsts.
 };
 
 void kjit_fill_read(const struct fill *fill, struct host_layout *out);

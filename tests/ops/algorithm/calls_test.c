@@ -1,4 +1,5 @@
 // How the algorithms are called: names, mistakes, overlaps, streams, graphs and the cache.
+#define KJIT_MEMBERS 1
 #include "ops/algorithm/fixture.h"
 
 #include <unistd.h>
