@@ -42,6 +42,8 @@ typedef struct kjit_buffer {
     kjit_kind kind; ///< KJIT_KIND_FLOAT or KJIT_KIND_BFLOAT16, for 16-bit floats that C holds as their bits.
 } kjit_buffer;
 
+struct kjit_complex;
+
 #ifdef __cplusplus
 extern "C++" {
 namespace kjit_detail {
@@ -52,6 +54,9 @@ template <class T, class Part = typename T::value_type,
 Part (*members(T *memory, int))[2] {
     return reinterpret_cast<Part(*)[2]>(memory);
 }
+inline float (*members(kjit_complex *memory, int))[2] {
+    return reinterpret_cast<float(*)[2]>(memory);
+}
 template <class T> T *members(T *memory, long) {
     return memory;
 }
@@ -59,7 +64,8 @@ template <class T> T *members(T *memory, long) {
 }
 #define KJIT_MEMBERS_(memory) KJIT_POINTER(kjit_detail::members(memory, 0))
 #else
-#define KJIT_MEMBERS_(memory) KJIT_POINTER(memory)
+#define KJIT_MEMBERS_(memory) \
+    KJIT_POINTER(_Generic(memory, struct kjit_complex * : (float(*)[2])(size_t)(memory), default : (memory)))
 #endif
 
 /// Memory that the launch only writes. It is spoiled before a check, so an element that is skipped shows.

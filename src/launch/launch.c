@@ -53,6 +53,7 @@ send(struct attempt *attempt, struct binding *binding, void *const *params, uint
     TRY(kjit_shape(device, binding, attempt->config, &launch));
     if (launch.grid[0] == 0) return KJIT_OK;
     TRY(kjit_stream_capture(attempt->config->stream, &capture));
+    if (module->watcher) module->watcher->see(module->watcher->self, binding, params);
     if (marks || atomic_load_explicit(&module->learns, memory_order_relaxed)) {
         struct checked_launch checked = {module, binding, &launch, capture, attempt->args, params, marks};
         struct variant_choice choice = {.binding = binding};

@@ -80,6 +80,12 @@ struct learning {
     atomic_bool is_cancelled;
 };
 
+// Is shown each launch of a module's kernels, on the launching thread.
+struct launch_watcher {
+    void (*see)(void *self, const struct binding *binding, void *const *params);
+    void *self;
+};
+
 struct kjit_module {
     struct resource resource;
     kjit_device *device;
@@ -87,7 +93,8 @@ struct kjit_module {
     struct readers readers;                 // Threads that are using a loaded image with no lock.
     _Atomic(struct loaded_image *) main;
     atomic_size_t task_count;
-    atomic_bool learns; // It specialises its kernels by itself.
+    atomic_bool learns;                   // It specialises its kernels by itself.
+    const struct launch_watcher *watcher; // May be NULL. It is set only while no thread launches.
     struct learning learning;
     pthread_mutex_t reclaiming; // Taken before `lock`.
 

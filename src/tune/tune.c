@@ -69,6 +69,39 @@ static kjit_status launch_with_room(struct tuning *tuning, const kjit_trial *tri
     return KJIT_OK;
 }
 
+// Finds the types that the reference's kernels take the buffers as.
+struct type_watch {
+    struct tuning *tuning;
+    pthread_mutex_t lock; // The callback may launch from several threads.
+    kjit_status status;
+};
+
+static void note_types(void *self, const struct binding *binding, void *const *params) {
+    struct type_watch *watch = self;
+    struct tuning *tuning = watch->tuning;
+    const kjit_kernel_info *kernel = binding->attributes.info;
+    pthread_mutex_lock(&watch->lock);
+    for (size_t i = 0; binding->layouts && i < kernel->param_count && watch->status == KJIT_OK; i++) {
+        const void *address;
+        if (kernel->param_types[i].kind != KJIT_KIND_POINTER) continue;
+        memcpy(&address, params[i], sizeof address);
+        watch->status = kjit_outputs_note_type(&tuning->search.arena, &tuning->desc, address,
+                                               &binding->layouts[i], &tuning->outputs);
+    }
+    pthread_mutex_unlock(&watch->lock);
+}
+
+static kjit_status launch_reference(struct tuning *tuning, const kjit_trial *trial, kjit_status *failure) {
+    struct type_watch watch = {tuning, PTHREAD_MUTEX_INITIALIZER, KJIT_OK};
+    const struct launch_watcher watcher = {note_types, &watch};
+    TRY(kjit_outputs_forget_types(&tuning->search.arena, &tuning->desc, &tuning->outputs));
+    trial->module->watcher = &watcher;
+    kjit_status status = launch_with_room(tuning, trial, failure);
+    trial->module->watcher = NULL;
+    pthread_mutex_destroy(&watch.lock);
+    return status == KJIT_OK && watch.status != KJIT_OK ? FAIL_NO_MEMORY() : status;
+}
+
 static kjit_status note_failure(kjit_status status, struct journal_record *result) {
     if (status == KJIT_ERROR_CANCELLED || status == KJIT_ERROR_CONTEXT_LOST) return status;
     result->outcome = KJIT_OUTCOME_FAILED;
@@ -141,13 +174,11 @@ static kjit_status run(void *self, struct candidate *candidate, enum run_kind ki
     const kjit_trial *trial = &candidate->trial.shown;
     const struct known *known = kjit_history_find(&tuning->search.history, result->config);
     bool is_right;
-    if (kind == RUN_REFERENCE)
-        TRY(kjit_outputs_find_unions(&tuning->search.arena, &tuning->desc, kjit_module_image(trial->module),
-                                     &tuning->outputs));
     kjit_status failure = kind == RUN_AGAIN ? KJIT_OK : call(tuning, tuning->desc.prepare, ".prepare", trial);
     // A later launch takes the other poison. The reference's own must repeat its first.
     tuning->outputs.takes_other_poison = kind == RUN_AGAIN && candidate != &tuning->search.reference;
-    if (failure == KJIT_OK) TRY(launch_with_room(tuning, trial, &failure));
+    if (failure == KJIT_OK)
+        TRY((kind == RUN_REFERENCE ? launch_reference : launch_with_room)(tuning, trial, &failure));
     if (failure == KJIT_OK && kind == RUN_REFERENCE) TRY(keep_reference(tuning, trial, &failure));
     if (failure != KJIT_OK) return note_failure(failure, result);
     TRY(judge(tuning, &candidate->trial, kind, &is_right));

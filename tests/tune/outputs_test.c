@@ -1,5 +1,7 @@
 // How buffers are compared: through kjit_tune, with a launch that copies what the test has made, and
 // directly.
+#define KJIT_MEMBERS 1 // The host's view of a struct must mislead nothing.
+#include "image/image.h"
 #include "support/modules.h"
 #include "tune/check/outputs.h"
 #include "tune/space.h"
@@ -17,7 +19,23 @@ static struct copying {
     const char *reason;
 } copying;
 
+static const char *module_code = "__global__ void k() {}";
+static const char *const *takers; // The kernels that are given the buffer. They do nothing. Ends with NULL.
+
+static void take_as(const char *type) {
+    static const char *const ONE[] = {"k", NULL};
+    module_code = test_format("typedef %s T; __global__ void k(T *) {}", type);
+    takers = ONE;
+}
+
+static kjit_status show_buffer(const kjit_trial *trial) {
+    for (const char *const *name = takers; name && *name; name++)
+        TRY(kjit_launch(trial->module, *name, ONE_THREAD, (void *)copying.memory));
+    return KJIT_OK;
+}
+
 static kjit_status copy_side(const kjit_trial *trial, void *device) {
+    TRY(show_buffer(trial));
     return kjit_copy(device, copying.memory, (const char *)copying.sides[kjit_trial_number(trial, "SIDE")],
                      copying.size);
 }
@@ -32,8 +50,6 @@ static void note_reason(const kjit_tune_progress *progress, void *user) {
     (void)user;
     copying.reason = test_format("%s", progress->reason);
 }
-
-static const char *module_code = "__global__ void k() {}";
 
 // Gives why `got` is wrong, or "".
 static const char *verdict(kjit_buffer buffer, const void *wanted, const void *got, kjit_tune_desc desc) {
@@ -126,8 +142,11 @@ struct particle {
     float at[2];
 };
 
+#define PARTICLE "struct { char tag; int id; double mass; float at[2]; }"
+
 DEVICE_TEST(a_struct_is_compared_by_its_members_and_not_its_padding) {
     static struct particle wanted[] = {{'a', 1 << 30, 1, {2, 3}}, {'b', 2, 4, {5, 6}}}, got[2];
+    take_as(PARTICLE);
     memcpy(got, wanted, sizeof got);
 #ifndef __clang__ // Its fill does not show padding.
     ((char *)got)[2] = 7;
@@ -170,27 +189,38 @@ struct hit {
     } as[2];
 };
 
+static const char HITS[] = SOURCE(
+    struct Hit { float distance; union { float weight; int id; } as[2]; };
+    struct Floats { float x, y, z; };
+    class Hidden { float distance; union { float weight; int id; } as[2]; };
+    __global__ void hits(Hit *) {} __global__ void floats(Floats *) {} __global__ void hidden(Hidden *) {}
+    __global__ void untyped(void *) {} template <class T> __global__ void late(T *) {}
+    __device__ Floats unrelated;);
+
+static const struct {
+    const char *takers[3];
+    bool shows_distance;
+} HIT_USES[] = {
+    {{"hits"}, true},     {{"late<Hit>"}, true}, {{"untyped", "hits"}, true}, {{"hits", "late<Hit>"}, true},
+    {{"untyped"}, false}, {{"hidden"}, false},   {{"floats", "hits"}, false}, {{"hits", "floats"}, false},
+    {{NULL}, false},
+};
+
 // As floats, the first pair is 1 and 1.0000001, the second is 0 and -0, and the third is close to 0.
-EMULATOR_TEST(a_union_that_a_kernel_shows_is_compared_exactly) {
+EMULATOR_TEST_EACH(a_union_is_compared_exactly_however_it_is_passed, HIT_USES) {
     const int pairs[][2] = {{0x3f800000, 0x3f800001}, {0, INT32_MIN}, {1, 1000000}};
-    const char *const uses[] = {"__global__ void k(Hit *) {}",
-                                "__device__ Hit hits[4]; __global__ void k() {}"};
-    const char *const plain = module_code;
-    for (size_t use = 0; use < COUNT_OF(uses); use++) {
-        module_code = test_format("struct Hit { float distance; union { float weight; int id; } as[2]; };"
-                                  "struct Other { int n; union { float f; int i; }; int m; };"
-                                  "__global__ void other(Other *) {} %s",
-                                  uses[use]);
-        struct hit wanted[] = {{.distance = 2}}, got[] = {{.distance = 2.000001F}};
-        ck_assert_str_eq(VERDICT(wanted, got, 0), "");
-        for (size_t i = 0; i < COUNT_OF(pairs); i++) {
-            wanted->as[1].id = pairs[i][0];
-            got->as[1].id = pairs[i][1];
-            CONTAINS(VERDICT(wanted, got, 0), "offset 8 in element 0");
-            CONTAINS(VERDICT(wanted, got, .absolute_tolerance = 1e-5), "offset 8 in element 0");
-        }
+    struct hit wanted[] = {{.distance = 2}}, got[] = {{.distance = 2.000001F}};
+    module_code = HITS;
+    takers = HIT_USES[_i].takers;
+    ck_assert_int_eq(!*VERDICT(wanted, got, 0), HIT_USES[_i].shows_distance);
+    got->distance = wanted->distance;
+    ck_assert_str_eq(VERDICT(wanted, got, 0), "");
+    for (size_t i = 0; i < COUNT_OF(pairs); i++) {
+        wanted->as[1].id = pairs[i][0];
+        got->as[1].id = pairs[i][1];
+        CONTAINS(VERDICT(wanted, got, 0), "offset 8 in element 0");
+        CONTAINS(VERDICT(wanted, got, .absolute_tolerance = 1e-5), "offset 8 in element 0");
     }
-    module_code = plain;
 }
 
 static kjit_status skip_last_two_bytes(const kjit_trial *trial, void *device) {
@@ -210,6 +240,7 @@ DEVICE_TEST(a_skipped_byte_or_short_shows_whatever_its_right_value) {
 
 static kjit_status copy_members(const kjit_trial *trial, void *device) {
     const char *from = copying.sides[kjit_trial_number(trial, "SIDE")];
+    TRY(show_buffer(trial));
     TRY(kjit_copy(device, copying.memory, from, 1));
     return kjit_copy(device, copying.memory + 4, from + 4, copying.size - 4);
 }
@@ -217,6 +248,7 @@ static kjit_status copy_members(const kjit_trial *trial, void *device) {
 EMULATOR_TEST(bytes_that_no_configuration_writes_agree_under_either_poison) {
     static struct particle wanted[1][1] = {{{'a', 1, 2, {3, 4}}}},
                            got[1][1] = {{{'a', 1, 2, {3, 4.000001F}}}};
+    take_as(PARTICLE);
     ck_assert_str_eq(VERDICT(wanted, got, .launch = copy_members), "");
 }
 
@@ -224,6 +256,8 @@ EMULATOR_TEST(what_kjit_cannot_see_into_is_compared_exactly) {
     static struct { float numbers[200]; } wanted[1], got[1];
     got->numbers[199] = 1e-30F;
     CONTAINS(VERDICT(wanted, got, .absolute_tolerance = 1), "list the buffer as an array");
+    take_as("struct { float numbers[200]; }");
+    ck_assert_str_eq(VERDICT(wanted, got, .absolute_tolerance = 1), "");
 }
 
 // It needs all the memory that was free before the tuning.
@@ -293,12 +327,19 @@ DEVICE_TEST(the_kernel_and_the_host_give_the_same_tally) {
                                    {0, KJIT_POINTER((uint16_t *)ours), false, KJIT_KIND_BFLOAT16},
                                    KJIT_OUTPUT((struct particle *)ours, 0),
                                    KJIT_OUTPUT((struct packed *)ours, 0)};
+    const kjit_image *image = kjit_module_image(test_module(
+        "typedef " PARTICLE
+        " Particle; struct __attribute__((packed)) Packed { char tag; float value; double wide; };"
+        "__global__ void k(Particle *, Packed *) {}"));
+    const struct layout *structs = image->param_layouts.items[0].items;
     for (const kjit_buffer *it = buffers; it < buffers + COUNT_OF(buffers); it++) {
         unsigned char *memory = (unsigned char *)it->memory.address;
         struct tally expected[8], found[8];
         column_vector columns;
         OK(kjit_copy(test_device(), memory, got, SIZE));
-        OK(kjit_columns_find(&arena, it, SIZE, NULL, &columns));
+        OK(kjit_columns_find(&arena, it, SIZE, &structs[it->memory.type.pointee_size == structs[1].size],
+                             &columns));
+        ck_assert_int_eq(columns.count > 1, it->memory.type.pointee_kind == KJIT_KIND_STRUCT);
         for (size_t i = 0; i < columns.count; i++) columns.items[i].relative = 1e-5;
         OK(kjit_compare(&on_host, memory, (struct contents){wanted, false}, SIZE, columns, expected));
         OK(kjit_compare(&on_device, memory, (struct contents){theirs, true}, SIZE, columns, found));

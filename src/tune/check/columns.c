@@ -1,15 +1,15 @@
-// The members come from the host's type, as the macros sample it. Each is a column with the element's size
-// as its stride. Where they are all alike and leave no gap, as in a complex number, they are one dense
-// column. That type shows a union as its first member, so the unions come from the types of the kernels.
+// A struct's members come from the type that a kernel takes it as, since the host's macros would show a union
+// as its first member. Each is a column with the element's size as its stride. Where they are all alike and
+// leave no gap, as in a complex number, they are one dense column.
 #include "tune/check/columns.h"
 
-#include "base/text.h"
-#include "image/image.h"
+#include "base/types/layout.h"
 
 struct division {
     struct arena *arena;
     column_vector *columns;
-    size_t stride;
+    const struct host_layout *host; // May be NULL.
+    size_t stride, end;             // No column goes past `end` yet.
 };
 
 static enum number_format format_of(unsigned kind, size_t size) {
@@ -20,85 +20,55 @@ static enum number_format format_of(unsigned kind, size_t size) {
 
 // A run of bytes that is no single number is split into words.
 static kjit_status add(struct division *division, size_t offset, size_t size, enum number_format format) {
-    for (size_t end = offset + size, word; offset < end; offset += word) {
-        for (word = sizeof(wide); word > end - offset;) word /= 2;
+    division->end = offset + size;
+    for (size_t word; offset < division->end; offset += word) {
+        for (word = sizeof(wide); word > division->end - offset;) word /= 2;
         struct column column = {offset, division->stride, .size = (unsigned)word, .format = format};
         if (!PUSH(division->arena, division->columns, column)) return FAIL_NO_MEMORY();
     }
     return KJIT_OK;
 }
 
-static bool has_wider(const struct host_layout *layout, size_t size) {
-    for (size_t i = 0; i < layout->count; i++)
-        if (layout->scalars[i].size > size) return true;
-    return false;
+static bool is_padding(const struct host_layout *host, size_t start, size_t end) {
+    if (!host || !host->is_padding_sure || end > host->known) return false;
+    for (const struct scalar *it = host->scalars; it < host->scalars + host->count; it++)
+        if (it->offset < end && start < (size_t)it->offset + it->size) return false;
+    return true;
 }
 
-// A fill shows the real part of a complex number. Where the padding is sure, as many bytes follow that are
-// not known. Elsewhere such bytes are a member that was filled whole, as a class is.
-static bool is_imaginary(const struct host_layout *layout, size_t index) {
-    const struct scalar *it = &layout->scalars[index];
-    if (it->kind == LAYOUT_IMAGINARY) return true;
-    return layout->is_padding_sure && index && it->kind == KJIT_KIND_RAW && it[-1].kind == KJIT_KIND_FLOAT &&
-           it[-1].size == it->size && it[-1].offset + it->size == it->offset;
-}
-
-// What looks like padding may be the rest of a union whose first member is not its widest.
-static kjit_status add_gap(struct division *division, const struct host_layout *layout, size_t index) {
-    const struct scalar *next = &layout->scalars[index];
-    size_t start = index ? (size_t)next[-1].offset + next[-1].size : 0, first = division->columns->count,
-           end = index < layout->count ? next->offset : layout->known;
-    if (!layout->is_padding_sure && start < end) TRY(add(division, start, end - start, FORMAT_EXACT));
+// What looks like padding may be a member that kjit cannot see.
+static kjit_status add_gap(struct division *division, size_t end) {
+    size_t start = division->end, first = division->columns->count;
+    if (start < end && !is_padding(division->host, start, end))
+        TRY(add(division, start, end - start, FORMAT_EXACT));
     for (size_t i = first; i < division->columns->count; i++)
         division->columns->items[i].may_be_padding = true;
     return KJIT_OK;
 }
 
-static kjit_status add_members(struct division *division, const struct host_layout *layout) {
-    for (size_t i = 0; i < layout->count; i++) {
-        struct scalar scalar = layout->scalars[i];
-        TRY(add_gap(division, layout, i));
-        bool is_guess = is_imaginary(layout, i);
-        TRY(add(division, scalar.offset, scalar.size,
-                format_of(is_guess ? KJIT_KIND_FLOAT : scalar.kind, scalar.size)));
-        // With some compilers, the padding before a wider member looks the same.
-        if (is_guess && !layout->is_padding_sure)
-            division->columns->items[division->columns->count - 1].may_be_padding =
-                has_wider(layout, scalar.size);
-    }
-    TRY(add_gap(division, layout, layout->count));
-    return add(division, layout->known, layout->size - layout->known, FORMAT_EXACT);
+static kjit_status add_member(struct division *division, size_t offset, size_t size, unsigned kind) {
+    TRY(add_gap(division, offset));
+    return add(division, offset, size, format_of(kind, size));
 }
 
-// Makes exact each column that starts in a union of `type`, which is at `offset` in the element.
-static void mark_unions(column_vector columns, const struct layout *type, uint64_t offset) {
+static kjit_status add_device_type(struct division *division, const struct layout *type, size_t offset) {
     const struct layout *parts = type->children.items;
-    if (type->kind == KJIT_KIND_RAW)
-        for (struct column *it = columns.items; it < columns.items + columns.count; it++)
-            if (it->offset >= offset && it->offset < offset + type->size) it->format = FORMAT_EXACT;
+    // The type may come from a stored module, so it is not trusted to stay in order.
+    if (offset < division->end || offset > division->stride || type->size > division->stride - offset)
+        return KJIT_OK;
+    if (type->kind != KJIT_KIND_STRUCT && type->kind != LAYOUT_ARRAY)
+        return add_member(division, offset, type->size, type->kind);
     for (size_t i = 0; type->kind == KJIT_KIND_STRUCT && i < type->children.count; i++)
-        mark_unions(columns, &parts[i], offset + parts[i].offset);
-    for (uint64_t at = 0; type->kind == LAYOUT_ARRAY && at < type->size; at += parts->size)
-        mark_unions(columns, parts, offset + at);
+        TRY(add_device_type(division, &parts[i], offset + parts[i].offset));
+    for (size_t at = 0; type->kind == LAYOUT_ARRAY && at < type->size; at += parts->size)
+        TRY(add_device_type(division, parts, offset + at));
+    return KJIT_OK;
 }
 
-// Nothing says which parameter a buffer is given to, so each struct counts that a launch would take it for.
-static void mark_unions_within(column_vector columns, const struct host_layout *host,
-                               const struct layout *type) {
-    struct mismatch unused;
-    if (type->kind == KJIT_KIND_STRUCT && type->size == host->size &&
-        kjit_layout_fits(host, type, 0, type->size, kjit_bytes(""), &unused))
-        mark_unions(columns, type, 0);
-    for (size_t i = 0; i < type->children.count; i++)
-        mark_unions_within(columns, host, &type->children.items[i]);
-}
-
-static void mark_unions_of(column_vector columns, const struct host_layout *host, const kjit_image *image) {
-    for (size_t i = 0; i < image->param_layouts.count; i++)
-        for (size_t j = 0; j < image->param_layouts.items[i].count; j++)
-            mark_unions_within(columns, host, &image->param_layouts.items[i].items[j]);
-    for (size_t i = 0; i < image->variable_types.count; i++)
-        mark_unions_within(columns, host, &image->variable_types.items[i].layout);
+static kjit_status add_host_type(struct division *division, const struct host_layout *host) {
+    for (const struct scalar *it = host->scalars; it < host->scalars + host->count; it++)
+        TRY(add_member(division, it->offset, it->size, it->kind));
+    return KJIT_OK;
 }
 
 static bool is_dense(const column_vector *columns, size_t stride) {
@@ -108,16 +78,15 @@ static bool is_dense(const column_vector *columns, size_t stride) {
     return columns->count && first->size * columns->count == stride;
 }
 
-static kjit_status divide(struct division *division, const kjit_buffer *buffer, const kjit_image *image) {
+static kjit_status divide(struct division *division, const kjit_buffer *buffer,
+                          const struct layout *taken_as) {
     kjit_type type = buffer->memory.type;
-    struct host_layout room;
-    const struct host_layout *layout = NULL;
-    if (type.pointee_kind == KJIT_KIND_STRUCT && !buffer->kind) TRY(kjit_host_layout(type, &room, &layout));
-    if (layout && layout->count) {
-        division->stride = layout->size;
-        TRY(add_members(division, layout));
-        if (image) mark_unions_of(*division->columns, layout, image);
-        return KJIT_OK;
+    const struct host_layout *host = division->host;
+    bool is_described = host && host->count && !host->is_inferred;
+    if (is_described || taken_as) {
+        division->stride = is_described ? host->size : taken_as->size;
+        TRY(is_described ? add_host_type(division, host) : add_device_type(division, taken_as, 0));
+        return add_gap(division, division->stride);
     }
     // The widest word that the elements can be read in.
     division->stride = sizeof(wide);
@@ -127,19 +96,18 @@ static kjit_status divide(struct division *division, const kjit_buffer *buffer, 
 }
 
 kjit_status kjit_columns_find(struct arena *arena, const kjit_buffer *buffer, size_t size,
-                              const kjit_image *image, column_vector *out) {
-    struct division division = {arena, out, 0};
+                              const struct layout *taken_as, column_vector *out) {
+    struct division division = {.arena = arena, .columns = out};
+    struct host_layout room;
+    bool has_members = buffer->memory.type.pointee_kind == KJIT_KIND_STRUCT && !buffer->kind;
     *out = (column_vector){0};
-    TRY(divide(&division, buffer, image));
+    if (has_members) TRY(kjit_host_layout(buffer->memory.type, &room, &division.host));
+    TRY(divide(&division, buffer, has_members ? taken_as : NULL));
     if (is_dense(out, division.stride)) {
         out->count = 1;
         out->items->stride = out->items->size;
     }
-    for (struct column *it = out->items; it < out->items + out->count; it++) {
-        it->count = size / it->stride;
-        it->may_be_integer =
-            buffer->memory.type.pointee_kind == KJIT_KIND_STRUCT && it->size >= sizeof(float);
-    }
+    for (struct column *it = out->items; it < out->items + out->count; it++) it->count = size / it->stride;
     if (!buffer->is_read) kjit_columns_expect_poison(*out, POISON);
     return KJIT_OK;
 }

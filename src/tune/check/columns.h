@@ -15,10 +15,13 @@
 
 typedef VECTOR(struct column) column_vector;
 
-// The buffer has `size` bytes. What is known to be padding is in no column, and what kjit cannot see into is
-// compared exactly, as is a union that `image` shows. That may be NULL. The tolerances are left zero.
+struct layout;
+
+// The buffer has `size` bytes, and a kernel takes each element as `taken_as`, which may be NULL. What is
+// known to be padding is in no column. A union, and what kjit cannot see into, is compared exactly. The
+// tolerances are left zero.
 kjit_status kjit_columns_find(struct arena *arena, const kjit_buffer *buffer, size_t size,
-                              const kjit_image *image, column_vector *out);
+                              const struct layout *taken_as, column_vector *out);
 
 // For an output that is filled with another than POISON.
 void kjit_columns_expect_poison(column_vector columns, wide poison);

@@ -2,6 +2,7 @@
 // restored. Copies stay on the device while they leave it half of its free memory, and else go to the host.
 #include "tune/check/outputs.h"
 
+#include "base/types/layout.h"
 #include "device/device.h"
 #include "device/span.h"
 #include "tune/check/rounding.h"
@@ -34,8 +35,9 @@ static bool has_own_tolerance(const kjit_tune_desc *desc) {
 }
 
 static kjit_status set_columns(struct arena *arena, const kjit_tune_desc *desc, size_t index,
-                               const kjit_image *image, struct output *out) {
-    TRY(kjit_columns_find(arena, &desc->buffers[index], out->size, image, &out->columns));
+                               const struct layout *taken_as, struct output *out) {
+    TRY(kjit_columns_find(arena, &desc->buffers[index], out->size, taken_as, &out->columns));
+    out->needs_other_poison = false;
     for (struct column *it = out->columns.items; it < out->columns.items + out->columns.count; it++) {
         out->needs_other_poison |= !out->is_read && it->format == FORMAT_EXACT && !it->may_be_padding &&
                                    (it->size <= 2 || out->kind > KJIT_KIND_UNSIGNED);
@@ -84,10 +86,44 @@ kjit_status kjit_outputs_describe(struct arena *arena, kjit_device *device, cons
     return KJIT_OK;
 }
 
-kjit_status kjit_outputs_find_unions(struct arena *arena, const kjit_tune_desc *desc, const kjit_image *image,
-                                     struct outputs *outputs) {
-    for (size_t i = 0; i < outputs->all.count; i++)
-        TRY(set_columns(arena, desc, i, image, &outputs->all.items[i]));
+kjit_status kjit_outputs_forget_types(struct arena *arena, const kjit_tune_desc *desc,
+                                      struct outputs *outputs) {
+    for (size_t i = 0; i < outputs->all.count; i++) {
+        outputs->all.items[i].taken = TYPE_UNSEEN;
+        TRY(set_columns(arena, desc, i, NULL, &outputs->all.items[i]));
+    }
+    return KJIT_OK;
+}
+
+static bool starts_element(const struct output *output, const void *address) {
+    size_t offset = (uintptr_t)address - (uintptr_t)output->memory;
+    return offset < output->size && offset % output->element_size == 0;
+}
+
+// There may be many launches, so this keeps no memory.
+static kjit_status gives_same_columns(const kjit_tune_desc *desc, size_t index, const struct layout *type,
+                                      struct output output, bool *out) {
+    struct arena scratch = {0};
+    struct digest before = with_output((struct digest){0}, &output);
+    kjit_status status = set_columns(&scratch, desc, index, type, &output);
+    *out = status == KJIT_OK && kjit_digest_equal(before, with_output((struct digest){0}, &output));
+    kjit_arena_free(&scratch);
+    return status;
+}
+
+kjit_status kjit_outputs_note_type(struct arena *arena, const kjit_tune_desc *desc, const void *address,
+                                   const struct layout *type, struct outputs *outputs) {
+    // A larger type would have too many columns.
+    if (type->size > KJIT_SAMPLE_BYTES_) return KJIT_OK;
+    for (size_t i = 0; i < outputs->all.count; i++) {
+        struct output *it = &outputs->all.items[i];
+        if (it->taken == TYPE_DISPUTED || type->size != it->element_size || !starts_element(it, address))
+            continue;
+        bool agrees = true;
+        if (it->taken == TYPE_SEEN) TRY(gives_same_columns(desc, i, type, *it, &agrees));
+        if (it->taken == TYPE_UNSEEN || !agrees) TRY(set_columns(arena, desc, i, agrees ? type : NULL, it));
+        it->taken = agrees ? TYPE_SEEN : TYPE_DISPUTED;
+    }
     return KJIT_OK;
 }
 

@@ -16,7 +16,8 @@ struct output {
     struct contents saved;
     // What the reference left over POISON, and over OTHER_POISON where that is needed.
     struct contents references[2];
-    bool needs_other_poison; // It may have bytes or shorts.
+    bool needs_other_poison;                              // It may have bytes or shorts.
+    enum { TYPE_UNSEEN, TYPE_SEEN, TYPE_DISPUTED } taken; // By the reference's kernels.
 };
 
 struct outputs {
@@ -32,9 +33,14 @@ struct outputs {
 kjit_status kjit_outputs_describe(struct arena *arena, kjit_device *device, const kjit_tune_desc *desc,
                                   struct outputs *out, struct digest *digest);
 
-// Before the reference runs. What its kernels' types show to be a union is then compared exactly.
-kjit_status kjit_outputs_find_unions(struct arena *arena, const kjit_tune_desc *desc, const kjit_image *image,
-                                     struct outputs *outputs);
+// Before a reference runs, since an earlier one may have failed. A struct is then compared exactly.
+kjit_status kjit_outputs_forget_types(struct arena *arena, const kjit_tune_desc *desc,
+                                      struct outputs *outputs);
+
+// One of the reference's kernels takes `address` as a pointer to `type`. A buffer that has an element there
+// is then compared by the members of that type, unless another kernel disagrees.
+kjit_status kjit_outputs_note_type(struct arena *arena, const kjit_tune_desc *desc, const void *address,
+                                   const struct layout *type, struct outputs *outputs);
 
 // Starts what a comparison will need.
 kjit_status kjit_outputs_prepare(struct outputs *outputs, const kjit_module_desc *settings);

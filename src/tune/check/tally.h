@@ -35,7 +35,6 @@ struct column {
     double absolute, relative, least;
     wide poison; // What an output holds where it is not written. Zero for other buffers.
     bool may_be_padding;
-    bool may_be_integer; // A union in a struct shows only its first member.
 };
 
 enum { FIRST_FAR_BAND = 9, BANDS = 48 };
@@ -119,15 +118,9 @@ EITHER_SIDE bool is_unwritten(const struct column *column, wide bits) {
     return column->poison && bits == column->poison;
 }
 
-// A small negative integer has the bits of a NaN, with a payload that no constant or arithmetic gives.
-EITHER_SIDE bool is_integer_nan(const struct column *column, wide bits) {
-    wide fraction = column->size == 8 ? (1ULL << 52) - 1 : (1ULL << 23) - 1;
-    return column->may_be_integer && (bits & fraction) != fraction && (bits & fraction) != (fraction + 1) / 2;
-}
-
 EITHER_SIDE bool is_plain_nan(const struct column *column, wide bits) {
     return column->format != FORMAT_EXACT && isnan(number_value(column->format, bits)) &&
-           !is_unwritten(column, bits) && !is_integer_nan(column, bits);
+           !is_unwritten(column, bits);
 }
 
 // `most` is the thread's own. A number within its tolerance leans and offends only as a 16-bit float.
@@ -144,17 +137,11 @@ EITHER_SIDE void tally_number(struct part_tally *tally, struct extremes *most, c
     if (error == 0) return;
 
     double magnitude = column->size == 2 ? fmax(fabs(wanted), column->least) : fabs(wanted);
-    // A small integer has the bits of a subnormal number. The last band is never taken for rounding.
-    bool is_integer =
-        column->may_be_integer && (got_bits | wanted_bits) >> (column->size == 8 ? 52 : 23) == 0;
-    bool is_far = error > column->absolute + (is_integer ? 0 : column->relative * magnitude);
+    bool is_far = error > column->absolute + column->relative * magnitude;
     unsigned size = high_bits(error);
     unsigned unit = high_bits(column->relative * (fabs(got) > magnitude ? fabs(got) : magnitude));
     int band = FIRST_FAR_BAND + ((int)(size - unit) >> 20);
-    int first = !is_far      ? 0
-                : is_integer ? BANDS - 1
-                             : FIRST_FAR_BAND,
-        last = is_far ? BANDS - 1 : FIRST_FAR_BAND - 1;
+    int first = is_far ? FIRST_FAR_BAND : 0, last = is_far ? BANDS - 1 : FIRST_FAR_BAND - 1;
     band = band < first ? first : band > last ? last : band;
     ADD_TO(tally->counts[band], 1U);
     RAISE_TO(tally->largest[band][LANE], size + 1);
