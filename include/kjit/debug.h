@@ -70,7 +70,7 @@ template <class T> kjit_arg within(T *pointer, size_t count, kjit_view &&view = 
 #define KJIT_WITHIN_(pointer, count) (kjit_detail::within(pointer, count))
 #else
 #define KJIT_WITHIN_(pointer, count) \
-    (kjit_arg_within_(&(kjit_view){0, 0, 0}, pointer, count, KJIT_TYPE_OF(pointer)))
+    (kjit_arg_within_(&(kjit_view){0, 0, 0}, pointer, count, KJIT_MARKED_TYPE_OF_(pointer, 1)))
 #endif
 
 #endif

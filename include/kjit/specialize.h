@@ -74,10 +74,10 @@ kjit_status start_variant(kjit_kernel *kernel, kjit_task **out, const kjit_confi
     (kjit_arg_constant(                                           \
         __builtin_choose_expr(KJIT_IS_MARKER_(KJIT_VALUE_(x)), x, \
                               (kjit_arg){(__typeof__(KJIT_VALUE_(x))[1]){(x)}, KJIT_CONSTANT_TYPE_(x)})))
-#define KJIT_CONSTANT_TYPE_(x)                                                 \
-    (__extension__({                                                           \
-        typedef __typeof__(KJIT_VALUE_(x)) kjit_constant_;                     \
-        KJIT_TYPE_OF_(*(kjit_constant_ *)0, !KJIT_IS_MARKER_(kjit_constant_)); \
+#define KJIT_CONSTANT_TYPE_(x)                                                              \
+    (__extension__({                                                                        \
+        typedef __typeof__(KJIT_VALUE_(x)) kjit_constant_;                                  \
+        KJIT_MARKED_TYPE_OF_(KJIT_SOME_(kjit_constant_), !KJIT_IS_MARKER_(kjit_constant_)); \
     }))
 #endif
 

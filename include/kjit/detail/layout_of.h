@@ -28,12 +28,29 @@
     0x5a9c4e2cd26cb6d3, 0x5a9c4e2cd26cb6d3, 0x5a9c4e2cd26cb6d3, 0x5a9c4e2cd26cb6d3
 #define KJIT_32_ KJIT_16_, KJIT_16_
 
+// KJIT_MODE_(KJIT_MEMBERS)(SAMPLE_) is KJIT_FULL_SAMPLE_ where KJIT_MEMBERS is 1, and else KJIT_SAFE_SAMPLE_.
+// It is looked up at each use, so that generated bindings can choose for themselves.
+#define KJIT_MODE_(members) KJIT_MODE_FOR_(members)
+#define KJIT_MODE_FOR_(members) KJIT_MODE_##members##_
+#define KJIT_MODE_1_(part) KJIT_FULL_##part
+#define KJIT_MODE_0_(part) KJIT_SAFE_##part
+#define KJIT_MODE_KJIT_MEMBERS_(part) KJIT_SAFE_##part
+
+#define KJIT_QUIET_ KJIT_MODE_(KJIT_MEMBERS)(QUIET_)
+#define KJIT_LOUD_ KJIT_MODE_(KJIT_MEMBERS)(LOUD_)
+
 #ifdef __clang__
-#define KJIT_QUIET_ _Pragma("clang diagnostic push") _Pragma("clang diagnostic ignored \"-Weverything\"") \
+#define KJIT_FULL_QUIET_ _Pragma("clang diagnostic push")    \
+    _Pragma("clang diagnostic ignored \"-Weverything\"")     \
     _Pragma("clang diagnostic ignored \"-Wint-conversion\"")
-#define KJIT_LOUD_ _Pragma("clang diagnostic pop")
+#define KJIT_FULL_LOUD_ _Pragma("clang diagnostic pop")
+#define KJIT_SAFE_QUIET_ KJIT_FULL_QUIET_
+#define KJIT_SAFE_LOUD_ KJIT_FULL_LOUD_
 #else
-#define KJIT_QUIET_ _Pragma("GCC diagnostic push")                     \
+// Before 12, gcc moves a pragma out of the argument of a nested macro, to where it may not stand.
+#define KJIT_SAFE_QUIET_
+#define KJIT_SAFE_LOUD_
+#define KJIT_FULL_QUIET_ _Pragma("GCC diagnostic push")                \
     _Pragma("GCC diagnostic ignored \"-Wmissing-braces\"")             \
     _Pragma("GCC diagnostic ignored \"-Wmissing-field-initializers\"") \
     _Pragma("GCC diagnostic ignored \"-Wint-conversion\"")             \
@@ -43,20 +60,8 @@
     _Pragma("GCC diagnostic ignored \"-Wdesignated-init\"")            \
     _Pragma("GCC diagnostic ignored \"-Wpadded\"")                     \
     _Pragma("GCC diagnostic ignored \"-Woverflow\"")
-#define KJIT_LOUD_ _Pragma("GCC diagnostic pop")
+#define KJIT_FULL_LOUD_ _Pragma("GCC diagnostic pop")
 #endif
-
-// One number shows an array of them, a complex number or a vector.
-#define KJIT_NUMBERS_NUMBER_ kjit_layout_of_numbers( \
-    KJIT_KNOWN_, (const void *)&(KJIT_IF_(kjit_numbers_, kjit_one_)){KJIT_FILL_}, kjit_bytes_)
-
-// KJIT_MODE_(KJIT_MEMBERS)(SAMPLE_) is KJIT_FULL_SAMPLE_ where KJIT_MEMBERS is 1, and else KJIT_SAFE_SAMPLE_.
-// It is looked up at each use, so that generated bindings can choose for themselves.
-#define KJIT_MODE_(members) KJIT_MODE_FOR_(members)
-#define KJIT_MODE_FOR_(members) KJIT_MODE_##members##_
-#define KJIT_MODE_1_(part) KJIT_FULL_##part
-#define KJIT_MODE_0_(part) KJIT_SAFE_##part
-#define KJIT_MODE_KJIT_MEMBERS_(part) KJIT_SAFE_##part
 
 // A mode's SAMPLE_ follows the declarations of kjit_one_, kjit_numbers_ and kjit_fills_, and declares
 // kjit_shown_. Where that is not 0, its SAMPLE_NUMBER_ is the number of the layout.
@@ -97,6 +102,13 @@ struct kjit_unshown_ { char unused; };
     kjit_number_; })
 
 #else
+// One number shows an array of them, a complex number or a vector. The cast leaves nothing to warn of.
+#define KJIT_NUMBERS_NUMBER_ ({                                                                     \
+    typedef KJIT_IF_(kjit_numbers_, kjit_one_) kjit_all_;                                           \
+    typedef __typeof__(__builtin_choose_expr(kjit_numbers_ && kjit_vector_,                         \
+                                             *(kjit_all_ *)0, (kjit_all_ *)0)[0]) kjit_first_;      \
+    kjit_layout_of_numbers(KJIT_KNOWN_, (void *)(size_t)&(kjit_first_){(kjit_first_)KJIT_FILL_},    \
+                           sizeof(kjit_first_)); })
 #define KJIT_SAFE_SAMPLE_ enum { kjit_shown_ = kjit_numbers_ };
 #define KJIT_SAFE_SAMPLE_NUMBER_ KJIT_NUMBERS_NUMBER_
 #endif
@@ -234,9 +246,9 @@ enum {
                       __builtin_types_compatible_p(__typeof__((void)0, *(kjit_one_ *)0), kjit_one_),        \
         kjit_sized_ = (wanted) && kjit_bytes_ > 0 && kjit_bytes_ <= KJIT_SAMPLE_BYTES_,                     \
         kjit_fills_ = kjit_sized_ && kjit_inner_ == 12,                                                     \
-        kjit_numbers_ = kjit_sized_ && (kjit_inner_ == 9 || kjit_inner_ < 0 || kjit_inner_ == 19 ||         \
-                                        (kjit_array_ && kjit_inner_ != 5 && kjit_inner_ <= 8 &&             \
-                                         kjit_bytes_ <= 8))                                                 \
+        kjit_vector_ = kjit_inner_ < 0 || kjit_inner_ == 19,                                                \
+        kjit_numbers_ = kjit_sized_ && (kjit_inner_ == 9 || kjit_vector_ ||                                 \
+                        (kjit_array_ && kjit_inner_ != 5 && kjit_inner_ <= 8 && kjit_bytes_ <= 8))          \
     };                                                                                                      \
     typedef KJIT_REFERENT_(__builtin_choose_expr(kjit_leads_, *(kjit_one_ *)0, (void *)0)) kjit_target_;    \
     enum { kjit_to_ = KJIT_TARGET_ };                                                                       \

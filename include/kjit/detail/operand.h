@@ -92,6 +92,9 @@ template <class T> kjit_operand operand_of(const T &value) {
 #define KJIT_OPERAND_(x) (kjit_detail::operand_of(x))
 #define KJIT_ARRAY_OF_(count, ...) (kjit_detail::operands<count>{{__VA_ARGS__}}.data())
 #define KJIT_LITERAL_(type, ...) (type{__VA_ARGS__})
+#if __GNUC__ < 12 && !defined(__clang__) // It cannot have a pragma in the argument of a nested macro.
+#define KJIT_ADDRESS_(type, ...) (kjit_detail::address_of(__extension__ type{__VA_ARGS__}))
+#else
 // clang-format off
 #define KJIT_ADDRESS_(type, ...) (kjit_detail::address_of(__extension__({    \
     _Pragma("GCC diagnostic push")                                          \
@@ -101,6 +104,7 @@ template <class T> kjit_operand operand_of(const T &value) {
     kjit_made_;                                                             \
 })))
 // clang-format on
+#endif
 #else
 #define KJIT_ARRAY_OF_(count, ...) ((const kjit_operand[]){__VA_ARGS__})
 #define KJIT_LITERAL_(type, ...) ((type){__VA_ARGS__})
@@ -131,7 +135,8 @@ static inline kjit_operand kjit_operand_at_(const void *value, struct kjit_descr
             kjit_is_operand_ = __builtin_types_compatible_p(kjit_given_, kjit_operand),      \
         };                                                                                   \
         (struct kjit_described_){                                                            \
-            KJIT_TYPE_OF_(*(kjit_given_ *)0, !(kjit_is_arg_ | kjit_is_operand_)),            \
+            KJIT_MARKED_TYPE_OF_(KJIT_SOME_(kjit_given_),                                    \
+                                 !(kjit_is_arg_ | kjit_is_operand_)),                        \
             _Generic(*(kjit_given_ *)0,                                                      \
                      KJIT_NAME_OF_(kjit_complex, "kjit_complex"),                            \
                      KJIT_NAME_OF_(float _Complex, "kjit_c_complex<float>"),                 \

@@ -15,6 +15,11 @@
 #define KJIT_IS_POINTER_(v) (__builtin_classify_type(v) == 5)
 #define KJIT_AS_POINTER_(v) __builtin_choose_expr(KJIT_IS_POINTER_(v), v, (void *)0)
 
+// Some value of a type. __typeof__ evaluates a pointer to what has a variable length, so none is read.
+#define KJIT_SOME_(type)                                                                             \
+    __builtin_choose_expr(KJIT_IS_POINTER_(*(type *)0), (__typeof__(KJIT_AS_POINTER_(*(type *)0)))0, \
+                          *(type *)0)
+
 // The subject is what a pointer points to, or else the value itself. It is kjit_data_ as it was declared, and
 // kjit_e_ as a value. An array is a subject whose type decays, and a function one that decays to the pointer.
 // __float128 counts as a struct: kind and size could not tell it from long double.
@@ -74,5 +79,12 @@
     __attribute__((unused)) const int kjit_later_ = 0;                                               \
     kjit_type_; }))
 // clang-format on
+
+// For a marker, which is itself the argument of a macro. Before 12, gcc cannot have a pragma there.
+#if __GNUC__ < 12 && !defined(__clang__)
+#define KJIT_MARKED_TYPE_OF_(x, ...) KJIT_SIZED_TYPE_OF_(x)
+#else
+#define KJIT_MARKED_TYPE_OF_ KJIT_TYPE_OF_
+#endif
 
 #endif
