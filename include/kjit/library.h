@@ -11,6 +11,7 @@
 
 /// Gives the device's `size` bytes for `key`, which are zero the first time. They go when the device is reset
 /// or closed, after all that was made since. `release`, which may be NULL, is then called with them.
+/// A later call with that key may not ask for more.
 KJIT_API kjit_status kjit_device_state(kjit_device *device, const void *key, size_t size,
                                        void (*release)(void *state), void **out);
 

@@ -20,6 +20,7 @@ struct library_state {
     struct library_state *next;
     kjit_device *device;
     const void *key;
+    size_t size;
     void (*release)(void *state);
     alignas(max_align_t) char bytes[];
 };
@@ -57,13 +58,17 @@ kjit_status kjit_device_state(kjit_device *device, const void *key, size_t size,
     struct library_state *state = device->states, *made = NULL;
     while (state && state->key != key) state = state->next;
     if (!state && (made = calloc(1, sizeof *made + size))) {
-        *made =
-            (struct library_state){.next = device->states, .device = device, .key = key, .release = release};
+        *made = (struct library_state){
+            .next = device->states, .device = device, .key = key, .size = size, .release = release};
         state = device->states = made;
     }
     pthread_mutex_unlock(&device->lock);
     if (!state) return FAIL_NO_MEMORY();
     if (made) kjit_device_own(device, &made->resource, release_state);
+    if (size > state->size)
+        return FAIL(KJIT_ERROR_ARGUMENT,
+                    "the state for this key has %zu bytes, and cannot grow to %zu; use another key",
+                    state->size, size);
     kjit_variable_write(out, state->bytes);
     return KJIT_OK;
 }

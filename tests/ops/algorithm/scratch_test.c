@@ -18,6 +18,9 @@ DEVICE_TEST(state_and_scratch_are_kept_by_key) {
     *(int **)state = &releases;
     OK(kjit_device_state(gpu, &key, sizeof(int *), count_release, &again));
     ck_assert_ptr_eq(state, again);
+    FAILS(kjit_device_state(gpu, &key, 9, count_release, &again), KJIT_ERROR_ARGUMENT,
+          "has 8 bytes, and cannot grow to 9");
+    ck_assert_ptr_null(again);
 
     kjit_scratch first, second;
     OK(kjit_scratch_take(gpu, NULL, &key, 100, &first));
