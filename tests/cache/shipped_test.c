@@ -248,14 +248,17 @@ TEST(an_entry_whose_data_was_patched_is_built_again_if_it_can_be) {
         {{.cache_path = "shipped"}, KJIT_ORIGIN_CACHED},
         {{.cache_dir = "own"}, KJIT_ORIGIN_BUILT},
     };
+    test_capture_log();
     for (size_t i = 0; i < COUNT_OF(loads); i++) {
         kjit_image *image;
         kjit_module_desc desc = loads[i].desc;
+        size_t logged = strlen(test_log());
         desc.path = "old.cu";
         desc.arch = "compute_80";
         OK(kjit_image_build(&desc, &image));
         ck_assert_int_eq(image->info.origin, loads[i].origin);
         CONTAINS(image->ptx.data, i < 2 ? "././old.cu\"" : "\"/old.cu\"");
+        ck_assert_int_eq(strstr(test_log() + logged, "may have changed a string") != NULL, i < 2);
         kjit_image_free(image);
     }
 }

@@ -249,6 +249,12 @@ static kjit_status run(struct obtain_job *job) {
                  info->arch, query->path ? query->path : "the cache", info->compiler,
                  *info->compiler_reason ? ": " : "", info->compiler_reason);
     }
+    if (query->image->was_patched)
+        kjit_log(
+            job->request->log, KJIT_LOG_WARNING,
+            "%s comes from a cache that kjit 0.2.0 filled, which may have changed a string that starts with "
+            "the build's folder; fill that cache again",
+            info->name);
     return KJIT_OK;
 }
 
