@@ -82,12 +82,12 @@ static void *mark_running_work(const kjit_stream *stream) {
 
 void kjit_device_drain(kjit_device *device) {
     const struct backend *backend = device->backend;
-    void *events[64];
-    size_t count = 0;
     (void)backend->stream_wait(device->self, NULL);
-    if (!device->borrowed_streams) return;
+    size_t count = 0, most = (size_t)device->borrowed_streams;
+    void **events = most ? malloc(most * sizeof *events) : NULL;
+    if (!events) return;
     pthread_mutex_lock(&device->lock);
-    for (const struct resource *it = device->resources; it && count < COUNT_OF(events); it = it->older)
+    for (const struct resource *it = device->resources; it && count < most; it = it->older)
         if (it->release == release_stream && ((const kjit_stream *)it)->borrowed &&
             (events[count] = mark_running_work((const kjit_stream *)it)))
             count++;
@@ -96,6 +96,7 @@ void kjit_device_drain(kjit_device *device) {
         (void)backend->event_wait(device->self, events[count]);
         backend->event_destroy(device->self, events[count]);
     }
+    free(events);
 }
 
 kjit_status kjit_device_order_borrowed(kjit_device *device, bool come_first) {

@@ -113,6 +113,35 @@ TEST_EACH(a_wait_covers_all_work_whether_or_not_a_free_waits, waits) {
     fake_close(gpu);
 }
 
+static int event_waits;
+
+static int is_not_ready(void *stream) {
+    (void)stream;
+    return CU_NOT_READY;
+}
+
+static int count_wait(void *event) {
+    (void)event;
+    event_waits++;
+    return CU_SUCCESS;
+}
+
+// The default stream stands for those that kjit made, which take turns with it.
+TEST(every_stream_that_kjit_knows_is_waited_for_by_a_call_that_promises_to) {
+    enum { BORROWED = 100 };
+    fake_install();
+    kjit_driver.cuStreamQuery = is_not_ready;
+    kjit_driver.cuEventSynchronize = count_wait;
+    kjit_device *gpu = fake_open(0);
+    kjit_stream *stream;
+    static char natives[BORROWED];
+    for (int i = 0; i < BORROWED; i++) OK(kjit_stream_borrow(gpu, &natives[i], &stream));
+    event_waits = 0;
+    OK(kjit_synchronize(gpu));
+    ck_assert_int_eq(event_waits, 1 + BORROWED);
+    fake_close(gpu);
+}
+
 static void *seeded_in;
 
 static int create_generator(void **generator, int kind) {
