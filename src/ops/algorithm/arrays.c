@@ -3,7 +3,8 @@
 //
 // An input that the texts use only as x[i] spans the call's count. One in KJIT_ARRAY spans what that says.
 // Any other may be read anywhere in its allocation. So may the first, where the plan is in doubt, but that
-// refuses nothing: the call takes a safe way.
+// refuses nothing: the call takes a safe way. So it does for a pointer that is both the start of one
+// allocation and the end of another, unless the texts show that it is indexed backwards.
 #include "base/types/types.h"
 #include "ops/algorithm/call.h"
 
@@ -79,6 +80,14 @@ struct input {
     bool only_at_i;
 };
 
+// The start of the allocation that ends at `address`, or else `address`. Only other libraries' can touch.
+static uintptr_t start_of_neighbour(const struct call *call, uintptr_t address) {
+    kjit_extent before = {0};
+    (void)kjit_memory_find(call->device, call->stream, (void *)(address - 1), 1, "", &before);
+    return before.start && (uintptr_t)before.start + before.size == address ? (uintptr_t)before.start
+                                                                            : address;
+}
+
 static kjit_status find_input(const struct call *call, size_t index, struct input *out) {
     const kjit_operand *operand = call->operands[index];
     struct use use = call->plan->uses[index];
@@ -112,16 +121,22 @@ static kjit_status find_input(const struct call *call, size_t index, struct inpu
     }
     out->reach = out->only_at_i ? *array : whole;
     out->hidden = call->plan->is_in_doubt ? whole : out->reach;
+    bool may_be_an_end = !operand->has_count && !use.at_every_i && array->region.start &&
+                         array->start == whole.start && (!out->only_at_i || call->plan->is_in_doubt);
+    if (may_be_an_end) out->hidden.start = start_of_neighbour(call, array->start);
+    if (may_be_an_end && use.goes_back) out->reach = out->hidden;
     return KJIT_OK;
 }
 
 kjit_status kjit_inputs_check(const struct call *call, const struct array *out, enum overlap allowed,
-                              bool *overlaps) {
+                              struct overlaps *found) {
     for (size_t i = 0; i < call->operand_count; i++) {
         struct input input;
         TRY(find_input(call, i, &input));
-        *overlaps |= overlap(&input.hidden, out);
-        if (!overlap(&input.reach, out)) continue;
+        bool may_meet = overlap(&input.hidden, out), is_shown = overlap(&input.reach, out);
+        found->any |= may_meet;
+        found->unseen |= may_meet && (call->plan->is_in_doubt || !is_shown);
+        if (!is_shown) continue;
         if (allowed == OVERLAP_ANY ||
             (allowed == OVERLAP_IN_PLACE && input.only_at_i && coincide(&input.elements, out)))
             continue;

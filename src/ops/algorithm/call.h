@@ -41,6 +41,8 @@ struct use {
     bool at_every_i; // As x[i], under no condition.
     bool is_bare;    // With no subscript, or beside a cast to a reference, so it may lose its const.
     bool is_shared;  // As x[i] and at another index, and read. A write would race, so it is const.
+    bool has_cast;   // Its text casts something to a pointer or a reference.
+    bool goes_back;  // As in x[-1 - i] or x - 1, so it may be the end of an array.
 };
 
 struct plan {
@@ -157,9 +159,14 @@ enum overlap {
     OVERLAP_ANY,      // It is written after all has been read.
 };
 
-// Checks the operands that are pointers, and their overlap with `out`. Sets `*overlaps` if there may be any.
+// Whether an output may overlap an input, and whether it may where the texts do not show.
+struct overlaps {
+    bool any, unseen;
+};
+
+// Checks the operands that are pointers, and their overlap with `out`, which it adds to `*found`.
 kjit_status kjit_inputs_check(const struct call *call, const struct array *out, enum overlap allowed,
-                              bool *overlaps);
+                              struct overlaps *found);
 
 // For a statement's operands. `*are_apart` says that no memory can be reached through two of them. Each of
 // `*clashing` may share elements with another at different i, and so is safe only if neither is written.

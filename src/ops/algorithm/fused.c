@@ -118,7 +118,7 @@ static kjit_status close_result(const struct call *call, struct result *result, 
 // results are then copied.
 struct target {
     struct array array;
-    bool overlaps; // An input.
+    struct overlaps overlaps;
     kjit_scratch scratch;
     char *address;
 };
@@ -132,7 +132,7 @@ static kjit_status copy_target(const struct call *call, const struct target *tar
 static kjit_status open_target(const struct call *call, enum overlap allowed, struct target *target) {
     target->address = (char *)target->array.start;
     TRY(kjit_inputs_check(call, &target->array, allowed, &target->overlaps));
-    if (!target->overlaps || !call->plan->is_in_doubt) return KJIT_OK;
+    if (!target->overlaps.unseen) return KJIT_OK;
     TRY(kjit_scratch_take(call->device, call->stream, NULL, target->array.end - target->array.start,
                           &target->scratch));
     target->address = target->scratch.address;
@@ -174,6 +174,22 @@ static kjit_status check_only_read(struct call *call, uint64_t clashing) {
     return status;
 }
 
+// An operand that is shared among the indexes is declared const, which a cast would undo.
+static kjit_status check_casts(const struct call *call) {
+    for (size_t i = 0; i < call->operand_count; i++) {
+        const kjit_operand *operand = call->operands[i];
+        struct use use = call->plan->uses[i];
+        if (use.is_shared && use.is_bare && use.has_cast && kjit_operand_is_array(operand) &&
+            !(operand->arg.type.flags & KJIT_TYPE_CONST))
+            return REFUSE(
+                call,
+                "a cast could write to %s, and one i could read what another writes; write to another "
+                "array or, if it is only read, pass it as a pointer to const",
+                call->plan->names[i]);
+    }
+    return KJIT_OK;
+}
+
 kjit_status kjit_for_each_args(kjit_device *device, kjit_stream *stream, size_t count, const char *statement,
                                const kjit_operand *operands, size_t operand_count) {
     static const struct form form = {
@@ -190,6 +206,7 @@ kjit_status kjit_for_each_args(kjit_device *device, kjit_stream *stream, size_t 
     TRY(kjit_call_begin(&call, operands, operand_count));
     TRY(set_text(&call, TEXT_STATEMENT, statement));
     TRY(kjit_call_plan(&call));
+    TRY(check_casts(&call));
     TRY(kjit_operands_compare(&call, &are_apart, &clashing));
     if (clashing) TRY(check_only_read(&call, clashing));
     // Until the GPU is full, more threads are better than more work for each.
@@ -202,17 +219,17 @@ kjit_status kjit_for_each_args(kjit_device *device, kjit_stream *stream, size_t 
 static kjit_status reduce(struct call *call, const kjit_operand *out, const char *role, size_t node_size) {
     enum { MOST_ALONE = 4096, TILES_EACH = 16, MOST_WAVES = 16 };
     struct result result = {0};
-    bool is_in_place = false;
+    struct overlaps overlaps = {0};
     TRY(kjit_output_find(call, out, 1, role, true, &result.array));
     TRY(kjit_call_plan(call));
-    TRY(kjit_inputs_check(call, &result.array, OVERLAP_ANY, &is_in_place));
+    TRY(kjit_inputs_check(call, &result.array, OVERLAP_ANY, &overlaps));
     size_t tiles = kjit_divide_up(call->count, (size_t)BLOCK_THREADS * (size_t)call->constants[0]);
     // One block is quickest for little, and one wave of blocks until each has much to do.
     size_t most = kjit_clamp(tiles / TILES_EACH, wave(call), MOST_WAVES * wave(call));
     size_t blocks = call->count <= MOST_ALONE ? 1 : kjit_clamp(tiles, 1, most);
     TRY(open_result(call, &result));
     kjit_arg own[MOST_OWN_PARAMETERS] = {{&result.on_device, out->arg.type}, NUMBER(call->count)};
-    return close_result(call, &result, launch_with_tree(call, blocks, node_size, is_in_place, own, 2));
+    return close_result(call, &result, launch_with_tree(call, blocks, node_size, overlaps.any, own, 2));
 }
 
 kjit_status kjit_reduce_args(kjit_device *device, kjit_stream *stream, size_t count,
@@ -295,7 +312,7 @@ static kjit_status scan(struct call *call, bool is_inclusive, const kjit_operand
     kjit_arg own[MOST_OWN_PARAMETERS] = {AS_OUTPUT(call, target.address), NUMBER(call->count)};
     size_t blocks = kjit_divide_up(call->count, BLOCK_THREADS * items * rounds);
     return close_target(call, &target,
-                        launch_with_tree(call, blocks, result_size(call), target.overlaps, own, 2));
+                        launch_with_tree(call, blocks, result_size(call), target.overlaps.any, own, 2));
 }
 
 kjit_status kjit_scan_args(kjit_device *device, kjit_stream *stream, size_t count, const kjit_operand *out,
@@ -327,7 +344,7 @@ kjit_status kjit_select_args(kjit_device *device, kjit_stream *stream, size_t co
     struct call call = {"kjit_select", device, stream, count, .form = &form};
     struct target target = {0};
     struct result result = {0};
-    bool is_in_place = false;
+    struct overlaps overlaps = {0};
     kjit_operand counter = size_operand(&kept);
     TRY(kjit_call_begin(&call, operands, operand_count));
     TRY(set_output(&call, out, "the output"));
@@ -343,7 +360,7 @@ kjit_status kjit_select_args(kjit_device *device, kjit_stream *stream, size_t co
     call.constants[1] = (int)rounds;
     TRY(kjit_call_plan(&call));
     if (result.array.region.is_reachable)
-        TRY(kjit_inputs_check(&call, &result.array, OVERLAP_ANY, &is_in_place));
+        TRY(kjit_inputs_check(&call, &result.array, OVERLAP_ANY, &overlaps));
     TRY(open_target(&call, OVERLAP_IN_PLACE, &target));
     kjit_status status = open_result(&call, &result);
     // What lies after the values that are kept must stay.
@@ -353,7 +370,8 @@ kjit_status kjit_select_args(kjit_device *device, kjit_stream *stream, size_t co
                                          ADDRESS(result.on_device)};
     size_t blocks = kjit_divide_up(count, BLOCK_THREADS * items * rounds);
     if (status == KJIT_OK)
-        status = launch_with_tree(&call, blocks, sizeof(uint64_t), is_in_place || target.overlaps, own, 4);
+        status =
+            launch_with_tree(&call, blocks, sizeof(uint64_t), overlaps.any || target.overlaps.any, own, 4);
     if (status == KJIT_OK && !count) status = kjit_zero_async(device, result.on_device, sizeof *kept, stream);
     return close_result(&call, &result, close_target(&call, &target, status));
 }

@@ -108,6 +108,12 @@ static bool is_at_i(struct lexer after) {
            kjit_token_is(kjit_token_skip_lines(&after), "]");
 }
 
+static bool goes_back(struct lexer after) {
+    struct token token = kjit_token_skip_lines(&after);
+    if (kjit_token_is(token, "[")) token = kjit_token_skip_lines(&after);
+    return kjit_token_is(token, "-") && !kjit_token_among(kjit_token_next(&after), "> -");
+}
+
 // Whether a & after this token is surely a binary operator, or the second half of &&.
 static bool ends_value(struct token token) {
     return token.kind == TOKEN_NUMBER || kjit_token_among(token, "] &");
@@ -153,7 +159,9 @@ static void find_use(const char *text, const char *name, bool is_unconditional, 
             *use = (struct use){.is_bare = true};
             return;
         }
-        use->is_bare |= kjit_token_is(last, "&") && kjit_token_is(token, ")");
+        bool ends_cast = kjit_token_among(last, "& *") && kjit_token_among(token, ") >");
+        use->has_cast |= ends_cast;
+        use->is_bare |= ends_cast && kjit_token_is(last, "&");
         if (!kjit_token_is(token, name) || kjit_token_is(last, ".")) continue;
         struct lexer after = lexer;
         bool takes_address = kjit_token_is(last, "&") && !ends_value(before);
@@ -161,6 +169,7 @@ static void find_use(const char *text, const char *name, bool is_unconditional, 
         bool is_own = is_element && is_at_i(lexer);
         use->only_at_i &= is_own;
         use->is_bare |= !is_element;
+        use->goes_back |= goes_back(lexer);
         // After -> or ::, it is another.
         if (kjit_token_among(last, "> :") && kjit_token_among(before, "- :")) continue;
         use->at_every_i |= is_own && is_unconditional && flow.is_sure;

@@ -1,5 +1,6 @@
 // How the algorithms are called: names, mistakes, overlaps, streams, graphs and the cache.
 #define KJIT_MEMBERS 1
+#include "device/device.h"
 #include "ops/algorithm/fixture.h"
 
 #include <unistd.h>
@@ -123,9 +124,69 @@ DEVICE_TEST(a_statement_cannot_write_what_another_index_reads) {
           "x and y overlap");
     FAILS(kjit_for_each(gpu, NULL, 40, "int t = x[i] ? 1 : 2; few[i] = t;", x, few), KJIT_ERROR_ARGUMENT,
           "few runs past the end");
+    const char *const casts[] = {"(int &)x[i] = x[i + 1]", "const_cast<int &>(x[i]) = x[i + 1]",
+                                 "((int *)x)[i] = x[i] + x[i + 1]"};
+    for (size_t i = 0; i < COUNT_OF(casts); i++)
+        FAILS(kjit_for_each(gpu, NULL, 40, casts[i], x), KJIT_ERROR_ARGUMENT, "a cast could write to x");
+    FAILS(kjit_for_each(gpu, NULL, 40, "const_cast<int &>(y[i]) = x[i]", x, KJIT_NAMED(y, x + 1)),
+          KJIT_ERROR_ARGUMENT, "x and y overlap");
+    OK(kjit_for_each(gpu, NULL, 2, "few[i] = (const float &)x[i] < x[i + 1]", KJIT_NAMED(x, (const int *)x),
+                     few));
     OK(kjit_for_each(gpu, NULL, 50, "x[i] = 1; x[i + half] += 2; i < 4 and (few[i] = 3);", x, half, few));
     OK(kjit_synchronize(gpu));
     ck_assert(x[49] == 1 && x[99] == 2 && few[3] == 3);
+}
+
+// Another library's allocations may touch, which kjit's own never do. Here one block passes for two.
+static struct neighbours {
+    struct backend backend;
+    const struct backend *real;
+    char *start;
+    size_t half;
+} neighbours;
+
+static kjit_status locate_half(void *self, const void *address, size_t size, struct location *out) {
+    TRY(neighbours.real->locate(self, address, size, out));
+    if (out->start != neighbours.start) return KJIT_OK;
+    out->start += ((const char *)address - out->start) / neighbours.half * neighbours.half;
+    out->size = neighbours.half;
+    return KJIT_OK;
+}
+
+EMULATOR_TEST(the_end_of_an_array_may_be_the_start_of_another) {
+    kjit_device *gpu = test_device();
+    size_t n = 10300; // Two tiles.
+    int *given = random_ints(n), *got = shared_memory(n * sizeof *got), sum = 0;
+    neighbours = (struct neighbours){*gpu->backend, gpu->backend, .half = n * sizeof *got};
+    OK(gpu->backend->alloc(gpu->self, MEMORY_DEVICE, 2 * neighbours.half, NULL, (void **)&neighbours.start));
+    neighbours.backend.locate = locate_half;
+    gpu->backend = &neighbours.backend;
+    int *x = (int *)neighbours.start, *end = x + n;
+
+    OK(kjit_copy(gpu, x, given, n));
+    OK(kjit_scan(gpu, NULL, n, x, KJIT_SUM, "end[i - 2 * i - 1]", end));
+    OK(kjit_copy(gpu, got, x, n));
+    for (size_t i = 0; i < n; i++) HOLDS(got[i] == (sum += given[n - 1 - i]), n, i);
+    FAILS(kjit_scan(gpu, NULL, n, x, KJIT_SUM, "*(end - 1 - i)", end), KJIT_ERROR_ARGUMENT,
+          "may overlap end");
+    FAILS(kjit_for_each(gpu, NULL, n, "x[i] = end[-1 - i]", x, end), KJIT_ERROR_ARGUMENT,
+          "x and end overlap");
+
+    // The next allocation can still be read at any index.
+    OK(kjit_copy(gpu, end, given, n));
+    OK(kjit_for_each(gpu, NULL, n, "x[i] = next[n - 1 - i]", x, KJIT_NAMED(next, end), n));
+    OK(kjit_copy(gpu, got, x, n));
+    for (size_t i = 0; i < n; i++) HOLDS(got[i] == given[n - 1 - i], n, i);
+    gpu->backend = neighbours.real;
+    OK(gpu->backend->free(gpu->self, MEMORY_DEVICE, neighbours.start, NULL));
+}
+
+// Only clang's sanitizer sees the read.
+TEST(no_null_pointer_is_read_to_describe_rows_of_any_length) {
+    int length = 2;
+    float(*rows)[length] = NULL;
+    ck_assert_uint_eq(KJIT_OPERAND(rows).arg.type.pointee_size, 8);
+    ck_assert_uint_eq(KJIT_NAMED(r, KJIT_CONSTANT(rows)).arg.type.pointee_size, 8);
 }
 
 DEVICE_TEST(reads_that_the_texts_hide_are_safe_in_place) {
