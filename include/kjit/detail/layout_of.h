@@ -73,8 +73,7 @@
 // empty. It cannot set an atomic. A struct has none if __builtin_bit_cast can make it as a constant, which
 // also rules out pointers and unions.
 #if __clang_major__ >= 9
-#define KJIT_IS_SAFE_(T) __builtin_constant_p( \
-    (struct { int k; T it; }){1, __builtin_bit_cast(T, (struct { char each[sizeof(T)]; }){})}.k)
+#define KJIT_IS_SAFE_(T) __builtin_constant_p((__builtin_bit_cast(T, (char[sizeof(T)]){}), 1))
 #else
 #define KJIT_IS_SAFE_(T) 0
 #endif
