@@ -6,8 +6,9 @@
 
 /// As an argument of a launch: `pointer`, of which the kernel may reach only the next `count` elements. That
 /// is for a view, or a piece of a pool that kjit knows only as a whole. It is enforced where bounds are
-/// checked and on the emulator, and otherwise costs nothing. A `void *` counts bytes. It is a kjit_arg, for
-/// use within the launch.
+/// checked and on the emulator, and otherwise costs nothing. A `void *` counts bytes. Numbers also pass for a
+/// vector of them, such as `float4`, where their count and alignment fit. It is a kjit_arg, for use within
+/// the launch.
 #define KJIT_WITHIN(pointer, count) KJIT_WITHIN_((pointer), (count))
 
 /// A pointer, and the bytes that a kernel may reach through it. It need not lie among them.
@@ -15,6 +16,8 @@ typedef struct kjit_view {
     const void *pointer;
     const void *start;
     size_t bytes;
+    /// The caller knows that the device can reach it, as from an array library, so the driver is not asked.
+    bool is_reachable;
 } kjit_view;
 
 /// Among the bits of a pointer argument's `pointee_kind`, says that its value is a kjit_view.
@@ -70,7 +73,7 @@ template <class T> kjit_arg within(T *pointer, size_t count, kjit_view &&view = 
 #define KJIT_WITHIN_(pointer, count) (kjit_detail::within(pointer, count))
 #else
 #define KJIT_WITHIN_(pointer, count) \
-    (kjit_arg_within_(&(kjit_view){0, 0, 0}, pointer, count, KJIT_MARKED_TYPE_OF_(pointer, 1)))
+    (kjit_arg_within_(&(kjit_view){0, 0, 0, 0}, pointer, count, KJIT_MARKED_TYPE_OF_(pointer, 1)))
 #endif
 
 #endif

@@ -102,6 +102,9 @@ typedef struct kjit_kernel_info {
     uint32_t registers;                 ///< For one thread. This and the next two are 0 with no cubin.
     uint32_t shared_bytes;              ///< Static shared memory, for one block.
     uint32_t local_bytes;               ///< For one thread.
+    /// As the kernel's definition spells them. One is "" where it has none, or where macros or overloads
+    /// leave it in doubt.
+    const char *const *param_names;
 } kjit_kernel_info;
 
 /// A `__device__` or `__constant__` variable.

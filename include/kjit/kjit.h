@@ -21,6 +21,7 @@
 #include <kjit/graph.h>
 #include <kjit/image.h>
 #include <kjit/launch.h>
+#include <kjit/layout.h>
 #include <kjit/library.h>
 #include <kjit/matrix.h>
 #include <kjit/memory.h>

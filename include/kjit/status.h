@@ -1,7 +1,8 @@
-/// Errors, the log and the version.
+/// Errors, the log, the version, and what else holds for the whole process.
 #ifndef KJIT_STATUS_H
 #define KJIT_STATUS_H
 
+#include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
 
@@ -66,6 +67,18 @@ typedef enum kjit_log_level {
 
 /// Takes one message, with no final newline, on the thread that logged it. It must not call kjit.
 typedef void (*kjit_log_callback)(kjit_log_level level, const char *message, void *user);
+
+/// Names one more place to look for a toolkit, after the usual ones, such as a program's own copy. It takes
+/// the place of the variable KJIT_CUDA_FALLBACK. NULL undoes that.
+KJIT_API kjit_status kjit_set_cuda_fallback(const char *folder);
+
+/// Says whether the calling thread's call is to stop. It must not call kjit.
+typedef bool (*kjit_interrupt_callback)(void);
+
+/// Has `callback` asked, every few milliseconds, by each thread that waits for a compile or runs the
+/// emulator. That is for an interpreter's Ctrl-C. Once it says so, the call fails with KJIT_ERROR_CANCELLED,
+/// and so does a task that it waits for. kjit's own threads ask too. NULL ends that.
+KJIT_API void kjit_set_interrupt_callback(kjit_interrupt_callback callback);
 
 /// Sends the whole process's log to `callback`, one call at a time. NULL sends it to stderr again.
 KJIT_API void kjit_set_log_callback(kjit_log_callback callback, void *user);

@@ -22,6 +22,8 @@ typedef enum kjit_kind {
     KJIT_KIND_TEXTURE = 11, ///< This and the next two are pointees: the argument is such a handle.
     KJIT_KIND_SURFACE = 12,
     KJIT_KIND_TENSOR_MAP = 13,
+    KJIT_KIND_FP8_E4M3 = 14, ///< `__nv_fp8_e4m3`.
+    KJIT_KIND_FP8_E5M2 = 15, ///< `__nv_fp8_e5m2`.
 } kjit_kind;
 
 /// The handles of <kjit/texture.h>. They point to nothing: the member is there so that KJIT_TYPE_OF takes
@@ -42,6 +44,9 @@ enum {
     KJIT_TYPE_REFERENCE = 4, ///< The pointer is a reference, so it is never null.
     KJIT_TYPE_FUNCTION = 8,  ///< The pointee is a function.
     KJIT_TYPE_NULL = 16,     ///< The integer may be C++'s NULL, and passes for a pointer if it is 0.
+    /// The same bit, for a pointer from a language that has all the device's types. Its pointee stands in for
+    /// no other, as a `uint16_t` does for a `__half`.
+    KJIT_TYPE_EXACT = 16,
     /// These bits number the members of the value or the pointee, within this process. With none set, only
     /// its size is checked.
     KJIT_TYPE_LAYOUT = 0xffe0,

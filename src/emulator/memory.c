@@ -69,6 +69,7 @@ static size_t *account(const struct region *region) {
 }
 
 static size_t charge(const struct region *region) {
+    if (region->kind == REGION_BORROWED) return 0;
     return region->size + (region->kind == REGION_HEAP ? HEAP_OVERHEAD : 0);
 }
 
@@ -101,8 +102,9 @@ static void make_unwritten(struct region *region, size_t offset, size_t size) {
 }
 
 static bool make_storage(struct region *region) {
-    region->data = is_mapped(region) ? map_zeros(mapped_size(region)) : calloc(region->size + 1, 1);
     region->marks = is_mapped(region) ? map_zeros(mapped_size(region)) : calloc(region->size + 1, 1);
+    if (region->kind == REGION_BORROWED) return region->marks;
+    region->data = is_mapped(region) ? map_zeros(mapped_size(region)) : calloc(region->size + 1, 1);
     if (!region->data || !region->marks) return false;
     if (region->kind == REGION_GLOBAL || region->kind == REGION_CONSTANT || region->kind == REGION_OBJECT)
         return true;
@@ -117,6 +119,7 @@ static bool make_storage(struct region *region) {
 }
 
 static void free_storage(struct region *region) {
+    if (region->kind == REGION_BORROWED) region->data = NULL;
     if (region->data && is_mapped(region)) munmap(region->data, mapped_size(region));
     if (region->marks && is_mapped(region)) munmap(region->marks, mapped_size(region));
     if (!is_mapped(region)) free(region->data), free(region->marks);
@@ -153,7 +156,7 @@ static size_t limit_of(const struct region *region) {
 
 static kjit_status add(struct region *region) {
     size_t room = limit_of(region) - *account(region);
-    if (region->size > room || charge(region) > room)
+    if (region->kind != REGION_BORROWED && (region->size > room || charge(region) > room))
         return FAIL(KJIT_ERROR_OUT_OF_MEMORY, "the emulator has %zu bytes of %s memory free, not %" PRIu64,
                     room, region->kind == REGION_PINNED ? "pinned" : "device", region->size);
     // With half of the addresses free, the search for some always ends.
@@ -161,6 +164,7 @@ static kjit_status add(struct region *region) {
         return FAIL(KJIT_ERROR_OUT_OF_MEMORY, "the emulator holds at most %zu allocations", space.count);
     if (!make_storage(region) || !make_room()) return FAIL_NO_MEMORY();
     region->address = region->kind == REGION_PINNED ? (uintptr_t)region->data : unused_address(region->size);
+    if (region->kind == REGION_BORROWED) region->address += (uintptr_t)region->data % KEPT_ALIGNMENT;
     size_t at = position(region->address);
     memmove(space.regions + at + 1, space.regions + at, (space.count++ - at) * sizeof *space.regions);
     space.regions[at] = region;
@@ -168,13 +172,10 @@ static kjit_status add(struct region *region) {
     return KJIT_OK;
 }
 
-kjit_status kjit_emu_allocate(const void *owner, enum region_kind kind, size_t size, struct bytes name,
-                              uint64_t *address) {
+static kjit_status create(const struct region *like, struct bytes name, uint64_t *address) {
     struct region *region = calloc(1, sizeof *region + name.size + 1);
     if (!region) return FAIL_NO_MEMORY();
-    region->size = size;
-    region->kind = kind;
-    region->owner = owner;
+    memcpy(region, like, sizeof *region);
     if (name.size) memcpy(region->name, name.data, name.size);
     pthread_mutex_lock(&space.lock);
     kjit_status status = add(region);
@@ -185,6 +186,23 @@ kjit_status kjit_emu_allocate(const void *owner, enum region_kind kind, size_t s
         free(region);
     }
     return status;
+}
+
+kjit_status kjit_emu_allocate(const void *owner, enum region_kind kind, size_t size, struct bytes name,
+                              uint64_t *address) {
+    return create(
+        &(struct region){.size = size, .kind = kind, .owner = owner, .is_read_only = kind == REGION_CONSTANT},
+        name, address);
+}
+
+kjit_status kjit_emu_borrow(const void *owner, struct bytes memory, bool is_read_only, struct bytes name,
+                            uint64_t *address) {
+    return create(&(struct region){.size = memory.size,
+                                   .data = (unsigned char *)memory.data,
+                                   .kind = REGION_BORROWED,
+                                   .owner = owner,
+                                   .is_read_only = is_read_only},
+                  name, address);
 }
 
 static void mark_freed(struct region *region) {
@@ -316,8 +334,8 @@ static uint64_t distance(const struct region *region, uint64_t address) {
 
 static void describe_region(struct buffer *out, const struct region *region) {
     static const char *const kinds[] = {
-        "allocation", "pinned allocation",        "malloc block", "global variable ", "constant variable ",
-        "surface",    "texture or surface object"};
+        "allocation", "pinned allocation",         "malloc block", "global variable ", "constant variable ",
+        "surface",    "texture or surface object", "array "};
     kjit_buffer_format(out, "the %s%" PRIu64 "-byte %s%s at 0x%" PRIx64, region->freed ? "freed " : "",
                        region->size, kinds[region->kind], region->name, region->address);
 }

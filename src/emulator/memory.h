@@ -17,6 +17,8 @@
 
 enum { CHUNK_SHIFT = 16 }; // Large regions are poisoned a chunk at a time, when first touched.
 
+enum { KEPT_ALIGNMENT = 256 }; // Of borrowed memory. All other starts at a multiple of it.
+
 // Each byte has a mark: which of its bits nothing has written. check/unwritten.h has the rest.
 enum { MARK_UNWRITTEN = 0xff };
 
@@ -27,7 +29,8 @@ enum region_kind {
     REGION_GLOBAL,
     REGION_CONSTANT,
     REGION_SURFACE,
-    REGION_OBJECT
+    REGION_OBJECT,
+    REGION_BORROWED, // Its `data` is the program's.
 };
 
 struct region {
@@ -35,6 +38,7 @@ struct region {
     unsigned char *data, *marks; // The host writes pinned memory unseen, so its marks stay zero.
     atomic_bool *untouched;      // For each chunk, or NULL where all are ready.
     atomic_bool freed;
+    bool is_read_only;
     enum region_kind kind;
     const void *owner;
     size_t users;      // While it has any, `data` stays, even once it is freed.
@@ -45,6 +49,9 @@ struct region {
 // Variables start as zeros and all else as poison. Only variables have a `name`.
 kjit_status kjit_emu_allocate(const void *owner, enum region_kind kind, size_t size, struct bytes name,
                               uint64_t *address);
+
+kjit_status kjit_emu_borrow(const void *owner, struct bytes memory, bool is_read_only, struct bytes name,
+                            uint64_t *address);
 
 // False unless a live region of that kind starts there.
 bool kjit_emu_free(enum region_kind kind, uint64_t address);

@@ -79,6 +79,8 @@ static kjit_status transfer_rows(struct emulator *emulator, enum work_kind kind,
         concurrent && kind != WORK_FREE ? kjit_emu_trace_begin(&emulator->timeline, standing, what) : NULL;
     if (kind != WORK_COPY && !to->region)
         return FAIL(KJIT_ERROR_ARGUMENT, "%p is not the device's memory", copy->to);
+    if (to->region && to->region->kind == REGION_BORROWED && to->region->is_read_only)
+        return FAIL(KJIT_ERROR_ARGUMENT, "%p was borrowed as read-only", copy->to);
     for (size_t row = 0; row < copy->rows; row++) {
         struct touched target = range_of(to, row, copy->width, true),
                        source = range_of(from, row, copy->width, false);

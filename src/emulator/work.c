@@ -128,11 +128,21 @@ static kjit_status add_view(const struct emulator *emulator, struct decoded_kern
     return KJIT_OK;
 }
 
+// Its allocation holds such a view to its bytes already, wherever the pointer goes.
+static bool is_whole_allocation(const kjit_view *view) {
+    struct region *region = kjit_emu_hold((uintptr_t)view->start);
+    bool is_whole = region && region->address == (uintptr_t)view->start && region->size == view->bytes;
+    kjit_emu_drop(region);
+    return is_whole;
+}
+
 static kjit_status find_views(struct emulator *emulator, struct decoded_kernel *kernel, const kjit_arg *args,
                               struct views **views) {
     kjit_status status = KJIT_OK;
     for (size_t i = 0; args && i < kernel->info->param_count && status == KJIT_OK; i++) {
-        if (args[i].type.kind != KJIT_KIND_POINTER || !(args[i].type.pointee_kind & KJIT_MARK_VIEW)) continue;
+        if (args[i].type.kind != KJIT_KIND_POINTER || !(args[i].type.pointee_kind & KJIT_MARK_VIEW) ||
+            is_whole_allocation(args[i].value))
+            continue;
         pthread_mutex_lock(&emulator->lock);
         status = add_view(emulator, kernel, i, args[i].value, views);
         pthread_mutex_unlock(&emulator->lock);

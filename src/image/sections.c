@@ -2,6 +2,8 @@
 // section, and read it only if bytes are left; or add a section.
 #include "image/sections.h"
 
+#include "base/types/types.h"
+
 static void code_named_bytes(struct codec *codec, void *item) {
     struct named_bytes *named = item;
     kjit_code_string(codec, &named->name);
@@ -78,6 +80,10 @@ static void code_inputs(struct codec *codec, kjit_image *image) {
     }
 }
 
+static bool is_stored_kind(uint8_t kind) {
+    return kind <= KJIT_KIND_RAW || kjit_kind_is_fp8(kind);
+}
+
 static void code_type(struct codec *codec, void *item) {
     kjit_type *type = item;
     CODE_NUMBER(codec, type->kind, 1);
@@ -85,7 +91,24 @@ static void code_type(struct codec *codec, void *item) {
     CODE_NUMBER(codec, type->flags, 2);
     CODE_NUMBER(codec, type->size, 4);
     CODE_NUMBER(codec, type->pointee_size, 8);
-    kjit_codec_require(codec, type->kind <= KJIT_KIND_RAW && type->pointee_kind <= KJIT_KIND_RAW);
+    kjit_codec_require(codec, is_stored_kind(type->kind) && is_stored_kind(type->pointee_kind));
+}
+
+static void code_param_names(struct codec *codec, kjit_kernel_info *kernel) {
+    const bool reads = kjit_codec_reading(codec);
+    string_vector names = {.items = (const char **)kernel->param_names};
+    for (size_t i = 0; names.items && i < kernel->param_count; i++)
+        if (*names.items[i]) names.count = kernel->param_count;
+    if (has_more(codec, names.count)) {
+        kjit_code_strings(codec, &names);
+        kjit_codec_require(codec, names.count == kernel->param_count);
+    } else if (reads && kernel->param_count && !codec->malformed) {
+        codec->out_of_memory =
+            !(names.items = kjit_arena_alloc(codec->arena, kernel->param_count, sizeof *names.items));
+        kjit_codec_require(codec, names.items != NULL);
+        for (size_t i = 0; names.items && i < kernel->param_count; i++) names.items[i] = "";
+    }
+    if (reads) kernel->param_names = names.items;
 }
 
 static void code_kernel(struct codec *codec, void *item) {
@@ -102,6 +125,7 @@ static void code_kernel(struct codec *codec, void *item) {
     CODE_NUMBER(codec, kernel->registers, 4);
     CODE_NUMBER(codec, kernel->shared_bytes, 4);
     CODE_NUMBER(codec, kernel->local_bytes, 4);
+    code_param_names(codec, kernel);
 }
 
 static void code_global(struct codec *codec, void *item) {
@@ -131,7 +155,7 @@ static void code_layout(struct codec *codec, void *item) {
     kjit_codec_require(codec, ++codec->depth <= LAYOUT_DEEPEST && !((layout->size | layout->offset) >> 56));
     CODE_LIST(codec, &layout->children, code_layout);
     codec->depth--;
-    kjit_codec_require(codec, layout->kind < LAYOUT_ARRAY ||
+    kjit_codec_require(codec, is_stored_kind(layout->kind) ||
                                   (layout->kind == LAYOUT_ARRAY && layout->children.count == 1 &&
                                    layout->children.items->size));
 }

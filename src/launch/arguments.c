@@ -15,6 +15,7 @@ struct argument_slot {
     const kjit_kernel_info *kernel;
     size_t index;
     const kjit_arg *arg;
+    const kjit_view *view; // NULL unless the argument is one.
     kjit_type param;
     const struct binding *binding;
     const kjit_stream *stream;
@@ -26,8 +27,10 @@ static unsigned char zeros[32768];
 // `advice` follows the signature.
 static kjit_status refuse(const struct argument_slot *slot, const char *argument, const char *advice) {
     const kjit_kernel_info *kernel = slot->kernel;
-    return FAIL(KJIT_ERROR_ARGUMENT, "%s: argument %zu is %s, but the kernel takes %s (%s)%s", kernel->name,
-                slot->index + 1, argument, kernel->param_spellings[slot->index], kernel->signature, advice);
+    const char *name = kernel->param_names[slot->index];
+    return FAIL(KJIT_ERROR_ARGUMENT, "%s: argument %zu is %s, but the kernel takes %s%s%s (%s)%s",
+                kernel->name, slot->index + 1, argument, kernel->param_spellings[slot->index],
+                *name ? " for " : "", name, kernel->signature, advice);
 }
 
 __attribute__((cold)) static kjit_status refuse_type(const struct argument_slot *slot) {
@@ -72,31 +75,73 @@ static kjit_status check_members(const struct argument_slot *slot) {
     struct host_layout room;
     const struct host_layout *host;
     struct mismatch mismatch;
+    const char *name = slot->kernel->param_names[slot->index];
     TRY(kjit_host_layout(slot->arg->type, &room, &host));
     if (!kjit_layout_fits(host, layout, 0, layout->size,
                           pointee_name(slot->kernel->param_spellings[slot->index]), &mismatch))
-        return FAIL(KJIT_ERROR_ARGUMENT, "%s: argument %zu %s %s; the kernel is %s", slot->kernel->name,
+        return FAIL(KJIT_ERROR_ARGUMENT, "%s: argument %zu %s %s; the kernel is %s%s%s", slot->kernel->name,
                     slot->index + 1, slot->param.kind == KJIT_KIND_POINTER ? "points to what has" : "has",
-                    mismatch.text, slot->kernel->signature);
+                    mismatch.text, slot->kernel->signature, *name ? ", and the parameter is " : "", name);
     atomic_store_explicit(&binding->accepted[slot->index], bits, memory_order_relaxed);
     return KJIT_OK;
+}
+
+// The number that a vector type or an array is made of, or NULL.
+static const struct layout *lane_of(const struct layout *layout) {
+    static const char *const LANES[] = {"x", "y", "z", "w"};
+    const struct layout *parts = layout->children.items;
+    const size_t count = layout->children.count;
+    if (layout->kind == LAYOUT_ARRAY) return kjit_kind_is_number(parts->kind) ? parts : lane_of(parts);
+    if (layout->kind != KJIT_KIND_STRUCT || !count || count > COUNT_OF(LANES) ||
+        parts->size * count != layout->size)
+        return NULL;
+    for (size_t i = 0; i < count; i++)
+        if (parts[i].kind != parts->kind || parts[i].size != parts->size || !parts[i].name ||
+            strcmp(parts[i].name, LANES[i]) != 0)
+            return NULL;
+    return kjit_kind_is_number(parts->kind) ? parts : NULL;
+}
+
+// A view shows how many numbers there are, so they may pass for vectors.
+static kjit_status check_lanes(const struct argument_slot *slot) {
+    const struct layout *layout =
+        slot->view && slot->binding->layouts ? &slot->binding->layouts[slot->index] : NULL;
+    const struct layout *lane = layout ? lane_of(layout) : NULL;
+    if (!lane ||
+        !kjit_pointees_agree(slot->arg->type, (kjit_type){KJIT_KIND_POINTER, lane->kind, KJIT_TYPE_EXACT,
+                                                          .pointee_size = lane->size}))
+        return refuse_type(slot);
+    const size_t size = layout->size,
+                 bytes = slot->view->bytes - ((uintptr_t)slot->view->pointer - (uintptr_t)slot->view->start);
+    const bool is_array = layout->kind == LAYOUT_ARRAY && !kjit_kind_is_fp8(lane->kind);
+    const size_t alignment = is_array || size & (size - 1) ? lane->size : size < 16 ? size : 16;
+    char advice[128];
+    if (bytes % size)
+        snprintf(advice, sizeof advice, "; its %zu elements are no multiple of %zu", bytes / lane->size,
+                 size / lane->size);
+    else if ((uintptr_t)slot->view->pointer % alignment)
+        snprintf(advice, sizeof advice, "; it is not aligned to %zu bytes", alignment);
+    else
+        return KJIT_OK;
+    return refuse(slot, kjit_type_spell(slot->arg->type).text, advice);
 }
 
 static kjit_status check_pointer(kjit_device *device, const struct argument_slot *slot) {
     kjit_type arg = slot->arg->type, param = slot->param;
     if (arg.size != sizeof(void *) || (arg.flags & KJIT_TYPE_FUNCTION)) return refuse_type(slot);
-    if (!kjit_pointees_agree(arg, param)) return refuse_type(slot);
+    if (!kjit_pointees_agree(arg, param)) TRY(check_lanes(slot));
     // A device function's address is in no allocation. It comes from a variable, as a `void *`.
     if (param.flags & KJIT_TYPE_FUNCTION)
         return arg.pointee_kind == KJIT_KIND_VOID ? KJIT_OK : refuse_type(slot);
     if (arg.flags & ~param.flags & KJIT_TYPE_CONST)
-        return refuse(slot, kjit_type_spell(arg).text, "; that would drop const");
+        return refuse(slot, kjit_type_spell(arg).text,
+                      arg.flags & KJIT_TYPE_EXACT ? "; the array is read-only" : "; that would drop const");
     TRY(check_members(slot));
     const void *address;
     memcpy(&address, slot->arg->value, sizeof address);
     if (!address) return param.flags & KJIT_TYPE_REFERENCE ? refuse(slot, "NULL", "") : KJIT_OK;
-    bool reachable;
-    TRY(kjit_device_reaches(device, slot->stream, address, &reachable));
+    bool reachable = slot->view && slot->view->is_reachable;
+    if (!reachable) TRY(kjit_device_reaches(device, slot->stream, address, &reachable));
     return reachable ? KJIT_OK : refuse_address(slot, address);
 }
 
@@ -122,8 +167,8 @@ static bool passes_as_it_is(kjit_type arg, kjit_type param) {
     if (arg.kind == param.kind) return arg.kind != KJIT_KIND_FLOAT || arg.size <= 8;
     if (arg.kind != KJIT_KIND_STRUCT) return arg.kind == KJIT_KIND_RAW;
     // C holds these in a struct.
-    return param.kind == KJIT_KIND_EMPTY || param.kind == KJIT_KIND_BFLOAT16 ||
-           (param.kind == KJIT_KIND_FLOAT && (param.size == 2 || param.size == 16));
+    return param.kind == KJIT_KIND_EMPTY ||
+           (kjit_kind_is_floating(param.kind) && (param.size <= 2 || param.size == 16));
 }
 
 // Applies every rule. Kept out of line, so that the usual case stays short.
@@ -203,9 +248,15 @@ kjit_status kjit_pack_arguments(kjit_device *device, const kjit_stream *stream, 
         if (passes) continue;
         // A view starts with its pointer, and is checked as that.
         kjit_arg arg = args[i];
+        const kjit_view *view =
+            arg.type.kind == KJIT_KIND_POINTER && arg.type.pointee_kind & KJIT_MARK_VIEW ? arg.value : NULL;
         if (arg.type.kind == KJIT_KIND_POINTER) arg.type.pointee_kind &= (uint8_t)~KJIT_MARK_VIEW;
-        TRY(pack(device, &(struct argument_slot){kernel, i, &arg, types[i], binding, stream}, &params[i],
-                 &converted[i]));
+        if (view && view->is_reachable &&
+            is_exact(head_of(&arg.type) & ~head_of(&(kjit_type){.flags = KJIT_TYPE_EXACT}), &arg.type,
+                     &types[i], layout))
+            continue;
+        TRY(pack(device, &(struct argument_slot){kernel, i, &arg, view, types[i], binding, stream},
+                 &params[i], &converted[i]));
     }
     return KJIT_OK;
 }

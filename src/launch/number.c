@@ -2,6 +2,8 @@
 // long double, and are rounded once.
 #include "launch/number.h"
 
+#include "base/types/types.h"
+
 #include <limits.h>
 #include <math.h>
 #include <string.h>
@@ -16,13 +18,20 @@ struct integer {
     wide magnitude;
 };
 
-// The two 16-bit formats, which C cannot convert to.
+// The formats of 8 and 16 bits, which C cannot convert to.
 struct short_format {
     int fraction_bits, bias;
+    int sign, largest; // The bits of -0, and of the largest finite value.
+    bool has_infinity; // It follows that. The rest are NaNs.
 };
 
 static struct short_format short_format_of(kjit_kind kind) {
-    return kind == KJIT_KIND_BFLOAT16 ? (struct short_format){7, 127} : (struct short_format){10, 15};
+    switch (kind) {
+    case KJIT_KIND_BFLOAT16: return (struct short_format){7, 127, 0x8000, 0x7f7f, true};
+    case KJIT_KIND_FP8_E4M3: return (struct short_format){3, 7, 0x80, 0x7e, false};
+    case KJIT_KIND_FP8_E5M2: return (struct short_format){2, 15, 0x80, 0x7b, true};
+    default: return (struct short_format){10, 15, 0x8000, 0x7bff, true};
+    }
 }
 
 static bool is_integer(kjit_type type) {
@@ -32,6 +41,7 @@ static bool is_integer(kjit_type type) {
 
 static bool is_real(kjit_type type) {
     if (type.kind == KJIT_KIND_BFLOAT16) return type.size == 2;
+    if (kjit_kind_is_fp8(type.kind)) return type.size == 1;
     return type.kind == KJIT_KIND_FLOAT &&
            (type.size == 2 || type.size == 4 || type.size == 8 || type.size == sizeof(long double));
 }
@@ -61,23 +71,26 @@ static enum conversion write_integer(struct integer value, kjit_type to, struct 
 }
 
 static long double decode_short(uint16_t bits, struct short_format format) {
-    int one = 1 << format.fraction_bits, fraction = bits & (one - 1), exponent = (bits & 0x7fff) / one;
-    long double magnitude = exponent == 2 * format.bias + 1 ? (fraction ? NAN : INFINITY)
+    int one = 1 << format.fraction_bits, rest = bits & (format.sign - 1), fraction = rest % one,
+        exponent = rest / one;
+    long double magnitude = rest > format.largest + format.has_infinity ? NAN
+                            : rest > format.largest                     ? INFINITY
                             : exponent ? ldexpl(one + fraction, exponent - format.bias - format.fraction_bits)
                                        : ldexpl(fraction, 1 - format.bias - format.fraction_bits);
-    return bits & 0x8000 ? -magnitude : magnitude;
+    return bits & format.sign ? -magnitude : magnitude;
 }
 
 static uint16_t encode_short(long double value, struct short_format format) {
-    if (isnan(value)) return 0x7fff;
+    if (isnan(value)) return (uint16_t)(format.sign - 1);
     int lowest = 1 - format.bias, exponent = value == 0 ? lowest : ilogbl(value);
     if (exponent < lowest) exponent = lowest;
-    long bits = (2L * format.bias + 1) << format.fraction_bits;
+    long bits = format.largest + 1;
     // The significand's leading 1 adds itself to the exponent, and so does a carry from the rounding.
-    if (exponent <= format.bias)
+    if (exponent <= format.bias + 1)
         bits = ((long)(exponent - lowest) << format.fraction_bits) +
                labs(lrintl(ldexpl(value, format.fraction_bits - exponent)));
-    return (uint16_t)(bits | (signbit(value) ? 0x8000 : 0));
+    return (uint16_t)((bits > format.largest ? format.largest + 1 : bits) |
+                      (signbit(value) ? format.sign : 0));
 }
 
 union real {
@@ -93,9 +106,12 @@ static long double read_real(const kjit_arg *arg) {
         struct integer value = read_integer(arg);
         return value.negative ? -(long double)value.magnitude : (long double)value.magnitude;
     }
-    union real real;
+    union real real = {.bits = 0};
     switch (arg->type.size) {
-    case 2: return memcpy(&real, arg->value, 2), decode_short(real.bits, short_format_of(arg->type.kind));
+    case 1:
+    case 2:
+        return memcpy(&real, arg->value, arg->type.size),
+               decode_short(real.bits, short_format_of(arg->type.kind));
     case 4: return memcpy(&real, arg->value, 4), real.single;
     case 8: return memcpy(&real, arg->value, 8), real.twice;
     default: return memcpy(&real, arg->value, sizeof real), real.extended;
@@ -104,18 +120,19 @@ static long double read_real(const kjit_arg *arg) {
 
 static enum conversion write_real(long double value, kjit_type to, struct number *out) {
     union real real = {.twice = 0};
-    bool infinite;
+    long double stored;
     switch (to.size) {
+    case 1:
     case 2:
         real.bits = encode_short(value, short_format_of(to.kind));
-        infinite = isinf(decode_short(real.bits, short_format_of(to.kind)));
+        stored = decode_short(real.bits, short_format_of(to.kind));
         break;
-    case 4: infinite = isinf(real.single = (float)value); break;
-    case 8: infinite = isinf(real.twice = (double)value); break;
+    case 4: stored = real.single = (float)value; break;
+    case 8: stored = real.twice = (double)value; break;
     default: return NOT_CONVERTIBLE;
     }
     memcpy(out->bytes, &real, sizeof(double));
-    return infinite && !isinf(value) ? OUT_OF_RANGE : CONVERTED;
+    return isfinite(stored) || isnan(value) || stored == value ? CONVERTED : OUT_OF_RANGE;
 }
 
 enum conversion kjit_number_convert(const kjit_arg *arg, kjit_type to, struct number *out) {

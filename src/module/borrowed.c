@@ -9,12 +9,14 @@ static kjit_status read_signature(struct arena *arena, const size_t *sizes, kjit
     kjit_type *types = kjit_arena_alloc(arena, info->param_count + 1, sizeof *types);
     struct bytes name, list;
     string_vector spelled = {0};
-    if (!spellings || !types) return FAIL_NO_MEMORY();
+    const char **names = kjit_arena_alloc(arena, info->param_count, sizeof *names);
+    if (!spellings || !names || !types) return FAIL_NO_MEMORY();
     TRY(kjit_demangle(arena, info->symbol, &demangled));
     kjit_function_split(demangled, &name, &list);
     TRY(kjit_list_split(arena, list, &spelled));
     bool is_spelled = spelled.count == info->param_count;
     for (size_t i = 0; i < info->param_count; i++) {
+        names[i] = "";
         types[i] = kjit_type_read(is_spelled ? spelled.items[i] : "", sizes[i]);
         if (is_spelled) TRY(kjit_type_respell(arena, spelled.items[i], &spellings[i]));
         if (!is_spelled && !(spellings[i] = kjit_arena_format(arena, "%zu bytes", sizes[i])))
@@ -22,6 +24,7 @@ static kjit_status read_signature(struct arena *arena, const size_t *sizes, kjit
     }
     info->param_types = types;
     info->param_spellings = spellings;
+    info->param_names = names;
     if (!(info->name = kjit_arena_copy(arena, name.data, name.size))) return FAIL_NO_MEMORY();
     struct buffer signature = {0};
     kjit_buffer_format(&signature, "%s(", info->name);

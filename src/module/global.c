@@ -41,7 +41,7 @@ static kjit_status check_type(struct variable variable, kjit_type pointer, struc
     struct host_layout room;
     const struct host_layout *host;
     struct mismatch mismatch;
-    if (!type || kjit_element_size(pointer) == 1) return KJIT_OK;
+    if (!type || (kjit_element_size(pointer) == 1 && !(pointer.flags & KJIT_TYPE_EXACT))) return KJIT_OK;
     if (!info->address_type.kind)
         return FAIL(
             KJIT_ERROR_ARGUMENT,

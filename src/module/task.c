@@ -70,10 +70,13 @@ static kjit_status raise_status(const struct item *item) {
 }
 
 // A program that cancels its own thread must not leave the lock held.
-static void await_change(kjit_task *task) {
+static void await_change(kjit_task *task, bool is_callers) {
     int state;
     pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &state);
-    pthread_cond_wait(&task->changed, &task->lock);
+    if (!is_callers)
+        pthread_cond_wait(&task->changed, &task->lock);
+    else if (kjit_await_or_cancel(&task->changed, &task->lock, NULL))
+        task->cancelled = true;
     pthread_setcancelstate(state, NULL);
 }
 
@@ -83,7 +86,7 @@ static void *fetch_items(void *argument) {
     while (task->ended < task->desc.count && !task->cancelled) {
         struct item *item = dequeue(&task->to_fetch);
         if (!item) {
-            await_change(task);
+            await_change(task, false);
             continue;
         }
         pthread_mutex_unlock(&task->lock);
@@ -131,7 +134,7 @@ static kjit_status await_item(kjit_task *task, const struct item *item) {
         return FAIL(KJIT_ERROR_CANCELLED, "the task belongs to the process that forked this one");
     pthread_mutex_lock(&task->lock);
     while (!item->has_ended)
-        if (!finish_one(task)) await_change(task);
+        if (!finish_one(task)) await_change(task, true);
     pthread_mutex_unlock(&task->lock);
     return KJIT_OK;
 }
@@ -192,12 +195,9 @@ static kjit_task *create(const struct task_desc *desc) {
         return NULL;
     }
     for (size_t i = 0; i < desc->count; i++) items[i].data = data + i * desc->kind->item_size;
-    *task = (kjit_task){.desc = *desc,
-                        .arena = arena,
-                        .owner = getpid(),
-                        .items = items,
-                        .lock = PTHREAD_MUTEX_INITIALIZER,
-                        .changed = PTHREAD_COND_INITIALIZER};
+    *task = (kjit_task){
+        .desc = *desc, .arena = arena, .owner = getpid(), .items = items, .lock = PTHREAD_MUTEX_INITIALIZER};
+    kjit_condition_init(&task->changed);
     return task;
 }
 

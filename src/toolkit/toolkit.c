@@ -210,18 +210,36 @@ static kjit_status look_in(const char *place, int newest, const struct toolkit *
 
 #define WANTED "no CUDA toolkit (libnvrtc.so.12 or later)"
 
+static char *fallback;
+
+kjit_status kjit_set_cuda_fallback(const char *folder) {
+    char *copy = folder ? strdup(folder) : NULL;
+    if (folder && !copy) return FAIL_NO_MEMORY();
+    pthread_mutex_lock(&lock);
+    free(fallback);
+    fallback = copy;
+    pthread_mutex_unlock(&lock);
+    return KJIT_OK;
+}
+
+static const char *place_of(const char *place) {
+    if (fallback && strcmp(place, "$KJIT_CUDA_FALLBACK") == 0) return fallback;
+    return *place == '$' ? kjit_env(place + 1) : place;
+}
+
 static kjit_status search(int newest, const struct toolkit **out) {
     static const char *const PLACES[] = {
-        "$CUDA_HOME",   "$CUDA_PATH", "$CONDA_PREFIX", "/usr/local/cuda", "/opt/cuda",
-        "$VIRTUAL_ENV", "/usr",       "/usr/local",    "$NVHPC_ROOT",     "/opt/nvidia/hpc_sdk"};
+        "$CUDA_HOME",         "$CUDA_PATH", "$CONDA_PREFIX", "/usr/local/cuda", "/opt/cuda",
+        "$VIRTUAL_ENV",       "/usr",       "/usr/local",    "$NVHPC_ROOT",     "/opt/nvidia/hpc_sdk",
+        "$KJIT_CUDA_FALLBACK"};
     for (size_t i = 0; i < COUNT_OF(PLACES) && !*out; i++) {
-        const char *place = *PLACES[i] == '$' ? kjit_env(PLACES[i] + 1) : PLACES[i];
+        const char *place = place_of(PLACES[i]);
         if (place) TRY(look_in(place, newest, out));
     }
     if (*out) return KJIT_OK;
     struct buffer tried = {0};
     for (size_t i = 0; i < COUNT_OF(PLACES); i++) {
-        const char *value = *PLACES[i] == '$' ? kjit_env(PLACES[i] + 1) : NULL;
+        const char *value = place_of(PLACES[i]);
         kjit_buffer_format(&tried, "%s%s", i ? ", " : "", PLACES[i]);
         if (*PLACES[i] == '$') kjit_buffer_format(&tried, " (%s)", value ? value : "unset");
     }

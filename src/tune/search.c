@@ -344,6 +344,7 @@ static kjit_status try_all(struct tune_search *search) {
             idle_ms = search->history.journal.read_to == progress ? idle_ms + POLL_MS : 0;
             progress = search->history.journal.read_to;
             kjit_nap_ms(POLL_MS);
+            if (kjit_is_interrupted()) return FAIL_CANCELLED();
         }
     }
     release_all(search);

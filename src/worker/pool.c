@@ -85,7 +85,8 @@ static void hang_up(struct pool_request *call, bool server_is_lost) {
 static bool await(const struct pool_request *call, short events) {
     const atomic_bool *cancelled = call->job->cancelled;
     while (!kjit_is_cancelled(cancelled))
-        if (kjit_socket_ready(call->channel, events, cancelled ? CANCEL_CHECK_MS : -1)) return true;
+        if (kjit_socket_ready(call->channel, events, kjit_may_be_cancelled(cancelled) ? CANCEL_CHECK_MS : -1))
+            return true;
     return false;
 }
 

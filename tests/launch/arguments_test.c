@@ -38,7 +38,7 @@ DEVICE_TEST(a_mistyped_launch_is_named_and_does_nothing) {
     REFUSED(kjit_launch(module, "scale", ONE_THREAD, (double *)x, 2, 1), "");
     ck_assert_str_eq(
         kjit_last_error(),
-        "scale: argument 1 is double *, but the kernel takes float * (scale(float *, float, int))");
+        "scale: argument 1 is double *, but the kernel takes float * for x (scale(float *, float, int))");
     REFUSED(kjit_launch(module, "scale", ONE_THREAD, (int *)x, 2, 1), "argument 1 is int *");
     REFUSED(kjit_launch(module, "scale", ONE_THREAD, &x, 2, 1), "argument 1 is a pointer to a pointer");
     REFUSED(kjit_launch(module, "scale", ONE_THREAD, (const float *)x, 2, 1), "would drop const");

@@ -12,8 +12,10 @@
 #include <inttypes.h>
 
 static const char *kind_name(uint8_t kind) {
-    static const char *const NAMES[] = {"VOID",     "BOOL",    "CHAR",   "SIGNED", "UNSIGNED", "FLOAT",
-                                        "BFLOAT16", "POINTER", "STRUCT", "EMPTY",  "RAW"};
+    static const char *const NAMES[] = {"VOID",     "BOOL",  "CHAR",     "SIGNED",
+                                        "UNSIGNED", "FLOAT", "BFLOAT16", "POINTER",
+                                        "STRUCT",   "EMPTY", "RAW",      [KJIT_KIND_FP8_E4M3] = "FP8_E4M3",
+                                        "FP8_E5M2"};
     return NAMES[kind];
 }
 

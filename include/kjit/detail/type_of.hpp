@@ -8,6 +8,8 @@ extern "C++" {
 // Named without CUDA's headers, for callers that include them.
 struct __half;
 struct __nv_bfloat16;
+struct __nv_fp8_e4m3;
+struct __nv_fp8_e5m2;
 
 namespace kjit_detail {
 
@@ -40,6 +42,8 @@ template <class Given, class T = typename underlying<Given>::type> constexpr kji
            : same<T, __nv_bfloat16>::value                                ? KJIT_KIND_BFLOAT16
            : same<T, kjit_bfloat16_>::value                               ? KJIT_KIND_BFLOAT16
            : same<T, __half>::value || same<T, long double>::value        ? KJIT_KIND_FLOAT
+           : same<T, __nv_fp8_e4m3>::value                                ? KJIT_KIND_FP8_E4M3
+           : same<T, __nv_fp8_e5m2>::value                                ? KJIT_KIND_FP8_E5M2
            : same<T, bool>::value                                         ? KJIT_KIND_BOOL
            : same<T, char>::value                                         ? KJIT_KIND_CHAR
            : same<T, kjit_texture>::value                                 ? KJIT_KIND_TEXTURE

@@ -5,6 +5,7 @@
 
 #include "base/hash.h"
 #include "base/os/fork.h"
+#include "base/types/types.h"
 
 #include <float.h>
 #include <stdatomic.h>
@@ -27,7 +28,7 @@ static size_t probe(uint64_t hash, uint16_t *number) {
     return slot;
 }
 
-static int add(const struct host_layout *layout) {
+int kjit_layout_number(const struct host_layout *layout) {
     uint16_t number;
     pthread_mutex_lock(&lock);
     size_t slot = probe(layout->hash, &number);
@@ -130,7 +131,7 @@ static int add_for_place(struct host_layout *layout, int *known) {
     layout->hash = kjit_hash(layout->scalars, layout->count * sizeof *layout->scalars) +
                    ((size_t)layout->size << 18) + (size_t)layout->known * 4 +
                    (size_t)layout->is_padding_sure * 2 + layout->is_inferred;
-    int number = add(layout);
+    int number = kjit_layout_number(layout);
     __atomic_store_n(known, number, __ATOMIC_RELEASE);
     return number;
 }
@@ -176,7 +177,7 @@ int kjit_layout_of_pointer(kjit_kind kind, size_t size) {
     struct host_layout layout = one_scalar(KJIT_KIND_SIGNED, sizeof(void *));
     layout.hash = hash;
     layout.pointer = (kjit_type){KJIT_KIND_POINTER, (uint8_t)kind, 0, sizeof(void *), size};
-    return add(&layout);
+    return kjit_layout_number(&layout);
 }
 
 kjit_status kjit_host_layout(kjit_type type, struct host_layout *room, const struct host_layout **out) {
@@ -188,10 +189,10 @@ kjit_status kjit_host_layout(kjit_type type, struct host_layout *room, const str
                     TOO_MANY - 1);
     if (number && layouts[number].size) {
         *out = &layouts[number];
-    } else if (kind != KJIT_KIND_VOID && kind <= KJIT_KIND_POINTER && type.pointee_size - 1 < 16) {
-        bool is_floating = kind == KJIT_KIND_FLOAT || kind == KJIT_KIND_BFLOAT16;
-        *room = one_scalar(is_floating ? kind : KJIT_KIND_SIGNED, (uint8_t)type.pointee_size);
+    } else if ((kjit_kind_is_number(kind) || kind == KJIT_KIND_POINTER) && type.pointee_size - 1 < 16) {
+        *room = one_scalar(kjit_kind_is_floating(kind) ? kind : KJIT_KIND_SIGNED, (uint8_t)type.pointee_size);
         room->is_words = kind == KJIT_KIND_UNSIGNED;
+        if (type.flags & KJIT_TYPE_EXACT) room->exact = (struct layout){kind, .size = type.pointee_size};
         *out = room;
     }
     return KJIT_OK;

@@ -2,7 +2,8 @@
 // asks what the host has at that offset. So what the host has in the device's padding does not matter.
 //
 // Plain storage is not compared: bytes on either side, or an array of unsigned words. Within a struct of the
-// host's, C does not show an array or a sign, so words there are members like any other.
+// host's, C does not show an array or a sign, so words there are members like any other. A layout that the
+// caller has described shows all that, so it must agree exactly, and in the places of its members' names.
 #include "base/types/layout.h"
 
 #include "base/text.h"
@@ -25,16 +26,24 @@ struct fitting {
     uint64_t offset;
 };
 
-static bool is_floating(unsigned kind) {
-    return kind == KJIT_KIND_FLOAT || kind == KJIT_KIND_BFLOAT16;
+static struct scalar exact_at(const struct layout *layout, uint64_t offset) {
+    const struct layout *parts = layout->children.items;
+    if (layout->kind == LAYOUT_ARRAY) return exact_at(parts, offset % parts->size);
+    if (layout->kind == KJIT_KIND_RAW) return (struct scalar){0, 1, KJIT_KIND_RAW};
+    if (layout->kind != KJIT_KIND_STRUCT)
+        return (struct scalar){(uint16_t)offset, (uint16_t)layout->size, layout->kind};
+    for (size_t i = 0; i < layout->children.count; i++)
+        if (offset - parts[i].offset < parts[i].size) return exact_at(&parts[i], offset - parts[i].offset);
+    return (struct scalar){0};
 }
 
 // The scalar that holds the byte, with its `offset` set to how far into it that is.
 static struct scalar host_at(const struct fitting *fitting, uint64_t offset) {
     const struct host_layout *host = fitting->host;
     uint64_t within = (offset - fitting->start) % host->size;
-    if (offset < fitting->start || offset >= fitting->end || within >= host->known)
+    if (offset < fitting->start || offset >= fitting->end || (within >= host->known && !host->exact.kind))
         return (struct scalar){0, 1, KJIT_KIND_RAW};
+    if (host->exact.kind) return exact_at(&host->exact, within);
     size_t low = 0, high = host->count;
     while (low < high) {
         size_t middle = (low + high) / 2;
@@ -77,35 +86,47 @@ static bool pointers_agree(kjit_type host, const struct layout *pointer) {
                (target->kind == KJIT_KIND_FLOAT && target->size == 2) || target->size > sizeof(void *);
     // Either may be an enum, whose sign is the compiler's choice.
     return kjit_pointees_agree(host, (kjit_type){KJIT_KIND_POINTER, target->kind,
-                                                 KJIT_TYPE_ENUM * !is_floating(target->kind),
+                                                 KJIT_TYPE_ENUM * !kjit_kind_is_floating(target->kind),
                                                  .pointee_size = target->size}) &&
            (target->kind != KJIT_KIND_STRUCT && target->kind != LAYOUT_ARRAY);
 }
 
+static bool fits_exactly(struct scalar found, const struct layout *wanted) {
+    if (found.kind == KJIT_KIND_RAW) return true;
+    if (found.offset || found.size != wanted->size) return false;
+    if (wanted->kind == KJIT_KIND_POINTER || wanted->kind == KJIT_KIND_CHAR)
+        return found.kind == wanted->kind || kjit_kind_is_integer(found.kind);
+    return found.kind == wanted->kind || (found.kind == KJIT_KIND_CHAR && kjit_kind_is_integer(wanted->kind));
+}
+
 static bool scalar_fits(struct fitting *fitting, const struct layout *wanted, uint64_t offset) {
     struct scalar found = fitting->found = host_at(fitting, offset);
+    if (fitting->host->exact.kind) return fits_exactly(found, wanted);
     if (found.kind == LAYOUT_IMAGINARY) {
         fitting->found = (struct scalar){0};
         return !found.offset && found.size == wanted->size && wanted->kind == KJIT_KIND_FLOAT;
     }
     // What follows a float may be unknown, but the float is not.
-    if (!is_floating(found.kind) && may_hold_anything(fitting, offset, wanted->size)) return true;
+    if (!kjit_kind_is_floating(found.kind) && may_hold_anything(fitting, offset, wanted->size)) return true;
     if (!found.size) return false;
-    if (found.kind == LAYOUT_BITS) return !is_floating(wanted->kind) && wanted->kind != KJIT_KIND_POINTER;
+    if (found.kind == LAYOUT_BITS)
+        return !kjit_kind_is_floating(wanted->kind) && wanted->kind != KJIT_KIND_POINTER;
     if (found.offset || found.size != wanted->size) return false;
-    if (is_floating(found.kind)) return found.kind == wanted->kind;
+    if (kjit_kind_is_floating(found.kind)) return found.kind == wanted->kind;
     if (wanted->kind == KJIT_KIND_POINTER) return pointers_agree(fitting->host->pointer, wanted);
     // Portable C has no 16-bit float, only its bits.
-    return !fitting->host->pointer.kind && (!is_floating(wanted->kind) || wanted->size == 2);
+    return !fitting->host->pointer.kind && (!kjit_kind_is_floating(wanted->kind) || wanted->size == 2);
 }
 
 static bool fits(struct fitting *fitting, const struct layout *layout, uint64_t offset, const char *name) {
     const struct layout *parts = layout->children.items;
-    if (offset >= fitting->end || offset + layout->size <= fitting->start || ++fitting->steps > MOST_STEPS ||
-        layout->kind == KJIT_KIND_RAW || layout->kind == KJIT_KIND_EMPTY || is_storage(layout))
+    const struct host_layout *host = fitting->host;
+    if (offset >= fitting->end || offset + layout->size <= fitting->start || layout->kind == KJIT_KIND_RAW ||
+        layout->kind == KJIT_KIND_EMPTY)
         return true;
+    if (!host->exact.kind && (++fitting->steps > MOST_STEPS || is_storage(layout))) return true;
     if (layout->kind == KJIT_KIND_STRUCT) {
-        if (fitting->host->is_words && layout->size > fitting->host->size) return true;
+        if (host->is_words && !host->exact.kind && layout->size > host->size) return true;
         for (size_t i = 0; i < layout->children.count; i++)
             if (!fits(fitting, &parts[i], offset + parts[i].offset, parts[i].name ? parts[i].name : ""))
                 return false;
@@ -113,8 +134,11 @@ static bool fits(struct fitting *fitting, const struct layout *layout, uint64_t 
     }
     if (layout->kind == LAYOUT_ARRAY) {
         uint64_t at = fitting->start > offset ? (fitting->start - offset) / parts->size * parts->size : 0;
-        for (; at < layout->size && offset + at < fitting->end && fitting->steps <= MOST_STEPS;
-             at += parts->size)
+        // Past a common multiple of their sizes, both sides repeat.
+        uint64_t most = parts->size % host->size ? host->size : 1;
+        for (uint64_t i = 0;
+             i <= most && at < layout->size && offset + at < fitting->end && fitting->steps <= MOST_STEPS;
+             i++, at += parts->size)
             if (!fits(fitting, parts, offset + at, name)) return false;
         return true;
     }
@@ -142,7 +166,8 @@ static struct type_spelling spell_found(const struct fitting *fitting) {
     if (found.kind == LAYOUT_BITS) return (struct type_spelling){"a bit-field"};
     if (pointer.pointee_kind == KJIT_KIND_STRUCT) return (struct type_spelling){"a pointer to a struct"};
     if (pointer.kind) return with_article(kjit_type_spell(pointer));
-    if (found.kind == KJIT_KIND_SIGNED && found.size == 8)
+    if (found.kind == KJIT_KIND_POINTER) return (struct type_spelling){"a pointer"};
+    if (found.kind == KJIT_KIND_SIGNED && found.size == 8 && !fitting->host->exact.kind)
         return (struct type_spelling){"a long or a pointer"};
     return with_article(kjit_type_spell(
         (kjit_type){.kind = (uint8_t)found.kind, .size = found.size == 10 ? 16 : found.size}));
@@ -153,15 +178,39 @@ static struct type_spelling spell_wanted(const struct layout *wanted) {
     if (wanted->kind != KJIT_KIND_POINTER)
         return with_article(
             kjit_type_spell((kjit_type){.kind = wanted->kind, .size = (uint32_t)wanted->size}));
-    if (!target || target->kind > KJIT_KIND_STRUCT) return (struct type_spelling){"a pointer"};
+    if (!target || (target->kind > KJIT_KIND_STRUCT && !kjit_kind_is_fp8(target->kind)))
+        return (struct type_spelling){"a pointer"};
     return with_article(
         kjit_type_spell((kjit_type){KJIT_KIND_POINTER, target->kind, .pointee_size = target->size}));
+}
+
+// Looks for a member that both sides have, in different places.
+static bool names_agree(const struct layout *host, const struct layout *device, struct bytes name,
+                        struct mismatch *out) {
+    while (host->kind == LAYOUT_ARRAY) host = host->children.items;
+    while (device->kind == LAYOUT_ARRAY) device = device->children.items;
+    if (host->kind != KJIT_KIND_STRUCT || device->kind != KJIT_KIND_STRUCT) return true;
+    for (size_t i = 0; i < host->children.count; i++) {
+        const struct layout *ours = &host->children.items[i];
+        for (size_t k = 0; ours->name && k < device->children.count; k++) {
+            const struct layout *theirs = &device->children.items[k];
+            if (!theirs->name || strcmp(ours->name, theirs->name) != 0) continue;
+            if (ours->offset == theirs->offset && names_agree(ours, theirs, name, out)) continue;
+            if (ours->offset != theirs->offset)
+                snprintf(out->text, sizeof out->text,
+                         "the member %.60s at offset %" PRIu64 ", where %.*s has it at %" PRIu64, ours->name,
+                         ours->offset, name.size < 60 ? (int)name.size : 60, name.data, theirs->offset);
+            return false;
+        }
+    }
+    return true;
 }
 
 bool kjit_layout_fits(const struct host_layout *host, const struct layout *device, uint64_t start,
                       uint64_t end, struct bytes name, struct mismatch *out) {
     struct fitting fitting = {host, start, .end = end};
-    if (!host || !device || !device->kind || fits(&fitting, device, 0, "")) return true;
+    if (!host || !device || !device->kind) return true;
+    if (fits(&fitting, device, 0, "")) return names_agree(&host->exact, device, name, out);
     bool named = *fitting.name;
     snprintf(out->text, sizeof out->text, "%s%s at offset %" PRIu64 ", where %.*s has %s%s%.40s%s",
              fitting.found.offset ? "part of " : "", spell_found(&fitting).text, fitting.offset,

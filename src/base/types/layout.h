@@ -39,6 +39,9 @@ struct host_layout {
     bool is_words;        // It is an unsigned integer, so an array of them is plain storage.
     bool is_padding_sure; // Else a gap may also be a union's.
     bool is_inferred;     // From a struct's fill, so a scalar may be the first member of a union.
+    // Set where the caller has described it. That shows every member, with its sign and name.
+    struct layout exact;
+    void *block; // Holds that tree.
     size_t count;
     struct scalar scalars[MOST_SCALARS];
 };
@@ -51,6 +54,9 @@ struct fill {
 };
 
 void kjit_fill_read(const struct fill *fill, struct host_layout *out);
+
+// Gives the KJIT_TYPE_LAYOUT bits of the layout with this one's hash. It keeps a copy if there is none.
+int kjit_layout_number(const struct host_layout *layout);
 
 // The layout of a value or a pointee, or NULL if it has none. `room` is used for a pointee that is a scalar.
 kjit_status kjit_host_layout(kjit_type type, struct host_layout *room, const struct host_layout **out);

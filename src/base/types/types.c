@@ -19,11 +19,13 @@ static const char *scalar_name(kjit_kind kind, uint64_t size) {
                                 [16] = "unsigned __int128"},
         [KJIT_KIND_FLOAT] = {[2] = "half", [4] = "float", [8] = "double", [16] = "long double"},
         [KJIT_KIND_BFLOAT16] = {[2] = "bfloat16"},
+        [KJIT_KIND_FP8_E4M3] = {[1] = "fp8_e4m3"},
+        [KJIT_KIND_FP8_E5M2] = {[1] = "fp8_e5m2"},
     };
     static const char *const handles[] = {"kjit_texture", "kjit_surface", "kjit_tensor_map"};
     if (kjit_kind_is_object(kind)) return handles[kind - KJIT_KIND_TEXTURE];
     if (kind == KJIT_KIND_VOID) return "void";
-    return kind <= KJIT_KIND_BFLOAT16 && size <= 16 ? names[kind][size] : NULL;
+    return kjit_kind_is_number(kind) && size <= 16 ? names[kind][size] : NULL;
 }
 
 static const char *other_name(kjit_kind kind) {
@@ -55,24 +57,21 @@ struct type_spelling kjit_type_spell(kjit_type type) {
     return out;
 }
 
-static bool is_integer(kjit_kind kind) {
-    return kind == KJIT_KIND_CHAR || kind == KJIT_KIND_SIGNED || kind == KJIT_KIND_UNSIGNED;
-}
-
 // Whether `stand_in` is how C would hold an `a` of the same size.
-static bool stands_in_for(kjit_type a, kjit_kind stand_in) {
+static bool stands_in_for(kjit_type a, kjit_kind stand_in, bool is_exact) {
     kjit_kind kind = a.pointee_kind;
     // The sign of these two is the compiler's choice.
-    if (kind == KJIT_KIND_CHAR || (a.flags & KJIT_TYPE_ENUM)) return is_integer(stand_in);
-    // Portable C has no 16-bit float, only its bits.
-    if (kind == KJIT_KIND_BFLOAT16 || (kind == KJIT_KIND_FLOAT && a.pointee_size == 2))
-        return stand_in == KJIT_KIND_UNSIGNED || stand_in == KJIT_KIND_STRUCT;
+    if (kind == KJIT_KIND_CHAR || (a.flags & KJIT_TYPE_ENUM)) return kjit_kind_is_integer(stand_in);
+    // Portable C has no float of 8 or 16 bits, only its bits.
+    if (kjit_kind_is_floating(kind) && a.pointee_size <= 2)
+        return !is_exact && (stand_in == KJIT_KIND_UNSIGNED || stand_in == KJIT_KIND_STRUCT);
     return kind == KJIT_KIND_EMPTY && stand_in == KJIT_KIND_STRUCT;
 }
 
 bool kjit_pointees_agree(kjit_type a, kjit_type b) {
     if (a.pointee_kind == KJIT_KIND_VOID || b.pointee_kind == KJIT_KIND_VOID) return true;
     if (a.pointee_size != b.pointee_size) return false;
-    return a.pointee_kind == b.pointee_kind || stands_in_for(a, b.pointee_kind) ||
-           stands_in_for(b, a.pointee_kind);
+    const bool is_exact = (a.flags | b.flags) & KJIT_TYPE_EXACT;
+    return a.pointee_kind == b.pointee_kind || stands_in_for(a, b.pointee_kind, is_exact) ||
+           stands_in_for(b, a.pointee_kind, is_exact);
 }

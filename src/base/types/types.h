@@ -10,6 +10,22 @@ static inline bool kjit_kind_is_object(kjit_kind kind) {
     return kind >= KJIT_KIND_TEXTURE && kind <= KJIT_KIND_TENSOR_MAP;
 }
 
+static inline bool kjit_kind_is_fp8(kjit_kind kind) {
+    return kind == KJIT_KIND_FP8_E4M3 || kind == KJIT_KIND_FP8_E5M2;
+}
+
+static inline bool kjit_kind_is_floating(kjit_kind kind) {
+    return kind == KJIT_KIND_FLOAT || kind == KJIT_KIND_BFLOAT16 || kjit_kind_is_fp8(kind);
+}
+
+static inline bool kjit_kind_is_integer(kjit_kind kind) {
+    return kind == KJIT_KIND_CHAR || kind == KJIT_KIND_SIGNED || kind == KJIT_KIND_UNSIGNED;
+}
+
+static inline bool kjit_kind_is_number(kjit_kind kind) {
+    return kind == KJIT_KIND_BOOL || kjit_kind_is_integer(kind) || kjit_kind_is_floating(kind);
+}
+
 // Returned by value, so that a call can stand in a message's arguments.
 struct type_spelling {
     char text[64];

@@ -115,9 +115,21 @@ static bool look_plain(struct bytes params) {
     return true;
 }
 
+static kjit_status add_definition(struct guesser *walk, struct bytes name, struct bytes params) {
+    struct lexer ahead = walk->reader.lexer, start = kjit_lexer(name);
+    if (kjit_token_is(kjit_token_skip_lines(&ahead), ";")) return KJIT_OK;
+    struct token word = kjit_token_next(&start);
+    struct map *all = &walk->out->definitions;
+    struct kernel_definition *definition = kjit_arena_alloc(walk->arena, 1, sizeof *definition);
+    if (definition) *definition = (struct kernel_definition){params, kjit_map_get(all, word.text, word.size)};
+    return definition && kjit_map_put(walk->arena, all, word.text, word.size, definition) ? KJIT_OK
+                                                                                          : FAIL_NO_MEMORY();
+}
+
 static kjit_status read_kernel(struct guesser *walk) {
     struct bytes params = {0}, found = read_name(&walk->reader.lexer, &params);
     if (!found.size) return KJIT_OK;
+    TRY(add_definition(walk, found, params));
     struct guess guess = {current(walk), .name = kjit_arena_copy(walk->arena, found.data, found.size)};
     if (!guess.name) return FAIL_NO_MEMORY();
     if (walk->declaration == TEMPLATE)

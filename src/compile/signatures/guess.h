@@ -17,12 +17,19 @@ struct guess {
     bool has_plain_symbol; // It will tell the types, and the probe would make a small compile a tenth longer.
 };
 
+// A kernel or a template that has a body.
+struct kernel_definition {
+    struct bytes params;
+    const struct kernel_definition *namesake;
+};
+
 struct guesses {
     VECTOR(struct guess) kernels, variables;
     string_vector templates;
     VECTOR(const struct cxx_namespace *) scopes; // Each once, the global one first.
     struct map scopes_by_opening, global_macros;
-    bool has_c_linkage; // Then a kernel's symbol may not spell its parameters.
+    struct map definitions; // By a kernel's name alone: the first of its namesakes.
+    bool has_c_linkage;     // Then a kernel's symbol may not spell its parameters.
 };
 
 // Adds the guesses from one file, whose lines are joined. `out` starts zeroed. Give headers before the files

@@ -23,6 +23,10 @@ template <> struct __kind< ::__half, 2> : __is<5> {};
 #ifdef __CUDA_BF16_TYPES_EXIST__
 template <> struct __kind< ::__nv_bfloat16, 2> : __is<6> {};
 #endif
+#ifdef __CUDA_FP8_TYPES_EXIST__
+template <> struct __kind< ::__nv_fp8_e4m3, 2> : __is<14> {};
+template <> struct __kind< ::__nv_fp8_e5m2, 2> : __is<15> {};
+#endif
 
 template <class __T, class = void> struct __object : __is<0> {};
 template <class __T>
@@ -109,6 +113,14 @@ template <class __T, decltype(sizeof 0) __n, class __N, int __depth> struct __la
 template <class __T, class __N, int __depth> struct __layout<__T[], __N, __depth, false> : __node<10, 0> {};
 template <class __T, class __N, int __depth> struct __layout<__T *, __N, __depth, false>
     : __node<7, 8, 0, __at<0, __node<(__target<__T>::__value >> 4 & 15), (__target<__T>::__value >> 32)> > > {};
+#ifdef __CUDA_FP8_TYPES_EXIST__
+// These keep their lanes in one integer.
+template <__code __k, __code __n> struct __lanes : __node<11, __n, 0, __at<0, __node<__k, 1> > > {};
+template <class __N, int __depth> struct __layout< ::__nv_fp8x2_e4m3, __N, __depth, true> : __lanes<14, 2> {};
+template <class __N, int __depth> struct __layout< ::__nv_fp8x4_e4m3, __N, __depth, true> : __lanes<14, 4> {};
+template <class __N, int __depth> struct __layout< ::__nv_fp8x2_e5m2, __N, __depth, true> : __lanes<15, 2> {};
+template <class __N, int __depth> struct __layout< ::__nv_fp8x4_e5m2, __N, __depth, true> : __lanes<15, 4> {};
+#endif
 
 // The layout of a parameter's value or its pointee, unless that is a plain number.
 template <class __T, class __N, bool> struct __detail : __nothing {};

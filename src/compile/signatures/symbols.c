@@ -4,6 +4,7 @@
 
 #include "base/cxx/demangle.h"
 #include "base/types/types.h"
+#include "compile/signatures/param_names.h"
 #include "ptx/items.h"
 
 struct listing {
@@ -160,7 +161,9 @@ static kjit_status add_kernel(kjit_image *image, const struct kernel *kernel) {
     size_t count = kernel->code.param_sizes.count;
     kjit_type *types = kjit_arena_alloc(arena, count, sizeof *types);
     const char **spellings = kjit_arena_alloc(arena, count, sizeof *spellings);
-    if (!types || !spellings) return FAIL_NO_MEMORY();
+    const char **names = kjit_arena_alloc(arena, count, sizeof *names);
+    if (!types || !spellings || !names) return FAIL_NO_MEMORY();
+    TRY(kjit_param_names_find(arena, kernel, names));
     for (size_t i = 0; i < count; i++)
         types[i] = kernel->answer
                        ? kernel->answer->signature.types.items[i]
@@ -180,6 +183,7 @@ static kjit_status add_kernel(kjit_image *image, const struct kernel *kernel) {
         .param_count = count,
         .param_types = types,
         .param_spellings = spellings,
+        .param_names = names,
         .registers = kernel->code.registers,
         .shared_bytes = kernel->code.shared_bytes,
         .local_bytes = kernel->code.local_bytes,

@@ -184,11 +184,12 @@ static struct object_bounds find_global(struct probe probe) {
     struct region *region = kjit_emu_find_region(probe.warp->run, probe.address);
     const char *problem = NULL;
     if (region) {
-        struct object_bounds span = {region->address, region->size, 0, region};
+        // The checks count sectors from offset 0, and borrowed memory may start within one.
+        struct object_bounds span = {region->address, region->size, region->address % KEPT_ALIGNMENT, region};
         bool constant = region->kind == REGION_CONSTANT;
         problem = problem_with(probe, span,
                                access->space == SPACE_GLOBAL || (constant && access->space == SPACE_CONST),
-                               !constant);
+                               !region->is_read_only);
         if (region->owner != probe.warp->run->machine && region->kind != REGION_PINNED)
             problem = "another device's memory in a";
         uint64_t offset = probe.address - span.start,
@@ -196,8 +197,8 @@ static struct object_bounds find_global(struct probe probe) {
         span.start += skipped;
         span.size = span.size - skipped < 3 * WINDOW ? span.size - skipped : 3 * WINDOW;
         access->found = SPACE_GLOBAL;
-        access->bytes = region->data + skipped;
-        access->marks = region->marks + skipped;
+        access->bytes = region->data + skipped - span.bias;
+        access->marks = region->marks + skipped - span.bias;
         if ((access->is_pinned = region->kind == REGION_PINNED)) kjit_emu_pinned_reveal(0, UINT64_MAX);
         if (!problem) return span;
     }

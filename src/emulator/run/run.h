@@ -148,6 +148,7 @@ struct machine {
     struct findings findings;
     struct waivers waivers;
     atomic_int state;
+    uint64_t next_look;                                // The clock at which to ask for an interrupt.
     kjit_status (*call_host)(struct machine *machine); // May be NULL.
 };
 

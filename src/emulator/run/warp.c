@@ -1,4 +1,5 @@
 // Runs a warp. Where its lanes have parted, those furthest behind go first, so that they catch up.
+#include "base/os/waiting.h"
 #include "emulator/address.h"
 #include "emulator/check/dead_loads.h"
 #include "emulator/check/order.h"
@@ -209,13 +210,19 @@ INLINED uint32_t guarded_lanes(const struct warp *warp, const struct instruction
     return warp->active & (uint32_t)(in->guard_negated ? ~lanes : lanes);
 }
 
+__attribute__((cold)) static bool is_interrupted(struct machine *machine) {
+    machine->next_look = machine->clock + ((uint64_t)CYCLES_PER_STEP << 15);
+    return kjit_is_interrupted();
+}
+
 static void count_steps(struct warp *warp, const struct instruction *in, uint64_t steps) {
     struct run *run = warp->run;
     uint64_t limit = run->machine->step_limit;
     warp->steps += steps;
     run->unfinished_steps += steps;
     run->machine->clock += steps * CYCLES_PER_STEP;
-    if (atomic_load_explicit(&run->machine->state, memory_order_relaxed) == MACHINE_CANCELLED)
+    if (atomic_load_explicit(&run->machine->state, memory_order_relaxed) == MACHINE_CANCELLED ||
+        (run->machine->clock >= run->machine->next_look && is_interrupted(run->machine)))
         kjit_emu_stop_at(warp, first_lane(warp->active), in,
                          FAIL(KJIT_ERROR_CANCELLED, "the launch was cancelled here"));
     if (limit ? warp->steps > limit : run->unfinished_steps > DEFAULT_STEPS)

@@ -18,11 +18,7 @@ static size_t flight_count;
 
 // A child of fork() starts afresh too, since it has none of the leaders.
 __attribute__((constructor(101))) static void start_afresh(void) {
-    pthread_condattr_t steady;
-    pthread_condattr_init(&steady);
-    pthread_condattr_setclock(&steady, CLOCK_MONOTONIC);
-    pthread_cond_init(&landing, &steady);
-    pthread_condattr_destroy(&steady);
+    kjit_condition_init(&landing);
     flights = NULL;
     flight_count = 0;
 }
@@ -49,16 +45,6 @@ static kjit_status make_key(const struct load_request *request, struct digest *k
     return KJIT_OK;
 }
 
-// False once the request is cancelled.
-static bool await_result(const atomic_bool *cancelled) {
-    int64_t until = kjit_now_ns() + (int64_t)CANCEL_CHECK_MS * 1000000;
-    if (cancelled)
-        pthread_cond_timedwait(&landing, &lock, &(struct timespec){until / 1000000000, until % 1000000000});
-    else
-        pthread_cond_wait(&landing, &lock);
-    return !kjit_is_cancelled(cancelled);
-}
-
 static struct flight *find(struct digest key) {
     struct flight *flight = flights;
     while (flight && !kjit_digest_equal(flight->key, key)) flight = flight->next;
@@ -69,7 +55,7 @@ static kjit_status join(struct digest key, const atomic_bool *cancelled, struct 
     struct rlimit files = {RLIM_INFINITY, RLIM_INFINITY};
     getrlimit(RLIMIT_NOFILE, &files);
     while (!(*out = find(key)) && flight_count > files.rlim_cur / DESCRIPTORS_PER_FLIGHT)
-        if (!await_result(cancelled)) return FAIL_CANCELLED();
+        if (kjit_await_or_cancel(&landing, &lock, cancelled)) return FAIL_CANCELLED();
     if ((*leads = !*out)) {
         if (!(*out = malloc(sizeof **out))) return FAIL_NO_MEMORY();
         **out = (struct flight){.next = flights, .key = key, .started_ns = kjit_now_ns()};
@@ -78,7 +64,7 @@ static kjit_status join(struct digest key, const atomic_bool *cancelled, struct 
     }
     (*out)->members++;
     while (!*leads && !(*out)->landed) {
-        if (await_result(cancelled) || (*out)->landed) continue;
+        if (!kjit_await_or_cancel(&landing, &lock, cancelled) || (*out)->landed) continue;
         (*out)->members--;
         return FAIL_CANCELLED();
     }

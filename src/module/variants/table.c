@@ -3,6 +3,7 @@
 #include "module/variants/table.h"
 
 #include "base/log.h"
+#include "base/types/types.h"
 #include "module/variants/learn.h"
 #include "module/variants/specialization.h"
 
@@ -13,7 +14,7 @@ static kjit_status list_numbers(struct arena *arena, const struct layout *layout
     if (layout->kind == KJIT_KIND_STRUCT)
         for (size_t i = 0; i < layout->children.count; i++)
             TRY(list_numbers(arena, &children[i], at, most, out));
-    bool is_number = layout->kind >= KJIT_KIND_BOOL && layout->kind <= KJIT_KIND_BFLOAT16;
+    bool is_number = kjit_kind_is_number(layout->kind);
     bool is_array = layout->kind == LAYOUT_ARRAY && layout->children.count;
     uint64_t step = is_array ? children->size : is_number ? sizeof at.bits : 0;
     for (uint64_t done = 0; step && done < layout->size && out->values.count < most; done += step) {

@@ -6,6 +6,8 @@
 #include "base/map.h"
 #include "base/settings.h"
 
+#include <kjit/debug.h>
+
 #include <limits.h>
 #include <pthread.h>
 #include <unistd.h>
@@ -158,10 +160,24 @@ kjit_status kjit_call_plan(struct call *call) {
     return serves ? KJIT_OK : add_plan(call, plans, digest);
 }
 
+// A count goes to the bounds check. Not where numbers have another type's name: as a view they would pass for
+// vectors, which the count does not count.
+static kjit_arg argument_of(const kjit_operand *operand, kjit_view *view) {
+    const kjit_type type = operand->arg.type;
+    const void *pointer;
+    if (!operand->has_count || !kjit_operand_is_array(operand) ||
+        (operand->type_name && type.pointee_kind != KJIT_KIND_STRUCT))
+        return operand->arg;
+    memcpy(&pointer, operand->arg.value, sizeof pointer);
+    *view = (kjit_view){0};
+    return kjit_arg_within_(view, pointer, operand->count, type);
+}
+
 kjit_status kjit_call_launch(const struct call *call, int kernel, size_t blocks, int threads,
                              size_t shared_bytes, const kjit_arg *own, size_t own_count) {
     kjit_arg args[MOST_OPERANDS + MOST_OWN_PARAMETERS];
-    for (size_t i = 0; i < call->operand_count; i++) args[i] = call->operands[i]->arg;
+    kjit_view views[MOST_OPERANDS];
+    for (size_t i = 0; i < call->operand_count; i++) args[i] = argument_of(call->operands[i], &views[i]);
     memcpy(args + call->operand_count, own, own_count * sizeof *own);
     kjit_config config = {
         .grid = {(int64_t)blocks}, .block = {threads}, .shared_bytes = shared_bytes, .stream = call->stream};

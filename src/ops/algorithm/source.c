@@ -37,6 +37,8 @@ const char *kjit_operand_type(const kjit_operand *operand) {
                                 "unsigned __int128"},
         [KJIT_KIND_FLOAT] = {NULL, "__half", "float", "double"},
         [KJIT_KIND_BFLOAT16] = {NULL, "__nv_bfloat16"},
+        [KJIT_KIND_FP8_E4M3] = {"__nv_fp8_e4m3"},
+        [KJIT_KIND_FP8_E5M2] = {"__nv_fp8_e5m2"},
     };
     if (operand->type_name) return operand->type_name;
     kjit_kind kind = kjit_operand_kind(operand);
@@ -71,6 +73,7 @@ static const char *declarator(const struct call *call, const struct plan *plan, 
 static void write_includes(const struct call *call, struct buffer *out) {
     static const char *const headers[][2] = {{"__half* half half2", "cuda_fp16.h"},
                                              {"__nv_bfloat16* nv_bfloat16*", "cuda_bf16.h"},
+                                             {"__nv_fp8*", "cuda_fp8.h"},
                                              {"std::complex<*>", "complex"},
                                              {"kjit_c_complex<*>", "algorithms/complex.cuh"},
                                              {"kjit_complex", "kjit/complex.h"}};
