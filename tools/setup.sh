@@ -4,19 +4,23 @@ set -euo pipefail
 cd -P "$(dirname "$0")/.."
 
 usage="usage: tools/setup.sh demo|test|command [CMAKE-OPTION...]
-       tools/setup.sh packages PACKAGE...
+       tools/setup.sh wheel|toolchain
+       tools/setup.sh packages|pip PACKAGE...
 
   demo      builds kjit and runs the main example twice: a compile, then a cache hit
   test      builds kjit and runs the tests; with KJIT_REQUIRE_GPU=1, a missing GPU is a failure
   command   builds only the kjit command, and makes build/kjit run it with a toolkit
+  wheel     builds a Python wheel for glibc 2.28 and later, in build/dist
+  toolchain puts gcc 8.5 and glibc 2.28 in build/toolchain, with micromamba
   packages  installs those of these Debian packages that are missing
+  pip       installs these Python packages in build/venv
 
 Missing packages are named, then installed with apt-get. With no CUDA toolkit, NVIDIA's wheels
 are put in build/cuda."
 
 build_packages=(build-essential cmake ninja-build pkg-config libxxhash-dev libjansson-dev libdw-dev libpng-dev)
-test_packages=(check git file clang xz-utils)
-wheels=$PWD/build/cuda
+test_packages=(check git file clang xz-utils python3-dev)
+wheels=$PWD/build/cuda venv=$PWD/build/venv toolchain=$PWD/build/toolchain
 
 say() {
     printf '\n== %s\n' "$*"
@@ -36,6 +40,15 @@ install_packages() {
     say "Installing with ${as_root[*]:+sudo }apt-get: ${missing[*]}"
     "${as_root[@]}" apt-get update -qq
     "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive apt-get install -qq --no-install-recommends "${missing[@]}" >/dev/null
+}
+
+pip_install() {
+    if [[ ! -x $venv/bin/pip ]]; then
+        install_packages python3-venv ca-certificates
+        python3 -m venv "$venv"
+    fi
+    say "Installing in build/venv: $*"
+    "$venv/bin/pip" install --quiet --disable-pip-version-check --no-compile "$@"
 }
 
 # CUDA 13 needs driver 580, and has dropped GPUs before compute capability 7.5, such as the V100.
@@ -129,16 +142,42 @@ demo() {
 
 run_tests() {
     install_packages "${build_packages[@]}" "${test_packages[@]}"
+    if python3 -c 'import sys; sys.exit(sys.version_info < (3, 11))'; then
+        pip_install numpy ml_dtypes pytest
+        set -- -DKJIT_BUILD_PYTHON=ON -DPython_EXECUTABLE="$venv/bin/python" "$@"
+    fi
     build test "$@"
     say "Testing"
     ctest --preset test -j "$(nproc)"
+}
+
+provide_toolchain() {
+    [[ -d $toolchain/x86_64-conda-linux-gnu/sysroot ]] && return
+    command -v micromamba >/dev/null || { echo "This needs micromamba" >&2; exit 1; }
+    micromamba create -q -y -p "$toolchain" -c conda-forge gcc_impl_linux-64=8.5 sysroot_linux-64=2.28 jansson xxhash elfutils
+}
+
+# auditwheel puts in the libraries that the command needs, and fails if anything needs a later glibc.
+wheel() {
+    install_packages python3-dev
+    provide_toolchain
+    pip_install auditwheel patchelf
+    rm -rf build/dist
+    CC=$toolchain/bin/x86_64-conda-linux-gnu-gcc CMAKE_PREFIX_PATH=$toolchain \
+        "$venv/bin/pip" wheel --quiet --disable-pip-version-check --no-deps -w build/dist/plain .
+    PATH=$venv/bin:$PATH LD_LIBRARY_PATH=$toolchain/lib \
+        auditwheel repair --plat manylinux_2_28_x86_64 --only-plat -w build/dist build/dist/plain/*.whl
+    rm -r build/dist/plain
 }
 
 case ${1:-} in
 demo) demo "${@:2}" ;;
 test) run_tests "${@:2}" ;;
 command) make_launcher "${@:2}" ;;
+wheel) wheel ;;
+toolchain) provide_toolchain ;;
 packages) install_packages "${@:2}" ;;
+pip) pip_install "${@:2}" ;;
 -h | --help) echo "$usage" ;;
 *)
     echo "$usage" >&2

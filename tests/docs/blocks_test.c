@@ -5,6 +5,7 @@
 //   sh      run
 //   cmake   configured and built, after find_package(kjit)
 //   make    saved as the Makefile, for a later block to run
+//   python  run by tests/python/test_manual.py
 //   text    not code
 //
 // A block whose first line is a comment that holds only a file name is saved under that name.
@@ -102,7 +103,7 @@ static void check(const struct block *block) {
         check_cmake(block);
     } else if (!strcmp(language, "make")) {
         test_write("Makefile", block->code);
-    } else {
+    } else if (strcmp(language, "python") != 0) {
         ck_assert_msg(!strcmp(language, "text"), "%s:%d: a block's language is \"%s\"", block->page,
                       block->line, language);
     }

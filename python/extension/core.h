@@ -1,0 +1,157 @@
+// What the files of the extension share. It describes Python's values to the library, which has the rules.
+//
+// A function that gives a bool or an object has set an exception when it fails. One that gives a kjit_status
+// runs without the GIL.
+#ifndef KJIT_PYTHON_CORE_H
+#define KJIT_PYTHON_CORE_H
+
+#include <Python.h>
+
+#include "dlpack.h"
+
+#include <kjit/kjit.h>
+
+#include <pthread.h>
+#include <string.h>
+
+struct device {
+    PyObject_HEAD kjit_device *device;
+    const kjit_device_info *info;
+    bool is_emulator, copies_host_arrays;
+    unsigned forks;       // How many had made the process that can use it.
+    size_t busy;          // Calls that are under way.
+    pthread_mutex_t lock; // Held by a call that has host arrays. Guards `loans`.
+    struct loan *loans;
+};
+
+// A loaded module. One of the tuner's has no `module` outside a callback.
+struct handle {
+    PyObject_HEAD struct device *device;
+    kjit_module *module;
+};
+
+// How the arrays of one Python type are read. The objects may be NULL. kjit/_libraries.py says what they do.
+struct library {
+    enum { NO_ARRAY, NUMPY_ARRAY, NUMPY_SCALAR, DLPACK_ARRAY } form;
+    const struct dl_exchange *exchange;
+    PyObject *export, *current_stream, *check, *before_write;
+};
+
+// One argument.
+struct value {
+    PyObject *object;
+    const char *name; // May be "".
+    kjit_arg arg;
+    const char *type_name; // The device's, where the library has none.
+    union {
+        kjit_view view;
+        _Alignas(16) unsigned char bytes[16];
+    };
+    size_t count;                  // Of an array's elements.
+    const struct library *library; // NULL for what is no array.
+    bool is_on_host, is_written;
+    struct loan *loan;
+    PyObject *capsule; // This or the next keeps its memory.
+    Py_buffer buffer;
+};
+
+enum { FEW_VALUES = 12, MOST_STREAMS = 8 };
+
+// The arguments of one call of the library.
+struct call {
+    struct device *device;
+    const char *name;
+    bool is_numbered;       // Messages give each argument's place.
+    bool takes_host_memory; // As it is, for the next value.
+    PyObject *stream;       // The handle of the one that was asked for, or NULL.
+    size_t count;
+    struct value *values, few[FEW_VALUES];
+};
+
+// A stay in the library, during which other threads run.
+struct visit {
+    struct device *device;
+    PyThreadState *thread;
+    bool is_interrupted;
+    int64_t next_look_ms;
+    kjit_status status; // The first failure's.
+    char *message;
+};
+
+// The functions and classes of the package that the extension uses, by their names in kjit/_libraries.py.
+extern struct hooks { PyObject *error_of, *log, *library_of, *element_of, *ambient_stream, *marked; } hooks;
+
+// visit.c
+bool visits_begin(void);
+PyObject *visits_end(PyObject *self, PyObject *unused);
+PyObject *raise_error(kjit_status status, const char *format, ...);
+// `device` may be NULL. After success, leave.
+bool enter(struct visit *visit, struct device *device);
+// Keeps the first failure, whose message a later call could replace. Says whether all is well.
+bool note(struct visit *visit, kjit_status status);
+bool leave(struct visit *visit, kjit_status status);
+// Takes the GIL back for a callback, and lets go of it again.
+void pause_visit(struct visit *visit);
+void resume_visit(struct visit *visit);
+// For a destructor. Where the library cannot be called, it is not.
+void release(struct device *device, void (*work)(void *), void *argument);
+void free_object(PyObject *object);
+// Zeroed memory that lasts as long as the list `kept`.
+void *allocate(PyObject *kept, size_t count, size_t size);
+
+// values.c
+bool call_begin(struct call *call, struct device *device, const char *name, size_t most);
+// `param` may be NULL. Without it, an array counts as written if `may_write` and it can be.
+struct value *call_add(struct call *call, PyObject *object, const char *name, const kjit_type *param,
+                       bool may_write);
+struct value *call_add_array(struct call *call, PyObject *object, const char *name, bool may_write);
+void call_end(struct call *call);
+bool refuse(const struct call *call, const struct value *value, const char *format, ...);
+bool refuse_for_cause(const struct call *call, const struct value *value);
+
+// arrays.c
+const struct library *library_of(PyObject *object);
+// `key` is a NumPy dtype or a DLPack one. It sets the value's type to the element's.
+bool set_element(const struct call *call, struct value *value, PyObject *key);
+bool read_numpy(const struct call *call, struct value *value);
+bool read_dlpack(const struct call *call, struct value *value);
+
+// loans.c. All but the first need the device's lock.
+bool has_loans(const struct call *call);
+// Points each host array at its place on the device. The tuner's are copied there only now.
+bool lend(struct visit *visit, struct call *call, bool is_tuners);
+kjit_status copy_loans(struct device *device, bool to_device);
+void end_loans(struct call *call);
+
+// run.c
+typedef kjit_status call_work(struct call *call, kjit_stream *stream, void *argument);
+extern _Thread_local bool is_tuning;
+// Does the work in order with the arrays' libraries, and waits for it where they need that.
+bool call_run(struct call *call, call_work *work, void *argument);
+void recover(struct visit *visit);
+
+// modules.c
+extern PyTypeObject *device_type, *handle_type;
+PyObject *handle_new(struct device *device, kjit_module *module);
+bool handle_check(const struct handle *handle);
+// These keep what they allocate in the list `kept`, and point into their argument. A list ends with two
+// NULLs.
+bool read_strings(PyObject *tuple, PyObject *kept, const char *const **out);
+bool read_desc(PyObject *tuple, PyObject *kept, kjit_module_desc *out);
+PyObject *load(PyObject *self, PyObject *args);
+
+// layouts.c
+PyObject *type_of_layout(PyObject *self, PyObject *tuple);
+PyObject *take_layout(kjit_layout *layout);
+
+PyObject *run_algorithm(PyObject *self, PyObject *args);
+PyObject *tune(PyObject *self, PyObject *args);
+extern PyType_Spec device_spec, address_spec, handle_spec, kernel_spec;
+
+// ISO C has no conversion between a function's address and a slot's `void *`.
+#define SLOT(name, function) \
+    { name, __extension__(void *)(function) }
+#define METHOD(name, function, flags) \
+    { name, (PyCFunction)(void (*)(void))(function), flags, NULL }
+
+#endif

@@ -1,0 +1,157 @@
+// Calls into the library, with the GIL let go. The library asks now and then whether to stop, and the main
+// thread then runs Python's signal handlers. Its log comes from any thread and under a lock, so it waits in a
+// list.
+#include "core.h"
+
+#include <stdatomic.h>
+#include <sys/syscall.h>
+
+struct message {
+    struct message *next;
+    kjit_log_level level;
+    char text[];
+};
+
+static struct message *_Atomic messages;
+static unsigned forks;
+static _Thread_local struct visit *current; // With the GIL held, it is set only in a signal handler.
+
+static void keep_message(kjit_log_level level, const char *text, void *unused) {
+    (void)unused;
+    struct message *message = malloc(sizeof *message + strlen(text) + 1);
+    if (!message) return;
+    *message = (struct message){messages, level};
+    memcpy(message->text, text, strlen(text) + 1);
+    while (!atomic_compare_exchange_weak(&messages, &message->next, message)) continue;
+}
+
+static bool show_messages(void) {
+    struct message *oldest = NULL, *next;
+    for (struct message *it = atomic_exchange(&messages, NULL); it; it = next) {
+        next = it->next;
+        it->next = oldest;
+        oldest = it;
+    }
+    for (; oldest; oldest = next) {
+        next = oldest->next;
+        if (!PyErr_Occurred())
+            Py_XDECREF(PyObject_CallFunction(hooks.log, "iy", oldest->level, oldest->text));
+        free(oldest);
+    }
+    return !PyErr_Occurred();
+}
+
+static bool is_interrupted(void) {
+    enum { LOOK_MS = 50 }; // Each look may wait for another thread's turn with the GIL.
+    struct visit *visit = current;
+    struct timespec now;
+    if (!visit || visit->is_interrupted) return visit;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    int64_t now_ms = now.tv_sec * 1000 + now.tv_nsec / 1000000;
+    bool is_due = visit->next_look_ms && now_ms >= visit->next_look_ms;
+    if (is_due || !visit->next_look_ms) visit->next_look_ms = now_ms + LOOK_MS;
+    if (!is_due || syscall(SYS_gettid) != getpid()) return false;
+    PyEval_RestoreThread(visit->thread);
+    int collects = PyGC_Disable(); // What it freed here could not be released.
+    visit->is_interrupted = PyErr_CheckSignals() < 0;
+    if (collects) PyGC_Enable();
+    visit->thread = PyEval_SaveThread();
+    return visit->is_interrupted;
+}
+
+static void after_fork(void) {
+    forks++;
+    messages = NULL;
+}
+
+bool visits_begin(void) {
+    kjit_set_log_callback(keep_message, NULL);
+    kjit_set_interrupt_callback(is_interrupted);
+    return pthread_atfork(NULL, NULL, after_fork) == 0 || PyErr_NoMemory();
+}
+
+PyObject *visits_end(PyObject *self, PyObject *unused) {
+    (void)self, (void)unused;
+    kjit_set_log_callback(NULL, NULL);
+    return show_messages() ? Py_NewRef(Py_None) : NULL;
+}
+
+PyObject *raise_error(kjit_status status, const char *format, ...) {
+    va_list args;
+    va_start(args, format);
+    PyObject *error =
+        PyObject_CallFunction(hooks.error_of, "iN", status, PyUnicode_FromFormatV(format, args));
+    va_end(args);
+    if (error) PyErr_SetObject((PyObject *)Py_TYPE(error), error);
+    Py_XDECREF(error);
+    return NULL;
+}
+
+// An emulator that was idle at the fork is whole in the child. A GPU never is.
+static const char *obstacle(struct device *device) {
+    if (current) return "a signal handler cannot call kjit while it interrupts another of its calls";
+    if (device && (!device->device || (device->is_emulator && !device->busy))) device->forks = forks;
+    return device && device->forks != forks
+               ? "the device belongs to the process that forked this one; use multiprocessing's \"spawn\""
+               : NULL;
+}
+
+void pause_visit(struct visit *visit) {
+    current = NULL;
+    PyEval_RestoreThread(visit->thread);
+}
+
+void resume_visit(struct visit *visit) {
+    visit->thread = PyEval_SaveThread();
+    current = visit;
+}
+
+bool enter(struct visit *visit, struct device *device) {
+    const char *why = obstacle(device);
+    if (why) return raise_error(KJIT_ERROR_UNAVAILABLE, "%s", why);
+    *visit = (struct visit){.device = device};
+    if (device) device->busy++;
+    resume_visit(visit);
+    return true;
+}
+
+bool note(struct visit *visit, kjit_status status) {
+    if (status != KJIT_OK && visit->status == KJIT_OK) {
+        visit->status = status;
+        visit->message = strdup(kjit_last_error());
+    }
+    return visit->status == KJIT_OK;
+}
+
+bool leave(struct visit *visit, kjit_status status) {
+    bool is_well = note(visit, status) && !visit->is_interrupted;
+    pause_visit(visit);
+    if (visit->device) visit->device->busy--;
+    if (messages && !visit->is_interrupted) is_well &= show_messages();
+    if (!is_well && !PyErr_Occurred())
+        raise_error(visit->status, "%s", visit->message ? visit->message : "out of memory");
+    free(visit->message);
+    return is_well;
+}
+
+void release(struct device *device, void (*work)(void *), void *argument) {
+    if (obstacle(device)) return;
+    device->busy++;
+    PyThreadState *thread = PyEval_SaveThread();
+    work(argument);
+    PyEval_RestoreThread(thread);
+    device->busy--;
+}
+
+void free_object(PyObject *object) {
+    PyTypeObject *type = Py_TYPE(object);
+    (__extension__(freefunc) PyType_GetSlot(type, Py_tp_free))(object);
+    Py_DECREF(type);
+}
+
+void *allocate(PyObject *kept, size_t count, size_t size) {
+    PyObject *bytes = PyByteArray_FromStringAndSize(NULL, (Py_ssize_t)(count * size + 1));
+    void *memory = bytes && PyList_Append(kept, bytes) == 0 ? PyByteArray_AsString(bytes) : NULL;
+    Py_XDECREF(bytes);
+    return memory ? memset(memory, 0, count * size) : NULL;
+}

@@ -1,0 +1,91 @@
+"""What is particular to each array library. None is imported here: one that has made an array already is."""
+
+import sys
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+_NO_ARRAY, _NUMPY_ARRAY, _NUMPY_SCALAR, _DLPACK_ARRAY = range(4)
+_HOST_KINDS = (1, 3)
+_DEFAULT_STREAM, _NO_STREAM = 1, -1
+
+
+class Library(NamedTuple):
+    """How the extension reads the arrays of one type."""
+
+    room: bytearray  # For the extension's own form of the rest.
+    form: int
+    exchange: object = None  # DLPack's table of C functions.
+    export: Callable[[Any], object] | None = None  # Gives a DLPack capsule, where there is no table.
+    current_stream: Callable[[int], int] | None = None  # That of a GPU. Without it or the table, a launch waits.
+    check: Callable[[Any], None] | None = None  # Raises for an array whose memory does not hold its values.
+    before_write: Callable[[Any], None] | None = None
+
+
+def _export(array: Any, stream: int | None) -> object:
+    try:
+        return array.__dlpack__(stream=stream, max_version=(1, 3))
+    except TypeError:  # It is from before DLPack 1.0.
+        return array.__dlpack__(stream=stream)
+
+
+def _export_ordered(array: Any) -> object:
+    return _export(array, None if array.__dlpack_device__()[0] in _HOST_KINDS else _DEFAULT_STREAM)
+
+
+def _torch_stream(ordinal: int) -> int:
+    cuda = sys.modules["torch"].cuda
+    return int(cuda.current_stream(ordinal).cuda_stream) if cuda.is_initialized() else 0
+
+
+def _cupy_stream(ordinal: int) -> int:
+    return int(sys.modules["cupy"].cuda.get_current_stream(ordinal).ptr)
+
+
+def _torch_library(torch: Any, exchange: object) -> Library:
+    is_recording, note_change = torch.is_grad_enabled, torch.autograd.graph.increment_version
+
+    def check(tensor: Any) -> None:
+        if tensor.is_conj() or tensor.is_neg():
+            raise ValueError("it is a lazy conjugate or negation; call resolve_conj() and resolve_neg()")
+
+    def before_write(tensor: Any) -> None:
+        if tensor.requires_grad and is_recording():
+            raise ValueError("autograd would miss a write to it; make the pointer const, or use torch.no_grad()")
+        note_change(tensor)  # So that a backward pass which has saved it fails.
+
+    def export(tensor: Any) -> object:
+        return _export(tensor.detach(), _NO_STREAM if tensor.is_cuda else None)
+
+    return Library(bytearray(), _DLPACK_ARRAY, exchange, export, _torch_stream, check, before_write)
+
+
+def library_of(kind: type) -> Library:
+    def is_a(module: str, name: str) -> bool:
+        return issubclass(kind, getattr(sys.modules.get(module), name, ()))
+
+    exchange = getattr(kind, "__dlpack_c_exchange_api__", None)
+    if is_a("numpy.ma", "MaskedArray"):
+        raise TypeError("a kernel would not see its mask; pass its .data or .filled()")
+    if is_a("numpy", "ndarray") or is_a("numpy", "generic"):
+        return Library(bytearray(), _NUMPY_ARRAY if is_a("numpy", "ndarray") else _NUMPY_SCALAR)
+    if is_a("torch", "Tensor"):
+        return _torch_library(sys.modules["torch"], exchange)
+    if is_a("cupy", "ndarray"):
+        return Library(bytearray(), _DLPACK_ARRAY, exchange, lambda array: _export(array, _NO_STREAM), _cupy_stream)
+    # The table's quick form does not say whether an array is read-only, so another library's is not used.
+    return Library(bytearray(), _DLPACK_ARRAY if hasattr(kind, "__dlpack__") else _NO_ARRAY, None, _export_ordered)
+
+
+def ambient_stream(ordinal: int) -> int:
+    """The stream for a launch that has no array on the GPU: PyTorch's current one, or else CuPy's."""
+    stream = _torch_stream(ordinal) if sys.modules.get("torch") else 0
+    return stream or (_cupy_stream(ordinal) if sys.modules.get("cupy") else 0)
+
+
+def stream_handle(stream: Any) -> int:
+    if hasattr(stream, "__cuda_stream__"):
+        return int(stream.__cuda_stream__()[1])
+    for name in ("cuda_stream", "ptr"):
+        if hasattr(stream, name):
+            return int(getattr(stream, name))
+    return -1

@@ -1,0 +1,295 @@
+"""Devices, modules, kernels and variables."""
+
+import operator
+import os
+import re
+import threading
+from collections.abc import Iterable, Iterator, Mapping
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple, Self, TypedDict, Unpack
+
+from . import _core
+from ._errors import ArgumentError
+from ._libraries import stream_handle
+from ._types import BOOL, RAW, STRUCT, Layout, Marked, dtype_of, raw
+
+if TYPE_CHECKING:
+    import numpy
+
+Path = str | os.PathLike[str]
+Shape = int | tuple[int, ...]
+
+
+def _switch(setting: bool | None) -> int:
+    return 0 if setting is None else 1 if setting else 2
+
+
+class Device(_core.Device):
+    """A GPU or the emulator. None takes the variable KJIT_DEVICE, and any other None its variable too."""
+
+    name: str
+    arch: str
+    ordinal: int
+    is_emulator: bool
+    copies_host_arrays: bool
+
+    def __new__(
+        cls,
+        which: int | Literal["emulator", "auto"] | None = None,
+        *,
+        check_bounds: bool | None = None,
+        profile: bool | None = None,
+        copies_host_arrays: bool = False,
+        emulator_arch: str | None = None,
+        emulator_steps: int = 0,
+        emulator_waivers: Path | None = None,
+    ) -> Self:
+        kind, ordinal = (1, which) if isinstance(which, int) else ({None: 0, "emulator": 2, "auto": 3}.get(which), 0)
+        if kind is None or emulator_steps < 0:
+            raise ArgumentError(f"a device is a GPU's number, 'emulator' or 'auto', with no negative steps: {which!r}")
+        waivers = emulator_waivers and os.fspath(emulator_waivers)
+        switches = _switch(check_bounds), _switch(profile), copies_host_arrays
+        self = super().__new__(cls, kind, ordinal, *switches, emulator_arch, emulator_steps, waivers)
+        self.name, self.arch, self.ordinal, self.is_emulator = self._describe()
+        self.copies_host_arrays = copies_host_arrays
+        return self
+
+    def address(self, array: Any) -> _core.Address:
+        """The array's address, for a struct's pointer member. It is an integer that holds while it is kept."""
+        return _core.Address(self, array)
+
+
+_default: Device | None = None
+_default_lock = threading.RLock()
+
+
+def default_device() -> Device:
+    """The device of calls that name none. It is opened at the first."""
+    global _default
+    with _default_lock:
+        _default = _default or Device()
+        return _default
+
+
+def set_default_device(device: Device | None) -> Device | None:
+    """Gives the one from before. With None, the next call opens a new one."""
+    global _default
+    earlier, _default = _default, device
+    return earlier
+
+
+os.register_at_fork(
+    before=_default_lock.acquire,
+    after_in_parent=_default_lock.release,
+    after_in_child=_default_lock._at_fork_reinit,  # type: ignore[attr-defined]
+)
+
+
+class Settings(TypedDict, total=False):
+    """The members of a kjit_module_desc, and the device."""
+
+    code: str | bytes
+    name: str
+    options: Iterable[str]
+    instantiate: Iterable[str]
+    headers: Mapping[str, str | bytes]
+    arch: str
+    compiler: str
+    cache_dir: Path
+    cuda_home: Path
+    device: Device | None
+
+
+def encode(text: Any, what: str) -> bytes:
+    if not isinstance(text, str | bytes | os.PathLike):
+        raise ArgumentError(f"{what} must be text, not {type(text).__name__}")
+    data: bytes = text.encode(errors="surrogateescape") if isinstance(text, str) else os.fsencode(text)
+    if b"\0" in data:
+        raise ArgumentError(f"{what} has a NUL character")
+    return data
+
+
+def describe(path: Path | None, settings: Mapping[str, Any]) -> tuple[Device, tuple[Any, ...]]:
+    """The device, and the module's desc as the extension reads it."""
+    for key in settings.keys() - Settings.__annotations__.keys():
+        raise ArgumentError(f"there is no setting {key!r}; there are {', '.join(Settings.__annotations__)}")
+    given = {key: value for key, value in {**settings, "path": path}.items() if value is not None}
+    for key in ("options", "instantiate"):
+        if isinstance(given.get(key), str | bytes):
+            raise ArgumentError(f"{key} must be a list of strings, not one string")
+    given["headers"] = [text for pair in given.get("headers", {}).items() for text in pair]
+    texts = ("name", "code", "path", "arch", "compiler", "cache_dir", "cuda_home")
+    lists = (tuple(encode(it, key) for it in given.get(key, ())) for key in ("options", "instantiate", "headers"))
+    desc = (*(encode(given[key], key) if key in given else None for key in texts), *lists)
+    return given.get("device") or default_device(), desc
+
+
+def _text(data: bytes) -> str:
+    return data.decode(errors="replace")
+
+
+class Param(NamedTuple):
+    """A kernel's parameter. `name` is "" where kjit cannot tell it."""
+
+    name: str
+    type: str
+    is_pointer: bool
+    is_written: bool
+    layout: Layout
+
+    @property
+    def dtype(self) -> "numpy.dtype[Any]":
+        """That of the value, or of the elements that it points to."""
+        return dtype_of(self.layout)
+
+
+class Kernel(_core.Kernel):
+    """`kernel[grid, block](...)` launches it, and so does `kernel[grid, block, shared_bytes](...)`."""
+
+    __slots__ = ()
+
+    def configure(
+        self,
+        *,
+        threads: Shape | None = None,
+        grid: Shape | None = None,
+        block: Shape | None = None,
+        shared_bytes: int = 0,
+        cluster: Shape | None = None,
+        cooperative: bool = False,
+        dependent: bool = False,
+        stream: Any = None,
+    ) -> Self:
+        """Indexing, with all of a kjit_config. `stream` is PyTorch's, CuPy's, or has `__cuda_stream__`."""
+        if (threads is None) == (grid is None):
+            raise ArgumentError("give either threads or grid")
+        held = None if stream is None else (stream, stream_handle(stream))
+        if held and held[1] < 0:
+            raise ArgumentError(f"the stream is a {type(stream).__name__}, which has no __cuda_stream__")
+        return self._configure(
+            grid, block, shared_bytes, threads, cluster, bool(cooperative) | bool(dependent) << 1, held
+        )
+
+    @property
+    def name(self) -> str:
+        return _text(self._describe()[0])
+
+    @property
+    def params(self) -> tuple[Param, ...]:
+        return tuple(Param(_text(it[0]), _text(it[1]), it[2], it[3], Layout(*it[4])) for it in self._describe()[2])
+
+    @property
+    def variant_count(self) -> int:
+        """How many specialised forms of it are loaded."""
+        return self._describe()[3]
+
+    def __repr__(self) -> str:
+        return f"<kjit.Kernel {_text(self._describe()[1])}>"
+
+
+class Variables(Mapping[str, Any]):
+    """A module's `__device__` and `__constant__` variables. Reading one gives a copy, which is read-only."""
+
+    def __init__(self, handle: _core.Handle) -> None:
+        self._handle = handle
+        self._types = {_text(name): _text(spelling) for name, spelling in handle.describe()[6]}
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._types)
+
+    def __len__(self) -> int:
+        return len(self._types)
+
+    def __contains__(self, name: object) -> bool:
+        return name in self._types
+
+    def __getitem__(self, name: str) -> Any:
+        import numpy
+
+        layout = Layout(*self._handle.layout(name))
+        bounds = re.findall(r"\[(\d+)\]", re.sub(r".*[>)]", "", self._types.get(name, "")))
+        shape = tuple(map(int, bounds)) or (layout.length,)
+        array = numpy.zeros(shape if layout.length else (), dtype_of(layout))
+        self._handle.copy(name, raw(array), False)
+        array.flags.writeable = False  # A write to the copy would be lost.
+        return array[()]
+
+    def __setitem__(self, name: str, value: Any) -> None:
+        """Takes an array of the variable's type, or Python numbers that fit it."""
+        import numpy
+
+        if isinstance(value, int | float | list | tuple) and not isinstance(value, Marked):
+            value = _convert(name, value, Layout(*self._handle.layout(name)))
+        self._handle.copy(name, numpy.asarray(value) if isinstance(value, numpy.generic) else value, True)
+
+
+def _convert(name: str, numbers: Any, layout: Layout) -> Any:
+    import numpy
+
+    dtype, given = dtype_of(layout), numpy.array(numbers, object)
+    try:
+        if layout.kind in (STRUCT, RAW):
+            raise TypeError("it takes a structured NumPy value")
+        if dtype.kind in "biu":
+            integers = [operator.index(it) for it in given.flat]
+            limits = (0, 1) if layout.kind == BOOL else (numpy.iinfo(dtype).min, numpy.iinfo(dtype).max)
+            if not all(limits[0] <= it <= limits[1] for it in integers):
+                raise OverflowError(f"a value does not fit {dtype}")
+            return numpy.array(integers, dtype)
+        wide = numpy.array([float(it + 0) for it in given.flat])
+        with numpy.errstate(over="ignore", invalid="ignore"):
+            narrow = wide.astype(dtype)
+        if not numpy.all(numpy.isfinite(narrow) | numpy.isnan(wide) | (narrow == wide)):
+            raise OverflowError(f"a value does not fit {dtype}")
+        return narrow
+    except (TypeError, OverflowError) as error:
+        raise ArgumentError(f"variable {name}: {error}") from None
+
+
+class Info(NamedTuple):
+    name: str
+    compiler: str
+    log: str
+    ptx: str
+    is_cached: bool
+    kernels: tuple[str, ...]
+
+
+class Module:
+    """Its kernels are its attributes, and its items: `module.scale`, `module["fill<float>"]`."""
+
+    def __init__(self, handle: _core.Handle, device: Device) -> None:
+        self._handle = handle
+        self._kernels: dict[str, Kernel] = {}
+        self.device = device
+
+    def __getitem__(self, name: str) -> Kernel:
+        if not isinstance(name, str):
+            raise ArgumentError(f"a kernel's name is a string, not {name!r}")
+        return self._kernels.get(name) or self._kernels.setdefault(name, Kernel(self._handle, name))
+
+    def __getattr__(self, name: str) -> Kernel:
+        if name.startswith("__") or name == "_kernels":
+            raise AttributeError(name)
+        return vars(self).setdefault(name, self[name])  # type: ignore[no-any-return]
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        if name not in ("_handle", "_kernels", "device"):
+            raise ArgumentError(f"to set a variable, write module.variables[{name!r}] = value")
+        super().__setattr__(name, value)
+
+    @property
+    def variables(self) -> Variables:
+        return Variables(self._handle)
+
+    @property
+    def info(self) -> Info:
+        name, compiler, log, ptx, is_cached, kernels, _ = self._handle.describe()
+        return Info(_text(name), _text(compiler), _text(log), _text(ptx), is_cached, tuple(map(_text, kernels)))
+
+
+def load(path: Path | None = None, *, specialize: bool | None = None, **settings: Unpack[Settings]) -> Module:
+    """Loads a source file, or `code`. It compiles only if the cache has no valid entry."""
+    if isinstance(path, str) and "__global__" in path:
+        raise ArgumentError("that is source and no path; write load(code=source)")
+    device, desc = describe(path, settings)
+    return Module(_core.load(device, desc, _switch(specialize)), device)

@@ -1,0 +1,115 @@
+"""The tuner. Parameters go to the library as text, and come back as the values that were given."""
+
+import dataclasses
+import functools
+import re
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from typing import Any, Unpack
+
+from . import _core
+from ._errors import ArgumentError, Error, NotFoundError
+from ._modules import Kernel, Module, Path, Settings, describe, encode
+
+Choices = Mapping[str, Iterable[Any]]
+
+
+@dataclasses.dataclass(frozen=True)
+class Trial:
+    """One configuration: `trial["TILE"]` is a parameter's value. `cost` is the winner's seconds."""
+
+    values: dict[str, Any]
+    cost: float
+    _module: Module | None
+    _kernel: str | None
+
+    def __getitem__(self, name: str) -> Any:
+        return self.values[name]
+
+    @property
+    def module(self) -> Module:
+        if not self._module:
+            raise ArgumentError("allow is asked before there is a module")
+        return self._module
+
+    @property
+    def kernel(self) -> Kernel:
+        """The one that `kernel` names, with this trial's template arguments."""
+        if not self._kernel:
+            raise ArgumentError("tune was given no kernel")
+        return self.module[self._kernel]
+
+
+def _spell(value: Any) -> bytes:
+    return encode(str(value).lower() if isinstance(value, bool) else str(value), "a parameter's value")
+
+
+def tune(
+    launch: Callable[[Trial], object],
+    path: Path | None = None,
+    *,
+    macros: Choices | None = None,
+    templates: Choices | None = None,
+    params: Choices | None = None,
+    kernel: str | None = None,
+    outputs: Sequence[Any] = (),
+    in_place: Sequence[Any] = (),
+    problem: str | None = None,
+    allow: Callable[[Trial], bool] | None = None,
+    prepare: Callable[[Trial], object] | None = None,
+    cost: Callable[[Trial], float] | None = None,
+    reference: Mapping[str, Any] | None = None,
+    tolerance: float = 0,
+    absolute_tolerance: float = 0,
+    tries: int | None = None,
+    seconds: float = 0,
+    **settings: Unpack[Settings],
+) -> Trial:
+    """Finds the fastest configuration that gives the reference's results, and remembers it. See kjit_tune.
+
+    `macros` become -D options, `templates` replace their names in `kernel`, and only the callbacks read `params`.
+    """
+    device, desc = describe(path, settings)
+    groups = [
+        (name, it, kind) for kind, group in enumerate((macros, templates, params)) for name, it in (group or {}).items()
+    ]
+    if any(isinstance(it, str) for _, it, _ in groups) or not all(
+        isinstance(it, list | tuple) for it in (outputs, in_place)
+    ):
+        raise ArgumentError("each parameter's values, outputs and in_place must be lists")
+    names = [name for name, _, _ in groups]
+    choices = [{_spell(value): value for value in it} for _, it, _ in groups]
+    if reference is not None and set(reference) != set(names):
+        raise ArgumentError(f"the reference needs one value for each of {', '.join(names)}")
+    wanted = None if reference is None else tuple(_spell(reference[name]) for name in names)
+    known = [
+        it | ({_spell(reference[name]): reference[name]} if reference else {})
+        for name, it in zip(names, choices, strict=True)
+    ]
+    module_of = functools.cache(lambda handle: Module(handle, device) if handle else None)
+
+    @functools.cache
+    def trial_of(texts: tuple[bytes, ...], handle: _core.Handle | None) -> Trial:
+        spelled = {name: text.decode() for name, text in zip(names, texts, strict=True) if name in (templates or ())}
+        instance = kernel and re.sub(r"\w+", lambda word: spelled.get(word[0], word[0]), kernel)
+        values = {name: it[text] for name, it, text in zip(names, known, texts, strict=True)}
+        return Trial(values, float("nan"), module_of(handle), instance)
+
+    def call_back(event: str, trial: tuple[Any, ...]) -> tuple[int, float]:
+        function = {"launch": launch, "allow": allow, "prepare": prepare, "cost": cost}[event]
+        try:
+            result: Any = function(trial_of(*trial[:2])) if function else None
+        except (ArgumentError, NotFoundError):
+            raise  # The program's own mistake.
+        except Error as error:
+            if event == "allow":
+                raise
+            return error.status, 0
+        return 0, float(result) if event == "cost" else bool(result) if event == "allow" else 0
+
+    listed = tuple((name, tuple(it), kind) for (name, _, kind), it in zip(groups, choices, strict=True))
+    if device.copies_host_arrays:  # The copies are timed too.
+        problem = f"{problem} with copies"
+    search = (tolerance, absolute_tolerance, problem, 0 if tries is None else tries or -1, seconds)
+    arrays = (*in_place, *outputs)
+    best = _core.tune(device, desc, listed, kernel, arrays, len(in_place), wanted, call_back, allow, cost, *search)
+    return dataclasses.replace(trial_of(*best[:2]), cost=best[2])

@@ -1,0 +1,118 @@
+"""Converts between dtypes and the library's layouts, and marks arguments. NumPy is imported only when it is needed."""
+
+import math
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from . import _core
+
+if TYPE_CHECKING:
+    import numpy
+
+BOOL, CHAR, SIGNED, UNSIGNED, FLOAT, BFLOAT16, POINTER, STRUCT, EMPTY, RAW = range(1, 11)
+FP8_E4M3, FP8_E5M2 = 14, 15
+_COMPLEX = -1
+
+_DLPACK_KINDS = {0: SIGNED, 1: UNSIGNED, 2: FLOAT, 4: BFLOAT16, 5: _COMPLEX, 6: BOOL, 10: FP8_E4M3, 12: FP8_E5M2}
+_NUMPY_KINDS = {"b": BOOL, "i": SIGNED, "u": UNSIGNED, "f": FLOAT, "c": _COMPLEX}
+_ML_KINDS = {"bfloat16": BFLOAT16, "float8_e4m3fn": FP8_E4M3, "float8_e5m2": FP8_E5M2}
+_COMPLEX_NAMES = {8: b"std::complex<float>", 16: b"std::complex<double>"}
+
+
+class Layout(NamedTuple):
+    """A kjit_layout."""
+
+    name: str | None
+    offset: int
+    kind: int
+    size: int
+    length: int = 0
+    members: tuple[Any, ...] = ()
+
+
+def _number(kind: int | None, size: int, what: str) -> Layout:
+    if kind == _COMPLEX:
+        return Layout(None, 0, STRUCT, size, 0, (_number(FLOAT, size // 2, what)._replace(length=2),))
+    if kind is None or not size or (kind == FLOAT and size not in (2, 4, 8)):
+        raise TypeError(f"CUDA has no type for {what}; view it as integers")
+    return Layout(None, 0, kind, size)
+
+
+def _layout_of(dtype: "numpy.dtype[Any]") -> Layout:
+    if dtype.subdtype:
+        element = _layout_of(dtype.subdtype[0])
+        return element._replace(length=math.prod(dtype.subdtype[1]) * (element.length or 1))
+    if dtype.fields is not None:
+        fields = [(name, *dtype.fields[name][:2]) for name in dtype.names or ()]
+        members = [_layout_of(kind)._replace(name=name, offset=at) for name, kind, at in fields if kind.itemsize]
+        return Layout(None, 0, STRUCT, dtype.itemsize, 0, tuple(sorted(members, key=lambda it: it.offset)))
+    if not dtype.isnative:
+        raise TypeError(f"the dtype {dtype} has the other byte order")
+    if dtype.type.__module__ != "numpy":
+        return _number(_ML_KINDS.get(dtype.name), dtype.itemsize, f"the dtype {dtype}")
+    if dtype.kind in "SV" and dtype.itemsize:
+        member = Layout(None, 0, CHAR if dtype.kind == "S" else RAW, 1, dtype.itemsize)
+        return Layout(None, 0, STRUCT, dtype.itemsize, 0, (member,))
+    return _number(_NUMPY_KINDS.get(dtype.kind), dtype.itemsize, f"the dtype {dtype}")
+
+
+def element_of(key: Any) -> bytes:
+    """The extension's `struct element` for a NumPy dtype, or for DLPack's as one number."""
+    if isinstance(key, int):
+        code, bits, lanes = key & 255, key >> 8 & 255, key >> 16
+        kind = _DLPACK_KINDS.get(code) if lanes == 1 and bits % 8 == 0 else None
+        layout, is_complex = _number(kind, bits // 8, f"DLPack's code {code} with {bits} bits"), kind == _COMPLEX
+    else:
+        layout, is_complex = _layout_of(key), key.kind == "c"
+    return _core.type_of_layout(layout) + (_COMPLEX_NAMES.get(layout.size, b"") if is_complex else b"").ljust(32, b"\0")
+
+
+def dtype_of(layout: Layout) -> "numpy.dtype[Any]":
+    """The dtype of one element. What kjit cannot see into is plain bytes."""
+    import numpy
+
+    if layout.members:
+        members = [Layout(*it) for it in layout.members]
+        formats = [(dtype_of(it), it.length) if it.length else dtype_of(it) for it in members]
+        fields = {"names": [it.name for it in members], "offsets": [it.offset for it in members]}
+        described: Any = fields | {"formats": formats, "itemsize": layout.size}
+        return numpy.dtype(described)  # type: ignore[no-any-return]
+    for name, kind in _ML_KINDS.items():
+        if kind == layout.kind:
+            import ml_dtypes
+
+            return numpy.dtype(getattr(ml_dtypes, name))  # type: ignore[no-any-return]
+    letters = {kind: letter for letter, kind in _NUMPY_KINDS.items()} | {CHAR: "i", POINTER: "u"}
+    return numpy.dtype(f"{letters.get(layout.kind, 'V') if layout.size <= 8 else 'V'}{layout.size}")
+
+
+class Marked(NamedTuple):
+    """An argument, with what the caller has said of it."""
+
+    value: Any
+    flags: int
+    type_name: str | None
+
+
+def _mark(value: Any, flag: int, type_name: str | None = None) -> Marked:
+    inner = value if isinstance(value, Marked) else Marked(value, 0, None)
+    return Marked(inner.value, inner.flags | flag, type_name or inner.type_name)
+
+
+def constant(value: Any) -> Marked:
+    """Runs a variant of the kernel that has this number or struct compiled in."""
+    return _mark(value, 1)
+
+
+def raw(value: Any) -> Marked:
+    """Passes an array as a `void *`, or the bytes of anything else with only their count checked."""
+    return _mark(value, 2)
+
+
+def readonly(array: Any) -> Marked:
+    """Passes an array as a pointer to const."""
+    return _mark(array, 4)
+
+
+def typed(value: Any, type_name: str) -> Marked:
+    """Gives an algorithm the device's name for a struct, or for an array's elements."""
+    return _mark(value, 0, type_name)

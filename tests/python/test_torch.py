@@ -1,0 +1,101 @@
+"""PyTorch's tensors, on the emulator and on a GPU."""
+
+import kjit
+import pytest
+
+torch = pytest.importorskip("torch")
+
+SOURCE = """
+#include <cuda_fp8.h>
+#include <cuda_bf16.h>
+__global__ void axpy(float *y, float a, const float *x, int n) {
+    int i = blockIdx.x * blockDim.x + threadIdx.x;
+    if (i < n) y[i] += a * (x ? x[i] : 1);
+}
+template <class T> __global__ void first(float *out, const T *x) { *out = float(*x); }
+__global__ void imaginary(float *out, const float2 *z) { *out = z->y; }
+__global__ void look(const float *x) {}
+__global__ void late(float *x) { for (auto start = clock64(); clock64() - start < 50000000;) {} *x += 1; }
+"""
+
+
+@pytest.fixture
+def mod(kjit_device):
+    with torch.device("cpu" if kjit_device.is_emulator else "cuda"):
+        yield kjit.load(code=SOURCE, device=kjit_device if kjit_device.is_emulator else kjit.Device(0))
+
+
+def test_tensors_are_checked(mod):
+    y, x = torch.zeros(8), torch.arange(8.0)
+    mod.axpy[1, 8](y[2:], 2, x[1:], 3)
+    assert y.tolist() == [0, 0, 2, 4, 6, 0, 0, 0]
+    for name, dtype in [
+        ("half", torch.half),
+        ("__nv_bfloat16", torch.bfloat16),
+        ("__nv_fp8_e4m3", torch.float8_e4m3fn),
+    ]:
+        mod[f"first<{name}>"][1, 1](y, x[3:].to(dtype))
+        assert y[0] == 3
+    z = torch.tensor([1 + 2j])
+    wrong = [x.double(), x[::2], x[:1].expand(8), x.view(2, 4).T, x.to("meta"), x.to_sparse(), z.conj().imag]
+    for tensor in wrong:
+        with pytest.raises(kjit.ArgumentError, match="argument 3"):
+            mod.axpy[1, 1](y, 1, tensor, 1)
+    with pytest.raises(ValueError, match="resolve_conj"):
+        mod.imaginary[1, 1](y, torch.cat([z, z]).conj())
+
+
+def test_autograd_is_not_deceived(mod):
+    w, x = torch.ones(4, requires_grad=True), torch.ones(4)
+    loss = (w * x).sum()
+    with pytest.raises(ValueError, match=r"argument 1 \(y\).*autograd"):
+        mod.axpy[1, 4](w, 1, x, 4)
+    mod.axpy[1, 4](x, 1, w, 4)
+    with pytest.raises(RuntimeError, match="modified by an inplace operation"):
+        loss.backward()
+    with torch.no_grad():
+        mod.axpy[1, 4](w, 1, x, 4)
+    assert w.tolist() == [3] * 4
+
+
+def test_an_operator_compiles(mod):
+    name = "test::axpy_" + mod.device.name.split()[0]
+    axpy = kjit.custom_op(name, mod.axpy, lambda y, a, x, n: {"threads": n})
+
+    def twice(x):
+        y = x + 1
+        axpy(y, 2.0, x, x.numel())
+        axpy(y, 0.5, None, x.numel())
+        return y * 2
+
+    for size in (5, 300):
+        x = torch.arange(float(size))
+        assert torch.equal(torch.compile(twice, fullgraph=True, dynamic=True, backend="aot_eager")(x), 6 * x + 3)
+    torch.library.opcheck(axpy, (torch.ones(4), 2.0, torch.ones(4), 4))
+    with pytest.raises(kjit.Error, match="changes no tensor"):
+        kjit.custom_op("test::look", mod.look, lambda x: (1, 1))
+
+
+@pytest.mark.skipif(not torch.cuda.is_available(), reason="it needs a GPU")
+def test_streams_and_graphs_on_a_gpu():
+    mod, graph = kjit.load(code=SOURCE, device=kjit.Device(0)), torch.cuda.CUDAGraph()
+    with torch.cuda.stream(torch.cuda.Stream()):
+        x = torch.zeros(1, device="cuda")
+        mod.late[1, 1](x)
+        assert (x * 2).item() == 2
+    with torch.cuda.graph(graph):
+        mod.axpy[1, 1](x, 10, None, 1)
+        kjit.for_each(1, "x[i] *= 2;", x=x, using={"device": mod.device})
+    graph.replay()
+    graph.replay()
+    assert x.item() == 64
+
+
+def test_cupy_beside_torch_on_a_gpu():
+    cupy = pytest.importorskip("cupy")
+    mod = kjit.load(code=SOURCE, device=kjit.Device(0))
+    with cupy.cuda.Stream(non_blocking=True), torch.cuda.stream(torch.cuda.Stream()):
+        x, y = cupy.zeros(1, cupy.float32), torch.zeros(1, device="cuda")
+        mod.late[1, 1](x)
+        mod.axpy[1, 1](y, 3, x, 1)
+        assert y.item() == 3
