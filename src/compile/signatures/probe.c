@@ -16,13 +16,19 @@ static size_t spellings_together(size_t count) {
     return together < 8 ? together : 8;
 }
 
-// A qualified name is looked for through a using-directive only if the namespace has no such member.
-static void prepare_variable(struct buffer *text, const struct question *question) {
+// A qualified name is looked for through a using-directive only if the namespace has no such member. Each
+// repeat of the directive would slow every later look-up, so `directed` has the namespaces that have theirs.
+static void prepare_variable(struct arena *arena, struct buffer *text, const struct question *question,
+                             struct map *directed) {
     const struct cxx_namespace *scope = question->scope;
     kjit_buffer_format(text,
                        "#undef %s\n%snamespace " PROBE_NAME "_absent%zu { extern __device__ ::" PROBE_NAME
-                       "::__none %s[]; } using namespace " PROBE_NAME "_absent%zu;",
-                       question->text, scope->opening, scope->number, question->text, scope->number);
+                       "::__none %s[]; }",
+                       question->text, scope->opening, scope->number, question->text);
+    const char *key = (const char *)&scope->number;
+    if (kjit_map_get(directed, key, sizeof scope->number)) return;
+    text->failed |= !kjit_map_put(arena, directed, key, sizeof scope->number, directed);
+    kjit_buffer_format(text, " using namespace " PROBE_NAME "_absent%zu;", scope->number);
 }
 
 // The overload that gives the name a meaning is seen only by the question: the user's templates are
@@ -40,15 +46,19 @@ static void prepare_function(struct buffer *text, const struct question *questio
                        index, index, name);
 }
 
-// Declares what a guessed name needs, in its namespace.
-static void prepare_question(struct buffer *text, const struct question *question, size_t index) {
-    if (!question->scope) return;
-    if (question->kind == ASK_VARIABLE)
-        prepare_variable(text, question);
-    else
-        prepare_function(text, question, index);
-    for (size_t depth = question->scope->depth; depth; depth--) kjit_buffer_text(text, "}");
-    kjit_buffer_text(text, "\n");
+// Declares what each guessed name needs, in its namespace.
+static void prepare_questions(struct arena *arena, struct buffer *text, const questions *asked) {
+    struct map directed = {0};
+    for (size_t i = 0; i < asked->count; i++) {
+        const struct question *question = &asked->items[i];
+        if (!question->scope) continue;
+        if (question->kind == ASK_VARIABLE)
+            prepare_variable(arena, text, question, &directed);
+        else
+            prepare_function(text, question, i);
+        for (size_t depth = question->scope->depth; depth; depth--) kjit_buffer_text(text, "}");
+        kjit_buffer_text(text, "\n");
+    }
 }
 
 // The type of a pointer to the kernel.
@@ -109,7 +119,7 @@ kjit_status kjit_probe_ask(struct arena *arena, const questions *asked, struct c
     if (in_errors) kjit_buffer_text(&text, "#define __KJIT_ANSWER_IN_ERRORS\nstatic_assert(false, \"\");\n");
     kjit_buffer_text(&text, kjit_probe_texts[0].contents.data);
     kjit_members_ask(&text, &asked->lists);
-    for (size_t i = 0; i < asked->count; i++) prepare_question(&text, &asked->items[i], i);
+    prepare_questions(arena, &text, asked);
     for (size_t i = 0; i < asked->count; i++) write_question(&text, &asked->items[i], i, in_errors);
     TRY(kjit_buffer_finish_text(&text, arena, &run->probe));
     if (in_errors) return KJIT_OK;
