@@ -90,6 +90,15 @@ kjit_status kjit_scan_for_clock(struct arena *arena, const struct scan *scan, st
     return KJIT_OK;
 }
 
+kjit_status kjit_words_collect(struct arena *arena, struct map *words, struct bytes text) {
+    struct lexer lexer = kjit_lexer(text);
+    for (struct token token; (token = kjit_token_next(&lexer)).kind != TOKEN_END;)
+        if ((token.kind == TOKEN_WORD || token.kind == TOKEN_NUMBER) &&
+            !kjit_map_put(arena, words, token.text, token.size, words))
+            return FAIL_NO_MEMORY();
+    return KJIT_OK;
+}
+
 bool kjit_is_made_of(const struct map *words, struct bytes name) {
     bool reached[256] = {true};
     if (name.size >= COUNT_OF(reached)) return true;

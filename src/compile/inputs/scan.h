@@ -44,6 +44,9 @@ kjit_status kjit_scan_source(struct arena *arena, struct bytes text, struct scan
 kjit_status kjit_scan_for_clock(struct arena *arena, const struct scan *scan, struct map *pieces,
                                 const char **clock);
 
+// Makes each word and number of `text` a key of `words`.
+kjit_status kjit_words_collect(struct arena *arena, struct map *words, struct bytes text);
+
 // Whether `name` is a key of `words`, or `##` could join it from them and digits.
 bool kjit_is_made_of(const struct map *words, struct bytes name);
 

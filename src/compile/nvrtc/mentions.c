@@ -8,17 +8,8 @@
 // After so many searches of the library's text, an index of its words costs less.
 enum { MOST_SEARCHES = 16 };
 
-static kjit_status add_words(struct arena *arena, struct map *words, struct bytes text) {
-    struct lexer lexer = kjit_lexer(text);
-    for (struct token token; (token = kjit_token_next(&lexer)).kind != TOKEN_END;)
-        if ((token.kind == TOKEN_WORD || token.kind == TOKEN_NUMBER) &&
-            !kjit_map_put(arena, words, token.text, token.size, words))
-            return FAIL_NO_MEMORY();
-    return KJIT_OK;
-}
-
 kjit_status kjit_mentions_add(struct mentions *mentions, struct bytes text) {
-    return add_words(mentions->part->table->arena, &mentions->words, text);
+    return kjit_words_collect(mentions->part->table->arena, &mentions->words, text);
 }
 
 kjit_status kjit_mentions_find(struct mentions *mentions, struct bytes name, size_t first, bool *found) {
@@ -31,7 +22,7 @@ kjit_status kjit_mentions_find(struct mentions *mentions, struct bytes name, siz
     for (mentions->searches++;
          mentions->searches > MOST_SEARCHES && mentions->files_indexed < part->files.count;) {
         const struct file *file = part->files.items[mentions->files_indexed++];
-        if (!file->is_users) TRY(add_words(part->table->arena, &mentions->index, file->scan.text));
+        if (!file->is_users) TRY(kjit_words_collect(part->table->arena, &mentions->index, file->scan.text));
     }
     *found = kjit_is_among(name, LIBRARY_MACROS) || kjit_is_made_of(&mentions->words, name) ||
              kjit_map_get(&mentions->index, name.data, name.size);

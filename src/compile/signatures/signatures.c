@@ -34,20 +34,12 @@ static kjit_status name_members(const struct inquiry *source, questions *asked) 
     return KJIT_OK;
 }
 
-// A variable that is guessed by one of these words would make it ambiguous in a question, or in an
+// A variable is not guessed by a word that a question has. It would make that ambiguous there, or in an
 // instantiation, which comes after the probe.
-static kjit_status find_words(struct arena *arena, const questions *asked, struct map *words) {
-    for (size_t i = 0; i < asked->count; i++) {
-        struct lexer lexer = kjit_lexer(kjit_bytes(asked->items[i].text));
-        for (struct token token; (token = kjit_token_next(&lexer)).kind != TOKEN_END;)
-            if (!kjit_map_put(arena, words, token.text, token.size, words)) return FAIL_NO_MEMORY();
-    }
-    return KJIT_OK;
-}
-
 static kjit_status guess_variables(struct arena *arena, struct inquiry *source, struct map *asked) {
     struct map taken = {0};
-    TRY(find_words(arena, &source->first, &taken));
+    for (size_t i = 0; i < source->first.count; i++)
+        TRY(kjit_words_collect(arena, &taken, kjit_bytes(source->first.items[i].text)));
     for (size_t i = 0; i < source->guesses.variables.count; i++) {
         struct guess guess = source->guesses.variables.items[i];
         const char *whole = kjit_arena_format(arena, "%s%s", guess.scope->prefix, guess.name);
