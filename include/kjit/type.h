@@ -69,9 +69,6 @@ typedef struct kjit_type {
 KJIT_API int kjit_layout_of_fill(int *known, const void *filled, const void *used, size_t size, size_t fills)
     __attribute__((cold));
 
-/// The same for a fill that has passed over some scalars, so that its zeros say nothing.
-KJIT_API int kjit_layout_of_firsts(int *known, const void *filled, size_t size) __attribute__((cold));
-
 /// For an array of numbers, a complex number or a vector. `filled` starts with KJIT_FILL_ in their type.
 KJIT_API int kjit_layout_of_numbers(int *known, const void *filled, size_t size) __attribute__((cold));
 
@@ -79,7 +76,7 @@ KJIT_API int kjit_layout_of_numbers(int *known, const void *filled, size_t size)
 /// type.
 KJIT_API int kjit_layout_of_pointer(kjit_kind kind, size_t size);
 
-/// Gives 0. Programs that were built with the headers of 0.2.0 are linked against it.
+/// The same from two samples: a fill of 1 and, `stride` bytes on, one of -1. The macros of 0.2.0 call it.
 KJIT_API int kjit_layout_of_samples(const void *samples, size_t size, size_t stride);
 
 // The largest struct whose members are shown.
@@ -106,7 +103,7 @@ typedef struct {
 #endif
 
 /// The kjit_type of an expression, which is not evaluated. An array counts as a pointer. In C, cast a
-/// pointer to `void *` if its pointee is incomplete.
+/// pointer to `void *` if its pointee is incomplete, or with gcc if that has a flexible array member.
 #define KJIT_TYPE_OF(x) KJIT_TYPE_OF_(x, 1)
 
 #endif

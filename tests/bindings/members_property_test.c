@@ -41,7 +41,7 @@ enum { WRONG_KINDS = 7 };
 static const struct oddity {
     const char *host, *device;
     bool is_cxx, is_last;
-    bool trips_fill; // It does not compile where KJIT_MEMBERS is 1.
+    bool trips_fill; // It does not compile unless KJIT_MEMBERS is 0.
 } ODDITIES[] = {
     {.host = "void *_Atomic odd; ", "void *odd; "},
     {.host = "_Atomic int odd; ", "int odd; "},
@@ -142,18 +142,18 @@ static const char PROGRAM[] =
 
 static const struct program {
     const char *compiler;
-    bool is_cxx, has_oddities, is_by_default; // By default, C promises only to take right structs.
+    bool is_cxx, has_oddities, is_unfilled;
 } PROGRAMS[] = {
-    {.compiler = CC " -DKJIT_MEMBERS=1"},
-    {.compiler = CC, .is_by_default = true},
+    {.compiler = CC},
+    {.compiler = CC " -DKJIT_MEMBERS=0", .is_unfilled = true},
     {.compiler = CXX, .is_cxx = true},
-    {.compiler = CC " -DKJIT_MEMBERS=1", .has_oddities = true},
-    {.compiler = CC, .has_oddities = true, .is_by_default = true},
+    {.compiler = CC, .has_oddities = true},
+    {.compiler = CC " -DKJIT_MEMBERS=0", .has_oddities = true, .is_unfilled = true},
     {.compiler = CXX, .is_cxx = true, .has_oddities = true},
 };
 
 static bool suits(const struct program *program, const struct oddity *oddity) {
-    return oddity->is_cxx == program->is_cxx && (program->is_by_default || !oddity->trips_fill);
+    return oddity->is_cxx == program->is_cxx && (program->is_unfilled || !oddity->trips_fill);
 }
 
 static void make_plain_struct(struct maker *maker) {
@@ -190,7 +190,7 @@ EMULATOR_TEST_EACH(right_structs_are_taken_and_wrong_ones_refused, PROGRAMS) {
                            "__global__ void value%d(S%d) {} __global__ void pointer%d(S%d *) {}\n",
                            n, kjit_buffer_string(&maker.text[DEVICE]), n, n, n, n, n, n);
         static const char *const NAMES[] = {"", "Alike", "Respelled", "Wrong"};
-        int last = program->has_oddities ? ALIKE : program->is_by_default ? RESPELLED : WRONG;
+        int last = program->has_oddities ? ALIKE : program->is_unfilled ? RESPELLED : WRONG;
         for (int i = ALIKE; i <= last; i++) {
             kjit_buffer_format(&types, "__extension__ typedef struct %s%d { %s} %s%d;\n", NAMES[i], n,
                                kjit_buffer_string(&maker.text[i]), NAMES[i], n);
@@ -220,11 +220,11 @@ TEST(a_struct_that_cannot_be_filled_says_how_to_go_on) {
                "struct S { float *p; __extension__ char none[0]; int n; };\n"
                "kjit_status f(kjit_module *m, struct S *s);\n"
                "kjit_status f(kjit_module *m, struct S *s) { return kjit_launch(m, \"k\", 0, s); }\n");
-    SUCCEEDS(CC " -c use.c");
-    CONTAINS(SUCCEEDS("! " CC " -DKJIT_MEMBERS=1 -c use.c >log 2>&1 && cat log"), "do without KJIT_MEMBERS");
+    SUCCEEDS(CC " -DKJIT_MEMBERS=0 -c use.c");
+    CONTAINS(SUCCEEDS("! " CC " -c use.c >log 2>&1 && cat log"), "define KJIT_MEMBERS as 0");
 }
 
-EMULATOR_TEST(by_default_c_compares_what_it_can_learn_safely) {
+EMULATOR_TEST(numbers_are_compared_even_where_structs_are_not) {
     test_write("m.cu", "struct Log { char name[64]; float m[4][4], dt; }; __global__ void logs(Log *) {}\n"
                        "__global__ void pairs(float2 *) {}\n");
     test_write(
@@ -241,7 +241,8 @@ EMULATOR_TEST(by_default_c_compares_what_it_can_learn_safely) {
         "TRY(\"pairs\", float (*)[2]); TRY(\"pairs\", float _Complex *); TRY(\"pairs\", two_floats *);\n"
         "TRY(\"pairs\", int (*)[2]); TRY(\"pairs\", double (*)[1]); TRY(\"pairs\", four_shorts *);\n"
         "TRY(\"logs\", struct right *); TRY(\"logs\", struct wrong *); kjit_device_close(gpu); }\n");
-    ck_assert_str_eq(SUCCEEDS(CC " use.c -o use" LINK " && ./use"), IS_CLANG ? "11100010" : "11100011");
+    ck_assert_str_eq(SUCCEEDS(CC " use.c -o use" LINK " && ./use"), "11100010");
+    ck_assert_str_eq(SUCCEEDS(CC " -DKJIT_MEMBERS=0 use.c -o use" LINK " && ./use"), "11100011");
 }
 
 static const int FLOATS[] = {4, 126, 254, 8000};
@@ -255,7 +256,7 @@ TEST_EACH(a_place_costs_little_whatever_the_struct_s_size, FLOATS) {
             &text, "int f%d(kjit_module *m, struct P *p) { return kjit_launch(m, \"k%d\", 0, p); }\n", i, i);
     test_write("many.c", kjit_buffer_string(&text));
     kjit_buffer_free(&text);
-    const char *const flags[] = {"-O0", "-O2", "-O2 -DKJIT_MEMBERS=1"};
+    const char *const flags[] = {"-O2", "-O0 -DKJIT_MEMBERS=0"};
     for (size_t i = 0; i < COUNT_OF(flags); i++) {
         const char *bytes =
             SUCCEEDS(HOST_CC " %s -I'" SOURCE_DIR "/include' -c many.c && wc -c <many.o", flags[i]);

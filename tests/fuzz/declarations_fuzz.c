@@ -18,9 +18,8 @@ static void read_as_layouts(struct arena *arena, const uint8_t *data, size_t siz
     }
     if (size < 4) return;
     if (kjit_signature_read(&rows, data[0], &signature) != KJIT_OK) abort();
-    kjit_fill_read(
-        &(struct fill){data, size % 4 == 1 ? data + size / 2 : NULL, size / 2 - 1, data[1], size % 4 == 2},
-        &host);
+    kjit_fill_read(&(struct fill){data, size % 4 == 1 ? data + size / 2 : NULL, size / 2 - 1, data[1]},
+                   &host);
     for (size_t i = 0; i < signature.layouts.count; i++) {
         const struct layout *layout = &signature.layouts.items[i];
         kjit_layout_fits(&host, layout, 0, layout->size, kjit_bytes("T"), &mismatch);

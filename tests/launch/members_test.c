@@ -1,5 +1,4 @@
 // Structs, arrays and pointers to pointers are checked member by member, in launches, copies and variables.
-#define KJIT_MEMBERS 1
 #include "support/modules.h"
 
 #include <complex.h>
@@ -158,6 +157,24 @@ DEVICE_TEST(an_atomic_member_hides_nothing) {
     OK(WITH("tail", float *w; _Atomic int n, last;));
     REFUSED(POINTING("logged", char name[64]; _Atomic int dt; void *_Atomic w[1000];), "an int at offset 64");
     OK(kjit_launch(test_module(KERNELS), "indirect", ONE_THREAD, (float *_Atomic *)0));
+}
+
+DEVICE_TEST(a_program_that_was_built_with_earlier_headers_is_still_checked) {
+    kjit_module *module = test_module(KERNELS);
+    static const struct {
+        struct params value;
+        char rest[4];
+    } right[] = {{{1, 1}, {1}}, {{-1, -1}, {-1}}};
+    static const struct {
+        struct swapped value;
+        char rest[4];
+    } wrong[] = {{{1, 1}, {1}}, {{-1, -1}, {-1}}};
+    void *none = NULL;
+    kjit_arg arg = {&none, {KJIT_KIND_POINTER, KJIT_KIND_STRUCT, 0, sizeof none, sizeof right->value}};
+    arg.type.flags = (uint16_t)kjit_layout_of_samples(right, sizeof right->value, sizeof *right);
+    OK(kjit_launch_args(module, "pointer", ONE_THREAD, &arg, 1));
+    arg.type.flags = (uint16_t)kjit_layout_of_samples(wrong, sizeof wrong->value, sizeof *wrong);
+    REFUSED(kjit_launch_args(module, "pointer", ONE_THREAD, &arg, 1), "an int at offset 0");
 }
 
 DEVICE_TEST(an_array_of_any_length_goes_by_its_elements) {

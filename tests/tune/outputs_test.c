@@ -1,6 +1,5 @@
 // How buffers are compared: through kjit_tune, with a launch that copies what the test has made, and
 // directly.
-#define KJIT_MEMBERS 1 // The host's view of a struct must mislead nothing.
 #include "image/image.h"
 #include "support/modules.h"
 #include "tune/check/outputs.h"

@@ -155,7 +155,6 @@ const char *kjit_header_text(const struct interface *interface, const struct sty
     for (size_t i = 0; i < style->shared.count; i++)
         WRITE(&out, "%s#include \"%s\"\n", i ? "" : "\n", style->shared.items[i]);
     kjit_write_types(interface, &out);
-    WRITE(&out, "\n#pragma push_macro(\"KJIT_MEMBERS\")\n#undef KJIT_MEMBERS\n#define KJIT_MEMBERS 1\n");
     for (size_t i = 0; i < interface->kernels.count; i++)
         write_kernel(arena, &out, &interface->kernels.items[i]);
     for (size_t i = 0; i < interface->variables.count; i++) {
@@ -163,7 +162,6 @@ const char *kjit_header_text(const struct interface *interface, const struct sty
         if (interface->variables.items[i].writer)
             write_access(arena, &out, &interface->variables.items[i], true);
     }
-    WRITE(&out, "\n#pragma pop_macro(\"KJIT_MEMBERS\")\n");
     write_load(interface, &out, style, desc, embedded);
     WRITE(&out, "\n// NOLINT"
                 "END\n#endif\n");

@@ -25,7 +25,7 @@
         KJIT_EACH_(KJIT_HOLD_, count, __VA_ARGS__)                                                          \
         KJIT_QUIET_                                                                                         \
         const kjit_arg kjit_args_[] = {                                                                     \
-            KJIT_EACH_(KJIT_DESCRIBE_, count, __VA_ARGS__) /* If a fill fails, do without KJIT_MEMBERS. */  \
+            KJIT_EACH_(KJIT_DESCRIBE_, count, __VA_ARGS__) /* If a fill fails, define KJIT_MEMBERS as 0. */ \
             KJIT_EMPTY_};                                                                                   \
         KJIT_LOUD_                                                                                          \
         call;                                                                                               \

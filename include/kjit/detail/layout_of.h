@@ -6,8 +6,8 @@
 ///
 /// No initializer suits every struct, and C cannot ask beforehand. One with no inner braces reaches every
 /// scalar, but compilers object to it at an empty member or a flexible array, and no pragma or system header
-/// silences that. So it is used only where a program defines KJIT_MEMBERS as 1. Otherwise gcc fills no
-/// struct, and clang only what it can show to be safe.
+/// silences that. It is used all the same, since such an error is plain to see and a wrong struct is not.
+/// Where a program defines KJIT_MEMBERS as 0, no struct is filled.
 ///
 /// Each argument of each launch is compiled with all of this, so every token counts.
 #ifndef KJIT_DETAIL_LAYOUT_OF_H
@@ -28,13 +28,13 @@
     0x5a9c4e2cd26cb6d3, 0x5a9c4e2cd26cb6d3, 0x5a9c4e2cd26cb6d3, 0x5a9c4e2cd26cb6d3
 #define KJIT_32_ KJIT_16_, KJIT_16_
 
-// KJIT_MODE_(KJIT_MEMBERS)(SAMPLE_) is KJIT_FULL_SAMPLE_ where KJIT_MEMBERS is 1, and else KJIT_SAFE_SAMPLE_.
-// It is looked up at each use, so that generated bindings can choose for themselves.
+// KJIT_MODE_(KJIT_MEMBERS)(SAMPLE_) is KJIT_SAFE_SAMPLE_ where KJIT_MEMBERS is 0, and else KJIT_FULL_SAMPLE_.
+// It is looked up at each use, so that a program can choose for one call.
 #define KJIT_MODE_(members) KJIT_MODE_FOR_(members)
 #define KJIT_MODE_FOR_(members) KJIT_MODE_##members##_
 #define KJIT_MODE_1_(part) KJIT_FULL_##part
 #define KJIT_MODE_0_(part) KJIT_SAFE_##part
-#define KJIT_MODE_KJIT_MEMBERS_(part) KJIT_SAFE_##part
+#define KJIT_MODE_KJIT_MEMBERS_(part) KJIT_FULL_##part
 
 #define KJIT_QUIET_ KJIT_MODE_(KJIT_MEMBERS)(QUIET_)
 #define KJIT_LOUD_ KJIT_MODE_(KJIT_MEMBERS)(LOUD_)
@@ -66,41 +66,6 @@
 // A mode's SAMPLE_ follows the declarations of kjit_one_, kjit_numbers_ and kjit_fills_, and declares
 // kjit_shown_. Where that is not 0, its SAMPLE_NUMBER_ is the number of the layout.
 //
-// clang warns of a constant at the function's end, where the pragmas are forgotten, unless it is never
-// reached. So its constant fills stand before the first label of a switch.
-#ifdef __clang__
-// With braces at every level, a fill reaches the first scalar of each member, and passes over one that is
-// empty. It cannot set an atomic. A struct has none if __builtin_bit_cast can make it as a constant, which
-// also rules out pointers and unions.
-#if __clang_major__ >= 9
-#define KJIT_IS_SAFE_(T) __builtin_constant_p((__builtin_bit_cast(T, (char[sizeof(T)]){}), 1))
-#else
-#define KJIT_IS_SAFE_(T) 0
-#endif
-
-// It leaves the rest of the fill unread, which saves time.
-struct kjit_unshown_ { char unused; };
-
-#define KJIT_SAFE_SAMPLE_                                                                   \
-    typedef KJIT_IF_(kjit_fills_ && kjit_bytes_ <= 512, kjit_one_) kjit_small_;             \
-    typedef __typeof__(*__builtin_choose_expr(                                              \
-        kjit_numbers_ || (kjit_fills_ && kjit_bytes_ <= 512 && KJIT_IS_SAFE_(kjit_small_)), \
-        (kjit_one_ *)0, (struct kjit_unshown_ *)0)) kjit_safe_;                             \
-    enum { kjit_shown_ = !__builtin_types_compatible_p(kjit_safe_, struct kjit_unshown_) };
-#define KJIT_4_MEMBERS_                                             \
-    {{{{{{0x5a9c4e2cd26cb6d3}}}}}}, {{{{{{0x5a9c4e2cd26cb6d3}}}}}}, \
-    {{{{{{0x5a9c4e2cd26cb6d3}}}}}}, {{{{{{0x5a9c4e2cd26cb6d3}}}}}}
-#define KJIT_SAFE_SAMPLE_NUMBER_ ({                                                                 \
-    int kjit_number_;                                                                               \
-    switch (0) {                                                                                    \
-        static const kjit_safe_ kjit_filled_ = {KJIT_4_MEMBERS_, KJIT_4_MEMBERS_, KJIT_4_MEMBERS_}; \
-    default:                                                                                        \
-        kjit_number_ = (kjit_numbers_ ? kjit_layout_of_numbers : kjit_layout_of_firsts)(            \
-            KJIT_KNOWN_, (const void *)&kjit_filled_, kjit_bytes_);                                 \
-    }                                                                                               \
-    kjit_number_; })
-
-#else
 // One number shows an array of them, a complex number or a vector. The cast leaves nothing to warn of.
 #define KJIT_NUMBERS_NUMBER_ ({                                                                     \
     typedef KJIT_IF_(kjit_numbers_, kjit_one_) kjit_all_;                                           \
@@ -110,7 +75,6 @@ struct kjit_unshown_ { char unused; };
                            sizeof(kjit_first_)); })
 #define KJIT_SAFE_SAMPLE_ enum { kjit_shown_ = kjit_numbers_ };
 #define KJIT_SAFE_SAMPLE_NUMBER_ KJIT_NUMBERS_NUMBER_
-#endif
 
 #ifdef __clang__
 #define KJIT_16_VARIABLES_                                                  \
@@ -130,6 +94,8 @@ struct kjit_unshown_ { char unused; };
     };
 #define KJIT_FULL_SAMPLE_NUMBER_ __builtin_choose_expr(kjit_stored_, KJIT_STORED_NUMBER_, KJIT_STACK_NUMBER_)
 
+// clang warns of a constant at the function's end, where the pragmas are forgotten, unless it is never
+// reached. So this fill stands before the first label of a switch.
 #define KJIT_STORED_NUMBER_ ({                                                                    \
     int kjit_number_;                                                                             \
     switch (0) {                                                                                  \
@@ -172,11 +138,11 @@ struct kjit_bits_ { _Bool a : 1, b : 1, c : 1, d : 1, e : 1, f : 1, g : 1, h : 1
         kjit_small_ = kjit_fills_ & (kjit_bytes_ <= KJIT_STORED_BYTES_)                                     \
     };                                                                                                      \
     static const struct { KJIT_IF_(kjit_small_, kjit_one_) it; struct kjit_bits_ rest[20]; } kjit_filled_ = \
-        {KJIT_32_, KJIT_32_, KJIT_32_, KJIT_32_, KJIT_32_}; /* If gcc objects, do without KJIT_MEMBERS. */
+        {KJIT_32_, KJIT_32_, KJIT_32_, KJIT_32_, KJIT_32_}; /* If gcc objects, define KJIT_MEMBERS as 0. */
 #define KJIT_FULL_SAMPLE_NUMBER_ __builtin_choose_expr(kjit_numbers_, KJIT_NUMBERS_NUMBER_, \
     __builtin_choose_expr(kjit_small_, KJIT_SMALL_NUMBER_, kjit_layout_of_fill(KJIT_KNOWN_, \
         &(struct { KJIT_IF_(kjit_fills_, kjit_one_) it; char rest[80]; })                   \
-            {KJIT_32_, KJIT_32_, KJIT_16_}, /* If gcc objects, do without KJIT_MEMBERS. */  \
+            {KJIT_32_, KJIT_32_, KJIT_16_}, /* If gcc objects, define KJIT_MEMBERS as 0. */ \
         0, kjit_bytes_, 80)))
 #endif
 

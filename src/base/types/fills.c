@@ -73,7 +73,7 @@ static struct scalar scalar_at(const struct fill *fill, size_t at, const struct 
         if (fill->bytes[at] & 1 && !(last && last->kind == KJIT_KIND_RAW)) found.kind = LAYOUT_BITS;
         return found;
     }
-    if (fill->is_sparse || (fill->used && fill->used[at])) return found;
+    if (fill->used && fill->used[at]) return found;
     // The fill leaves zeros in the second half of a complex number, and of a 128-bit integer.
     bool may_go_on = last && (last->kind == KJIT_KIND_FLOAT || (last->size == 8 && last->offset % 16 == 0));
     if (fill->used || !may_go_on || last->kind == KJIT_KIND_RAW || last->kind == LAYOUT_IMAGINARY ||
@@ -136,19 +136,11 @@ static int add_for_place(struct host_layout *layout, int *known) {
     return number;
 }
 
-static int add_fill(const struct fill *fill, int *known) {
-    struct host_layout layout;
-    if (!known || !fill->bytes || !fill->size || fill->size > KJIT_SAMPLE_BYTES_) return 0;
-    kjit_fill_read(fill, &layout);
-    return add_for_place(&layout, known);
-}
-
 int kjit_layout_of_fill(int *known, const void *filled, const void *used, size_t size, size_t fills) {
-    return add_fill(&(struct fill){filled, used, size, .fills = fills}, known);
-}
-
-int kjit_layout_of_firsts(int *known, const void *filled, size_t size) {
-    return add_fill(&(struct fill){filled, .size = size, .is_sparse = true}, known);
+    struct host_layout layout;
+    if (!known || !filled || !size || size > KJIT_SAMPLE_BYTES_) return 0;
+    kjit_fill_read(&(struct fill){filled, used, size, fills}, &layout);
+    return add_for_place(&layout, known);
 }
 
 static struct host_layout one_scalar(uint8_t kind, uint8_t size) {
@@ -164,9 +156,43 @@ int kjit_layout_of_numbers(int *known, const void *filled, size_t size) {
     return add_for_place(&layout, known);
 }
 
+#define SAMPLES_OF(type) \
+    { (const type[]){1, -1, (type)KJIT_FILL_}, sizeof(type) }
+
+// Turns the first scalar of fills of 1 and of -1 into KJIT_FILL_. Gives its size.
+static size_t refill(const unsigned char *ones, const unsigned char *minus_ones, size_t room,
+                     unsigned char *out) {
+    const struct {
+        const void *values;
+        size_t size;
+    } types[] = {SAMPLES_OF(double),  SAMPLES_OF(int64_t), SAMPLES_OF(float),
+                 SAMPLES_OF(int32_t), SAMPLES_OF(int16_t), SAMPLES_OF(int8_t)};
+    for (size_t i = 0; i < COUNT_OF(types); i++) {
+        const char *values = types[i].values;
+        size_t size = types[i].size;
+        if (size > room || memcmp(ones, values, size) != 0 || memcmp(minus_ones, values + size, size) != 0)
+            continue;
+        memcpy(out, values + 2 * size, size);
+        return size;
+    }
+    *out = *ones || *minus_ones ? 0xfe : 0; // No type's fill starts so.
+    return 1;
+}
+
 int kjit_layout_of_samples(const void *samples, size_t size, size_t stride) {
-    (void)samples, (void)size, (void)stride;
-    return 0;
+    const unsigned char *ones = samples;
+    unsigned char filled[KJIT_SAMPLE_BYTES_];
+    struct host_layout layout;
+    uint16_t number;
+    if (!samples || !size || size > sizeof filled || stride <= size) return 0;
+    uint64_t hash = kjit_hash(samples, stride + size) + size;
+    probe(hash, &number);
+    if (number) return number << NUMBER_SHIFT;
+    for (size_t at = 0; at < size;) at += refill(ones + at, ones + stride + at, size - at, filled + at);
+    // What was left of a fill follows the value.
+    kjit_fill_read(&(struct fill){filled, NULL, size, ones[size] ? SIZE_MAX : 0}, &layout);
+    layout.hash = hash;
+    return kjit_layout_number(&layout);
 }
 
 int kjit_layout_of_pointer(kjit_kind kind, size_t size) {

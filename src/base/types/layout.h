@@ -50,7 +50,6 @@ struct host_layout {
 struct fill {
     const unsigned char *bytes, *used;
     size_t size, fills;
-    bool is_sparse; // As for kjit_layout_of_firsts.
 };
 
 void kjit_fill_read(const struct fill *fill, struct host_layout *out);

@@ -1,5 +1,4 @@
 // How the algorithms are called: names, mistakes, overlaps, streams, graphs and the cache.
-#define KJIT_MEMBERS 1
 #include "device/device.h"
 #include "ops/algorithm/fixture.h"
 
