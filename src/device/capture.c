@@ -298,7 +298,7 @@ struct deferred *kjit_deferred_take_scratch(const struct capture *capture, const
     pthread_mutex_lock(&lock);
     struct deferred *first = deferred_releases, **best = NULL, *taken = NULL;
     for (struct deferred **link = &first, *it; (it = *link); link = &it->next)
-        if (it->scratch_of == capture->handle && it->scratch_stream == stream && it->size >= size &&
+        if (it->scratch_of == capture->handle && it->scratch_stream == stream->handle && it->size >= size &&
             (!best || it->size < (*best)->size))
             best = link;
     if (best) {

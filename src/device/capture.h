@@ -103,9 +103,9 @@ struct deferred {
     struct deferred *next;
     kjit_device *device;
     const void *thing;
-    size_t size;                                // Where `thing` is memory.
-    const void *scratch_of;                     // The handle of a capture that may use it again, and
-    const kjit_stream *scratch_stream;          // the stream on which.
+    size_t size;                // Where `thing` is memory.
+    const void *scratch_of;     // The handle of a capture that may use it again, and
+    const void *scratch_stream; // that of the stream on which. Its wrapper may be gone by then.
     void (*release)(struct deferred *deferred); // Called with no lock held.
 };
 

@@ -216,7 +216,7 @@ kjit_status kjit_memory_free(kjit_device *device, void **pointer, kjit_stream *s
     struct memory_block *block = block_of(allocation);
     kjit_device_disown(device, &block->resource);
     if (capture && block->allocated_in == capture->handle)
-        block->deferred = (struct deferred){.scratch_of = capture->handle, .scratch_stream = stream};
+        block->deferred = (struct deferred){.scratch_of = capture->handle, .scratch_stream = handle};
     kjit_status freed = destroy(block, true, capture ? RECORDINGS_KEEP_IT : RECORDINGS_LOSE_IT, handle);
     return waited != KJIT_OK ? waited : freed;
 }

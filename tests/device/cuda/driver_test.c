@@ -404,3 +404,24 @@ TEST(any_one_failed_call_leaks_nothing_and_keeps_the_context) {
     }
     ck_assert_int_ge(failures, 25);
 }
+
+TEST(scratch_goes_by_the_stream_and_not_by_its_wrapper) {
+    static char natives[2];
+    void *addresses[3];
+    fake_install();
+    kjit_device *gpu = fake_open(0);
+    fake.is_capturing = true;
+    for (int i = 0; i < 3; i++) {
+        kjit_stream *stream;
+        kjit_scratch scratch;
+        OK(kjit_stream_borrow(gpu, &natives[i % 2], &stream));
+        OK(kjit_scratch_take(gpu, stream, NULL, 64, &scratch));
+        addresses[i] = scratch.address;
+        kjit_scratch_return(&scratch);
+        kjit_stream_destroy(stream);
+    }
+    ck_assert(addresses[0] != addresses[1] && addresses[0] == addresses[2]);
+    fake.is_capturing = false;
+    sem_post(fake.graph_gone);
+    fake_close(gpu);
+}
