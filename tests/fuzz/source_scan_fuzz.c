@@ -1,6 +1,6 @@
 // Any source can be scanned for includes and for kernels, and its macros expanded.
 #include "compile/inputs/macros.h"
-#include "compile/signatures/guess.h"
+#include "compile/signatures/param_names.h"
 
 #include <stdint.h>
 
@@ -23,6 +23,13 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
         if (kjit_macros_expand(&arena, &macros, scan.references.items[i].operand, &texts, &complete) !=
             KJIT_OK)
             abort();
+    }
+    const struct inquiry source = {.guesses = guesses, .declarations = {&arena, .macros = &macros}};
+    for (size_t i = 0; i < guesses.kernels.count; i++) {
+        const char *names[4];
+        struct kernel kernel = {
+            .code.param_sizes.count = size % 5, .name = guesses.kernels.items[i].name, .source = &source};
+        if (kjit_param_names_find(&arena, &kernel, names) != KJIT_OK) abort();
     }
     kjit_arena_free(&arena);
     return 0;

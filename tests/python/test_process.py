@@ -86,6 +86,7 @@ def calls():
             launch(x.astype(object))
         except TypeError:
             pass
+    (getattr(sys, "_clear_internal_caches", None) or sys._clear_type_cache)()
     gc.collect()
 tracemalloc.start()
 calls()
