@@ -19,7 +19,7 @@ Missing packages are named, then installed with apt-get. With no CUDA toolkit, N
 are put in build/cuda."
 
 build_packages=(build-essential cmake ninja-build pkg-config libxxhash-dev libjansson-dev libdw-dev libpng-dev)
-test_packages=(check git file clang xz-utils python3-dev)
+test_packages=(check git file meson clang xz-utils python3-dev)
 wheels=$PWD/build/cuda venv=$PWD/build/venv toolchain=$PWD/build/toolchain
 
 say() {

@@ -1,9 +1,10 @@
-// Compiles or runs every code block of the manual. Each page's blocks go in order, in one folder.
+// Runs or builds every code block of the manual. Each page's blocks go in order, in one folder.
 //
-//   c, cpp  with a main, built and run; else compiled as a function's body
+//   c, cpp  built and run; one with no main is the body of `fragment` in around_fragment.h
 //   cuda    built with `kjit build`
 //   sh      run
 //   cmake   configured and built, after find_package(kjit)
+//   meson   configured and built
 //   make    saved as the Makefile, for a later block to run
 //   python  run by tests/python/test_manual.py
 //   text    not code
@@ -44,10 +45,9 @@ static const char *as_function(const char *code) {
         length = strcspn(code, "\n") + 1;
         kjit_buffer_add(strncmp(code, "#include", 8) == 0 ? &includes : &body, code, length);
     }
-    const char *text =
-        test_format("#include <kjit/kjit.h>\n%svoid fragment(kjit_device *gpu, kjit_module *mod, "
-                    "kjit_stream *stream, float *x, float *host, int n) {{\n%s}}\n",
-                    kjit_buffer_string(&includes), kjit_buffer_string(&body));
+    const char *text = test_format("%s#include \"%s/tests/docs/around_fragment.h\"\nstatic void "
+                                   "fragment(FRAGMENT_PARAMETERS) {{\n%s}}\n",
+                                   kjit_buffer_string(&includes), SOURCE_DIR, kjit_buffer_string(&body));
     kjit_buffer_free(&includes);
     kjit_buffer_free(&body);
     return text;
@@ -61,7 +61,7 @@ static void check_host_code(const struct block *block, bool cxx) {
     test_write("block.code", program || block->file ? block->code : as_function(block->code));
     run(block,
         test_format("%s -Wall -Werror -Wno-unused -I. block.code $(pkg-config --cflags --libs kjit) %s",
-                    compiler, program ? "-lm -o block && ./block" : "-fsyntax-only"));
+                    compiler, program || !block->file ? "-lm -o block && ./block" : "-fsyntax-only"));
 }
 
 static void check_cmake(const struct block *block) {
@@ -73,6 +73,12 @@ static void check_cmake(const struct block *block) {
                                              block->code));
     run(block, "cmake -S . -B block.build -G Ninja && cmake --build block.build && ctest --test-dir "
                "block.build --output-on-failure");
+}
+
+static void check_meson(const struct block *block) {
+    SKIP_UNLESS(test_shell("command -v meson").exit_code == 0, "meson");
+    test_write("meson.build", block->code);
+    run(block, "meson setup block.meson && meson compile -C block.meson");
 }
 
 // These work on the checkout itself, so it is CI that runs them.
@@ -101,6 +107,8 @@ static void check(const struct block *block) {
         run(block, "bash -e block.sh");
     } else if (!strcmp(language, "cmake")) {
         check_cmake(block);
+    } else if (!strcmp(language, "meson")) {
+        check_meson(block);
     } else if (!strcmp(language, "make")) {
         test_write("Makefile", block->code);
     } else if (strcmp(language, "python") != 0) {
