@@ -24,6 +24,7 @@ struct tuning {
     struct stopwatch stopwatch;
     const kjit_trial *timed;
     VECTOR(struct near_miss) near_misses;
+    bool has_warned_of_bytes;
 };
 
 static kjit_status begin(void *self) {
@@ -91,12 +92,18 @@ static void note_types(void *self, const struct binding *binding, void *const *p
     pthread_mutex_unlock(&watch->lock);
 }
 
+static kjit_status prepare_and_launch(struct tuning *tuning, const kjit_trial *trial, kjit_status *failure) {
+    *failure = call(tuning, tuning->desc.prepare, ".prepare", trial);
+    return *failure ? KJIT_OK : launch_with_room(tuning, trial, failure);
+}
+
+// `.prepare` is watched too, since it may record the launches in a graph.
 static kjit_status launch_reference(struct tuning *tuning, const kjit_trial *trial, kjit_status *failure) {
     struct type_watch watch = {tuning, PTHREAD_MUTEX_INITIALIZER, KJIT_OK};
     const struct launch_watcher watcher = {note_types, &watch};
     TRY(kjit_outputs_forget_types(&tuning->search.arena, &tuning->desc, &tuning->outputs));
     trial->module->watcher = &watcher;
-    kjit_status status = launch_with_room(tuning, trial, failure);
+    kjit_status status = prepare_and_launch(tuning, trial, failure);
     trial->module->watcher = NULL;
     pthread_mutex_destroy(&watch.lock);
     return status == KJIT_OK && watch.status != KJIT_OK ? FAIL_NO_MEMORY() : status;
@@ -109,13 +116,27 @@ static kjit_status note_failure(kjit_status status, struct journal_record *resul
     return KJIT_OK;
 }
 
-static kjit_status compare(struct tuning *tuning, uint64_t config, bool *is_right) {
+// The last error says where, and stays.
+static kjit_status warn_of_bytes(struct tuning *tuning, const kjit_trial *trial) {
+    const char *where = kjit_arena_string(&tuning->search.arena, kjit_last_error());
+    if (!where) return FAIL_NO_MEMORY();
+    kjit_log(tuning->search.history.base.log, KJIT_LOG_WARNING,
+             "tuning %s rejects %s by bytes whose type kjit cannot see, so it may be right: %s",
+             tuning->search.history.base.recipe.name, trial->label, where);
+    tuning->has_warned_of_bytes = true;
+    kjit_set_error("%s", where);
+    return KJIT_OK;
+}
+
+static kjit_status compare(struct tuning *tuning, const struct trial *tried, bool *is_right) {
     struct comparison comparison;
     TRY(kjit_outputs_compare(&tuning->outputs, &comparison));
     *is_right = comparison.agrees;
+    if (comparison.is_untyped && !tuning->has_warned_of_bytes) return warn_of_bytes(tuning, &tried->shown);
     if (*is_right || tuning->outputs.has_own_tolerance || isinf(comparison.largest_error)) return KJIT_OK;
     struct arena *arena = &tuning->search.arena;
-    struct near_miss miss = {config, comparison.largest_error, kjit_arena_string(arena, kjit_last_error())};
+    struct near_miss miss = {tried->config, comparison.largest_error,
+                             kjit_arena_string(arena, kjit_last_error())};
     return miss.where && PUSH(arena, &tuning->near_misses, miss) ? KJIT_OK : FAIL_NO_MEMORY();
 }
 
@@ -150,7 +171,7 @@ static kjit_status judge(struct tuning *tuning, const struct trial *tried, enum 
     const kjit_trial *trial = &tried->shown;
     *is_right = true;
     if (kind == RUN_REFERENCE) return KJIT_OK;
-    if (tuning->search.harness.needs_reference) return compare(tuning, tried->config, is_right);
+    if (tuning->search.harness.needs_reference) return compare(tuning, tried, is_right);
     if (!tuning->desc.check) return KJIT_OK;
     *is_right = tuning->desc.check(trial, tuning->desc.user);
     TRY(kjit_synchronize(tuning->device));
@@ -174,11 +195,12 @@ static kjit_status run(void *self, struct candidate *candidate, enum run_kind ki
     const kjit_trial *trial = &candidate->trial.shown;
     const struct known *known = kjit_history_find(&tuning->search.history, result->config);
     bool is_right;
-    kjit_status failure = kind == RUN_AGAIN ? KJIT_OK : call(tuning, tuning->desc.prepare, ".prepare", trial);
+    kjit_status failure = KJIT_OK;
     // A later launch takes the other poison. The reference's own must repeat its first.
     tuning->outputs.takes_other_poison = kind == RUN_AGAIN && candidate != &tuning->search.reference;
-    if (failure == KJIT_OK)
-        TRY((kind == RUN_REFERENCE ? launch_reference : launch_with_room)(tuning, trial, &failure));
+    if (kind == RUN_REFERENCE) TRY(launch_reference(tuning, trial, &failure));
+    if (kind == RUN_FIRST) TRY(prepare_and_launch(tuning, trial, &failure));
+    if (kind == RUN_AGAIN) TRY(launch_with_room(tuning, trial, &failure));
     if (failure == KJIT_OK && kind == RUN_REFERENCE) TRY(keep_reference(tuning, trial, &failure));
     if (failure != KJIT_OK) return note_failure(failure, result);
     TRY(judge(tuning, &candidate->trial, kind, &is_right));

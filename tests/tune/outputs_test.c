@@ -6,6 +6,7 @@
 #include "tune/space.h"
 
 #include <kjit/complex.h>
+#include <kjit/layout.h>
 
 #include <stddef.h>
 #include <stdlib.h>
@@ -257,6 +258,146 @@ EMULATOR_TEST(what_kjit_cannot_see_into_is_compared_exactly) {
     CONTAINS(VERDICT(wanted, got, .absolute_tolerance = 1), "list the buffer as an array");
     take_as("struct { float numbers[200]; }");
     ck_assert_str_eq(VERDICT(wanted, got, .absolute_tolerance = 1), "");
+}
+
+static kjit_status launch_side(const kjit_trial *trial, void *device) {
+    (void)device;
+    return kjit_launch(trial->module, "k", ONE_THREAD, (void *)copying.memory,
+                       (int)kjit_trial_number(trial, "SIDE"));
+}
+
+static kjit_buffer described(kjit_buffer buffer, const kjit_layout *members, size_t count) {
+    kjit_type type;
+    OK(kjit_type_of_layout(&(kjit_layout){.kind = KJIT_KIND_STRUCT,
+                                          .size = buffer.memory.type.pointee_size,
+                                          .members = members,
+                                          .member_count = count},
+                           &type));
+    buffer.memory.type.flags = type.flags;
+    return buffer;
+}
+
+struct flagged {
+    float distance;
+    unsigned is_hit : 1, depth : 7;
+};
+
+// Most of the first poison's bits are set, so to set a bit-field may change nothing.
+static const struct {
+    const char *code;
+    bool is_right;
+} BIT_FIELDS[] = {
+    {"out->is_hit = 1", true},
+    {"out->is_hit = !side", false},
+    {"if (!side) out->is_hit = 1", false},
+    {"if (!side) out->is_hit = 0", false},
+    {"out->depth = 125 - side", false},
+};
+
+EMULATOR_TEST_EACH(a_wrong_or_skipped_bit_field_shows, BIT_FIELDS) {
+    const kjit_layout seen = {"distance", 0, KJIT_KIND_FLOAT, .size = 4};
+    const kjit_buffer buffer = KJIT_OUTPUT((struct flagged *)test_zeros(8), 1);
+    const kjit_buffer buffers[] = {buffer, described(buffer, &seen, 1)};
+    module_code = test_format("struct T { float distance; unsigned is_hit : 1, depth : 7; };"
+                              "__global__ void k(T *out, int side) { out->distance = 1 + side * 2e-7f; %s; }",
+                              BIT_FIELDS[_i].code);
+    for (size_t i = 0; i < COUNT_OF(buffers); i++) {
+        const char *reason = verdict(buffers[i], NULL, NULL, (kjit_tune_desc){.launch = launch_side});
+        if (BIT_FIELDS[_i].is_right) ck_assert_str_eq(reason, "");
+        if (!BIT_FIELDS[_i].is_right) CONTAINS(reason, "offset 4 in element 0");
+    }
+}
+
+EMULATOR_TEST(a_float_that_is_skipped_shows_under_the_poison_for_bit_fields) {
+    module_code = "struct T { float distance; unsigned is_hit : 1; }; __device__ int runs;"
+                  "__global__ void k(T *out, int side) { if (!side || !runs++) out->distance = 0; }";
+    CONTAINS(verdict((kjit_buffer)KJIT_OUTPUT((struct flagged *)test_zeros(8), 1), NULL, NULL,
+                     (kjit_tune_desc){.launch = launch_side, .absolute_tolerance = 1e-3}),
+             "on a later launch, the member at offset 0 in element 0 of buffer 1 is not written");
+}
+
+EMULATOR_TEST(a_float4_that_only_carries_a_struct_makes_no_floats_of_its_integers) {
+    static struct point {
+        float x, y;
+        int id;
+        unsigned char colour[4];
+    } wanted[] = {{1, 2, 1 << 30, {1, 2, 3, 64}}}, got[1];
+    take_as("float4");
+    *got = *wanted;
+    got->y = 2.000001F;
+    ck_assert_str_eq(VERDICT(wanted, got, 0), "");
+    got->colour[0]++;
+    CONTAINS(VERDICT(wanted, got, 0), "offset 12 in element 0");
+    got->id++;
+    CONTAINS(VERDICT(wanted, got, 0), "offset 8 in element 0");
+    take_as("double2");
+    *got = *wanted;
+    got->x = 1.001F;
+    CONTAINS(VERDICT(wanted, got, 0), "offset 0 in element 0");
+}
+
+EMULATOR_TEST(a_described_struct_is_compared_by_all_its_members) {
+    static struct row {
+        int first, tag;
+        float numbers[300];
+    } wanted[] = {{1, 2, {[299] = 1}}}, got[] = {{1, 2, {[299] = 1.000001F}}};
+    const kjit_layout members[] = {{"first", 0, KJIT_KIND_SIGNED, .size = 4},
+                                   {"tag", 4, KJIT_KIND_RAW, .size = 4},
+                                   {"numbers", 8, KJIT_KIND_FLOAT, 4, .count = 300}};
+    kjit_buffer buffer = described((kjit_buffer)KJIT_OUTPUT((struct row *)test_zeros(sizeof got), 1), members,
+                                   COUNT_OF(members));
+    ck_assert_str_eq(verdict(buffer, wanted, got, (kjit_tune_desc){0}), "");
+    got->tag++;
+    CONTAINS(verdict(buffer, wanted, got, (kjit_tune_desc){0}), "offset 4 in element 0");
+}
+
+static kjit_graph *graph;
+
+static kjit_status record_side(const kjit_trial *trial, void *device) {
+    kjit_stream *stream;
+    TRY(kjit_stream_create(device, &stream));
+    TRY(kjit_graph_begin(stream));
+    TRY(kjit_launch(trial->module, "k", KJIT_CONFIG(.grid = {1}, .block = {1}, .stream = stream),
+                    (void *)copying.memory, (int)kjit_trial_number(trial, "SIDE")));
+    return kjit_graph_end(stream, &graph);
+}
+
+static kjit_status replay(const kjit_trial *trial, void *device) {
+    (void)trial;
+    (void)device;
+    return kjit_graph_launch(graph, NULL);
+}
+
+struct pair {
+    float x, y;
+};
+
+EMULATOR_TEST(a_graph_that_is_recorded_in_prepare_shows_the_type) {
+    module_code = "__global__ void k(float2 *out, int side) { *out = {1 + side * 2e-7f, 2}; }";
+    ck_assert_str_eq(verdict((kjit_buffer)KJIT_OUTPUT((struct pair *)test_zeros(8), 1), NULL, NULL,
+                             (kjit_tune_desc){.launch = replay, .prepare = record_side}),
+                     "");
+}
+
+EMULATOR_TEST(a_rejection_by_untyped_bytes_is_logged) {
+    struct pair wanted[] = {{1, 2}}, got[] = {{1, 2.000001F}};
+    test_capture_log();
+    take_as("struct { int x, y; }");
+    CONTAINS(VERDICT(wanted, got, 0), "offset 4");
+    ck_assert_str_eq(test_log(), "");
+    take_as("void");
+    CONTAINS(VERDICT(wanted, got, 0), "list the buffer as an array");
+    CONTAINS(test_log(), "rejects SIDE=1 by bytes whose type kjit cannot see");
+}
+
+EMULATOR_TEST(a_small_integer_that_is_kept_in_a_float_must_be_equal) {
+    const int pairs[][2] = {{500000, 500001}, {8000000, 7999999}, {-1, -2}, {~500000, ~7}};
+    for (size_t i = 0; i < COUNT_OF(pairs); i++) {
+        float wanted[] = {1, 0}, got[] = {1.000001F, 0};
+        memcpy(&wanted[1], &pairs[i][0], sizeof *wanted);
+        memcpy(&got[1], &pairs[i][1], sizeof *got);
+        CONTAINS(VERDICT(wanted, got, 0), "element 1");
+    }
 }
 
 // It needs all the memory that was free before the tuning.

@@ -150,6 +150,18 @@ TEST(a_bias_within_a_short_float_s_last_place_fails) {
     ck_assert(!passes(FORMAT_BFLOAT16, MOST));
 }
 
+// One of 2,048 positive terms tips only a tenth of the sums over.
+TEST(a_bias_far_within_a_bfloat16_s_last_place_fails) {
+    uint64_t state = 1;
+    for (size_t i = 0; i < MOST; i++) {
+        wanted[i] = 600 + 30 * draw(&state);
+        got[i] = wanted[i] * (1 + 1e-6 * draw(&state));
+    }
+    ck_assert(passes(FORMAT_BFLOAT16, MOST));
+    for (size_t i = 0; i < MOST; i++) got[i] -= 0.3;
+    ck_assert(!passes(FORMAT_BFLOAT16, MOST));
+}
+
 // As sums of either sign whose terms are about `size`.
 static void make_noisy(uint64_t seed, size_t count, double size) {
     for (size_t i = 0; i < count; i++) {
@@ -187,6 +199,15 @@ TEST(an_index_that_is_stored_in_a_float_gets_no_tolerance) {
     wanted[0] = 7 * 0x1p-149;
     got[0] = 8 * 0x1p-149;
     ck_assert(!passes(FORMAT_FLOAT, 1));
+}
+
+TEST(numbers_that_decay_into_subnormal_ones_pass) {
+    uint64_t state = 1;
+    for (size_t i = 0; i < MOST; i++) {
+        wanted[i] = exp(-110 * fabs(draw(&state)));
+        got[i] = wanted[i] * (1 + 1e-7 * draw(&state));
+    }
+    ck_assert(passes(FORMAT_FLOAT, MOST));
 }
 
 TEST(halves_are_read_exactly) {

@@ -80,7 +80,7 @@ static struct layout copy(const kjit_layout *from, struct room *room) {
     return layout;
 }
 
-// The flat list is for the tuner and for copies. False once it is full.
+// The flat list is for copies. False once it is full.
 static bool list_scalars(const struct layout *layout, uint64_t offset, struct host_layout *out) {
     const struct layout *parts = layout->children.items;
     for (size_t i = 0; layout->kind == KJIT_KIND_STRUCT && i < layout->children.count; i++)

@@ -13,6 +13,9 @@
 // A byte or a short may well be right as POISON, as 255 is for an opaque pixel. None is right as both.
 #define OTHER_POISON 0x7ff97ff97ff97ff9ULL
 
+// Takes its place where there may be bit-fields, which only shows them all if each bit differs. It is no NaN.
+#define OPPOSITE_POISON (~POISON)
+
 typedef VECTOR(struct column) column_vector;
 
 struct layout;

@@ -34,13 +34,23 @@ static bool has_own_tolerance(const kjit_tune_desc *desc) {
     return desc->tolerance > 0 || desc->absolute_tolerance > 0;
 }
 
+static wide other_poison_for(const struct output *output) {
+    wide poison = 0;
+    for (size_t i = 0; i < output->columns.count; i++) {
+        const struct column *it = &output->columns.items[i];
+        // What is untyped may hold bit-fields.
+        if (it->is_untyped && output->kind != KJIT_KIND_VOID) return OPPOSITE_POISON;
+        if (it->format == FORMAT_EXACT && (it->size <= 2 || output->kind > KJIT_KIND_UNSIGNED))
+            poison = OTHER_POISON;
+    }
+    return poison;
+}
+
 static kjit_status set_columns(struct arena *arena, const kjit_tune_desc *desc, size_t index,
                                const struct layout *taken_as, struct output *out) {
     TRY(kjit_columns_find(arena, &desc->buffers[index], out->size, taken_as, &out->columns));
-    out->needs_other_poison = false;
+    out->other_poison = out->is_read ? 0 : other_poison_for(out);
     for (struct column *it = out->columns.items; it < out->columns.items + out->columns.count; it++) {
-        out->needs_other_poison |= !out->is_read && it->format == FORMAT_EXACT && !it->may_be_padding &&
-                                   (it->size <= 2 || out->kind > KJIT_KIND_UNSIGNED);
         it->absolute = desc->absolute_tolerance;
         it->relative = desc->tolerance;
         if (!has_own_tolerance(desc)) kjit_rounding_allow(it);
@@ -140,7 +150,7 @@ static bool is_large(const struct outputs *outputs, const struct output *output)
 }
 
 static bool has_other_poison(const struct outputs *outputs, const struct output *output) {
-    return outputs->takes_other_poison && output->needs_other_poison;
+    return outputs->takes_other_poison && output->other_poison;
 }
 
 static struct contents reference_of(const struct outputs *outputs, const struct output *output) {
@@ -148,7 +158,7 @@ static struct contents reference_of(const struct outputs *outputs, const struct 
 }
 
 bool kjit_outputs_need_other_poison(const struct outputs *outputs) {
-    EACH_OUTPUT(it, outputs) if (it->needs_other_poison) return true;
+    EACH_OUTPUT(it, outputs) if (it->other_poison) return true;
     return false;
 }
 
@@ -206,7 +216,7 @@ kjit_status kjit_outputs_reset(struct outputs *outputs, bool is_checked) {
     EACH_OUTPUT(it, outputs) {
         if (it->is_read) TRY(kjit_copy_async(outputs->device, it->memory, it->saved.bytes, it->size, NULL));
         if (it->is_read || !is_checked) continue;
-        wide poison = has_other_poison(outputs, it) ? OTHER_POISON : POISON;
+        wide poison = has_other_poison(outputs, it) ? it->other_poison : POISON;
         kjit_columns_expect_poison(it->columns, poison);
         TRY(kjit_poison(&outputs->comparer, it->memory, it->size, poison));
     }
@@ -226,7 +236,7 @@ kjit_status kjit_outputs_keep_as_reference(struct outputs *outputs) {
     bool any_changed = outputs->takes_other_poison;
     EACH_OUTPUT(it, outputs) {
         bool has_number, is_unchanged = false;
-        if (outputs->takes_other_poison && !it->needs_other_poison) continue;
+        if (outputs->takes_other_poison && !it->other_poison) continue;
         struct contents *copy = &it->references[outputs->takes_other_poison];
         drop(outputs->device, copy);
         TRY(keep(outputs->device, it->memory, it->size, is_large(outputs, it), copy));
@@ -259,7 +269,8 @@ static kjit_status read_bits(kjit_device *device, struct contents contents, size
 }
 
 // Sets the last error.
-static kjit_status explain(const struct outputs *outputs, const struct output *output, size_t column_index) {
+static kjit_status explain(const struct outputs *outputs, const struct output *output, size_t column_index,
+                           struct comparison *out) {
     const struct column *column = &output->columns.items[column_index];
     size_t at = column->offset + offender(output->tallies[column_index].most.worst) * column->stride;
     wide got, wanted;
@@ -268,10 +279,14 @@ static kjit_status explain(const struct outputs *outputs, const struct output *o
     kjit_set_error("element %zu of buffer %zu", at / output->element_size, number_of(outputs, output));
     if (column->size < output->element_size)
         kjit_set_error("the member at offset %zu in %s", at % output->element_size, kjit_last_error());
+    out->is_untyped = column->is_untyped && !is_unwritten(column, got);
     if (is_unwritten(column, got))
         kjit_set_error("%s is not written", kjit_last_error());
     else if (is_unwritten(column, wanted))
         kjit_set_error("%s is written, and the reference leaves it alone", kjit_last_error());
+    else if (is_plain_nan(column, got) && is_plain_nan(column, wanted))
+        kjit_set_error("%s is a NaN with the bits %#llx, where the reference's has %#llx", kjit_last_error(),
+                       got, wanted);
     else if (column->format != FORMAT_EXACT)
         kjit_set_error("%s is %.*g, where the reference has %.*g", kjit_last_error(),
                        column->size > 4 ? 17 : 9, number_value(column->format, got),
@@ -306,7 +321,7 @@ kjit_status kjit_outputs_compare(struct outputs *outputs, struct comparison *out
     }
     EACH_OUTPUT(it, outputs) {
         size_t wrong = find_wrong(outputs, it);
-        if (wrong < it->columns.count) return explain(outputs, it, wrong);
+        if (wrong < it->columns.count) return explain(outputs, it, wrong, out);
     }
     out->agrees = true;
     return KJIT_OK;

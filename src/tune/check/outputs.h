@@ -14,9 +14,9 @@ struct output {
     column_vector columns;
     struct tally *tallies; // Of the last comparison, for each column.
     struct contents saved;
-    // What the reference left over POISON, and over OTHER_POISON where that is needed.
+    // What the reference left over POISON, and over the other where there is one.
     struct contents references[2];
-    bool needs_other_poison;                              // It may have bytes or shorts.
+    wide other_poison; // Zero, unless it may have bytes, shorts or bit-fields.
     enum { TYPE_UNSEEN, TYPE_SEEN, TYPE_DISPUTED } taken; // By the reference's kernels.
 };
 
@@ -63,6 +63,7 @@ kjit_status kjit_outputs_keep_as_reference(struct outputs *outputs);
 struct comparison {
     bool agrees;
     double largest_error; // An absolute tolerance of this would accept it. INFINITY if none would.
+    bool is_untyped;      // What differs might be rounding, if kjit knew its type.
 };
 
 // If they differ, the last error says where.

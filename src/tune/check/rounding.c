@@ -11,12 +11,14 @@ static const struct {
     // Only halves underflow in everyday use. A wider subnormal number may well be an integer's bits.
     double relative, least;
     double tail; // Over the count of numbers that differ: the most that may be far, halved for each band.
+    // Where fewer than one in so many differ, they may all lean one way. Tensor cores round towards zero.
+    unsigned leaning;
 } FORMATS[] = {
     // A unit in the last place. Most sums are made in floats, so few of their errors show at all.
-    [FORMAT_HALF] = {0x1p-10, 0x1p-14, 1},
-    [FORMAT_BFLOAT16] = {0x1p-7, 0, 1},
-    [FORMAT_FLOAT] = {1e-5, 0, 4},
-    [FORMAT_DOUBLE] = {1e-11, 0, 4},
+    [FORMAT_HALF] = {0x1p-10, 0x1p-14, 1, 8},
+    [FORMAT_BFLOAT16] = {0x1p-7, 0, 1, 64},
+    [FORMAT_FLOAT] = {1e-5, 0x1p-126, 4, 8},
+    [FORMAT_DOUBLE] = {1e-11, 0x1p-1022, 4, 8},
 };
 
 // A tail thins out towards its end, where up to this many bands may be empty by chance.
@@ -100,12 +102,17 @@ static struct range plausible_errors(const struct column *column, const struct t
                           NOISE_MARGIN * fmax(finest * (double)differing, noise)};
 }
 
+// Subnormal results come from a decay, as in a softmax, which leaves tiny errors in normal numbers too.
+static bool may_be_integers(const struct tally *tally) {
+    return tally->leans[TINY_IN_SUBNORMAL] && !tally->leans[TINY_IN_NORMAL];
+}
+
 bool kjit_rounding_explains(const struct column *column, const struct tally *tally) {
     wide from[BANDS + 1] = {0};
-    if (tally->most.worst >> INDEX_BITS == NO_TOLERANCE_HELPS) return false;
+    if (tally->most.worst >> INDEX_BITS == NO_TOLERANCE_HELPS || may_be_integers(tally)) return false;
     for (int band = BANDS - 1; band >= 0; band--) from[band] = from[band + 1] + tally->counts[band];
     // A 16-bit float's last place is so coarse that a whole tile of a sum can hide in it.
-    if (from[0] >= column->count / ONE_SIDED && is_biased(tally->leans)) return false;
+    if (from[0] * FORMATS[column->format].leaning >= column->count && is_biased(tally->leans)) return false;
     if (is_biased(tally->leans + LEANS_FAR)) return false;
 
     struct range errors = plausible_errors(column, tally, from[0]);

@@ -31,16 +31,18 @@ enum number_format { FORMAT_EXACT, FORMAT_HALF, FORMAT_BFLOAT16, FORMAT_FLOAT, F
 struct column {
     wide offset, stride, count;
     unsigned size, format;
-    // A number may be off by `absolute + relative * max(|reference|, least)`. Only 16 bits have a least.
+    // A number may be off by `absolute + relative * max(|reference|, least)`. In a wider one than 16 bits,
+    // `least` only marks where the subnormal numbers start.
     double absolute, relative, least;
-    wide poison; // What an output holds where it is not written. Zero for other buffers.
-    bool may_be_padding;
+    wide poison; // What an output holds where it is not written, if it `has_poison`.
+    bool has_poison, may_be_padding;
+    bool is_untyped; // It is exact only because its type is not known.
 };
 
 enum { FIRST_FAR_BAND = 9, BANDS = 48 };
 
-// Which way a number is off: the sum of those that hold.
-enum { LEANS_UP = 1, LEANS_OUTWARD = 2, LEANS_FAR = 4, LEANS = 8 };
+// Which way a number is off: the sum of those that hold. After those come two counts of errors under `least`.
+enum { LEANS_UP = 1, LEANS_OUTWARD = 2, LEANS_FAR = 4, TINY_IN_SUBNORMAL = 8, TINY_IN_NORMAL, LEANS };
 
 // Of a block's share of a column, so its counts are narrow. Each lane has its own maxima, since the threads
 // of a warp take turns at an atomic maximum of one word.
@@ -115,7 +117,7 @@ EITHER_SIDE wide number_bits(const unsigned char *at, unsigned size) {
 }
 
 EITHER_SIDE bool is_unwritten(const struct column *column, wide bits) {
-    return column->poison && bits == column->poison;
+    return column->has_poison && bits == column->poison;
 }
 
 EITHER_SIDE bool is_plain_nan(const struct column *column, wide bits) {
@@ -123,15 +125,22 @@ EITHER_SIDE bool is_plain_nan(const struct column *column, wide bits) {
            !is_unwritten(column, bits);
 }
 
-// `most` is the thread's own. A number within its tolerance leans and offends only as a 16-bit float.
+// Arithmetic gives NaNs with any bits. But two negative ones may be small negative integers, kept in a float.
+EITHER_SIDE bool are_like_nans(const struct column *column, wide got, wide wanted) {
+    bool may_be_integers = column->size > 2 && (got & wanted) >> (8 * column->size - 1);
+    return is_plain_nan(column, got) && is_plain_nan(column, wanted) && !may_be_integers;
+}
+
+// `most` is the thread's own. A number within its tolerance leans only as a 16-bit float, and offends only as
+// that or as a subnormal one.
 EITHER_SIDE void tally_number(struct part_tally *tally, struct extremes *most, const struct column *column,
                               wide got_bits, wide wanted_bits, wide index) {
     if (got_bits == wanted_bits || (column->may_be_padding && is_unwritten(column, wanted_bits))) return;
     double got = number_value(column->format, got_bits), wanted = number_value(column->format, wanted_bits);
     double error = fabs(got - wanted);
-    if (column->format == FORMAT_EXACT || !isfinite(error)) {
-        if (!is_plain_nan(column, got_bits) || !is_plain_nan(column, wanted_bits))
-            note_offence(most, NO_TOLERANCE_HELPS, index);
+    if (column->format == FORMAT_EXACT || !isfinite(error) ||
+        (column->size > 2 && is_unwritten(column, got_bits))) {
+        if (!are_like_nans(column, got_bits, wanted_bits)) note_offence(most, NO_TOLERANCE_HELPS, index);
         return;
     }
     if (error == 0) return;
@@ -146,6 +155,10 @@ EITHER_SIDE void tally_number(struct part_tally *tally, struct extremes *most, c
     ADD_TO(tally->counts[band], 1U);
     RAISE_TO(tally->largest[band][LANE], size + 1);
     if (!is_far && ~size > (unsigned)most->finest) most->finest = ~size;
+    if (!is_far && column->size > 2 && error < column->least) {
+        ADD_TO(tally->leans[magnitude < column->least ? TINY_IN_SUBNORMAL : TINY_IN_NORMAL], 1U);
+        if (magnitude < column->least) note_offence(most, 1, index);
+    }
     if (!is_far && column->size > 2) return;
 
     int lean = LEANS_FAR * is_far + LEANS_UP * (got > wanted) + LEANS_OUTWARD * (fabs(got) > fabs(wanted));
