@@ -26,6 +26,9 @@ static const struct {
     {"__global__ void k(int a) {} __global__ void k(int b, int c) {}", "k(int, int)", "b,c,"},
     {"#define REAL float\n#define NAME y\n__global__ void k(REAL x, int NAME) {}", "k", "x,,"},
     {"#define TWO int a, int b\n__global__ void k(TWO, int c) {}", "k", ",,,"},
+    {"#define K(name) __global__ void name(int b, int a)\nK(k) {} namespace n { __global__ void k(int a, int "
+     "b) {} }",
+     "k", ",,"},
     {"template <class... T> __global__ void k(int n, T... rest) {}", "k<int>", ",,"},
 };
 
@@ -91,6 +94,9 @@ DEVICE_TEST(a_layout_is_read_and_described_again) {
     members[2].kind = KJIT_KIND_UNSIGNED;
     members[0].name = "dx", members[1].name = "dt";
     REFUSED(LAUNCH(), "the member dx at offset 0, where P has it at 4");
+    members[0].name = NULL, members[1].name = NULL;
+    members[6].count = 2;
+    REFUSED(LAUNCH(), "an int at offset 1236, where P has padding or a hidden member");
     members[1].offset = 2;
     REFUSED(kjit_type_of_layout(layout, &type), "overlaps an earlier one");
     members[1].size = 3;

@@ -118,6 +118,22 @@ static bool scalar_fits(struct fitting *fitting, const struct layout *wanted, ui
     return !fitting->host->pointer.kind && (!kjit_kind_is_floating(wanted->kind) || wanted->size == 2);
 }
 
+// What kjit cannot see there may be a private member or a bit-field, so a described member cannot be checked.
+static bool gaps_fit(struct fitting *fitting, const struct layout *layout, uint64_t offset) {
+    const struct layout *parts = layout->children.items;
+    uint64_t at = 0;
+    for (size_t i = 0; i <= layout->children.count; i++) {
+        for (; at < (i < layout->children.count ? parts[i].offset : layout->size); at++) {
+            fitting->found = host_at(fitting, fitting->offset = offset + at);
+            fitting->wanted = NULL;
+            fitting->name = "";
+            if (fitting->found.size && fitting->found.kind != KJIT_KIND_RAW) return false;
+        }
+        if (i < layout->children.count) at = parts[i].offset + parts[i].size;
+    }
+    return true;
+}
+
 static bool fits(struct fitting *fitting, const struct layout *layout, uint64_t offset, const char *name) {
     const struct layout *parts = layout->children.items;
     const struct host_layout *host = fitting->host;
@@ -130,7 +146,7 @@ static bool fits(struct fitting *fitting, const struct layout *layout, uint64_t 
         for (size_t i = 0; i < layout->children.count; i++)
             if (!fits(fitting, &parts[i], offset + parts[i].offset, parts[i].name ? parts[i].name : ""))
                 return false;
-        return true;
+        return !host->exact.kind || gaps_fit(fitting, layout, offset);
     }
     if (layout->kind == LAYOUT_ARRAY) {
         uint64_t at = fitting->start > offset ? (fitting->start - offset) / parts->size * parts->size : 0;
@@ -174,6 +190,7 @@ static struct type_spelling spell_found(const struct fitting *fitting) {
 }
 
 static struct type_spelling spell_wanted(const struct layout *wanted) {
+    if (!wanted) return (struct type_spelling){"padding or a hidden member, which only plain bytes fit"};
     const struct layout *target = wanted->children.items;
     if (wanted->kind != KJIT_KIND_POINTER)
         return with_article(

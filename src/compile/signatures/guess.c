@@ -55,9 +55,10 @@ static kjit_status read_directive(struct guesser *walk) {
     struct bytes line = walk->reader.directive.rest;
     struct lexer inside = kjit_lexer(line);
     struct token name = kjit_token_next(&inside);
-    if (!kjit_token_is(walk->reader.directive.name, "define") || inside.at == inside.end ||
-        *inside.at == '(' || !kjit_bytes_have(line, "__global__"))
+    if (!kjit_token_is(walk->reader.directive.name, "define") || !kjit_bytes_have(line, "__global__"))
         return KJIT_OK;
+    walk->out->has_kernel_macro |= kjit_bytes_have(line, "(");
+    if (inside.at == inside.end || *inside.at == '(') return KJIT_OK;
     return kjit_map_put(walk->arena, &walk->out->global_macros, name.text, name.size, walk->out)
                ? KJIT_OK
                : FAIL_NO_MEMORY();

@@ -29,6 +29,7 @@ struct guesses {
     VECTOR(const struct cxx_namespace *) scopes; // Each once, the global one first.
     struct map scopes_by_opening, global_macros;
     struct map definitions; // By a kernel's name alone: the first of its namesakes.
+    bool has_kernel_macro;  // It may define a kernel, which `definitions` then lacks.
     bool has_c_linkage;     // Then a kernel's symbol may not spell its parameters.
 };
 

@@ -71,6 +71,7 @@ kjit_status kjit_param_names_find(struct arena *arena, const struct kernel *kern
         kjit_map_get(&kernel->source->guesses.definitions, own.text, own.size);
     bool is_first = true;
     for (size_t i = 0; i < count; i++) out[i] = "";
+    if (kernel->source->guesses.has_kernel_macro) return KJIT_OK;
     for (size_t seen = 0; it && seen <= MOST_NAMESAKES; it = it->namesake, seen++) {
         struct param_list list = {kernel->source->declarations.arena, kernel->source->declarations.macros,
                                   .may_have_more = seen == MOST_NAMESAKES};
