@@ -32,8 +32,7 @@ static kjit_status run(struct call *call, kjit_stream *stream, void *argument) {
     kjit_operand all[MOST_OUTPUTS + MOST_OPERANDS + 1];
     for (size_t i = 0; i < call->count; i++) {
         const struct value *value = &call->values[i];
-        all[i] = (kjit_operand){value->name, value->arg, value->type_name,
-                                value->arg.type.pointee_size ? value->count : value->view.bytes,
+        all[i] = (kjit_operand){value->name, value->arg, value->type_name, length_of(value),
                                 .has_count = value->library};
     }
     all[call->count] = kjit_operand_using_(&it->settings, sizeof it->settings);

@@ -155,11 +155,5 @@ bool read_dlpack(const struct call *call, struct value *value) {
     if (!value->is_on_host && tensor.ordinal != call->device->info->ordinal)
         return refuse(call, value, "is on GPU %d, but the device is GPU %d", tensor.ordinal,
                       call->device->info->ordinal);
-    // Only these can be a contiguous view that is negated or conjugated as it is read.
-    if (value->library->check && (count == 1 || value->arg.type.kind == KJIT_KIND_STRUCT)) {
-        PyObject *result = PyObject_CallFunctionObjArgs(value->library->check, value->object, NULL);
-        if (!result) return refuse_for_cause(call, value);
-        Py_DECREF(result);
-    }
     return set_array(value, count ? tensor.data + tensor.byte_offset : NULL, count, is_read_only);
 }

@@ -22,6 +22,9 @@ struct device {
     size_t busy;          // Calls that are under way.
     pthread_mutex_t lock; // Held by a call that has host arrays. Guards `loans`.
     struct loan *loans;
+    _Atomic bool is_captured;           // A graph may use its code at any time, so it is never closed.
+    size_t address_count;               // While there are any, each call may use their arrays,
+    const struct library *addressed[3]; // which are of these: PyTorch, CuPy, and any other.
 };
 
 // A loaded module. One of the tuner's has no `module` outside a callback.
@@ -34,7 +37,7 @@ struct handle {
 struct library {
     enum { NO_ARRAY, NUMPY_ARRAY, NUMPY_SCALAR, DLPACK_ARRAY } form;
     const struct dl_exchange *exchange;
-    PyObject *export, *current_stream, *check, *before_write;
+    PyObject *export, *current_stream, *check, *note_writes;
 };
 
 // One argument.
@@ -55,18 +58,12 @@ struct value {
     Py_buffer buffer;
 };
 
-enum { FEW_VALUES = 12, MOST_STREAMS = 8 };
+// A `void *` counts bytes.
+static inline size_t length_of(const struct value *array) {
+    return array->arg.type.pointee_size ? array->count : array->view.bytes;
+}
 
-// The arguments of one call of the library.
-struct call {
-    struct device *device;
-    const char *name;
-    bool is_numbered;       // Messages give each argument's place.
-    bool takes_host_memory; // As it is, for the next value.
-    PyObject *stream;       // The handle of the one that was asked for, or NULL.
-    size_t count;
-    struct value *values, few[FEW_VALUES];
-};
+enum { FEW_VALUES = 12, MOST_STREAMS = 8 };
 
 // A stay in the library, during which other threads run.
 struct visit {
@@ -76,6 +73,18 @@ struct visit {
     int64_t next_look_ms;
     kjit_status status; // The first failure's.
     char *message;
+};
+
+// The arguments of one call of the library.
+struct call {
+    struct device *device;
+    struct visit visit;
+    const char *name;
+    bool is_numbered;       // Messages give each argument's place.
+    bool takes_host_memory; // As it is, for the next value.
+    PyObject *stream;       // The handle of the one that was asked for, or NULL.
+    size_t count;
+    struct value *values, few[FEW_VALUES];
 };
 
 // The functions and classes of the package that the extension uses, by their names in kjit/_libraries.py.
@@ -90,6 +99,8 @@ bool enter(struct visit *visit, struct device *device);
 // Keeps the first failure, whose message a later call could replace. Says whether all is well.
 bool note(struct visit *visit, kjit_status status);
 bool leave(struct visit *visit, kjit_status status);
+// False if it was interrupted first.
+bool lock_device(struct visit *visit);
 // Takes the GIL back for a callback, and lets go of it again.
 void pause_visit(struct visit *visit);
 void resume_visit(struct visit *visit);
@@ -116,11 +127,10 @@ bool set_element(const struct call *call, struct value *value, PyObject *key);
 bool read_numpy(const struct call *call, struct value *value);
 bool read_dlpack(const struct call *call, struct value *value);
 
-// loans.c. All but the first need the device's lock.
-bool has_loans(const struct call *call);
-// Points each host array at its place on the device. The tuner's are copied there only now.
-bool lend(struct visit *visit, struct call *call, bool is_tuners);
-kjit_status copy_loans(struct device *device, bool to_device);
+// loans.c. These need the device's lock, and run without the GIL.
+// Points each host array at its place on the device.
+bool lend(struct call *call);
+bool copy_loans(struct call *call, bool to_device);
 void end_loans(struct call *call);
 
 // run.c
@@ -128,7 +138,8 @@ typedef kjit_status call_work(struct call *call, kjit_stream *stream, void *argu
 extern _Thread_local bool is_tuning;
 // Does the work in order with the arrays' libraries, and waits for it where they need that.
 bool call_run(struct call *call, call_work *work, void *argument);
-void recover(struct visit *visit);
+// Refuses an array whose memory is not all that there is to it.
+bool check_arrays(const struct call *call);
 
 // modules.c
 extern PyTypeObject *device_type, *handle_type;

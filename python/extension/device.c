@@ -13,8 +13,7 @@ static PyObject *device_new(PyTypeObject *type, PyObject *args, PyObject *keywor
         return NULL;
     struct device *self = (struct device *)PyType_GenericAlloc(type, 0);
     if (!self) return NULL;
-    // The tuner holds it while its callbacks launch.
-    self->lock = (pthread_mutex_t)PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP;
+    self->lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
     self->copies_host_arrays = copies;
     if (!enter(&visit, self) || !leave(&visit, kjit_device_open(&desc, &self->device)))
         return Py_DECREF(self), NULL;
@@ -28,7 +27,7 @@ static void close_device(void *device) {
 }
 
 static void device_free(struct device *self) {
-    release(self, close_device, self->device);
+    if (!self->is_captured) release(self, close_device, self->device);
     free_object((PyObject *)self);
 }
 
@@ -42,10 +41,9 @@ static PyObject *device_synchronize(struct device *self, PyObject *unused) {
     (void)unused;
     struct visit visit;
     if (!enter(&visit, self)) return NULL;
-    pthread_mutex_lock(&self->lock); // Another thread's findings are that thread's.
-    kjit_status status = kjit_synchronize(self->device);
-    pthread_mutex_unlock(&self->lock);
-    return leave(&visit, status) ? Py_NewRef(Py_None) : NULL;
+    // The emulator has waited at each call, and another thread's findings are that thread's.
+    return leave(&visit, self->is_emulator ? KJIT_OK : kjit_synchronize(self->device)) ? Py_NewRef(Py_None)
+                                                                                       : NULL;
 }
 
 PyType_Spec device_spec = {
@@ -66,18 +64,23 @@ static PyObject *address_new(PyTypeObject *type, PyObject *args, PyObject *keywo
     (void)keywords;
     struct device *device;
     PyObject *array;
-    struct visit visit;
     if (!PyArg_ParseTuple(args, "O!O", device_type, &device, &array)) return NULL;
     struct address *self = (struct address *)PyType_GenericAlloc(type, 0);
     if (!self) return NULL;
     self->args = Py_NewRef(args);
-    call_begin(&self->call, device, "address", 1);
-    if (!call_add_array(&self->call, array, "the array", false) || !enter(&visit, device))
-        return Py_DECREF(self), NULL;
-    pthread_mutex_lock(&device->lock);
-    lend(&visit, &self->call, false);
-    pthread_mutex_unlock(&device->lock);
-    return leave(&visit, KJIT_OK) ? (PyObject *)self : (Py_DECREF(self), NULL);
+    struct call *call = &self->call;
+    call_begin(call, device, "address", 1);
+    device->address_count++;
+    const struct value *value = call_add_array(call, array, "the array", false);
+    if (!value || !check_arrays(call) || !enter(&call->visit, device)) return Py_DECREF(self), NULL;
+    if (lock_device(&call->visit)) lend(call), pthread_mutex_unlock(&device->lock);
+    if (!leave(&call->visit, KJIT_OK)) return Py_DECREF(self), NULL;
+    const struct library **known = device->addressed;
+    while (*known && known < device->addressed + 2 &&
+           (*known)->current_stream != value->library->current_stream)
+        known++;
+    if (!value->is_on_host) *known = value->library;
+    return (PyObject *)self;
 }
 
 static void end_address(void *argument) {
@@ -91,6 +94,8 @@ static void address_free(struct address *self) {
     if (self->call.values->loan) release(self->call.device, end_address, &self->call);
     // While the loan lasts, so must the array.
     if (self->call.values->loan) return;
+    if (!--self->call.device->address_count)
+        memset(self->call.device->addressed, 0, sizeof self->call.device->addressed);
     call_end(&self->call);
     Py_DECREF(self->args);
     free_object((PyObject *)self);

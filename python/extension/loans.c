@@ -10,15 +10,11 @@ struct loan {
     uintptr_t start, end;
     char *memory, *address; // The allocation, and where `start` is in it.
     size_t users;
-    bool is_read_only, is_tuners;
+    bool is_read_only;
 };
 
 static bool needs_loan(const struct value *value) {
     return value->is_on_host && value->count && !value->loan;
-}
-
-bool has_loans(const struct call *call) {
-    return call->device->is_emulator || call->device->copies_host_arrays;
 }
 
 static struct loan extent_of(const struct value *value) {
@@ -45,12 +41,6 @@ static struct loan whole_of(const struct call *call, struct loan whole) {
     return whole;
 }
 
-static kjit_status copy_loan(const struct device *device, const struct loan *loan, bool to_device) {
-    kjit_pointer sides[] = {{.address = loan->address}, {.address = (void *)loan->start}};
-    return kjit_memory_copy(device->device, sides[!to_device], sides[to_device], loan->end - loan->start,
-                            NULL, true);
-}
-
 static kjit_status place(const struct device *device, struct loan *loan, const char *name) {
     const size_t size = loan->end - loan->start,
                  skew = device->copies_host_arrays ? loan->start % KEPT_ALIGNMENT : 0;
@@ -63,16 +53,16 @@ static kjit_status place(const struct device *device, struct loan *loan, const c
     if (status != KJIT_OK) return status;
     loan->memory = memory;
     loan->address = loan->memory + skew;
-    return loan->is_tuners && device->copies_host_arrays ? copy_loan(device, loan, true) : KJIT_OK;
+    return KJIT_OK;
 }
 
-static bool fail(struct visit *visit, kjit_status status, const struct call *call, const char *text) {
-    visit->status = status;
-    if (asprintf(&visit->message, "%s: %s", call->name, text) < 0) visit->message = NULL;
+static bool fail(struct call *call, kjit_status status, const char *text) {
+    call->visit.status = status;
+    if (asprintf(&call->visit.message, "%s: %s", call->name, text) < 0) call->visit.message = NULL;
     return false;
 }
 
-bool lend(struct visit *visit, struct call *call, bool is_tuners) {
+bool lend(struct call *call) {
     struct device *device = call->device;
     for (struct value *value = call->values; value < call->values + call->count; value++) {
         if (!needs_loan(value)) continue;
@@ -80,31 +70,34 @@ bool lend(struct visit *visit, struct call *call, bool is_tuners) {
         while (loan && !overlap(loan, &wanted)) loan = loan->next;
         if (loan && (wanted.start < loan->start || wanted.end > loan->end ||
                      loan->is_read_only > wanted.is_read_only))
-            return fail(visit, KJIT_ERROR_ARGUMENT, call,
+            return fail(call, KJIT_ERROR_ARGUMENT,
                         "an array overlaps a smaller or read-only one that was given to Device.address or to "
                         "tune; give them the whole array");
         if (!loan) {
             if (!(loan = malloc(sizeof *loan)))
-                return fail(visit, KJIT_ERROR_OUT_OF_MEMORY, call, "out of host memory");
+                return fail(call, KJIT_ERROR_OUT_OF_MEMORY, "out of host memory");
             *loan = wanted;
             loan->next = device->loans;
             device->loans = loan;
         }
         value->loan = loan;
-        loan->is_tuners |= is_tuners;
-        if (!loan->users++ && !note(visit, place(device, loan, value->name))) return false;
+        if (!loan->users++ && !note(&call->visit, place(device, loan, value->name))) return false;
         value->view.pointer = value->view.start =
             loan->address + ((uintptr_t)value->view.start - loan->start);
     }
     return true;
 }
 
-kjit_status copy_loans(struct device *device, bool to_device) {
+bool copy_loans(struct call *call, bool to_device) {
+    const struct device *device = call->device;
     kjit_status status = KJIT_OK;
-    for (const struct loan *it = device->loans; it && device->copies_host_arrays && status == KJIT_OK;
-         it = it->next)
-        if (to_device ? !it->is_tuners : !it->is_read_only) status = copy_loan(device, it, to_device);
-    return status;
+    for (const struct loan *it = device->loans; it && device->copies_host_arrays; it = it->next) {
+        const kjit_pointer sides[] = {{.address = it->address}, {.address = (void *)it->start}};
+        if ((to_device || !it->is_read_only) && status == KJIT_OK)
+            status = kjit_memory_copy(device->device, sides[!to_device], sides[to_device],
+                                      it->end - it->start, NULL, true);
+    }
+    return note(&call->visit, status);
 }
 
 void end_loans(struct call *call) {

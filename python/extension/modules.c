@@ -98,17 +98,14 @@ static PyObject *handle_layout(struct handle *self, PyObject *args) {
 }
 
 // The copy is on the default stream, which the libraries' streams need not take turns with.
-static kjit_status copy_variable(const struct handle *self, const char *name, const struct value *value,
-                                 bool writes) {
-    const kjit_pointer memory = {value->view.pointer, value->arg.type};
-    const size_t count = value->arg.type.pointee_size ? value->count : value->view.bytes;
-    pthread_mutex_lock(&self->device->lock);
-    kjit_status status = kjit_synchronize(self->device->device);
-    if (status == KJIT_OK)
-        status = (writes ? kjit_global_write_typed : kjit_global_read_typed)(self->module, name, KJIT_WHOLE,
-                                                                             memory, count);
-    pthread_mutex_unlock(&self->device->lock);
-    return status;
+static kjit_status copy_variable(struct call *call, kjit_stream *stream, void *module) {
+    (void)stream;
+    const struct value *value = call->values;
+    kjit_status status = kjit_synchronize(call->device->device);
+    if (status != KJIT_OK) return status;
+    return (value->is_written ? kjit_global_read_typed : kjit_global_write_typed)(
+        module, call->name, KJIT_WHOLE, (kjit_pointer){value->view.pointer, value->arg.type},
+        length_of(value));
 }
 
 static PyObject *handle_copy(struct handle *self, PyObject *args) {
@@ -116,13 +113,11 @@ static PyObject *handle_copy(struct handle *self, PyObject *args) {
     PyObject *array;
     int writes;
     struct call call;
-    struct visit visit;
     if (!PyArg_ParseTuple(args, "sOp", &name, &array, &writes) || !handle_check(self)) return NULL;
     call_begin(&call, self->device, name, 1);
     call.takes_host_memory = true;
-    const struct value *value = call_add_array(&call, array, "the value", !writes);
     bool is_done =
-        value && enter(&visit, self->device) && leave(&visit, copy_variable(self, name, value, writes));
+        call_add_array(&call, array, "the value", !writes) && call_run(&call, copy_variable, self->module);
     call_end(&call);
     return is_done ? Py_NewRef(Py_None) : NULL;
 }

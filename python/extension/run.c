@@ -51,27 +51,48 @@ static bool find_streams(const struct call *call, struct streams *streams) {
         if (!value->library || value->is_on_host || value->library == last) continue;
         if (!add_stream_of(streams, last = value->library, ordinal)) return false;
     }
+    for (size_t i = 0; i < 3 && call->device->addressed[i]; i++)
+        if (!add_stream_of(streams, call->device->addressed[i], ordinal)) return false;
     return last || call->stream ||
            add_stream_number(streams, PyObject_CallFunction(hooks.ambient_stream, "i", ordinal));
 }
 
-static bool announce_writes(const struct call *call) {
-    for (const struct value *value = call->values; value < call->values + call->count; value++) {
-        if (!value->is_written || !value->library->before_write) continue;
-        PyObject *result = PyObject_CallFunctionObjArgs(value->library->before_write, value->object, NULL);
-        if (!result) return refuse_for_cause(call, value);
-        Py_DECREF(result);
+// Gives the arrays of a library that has hooks to one of those, all at once. It may answer with one, and its
+// fault.
+static bool run_hook(const struct call *call, bool is_after) {
+    PyObject *arrays = NULL, *hook = NULL, *culprit, *fault;
+    for (const struct value *it = call->values; it < call->values + call->count; it++) {
+        if (!it->library || !it->library->check || (is_after && !it->is_written)) continue;
+        hook = is_after ? it->library->note_writes : it->library->check;
+        if ((!arrays && !(arrays = PyList_New(0))) || PyList_Append(arrays, it->object) < 0)
+            return Py_XDECREF(arrays), false;
     }
-    return true;
+    if (!hook) return true;
+    PyObject *answer = PyObject_CallFunctionObjArgs(hook, arrays, NULL);
+    const struct value *value = call->values;
+    if (answer && answer != Py_None && PyArg_ParseTuple(answer, "OU", &culprit, &fault)) {
+        while (value->object != culprit) value++;
+        refuse(call, value, "%U", fault);
+    }
+    Py_DECREF(arrays);
+    Py_XDECREF(answer);
+    return answer == Py_None;
 }
 
-static void run_in_order(struct visit *visit, struct call *call, const struct streams *streams,
-                         call_work *work, void *argument) {
+bool check_arrays(const struct call *call) {
+    return run_hook(call, false);
+}
+
+static void run_in_order(struct call *call, const struct streams *streams, call_work *work, void *argument) {
+    struct visit *visit = &call->visit;
     kjit_device *device = call->device->device;
     kjit_stream *all[MOST_STREAMS] = {0};
-    bool is_well = true;
+    bool is_well = true, is_captured = false;
     for (size_t i = 0; i < streams->count && is_well; i++)
         is_well = note(visit, kjit_stream_borrow(device, streams->handles[i], &all[i]));
+    if (is_well && all[0] && !call->device->is_captured)
+        is_well = note(visit, kjit_stream_is_recording(device, all[0], &is_captured));
+    if (is_captured) call->device->is_captured = true;
     // A wait is refused in a capture, and that must come before the work does.
     if (is_well && streams->must_wait) is_well = note(visit, kjit_stream_wait(device, all[0]));
     for (size_t i = 1; i < streams->count && is_well; i++)
@@ -84,9 +105,8 @@ static void run_in_order(struct visit *visit, struct call *call, const struct st
     for (size_t i = 0; i < streams->count; i++) kjit_stream_destroy(all[i]);
 }
 
-void recover(struct visit *visit) {
+static void recover(struct visit *visit) {
     char *report;
-    if (!visit->device->is_emulator) return;
     note(visit, kjit_synchronize(visit->device->device));
     if (kjit_emulator_recover(visit->device->device, &report) != KJIT_OK || !report) return;
     // The wait's own message says that the device is lost.
@@ -94,27 +114,26 @@ void recover(struct visit *visit) {
     if (visit->status == KJIT_ERROR_CONTEXT_LOST) visit->message = report;
 }
 
-static void run_with_loans(struct visit *visit, struct call *call, struct streams *streams, call_work *work,
-                           void *argument) {
+static void run_with_loans(struct call *call, struct streams *streams, call_work *work, void *argument) {
     struct device *device = call->device;
-    pthread_mutex_lock(&device->lock);
-    if (lend(visit, call, false) && note(visit, copy_loans(device, true))) {
+    if (!lock_device(&call->visit)) return;
+    if (lend(call) && copy_loans(call, true)) {
         streams->must_wait |= device->loans != NULL;
-        run_in_order(visit, call, streams, work, argument);
-        if (visit->status == KJIT_OK) note(visit, copy_loans(device, false));
+        run_in_order(call, streams, work, argument);
+        if (call->visit.status == KJIT_OK) copy_loans(call, false);
     }
-    recover(visit);
+    if (device->is_emulator) recover(&call->visit);
     end_loans(call);
     pthread_mutex_unlock(&device->lock);
 }
 
 bool call_run(struct call *call, call_work *work, void *argument) {
     struct streams streams = {0};
-    struct visit visit;
-    if (!find_streams(call, &streams) || !announce_writes(call) || !enter(&visit, call->device)) return false;
-    if (has_loans(call))
-        run_with_loans(&visit, call, &streams, work, argument);
+    if (!check_arrays(call) || !find_streams(call, &streams) || !enter(&call->visit, call->device))
+        return false;
+    if (call->device->is_emulator || call->device->copies_host_arrays)
+        run_with_loans(call, &streams, work, argument);
     else
-        run_in_order(&visit, call, &streams, work, argument);
-    return leave(&visit, KJIT_OK);
+        run_in_order(call, &streams, work, argument);
+    return leave(&call->visit, KJIT_OK) && run_hook(call, true);
 }

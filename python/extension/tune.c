@@ -3,10 +3,13 @@
 #include "core.h"
 
 struct tuning {
-    struct visit visit;
+    struct call call;
     PyObject *callback;
     PyObject *handles; // By their modules' addresses.
-    Py_ssize_t param_count;
+    Py_ssize_t param_count, in_place;
+    kjit_module_desc module;
+    kjit_tune_desc desc;
+    const kjit_trial *best;
 };
 
 // Gives its values and its Handle, or None. A module is new when it is prepared, whatever its address.
@@ -16,7 +19,7 @@ static PyObject *describe_trial(struct tuning *tuning, const kjit_trial *trial, 
     PyObject *found = key && !is_new ? Py_XNewRef(PyDict_GetItem(tuning->handles, key)) : NULL;
     for (Py_ssize_t i = 0; values && i < tuning->param_count; i++)
         PyTuple_SetItem(values, i, PyBytes_FromString(trial->values[i]));
-    if (!found) found = trial->module ? handle_new(tuning->visit.device, NULL) : Py_NewRef(Py_None);
+    if (!found) found = trial->module ? handle_new(tuning->call.device, NULL) : Py_NewRef(Py_None);
     if (key && found) PyDict_SetItem(tuning->handles, key, found);
     Py_XDECREF(key);
     PyObject *described = Py_BuildValue("NNd", values, found, trial->cost);
@@ -26,20 +29,30 @@ static PyObject *describe_trial(struct tuning *tuning, const kjit_trial *trial, 
     return described;
 }
 
+// A callback sees host arrays as the tuner has left them, and may change them.
+static bool copy_arrays(struct call *call, bool to_device) {
+    if (!call->device->copies_host_arrays) return true;
+    pthread_mutex_lock(&call->device->lock);
+    bool is_copied = copy_loans(call, to_device);
+    pthread_mutex_unlock(&call->device->lock);
+    return is_copied;
+}
+
 // The function gives a kjit_status and a number. An exception ends the search, and is raised after it.
 static kjit_status call_back(struct tuning *tuning, const char *event, const kjit_trial *trial,
                              double *number) {
+    struct visit *visit = &tuning->call.visit;
     kjit_status status = KJIT_ERROR_CANCELLED;
     struct handle *handle;
-    if (tuning->visit.is_interrupted) return status;
-    pause_visit(&tuning->visit);
+    if (visit->is_interrupted || !copy_arrays(&tuning->call, false)) return status;
+    pause_visit(visit);
     PyObject *result = PyObject_CallFunction(
         tuning->callback, "sN", event, describe_trial(tuning, trial, strcmp(event, "prepare") == 0, &handle));
     if (handle) handle->module = NULL;
-    tuning->visit.is_interrupted = !result || !PyArg_ParseTuple(result, "id", &status, number);
+    visit->is_interrupted = !result || !PyArg_ParseTuple(result, "id", &status, number);
     Py_XDECREF(result);
-    resume_visit(&tuning->visit);
-    return status;
+    resume_visit(visit);
+    return status != KJIT_OK || copy_arrays(&tuning->call, true) ? status : KJIT_ERROR_CANCELLED;
 }
 
 static kjit_status on_launch(const kjit_trial *trial, void *tuning) {
@@ -72,66 +85,57 @@ static bool read_params(PyObject *given, PyObject *kept, kjit_tune_desc *desc) {
     return (desc->params = params);
 }
 
-static void search(struct tuning *tuning, struct call *call, size_t in_place, kjit_buffer *buffers,
-                   const kjit_module_desc *module, kjit_tune_desc *desc, const kjit_trial **best) {
+// The arrays' streams are borrowed meanwhile, so the tuner keeps a callback's own work on them in order.
+static kjit_status search(struct call *call, kjit_stream *stream, void *argument) {
+    (void)stream;
+    struct tuning *it = argument;
     struct device *device = call->device;
-    const bool was_tuning = is_tuning;
-    pthread_mutex_lock(&device->lock);
-    if (note(&tuning->visit, kjit_synchronize(device->device)) && lend(&tuning->visit, call, true)) {
-        for (size_t i = 0, count = 0; i < call->count; i++) {
-            const struct value *value = &call->values[i];
-            if (value->count)
-                buffers[count++] =
-                    (kjit_buffer){value->arg.type.pointee_size ? value->count : value->view.bytes,
-                                  {value->view.pointer, value->arg.type},
-                                  .is_read = i < in_place};
-        }
-        desc->buffers = buffers;
-        is_tuning = true;
-        note(&tuning->visit, kjit_tune(device->device, module, desc, best));
-        is_tuning = was_tuning;
-        recover(&tuning->visit);
-        note(&tuning->visit, copy_loans(device, false));
-    }
-    end_loans(call);
-    pthread_mutex_unlock(&device->lock);
+    const bool has_lock = device->is_emulator || device->copies_host_arrays;
+    kjit_buffer *buffer = (kjit_buffer *)it->desc.buffers;
+    for (const struct value *value = call->values; value < call->values + call->count; value++)
+        if (value->count)
+            *buffer++ = (kjit_buffer){length_of(value),
+                                      {value->view.pointer, value->arg.type},
+                                      .is_read = value - call->values < it->in_place};
+    if (has_lock) pthread_mutex_unlock(&device->lock); // For the callbacks' launches.
+    kjit_status status = kjit_tune(device->device, &it->module, &it->desc, &it->best);
+    if (has_lock) pthread_mutex_lock(&device->lock);
+    note(&call->visit, status);
+    if (status != KJIT_OK) copy_loans(call, false); // It has put the arrays back then too.
+    return status;
 }
 
 PyObject *tune(PyObject *self, PyObject *args) {
     (void)self;
-    struct tuning tuning;
+    struct tuning it = {.desc = {.launch = on_launch, .user = &it, .prepare = on_prepare}};
+    kjit_tune_desc *desc = &it.desc;
     struct device *device;
-    struct call call;
     struct handle *winner;
-    kjit_module_desc module;
-    kjit_tune_desc desc = {.launch = on_launch, .user = &tuning, .prepare = on_prepare};
-    const kjit_trial *best = NULL;
     PyObject *given, *params, *arrays, *reference, *result = NULL;
-    Py_ssize_t in_place;
     int has_allow, has_cost;
-    if (!PyArg_ParseTuple(args, "O!OO!zO!nOOppddzLd", device_type, &device, &given, &PyTuple_Type, &params,
-                          &desc.kernel, &PyTuple_Type, &arrays, &in_place, &reference, &tuning.callback,
-                          &has_allow, &has_cost, &desc.tolerance, &desc.absolute_tolerance, &desc.problem,
-                          &desc.tries, &desc.seconds) ||
-        !call_begin(&call, device, "tune", (size_t)PyTuple_Size(arrays)))
+    if (!PyArg_ParseTuple(args, "O!OO!zO!nOOppddsLd", device_type, &device, &given, &PyTuple_Type, &params,
+                          &desc->kernel, &PyTuple_Type, &arrays, &it.in_place, &reference, &it.callback,
+                          &has_allow, &has_cost, &desc->tolerance, &desc->absolute_tolerance, &desc->problem,
+                          &desc->tries, &desc->seconds) ||
+        !call_begin(&it.call, device, "tune", (size_t)PyTuple_Size(arrays)))
         return NULL;
-    desc.allow = has_allow ? on_allow : NULL;
-    desc.cost = has_cost ? on_cost : NULL;
-    tuning.param_count = PyTuple_Size(params);
-    tuning.handles = PyDict_New();
-    PyObject *kept = tuning.handles ? PyList_New(0) : NULL;
-    kjit_buffer *buffers = kept ? allocate(kept, (size_t)PyTuple_Size(arrays) + 1, sizeof *buffers) : NULL;
-    bool is_well = buffers && read_desc(given, kept, &module) && read_params(params, kept, &desc) &&
-                   (reference == Py_None || read_strings(reference, kept, &desc.reference));
+    desc->allow = has_allow ? on_allow : NULL;
+    desc->cost = has_cost ? on_cost : NULL;
+    it.param_count = PyTuple_Size(params);
+    PyObject *kept = (it.handles = PyDict_New()) ? PyList_New(0) : NULL;
+    desc->buffers = kept ? allocate(kept, (size_t)PyTuple_Size(arrays) + 1, sizeof *desc->buffers) : NULL;
+    bool is_well = desc->buffers && read_desc(given, kept, &it.module) && read_params(params, kept, desc) &&
+                   (reference == Py_None || read_strings(reference, kept, &desc->reference));
     for (Py_ssize_t i = 0; is_well && i < PyTuple_Size(arrays); i++)
-        is_well = call_add_array(&call, PyTuple_GetItem(arrays, i),
-                                 i < in_place ? "an array of in_place" : "an array of outputs", true);
-    if (is_well && enter(&tuning.visit, device)) {
-        search(&tuning, &call, (size_t)in_place, buffers, &module, &desc, &best);
-        if (leave(&tuning.visit, KJIT_OK) && best) result = describe_trial(&tuning, best, false, &winner);
-    }
-    call_end(&call);
+        is_well = call_add_array(&it.call, PyTuple_GetItem(arrays, i),
+                                 i < it.in_place ? "an array of in_place" : "an array of outputs", true);
+    const bool was_tuning = is_tuning;
+    is_tuning = true;
+    if (is_well && call_run(&it.call, search, &it) && it.best)
+        result = describe_trial(&it, it.best, false, &winner);
+    is_tuning = was_tuning;
+    call_end(&it.call);
     Py_XDECREF(kept);
-    Py_XDECREF(tuning.handles);
+    Py_XDECREF(it.handles);
     return result;
 }

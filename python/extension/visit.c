@@ -14,6 +14,7 @@ struct message {
 
 static struct message *_Atomic messages;
 static unsigned forks;
+static bool is_exiting;
 static _Thread_local struct visit *current; // With the GIL held, it is set only in a signal handler.
 
 static void keep_message(kjit_log_level level, const char *text, void *unused) {
@@ -72,6 +73,7 @@ bool visits_begin(void) {
 
 PyObject *visits_end(PyObject *self, PyObject *unused) {
     (void)self, (void)unused;
+    is_exiting = true;
     kjit_set_log_callback(NULL, NULL);
     return show_messages() ? Py_NewRef(Py_None) : NULL;
 }
@@ -115,6 +117,15 @@ bool enter(struct visit *visit, struct device *device) {
     return true;
 }
 
+bool lock_device(struct visit *visit) {
+    for (struct timespec until; !clock_gettime(CLOCK_REALTIME, &until) && !is_interrupted();) {
+        int64_t ns = until.tv_nsec + 10000000;
+        until = (struct timespec){until.tv_sec + ns / 1000000000, ns % 1000000000};
+        if (pthread_mutex_timedlock(&visit->device->lock, &until) == 0) return true;
+    }
+    return false;
+}
+
 bool note(struct visit *visit, kjit_status status) {
     if (status != KJIT_OK && visit->status == KJIT_OK) {
         visit->status = status;
@@ -135,7 +146,8 @@ bool leave(struct visit *visit, kjit_status status) {
 }
 
 void release(struct device *device, void (*work)(void *), void *argument) {
-    if (obstacle(device)) return;
+    // A daemon thread's call may never end.
+    if (obstacle(device) || (is_exiting && device->busy)) return;
     device->busy++;
     PyThreadState *thread = PyEval_SaveThread();
     work(argument);

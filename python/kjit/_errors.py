@@ -23,8 +23,10 @@ class CompileError(Error):
     """The source does not compile. The message has the compiler's log, which quotes the lines."""
 
 
-class NotFoundError(Error, AttributeError, LookupError):
+class NotFoundError(Error, AttributeError, KeyError):
     """There is no such kernel, variable or file."""
+
+    __str__ = Exception.__str__  # KeyError's would put it in quotes.
 
 
 class KernelError(Error, RuntimeError):

@@ -7,6 +7,9 @@ from typing import Any, NamedTuple
 _NO_ARRAY, _NUMPY_ARRAY, _NUMPY_SCALAR, _DLPACK_ARRAY = range(4)
 _HOST_KINDS = (1, 3)
 _DEFAULT_STREAM, _NO_STREAM = 1, -1
+NO_GRADIENT = (
+    "needs a gradient, which autograd cannot take of a kernel; use detach(), no_grad() or an autograd.Function"
+)
 
 
 class Library(NamedTuple):
@@ -17,8 +20,8 @@ class Library(NamedTuple):
     exchange: object = None  # DLPack's table of C functions.
     export: Callable[[Any], object] | None = None  # Gives a DLPack capsule, where there is no table.
     current_stream: Callable[[int], int] | None = None  # That of a GPU. Without it or the table, a launch waits.
-    check: Callable[[Any], None] | None = None  # Raises for an array whose memory does not hold its values.
-    before_write: Callable[[Any], None] | None = None
+    check: Callable[[list[Any]], tuple[Any, str] | None] | None = None  # Gives one that cannot be passed, and why.
+    note_writes: Callable[[list[Any]], None] | None = None
 
 
 def _export(array: Any, stream: int | None) -> object:
@@ -42,21 +45,25 @@ def _cupy_stream(ordinal: int) -> int:
 
 
 def _torch_library(torch: Any, exchange: object) -> Library:
-    is_recording, note_change = torch.is_grad_enabled, torch.autograd.graph.increment_version
+    forward_ad, is_recording = torch.autograd.forward_ad, torch.is_grad_enabled
+    is_neg, is_conj = torch.Tensor.is_neg, torch.Tensor.is_conj
 
-    def check(tensor: Any) -> None:
-        if tensor.is_conj() or tensor.is_neg():
-            raise ValueError("it is a lazy conjugate or negation; call resolve_conj() and resolve_neg()")
+    def has_tangent(tensor: Any) -> bool:
+        return forward_ad.unpack_dual(tensor).tangent is not None
 
-    def before_write(tensor: Any) -> None:
-        if tensor.requires_grad and is_recording():
-            raise ValueError("autograd would miss a write to it; make the pointer const, or use torch.no_grad()")
-        note_change(tensor)  # So that a backward pass which has saved it fails.
+    def check(tensors: list[Any]) -> tuple[Any, str] | None:
+        for it in tensors:
+            if is_neg(it) or is_conj(it):
+                return it, "is a lazy conjugate or negation; call resolve_conj() and resolve_neg()"
+            if (it.requires_grad and is_recording()) or (forward_ad._current_level >= 0 and has_tangent(it)):
+                return it, NO_GRADIENT
+        return None
 
     def export(tensor: Any) -> object:
         return _export(tensor.detach(), _NO_STREAM if tensor.is_cuda else None)
 
-    return Library(bytearray(), _DLPACK_ARRAY, exchange, export, _torch_stream, check, before_write)
+    note_writes = torch.autograd.graph.increment_version  # So that a backward pass which has saved one fails.
+    return Library(bytearray(), _DLPACK_ARRAY, exchange, export, _torch_stream, check, note_writes)
 
 
 def library_of(kind: type) -> Library:

@@ -1,5 +1,6 @@
 """Devices, modules, kernels and variables."""
 
+import math
 import operator
 import os
 import re
@@ -55,7 +56,9 @@ class Device(_core.Device):
 
     def address(self, array: Any) -> _core.Address:
         """The array's address, for a struct's pointer member. It is an integer that holds while it is kept."""
-        return _core.Address(self, array)
+        return _core.Address(
+            self, array.detach() if hasattr(array, "detach") else array
+        )  # `.data = ` leaves that alone.
 
 
 _default: Device | None = None
@@ -113,6 +116,8 @@ def describe(path: Path | None, settings: Mapping[str, Any]) -> tuple[Device, tu
     for key in settings.keys() - Settings.__annotations__.keys():
         raise ArgumentError(f"there is no setting {key!r}; there are {', '.join(Settings.__annotations__)}")
     given = {key: value for key, value in {**settings, "path": path}.items() if value is not None}
+    if not isinstance(given.get("device"), Device | None):
+        raise ArgumentError(f"the device must be a kjit.Device, such as kjit.Device({given['device']!r})")
     for key in ("options", "instantiate"):
         if isinstance(given.get(key), str | bytes):
             raise ArgumentError(f"{key} must be a list of strings, not one string")
@@ -202,23 +207,31 @@ class Variables(Mapping[str, Any]):
     def __contains__(self, name: object) -> bool:
         return name in self._types
 
+    def _find(self, name: str) -> tuple[Layout, tuple[int, ...]]:
+        layout = Layout(*self._handle.layout(name))
+        shape = tuple(map(int, re.findall(r"\[(\d+)\]", re.sub(r".*[>)]", "", self._types.get(name, "")))))
+        rest = (layout.length or 1) // math.prod(shape)  # Such as the two parts of a complex number.
+        return layout, (*shape, rest) if rest > 1 else shape
+
     def __getitem__(self, name: str) -> Any:
         import numpy
 
-        layout = Layout(*self._handle.layout(name))
-        bounds = re.findall(r"\[(\d+)\]", re.sub(r".*[>)]", "", self._types.get(name, "")))
-        shape = tuple(map(int, bounds)) or (layout.length,)
-        array = numpy.zeros(shape if layout.length else (), dtype_of(layout))
+        layout, shape = self._find(name)
+        array = numpy.zeros(shape, dtype_of(layout))
         self._handle.copy(name, raw(array), False)
         array.flags.writeable = False  # A write to the copy would be lost.
         return array[()]
 
     def __setitem__(self, name: str, value: Any) -> None:
-        """Takes an array of the variable's type, or Python numbers that fit it."""
+        """Takes an array of the variable's type, or Python numbers that fit it. It has that shape, or is flat."""
         import numpy
 
-        if isinstance(value, int | float | list | tuple) and not isinstance(value, Marked):
-            value = _convert(name, value, Layout(*self._handle.layout(name)))
+        layout, shape = self._find(name)
+        if isinstance(value, int | float | list | tuple | _core.Address) and not isinstance(value, Marked):
+            value = _convert(name, value, layout)
+        given = tuple(getattr(value, "shape", ()))
+        if len(given) > 1 and shape and given[: len(shape)] != shape[: len(given)]:
+            raise ArgumentError(f"variable {name} has the shape {shape}, and the value {given}")
         self._handle.copy(name, numpy.asarray(value) if isinstance(value, numpy.generic) else value, True)
 
 
@@ -234,13 +247,13 @@ def _convert(name: str, numbers: Any, layout: Layout) -> Any:
             limits = (0, 1) if layout.kind == BOOL else (numpy.iinfo(dtype).min, numpy.iinfo(dtype).max)
             if not all(limits[0] <= it <= limits[1] for it in integers):
                 raise OverflowError(f"a value does not fit {dtype}")
-            return numpy.array(integers, dtype)
+            return numpy.array(integers, dtype).reshape(given.shape)
         wide = numpy.array([float(it + 0) for it in given.flat])
         with numpy.errstate(over="ignore", invalid="ignore"):
             narrow = wide.astype(dtype)
         if not numpy.all(numpy.isfinite(narrow) | numpy.isnan(wide) | (narrow == wide)):
             raise OverflowError(f"a value does not fit {dtype}")
-        return narrow
+        return narrow.reshape(given.shape)
     except (TypeError, OverflowError) as error:
         raise ArgumentError(f"variable {name}: {error}") from None
 

@@ -4,6 +4,7 @@ from collections.abc import Callable, Mapping
 from typing import Any
 
 from ._errors import ArgumentError
+from ._libraries import NO_GRADIENT
 from ._modules import Kernel, Param
 from ._types import BFLOAT16, BOOL, CHAR, FLOAT, FP8_E4M3, FP8_E5M2, SIGNED, UNSIGNED
 
@@ -37,4 +38,17 @@ def custom_op(name: str, kernel: Kernel, shape: Callable[..., tuple[Any, ...] | 
         (kernel.configure(**config) if isinstance(config, Mapping) else kernel[config])(*args)
 
     schema = ", ".join(f"{_schema_type(index, param)} arg{index}" for index, param in enumerate(params))
-    return torch.library.custom_op(name, launch, mutates_args=changed, schema=f"({schema}) -> ()")
+    op = torch.library.custom_op(name, launch, mutates_args=changed, schema=f"({schema}) -> ()")
+    overload = getattr(getattr(torch.ops, name.split("::")[0]), name.split("::")[1]).default
+
+    # PyTorch turns gradients off around the launch, which would then not know of them.
+    def refuse_gradients(*args: Any) -> None:
+        for index, it in enumerate(args):
+            if isinstance(it, torch.Tensor) and it.requires_grad and torch.is_grad_enabled():
+                raise ArgumentError(f"{name}: argument {index + 1} {NO_GRADIENT}")
+        with torch._C._AutoDispatchBelowAutograd():
+            overload(*args)
+
+    for key in ("AutogradCPU", "AutogradCUDA"):
+        op._lib.impl(overload, refuse_gradients, key)  # So that it goes when the operator is defined again.
+    return op

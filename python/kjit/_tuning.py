@@ -47,13 +47,13 @@ def tune(
     launch: Callable[[Trial], object],
     path: Path | None = None,
     *,
+    problem: str,
     macros: Choices | None = None,
     templates: Choices | None = None,
     params: Choices | None = None,
     kernel: str | None = None,
     outputs: Sequence[Any] = (),
     in_place: Sequence[Any] = (),
-    problem: str | None = None,
     allow: Callable[[Trial], bool] | None = None,
     prepare: Callable[[Trial], object] | None = None,
     cost: Callable[[Trial], float] | None = None,
@@ -67,6 +67,7 @@ def tune(
     """Finds the fastest configuration that gives the reference's results, and remembers it. See kjit_tune.
 
     `macros` become -D options, `templates` replace their names in `kernel`, and only the callbacks read `params`.
+    `problem` names all that kjit cannot see and that the answer depends on, such as the inputs' shapes.
     """
     device, desc = describe(path, settings)
     groups = [

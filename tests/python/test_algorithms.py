@@ -1,5 +1,7 @@
 """The algorithms and the tuner, against NumPy."""
 
+import concurrent.futures
+
 import kjit
 import ml_dtypes
 import numpy as np
@@ -86,6 +88,7 @@ def test_the_tuner_finds_the_best_right_configuration(any_device, tmp_path):
         return kjit.tune(
             launch,
             code=CODE,
+            problem="add",
             kernel="add<STEP>",
             in_place=[y],
             allow=lambda it: (it["STEP"], it["block"]) != (4, 64),
@@ -104,3 +107,24 @@ def test_the_tuner_finds_the_best_right_configuration(any_device, tmp_path):
     seen.clear()
     launch(tune())
     assert np.array_equal(y, 1 + X) and len(seen) == 1
+
+
+def test_a_callback_may_write_an_output_and_launch_from_a_thread(any_device, tmp_path):
+    total = np.full(1, 7, np.int32)
+
+    def launch(trial):
+        total[0] = 0
+        with concurrent.futures.ThreadPoolExecutor() as pool:
+            pool.submit(trial.module.k[trial["grid"], 64 // trial["grid"]], total).result()
+
+    code, grids = "__global__ void k(int *sum) { atomicAdd(sum, 1); }", {"grid": [1, 4, 3]}
+    best = kjit.tune(
+        launch,
+        code=code,
+        problem="",
+        params=grids,
+        outputs=[total],
+        cost=lambda it: {1: 3, 4: 2, 3: 1}[it["grid"]],
+        cache_dir=tmp_path,
+    )
+    assert (best["grid"], total[0]) == (4, 7)

@@ -194,13 +194,39 @@ def test_variables(mod):
     mod.variables["saved"] = np.array((1, 2, 3, 0), mod.variables["saved"].dtype)[()]
     assert mod.variables["saved"]["n"] == 3 and set(mod.variables) == {"weights", "counter", "saved"}
     wrong = [("counter", it) for it in (1.5, 2**31, [1, 2], np.float32(1), np.uint32(1), np.zeros(4, np.uint8))]
-    for name, value in [*wrong, ("weights", np.ones(3)), ("weights", [1e39] * 6), ("saved", 1)]:
+    for name, value in [
+        *wrong,
+        ("weights", np.ones(3)),
+        ("weights", [[1, 2]] * 3),
+        ("weights", [1e39] * 6),
+        ("saved", 1),
+    ]:
         with pytest.raises(kjit.ArgumentError, match=name):
             mod.variables[name] = value
     with pytest.raises(ValueError, match="read-only"):
         mod.variables["weights"][0] = 1
     with pytest.raises(TypeError, match="to set a variable"):
         mod.counter = 1
+
+
+def test_hidden_members_take_nothing_unchecked(any_device):
+    mod = kjit.load(
+        code="""#include <cuda/std/complex>
+        class Hidden { float a, b; };
+        __device__ cuda::std::complex<float> z[3];
+        __device__ Hidden hidden;
+        __global__ void k(cuda::std::complex<float> *out, cuda::std::complex<float> by) { *out = z[2] * by; }"""
+    )
+    out = np.zeros(1, np.complex64)
+    mod.variables["z"] = np.array([0, 0, 1 + 2j], np.complex64)
+    mod.k[1, 1](out, 1j)
+    assert (out[0], mod.variables["z"][2].tolist(), mod.variables.get("absent")) == (-2 + 1j, [1, 2], None)
+    with pytest.raises(TypeError, match="an int at offset 0"):
+        mod.k[1, 1](np.zeros(1, "i4,i4"), 1j)
+    for name, value in [("z", np.zeros(3)), ("hidden", np.zeros(1)), ("hidden", np.zeros(1, "f4,f4"))]:
+        with pytest.raises(TypeError, match="at offset 0"):
+            mod.variables[name] = value
+    mod.variables["hidden"] = np.zeros(1, "V8")
 
 
 def test_a_constant_makes_a_variant(mod):
@@ -238,7 +264,14 @@ def test_loading(emulator, tmp_path):
     assert not hasattr(mod, "absent")
     with pytest.raises(kjit.CompileError, match=r"(?s):2: error.*int i = oops;"):
         kjit.load(code="__global__ void k() {\nint i = oops;\n}")
-    for settings in [{"code": "a\0"}, {"code": "", "options": "-DA"}, {"cod": ""}, {"path": SOURCE}, {}]:
+    for settings in [
+        {"code": "a\0"},
+        {"code": "", "options": "-DA"},
+        {"cod": ""},
+        {"code": "", "device": 0},
+        {"path": SOURCE},
+        {},
+    ]:
         with pytest.raises(kjit.ArgumentError):
             kjit.load(**settings)
 

@@ -101,6 +101,7 @@ def test_fork_and_exit_beside_a_running_launch(python):
     program = """
 import sys, warnings
 warnings.simplefilter("ignore", DeprecationWarning)
+other, address = kjit.load(code="__global__ void k() {}", device=device).k, device.address(x.copy())
 def in_child():
     if os.fork() == 0:
         try:
@@ -116,8 +117,13 @@ threading.Thread(target=mod.k[1, 1], args=(x, True), daemon=True).start()
 while not x[0]:
     time.sleep(0.001)
 in_child()
+threading.Timer(0.1, os.kill, (os.getpid(), signal.SIGINT)).start()
+try:
+    other[1, 1]()
+except KeyboardInterrupt:
+    print("stopped")
 """
-    assert python(SPIN + program).split() == ["ran", "10", "0", "True", "10", "0"]
+    assert python(SPIN + program).split() == ["ran", "10", "0", "True", "10", "0", "stopped"]
 
 
 def test_a_race_fails_its_own_test_alone(python, tmp_path):

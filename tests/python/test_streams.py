@@ -47,6 +47,10 @@ show(x, None, stream=types.SimpleNamespace(__cuda_stream__=lambda: (0, 20)))
 show(y, None)
 show(x, y)
 print(x.stream, y.stream)
+address = mod.device.address(y)
+show(x, None)
+del address
+show(x, None)
 """
     assert python(PRELUDE + program).splitlines() == [
         "launch 10,",
@@ -55,6 +59,8 @@ print(x.stream, y.stream)
         "wait 0,launch 0,wait 0,",
         "wait 10,record 0,hold 10,launch 10,record 10,hold 0,wait 10,",
         "-1 1",
+        "wait 10,record 0,hold 10,launch 10,record 10,hold 0,wait 10,",
+        "launch 10,",
     ]
 
 

@@ -1,5 +1,7 @@
 """PyTorch's tensors, on the emulator and on a GPU."""
 
+import weakref
+
 import kjit
 import pytest
 
@@ -37,7 +39,16 @@ def test_tensors_are_checked(mod):
         mod[f"first<{name}>"][1, 1](y, x[3:].to(dtype))
         assert y[0] == 3
     z = torch.tensor([1 + 2j])
-    wrong = [x.double(), x[::2], x[:1].expand(8), x.view(2, 4).T, x.to("meta"), x.to_sparse(), z.conj().imag]
+    wrong = [
+        x.double(),
+        x[::2],
+        x[:1].expand(8),
+        x.view(2, 4).T,
+        x.to("meta"),
+        x.to_sparse(),
+        z.conj().imag,
+        torch._neg_view(x),
+    ]
     for tensor in wrong:
         with pytest.raises(kjit.ArgumentError, match="argument 3"):
             mod.axpy[1, 1](y, 1, tensor, 1)
@@ -50,12 +61,24 @@ def test_autograd_is_not_deceived(mod):
     loss = (w * x).sum()
     with pytest.raises(ValueError, match=r"argument 1 \(y\).*autograd"):
         mod.axpy[1, 4](w, 1, x, 4)
-    mod.axpy[1, 4](x, 1, w, 4)
+    with pytest.raises(ValueError, match=r"argument 3 \(x\).*autograd"):
+        mod.axpy[1, 4](x, 1, w, 4)
+    with torch.autograd.forward_ad.dual_level(), pytest.raises(ValueError, match="autograd"):
+        mod.axpy[1, 4](x, 1, torch.autograd.forward_ad.make_dual(x + 1, x), 4)
+    loss.backward(retain_graph=True)
+    mod.axpy[1, 4](x, 1, w.detach(), 4)
     with pytest.raises(RuntimeError, match="modified by an inplace operation"):
         loss.backward()
     with torch.no_grad():
         mod.axpy[1, 4](w, 1, x, 4)
     assert w.tolist() == [3] * 4
+
+
+def test_an_address_keeps_the_memory(mod):
+    x = torch.ones(4)
+    storage, address = weakref.ref(x.untyped_storage()), mod.device.address(x)
+    x.data = torch.zeros(4)
+    assert storage() is not None and int(address)
 
 
 def test_an_operator_compiles(mod):
@@ -71,6 +94,9 @@ def test_an_operator_compiles(mod):
     for size in (5, 300):
         x = torch.arange(float(size))
         assert torch.equal(torch.compile(twice, fullgraph=True, dynamic=True, backend="aot_eager")(x), 6 * x + 3)
+    for function in (twice, torch.compile(twice, backend="aot_eager")):
+        with pytest.raises(Exception, match="argument 1 needs a gradient"):
+            function(torch.ones(4, requires_grad=True))
     torch.library.opcheck(axpy, (torch.ones(4), 2.0, torch.ones(4), 4))
     with pytest.raises(kjit.Error, match="changes no tensor"):
         kjit.custom_op("test::look", mod.look, lambda x: (1, 1))
