@@ -47,7 +47,7 @@ static const struct {
 } UNASKED[] = {
     {"inc/time.h", "time.h is new in ", 0},
     {"inc/time.h", "time.h is new in ", 500},
-    {"inc/sys/select.h", "sys/select.h is new in ", 0},
+    {"inc/sys/select.h", "sys/ is new in ", 0},
     {"inc/bits/types.h", "bits/ is new in ", 0},
 };
 

@@ -17,8 +17,11 @@ static long run_with_fault(compiler compile, const struct compile_request *reque
     ck_assert_msg(status == KJIT_OK || (nth && status == KJIT_ERROR_OUT_OF_MEMORY), "call %ld: %s", nth,
                   error);
     // A compile also searches the -I folder for the headers that nvcc reads unasked.
-    size_t implicit = 1;
-    for (const char *at = IMPLICIT_HEADERS " " VITAL_HEADERS; *at; at++) implicit += *at == ' ';
+    // The names in one missing folder are one search.
+    const char *names = " " IMPLICIT_HEADERS " " VITAL_HEADERS " ";
+    size_t implicit = 0;
+    for (const char *at = names; at[1]; at = strchr(at + 1, ' '))
+        implicit += memmem(names, strlen(names), at, strcspn(at + 1, "/ ") + 2) == at;
     if (status == KJIT_OK) ck_assert_uint_eq(inputs, compile == kjit_compile_inputs ? 3 : 3 + implicit);
     ck_assert_int_eq(outcome.leaked_blocks, 0);
     ck_assert_int_eq(outcome.leaked_files, 0);

@@ -29,8 +29,11 @@ static const char *users_inputs(const kjit_image *image) {
 // The searches of one -I folder for what nvcc reads unasked.
 static const char *implicit_searches(int root) {
     const char *text = "";
-    for (const char *at = IMPLICIT_HEADERS " " VITAL_HEADERS " "; *at; at = strchr(at, ' ') + 1)
-        text = test_format("%s-%d:%.*s ", text, root, (int)strcspn(at, " "), at);
+    for (const char *at = IMPLICIT_HEADERS " " VITAL_HEADERS " "; *at; at = strchr(at, ' ') + 1) {
+        int length = (int)strcspn(at, "/ ");
+        const char *search = test_format("-%d:%.*s ", root, length + (at[length] == '/'), at);
+        if (!strstr(text, search)) text = test_format("%s%s", text, search);
+    }
     return text;
 }
 

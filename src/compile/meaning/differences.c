@@ -61,7 +61,14 @@ static kjit_status check_inclusion(struct check *check, const struct inclusion *
 // `name` is one of IMPLICIT_HEADERS or VITAL_HEADERS.
 static kjit_status is_shadowed(struct file_table *table, uint32_t root, const char *name, bool *shadowed) {
     struct lookup *lookup;
-    if (!*kjit_file_name(name)) return kjit_files_have_folder(table, root, name, shadowed);
+    const char *file = kjit_file_name(name);
+    // A folder that is missing stands for all the names in it.
+    if (file != name) {
+        const char *folder = kjit_arena_copy(table->arena, name, (size_t)(file - name));
+        if (!folder) return FAIL_NO_MEMORY();
+        TRY(kjit_files_have_folder(table, root, folder, shadowed));
+        if (!*file || !*shadowed) return KJIT_OK;
+    }
     TRY(kjit_files_look(table, INPUT_USER, root, name, &lookup));
     *shadowed = lookup->file && lookup->file->is_users &&
                 (!kjit_is_among(kjit_bytes(name), VITAL_HEADERS) ||

@@ -30,8 +30,16 @@ static void ask_list(struct buffer *text, string_vector names, size_t number) {
     kjit_buffer_text(text, "> __type; }; }; }\n");
 }
 
+// A class such as std::complex hides its members, and is laid out as two numbers.
+static const char COMPLEX[] =
+    "#if !defined(value_type) && !defined(imag)\n"
+    "template <class __T, class __N, int __depth> struct __members<__T, __N, __depth, typename __only_if<\n"
+    "sizeof(((__T *)0)->imag()) * 2 == sizeof(__T) && sizeof(typename __T::value_type) * 2 == sizeof(__T)\n"
+    ">::__type> : __shape<typename __T::value_type[2], __N, __depth> {};\n#endif\n";
+
 void kjit_members_ask(struct buffer *text, const name_lists *lists) {
     kjit_buffer_text(text, "namespace __kjit_probe {\n");
+    kjit_buffer_text(text, COMPLEX);
     for (size_t i = 0; i < lists->count; i++) ask_list(text, lists->items[i], i);
     kjit_buffer_text(text, "}\n");
 }

@@ -108,15 +108,8 @@ struct __class<__size, __N, __depth, __tree<__at<__place, __M> *...> >
                 __size> {};
 template <class __T, class __N, int __depth, class = void> struct __members
     : __class<sizeof(__T), __N, __depth + 1, typename __N::template __of<__T>::__type> {};
-#if !defined(value_type) && !defined(imag)
-// A class such as std::complex hides its members, and is laid out as two numbers.
 template <bool> struct __only_if {};
 template <> struct __only_if<true> { typedef void __type; };
-template <class __T, class __N, int __depth>
-struct __members<__T, __N, __depth, typename __only_if<sizeof(((__T *)0)->imag()) * 2 == sizeof(__T) &&
-                                                       sizeof(typename __T::value_type) * 2 == sizeof(__T)>::__type>
-    : __shape<typename __T::value_type[2], __N, __depth> {};
-#endif
 template <class __T, class __N, int __depth> struct __layout<__T, __N, __depth, true> : __members<__T, __N, __depth> {};
 template <class __T, decltype(sizeof 0) __n, class __N, int __depth> struct __layout<__T[__n], __N, __depth, false>
     : __node<11, sizeof(__T[__n]), 0, __at<0, __shape<__T, __N, __depth + 1> > > {};
