@@ -1,7 +1,9 @@
 cmake_minimum_required(VERSION 3.22)
 
-file(STRINGS include/kjit/status.h version_line REGEX "define KJIT_VERSION ")
-string(REGEX MATCH "[0-9]+\\.[0-9]+\\.[0-9]+" version "${version_line}")
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS include/kjit/status.h)
+file(STRINGS include/kjit/status.h version_lines REGEX "define KJIT_VERSION_(MAJOR|MINOR|PATCH) ")
+string(REGEX MATCHALL "[0-9]+" version "${version_lines}")
+list(JOIN version . version)
 project(kjit VERSION ${version} LANGUAGES C DESCRIPTION "Run-time CUDA kernels for C")
 
 option(KJIT_BUILD_TESTS "Build the tests (needs Check)" OFF)

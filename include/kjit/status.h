@@ -6,7 +6,15 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#define KJIT_VERSION "0.1.0"
+// The build and the Python package read these three lines.
+#define KJIT_VERSION_MAJOR 0
+#define KJIT_VERSION_MINOR 3
+#define KJIT_VERSION_PATCH 0
+
+/// The three as text, such as "0.3.0".
+#define KJIT_VERSION KJIT_VERSION_OF_(KJIT_VERSION_MAJOR, KJIT_VERSION_MINOR, KJIT_VERSION_PATCH)
+#define KJIT_VERSION_OF_(major, minor, patch) KJIT_VERSION_TEXT_(major, minor, patch)
+#define KJIT_VERSION_TEXT_(major, minor, patch) #major "." #minor "." #patch
 
 #ifdef __cplusplus
 #define KJIT_API extern "C" __attribute__((visibility("default")))

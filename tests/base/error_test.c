@@ -31,6 +31,14 @@ TEST(each_thread_has_its_own_message) {
     ck_assert_str_eq(kjit_last_error(), "mine");
 }
 
+TEST(the_version_is_also_numbers) {
+#if KJIT_VERSION_MAJOR == 0 && KJIT_VERSION_MINOR < 3
+#error "the preprocessor cannot test the version"
+#endif
+    ck_assert_str_eq(kjit_version(),
+                     test_format("%d.%d.%d", KJIT_VERSION_MAJOR, KJIT_VERSION_MINOR, KJIT_VERSION_PATCH));
+}
+
 TEST(log_level_in_code_wins_over_the_variable) {
     test_capture_log();
     kjit_log(KJIT_LOG_DEFAULT, KJIT_LOG_WARNING, "a");

@@ -80,7 +80,7 @@ EMULATOR_TEST(relatives_are_found_in_a_shipped_cache) {
     ck_assert(it->best->cost == 1);
 }
 
-// Release 0.1.0 wrote this journal for the search below. It took MODE=2 for right, and made it the winner. It
+// Release 0.2.0 wrote this journal for the search below. It took MODE=2 for right, and made it the winner. It
 // gave up on MODE=1 SIZE=3, whose process was killed.
 #define OLD_JOURNAL SOURCE_DIR "/tests/tune/format-1.tuning"
 #define ITS_PLACE "cache/masked/535e115856aceaa07c9e00cb0d287821.tuning"
