@@ -52,6 +52,12 @@ void kjit_set_error(const char *format, ...) {
     memcpy(short_message, text, sizeof text);
 }
 
+void kjit_set_null_error(const char *function, const char *argument) {
+    const char *end = strrchr(function, '_');
+    if (!end || (strcmp(end, "_sized") != 0 && strcmp(end, "_typed") != 0)) end = strchr(function, '\0');
+    kjit_set_error("%.*s: %s is NULL", (int)(end - function), function, argument);
+}
+
 const char *kjit_last_error(void) {
     return message_is_long && have_key ? pthread_getspecific(long_message_key) : short_message;
 }

@@ -19,10 +19,14 @@ void kjit_set_error(const char *format, ...) KJIT_PRINTF(1, 2) __attribute__((co
         if (try_status_ != KJIT_OK) return try_status_; \
     } while (0)
 
-// Refuses a null argument of a public function by name.
-#define REQUIRE(pointer)                                                                        \
-    do {                                                                                        \
-        if (!(pointer)) return FAIL(KJIT_ERROR_ARGUMENT, "%s: %s is NULL", __func__, #pointer); \
+// Refuses a null argument of a public function. The message names what the user wrote, so it leaves out an
+// ending of _sized or _typed. Where the user's name differs in more than that, give it to REQUIRE_FOR.
+#define REQUIRE(pointer) REQUIRE_FOR(__func__, pointer)
+#define REQUIRE_FOR(function, pointer)                                                       \
+    do {                                                                                     \
+        if (!(pointer)) return kjit_set_null_error(function, #pointer), KJIT_ERROR_ARGUMENT; \
     } while (0)
+
+void kjit_set_null_error(const char *function, const char *argument) __attribute__((cold));
 
 #endif

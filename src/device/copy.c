@@ -163,7 +163,7 @@ static kjit_status settle_pitches(const struct copy *copy, size_t element_size, 
 kjit_status kjit_memory_copy_3d(kjit_device *device, kjit_pointer to, size_t to_pitch, size_t to_slice_pitch,
                                 kjit_pointer from, size_t from_pitch, size_t from_slice_pitch, size_t width,
                                 size_t rows, size_t slices, kjit_stream *stream, bool wait) {
-    REQUIRE(device);
+    REQUIRE_FOR(wait ? "kjit_copy_3d" : "kjit_copy_3d_async", device);
     struct queue queue = {device, stream, .wait = wait};
     size_t element_size;
     TRY(kjit_pointers_check_copy(to, from, &element_size));
@@ -184,21 +184,21 @@ kjit_status kjit_memory_copy_3d(kjit_device *device, kjit_pointer to, size_t to_
 kjit_status kjit_memory_copy_2d(kjit_device *device, kjit_pointer to, size_t to_pitch, kjit_pointer from,
                                 size_t from_pitch, size_t width, size_t rows, kjit_stream *stream,
                                 bool wait) {
-    REQUIRE(device);
+    REQUIRE_FOR(wait ? "kjit_copy_2d" : "kjit_copy_2d_async", device);
     return kjit_memory_copy_3d(device, to, to_pitch, 0, from, from_pitch, 0, width, rows, 1, stream, wait);
 }
 
 kjit_status kjit_memory_copy(kjit_device *device, kjit_pointer to, kjit_pointer from, size_t count,
                              kjit_stream *stream, bool wait) {
-    REQUIRE(device);
+    REQUIRE_FOR(wait ? "kjit_copy" : "kjit_copy_async", device);
     return kjit_memory_copy_2d(device, to, count, from, count, count, 1, stream, wait);
 }
 
 kjit_status kjit_memory_upload(kjit_device *device, void **out, kjit_type type, kjit_pointer from,
                                size_t count) {
-    REQUIRE(out);
+    REQUIRE_FOR("kjit_upload", out);
     kjit_variable_write(out, NULL);
-    REQUIRE(device);
+    REQUIRE_FOR("kjit_upload", device);
     type.flags &= (uint16_t)~KJIT_TYPE_CONST; // It may be const from here on.
     size_t element_size;
     TRY(kjit_pointers_check_copy((kjit_pointer){NULL, type}, from, &element_size));
@@ -217,7 +217,7 @@ kjit_status kjit_memory_upload(kjit_device *device, void **out, kjit_type type, 
 
 kjit_status kjit_memory_zero(kjit_device *device, kjit_pointer to, size_t count, kjit_stream *stream,
                              bool wait) {
-    REQUIRE(device);
+    REQUIRE_FOR(wait ? "kjit_zero" : "kjit_zero_async", device);
     struct queue queue = {device, stream, .wait = wait};
     size_t size;
     TRY(kjit_pointer_check_writable(to));

@@ -141,9 +141,12 @@ kjit_status kjit_memory_alloc(kjit_device *device, void **out, kjit_type type, s
     static const enum memory_kind kinds[] = {[KJIT_MEMORY_DEVICE] = MEMORY_DEVICE,
                                              [KJIT_MEMORY_POOLED] = MEMORY_POOLED,
                                              [KJIT_MEMORY_PINNED] = MEMORY_PINNED};
-    REQUIRE(out);
+    const char *called = kind == KJIT_MEMORY_POOLED   ? "kjit_alloc_async"
+                         : kind == KJIT_MEMORY_PINNED ? "kjit_alloc_pinned"
+                                                      : "kjit_alloc";
+    REQUIRE_FOR(called, out);
     kjit_variable_write(out, NULL);
-    REQUIRE(device);
+    REQUIRE_FOR(called, device);
     if ((unsigned)kind >= COUNT_OF(kinds))
         return FAIL(KJIT_ERROR_ARGUMENT, "%d is no kjit_memory_kind", (int)kind);
     void *handle = NULL;
@@ -197,8 +200,9 @@ static kjit_status check_free(const kjit_device *device, const void *address, bo
 }
 
 kjit_status kjit_memory_free(kjit_device *device, void **pointer, kjit_stream *stream, bool wait) {
-    REQUIRE(device);
-    REQUIRE(pointer);
+    const char *called = wait ? "kjit_free" : "kjit_free_async";
+    REQUIRE_FOR(called, device);
+    REQUIRE_FOR(called, pointer);
     void *address = kjit_variable_read(pointer), *handle;
     if (!address) return KJIT_OK;
     TRY(check_free(device, address, wait));

@@ -132,9 +132,9 @@ __attribute__((always_inline)) static inline kjit_status launch(kjit_kernel *ker
 
 kjit_status kjit_launch_kernel_args_sized(kjit_kernel *kernel, const kjit_config *config, size_t config_size,
                                           const kjit_arg *args, size_t count) {
-    REQUIRE(kernel);
-    REQUIRE(config);
-    if (count) REQUIRE(args);
+    REQUIRE_FOR("kjit_launch_kernel", kernel);
+    REQUIRE_FOR("kjit_launch_kernel", config);
+    if (count) REQUIRE_FOR("kjit_launch_kernel", args);
     kjit_config room;
     TRY(resize(&config, config_size, &room));
     return launch(kernel, &(struct attempt){kernel->module, config, .args = args}, count);
@@ -142,7 +142,11 @@ kjit_status kjit_launch_kernel_args_sized(kjit_kernel *kernel, const kjit_config
 
 kjit_status kjit_launch_args_sized(kjit_module *module, const char *name, const kjit_config *config,
                                    size_t config_size, const kjit_arg *args, size_t count) {
-    kjit_kernel *kernel = module && name ? kjit_handles_find(module, name) : NULL;
+    REQUIRE_FOR("kjit_launch", module);
+    REQUIRE_FOR("kjit_launch", name);
+    REQUIRE_FOR("kjit_launch", config);
+    if (count) REQUIRE_FOR("kjit_launch", args);
+    kjit_kernel *kernel = kjit_handles_find(module, name);
     if (!kernel) TRY(kjit_module_kernel(module, name, &kernel));
     return kjit_launch_kernel_args_sized(kernel, config, config_size, args, count);
 }

@@ -93,15 +93,17 @@ static kjit_status transfer(kjit_module *module, struct transfer t) {
 
 kjit_status kjit_global_write_typed(kjit_module *module, const char *name, int64_t first, kjit_pointer from,
                                     size_t count) {
-    REQUIRE(module);
-    REQUIRE(name);
+    const char *called = first == KJIT_WHOLE ? "kjit_global_write" : "kjit_global_write_at";
+    REQUIRE_FOR(called, module);
+    REQUIRE_FOR(called, name);
     return transfer(module, (struct transfer){name, first, count, from.type, .from = from.address});
 }
 
 kjit_status kjit_global_read_typed(kjit_module *module, const char *name, int64_t first, kjit_pointer to,
                                    size_t count) {
-    REQUIRE(module);
-    REQUIRE(name);
+    const char *called = first == KJIT_WHOLE ? "kjit_global_read" : "kjit_global_read_at";
+    REQUIRE_FOR(called, module);
+    REQUIRE_FOR(called, name);
     if (to.type.flags & KJIT_TYPE_CONST)
         return FAIL(KJIT_ERROR_ARGUMENT, "cannot read variable %s into %s, which cannot be written", name,
                     kjit_type_spell(to.type).text);

@@ -83,10 +83,10 @@ static kjit_status load_image(kjit_module *module, const void *argument) {
 
 kjit_status kjit_module_load_or_build_sized(kjit_device *device, const kjit_module_desc *desc,
                                             size_t desc_size, kjit_module **out) {
-    REQUIRE(out);
+    REQUIRE_FOR("module_load_or_build", out);
     *out = NULL;
-    REQUIRE(device);
-    REQUIRE(desc);
+    REQUIRE_FOR("module_load_or_build", device);
+    REQUIRE_FOR("module_load_or_build", desc);
     kjit_module_desc own;
     TRY(kjit_copy_options("kjit_module_desc", &own, sizeof own, desc, desc_size));
     if (own.log == KJIT_LOG_DEFAULT) own.log = device->log;

@@ -272,8 +272,6 @@ static kjit_status check_type(const struct kind *kind, kjit_type type, kjit_dist
 }
 
 static kjit_status check_request(const struct request *r, kjit_pointer to) {
-    if ((unsigned)r->distribution > KJIT_DISTRIBUTION_LOG_NORMAL)
-        return FAIL(KJIT_ERROR_ARGUMENT, "%d is no kjit_distribution", (int)r->distribution);
     TRY(kjit_pointer_check_writable(to));
     TRY(check_type(r->random->kind, to.type, r->distribution));
     bool finite = r->size == 8 ? isfinite(r->mean) && isfinite(r->deviation)
@@ -298,7 +296,13 @@ static kjit_status check_request(const struct request *r, kjit_pointer to) {
 kjit_status kjit_random_fill(kjit_random *random, kjit_pointer to, size_t count,
                              kjit_distribution distribution, double mean, double deviation,
                              kjit_stream *stream) {
-    REQUIRE(random);
+    static const char *const macros[] = {[KJIT_DISTRIBUTION_BITS] = "kjit_random_bits",
+                                         [KJIT_DISTRIBUTION_UNIFORM] = "kjit_random_uniform",
+                                         [KJIT_DISTRIBUTION_NORMAL] = "kjit_random_normal",
+                                         [KJIT_DISTRIBUTION_LOG_NORMAL] = "kjit_random_log_normal"};
+    if ((unsigned)distribution >= COUNT_OF(macros))
+        return FAIL(KJIT_ERROR_ARGUMENT, "%d is no kjit_distribution", (int)distribution);
+    REQUIRE_FOR(macros[distribution], random);
     struct request request = {random, (void *)to.address, count, to.type.pointee_size, distribution,
                               mean,   deviation,          stream};
     TRY(check_request(&request, to));

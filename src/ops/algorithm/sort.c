@@ -165,9 +165,11 @@ static kjit_status run_in_scratch(struct sort *sort) {
 
 kjit_status kjit_sort_args(kjit_device *device, kjit_stream *stream, size_t count, kjit_order order,
                            size_t arrays, const kjit_operand *operands, size_t operand_count) {
+    static const char *const names[2][2] = {{"kjit_sort", "kjit_sort_descending"},
+                                            {"kjit_sort_pairs", "kjit_sort_pairs_descending"}};
     static const char *const roles[] = {"the array of keys", "the array of values"};
     struct sort sort = {
-        .call = {arrays == 2 ? "kjit_sort_pairs" : "kjit_sort", device, stream, count, .form = &form}};
+        .call = {names[arrays == 2][order == KJIT_DESCENDING], device, stream, count, .form = &form}};
     struct call *call = &sort.call;
     struct array found[2] = {0};
     TRY(kjit_call_begin(call, operands, operand_count));
