@@ -8,7 +8,7 @@
 
 // Most messages fit the fixed buffer, so that running out of memory can be reported. A compile log
 // goes on the heap, and is cut short only if that fails.
-static _Thread_local char short_message[512];
+static _Thread_local char short_message[SHORT_MESSAGE_SIZE];
 static _Thread_local bool message_is_long;
 
 static pthread_once_t key_once = PTHREAD_ONCE_INIT;
@@ -27,16 +27,21 @@ __attribute__((destructor)) static void drop_key(void) {
     pthread_key_delete(long_message_key);
 }
 
+// Takes `text` over, whether or not it can be kept.
+static bool give_to_thread(char *text) {
+    char *old = have_key ? pthread_getspecific(long_message_key) : NULL;
+    bool kept = have_key && pthread_setspecific(long_message_key, text) == 0;
+    free(kept ? old : text);
+    return kept;
+}
+
 static bool keep_long_message(size_t size, const char *format, va_list args) KJIT_PRINTF(2, 0);
 static bool keep_long_message(size_t size, const char *format, va_list args) {
     pthread_once(&key_once, make_key);
     char *text = have_key ? malloc(size) : NULL;
     if (!text) return false;
     vsnprintf(text, size, format, args);
-    char *old = pthread_getspecific(long_message_key);
-    bool kept = pthread_setspecific(long_message_key, text) == 0;
-    free(kept ? old : text);
-    return kept;
+    return give_to_thread(text);
 }
 
 void kjit_set_error(const char *format, ...) {
@@ -56,6 +61,22 @@ void kjit_set_null_error(const char *function, const char *argument) {
     const char *end = strrchr(function, '_');
     if (!end || (strcmp(end, "_sized") != 0 && strcmp(end, "_typed") != 0)) end = strchr(function, '\0');
     kjit_set_error("%.*s: %s is NULL", (int)(end - function), function, argument);
+}
+
+void kjit_error_take(struct error *out) {
+    memcpy(out->start, short_message, sizeof short_message);
+    out->whole = message_is_long && have_key ? pthread_getspecific(long_message_key) : NULL;
+    if (out->whole) pthread_setspecific(long_message_key, NULL);
+    message_is_long = false;
+}
+
+void kjit_error_put_back(struct error *error) {
+    memcpy(short_message, error->start, sizeof short_message);
+    message_is_long = error->whole && give_to_thread(error->whole);
+}
+
+void kjit_error_drop(struct error *error) {
+    free(error->whole);
 }
 
 const char *kjit_last_error(void) {

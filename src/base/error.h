@@ -29,4 +29,27 @@ void kjit_set_error(const char *format, ...) KJIT_PRINTF(1, 2) __attribute__((co
 
 void kjit_set_null_error(const char *function, const char *argument) __attribute__((cold));
 
+enum { SHORT_MESSAGE_SIZE = 512 };
+
+// A thread's message, set aside. That allocates nothing, so it cannot fail.
+struct error {
+    char start[SHORT_MESSAGE_SIZE];
+    char *whole; // NULL where `start` holds it all.
+};
+
+// Each take is followed by one of the other two.
+void kjit_error_take(struct error *out);
+void kjit_error_put_back(struct error *error);
+void kjit_error_drop(struct error *error);
+
+// Makes a call whose own failure does not matter, and keeps the message of the failure before it. Functions
+// that free something do this themselves, so their callers need not.
+#define CLEAN_UP(call)                  \
+    do {                                \
+        struct error earlier_;          \
+        kjit_error_take(&earlier_);     \
+        (void)(call);                   \
+        kjit_error_put_back(&earlier_); \
+    } while (0)
+
 #endif

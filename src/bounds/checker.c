@@ -162,16 +162,18 @@ static void unload(void *self, void *handle) {
 static kjit_status review(void *self, kjit_status status) {
     struct checker *checker = checker_of(self);
     if (status != KJIT_OK && status != KJIT_ERROR_CONTEXT_LOST) return status;
-    char *fault = status == KJIT_OK ? NULL : strdup(kjit_last_error());
+    kjit_status collected = KJIT_OK;
     pthread_mutex_lock(&checker->lock);
-    kjit_status collected = kjit_checker_collect(checker);
+    if (status == KJIT_OK)
+        collected = kjit_checker_collect(checker);
+    else
+        CLEAN_UP(kjit_checker_collect(checker));
     const char *finding = checker->finding;
     checker->finding = NULL;
     pthread_mutex_unlock(&checker->lock);
-    if (fault) kjit_set_error("%s%s%s", finding ? finding : "", finding ? "; and then: " : "", fault);
+    if (finding && status != KJIT_OK) kjit_set_error("%s; and then: %s", finding, kjit_last_error());
     if (finding && status == KJIT_OK) status = FAIL(KJIT_ERROR_OUT_OF_BOUNDS, "%s", finding);
     if (status == KJIT_OK) status = collected;
-    free(fault);
     free((void *)finding);
     return status;
 }

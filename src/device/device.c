@@ -126,7 +126,7 @@ void kjit_device_disown(kjit_device *device, struct resource *resource) {
 
 void kjit_device_release(kjit_device *device, struct resource *resource) {
     kjit_device_disown(device, resource);
-    resource->release(resource);
+    CLEAN_UP(resource->release(resource));
 }
 
 void kjit_device_release_each(kjit_device *device,
@@ -144,7 +144,7 @@ void kjit_device_release_each(kjit_device *device,
     pthread_mutex_unlock(&device->lock);
     for (struct resource *next; taken; taken = next) {
         next = taken->older;
-        taken->release(taken);
+        CLEAN_UP(taken->release(taken));
     }
 }
 

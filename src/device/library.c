@@ -102,7 +102,8 @@ static bool has_memory(const struct kjit_loan *loan) {
 }
 
 static void free_memory(struct kjit_loan *loan) {
-    if (has_memory(loan)) (void)kjit_memory_free(loan->device, &loan->address, loan->stream, loan->is_pinned);
+    if (has_memory(loan))
+        CLEAN_UP(kjit_memory_free(loan->device, &loan->address, loan->stream, loan->is_pinned));
     loan->address = NULL;
 }
 

@@ -176,7 +176,7 @@ void kjit_memory_release_held(kjit_device *device, void **holder) {
     struct allocation *allocation = *holder ? kjit_allocations_take(*holder) : NULL;
     if (!allocation) return;
     kjit_device_disown(device, &block_of(allocation)->resource);
-    (void)destroy(block_of(allocation), true, RECORDINGS_KEEP_IT, NULL);
+    CLEAN_UP(destroy(block_of(allocation), true, RECORDINGS_KEEP_IT, NULL));
 }
 
 static kjit_status refuse_unknown(const void *address) {

@@ -273,7 +273,7 @@ void kjit_task_cancel(kjit_task *task) {
 void kjit_task_free(kjit_task *task) {
     if (!is_ours(task)) return;
     if (!task->abandoned && task->desc.device) kjit_device_disown(task->desc.device, &task->resource);
-    if (!task->abandoned) stop(task, false);
+    if (!task->abandoned) CLEAN_UP(stop(task, false));
     for (size_t i = 0; i < task->desc.count; i++) free(task->items[i].error);
     pthread_cond_destroy(&task->changed);
     pthread_mutex_destroy(&task->lock);

@@ -156,7 +156,7 @@ kjit_status kjit_random_create_sized(kjit_device *device, const kjit_random_desc
     kjit_status status = kjit_event_create(device, &random->last_use);
     if (status == KJIT_OK) status = kjit_random_seed(random, wanted.seed, wanted.offset);
     if (status != KJIT_OK) {
-        release_random(&random->resource);
+        CLEAN_UP(release_random(&random->resource));
         return status;
     }
     kjit_device_own(device, &random->resource, release_random);
@@ -240,7 +240,7 @@ static kjit_status generate_aside(const struct request *request) {
         return FAIL_NO_MEMORY();
     kjit_status status = generate_and_copy(request, scratch, chunk);
     if (device->context)
-        (void)kjit_free_async(device, &scratch, request->stream);
+        CLEAN_UP(kjit_free_async(device, &scratch, request->stream));
     else
         free(scratch);
     return status;

@@ -125,10 +125,9 @@ static kjit_status reach_verdict(struct tune_search *search) {
         struct final *final = kjit_arena_alloc(&search->arena, 1, sizeof *final);
         if (!final) return FAIL_NO_MEMORY();
         kjit_status status = hold_final(search, results, final);
-        const char *error = kjit_arena_string(&search->arena, kjit_last_error());
         for (size_t i = 0; i < final->count; i++) kjit_candidate_drop(search, &final->all[i].candidate);
         kjit_search_leave_gpu(search);
-        if (status != KJIT_OK) return error ? FAIL(status, "%s", error) : FAIL_NO_MEMORY();
+        TRY(status);
     }
     return KJIT_OK;
 }

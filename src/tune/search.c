@@ -76,13 +76,13 @@ static kjit_status release(struct tune_search *search, struct pending_build buil
 
 static void release_all(struct tune_search *search) {
     for (size_t i = 0; i < search->ahead_count; i++) kjit_task_cancel(search->ahead[i].task);
-    while (search->ahead_count) (void)release(search, search->ahead[--search->ahead_count]);
+    while (search->ahead_count) CLEAN_UP(release(search, search->ahead[--search->ahead_count]));
 }
 
 void kjit_search_end(struct tune_search *search) {
     release_all(search);
     kjit_candidate_drop(search, &search->reference);
-    kjit_history_end(&search->history);
+    CLEAN_UP(kjit_history_end(&search->history));
     kjit_arena_free(&search->arena);
 }
 
@@ -179,11 +179,11 @@ static kjit_status try_one(struct tune_search *search, struct pending_build buil
     if (status == KJIT_OK && result.outcome == KJIT_OUTCOME_OK &&
         !kjit_search_has_result(search, kjit_history_find(&search->history, build.config)))
         status = kjit_trial_measure(search, candidate, &result);
-    const char *error = status == KJIT_OK ? "" : kjit_arena_string(&search->arena, kjit_last_error());
     if (!is_reference || result.outcome != KJIT_OUTCOME_OK) kjit_candidate_drop(search, candidate);
     kjit_search_leave_gpu(search);
-    TRY(release(search, build));
-    return status == KJIT_OK ? status : error ? FAIL(status, "%s", error) : FAIL_NO_MEMORY();
+    if (status == KJIT_OK) return release(search, build);
+    CLEAN_UP(release(search, build));
+    return status;
 }
 
 static const struct journal_record *failure_of(const struct tune_search *search, uint64_t config) {

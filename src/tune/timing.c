@@ -38,7 +38,7 @@ void kjit_stopwatch_end(struct stopwatch *watch) {
     kjit_event_destroy(watch->start);
     kjit_event_destroy(watch->end);
     kjit_module_unload(watch->module);
-    if (watch->flush) (void)kjit_free(watch->device, &watch->flush);
+    if (watch->flush) CLEAN_UP(kjit_free(watch->device, &watch->flush));
     *watch = (struct stopwatch){0};
 }
 

@@ -20,7 +20,7 @@ kjit_status kjit_candidate_make(struct arena *arena, struct search_space *space,
 }
 
 void kjit_candidate_drop(struct tune_search *search, struct candidate *candidate) {
-    if (candidate->own) search->harness.drop(search->harness.self, candidate);
+    if (candidate->own) CLEAN_UP(search->harness.drop(search->harness.self, candidate));
     kjit_module_unload(candidate->trial.shown.module);
     candidate->trial.shown.module = NULL;
     candidate->own = NULL;
@@ -185,11 +185,7 @@ kjit_status kjit_trial_check(struct tune_search *search, struct pending_build bu
         status = begin_and_run(search, candidate, is_reference, result);
     else if (status != KJIT_ERROR_CONTEXT_LOST && status != KJIT_ERROR_CANCELLED)
         status = record_failed_load(search, result, status);
-    if (status == KJIT_OK && result->outcome == KJIT_OUTCOME_OK) return KJIT_OK;
-    char *error = strdup(kjit_last_error());
-    kjit_candidate_drop(search, candidate);
-    if (error) kjit_set_error("%s", error);
-    free(error);
+    if (status != KJIT_OK || result->outcome != KJIT_OUTCOME_OK) kjit_candidate_drop(search, candidate);
     return status;
 }
 

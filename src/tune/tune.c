@@ -48,10 +48,13 @@ static kjit_status launch_and_wait(struct tuning *tuning, const kjit_trial *tria
     TRY(kjit_outputs_reset(&tuning->outputs, true));
     TRY(kjit_synchronize(tuning->device));
     *failure = call(tuning, tuning->desc.launch, ".launch", trial);
-    char *error = *failure ? strdup(kjit_last_error()) : NULL;
+    struct error callbacks;
+    kjit_error_take(&callbacks);
     kjit_status status = kjit_synchronize(tuning->device);
-    if (error && status == KJIT_OK) kjit_set_error("%s", error);
-    free(error);
+    if (status == KJIT_OK)
+        kjit_error_put_back(&callbacks);
+    else
+        kjit_error_drop(&callbacks);
     return status;
 }
 
@@ -318,16 +321,14 @@ kjit_status kjit_tune_sized(kjit_device *device, const kjit_module_desc *module,
     uint64_t config = 0;
     double cost = NAN;
     kjit_status status = find_winner(&tuning, &config, &cost, &loaded);
-    char *error = status == KJIT_OK ? NULL : strdup(kjit_last_error());
-    warn_of_near_misses(&tuning);
-    kjit_status restored = kjit_outputs_restore(&tuning.outputs);
+    CLEAN_UP(warn_of_near_misses(&tuning));
     if (status == KJIT_OK)
-        status = restored == KJIT_OK ? hand_over(&tuning, config, cost, loaded, best) : restored;
-    if (status != KJIT_OK && !error) error = strdup(kjit_last_error());
+        status = kjit_outputs_restore(&tuning.outputs);
+    else
+        CLEAN_UP(kjit_outputs_restore(&tuning.outputs));
+    if (status == KJIT_OK) status = hand_over(&tuning, config, cost, loaded, best);
     if (status != KJIT_OK) kjit_module_unload(loaded);
     kjit_stopwatch_end(&tuning.stopwatch);
     kjit_search_end(&tuning.search);
-    if (error) kjit_set_error("%s", error);
-    free(error);
     return status;
 }

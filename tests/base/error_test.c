@@ -15,6 +15,46 @@ TEST(long_message_is_whole_and_can_be_added_to) {
     ck_assert_str_eq(kjit_last_error(), "before!");
 }
 
+static const int LENGTHS[] = {1, SHORT_MESSAGE_SIZE - 1, SHORT_MESSAGE_SIZE, 100000};
+
+static void fail_twice(int length) {
+    CLEAN_UP(kjit_set_error("%0*d", length, 3));
+    kjit_set_error("%0*d", length, 2);
+    ck_assert_uint_eq(strlen(kjit_last_error()), length);
+}
+
+TEST_EACH(clean_up_keeps_the_message_whole, LENGTHS) {
+    const char *first = test_format("%0*d", LENGTHS[_i], 1);
+    kjit_set_error("%s", first);
+    for (size_t i = 0; i < sizeof LENGTHS / sizeof *LENGTHS; i++) {
+        CLEAN_UP(fail_twice(LENGTHS[i]));
+        ck_assert(strcmp(kjit_last_error(), first) == 0);
+    }
+}
+
+// Each of these waits for the device, and so meets its fault again.
+EMULATOR_TEST(freeing_keeps_the_message) {
+    kjit_device *device;
+    kjit_module *module;
+    kjit_stream *stream;
+    kjit_matrix *matrix;
+    float *x;
+    OK(kjit_device_open(NULL, &device));
+    OK(kjit_stream_create(device, &stream));
+    OK(kjit_matrix_create(device, float, 2, 2, &matrix));
+    OK(kjit_matrix_device(matrix, KJIT_READ, &x));
+    OK(module_load_or_build(device, &(kjit_module_desc){.code = "__global__ void k() { __trap(); }"},
+                            &module));
+    OK(kjit_launch(module, "k", KJIT_CONFIG(.threads = {1})));
+    FAILS(kjit_synchronize(device), KJIT_ERROR_CONTEXT_LOST, "trap");
+    kjit_set_error("mine");
+    kjit_matrix_destroy(matrix);
+    kjit_stream_destroy(stream);
+    kjit_module_unload(module);
+    ck_assert_str_eq(kjit_last_error(), "mine");
+    kjit_device_close(device);
+}
+
 static void *fail_elsewhere(void *was_empty) {
     *(bool *)was_empty = !*kjit_last_error();
     kjit_set_error("%01000d", 1);

@@ -61,11 +61,7 @@ kjit_status kjit_change_finish(struct change *change, kjit_status status, bool *
     bool has_retired = change->module->retired;
     pthread_mutex_unlock(&change->module->lock);
     if (status == KJIT_OK && !*again) kjit_learning_recall(change->module);
-    if (!has_retired) return status;
-    char *error = status == KJIT_OK ? NULL : strdup(kjit_last_error());
-    kjit_module_reclaim(change->module);
-    if (error) kjit_set_error("%s", error);
-    free(error);
+    if (has_retired) CLEAN_UP(kjit_module_reclaim(change->module));
     return status;
 }
 

@@ -31,7 +31,7 @@ void kjit_check_kernels_end(struct check_kernels *kernels) {
         kjit_task_free(kernels->builds[i]);
         kjit_module_unload(kernels->modules[i]);
     }
-    if (kernels->tally) (void)kjit_free(kernels->device, &kernels->tally);
+    if (kernels->tally) CLEAN_UP(kjit_free(kernels->device, &kernels->tally));
     *kernels = (struct check_kernels){0};
 }
 

@@ -169,7 +169,7 @@ kjit_status kjit_outputs_prepare(struct outputs *outputs, const kjit_module_desc
 }
 
 static void drop(kjit_device *device, struct contents *copy) {
-    if (copy->is_on_device) (void)kjit_free(device, &copy->bytes);
+    if (copy->is_on_device) CLEAN_UP(kjit_free(device, &copy->bytes));
     if (!copy->is_on_device) free(copy->bytes);
     *copy = (struct contents){0};
 }
