@@ -92,7 +92,7 @@ static const kjit_line_profile *profile(void *self, size_t index) {
     return line;
 }
 
-static struct backend backend = {
+static const struct backend backend = {
     .close = close_emulator,
     .synchronize = kjit_emu_synchronize,
     .load = kjit_emu_load,
@@ -108,6 +108,17 @@ static struct backend backend = {
     .side_stream = side_stream,
     .copy = kjit_emu_queue_copy,
     .zero = kjit_emu_queue_zero,
+    .stream_create = kjit_emu_stream_create,
+    .stream_destroy = kjit_emu_stream_destroy,
+    .stream_wait = kjit_emu_stream_wait,
+    .stream_query = kjit_emu_stream_query,
+    .stream_after = kjit_emu_stream_after,
+    .event_create = kjit_emu_event_create,
+    .event_destroy = kjit_emu_event_destroy,
+    .event_record = kjit_emu_event_record,
+    .event_wait = kjit_emu_event_wait,
+    .event_query = kjit_emu_event_query,
+    .event_elapsed = kjit_emu_event_elapsed,
     .capture_begin = kjit_emu_capture_begin,
     .capture_fork = kjit_emu_capture_fork,
     .capture_watch = kjit_emu_capture_watch,
@@ -122,10 +133,6 @@ static struct backend backend = {
     .tensor_map_encode = kjit_emu_tensor_map_encode,
     .profile = profile,
 };
-
-static void complete_backend(void) {
-    kjit_emu_add_streams(&backend);
-}
 
 static kjit_status choose_flags(const kjit_device_desc *desc, uint64_t *flags) {
     static const char *const words[] = {"no-races",    "no-waits", "no-unwritten",
@@ -184,9 +191,7 @@ static size_t shared_limit(struct arch arch) {
 
 kjit_status kjit_emulator_open(const kjit_device_desc *desc, struct opened_backend *out) {
     struct arch arch;
-    static pthread_once_t once = PTHREAD_ONCE_INIT;
     uint64_t steps, flags;
-    pthread_once(&once, complete_backend);
     TRY(choose_flags(desc, &flags));
     TRY(choose_arch(desc, &arch));
     TRY(choose_steps(desc, &steps));

@@ -54,7 +54,16 @@ void kjit_emu_wait_for_all(struct emulator *emulator); // A fault stays for a la
 // Keeps the last error for the next wait, if `status` is a fault. The lock is held.
 kjit_status kjit_emu_note_fault(struct emulator *emulator, kjit_status status);
 kjit_status kjit_emu_stream_after(void *self, void *stream, void *event);
-void kjit_emu_add_streams(struct backend *backend);
+kjit_status kjit_emu_stream_create(void *self, void **out);
+void kjit_emu_stream_destroy(void *self, void *stream);
+kjit_status kjit_emu_stream_wait(void *self, void *stream);
+kjit_status kjit_emu_stream_query(void *self, void *stream, bool *done);
+kjit_status kjit_emu_event_create(void *self, void **out);
+void kjit_emu_event_destroy(void *self, void *handle);
+kjit_status kjit_emu_event_record(void *self, void *handle, void *stream);
+kjit_status kjit_emu_event_wait(void *self, void *event);
+kjit_status kjit_emu_event_query(void *self, void *event, bool *done);
+kjit_status kjit_emu_event_elapsed(void *self, void *start, void *end, double *seconds);
 
 // work.c
 kjit_status kjit_emu_queue_free(struct emulator *emulator, void *address, void *stream);

@@ -59,27 +59,27 @@ void kjit_emu_wait_for_all(struct emulator *emulator) {
     pthread_mutex_unlock(&emulator->lock);
 }
 
-static kjit_status stream_wait(void *self, void *stream) {
+kjit_status kjit_emu_stream_wait(void *self, void *stream) {
     return wait_until(self, clock_of(self, stream));
 }
 
 kjit_status kjit_emu_synchronize(void *self) {
-    return stream_wait(self, NULL);
+    return kjit_emu_stream_wait(self, NULL);
 }
 
-static kjit_status stream_query(void *self, void *stream, bool *done) {
+kjit_status kjit_emu_stream_query(void *self, void *stream, bool *done) {
     *done = true;
-    return stream_wait(self, stream);
+    return kjit_emu_stream_wait(self, stream);
 }
 
-static kjit_status stream_create(void *self, void **out) {
+kjit_status kjit_emu_stream_create(void *self, void **out) {
     TRY(kjit_emu_check_usable(self));
     struct stream *stream = *out = calloc(1, sizeof *stream);
     if (stream) stream->slot = kjit_emu_stream_slot();
     return stream ? KJIT_OK : FAIL_NO_MEMORY();
 }
 
-static void stream_destroy(void *self, void *stream) {
+void kjit_emu_stream_destroy(void *self, void *stream) {
     (void)self;
     free(stream);
 }
@@ -108,21 +108,21 @@ kjit_status kjit_emu_stream_after(void *self, void *stream, void *event) {
     return kjit_emu_check_usable(emulator);
 }
 
-static kjit_status event_create(void *self, void **out) {
+kjit_status kjit_emu_event_create(void *self, void **out) {
     TRY(kjit_emu_check_usable(self));
     struct event *event = *out = calloc(1, sizeof *event);
     if (event) pthread_mutex_init(&event->lock, NULL);
     return event ? KJIT_OK : FAIL_NO_MEMORY();
 }
 
-static void event_destroy(void *self, void *handle) {
+void kjit_emu_event_destroy(void *self, void *handle) {
     struct event *event = handle;
     (void)self;
     if (event) pthread_mutex_destroy(&event->lock);
     free(event);
 }
 
-static kjit_status event_record(void *self, void *handle, void *stream) {
+kjit_status kjit_emu_event_record(void *self, void *handle, void *stream) {
     struct emulator *emulator = self;
     struct event *event = handle;
     struct timespec now;
@@ -137,35 +137,21 @@ static kjit_status event_record(void *self, void *handle, void *stream) {
     return kjit_emu_check_usable(emulator);
 }
 
-static kjit_status event_wait(void *self, void *event) {
+kjit_status kjit_emu_event_wait(void *self, void *event) {
     const struct stream_clock clock = read_event(event, NULL);
     return wait_until(self, &clock);
 }
 
-static kjit_status event_query(void *self, void *event, bool *done) {
+kjit_status kjit_emu_event_query(void *self, void *event, bool *done) {
     *done = true;
-    return event_wait(self, event);
+    return kjit_emu_event_wait(self, event);
 }
 
-static kjit_status event_elapsed(void *self, void *start, void *end, double *seconds) {
+kjit_status kjit_emu_event_elapsed(void *self, void *start, void *end, double *seconds) {
     double from, to;
     read_event(start, &from);
     read_event(end, &to);
     if (from == 0 || to == 0) return FAIL(KJIT_ERROR_ARGUMENT, "the event has not been recorded");
     *seconds = to - from;
     return kjit_emu_check_usable(self);
-}
-
-void kjit_emu_add_streams(struct backend *backend) {
-    backend->stream_create = stream_create;
-    backend->stream_destroy = stream_destroy;
-    backend->stream_wait = stream_wait;
-    backend->stream_query = stream_query;
-    backend->stream_after = kjit_emu_stream_after;
-    backend->event_create = event_create;
-    backend->event_destroy = event_destroy;
-    backend->event_record = event_record;
-    backend->event_wait = event_wait;
-    backend->event_query = event_query;
-    backend->event_elapsed = event_elapsed;
 }

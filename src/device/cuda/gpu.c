@@ -96,7 +96,7 @@ void kjit_gpu_destroy(const struct gpu *gpu, int (*destroy)(void *), void *handl
 }
 
 // Also for one that failed to open, whose ordinal may be any number.
-static void close_gpu(void *self) {
+void kjit_cuda_close(void *self) {
     struct gpu *gpu = self;
     if (gpu->pool) kjit_gpu_destroy(gpu, kjit_driver.cuMemPoolDestroy, gpu->pool);
     if (gpu->side_stream) kjit_gpu_destroy(gpu, kjit_driver.cuStreamDestroy, gpu->side_stream);
@@ -106,19 +106,15 @@ static void close_gpu(void *self) {
     free(gpu);
 }
 
-static kjit_status run_in_context(void *self, void *stream, stream_work work, void *argument) {
+kjit_status kjit_cuda_in_context(void *self, void *stream, stream_work work, void *argument) {
     RETURN_ON_STREAM(self, stream, work(argument, stream));
 }
 
-static struct backend backend = {.close = close_gpu, .in_context = run_in_context};
-
-static void complete_backend(void) {
-    kjit_gpu_add_kernels(&backend);
-    kjit_gpu_add_memory(&backend);
-    kjit_gpu_add_streams(&backend);
-    kjit_gpu_add_graphs(&backend);
-    kjit_gpu_add_objects(&backend);
-}
+static const struct backend backend = {
+#define X(member) .member = kjit_cuda_##member,
+    CUDA_BACKEND(X)
+#undef X
+};
 
 static kjit_status find_ordinal(struct gpu *gpu) {
     int count;
@@ -186,8 +182,6 @@ static kjit_status attach_and_set_up(struct gpu *gpu, const kjit_device_desc *de
 }
 
 kjit_status kjit_cuda_open(const kjit_device_desc *desc, struct opened_backend *out) {
-    static pthread_once_t once = PTHREAD_ONCE_INIT;
-    pthread_once(&once, complete_backend);
     struct gpu *gpu = malloc(sizeof *gpu);
     if (!gpu) return FAIL_NO_MEMORY();
     *gpu = (struct gpu){.context = desc->context,
@@ -196,7 +190,7 @@ kjit_status kjit_cuda_open(const kjit_device_desc *desc, struct opened_backend *
                         .lock = PTHREAD_MUTEX_INITIALIZER};
     kjit_status status = attach_and_set_up(gpu, desc, &out->info);
     if (status != KJIT_OK) {
-        close_gpu(gpu);
+        kjit_cuda_close(gpu);
         return status;
     }
     gpu->driver_version = out->info.driver_version;

@@ -61,13 +61,32 @@ enum { LIMIT_STACK = 0, LIMIT_PRINTF = 1, LIMIT_HEAP = 2 };
 
 // heap.c
 void kjit_gpu_note_code(const kjit_image *image);
-bool kjit_gpu_is_in_heap(void *self, const void *address);
 
-// Each fills in its file's part of the interface.
-void kjit_gpu_add_kernels(struct backend *backend);
-void kjit_gpu_add_memory(struct backend *backend);
-void kjit_gpu_add_streams(struct backend *backend);
-void kjit_gpu_add_graphs(struct backend *backend);
-void kjit_gpu_add_objects(struct backend *backend);
+// The members of struct backend that a GPU has. The function for `load` is kjit_cuda_load, and so on.
+// clang-format off
+#define CUDA_BACKEND(X)                                                                                     \
+    /* gpu.c */                                                                                             \
+    X(close) X(in_context)                                                                                  \
+    /* heap.c */                                                                                            \
+    X(is_in_heap)                                                                                           \
+    /* kernels.c */                                                                                         \
+    X(load) X(unload) X(function) X(borrow) X(resident_clusters) X(global) X(launch) X(occupancy)           \
+    /* memory.c */                                                                                          \
+    X(alloc) X(free) X(trim) X(memory_info) X(locate) X(copy) X(copy_peer) X(zero)                          \
+    /* streams.c */                                                                                         \
+    X(synchronize) X(side_stream) X(stream_create) X(stream_destroy) X(stream_wait) X(stream_query)         \
+    X(stream_after) X(event_create) X(event_destroy) X(event_record) X(event_wait) X(event_query)           \
+    X(event_elapsed)                                                                                        \
+    /* graphs.c */                                                                                          \
+    X(is_capturing) X(capture_id) X(capture_has_only) X(capture_begin) X(capture_fork) X(capture_watch)     \
+    X(capture_end) X(locate_in_capture) X(graph_launch) X(graph_destroy)                                    \
+    /* objects.c */                                                                                         \
+    X(surface_create) X(surface_destroy) X(surface_copy) X(texture_create) X(texture_destroy)               \
+    X(tensor_map_encode)
+// clang-format on
+
+#define X(member) __typeof__(*((struct backend *)0)->member) kjit_cuda_##member;
+CUDA_BACKEND(X)
+#undef X
 
 #endif

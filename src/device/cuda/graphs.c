@@ -13,12 +13,12 @@ static kjit_status ask_capture(void *stream, uint64_t *id, void **graph) {
                : FAIL(KJIT_ERROR_ARGUMENT, "the stream's capture has been ruined by an earlier call; end it");
 }
 
-static kjit_status capture_id(void *self, void *stream, uint64_t *id) {
+kjit_status kjit_cuda_capture_id(void *self, void *stream, uint64_t *id) {
     RETURN_IN_CONTEXT(self, ask_capture(stream, id, NULL));
 }
 
 // Only the default streams need a context to be asked, and a thread that captures its own has one.
-static bool is_capturing(void *self, void *stream) {
+bool kjit_cuda_is_capturing(void *self, void *stream) {
     (void)self;
     int state = 0;
     return kjit_driver.cuStreamIsCapturing(stream, &state) == CU_SUCCESS && state;
@@ -33,7 +33,7 @@ static kjit_status begin(void *stream, uint64_t *id) {
     return status;
 }
 
-static kjit_status capture_begin(void *self, void *stream, uint64_t *id) {
+kjit_status kjit_cuda_capture_begin(void *self, void *stream, uint64_t *id) {
     RETURN_IN_CONTEXT(self, begin(stream, id));
 }
 
@@ -44,7 +44,7 @@ static kjit_status fork_from(void *stream, void *event) {
     return status;
 }
 
-static kjit_status capture_fork(void *self, void *stream, void *event, void *origin) {
+kjit_status kjit_cuda_capture_fork(void *self, void *stream, void *event, void *origin) {
     (void)origin;
     RETURN_IN_CONTEXT(self, fork_from(stream, event));
 }
@@ -58,7 +58,7 @@ static kjit_status watch(void *stream, sem_t *gone) {
     return DRIVER(cuGraphRetainUserObject, graph, object, 1, USER_OBJECT_MOVE);
 }
 
-static kjit_status capture_watch(void *self, void *stream, sem_t *gone) {
+kjit_status kjit_cuda_capture_watch(void *self, void *stream, sem_t *gone) {
     RETURN_IN_CONTEXT(self, watch(stream, gone));
 }
 
@@ -80,7 +80,7 @@ static kjit_status end(void *stream, bool has_priorities, void **graph) {
     return status;
 }
 
-static kjit_status capture_end(void *self, void *stream, bool has_priorities, void **graph) {
+kjit_status kjit_cuda_capture_end(void *self, void *stream, bool has_priorities, void **graph) {
     RETURN_IN_CONTEXT(self, end(stream, has_priorities, graph));
 }
 
@@ -123,7 +123,7 @@ static kjit_status has_only(void *stream, size_t launches, bool *out) {
     return KJIT_OK;
 }
 
-static kjit_status capture_has_only(void *self, void *stream, size_t launches, bool *out) {
+kjit_status kjit_cuda_capture_has_only(void *self, void *stream, size_t launches, bool *out) {
     RETURN_IN_CONTEXT(self, has_only(stream, launches, out));
 }
 
@@ -143,28 +143,15 @@ static kjit_status search_node(void *node, int type, void *argument) {
 }
 
 // Until the graph runs, such memory is known only to the node that allocates it. The latest one counts.
-static kjit_status locate_in_capture(void *self, void *stream, const void *address, struct location *out) {
+kjit_status kjit_cuda_locate_in_capture(void *self, void *stream, const void *address, struct location *out) {
     struct address_search search = {(uintptr_t)address, out};
     RETURN_IN_CONTEXT(self, visit_nodes(stream, search_node, &search));
 }
 
-static kjit_status graph_launch(void *self, void *graph, void *stream) {
+kjit_status kjit_cuda_graph_launch(void *self, void *graph, void *stream) {
     RETURN_ON_STREAM(self, stream, DRIVER(cuGraphLaunch, graph, stream));
 }
 
-static void graph_destroy(void *self, void *graph) {
+void kjit_cuda_graph_destroy(void *self, void *graph) {
     kjit_gpu_destroy(self, kjit_driver.cuGraphExecDestroy, graph);
-}
-
-void kjit_gpu_add_graphs(struct backend *backend) {
-    backend->is_capturing = is_capturing;
-    backend->capture_id = capture_id;
-    backend->capture_has_only = capture_has_only;
-    backend->capture_begin = capture_begin;
-    backend->capture_fork = capture_fork;
-    backend->capture_watch = capture_watch;
-    backend->capture_end = capture_end;
-    backend->locate_in_capture = locate_in_capture;
-    backend->graph_launch = graph_launch;
-    backend->graph_destroy = graph_destroy;
 }

@@ -53,7 +53,7 @@ static kjit_status find_heap_in_context(struct gpu *gpu, size_t *size) {
     RETURN_IN_CONTEXT(gpu, find_heap(gpu, size));
 }
 
-bool kjit_gpu_is_in_heap(void *self, const void *address) {
+bool kjit_cuda_is_in_heap(void *self, const void *address) {
     struct gpu *gpu = self;
     size_t size;
     if (!may_have_heap || find_heap_in_context(gpu, &size) != KJIT_OK || !gpu->in_heap) return false;

@@ -41,12 +41,12 @@ static kjit_status load_best(const struct gpu *gpu, const kjit_image *image, voi
                 image->info.name, image->info.arch, gpu->arch.major, gpu->arch.minor);
 }
 
-static kjit_status load(void *self, const kjit_image *image, void **module) {
+kjit_status kjit_cuda_load(void *self, const kjit_image *image, void **module) {
     kjit_gpu_note_code(image);
     RETURN_IN_CONTEXT(self, load_best(self, image, module));
 }
 
-static void unload(void *self, void *module) {
+void kjit_cuda_unload(void *self, void *module) {
     struct thread_state previous;
     if (kjit_gpu_enter(self, &previous) != KJIT_OK) return;
     kjit_gpu_wait(self);
@@ -85,7 +85,7 @@ static kjit_status get_function(const struct gpu *gpu, void *module, const char 
     return describe_function(gpu, out);
 }
 
-static kjit_status find_function(void *self, void *module, const char *symbol, struct function *out) {
+kjit_status kjit_cuda_function(void *self, void *module, const char *symbol, struct function *out) {
     RETURN_IN_CONTEXT(self, get_function(self, module, symbol, out));
 }
 
@@ -103,8 +103,8 @@ static kjit_status read_foreign(const struct gpu *gpu, struct arena *arena, stru
     return code == CU_INVALID_VALUE ? KJIT_OK : kjit_driver_fail(code, "cuFuncGetParamInfo");
 }
 
-static kjit_status borrow(void *self, struct arena *arena, void *handle, struct function *out,
-                          const char **symbol, size_t **sizes, size_t *count) {
+kjit_status kjit_cuda_borrow(void *self, struct arena *arena, void *handle, struct function *out,
+                             const char **symbol, size_t **sizes, size_t *count) {
     if (!kjit_driver.cuFuncGetParamInfo)
         return FAIL(KJIT_ERROR_UNSUPPORTED,
                     "this driver cannot describe a CUfunction; install driver 550 or later");
@@ -112,7 +112,7 @@ static kjit_status borrow(void *self, struct arena *arena, void *handle, struct 
     RETURN_IN_CONTEXT(self, read_foreign(self, arena, out, symbol, sizes, count));
 }
 
-static kjit_status find_global(void *self, void *module, const char *symbol, void **address) {
+kjit_status kjit_cuda_global(void *self, void *module, const char *symbol, void **address) {
     RETURN_IN_CONTEXT(self, DRIVER(cuModuleGetGlobal, address, NULL, module, symbol));
 }
 
@@ -220,8 +220,8 @@ static bool may_need_no_context(const struct gpu *gpu, const struct function *fu
 }
 
 // A launch is safe in any capture mode, so this sets only the context.
-static kjit_status launch_kernel(void *self, struct function *function, const struct launch *launch,
-                                 void **params) {
+kjit_status kjit_cuda_launch(void *self, struct function *function, const struct launch *launch,
+                             void **params) {
     struct gpu *gpu = self;
     void *previous;
     TRY(DRIVER(cuCtxGetCurrent, &previous));
@@ -250,8 +250,8 @@ static kjit_status count_clusters(struct gpu *gpu, struct function *function, co
     return DRIVER(cuOccupancyMaxActiveClusters, clusters, function->handle, &config);
 }
 
-static kjit_status resident_clusters(void *self, struct function *function, const struct launch *launch,
-                                     int *clusters) {
+kjit_status kjit_cuda_resident_clusters(void *self, struct function *function, const struct launch *launch,
+                                        int *clusters) {
     RETURN_IN_CONTEXT(self, count_clusters(self, function, launch, clusters));
 }
 
@@ -262,18 +262,7 @@ static kjit_status count_blocks(struct gpu *gpu, struct function *function, int 
                   shared_bytes);
 }
 
-static kjit_status occupancy(void *self, struct function *function, int threads, size_t shared_bytes,
-                             int *blocks) {
+kjit_status kjit_cuda_occupancy(void *self, struct function *function, int threads, size_t shared_bytes,
+                                int *blocks) {
     RETURN_IN_CONTEXT(self, count_blocks(self, function, threads, shared_bytes, blocks));
-}
-
-void kjit_gpu_add_kernels(struct backend *backend) {
-    backend->load = load;
-    backend->unload = unload;
-    backend->function = find_function;
-    backend->borrow = borrow;
-    backend->resident_clusters = resident_clusters;
-    backend->global = find_global;
-    backend->launch = launch_kernel;
-    backend->occupancy = occupancy;
 }

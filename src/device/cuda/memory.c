@@ -43,7 +43,7 @@ static kjit_status alloc_pooled(struct gpu *gpu, size_t size, void *stream, void
     return DRIVER(cuMemAllocFromPoolAsync, out, size, gpu->pool, stream);
 }
 
-static kjit_status alloc(void *self, enum memory_kind kind, size_t size, void *stream, void **out) {
+kjit_status kjit_cuda_alloc(void *self, enum memory_kind kind, size_t size, void *stream, void **out) {
     // Else one past its end, which a kernel may be given, could be the start of another, which may be freed.
     size += size % ALIGNMENT == 0;
     if (kind == MEMORY_POOLED) RETURN_ON_STREAM(self, stream, alloc_pooled(self, size, stream, out));
@@ -52,13 +52,13 @@ static kjit_status alloc(void *self, enum memory_kind kind, size_t size, void *s
                                 : DRIVER(cuMemAlloc, out, size));
 }
 
-static kjit_status free_memory(void *self, enum memory_kind kind, void *address, void *stream) {
+kjit_status kjit_cuda_free(void *self, enum memory_kind kind, void *address, void *stream) {
     if (kind == MEMORY_POOLED) RETURN_ON_STREAM(self, stream, DRIVER(cuMemFreeAsync, address, stream));
     RETURN_IN_CONTEXT(self,
                       kind == MEMORY_PINNED ? DRIVER(cuMemFreeHost, address) : DRIVER(cuMemFree, address));
 }
 
-static void trim(void *self) {
+void kjit_cuda_trim(void *self) {
     struct gpu *gpu = self;
     struct thread_state previous;
     if (!gpu->pool || kjit_gpu_enter(gpu, &previous) != KJIT_OK) return;
@@ -67,7 +67,7 @@ static void trim(void *self) {
     kjit_gpu_leave(gpu, previous, KJIT_OK);
 }
 
-static kjit_status memory_info(void *self, size_t *free_bytes, size_t *total_bytes) {
+kjit_status kjit_cuda_memory_info(void *self, size_t *free_bytes, size_t *total_bytes) {
     RETURN_IN_CONTEXT(self, DRIVER(cuMemGetInfo, free_bytes, total_bytes));
 }
 
@@ -113,7 +113,7 @@ static kjit_status ask_driver(const struct gpu *gpu, const void *address, size_t
     return out->on_device && out->start && !pool ? keep_to_mappings(address, size, out) : KJIT_OK;
 }
 
-static kjit_status locate(void *self, const void *address, size_t size, struct location *out) {
+kjit_status kjit_cuda_locate(void *self, const void *address, size_t size, struct location *out) {
     RETURN_IN_CONTEXT(self, ask_driver(self, address, size, out));
 }
 
@@ -169,7 +169,7 @@ static kjit_status copy_slices(const struct copy *copy, void *stream) {
     return KJIT_OK;
 }
 
-static kjit_status copy_memory(void *self, const struct copy *copy, void *stream) {
+kjit_status kjit_cuda_copy(void *self, const struct copy *copy, void *stream) {
     RETURN_ON_STREAM(self, stream, copy_slices(copy, stream));
 }
 
@@ -205,24 +205,12 @@ static kjit_status copy_between(const struct gpu *gpu, const struct copy *copy, 
     return status;
 }
 
-static kjit_status copy_peer(void *self, const struct copy *copy, void *to_context, void *from_context,
-                             void *stream) {
+kjit_status kjit_cuda_copy_peer(void *self, const struct copy *copy, void *to_context, void *from_context,
+                                void *stream) {
     struct peer to = {.context = to_context}, from = {.context = from_context};
     RETURN_ON_STREAM(self, stream, copy_between(self, copy, to, from, stream));
 }
 
-static kjit_status zero(void *self, void *address, size_t size, void *stream) {
+kjit_status kjit_cuda_zero(void *self, void *address, size_t size, void *stream) {
     RETURN_ON_STREAM(self, stream, DRIVER(cuMemsetD8Async, address, 0, size, stream));
-}
-
-void kjit_gpu_add_memory(struct backend *backend) {
-    backend->alloc = alloc;
-    backend->free = free_memory;
-    backend->trim = trim;
-    backend->memory_info = memory_info;
-    backend->locate = locate;
-    backend->is_in_heap = kjit_gpu_is_in_heap;
-    backend->copy = copy_memory;
-    backend->copy_peer = copy_peer;
-    backend->zero = zero;
 }

@@ -29,8 +29,8 @@ static kjit_status make_surface(struct texel texel, const kjit_surface_desc *des
     return status;
 }
 
-static kjit_status surface_create(void *self, struct texel texel, const kjit_surface_desc *desc, void **array,
-                                  uint64_t *object) {
+kjit_status kjit_cuda_surface_create(void *self, struct texel texel, const kjit_surface_desc *desc,
+                                     void **array, uint64_t *object) {
     RETURN_IN_CONTEXT(self, make_surface(texel, desc, array, object));
 }
 
@@ -43,11 +43,11 @@ static void destroy(struct gpu *gpu, int (*destroy_object)(uint64_t), uint64_t o
     kjit_gpu_leave(gpu, previous, KJIT_OK);
 }
 
-static void surface_destroy(void *self, void *array, uint64_t object) {
+void kjit_cuda_surface_destroy(void *self, void *array, uint64_t object) {
     destroy(self, kjit_driver.cuSurfObjectDestroy, object, array);
 }
 
-static kjit_status surface_copy(void *self, const struct surface_copy *copy, void *stream) {
+kjit_status kjit_cuda_surface_copy(void *self, const struct surface_copy *copy, void *stream) {
     const size_t *origin = copy->region.origin, *size = copy->region.size;
     const struct cu_box_side surface = {origin[0] * copy->texel_bytes, origin[1], origin[2],
                                         .memory_type = CU_TYPE_ARRAY, .array = copy->array},
@@ -68,8 +68,8 @@ static kjit_status make_texture(const struct cu_resource_desc *resource,
     return FAIL(KJIT_ERROR_RESOURCES, "the texture's size or pitch is past this GPU's limit");
 }
 
-static kjit_status texture_create(void *self, struct texel texel, void *array, const void *memory,
-                                  const kjit_texture_desc *desc, uint64_t *object) {
+kjit_status kjit_cuda_texture_create(void *self, struct texel texel, void *array, const void *memory,
+                                     const kjit_texture_desc *desc, uint64_t *object) {
     static const int MODES[] = {[KJIT_ADDRESS_WRAP] = 0,
                                 [KJIT_ADDRESS_CLAMP] = 1,
                                 [KJIT_ADDRESS_MIRROR] = 2,
@@ -101,7 +101,7 @@ static kjit_status texture_create(void *self, struct texel texel, void *array, c
     RETURN_IN_CONTEXT(self, make_texture(&resource, &sampling, object));
 }
 
-static void texture_destroy(void *self, uint64_t object) {
+void kjit_cuda_texture_destroy(void *self, uint64_t object) {
     destroy(self, kjit_driver.cuTexObjectDestroy, object, NULL);
 }
 
@@ -126,8 +126,8 @@ static void mend_for_blackwell(const struct gpu *gpu, size_t extent, unsigned ch
         map[BIT / 8] &= (unsigned char)~(1 << BIT % 8);
 }
 
-static kjit_status tensor_map_encode(void *self, struct texel texel, const void *memory, unsigned rank,
-                                     const kjit_tensor_map_desc *desc, void *out) {
+kjit_status kjit_cuda_tensor_map_encode(void *self, struct texel texel, const void *memory, unsigned rank,
+                                        const kjit_tensor_map_desc *desc, void *out) {
     uint64_t shape[5], strides[4];
     uint32_t box[5], steps[5];
     size_t extent = desc->shape[0] * texel.size;
@@ -146,13 +146,4 @@ static kjit_status tensor_map_encode(void *self, struct texel texel, const void 
                (desc->flags & KJIT_TENSOR_MAP_NAN_FILL) != 0);
     if (status == KJIT_OK) mend_for_blackwell(self, extent, out);
     return kjit_gpu_leave(self, previous, status);
-}
-
-void kjit_gpu_add_objects(struct backend *backend) {
-    backend->surface_create = surface_create;
-    backend->surface_destroy = surface_destroy;
-    backend->surface_copy = surface_copy;
-    backend->texture_create = texture_create;
-    backend->texture_destroy = texture_destroy;
-    backend->tensor_map_encode = tensor_map_encode;
 }

@@ -20,7 +20,7 @@ kjit_status kjit_gpu_side_stream(struct gpu *gpu, void **stream) {
     return KJIT_OK;
 }
 
-static kjit_status side_stream(void *self, void **stream) {
+kjit_status kjit_cuda_side_stream(void *self, void **stream) {
     RETURN_IN_CONTEXT(self, kjit_gpu_side_stream(self, stream));
 }
 
@@ -46,12 +46,12 @@ static kjit_status wait_for_default(struct gpu *gpu) {
     return status;
 }
 
-static kjit_status stream_wait(void *self, void *stream) {
+kjit_status kjit_cuda_stream_wait(void *self, void *stream) {
     RETURN_IN_CONTEXT(self, (uintptr_t)stream > STREAM_LEGACY ? DRIVER(cuStreamSynchronize, stream)
                                                               : wait_for_default(self));
 }
 
-static kjit_status synchronize(void *self) {
+kjit_status kjit_cuda_synchronize(void *self) {
     RETURN_IN_CONTEXT(self, kjit_driver_check(kjit_gpu_wait(self), "waiting for the GPU"));
 }
 
@@ -62,11 +62,11 @@ static kjit_status make_stream(struct gpu *gpu, void **stream) {
     return status;
 }
 
-static kjit_status stream_create(void *self, void **stream) {
+kjit_status kjit_cuda_stream_create(void *self, void **stream) {
     RETURN_IN_CONTEXT(self, make_stream(self, stream));
 }
 
-static void stream_destroy(void *self, void *stream) {
+void kjit_cuda_stream_destroy(void *self, void *stream) {
     struct gpu *gpu = self;
     struct thread_state previous;
     if (kjit_gpu_enter(gpu, &previous) != KJIT_OK) return;
@@ -80,31 +80,31 @@ static kjit_status answer(int code, const char *function, bool *done) {
     return code == CU_NOT_READY ? KJIT_OK : kjit_driver_check(code, function);
 }
 
-static kjit_status stream_query(void *self, void *stream, bool *done) {
+kjit_status kjit_cuda_stream_query(void *self, void *stream, bool *done) {
     RETURN_ON_STREAM(self, stream, answer(kjit_driver.cuStreamQuery(stream), "cuStreamQuery", done));
 }
 
-static kjit_status stream_after(void *self, void *stream, void *event) {
+kjit_status kjit_cuda_stream_after(void *self, void *stream, void *event) {
     RETURN_ON_STREAM(self, stream, DRIVER(cuStreamWaitEvent, stream, event, 0));
 }
 
-static kjit_status event_create(void *self, void **event) {
+kjit_status kjit_cuda_event_create(void *self, void **event) {
     RETURN_IN_CONTEXT(self, DRIVER(cuEventCreate, event, 0));
 }
 
-static void event_destroy(void *self, void *event) {
+void kjit_cuda_event_destroy(void *self, void *event) {
     kjit_gpu_destroy(self, kjit_driver.cuEventDestroy, event);
 }
 
-static kjit_status event_record(void *self, void *event, void *stream) {
+kjit_status kjit_cuda_event_record(void *self, void *event, void *stream) {
     RETURN_ON_STREAM(self, stream, DRIVER(cuEventRecord, event, stream));
 }
 
-static kjit_status event_wait(void *self, void *event) {
+kjit_status kjit_cuda_event_wait(void *self, void *event) {
     RETURN_IN_CONTEXT(self, DRIVER(cuEventSynchronize, event));
 }
 
-static kjit_status event_query(void *self, void *event, bool *done) {
+kjit_status kjit_cuda_event_query(void *self, void *event, bool *done) {
     RETURN_IN_CONTEXT(self, answer(kjit_driver.cuEventQuery(event), "cuEventQuery", done));
 }
 
@@ -115,22 +115,6 @@ static kjit_status seconds_between(void *start, void *end, double *seconds) {
     return KJIT_OK;
 }
 
-static kjit_status event_elapsed(void *self, void *start, void *end, double *seconds) {
+kjit_status kjit_cuda_event_elapsed(void *self, void *start, void *end, double *seconds) {
     RETURN_IN_CONTEXT(self, seconds_between(start, end, seconds));
-}
-
-void kjit_gpu_add_streams(struct backend *backend) {
-    backend->synchronize = synchronize;
-    backend->side_stream = side_stream;
-    backend->stream_create = stream_create;
-    backend->stream_destroy = stream_destroy;
-    backend->stream_wait = stream_wait;
-    backend->stream_query = stream_query;
-    backend->stream_after = stream_after;
-    backend->event_create = event_create;
-    backend->event_destroy = event_destroy;
-    backend->event_record = event_record;
-    backend->event_wait = event_wait;
-    backend->event_query = event_query;
-    backend->event_elapsed = event_elapsed;
 }
