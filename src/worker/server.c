@@ -165,9 +165,9 @@ static bool start_next(int64_t now, int *retry_ms) {
     }
     size_t cores = kjit_limits_cores(&server.limits);
     if (server.running >= (job->limits.jobs ? job->limits.jobs : cores)) return false;
-    bool ran_out_of_memory =
+    bool has_waited_too_long =
         !server.running && server.line.at_head && now - server.line.since_ms > CORE_WAIT_MS;
-    bool needs_core = job->limits.jobs <= cores && !ran_out_of_memory;
+    bool needs_core = job->limits.jobs <= cores && !has_waited_too_long;
     if (!kjit_slots_take(&server.line, &server.limits, needs_core, &job->slots) &&
         (server.running || now - job->since_ms < LONGEST_WAIT_MS)) {
         *retry_ms = server.line.at_head ? HEAD_CHECK_MS : LINE_CHECK_MS;
