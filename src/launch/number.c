@@ -2,6 +2,7 @@
 // long double, and are rounded once.
 #include "launch/number.h"
 
+#include "base/real.h"
 #include "base/types/types.h"
 
 #include <limits.h>
@@ -19,18 +20,12 @@ struct integer {
 };
 
 // The formats of 8 and 16 bits, which C cannot convert to.
-struct short_format {
-    int fraction_bits, bias;
-    int sign, largest; // The bits of -0, and of the largest finite value.
-    bool has_infinity; // It follows that. The rest are NaNs.
-};
-
-static struct short_format short_format_of(kjit_kind kind) {
+static enum float_format short_format_of(kjit_kind kind) {
     switch (kind) {
-    case KJIT_KIND_BFLOAT16: return (struct short_format){7, 127, 0x8000, 0x7f7f, true};
-    case KJIT_KIND_FP8_E4M3: return (struct short_format){3, 7, 0x80, 0x7e, false};
-    case KJIT_KIND_FP8_E5M2: return (struct short_format){2, 15, 0x80, 0x7b, true};
-    default: return (struct short_format){10, 15, 0x8000, 0x7bff, true};
+    case KJIT_KIND_BFLOAT16: return FLOAT_BF16;
+    case KJIT_KIND_FP8_E4M3: return FLOAT_E4M3;
+    case KJIT_KIND_FP8_E5M2: return FLOAT_E5M2;
+    default: return FLOAT_F16;
     }
 }
 
@@ -70,30 +65,27 @@ static enum conversion write_integer(struct integer value, kjit_type to, struct 
     return CONVERTED;
 }
 
-static long double decode_short(uint16_t bits, struct short_format format) {
-    int one = 1 << format.fraction_bits, rest = bits & (format.sign - 1), fraction = rest % one,
-        exponent = rest / one;
-    long double magnitude = rest > format.largest + format.has_infinity ? NAN
-                            : rest > format.largest                     ? INFINITY
-                            : exponent ? ldexpl(one + fraction, exponent - format.bias - format.fraction_bits)
-                                       : ldexpl(fraction, 1 - format.bias - format.fraction_bits);
-    return bits & format.sign ? -magnitude : magnitude;
+static long double decode_short(uint16_t bits, enum float_format format) {
+    struct real value = kjit_real_decode(format, bits, 0);
+    long double magnitude = value.kind == REAL_NAN        ? NAN
+                            : value.kind == REAL_INFINITE ? INFINITY
+                                                          : ldexpl(value.significand, value.exponent);
+    return value.negative ? -magnitude : magnitude;
 }
 
-static uint16_t encode_short(long double value, struct short_format format) {
-    if (isnan(value)) return (uint16_t)(format.sign - 1);
-    int lowest = 1 - format.bias, exponent = value == 0 ? lowest : ilogbl(value);
-    if (exponent < lowest) exponent = lowest;
-    long bits = format.largest + 1;
-    // The significand's leading 1 adds itself to the exponent, and so does a carry from the rounding.
-    if (exponent <= format.bias + 1)
-        bits = ((long)(exponent - lowest) << format.fraction_bits) +
-               labs(lrintl(ldexpl(value, format.fraction_bits - exponent)));
-    return (uint16_t)((bits > format.largest ? format.largest + 1 : bits) |
-                      (signbit(value) ? format.sign : 0));
+static uint16_t encode_short(long double value, enum float_format format) {
+    struct real parts = {.kind = isnan(value) ? REAL_NAN : REAL_INFINITE, .negative = signbit(value)};
+    if (isfinite(value)) {
+        int exponent;
+        long double scaled = ldexpl(frexpl(fabsl(value), &exponent), 64);
+        // On Arm a long double has more than 64 bits. The lowest bit stands for those that are lost.
+        uint64_t significand = (uint64_t)scaled | (scaled != truncl(scaled));
+        parts = kjit_real_make(parts.negative, significand, exponent - 64);
+    }
+    return (uint16_t)kjit_real_encode(format, parts, ROUND_NEAREST);
 }
 
-union real {
+union floating {
     uint16_t bits;
     float single;
     double twice;
@@ -106,7 +98,7 @@ static long double read_real(const kjit_arg *arg) {
         struct integer value = read_integer(arg);
         return value.negative ? -(long double)value.magnitude : (long double)value.magnitude;
     }
-    union real real = {.bits = 0};
+    union floating real = {.bits = 0};
     switch (arg->type.size) {
     case 1:
     case 2:
@@ -119,7 +111,7 @@ static long double read_real(const kjit_arg *arg) {
 }
 
 static enum conversion write_real(long double value, kjit_type to, struct number *out) {
-    union real real = {.twice = 0};
+    union floating real = {.twice = 0};
     long double stored;
     switch (to.size) {
     case 1:

@@ -3,6 +3,7 @@
 
 #include "launch/number.h"
 
+#include <fenv.h>
 #include <float.h>
 #include <limits.h>
 #include <math.h>
@@ -77,6 +78,13 @@ TEST(sixteen_bit_formats_round_to_nearest_even) {
     ck_assert_int_eq(bits_of(NAN, half), 0x7fff);
     ck_assert_int_eq(bits_of(-2.5, bfloat), 0xc020);
     ck_assert_int_eq(bits_of(FLT_MAX, bfloat), -1);
+}
+
+TEST(short_formats_ignore_the_hosts_rounding_mode) {
+    fesetround(FE_UPWARD);
+    ck_assert_int_eq(bits_of(1 + 0x1p-12, half), 0x3c00);
+    ck_assert_int_eq(CONVERT(1 + 0x1p-11L + LDBL_EPSILON, half), CONVERTED);
+    ck_assert_int_eq(out.bytes[0], 1);
 }
 
 TEST(every_finite_half_survives_a_round_trip) {

@@ -2,7 +2,7 @@
 #ifndef KJIT_EMULATOR_SOFTFLOAT_H
 #define KJIT_EMULATOR_SOFTFLOAT_H
 
-#include "emulator/scalar/real.h"
+#include "base/real.h"
 
 uint64_t kjit_float_add(enum float_format format, uint64_t a, uint64_t b, unsigned mode);
 uint64_t kjit_float_sub(enum float_format format, uint64_t a, uint64_t b, unsigned mode);

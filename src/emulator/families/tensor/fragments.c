@@ -15,6 +15,7 @@ struct tile kjit_emu_tile_of(const struct fragment *fragment, uint32_t index) {
                          tile / halves % along * 4 * step + index % registers, step};
 }
 
+// base/real.h is too slow for the innermost loop of a product.
 static inline double from_half(uint64_t bits) {
     float value = as_f32((bits & 0x7fff) << 13 | ((bits & 0x7c00) == 0x7c00 ? 0x7f800000 : 0));
     if (!(bits & 0x7c00)) return (bits & 0x8000 ? -0x1p-24 : 0x1p-24) * (double)(bits & 0x3ff);

@@ -1,6 +1,6 @@
 // Decodes any format to a sign, an exponent and a 64-bit significand. Encoding drops the extra bits by the
 // rounding mode, and handles overflow and subnormals.
-#include "emulator/scalar/real.h"
+#include "base/real.h"
 
 struct real kjit_real_make(bool negative, uint64_t magnitude, int exponent) {
     if (!magnitude) return (struct real){.kind = REAL_ZERO, .negative = negative};

@@ -1,7 +1,7 @@
 // Floating-point numbers taken apart, and the one place where they are rounded and put together again.
 // All of it is integer arithmetic, so the host's rounding mode does not matter.
-#ifndef KJIT_EMULATOR_REAL_H
-#define KJIT_EMULATOR_REAL_H
+#ifndef KJIT_BASE_REAL_H
+#define KJIT_BASE_REAL_H
 
 #include <stdbool.h>
 #include <stdint.h>
