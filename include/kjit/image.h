@@ -42,6 +42,7 @@ typedef struct kjit_module_desc {
     /// Read-only caches to search, joined by colons. Default: KJIT_CACHE_PATH. "" for none.
     const char *cache_path;
     /// The toolkit to compile with. Default: KJIT_CUDA_HOME, or else the first of the usual places.
+    /// "none" leaves only the folder of kjit_set_cuda_fallback.
     const char *cuda_home;
     uint64_t cache_max_bytes; ///< The cap on `.cache_dir`. Default: KJIT_CACHE_MAX_SIZE, or else 1 GiB.
     kjit_switch no_cache;     ///< Neither read nor write any cache. Default: KJIT_NO_CACHE=1.

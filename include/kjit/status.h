@@ -76,8 +76,8 @@ typedef enum kjit_log_level {
 /// Takes one message, with no final newline, on the thread that logged it. It must not call kjit.
 typedef void (*kjit_log_callback)(kjit_log_level level, const char *message, void *user);
 
-/// Names one more place to look for a toolkit, after the usual ones, such as a program's own copy. It takes
-/// the place of the variable KJIT_CUDA_FALLBACK. NULL undoes that.
+/// Names one more place to look for a toolkit, after the usual ones, such as a program's own copy. A flat
+/// folder of NVIDIA's libraries will do. It takes the place of KJIT_CUDA_FALLBACK. NULL undoes that.
 KJIT_API kjit_status kjit_set_cuda_fallback(const char *folder);
 
 /// Says whether the calling thread's call is to stop. It must not call kjit.

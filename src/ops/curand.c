@@ -1,4 +1,5 @@
-// Opens libcurand from the toolkit, or else from the loader's path, and turns its codes into statuses.
+// Opens libcurand from the toolkit, the program's own folder or the loader's path, and turns its codes into
+// statuses.
 #include "ops/curand.h"
 
 #include "base/os/fork.h"
@@ -16,18 +17,34 @@ static const struct library_symbol symbols[] = {
 #undef X
 };
 
-static kjit_status load(struct arena *arena, const char *cuda_home, int capability) {
-    // With no toolkit the loader may still find the library, unless the user named one.
+#define SONAME "libcurand.so.10"
+
+// Gives what to pass to dlopen.
+static kjit_status locate(struct arena *arena, const char *cuda_home, int capability, const char **path) {
     const struct toolkit *toolkit = NULL;
     kjit_status found = kjit_toolkit_find_for(cuda_home, capability, kjit_cuda_driver_version(), &toolkit);
-    if (found != KJIT_OK && (cuda_home || found != KJIT_ERROR_UNAVAILABLE)) return found;
+    if (found != KJIT_OK && found != KJIT_ERROR_UNAVAILABLE) return found;
+    TRY(kjit_toolkit_library(arena, toolkit, "curand", SONAME, path));
+    if (**path == '/') return KJIT_OK;
+    TRY(kjit_toolkit_lone_library(arena, cuda_home, SONAME, path));
+    if (*path) return KJIT_OK;
+    if (kjit_toolkit_is_hidden(cuda_home))
+        return FAIL(
+            KJIT_ERROR_UNAVAILABLE,
+            "random numbers need cuRAND, which is no part of the driver, and the toolkit is set to " HOME_NONE
+            ". Ship " SONAME " in a folder that the program gives to kjit_set_cuda_fallback");
+    // With no toolkit the loader may still find the library, unless the program named one.
+    *path = SONAME;
+    return cuda_home ? found : KJIT_OK;
+}
+
+static kjit_status load(struct arena *arena, const char *cuda_home, int capability) {
     const char *path;
-    TRY(kjit_toolkit_library(arena, found == KJIT_OK ? toolkit : NULL, "curand", "libcurand.so.10", &path));
+    TRY(locate(arena, cuda_home, capability, &path));
     if (kjit_library_load(path, symbols, COUNT_OF(symbols), &kjit_curand) == KJIT_OK) return KJIT_OK;
     return FAIL(KJIT_ERROR_UNAVAILABLE,
                 "random numbers need cuRAND, which is not in the CUDA toolkit or on the loader's path: %s. "
-                "Install it "
-                "(the package libcurand or the wheel nvidia-curand), or set KJIT_CUDA_HOME",
+                "Install it (the package libcurand or the wheel nvidia-curand), or set KJIT_CUDA_HOME",
                 kjit_last_error());
 }
 

@@ -28,6 +28,7 @@ static const struct layout {
     {"lib", "include", ""},
     {"cu13/lib", "cu13/include", "/cu13"}, // The wheels of CUDA 13 share a folder.
     {"cuda_nvrtc/lib", NULL, ""},          // Those of CUDA 12 have one each.
+    {"", "include", ""}, // The libraries that a program brings, with no folder of their own.
 };
 static const char *const WHEELS_WITH_HEADERS[] = {"cuda_runtime", "cuda_nvcc", "cuda_cccl", "curand"};
 
@@ -130,7 +131,7 @@ static kjit_status survey(struct toolkit *toolkit, const char *home, const struc
 static kjit_status try_layouts(struct toolkit *toolkit, const char *home) {
     char folder[PATH_MAX], path[PATH_MAX];
     for (const struct layout *layout = LAYOUTS; layout < LAYOUTS + COUNT_OF(LAYOUTS); layout++) {
-        if (!exists(folder, "%s/%s", home, layout->libraries)) continue;
+        if (!exists(folder, "%s%s%s", home, *layout->libraries ? "/" : "", layout->libraries)) continue;
         for (int major = toolkit->newest_wanted; major >= OLDEST_MAJOR; major--) {
             if (!exists(path, "%s/libnvrtc.so.%d", folder, major)) continue;
             toolkit->major = major;
@@ -222,8 +223,13 @@ kjit_status kjit_set_cuda_fallback(const char *folder) {
     return KJIT_OK;
 }
 
+// The caller holds the lock.
+static const char *fallback_place(void) {
+    return fallback ? fallback : kjit_env("KJIT_CUDA_FALLBACK");
+}
+
 static const char *place_of(const char *place) {
-    if (fallback && strcmp(place, "$KJIT_CUDA_FALLBACK") == 0) return fallback;
+    if (strcmp(place, "$KJIT_CUDA_FALLBACK") == 0) return fallback_place();
     return *place == '$' ? kjit_env(place + 1) : place;
 }
 
@@ -253,19 +259,40 @@ static kjit_status search(int newest, const struct toolkit **out) {
 static kjit_status find_named(const char *home, const char *setting, int newest, const struct toolkit **out) {
     TRY(look_in(home, newest, out));
     if (*out) return KJIT_OK;
-    return FAIL(KJIT_ERROR_UNAVAILABLE,
-                WANTED " in %s, which %s names; name a toolkit's top folder, a conda or Python "
-                       "environment, or the folder that NVIDIA's wheels are installed in",
-                home, setting);
+    return FAIL(
+        KJIT_ERROR_UNAVAILABLE,
+        WANTED
+        " in %s, which %s names; name a toolkit's top folder, a conda or Python "
+        "environment, the folder that NVIDIA's wheels are installed in, or the one that holds that library",
+        home, setting);
+}
+
+static kjit_status find_own(const char *setting, int newest, const struct toolkit **out) {
+    const char *place = fallback_place();
+    if (place) TRY(look_in(place, newest, out));
+    if (*out) return KJIT_OK;
+    return FAIL(KJIT_ERROR_UNAVAILABLE, "%s is " HOME_NONE ", and the program brings " WANTED "%s%s", setting,
+                place ? " in " : "", place ? place : "");
+}
+
+static const char *named_home(const char *home) {
+    return home && *home ? home : kjit_env("KJIT_CUDA_HOME");
+}
+
+bool kjit_toolkit_is_hidden(const char *home) {
+    home = named_home(home);
+    return home && strcmp(home, HOME_NONE) == 0;
 }
 
 static kjit_status find(const char *home, int newest, const struct toolkit **out) {
     const char *variable = kjit_env("KJIT_CUDA_HOME");
-    if (!home || !*home) home = variable;
+    home = named_home(home);
     const char *setting = home && variable && strcmp(home, variable) == 0 ? "KJIT_CUDA_HOME" : ".cuda_home";
     *out = NULL;
     pthread_mutex_lock(&lock);
-    kjit_status status = home ? find_named(home, setting, newest, out) : search(newest, out);
+    kjit_status status = !home                          ? search(newest, out)
+                         : kjit_toolkit_is_hidden(home) ? find_own(setting, newest, out)
+                                                        : find_named(home, setting, newest, out);
     pthread_mutex_unlock(&lock);
     return status;
 }
@@ -290,4 +317,16 @@ kjit_status kjit_toolkit_library(struct arena *arena, const struct toolkit *tool
     char path[PATH_MAX];
     *out = kjit_arena_string(arena, toolkit && find_library(toolkit, wheel, soname, path) ? path : soname);
     return *out ? KJIT_OK : FAIL_NO_MEMORY();
+}
+
+kjit_status kjit_toolkit_lone_library(struct arena *arena, const char *home, const char *soname,
+                                      const char **out) {
+    char path[PATH_MAX];
+    pthread_mutex_lock(&lock);
+    const char *named = kjit_toolkit_is_hidden(home) ? NULL : named_home(home), *own = fallback_place();
+    bool is_there =
+        (named && exists(path, "%s/%s", named, soname)) || (own && exists(path, "%s/%s", own, soname));
+    pthread_mutex_unlock(&lock);
+    *out = is_there ? kjit_arena_string(arena, path) : NULL;
+    return is_there && !*out ? FAIL_NO_MEMORY() : KJIT_OK;
 }

@@ -1,5 +1,5 @@
-// Finds an installed CUDA toolkit, in any of the layouts that NVIDIA, conda, Debian and pip use, without
-// loading any of its libraries.
+// Finds an installed CUDA toolkit, in any of the layouts that NVIDIA, conda, Debian and pip use or in one
+// flat folder, without loading any of its libraries.
 #ifndef KJIT_TOOLKIT_TOOLKIT_H
 #define KJIT_TOOLKIT_TOOLKIT_H
 
@@ -36,6 +36,12 @@ struct toolkit {
     struct digest builds[2]; // Of NVRTC and its built-ins.
 };
 
+// A `.cuda_home` that hides the machine's toolkits and libraries, and leaves the program's own fallback.
+#define HOME_NONE "none"
+
+// Whether `home`, or else KJIT_CUDA_HOME, is that.
+bool kjit_toolkit_is_hidden(const char *home);
+
 // `home` is `.cuda_home`, or NULL to search. With none, fails with KJIT_ERROR_UNAVAILABLE and says where it
 // looked.
 kjit_status kjit_toolkit_find(const char *home, const struct toolkit **out);
@@ -52,6 +58,10 @@ bool kjit_toolkit_unchanged(const struct toolkit *toolkit);
 // to find. `wheel` is its folder among NVIDIA's wheels, such as "curand". `toolkit` may be NULL.
 kjit_status kjit_toolkit_library(struct arena *arena, const struct toolkit *toolkit, const char *wheel,
                                  const char *soname, const char **out);
+
+// The path of a library that lies in the named folder or the fallback, with or without NVRTC. Else NULL.
+kjit_status kjit_toolkit_lone_library(struct arena *arena, const char *home, const char *soname,
+                                      const char **out);
 
 static inline bool kjit_toolkit_since(const struct toolkit *toolkit, int major, int minor) {
     return toolkit->major > major || (toolkit->major == major && toolkit->minor >= minor);

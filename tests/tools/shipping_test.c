@@ -1,6 +1,8 @@
 // From `kjit build` on one machine to a program on another.
 #include "tools/command.h"
 
+#include "toolkit/toolkit.h"
+
 #define APPLICATION "kjit-test-application "
 #define RESULT "2.5 5 7.5 10, "
 #define NO_TOOLKIT "KJIT_CUDA_HOME=nowhere "
@@ -32,6 +34,64 @@ EMULATOR_TEST(a_program_runs_from_a_shipped_cache_with_no_toolkit) {
     CONTAINS(EXITS(0, "kjit build --from shipped --arch sm_75 --cache-dir shipped").out, "built scale sm_75");
     PRINTS(RESULT "loaded for sm_75\n", ON("sm_75"));
     PRINTS("cached\n", "kjit build --from shipped --arch sm_75 --cache-dir shipped | cut -d' ' -f1");
+}
+
+// Links one of the installed toolkit's libraries into the folder "own", under the name that it is opened by.
+static void bundle(const char *library) {
+    EXITS(0, "mkdir -p own && ln -s '%s' own/", library);
+}
+
+static const struct toolkit *installed(void) {
+    const struct toolkit *toolkit;
+    OK(kjit_toolkit_find(NULL, &toolkit));
+    return toolkit;
+}
+
+EMULATOR_TEST(a_flat_folder_of_libraries_compiles_and_links) {
+    const struct toolkit *toolkit = installed();
+    test_write("text", SCALE);
+    setenv("KJIT_CUDA_HOME", "none", 1);
+    CONTAINS(EXITS(1, APPLICATION "text").err,
+             "KJIT_CUDA_HOME is none, and the program brings no CUDA toolkit");
+    bundle(toolkit->nvrtc);
+    bundle(toolkit->builtins);
+    PRINTS(RESULT "built for sm_90\n", "KJIT_CUDA_HOME=own " APPLICATION "text");
+    PRINTS(RESULT "built for sm_90\n", "KJIT_CUDA_FALLBACK=own " APPLICATION "text -DOTHER");
+
+    kjit_image *image;
+    kjit_module_desc desc = {
+        .code = "__device__ int f();\n__global__ void k(int *x) { *x = f(); }",
+        .link = (kjit_link_input[]){{"f.cu", .data = "__device__ int f() { return 1; }"}, {0}},
+        .arch = "sm_80",
+        .cuda_home = "none"};
+    unsetenv("KJIT_CUDA_HOME");
+    FAILS(kjit_image_build(&desc, &image), KJIT_ERROR_UNAVAILABLE, ".cuda_home is none");
+    bundle(toolkit->linker);
+    OK(kjit_set_cuda_fallback("own"));
+    OK(kjit_image_build(&desc, &image));
+    ck_assert_uint_gt(kjit_image_describe(image)->cubin_size, 0);
+    kjit_image_free(image);
+}
+
+EMULATOR_TEST(a_program_that_lacks_curand_fails_with_the_toolkit_hidden) {
+    struct arena arena = {0};
+    const char *curand;
+    kjit_random *random;
+    OK(kjit_toolkit_library(&arena, installed(), "curand", "libcurand.so.10", &curand));
+    curand = test_format("%s", curand);
+    kjit_arena_free(&arena);
+    SKIP_UNLESS(*curand == '/', "cuRAND in the toolkit");
+    setenv("KJIT_CUDA_HOME", "none", 1);
+    FAILS(kjit_random_create(test_device(), NULL, &random), KJIT_ERROR_UNAVAILABLE, "Ship libcurand.so.10");
+
+    bundle(curand);
+    OK(kjit_set_cuda_fallback("own"));
+    OK(kjit_random_create(test_device(), &(kjit_random_desc){.seed = 1234}, &random));
+    float first, *x;
+    OK(kjit_alloc(test_device(), &x, 2));
+    OK(kjit_random_normal(random, x, 2, 0, 1, NULL));
+    OK(kjit_copy(test_device(), &first, x, 1));
+    ck_assert_float_eq_tol(first, 0.7809736F, 1e-5F);
 }
 
 EMULATOR_TEST(from_rebuilds_what_a_program_generated_without_its_files) {

@@ -3,7 +3,9 @@
 
 const struct environment_variable kjit_variables[] = {
     {"KJIT_DEVICE", "The default device: a GPU's number, emulator, or auto for a GPU if there is one"},
-    {"KJIT_CUDA_HOME", "The CUDA toolkit to compile with (default: the first of the usual places)"},
+    {"KJIT_CUDA_HOME",
+     "The CUDA toolkit to compile with, or none to hide it (default: the first of the usual places)"},
+    {"KJIT_CUDA_FALLBACK", "One more place to look for a toolkit, after the usual ones"},
     {"KJIT_COMPILER", "The compiler: nvrtc, nvcc, or auto for NVRTC where it reads the source as nvcc would"},
     {"KJIT_CACHE_DIR", "The cache folder (default: $XDG_CACHE_HOME/kjit, or else ~/.cache/kjit)"},
     {"KJIT_CACHE_MAX_SIZE", "The cap on the cache folder, such as 500M (default: 1G)"},

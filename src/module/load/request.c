@@ -76,7 +76,9 @@ static kjit_status settle(struct arena *arena, const kjit_module_desc *desc, str
                     request->recipe.name);
     request->lock_wait_ms = LOCK_WAIT_MS;
     // A reload or a late template may come after the working directory has changed.
-    if (desc->cuda_home && *desc->cuda_home)
+    if (desc->cuda_home && strcmp(desc->cuda_home, HOME_NONE) == 0)
+        request->cuda_home = HOME_NONE;
+    else if (desc->cuda_home && *desc->cuda_home)
         TRY(kjit_cache_anchor(arena, desc->cuda_home, strlen(desc->cuda_home), &request->cuda_home));
     TRY(kjit_log_resolve(desc->log, &request->log));
     TRY(kjit_settle_switch(".no_cache", desc->no_cache, "KJIT_NO_CACHE", &request->no_cache));
