@@ -1,4 +1,4 @@
-// Programs and a script that were written for 0.1.0 still work. Its stored format is tested in tests/image.
+// Programs and a script that were written for 0.1.0 still work.
 #include "support/test.h"
 
 static const char *const programs[] = {"api_modules", "api_runtime"};

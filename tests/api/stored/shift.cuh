@@ -1,0 +1,3 @@
+struct step {
+    int times, plus;
+};
