@@ -270,7 +270,13 @@ static kjit_status find_named(const char *home, const char *setting, int newest,
 static kjit_status find_own(const char *setting, int newest, const struct toolkit **out) {
     const char *place = fallback_place();
     if (place) TRY(look_in(place, newest, out));
-    if (*out) return KJIT_OK;
+    if (*out && (*out)->builtins) return KJIT_OK;
+    if (*out) { // NVRTC would find this machine's through the loader.
+        const char *nvrtc = (*out)->nvrtc;
+        *out = NULL;
+        return FAIL(KJIT_ERROR_UNAVAILABLE,
+                    "%s is " HOME_NONE ", and %s needs its libnvrtc-builtins beside it", setting, nvrtc);
+    }
     return FAIL(KJIT_ERROR_UNAVAILABLE, "%s is " HOME_NONE ", and the program brings " WANTED "%s%s", setting,
                 place ? " in " : "", place ? place : "");
 }

@@ -54,6 +54,7 @@ EMULATOR_TEST(a_flat_folder_of_libraries_compiles_and_links) {
     CONTAINS(EXITS(1, APPLICATION "text").err,
              "KJIT_CUDA_HOME is none, and the program brings no CUDA toolkit");
     bundle(toolkit->nvrtc);
+    CONTAINS(EXITS(1, "KJIT_CUDA_FALLBACK=own " APPLICATION "text").err, "needs its libnvrtc-builtins");
     bundle(toolkit->builtins);
     PRINTS(RESULT "built for sm_90\n", "KJIT_CUDA_HOME=own " APPLICATION "text");
     PRINTS(RESULT "built for sm_90\n", "KJIT_CUDA_FALLBACK=own " APPLICATION "text -DOTHER");
