@@ -51,4 +51,13 @@ void kjit_emu_multiply(struct warp *warp, const struct instruction *in, const st
                        const struct factor *b, uint32_t depth, const struct fragment *c,
                        const struct fragment *d);
 
+// The same where the warp holds all four: D, A, B and C.
+static inline void kjit_emu_multiply_fragments(struct warp *warp, const struct instruction *in,
+                                               const struct fragment lists[4]) {
+    struct factor a, b;
+    kjit_emu_read_factor(warp, &lists[1], &a);
+    kjit_emu_read_factor(warp, &lists[2], &b);
+    kjit_emu_multiply(warp, in, &a, &b, in->shape[2], &lists[3], &lists[0]);
+}
+
 #endif

@@ -12,13 +12,9 @@ static struct fragment fragment_of(const struct instruction *in, int list) {
 }
 
 static void multiply(struct rows *rows, const struct instruction *in, uint32_t lanes) {
-    const struct fragment d = fragment_of(in, 0), of_a = fragment_of(in, 1), of_b = fragment_of(in, 2),
-                          c = fragment_of(in, 3);
-    struct factor a, b;
-    if (!kjit_emu_converge(warp_of(rows), in, lanes)) return;
-    kjit_emu_read_factor(warp_of(rows), &of_a, &a);
-    kjit_emu_read_factor(warp_of(rows), &of_b, &b);
-    kjit_emu_multiply(warp_of(rows), in, &a, &b, in->shape[2], &c, &d);
+    const struct fragment lists[] = {fragment_of(in, 0), fragment_of(in, 1), fragment_of(in, 2),
+                                     fragment_of(in, 3)};
+    if (kjit_emu_converge(warp_of(rows), in, lanes)) kjit_emu_multiply_fragments(warp_of(rows), in, lists);
 }
 
 static bool prepare_multiply(struct instruction *in) {
