@@ -87,7 +87,7 @@ typedef struct kjit_tensor_map_desc {
     size_t shape[5];   ///< In elements. Leave the dimensions that it lacks zero.
     size_t strides[4]; ///< Of the second dimension and up, in elements. Default: no gaps.
     size_t box[5];     ///< What one copy spans, in elements. Default: 1.
-    size_t steps[5];   ///< A copy takes each so-manyth element. Default: 1.
+    size_t steps[5];   ///< A copy takes every nth element. Default: 1.
     int swizzle;       ///< In shared memory: 0, 32, 64 or 128 bytes.
     int interleave;    ///< 0, 16 or 32 bytes.
     int l2_promotion;  ///< 0, 64, 128 or 256 bytes.

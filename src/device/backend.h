@@ -127,7 +127,8 @@ typedef kjit_status (*stream_work)(void *argument, void *stream);
 
 struct backend {
     void (*close)(void *self);
-    kjit_status (*synchronize)(void *self); // It ruins no capture, but may hold up other threads' launches.
+    // It is safe during a stream capture, but may hold up other threads' launches.
+    kjit_status (*synchronize)(void *self);
     // Calls `work` with the CUDA context current and a stream that stands for `stream`, for NVIDIA's
     // libraries. NULL where there is no context. The default stream is passed on as NULL unless a capture is
     // in its way, and then no recording begins until `work` returns.
