@@ -75,6 +75,7 @@ static bool refuse_strides(const struct call *call, const struct value *value) {
 static bool set_array(struct value *value, const void *data, size_t count, bool is_read_only) {
     const kjit_type element = value->arg.type;
     value->count = count;
+    value->is_struct = element.kind == KJIT_KIND_STRUCT;
     value->view = (kjit_view){count ? data : NULL, count ? data : NULL, count * element.size, true};
     value->arg.type =
         (kjit_type){KJIT_KIND_POINTER, element.kind,

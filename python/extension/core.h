@@ -52,7 +52,7 @@ struct value {
     };
     size_t count;                  // Of an array's elements.
     const struct library *library; // NULL for what is no array.
-    bool is_on_host, is_written;
+    bool is_on_host, is_written, is_struct;
     struct loan *loan;
     PyObject *capsule; // This or the next keeps its memory.
     Py_buffer buffer;
@@ -101,6 +101,8 @@ bool note(struct visit *visit, kjit_status status);
 bool leave(struct visit *visit, kjit_status status);
 // False if it was interrupted first.
 bool lock_device(struct visit *visit);
+// The library would wait for another thread's emulated launch too, but could not be interrupted.
+bool await_emulator(struct visit *visit);
 // Takes the GIL back for a callback, and lets go of it again.
 void pause_visit(struct visit *visit);
 void resume_visit(struct visit *visit);

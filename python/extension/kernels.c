@@ -20,7 +20,8 @@ static PyObject *kernel_new(PyTypeObject *type, PyObject *args, PyObject *keywor
     if (!PyArg_ParseTuple(args, "O!s", handle_type, &handle, &name) || !handle_check(handle) ||
         !enter(&visit, handle->device))
         return NULL;
-    bool is_found = note(&visit, kjit_module_kernel(handle->module, name, &kernel)) &&
+    bool is_found = await_emulator(&visit) &&
+                    note(&visit, kjit_module_kernel(handle->module, name, &kernel)) &&
                     note(&visit, kjit_kernel_describe(kernel, &attributes));
     struct kernel *self =
         leave(&visit, KJIT_OK) && is_found ? (struct kernel *)PyType_GenericAlloc(type, 0) : NULL;

@@ -51,7 +51,7 @@ PyObject *load(PyObject *self, PyObject *args) {
     if (kept && PyArg_ParseTuple(args, "O!Oi", device_type, &device, &given, &specialize) &&
         read_desc(given, kept, &desc) && (handle = handle_new(device, NULL)) && enter(&visit, device)) {
         kjit_module **module = &((struct handle *)handle)->module;
-        note(&visit, module_load_or_build(device->device, &desc, module));
+        if (await_emulator(&visit)) note(&visit, module_load_or_build(device->device, &desc, module));
         leave(&visit, *module && specialize ? kjit_module_specialize(*module, specialize) : KJIT_OK);
     }
     Py_XDECREF(kept);

@@ -60,15 +60,16 @@ static bool find_streams(const struct call *call, struct streams *streams) {
 // Gives the arrays of a library that has hooks to one of those, all at once. It may answer with one, and its
 // fault.
 static bool run_hook(const struct call *call, bool is_after) {
-    PyObject *arrays = NULL, *hook = NULL, *culprit, *fault;
+    PyObject *arrays = NULL, *hook = NULL, *culprit, *fault, *has_complex = is_after ? NULL : Py_False;
     for (const struct value *it = call->values; it < call->values + call->count; it++) {
         if (!it->library || !it->library->check || (is_after && !it->is_written)) continue;
+        if (!is_after && it->is_struct) has_complex = Py_True;
         hook = is_after ? it->library->note_writes : it->library->check;
         if ((!arrays && !(arrays = PyList_New(0))) || PyList_Append(arrays, it->object) < 0)
             return Py_XDECREF(arrays), false;
     }
     if (!hook) return true;
-    PyObject *answer = PyObject_CallFunctionObjArgs(hook, arrays, NULL);
+    PyObject *answer = PyObject_CallFunctionObjArgs(hook, arrays, has_complex, NULL);
     const struct value *value = call->values;
     if (answer && answer != Py_None && PyArg_ParseTuple(answer, "OU", &culprit, &fault)) {
         while (value->object != culprit) value++;

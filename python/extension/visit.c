@@ -126,6 +126,10 @@ bool lock_device(struct visit *visit) {
     return false;
 }
 
+bool await_emulator(struct visit *visit) {
+    return !visit->device->is_emulator || (lock_device(visit) && !pthread_mutex_unlock(&visit->device->lock));
+}
+
 bool note(struct visit *visit, kjit_status status) {
     if (status != KJIT_OK && visit->status == KJIT_OK) {
         visit->status = status;

@@ -20,7 +20,9 @@ class Library(NamedTuple):
     exchange: object = None  # DLPack's table of C functions.
     export: Callable[[Any], object] | None = None  # Gives a DLPack capsule, where there is no table.
     current_stream: Callable[[int], int] | None = None  # That of a GPU. Without it or the table, a launch waits.
-    check: Callable[[list[Any]], tuple[Any, str] | None] | None = None  # Gives one that cannot be passed, and why.
+    check: Callable[[list[Any], bool], tuple[Any, str] | None] | None = (
+        None  # Gives one that cannot be passed, and why.
+    )
     note_writes: Callable[[list[Any]], None] | None = None
 
 
@@ -46,16 +48,16 @@ def _cupy_stream(ordinal: int) -> int:
 
 def _torch_library(torch: Any, exchange: object) -> Library:
     forward_ad, is_recording = torch.autograd.forward_ad, torch.is_grad_enabled
-    is_neg, is_conj = torch.Tensor.is_neg, torch.Tensor.is_conj
 
     def has_tangent(tensor: Any) -> bool:
         return forward_ad.unpack_dual(tensor).tangent is not None
 
-    def check(tensors: list[Any]) -> tuple[Any, str] | None:
+    def check(tensors: list[Any], has_complex: bool) -> tuple[Any, str] | None:
+        may_be_dual = forward_ad._current_level >= 0
         for it in tensors:
-            if is_neg(it) or is_conj(it):
+            if it.is_neg() or (has_complex and it.is_conj()):
                 return it, "is a lazy conjugate or negation; call resolve_conj() and resolve_neg()"
-            if (it.requires_grad and is_recording()) or (forward_ad._current_level >= 0 and has_tangent(it)):
+            if (it.requires_grad and is_recording()) or (may_be_dual and has_tangent(it)):
                 return it, NO_GRADIENT
         return None
 

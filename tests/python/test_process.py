@@ -101,7 +101,7 @@ def test_fork_and_exit_beside_a_running_launch(python):
     program = """
 import sys, warnings
 warnings.simplefilter("ignore", DeprecationWarning)
-other, address = kjit.load(code="__global__ void k() {}", device=device).k, device.address(x.copy())
+other, address = kjit.load(code="__global__ void k() {}", device=device), device.address(x.copy())
 def in_child():
     if os.fork() == 0:
         try:
@@ -119,7 +119,7 @@ while not x[0]:
 in_child()
 threading.Timer(0.1, os.kill, (os.getpid(), signal.SIGINT)).start()
 try:
-    other[1, 1]()
+    other.k[1, 1]()
 except KeyboardInterrupt:
     print("stopped")
 """
