@@ -137,6 +137,8 @@ TEST(bad_input_is_named_and_nothing_is_lost) {
     test_write("k.h", "mine");
     expect_refused("kjit header k.cu -o k.h", 1, "k.h was not written by kjit");
     expect_refused("kjit header k.cu -o out.h --depfile k.cu", 1, "k.cu was not written by kjit");
+    test_write("other.cu", "// No input of this command's.\n");
+    expect_refused("kjit header k.cu -o out.h --depfile other.cu", 1, "other.cu was not written by kjit");
     ck_assert_str_eq(test_read("k.h"), "mine");
     const char *good = SUCCEEDS("kjit header k.cu -o good.h && cat good.h");
     test_write("k.cu", "__global__ void k(int *x) {\n  oops; }");

@@ -177,8 +177,9 @@ static kjit_status check_replaceable(const struct generator *work, const char *p
     struct bytes old;
     TRY(kjit_file_read(work->arena, AT_FDCWD, path, SIZE_MAX / 2, &old, NULL));
     bool ours = strncmp(old.data, GENERATED_MARK, strlen(GENERATED_MARK)) == 0;
-    for (size_t i = 0; path == work->generation->depfile && i < work->inputs.count; i++)
-        if (!(ours = !kjit_same_file(path, work->inputs.items[i]))) break;
+    // A depfile has no mark, but starts as write_rules does.
+    const char *rule = path == work->generation->depfile ? strstr(old.data, ": \\\n  ") : NULL;
+    ours |= rule && rule < strchr(old.data, '\n');
     if (ours || !old.size) return KJIT_OK;
     return FAIL(KJIT_ERROR_FILE, "%s was not written by kjit, so it stays; remove it, or choose another name",
                 path);
