@@ -4,11 +4,11 @@
 
 #include "emulator/check/race.h"
 
-enum { KEPT_GROUPS = 16, THREAD_BITS = 10 };
+enum { THREAD_BITS = 10 };
 
-// When a thread committed its latest groups.
+// When a thread committed each group that it has not waited for.
 struct groups {
-    uint32_t count[UNITS], times[UNITS][KEPT_GROUPS];
+    VECTOR(uint32_t) times[UNITS];
 };
 
 static uint64_t key_of(uint32_t block, enum unit unit, uint32_t agent) {
@@ -44,7 +44,7 @@ static void forget(struct clocks *clocks, struct thread_order *thread) {
         kjit_clock_drop(clocks, &thread->pending[scope]);
         kjit_clock_drop(clocks, &thread->fenced[scope].known);
     }
-    if (thread->groups) memset(thread->groups->count, 0, sizeof thread->groups->count);
+    for (int unit = 0; thread->groups && unit < UNITS; unit++) thread->groups->times[unit].count = 0;
     *thread = (struct thread_order){.groups = thread->groups};
 }
 
@@ -416,7 +416,7 @@ void kjit_emu_commit(struct warp *warp, uint32_t lanes, enum unit unit) {
     EACH_LANE(i, lanes) {
         struct groups **groups = &threads_of(warp)[i].groups;
         if (!*groups) *groups = kjit_emu_take(warp->run, 1, sizeof **groups);
-        (*groups)->times[unit][(*groups)->count[unit]++ % KEPT_GROUPS] = time;
+        kjit_emu_need(warp->run, PUSH(&warp->run->arena, &(*groups)->times[unit], time));
     }
 }
 
@@ -428,18 +428,28 @@ static void drain_warpgroup(struct warp *warp, struct clock **knows, uint32_t co
                          FOR_WARP, committed_at);
 }
 
+// Forgets all but the last `left` groups. Gives the time of the latest of those, or 0 if there is none.
+static uint32_t retire_groups(struct groups *groups, enum unit unit, uint32_t left) {
+    if (!groups || groups->times[unit].count <= left) return 0;
+    uint32_t *times = groups->times[unit].items;
+    const size_t retired = groups->times[unit].count - left;
+    const uint32_t time = times[retired - 1];
+    memmove(times, times + retired, left * sizeof *times);
+    groups->times[unit].count = left;
+    return time;
+}
+
 void kjit_emu_await(struct warp *warp, uint32_t lanes, enum unit unit, uint32_t left) {
     if (!warp->block->order) return;
-    if (left >= KEPT_GROUPS) left = KEPT_GROUPS - 1;
     // A warp's lanes commit their products together, and so can go on sharing a clock.
     for (uint32_t alike; lanes; lanes &= ~alike) {
         const uint32_t lane = first_lane(lanes);
         alike = unit == UNIT_WGMMA ? knowing_alike(warp, lanes) : 1U << lane;
         struct thread_order *thread = &threads_of(warp)[lane];
-        if (!thread->groups || thread->groups->count[unit] <= left) continue;
+        const uint32_t time = retire_groups(thread->groups, unit, left);
+        if (!time) continue;
+        EACH_LANE(i, alike & (alike - 1)) retire_groups(threads_of(warp)[i].groups, unit, left);
         const uint32_t agent = unit == UNIT_WGMMA ? warp->index / GROUP_WARPS : thread_of(warp, lane);
-        const uint32_t time =
-            thread->groups->times[unit][(thread->groups->count[unit] - 1 - left) % KEPT_GROUPS];
         kjit_clock_raise(&warp->run->clocks, &thread->knows, key_of(warp->block->number, unit, agent),
                          FOR_THREAD, time);
         if (unit == UNIT_WGMMA) drain_warpgroup(warp, &thread->knows, time);
