@@ -113,6 +113,10 @@ static const struct verdict rules[] = {
      .result = 5},
     {"START FIRST { EXPECT LOAD(S(s), S(&bar)) WAIT(\".relaxed.cta\") *p = s[0]; }", .message = TOO_WEAK},
 
+    // A cluster's barrier waits for the thread's own arrival too.
+    {"PTX(\"barrier.cluster.wait;\")", .message = "with no arrival before it"},
+    {"MEET(\"\") PTX(\"barrier.cluster.wait;\")", .message = "with no arrival before it"},
+
     // What an mbarrier cannot do.
     {"START FIRST PTX(\"{ .reg .pred z; .reg .b64 a; mapa.u64 a, %0, 1; mbarrier.test_wait.parity.b64 z, "
      "[a], 0; }\", "

@@ -68,7 +68,8 @@ static void start_block(struct run *run, struct block *block, uint64_t number) {
         struct warp *warp = &block->warps[i];
         uint32_t threads = run->threads - i * LANES;
         warp->live = threads < LANES ? (1U << threads) - 1 : ALL_LANES;
-        warp->steps = warp->cluster_arrived = warp->open_locks = warp->fenced = warp->together = 0;
+        warp->cluster_arrived = warp->cluster_may_wait = 0;
+        warp->steps = warp->open_locks = warp->fenced = warp->together = 0;
     }
 }
 

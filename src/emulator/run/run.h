@@ -66,10 +66,11 @@ struct warp {
     uint32_t together;   // The lanes that were last set aside, all at one place.
     uint32_t converging; // They wait for the rest, at an instruction that takes the whole warp.
     uint32_t cluster_arrived, cluster_waiting;
-    uint32_t synced_at;   // The time up to which its lanes' accesses are in order.
-    uint32_t shuffled_at; // The time of its last shuffle, vote or the like.
-    uint32_t fenced;      // Lanes that have made a fence since they all last met.
-    uint32_t open_locks;  // Lanes that have taken a lock, and have written nothing since.
+    uint32_t cluster_may_wait; // The lanes that have arrived at the cluster's barrier since they last waited.
+    uint32_t synced_at;        // The time up to which its lanes' accesses are in order.
+    uint32_t shuffled_at;      // The time of its last shuffle, vote or the like.
+    uint32_t fenced;           // Lanes that have made a fence since they all last met.
+    uint32_t open_locks;       // Lanes that have taken a lock, and have written nothing since.
     const struct instruction *next;
     struct frame *frame;
     uint64_t other_work; // No lane that is ready but not active has a lower turn than this.

@@ -34,12 +34,16 @@ static void arrive(struct rows *rows, const struct instruction *in, uint32_t lan
     }
     cluster->barrier.is_begun = true;
     warp->cluster_arrived |= lanes;
+    warp->cluster_may_wait |= lanes;
     kjit_emu_settle_cluster(cluster, warp->run);
 }
 
 static void wait_for_all(struct rows *rows, const struct instruction *in, uint32_t lanes) {
     struct warp *warp = warp_of(rows);
-    (void)in;
+    if (lanes & ~warp->cluster_may_wait)
+        kjit_emu_fault(warp, first_lane(lanes & ~warp->cluster_may_wait), in,
+                       "a wait at the cluster's barrier, with no arrival before it");
+    warp->cluster_may_wait &= ~lanes;
     kjit_emu_depart(warp, lanes & ~warp->cluster_arrived, &warp->block->cluster->barrier);
     if (!(lanes &= warp->cluster_arrived)) return;
     warp->cluster_waiting |= lanes;
