@@ -12,6 +12,7 @@ static const char HELPERS[] =
     "#define MEET(order) PTX(\"barrier.cluster.arrive\" order \"; barrier.cluster.wait;\")\n"
     "#define START __shared__ __align__(16) int s[64]; __shared__ long long bar; "
     "if (!t) PTX(\"mbarrier.init.shared.b64 [%0], 1;\", S(&bar)) MEET(\"\")\n"
+    "#define INIT __shared__ long long bar; if (!t) PTX(\"mbarrier.init.shared.b64 [%0], 1;\", S(&bar))\n"
     "#define ARRIVE(how) PTX(\"mbarrier.arrive\" how \".shared::cluster.b64 _, [%0];\", OTHER(&bar))\n"
     "#define WAIT(how) PTX(\"{ .reg .pred z; again: mbarrier.try_wait.parity\" how \".shared.b64 z, [%0], 0; "
     "@!z bra again; }\", S(&bar))\n"
@@ -116,6 +117,16 @@ static const struct verdict rules[] = {
     // A cluster's barrier waits for the thread's own arrival too.
     {"PTX(\"barrier.cluster.wait;\")", .message = "with no arrival before it"},
     {"MEET(\"\") PTX(\"barrier.cluster.wait;\")", .message = "with no arrival before it"},
+
+    // An mbarrier's users must come after its initialization, and not by chance.
+    {"INIT if (!t) PTX(\"mbarrier.arrive.shared.b64 _, [%0];\", S(&bar)) __syncwarp(); WAIT(\"\")",
+     .message =
+         "thread (32, 0, 0): shared-memory race: it uses an mbarrier that thread (0, 0, 0) initialized"},
+    {"MEET(\"\") INIT __syncthreads(); SECOND ARRIVE(\".release.cluster\") MEET(\"\")",
+     .message = "of block 0 of the cluster initialized"},
+    {"INIT PTX(\"fence.mbarrier_init.release.cluster;\") MEET(\".relaxed\") if (!t) "
+     "ARRIVE(\".release.cluster\") WAIT(\"\") FIRST *p = 2;",
+     .result = 2},
 
     // What an mbarrier cannot do.
     {"START FIRST PTX(\"{ .reg .pred z; .reg .b64 a; mapa.u64 a, %0, 1; mbarrier.test_wait.parity.b64 z, "

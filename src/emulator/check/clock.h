@@ -51,6 +51,9 @@ void kjit_clock_drop(struct clocks *clocks, struct clock **clock);
 struct phases {
     struct clock *gathering, *completed;
     bool is_begun;
+    struct {
+        uint32_t thread, time, place;
+    } initialized; // For an mbarrier.
 };
 
 void kjit_emu_phases_turn(struct clocks *clocks, struct phases *phases);

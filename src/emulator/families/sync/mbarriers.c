@@ -2,6 +2,7 @@
 // come.
 //
 // What other blocks release at one is kept apart, since only a wait of the cluster's scope acquires it.
+#include "emulator/check/findings.h"
 #include "emulator/check/order.h"
 #include "emulator/check/visits.h"
 #include "emulator/families/families.h"
@@ -76,11 +77,34 @@ static uint32_t checked_count(struct warp *warp, const struct access *barrier, u
     return (uint32_t)count;
 }
 
+// It is enough to have heard of it, since a relaxed cluster barrier is the usual way to tell other blocks.
+static void check_initialized_before(struct warp *warp, const struct access *barrier) {
+    const struct phases *phases = phases_of(warp, barrier);
+    if (!phases) return;
+    const uint32_t lane = first_lane(barrier->lanes);
+    const struct deed deed = {barrier->owner->number, UNIT_THREAD, phases->initialized.thread,
+                              phases->initialized.time};
+    if (kjit_emu_has_heard(warp, lane, deed)) return;
+    const bool is_remote = barrier->owner != warp->block;
+    struct buffer *text = kjit_emu_text(warp->run);
+    kjit_emu_describe_thread(text, warp->run, deed.agent);
+    if (is_remote) kjit_buffer_format(text, " of block %u of the cluster", barrier->owner->rank);
+    kjit_buffer_text(text, " initialized at ");
+    kjit_emu_describe_place(text, warp->run->program, phases->initialized.place);
+    kjit_emu_report(warp, lane, barrier->in,
+                    (struct finding){RULE_SHARED_RACE, .other_place = phases->initialized.place,
+                                     .other_writes = true, .distance = is_remote},
+                    "shared-memory race: it uses an mbarrier that %s with no barrier in between; %s between "
+                    "them would order them",
+                    kjit_buffer_string(text), is_remote ? "a cluster barrier" : "__syncthreads()");
+}
+
 static struct mbarrier read_state(struct warp *warp, const struct access *barrier) {
     uint64_t bits = load_bytes(barrier->bytes + barrier->low, 8);
     if (bits == POISON)
         kjit_emu_fault(warp, first_lane(barrier->lanes), barrier->in,
                        "use of an mbarrier that is not initialized");
+    check_initialized_before(warp, barrier);
     return unpacked(bits);
 }
 
@@ -109,12 +133,21 @@ void kjit_emu_mbarrier_complete(struct warp *warp, const struct access *barrier,
              (find(warp_of(rows), in, space_of(in), i, ROW(in->written)[i] + in->offset, &(barrier)), true); \
          once; once = false)
 
+static void note_initialized(struct warp *warp, const struct access *barrier) {
+    struct phases *phases = phases_of(warp, barrier);
+    if (!phases) return;
+    phases->initialized.thread = thread_of(warp, first_lane(barrier->lanes));
+    phases->initialized.time = warp->run->now;
+    phases->initialized.place = kjit_emu_place(warp->run->program, warp->frame, barrier->in);
+}
+
 static void initialize(struct rows *rows, const struct instruction *in, uint32_t lanes) {
     EACH_BARRIER(barrier, i) {
         check_own(warp_of(rows), &barrier);
         uint32_t count = in->operand_count > 1 ? checked_count(warp_of(rows), &barrier, ROW(1)[i], 1) : 0;
         store_bytes(bytes_of(&barrier, i), 8, count ? packed((struct mbarrier){count, count, 0, 0}) : POISON);
         store_bytes(marks_of(&barrier, i), 8, 0);
+        note_initialized(warp_of(rows), &barrier);
     }
 }
 
