@@ -283,15 +283,16 @@ static bool is_awaited(const struct warp *warp, struct conflict it) {
     return kjit_emu_knows(warp, first, old_deed(it, (struct pair){0}));
 }
 
-bool kjit_emu_check_conflict(struct warp *warp, const struct access *access, uint32_t unchanged,
-                             struct conflict it) {
+enum outcome kjit_emu_check_conflict(struct warp *warp, const struct access *access, uint32_t unchanged,
+                                     struct conflict it) {
     const struct access_record *old = it.old, *new = it.new;
     struct suspicion suspicion = {may_race(warp, access, it), (old->site | new->site) & MODE_READ_ONLY,
                                   needs_proxy_fence(warp, access, it), false};
     if (!is_open(suspicion) || (!suspicion.is_stale && !suspicion.lacks_fence && is_awaited(warp, it)))
-        return false;
+        return OUTCOME_FINE;
     // Threads that all store one value, such as a flag, get the same result in any order.
     if ((old->site & (MODE_WRITES | MODE_UPDATES)) != MODE_WRITES) unchanged = 0;
+    bool has_same_value = false;
     const uint32_t step =
         1U << (record_shift(old) < record_shift(new) ? record_shift(old) : record_shift(new));
     for (uint32_t left = old->bytes & new->bytes, byte; left && is_open(suspicion);
@@ -299,13 +300,14 @@ bool kjit_emu_check_conflict(struct warp *warp, const struct access *access, uin
         byte = first_lane(left);
         const uint32_t first = thread_at(old, byte), first_new = thread_at(new, byte) % LANES;
         for (uint32_t lane = first_new; lane <= first_new + others_of(new); lane++)
-            for (uint32_t thread = first; thread <= first + others_of(old) && !(unchanged >> lane & 1);
-                 thread++) {
+            for (uint32_t thread = first; thread <= first + others_of(old); thread++) {
                 const struct pair pair = {byte, thread, lane};
-                if (suspicion.is_stale || suspicion.lacks_fence ||
-                    !kjit_emu_knows(warp, lane, old_deed(it, pair)))
+                if (unchanged >> lane & 1)
+                    has_same_value = has_same_value || !kjit_emu_knows(warp, lane, old_deed(it, pair));
+                else if (suspicion.is_stale || suspicion.lacks_fence ||
+                         !kjit_emu_knows(warp, lane, old_deed(it, pair)))
                     check_pair(warp, access, it, pair, &suspicion);
             }
     }
-    return suspicion.is_found;
+    return suspicion.is_found ? OUTCOME_FOUND : has_same_value ? OUTCOME_SAME_VALUE : OUTCOME_FINE;
 }

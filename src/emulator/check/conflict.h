@@ -17,8 +17,13 @@ struct conflict {
     uint32_t offset; // The sector's, in the piece.
 };
 
-// True where they break a rule, or may yet turn out to.
-bool kjit_emu_check_conflict(struct warp *warp, const struct access *access, uint32_t unchanged,
-                             struct conflict it);
+enum outcome {
+    OUTCOME_FINE,
+    OUTCOME_SAME_VALUE, // Nothing orders two writes, but they store the same.
+    OUTCOME_FOUND       // They break a rule, or may yet turn out to.
+};
+
+enum outcome kjit_emu_check_conflict(struct warp *warp, const struct access *access, uint32_t unchanged,
+                                     struct conflict it);
 
 #endif

@@ -125,7 +125,8 @@ __attribute__((noinline)) static void settle_loads(const struct watch *watch, st
 }
 
 // A plain write stands for all before it, which have been checked against it. Of accesses in any other mode,
-// two are kept for each byte: the first and the latest. One at least is not by the thread that comes next.
+// and of unordered writes of one value, two are kept for each byte: the first and the latest. One at least is
+// not by the thread that comes next.
 // So that no finding hides another, a write does not stand for what it races with, nor a line with a waiver
 // for any other line. After a finding, each line keeps its own two.
 INLINED void add_record(struct watch *watch, struct sector *sector, struct access_record new,
@@ -147,18 +148,21 @@ INLINED void add_record(struct watch *watch, struct sector *sector, struct acces
             const bool by_unit = unit_of(old) != UNIT_THREAD;
             bool is_ordered =
                 old->block == new.block && !by_unit && (old->time <= synced_at || is_same_thread(old, &new));
-            bool is_apart = false;
+            enum outcome outcome = OUTCOME_FINE;
             if ((old->site | mode) & MODE_WRITES && watch->access &&
                 (!is_ordered || watch->checks_ordered || old->site & MODE_READ_ONLY)) {
                 struct access_record copy; // So that `new` can stay in registers.
                 put_record(&copy, &new);
-                is_apart =
+                outcome =
                     kjit_emu_check_conflict(watch->warp, watch->access, watch->unchanged,
                                             (struct conflict){old, &copy, records, sector->count, offset});
             }
             if ((mode & (MODE_WRITES | MODE_STRONG)) == MODE_WRITES) {
-                is_apart = (is_apart || watch->has_waiver) && sector->count < CROWDED_WITH_WAIVERS;
-                if (!is_apart || old->site == new.site) old->bytes &= ~new.bytes;
+                const bool is_apart =
+                    (outcome == OUTCOME_FOUND || watch->has_waiver) && sector->count < CROWDED_WITH_WAIVERS;
+                if (!is_apart || old->site == new.site)
+                    covered |= old->bytes &=
+                        ~(new.bytes &(outcome == OUTCOME_SAME_VALUE ? covered : UINT32_MAX));
             } else if (!(mode & MODE_MAY_BE_DEAD) && is_alike(watch, sector, old->site, new.site)) {
                 covered |= old->bytes &= ~(new.bytes &(is_ordered || by_unit ? UINT32_MAX : covered));
             }
