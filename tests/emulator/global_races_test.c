@@ -39,6 +39,10 @@ static const struct verdict cases[] = {
     {PASS("__threadfence_block()", "atomicExch(p + 2, 1)", SPIN), .message = "it reads byte 4"},
     {PASS("", PTX("st.release.gpu.b32 [%0], 1;"), POLL("relaxed.gpu")), .message = "it reads byte 4"},
     {PASS("__threadfence()", "atomicExch(p + 2, 1); p[1] = 6", SPIN), .message = "it reads byte 4"},
+    // The reader counts itself in, and does not wait for the others.
+    {PASS("__threadfence()", "atomicAdd(p + 2, 1)", "atomicAdd(p + 2, 1)"), .message = "it reads byte 4"},
+    {PASS("__threadfence()", "atomicAdd(p + 2, 1)", "atomicAdd(p + 2, 1); __threadfence()"),
+     .message = "it reads byte 4"},
     {LOCK("", "__threadfence()"), .message = "race"},
     {LOCK("__threadfence()", ""), .message = "race"},
     {LOCK("__threadfence_block()", "__threadfence()"), .message = "of block (0, 0, 0)"},

@@ -295,8 +295,11 @@ static struct channels *channels_for(struct warp *warp, const struct access *acc
 void kjit_emu_acquire(struct warp *warp, const struct access *access, uint32_t lane) {
     const struct instruction *in = access->in;
     if (!warp->block->order || !in->written || access->found == SPACE_LOCAL) return;
+    const bool says_so = HAS(in, acquire) || HAS(in, acq_rel);
+    // An update whose result goes nowhere is a reduction. It comes after other threads' only by chance.
+    if (access->kind == ACCESS_ATOMIC && in->is_ignored && !says_so) return;
     const bool is_unordered = HAS(in, relaxed) || HAS(in, release) || HAS(in, cas) || warp->run->is_strict;
-    const bool at_once = HAS(in, acquire) || HAS(in, acq_rel) || !is_unordered;
+    const bool at_once = says_so || !is_unordered;
     for (int scope = 0; scope < SCOPES; scope++) {
         struct channels *channels = channels_for(warp, access, scope);
         const struct phases *channel =

@@ -156,14 +156,26 @@ static void divide_depot(struct decoder *decoder) {
     }
 }
 
-// The compiler reads three neighbours as a vector of four. The element that the source never asked for may
-// be out of bounds, or another thread's to write, so a load leaves out those that nothing else names.
-static void narrow_loads(struct decoder *decoder) {
-    struct body *body = &decoder->body;
+// How often each register is named. A function's result counts once more.
+static size_t *count_mentions(struct decoder *decoder) {
+    const struct body *body = &decoder->body;
     size_t *counts = make(decoder, &decoder->scratch, body->code->register_count + 1, sizeof *counts);
     for (size_t i = 0; i < body->mentions.count; i++) counts[body->mentions.items[i] / LANES]++;
     for (size_t i = 0; i < body->code->results.count; i++)
         if (body->code->results.items[i].in_row) counts[body->code->results.items[i].at / LANES]++;
+    return counts;
+}
+
+static void find_ignored(struct body *body, const size_t *counts) {
+    for (size_t i = 0; i < body->instructions.count; i++) {
+        struct instruction *in = &body->instructions.items[i];
+        in->is_ignored = in->written == 1 && counts[in->operands[0] / LANES] <= 1;
+    }
+}
+
+// The compiler reads three neighbours as a vector of four. The element that the source never asked for may
+// be out of bounds, or another thread's to write, so a load leaves out those that nothing else names.
+static void narrow_loads(struct body *body, const size_t *counts) {
     for (size_t i = 0; i < body->instructions.count; i++) {
         struct instruction *in = &body->instructions.items[i];
         if (!kjit_emu_loads_vector(in)) continue;
@@ -211,7 +223,9 @@ static kjit_status decode_code(struct decoder *decoder, struct code *code) {
     TRY(read_statements(decoder));
     resolve_jumps(decoder);
     divide_depot(decoder);
-    narrow_loads(decoder);
+    const size_t *mentions = count_mentions(decoder);
+    find_ignored(body, mentions);
+    narrow_loads(body, mentions);
     kjit_emu_rank(decoder);
     kjit_emu_find_decisions(decoder);
     kjit_emu_find_steering(decoder);
