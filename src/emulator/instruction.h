@@ -68,6 +68,7 @@ struct instruction {
     bool is_in_memcpy_async; // Or in what was inlined there.
     bool is_steered;         // What an atomic or a flag gave may decide whether a thread gets here.
     bool decides;            // What it reads from memory may decide a branch.
+    bool orders_some;        // It can put some of a block's warps in order, and leave out others.
     bool is_ignored;         // No instruction names its one result.
     bool guarded, guard_negated;
     bool ends_run;        // Lanes may part or meet after it.

@@ -225,6 +225,22 @@ EMULATOR_TEST_EACH(strict_turns_off_each_allowance, allowances) {
     expect_both_ways((struct verdict){it.body, .result = it.result}, it);
 }
 
+// Three warps read, and all but one tell the fourth, which then writes.
+EMULATOR_TEST(a_barrier_that_leaves_out_one_reader_does_not_cover_it) {
+    static const char form[] = "__shared__ int s; __shared__ long long bar; if (!t) { s = 1; "
+                               "PTX(\"mbarrier.init.shared.b64 [%%0], 64;\", S(&bar)) } __syncthreads(); "
+                               "if (t < 96) { p[t] = s; if (t / 32 != %d) PTX(\"mbarrier.arrive.shared.b64 "
+                               "_, [%%0];\", S(&bar)) } else if (t == 96) { WAIT(\"\") s = 2; }";
+    static const char numbered[] = "__shared__ int s; if (!t) s = 1; __syncthreads(); if (t < 96) p[t] = s; "
+                                   "if (t / 32 != %d) PTX(\"bar.sync 1, 96;\") if (t == 96) s = 2;";
+    for (int i = 0; i < 6; i++) {
+        const struct verdict it = {test_format(i < 3 ? form : numbered, i % 3),
+                                   .message = test_format("which thread (%d, 0, 0) read", i % 3 * 32)};
+        expect_verdict(HELPERS, it, NULL, (kjit_config){.grid = {1}, .block = {128}});
+        test_close_device();
+    }
+}
+
 // Each turn of the loop moves the ticket on by one register.
 EMULATOR_TEST(a_ticket_that_is_too_hard_to_follow_excuses_nothing) {
     const char *moves = "";

@@ -18,6 +18,9 @@ enum { LOG_SIZE = 512, ZONES = 64, WHOLE = SECTOR_SHIFT };
 // only some of a record's lanes have used counts as used by all.
 enum { CROWDED = 16, CROWDED_WITH_WAIVERS = 1024 };
 
+// Up to so many records, a sector of shared memory keeps each warp's, if a barrier may leave some warps out.
+enum { ROOM_FOR_WARPS = 12 };
+
 // Past so many loads of the same bytes that may yet go unused, the next counts as used.
 enum { MOST_UNSETTLED = 64 };
 
@@ -53,6 +56,7 @@ struct watch {
     bool checks_ordered;        // A rule is at stake that no barrier satisfies.
     bool has_waiver;            // Of the piece whose records are being added.
     uint32_t room_for_lines;    // While a sector has fewer records, each line keeps its own.
+    uint32_t room_for_warps;    // The same for each warp.
     struct page *page;          // The last that was used.
 };
 
@@ -98,6 +102,13 @@ static inline bool is_alike(const struct watch *watch, const struct sector *sect
            (!((site ^ other_site) & MODE_MASK) && sector->count >= watch->room_for_lines);
 }
 
+static inline bool is_kept_for_its_warp(const struct watch *watch, const struct sector *sector,
+                                        const struct access_record *old, const struct access_record *new) {
+    return sector->count < watch->room_for_warps &&
+           (old->block != new->block ||
+            thread_at(old, first_lane(old->bytes)) / LANES != thread_at(new, first_lane(new->bytes)) / LANES);
+}
+
 // A load that may go unused stands for no earlier one until it is known to be used. In a crowded sector, only
 // the loads of `bytes` are looked at.
 __attribute__((noinline)) static void settle_loads(const struct watch *watch, struct sector *sector,
@@ -119,6 +130,7 @@ __attribute__((noinline)) static void settle_loads(const struct watch *watch, st
             if (old->time <= watch->floor || !is_alike(watch, sector, old->site, load->site)) continue;
             bool replaces =
                 old->block == load->block && (old->time <= ordered_up_to || is_same_thread(old, load));
+            if (!replaces && old->bytes && is_kept_for_its_warp(watch, sector, old, load)) continue;
             covered |= old->bytes &= ~(load->bytes & (replaces ? UINT32_MAX : covered));
         }
     }
@@ -164,7 +176,10 @@ INLINED void add_record(struct watch *watch, struct sector *sector, struct acces
                     covered |= old->bytes &=
                         ~(new.bytes &(outcome == OUTCOME_SAME_VALUE ? covered : UINT32_MAX));
             } else if (!(mode & MODE_MAY_BE_DEAD) && is_alike(watch, sector, old->site, new.site)) {
-                covered |= old->bytes &= ~(new.bytes &(is_ordered || by_unit ? UINT32_MAX : covered));
+                if (is_ordered || by_unit)
+                    covered |= old->bytes &= ~new.bytes;
+                else if (!is_kept_for_its_warp(watch, sector, old, &new))
+                    covered |= old->bytes &= ~(new.bytes &covered);
             }
         }
         if (old->bytes && kept++ != i) records[kept - 1] = *old;
@@ -270,6 +285,7 @@ static inline struct watch begin_watch(struct warp *warp, const struct access *a
     if (access->found == SPACE_GLOBAL) return watch;
     const struct block *owner = access->owner;
     watch.sectors = owner->shadow->sectors;
+    if (run->program->orders_some) watch.room_for_warps = ROOM_FOR_WARPS;
     watch.floor = watch.unit_floor = owner->order->started_at;
     if (!barriers_end_records(run)) return watch;
     watch.floor = owner->order->synced_at;

@@ -345,6 +345,7 @@ void kjit_emu_read_instruction(struct decoder *decoder, struct instruction guard
         if (!body->reader.failed && (!form->prepare || form->prepare(&in))) {
             in.propagation = kjit_emu_propagation(form, &in);
             decoder->program->has_async_proxy |= in.is_async_proxy;
+            decoder->program->orders_some |= in.orders_some;
             // A special register can be read straight into its destination.
             if (bytes_are(opcode, "mov.u32") && !in.guarded && body->instructions.count == instructions + 1) {
                 body->instructions.items[instructions].operands[0] = in.operands[0];

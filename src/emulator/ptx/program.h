@@ -61,7 +61,7 @@ struct program {
     VECTOR(struct shared_variable) shared; // By slot. The launch settles the dynamic one.
     uint32_t shared_bytes;                 // As a GPU counts them.
     uint32_t param_bytes;
-    bool has_async_proxy; // Some instruction is such.
+    bool has_async_proxy, orders_some; // Some instruction is such.
 };
 
 // An instruction that cannot be decoded becomes one that refuses to run, so this seldom fails.

@@ -125,11 +125,15 @@ void kjit_emu_meet_warpgroup(struct warp *warp, const struct instruction *in, ui
     join(warp, in, lanes, BARRIERS + warp->index / GROUP_WARPS, GROUP_WARPS * LANES);
 }
 
+static bool has_count(const struct instruction *in) {
+    return in->operand_count == (HAS(in, red) ? 4 : 2);
+}
+
 static void arrive(struct rows *rows, const struct instruction *in, uint32_t lanes) {
     struct warp *warp = warp_of(rows);
     bool reduces = HAS(in, red);
     uint32_t lane = first_lane(lanes), number = (uint32_t)ROW(reduces)[lane];
-    uint32_t expected = in->operand_count == (reduces ? 4 : 2) ? (uint32_t)ROW(reduces + 1)[lane] : 0;
+    uint32_t expected = has_count(in) ? (uint32_t)ROW(reduces + 1)[lane] : 0;
     if (number >= BARRIERS || expected % LANES)
         kjit_emu_fault(warp, lane, in, "there is no barrier number %u for %u threads", number, expected);
     struct barrier *barrier = &warp->block->barriers[number];
@@ -140,14 +144,16 @@ static void arrive(struct rows *rows, const struct instruction *in, uint32_t lan
     join(warp, in, lanes, number, expected);
 }
 
-static bool prepare_aligned(struct instruction *in) {
-    in->detail = true;
+static bool prepare_barrier(struct instruction *in) {
+    in->detail = HAS(in, aligned);
+    in->orders_some = has_count(in);
     return kjit_emu_ends_run(in);
 }
 
-static bool prepare_barrier(struct instruction *in) {
-    in->detail = HAS(in, aligned);
-    return kjit_emu_ends_run(in);
+static bool prepare_aligned(struct instruction *in) {
+    const bool is_fine = prepare_barrier(in);
+    in->detail = true;
+    return is_fine;
 }
 
 static const struct form forms[] = {

@@ -247,13 +247,18 @@ static void test_phase(struct rows *rows, const struct instruction *in, uint32_t
     acquire(warp, in, passage);
 }
 
+static bool prepare_init(struct instruction *in) {
+    in->orders_some = true;
+    return true;
+}
+
 LANEWISE(pending_count, uint64_t, unpacked(a).pending)
 
 #define OBJECT "shared|shared::cta? b64"
 #define ANY_OBJECT "cta|cluster? shared|shared::cta|shared::cluster? b64"
 
 static const struct form forms[] = {
-    {"mbarrier init " OBJECT, "au", initialize, NULL},
+    {"mbarrier init " OBJECT, "au", initialize, prepare_init},
     {"mbarrier inval " OBJECT, "a", initialize, NULL},
     {"mbarrier arrive|arrive_drop noComplete|expect_tx? release|relaxed? " ANY_OBJECT, "da?u", arrive, NULL},
     {"mbarrier expect_tx|complete_tx relaxed? " ANY_OBJECT, "au", count_bytes, NULL},
