@@ -40,7 +40,7 @@ typedef struct kjit_waiver {
 } kjit_waiver;
 
 /// The device's waivers in the file's order, or NULL past the last. The device owns them, and its next launch
-/// adds to them. Unless this has been called, closing the device logs their counts.
+/// adds to them. Unless this has been called, closing a device that has run a kernel logs their counts.
 KJIT_API const kjit_waiver *kjit_emulator_waiver(kjit_device *device, size_t index);
 
 #endif

@@ -16,7 +16,9 @@ enum { MULTIPROCESSORS = 16, DEFAULT_HEAP_BYTES = 8 << 20, DEFAULT_PRINTF_BYTES 
 static void close_emulator(void *self) {
     struct emulator *emulator = self;
     kjit_emu_wait_for_all(emulator);
-    if (!emulator->has_shown_waivers) kjit_emu_waivers_log(&emulator->machine.waivers, emulator->log);
+    // A device that was only opened and looked at says nothing about the waivers.
+    if (!emulator->has_shown_waivers && emulator->machine.launches)
+        kjit_emu_waivers_log(&emulator->machine.waivers, emulator->log);
     kjit_arena_free(&emulator->machine.waivers.arena);
     kjit_arena_free(&emulator->machine.findings.arena);
     kjit_emu_timeline_free(&emulator->timeline);

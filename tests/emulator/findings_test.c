@@ -140,6 +140,9 @@ EMULATOR_TEST(closing_the_device_says_what_was_waived) {
     test_write("waivers", "race k\nunwritten k\nbarrier k\n");
     setenv("KJIT_EMULATOR_WAIVERS", "waivers", 1);
     test_capture_log();
+    test_device();
+    test_close_device();
+    LACKS(test_log(), "waive");
     ck_assert_str_eq(run(test_device(), "k<1>", 1), "");
     test_close_device();
     CONTAINS(test_log(), "3 findings waived");
