@@ -25,12 +25,12 @@ static uint32_t branch_of(const struct clock *clock, uint64_t key) {
     return key >> BRANCH_BITS * clock->height & (LANES - 1);
 }
 
-uint32_t kjit_clock_time(const struct clock *clock, uint64_t key) {
+uint32_t kjit_clock_time(const struct clock *clock, uint64_t key, bool is_whole_warp) {
     uint32_t time = 0;
     for (; clock; clock = clock->children[branch_of(clock, key)]) {
         time = later(time, clock->floor);
         if (!(clock->present >> branch_of(clock, key) & 1)) break;
-        if (!clock->height) return later(time, clock->times[branch_of(clock, key)]);
+        if (!clock->height) return is_whole_warp ? time : later(time, clock->times[branch_of(clock, key)]);
     }
     return time;
 }

@@ -39,7 +39,8 @@ static inline uint64_t in_plane(const struct clocks *clocks, uint64_t key, enum 
 // How much of a key a time is for.
 enum reach { FOR_THREAD, FOR_WARP, FOR_BLOCK };
 
-uint32_t kjit_clock_time(const struct clock *clock, uint64_t key);
+// With `is_whole_warp`, a time that holds for all the key's warp, though each thread may have a later one.
+uint32_t kjit_clock_time(const struct clock *clock, uint64_t key, bool is_whole_warp);
 void kjit_clock_raise(struct clocks *clocks, struct clock **clock, uint64_t key, enum reach reach,
                       uint32_t time);
 void kjit_clock_join(struct clocks *clocks, struct clock **to, struct clock *from);

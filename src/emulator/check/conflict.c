@@ -77,12 +77,14 @@ static bool needs_proxy_fence(const struct warp *warp, const struct access *acce
 // One byte, a thread that made the old access to it, and a lane that makes the new one.
 struct pair {
     uint32_t byte, thread, lane;
+    bool is_whole_warp; // As in a deed.
 };
 
 static inline struct deed old_deed(struct conflict it, struct pair pair) {
     const enum unit unit = unit_of(it.old);
     const bool has_agent = unit == UNIT_MBARRIER || unit == UNIT_WGMMA;
-    return (struct deed){it.old->block, unit, has_agent ? record_others(it.old) : pair.thread, it.old->time};
+    return (struct deed){it.old->block, unit, has_agent ? record_others(it.old) : pair.thread, it.old->time,
+                         pair.is_whole_warp};
 }
 
 // PTX's observation order: a strong write comes before all that follows a strong read of it, or of atomic
@@ -97,7 +99,8 @@ static bool is_observed(const struct warp *warp, struct conflict it, struct pair
         const uint32_t first = thread_at(read, pair.byte);
         for (uint32_t thread = read == it.old ? pair.thread + 1 : first; thread <= first + others_of(read);
              thread++)
-            if (kjit_emu_knows(warp, pair.lane, (struct deed){read->block, UNIT_THREAD, thread, read->time}))
+            if (kjit_emu_knows(warp, pair.lane,
+                               (struct deed){read->block, UNIT_THREAD, thread, read->time, false}))
                 return true;
     }
     return false;
@@ -115,7 +118,7 @@ static bool is_ordered_by_shuffle(const struct warp *warp, struct conflict it, s
 
 // Whether the old access is a load that is known to have returned.
 static bool is_drained(const struct warp *warp, struct conflict it, struct pair pair) {
-    const struct deed drained = {it.old->block, UNIT_DRAIN, pair.thread, it.old->time};
+    const struct deed drained = {it.old->block, UNIT_DRAIN, pair.thread, it.old->time, pair.is_whole_warp};
     return !unit_of(it.old) && !(it.old->site & MODE_WRITES) && kjit_emu_has_heard(warp, pair.lane, drained);
 }
 
@@ -270,9 +273,13 @@ static bool is_open(struct suspicion it) {
     return it.races || it.is_stale || it.lacks_fence;
 }
 
-// The usual case in a pipeline: all the lanes have waited for the mbarrier or the warpgroup.
-static bool is_awaited(const struct warp *warp, struct conflict it) {
-    if (unit_of(it.old) != UNIT_MBARRIER && unit_of(it.old) != UNIT_WGMMA) return false;
+// The usual case in a pipeline: all the lanes have waited for the mbarrier, the warpgroup or the whole warp
+// that made the old access. Then no pair needs a look.
+static bool is_awaited(const struct warp *warp, const struct access *access, struct conflict it,
+                       struct suspicion suspicion) {
+    const enum unit unit = unit_of(it.old);
+    if (suspicion.is_stale || (unit != UNIT_THREAD && unit != UNIT_MBARRIER && unit != UNIT_WGMMA))
+        return false;
     const uint32_t first = thread_at(it.new, first_lane(it.new->bytes)) % LANES;
     const uint32_t last =
         thread_at(it.new, SECTOR_BYTES - 1 - (uint32_t)__builtin_clz(it.new->bytes)) % LANES +
@@ -280,7 +287,10 @@ static bool is_awaited(const struct warp *warp, struct conflict it) {
     const struct thread_order *threads = &warp->block->order->threads[thread_of(warp, 0)];
     for (uint32_t lane = first + 1; lane <= last; lane++)
         if (threads[lane].knows != threads[first].knows) return false;
-    return kjit_emu_knows(warp, first, old_deed(it, (struct pair){0}));
+    const uint32_t byte = first_lane(it.old->bytes);
+    const struct pair all = {byte, thread_at(it.old, byte), first, unit == UNIT_THREAD};
+    return kjit_emu_knows(warp, first, old_deed(it, all)) &&
+           (!suspicion.lacks_fence || is_fenced(warp, access, it, all));
 }
 
 enum outcome kjit_emu_check_conflict(struct warp *warp, const struct access *access, uint32_t unchanged,
@@ -288,8 +298,7 @@ enum outcome kjit_emu_check_conflict(struct warp *warp, const struct access *acc
     const struct access_record *old = it.old, *new = it.new;
     struct suspicion suspicion = {may_race(warp, access, it), (old->site | new->site) & MODE_READ_ONLY,
                                   needs_proxy_fence(warp, access, it), false};
-    if (!is_open(suspicion) || (!suspicion.is_stale && !suspicion.lacks_fence && is_awaited(warp, it)))
-        return OUTCOME_FINE;
+    if (!is_open(suspicion) || is_awaited(warp, access, it, suspicion)) return OUTCOME_FINE;
     // Threads that all store one value, such as a flag, get the same result in any order.
     if ((old->site & (MODE_WRITES | MODE_UPDATES)) != MODE_WRITES) unchanged = 0;
     bool has_same_value = false;
@@ -301,7 +310,7 @@ enum outcome kjit_emu_check_conflict(struct warp *warp, const struct access *acc
         const uint32_t first = thread_at(old, byte), first_new = thread_at(new, byte) % LANES;
         for (uint32_t lane = first_new; lane <= first_new + others_of(new); lane++)
             for (uint32_t thread = first; thread <= first + others_of(old); thread++) {
-                const struct pair pair = {byte, thread, lane};
+                const struct pair pair = {byte, thread, lane, false};
                 if (unchanged >> lane & 1)
                     has_same_value = has_same_value || !kjit_emu_knows(warp, lane, old_deed(it, pair));
                 else if (suspicion.is_stale || suspicion.lacks_fence ||

@@ -65,7 +65,8 @@ void kjit_emu_order_start(struct run *run, struct block *block) {
 bool kjit_emu_is_in_clock(const struct run *run, const struct clock *clock, enum plane plane,
                           struct deed deed) {
     return deed.time <=
-           kjit_clock_time(clock, in_plane(&run->clocks, key_of(deed.block, deed.unit, deed.agent), plane));
+           kjit_clock_time(clock, in_plane(&run->clocks, key_of(deed.block, deed.unit, deed.agent), plane),
+                           deed.is_whole_warp);
 }
 
 bool kjit_emu_knows_in(const struct warp *warp, uint32_t lane, enum plane plane, struct deed deed) {
@@ -76,7 +77,8 @@ bool kjit_emu_knows_in(const struct warp *warp, uint32_t lane, enum plane plane,
 
 bool kjit_emu_knows(const struct warp *warp, uint32_t lane, struct deed deed) {
     if (deed.unit == UNIT_THREAD && deed.block == warp->block->number &&
-        (deed.agent == thread_of(warp, lane) || deed.time <= warp->block->order->synced_at ||
+        ((deed.agent == thread_of(warp, lane) && !deed.is_whole_warp) ||
+         deed.time <= warp->block->order->synced_at ||
          (deed.agent / LANES == warp->index && deed.time <= warp->synced_at)))
         return true;
     return kjit_emu_knows_in(warp, lane, PLANE_ORDERED, deed);

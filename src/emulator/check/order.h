@@ -70,6 +70,7 @@ struct deed {
     uint32_t block;
     enum unit unit;
     uint32_t agent, time;
+    bool is_whole_warp; // It stands for every lane of the agent's warp. A no may then be a yes for each.
 };
 
 // Whether it is ordered before what the lane does now; or has at least been made; or is known in one plane.

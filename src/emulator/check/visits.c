@@ -42,7 +42,7 @@ static struct visit *visit_by(struct run *run, struct block *owner, struct visit
 
 static void check_started(struct warp *warp, const struct access *access) {
     const struct block *owner = access->owner;
-    const struct deed start = {owner->number, UNIT_THREAD, 0, owner->order->started_at};
+    const struct deed start = {owner->number, UNIT_THREAD, 0, owner->order->started_at, false};
     EACH_LANE(i, access->lanes) {
         if (kjit_emu_has_heard(warp, i, start)) continue;
         kjit_emu_report(
@@ -106,7 +106,7 @@ void kjit_emu_end_visits(struct run *run, struct block *block) {
         const uint32_t number = block->cluster->blocks[visit->by.rank]->number;
         EACH_LANE(i, visit->agents) {
             const struct deed deed = {number, visit->by.unit, visit->by.first_agent + i,
-                                      visit->latest[i].time};
+                                      visit->latest[i].time, false};
             if (!kjit_emu_is_in_clock(run, heard, PLANE_HEARD, deed)) report_end(run, block, visit, i);
         }
         visit->agents = 0;

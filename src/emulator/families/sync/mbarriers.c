@@ -83,7 +83,7 @@ static void check_initialized_before(struct warp *warp, const struct access *bar
     if (!phases) return;
     const uint32_t lane = first_lane(barrier->lanes);
     const struct deed deed = {barrier->owner->number, UNIT_THREAD, phases->initialized.thread,
-                              phases->initialized.time};
+                              phases->initialized.time, false};
     if (kjit_emu_has_heard(warp, lane, deed)) return;
     const bool is_remote = barrier->owner != warp->block;
     struct buffer *text = kjit_emu_text(warp->run);
