@@ -68,8 +68,7 @@ static kjit_status write_log(struct build *build, struct buffer *text) {
 static kjit_status assemble(struct build *build) {
     struct run_result result = {.ptx = build->request->recipe->source};
     TRY(kjit_assemble(&build->arena, build->request, &result));
-    if (result.shortcut_failed)
-        return FAIL(KJIT_ERROR_COMPILE, "the assembler has something to say about it");
+    if (result.shortcut_failed) return FAIL(KJIT_ERROR_COMPILE, "the assembler does not take it");
     return kjit_arena_keep(&build->image->arena, result.cubin, &build->image->cubin);
 }
 

@@ -36,7 +36,8 @@ kjit_status kjit_assemble(struct arena *arena, const struct compile_request *req
                           struct run_result *result) {
     struct bytes ptx = result->ptx;
     result->shortcut_failed = true;
-    if (!kjit_recipe_option(request->recipe, OPTION_ASSEMBLE)) TRY(kjit_prune(arena, result->ptx, &ptx));
+    bool has_source = !kjit_recipe_option(request->recipe, OPTION_ASSEMBLE);
+    if (has_source) TRY(kjit_prune(arena, result->ptx, &ptx));
     const char *body = strstr(ptx.data, HEADER_END);
     if (!body || strstr(body, QUOTE_END)) return KJIT_OK;
     // nvJitLink takes PTX, but assembles it as relocatable code, which is slower. NVRTC assembles a whole
@@ -52,7 +53,7 @@ kjit_status kjit_assemble(struct arena *arena, const struct compile_request *req
     TRY(make_options(arena, request, &job.options));
     struct run_result assembled;
     TRY(kjit_nvrtc_run(arena, request, &job, &assembled));
-    if (!assembled.compiled || *assembled.log) return KJIT_OK;
+    if (!assembled.compiled || (has_source && *assembled.log)) return KJIT_OK;
     result->shortcut_failed = false;
     result->ptx = ptx;
     result->cubin = assembled.cubin;

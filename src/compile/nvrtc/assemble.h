@@ -10,7 +10,8 @@
 bool kjit_assemble_pays(const struct includes *includes);
 
 // Replaces the PTX of `result` and gives it a cubin. Where the assembler has anything to say, it sets
-// `shortcut_failed`, so that an ordinary compile can say it in the user's terms.
+// `shortcut_failed`, so that an ordinary compile can say it in the user's terms. Where the request is itself
+// PTX there is no such compile, and a warning is dropped, as the driver would drop it.
 kjit_status kjit_assemble(struct arena *arena, const struct compile_request *request,
                           struct run_result *result);
 
