@@ -224,10 +224,10 @@ DEVICE_TEST(what_is_not_checked_is_named) {
     test_capture_log();
     test_module("__global__ void load(unsigned *x) {\n"
                 "  __shared__ __align__(16) unsigned tile[32];\n"
-                "  asm volatile(\"ldmatrix.sync.aligned.m8n8.x1.shared.b16 {%0}, [%1];\" : \"=r\"(*x)\n"
-                "               : \"r\"((unsigned)__cvta_generic_to_shared(tile)));\n"
+                "  asm volatile(\"ldmatrix.sync.aligned.m8n8.x1.shared.b16 {%0}, [%1];\" : \"=r\"(*x)"
+                " : \"r\"((unsigned)__cvta_generic_to_shared(tile)));\n"
                 "}");
-    CONTAINS(test_log(), "module test: bounds are not checked for ldmatrix at test.cu:4");
+    CONTAINS(test_log(), "module test: bounds are not checked for ldmatrix at test.cu:3");
 }
 
 DEVICE_TEST(memory_of_a_kernels_malloc_is_not_reported) {

@@ -82,7 +82,7 @@ static void write_condition(struct buffer *text, int depth) {
         return kjit_buffer_text(text, PICK("0", "1", "2", "-1", "7u", "3L", "0xffffffff", "0x7fffffff",
                                            "4294967295", "0xffffffffffffffff", "017", "0b11", "true", "x",
                                            "defined A", "defined(x)", "'a'", "u'a'", "INT_MAX", "UINT_MAX",
-                                           "LONG_MIN"));
+                                           "(LONG_MIN / 16)")); // No sum of these overflows.
     kjit_buffer_text(text, PICK("(", "(", "(", "!(", "~("));
     write_condition(text, depth + 1);
     kjit_buffer_text(text, PICK(" + ", " - ", " < ", " >= ", " == ", " & ", " ^ ", " && ", " or ", " / 3 + ",
