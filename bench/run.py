@@ -41,15 +41,20 @@ def kjit_info(build: Path) -> Any:
     return json.loads(output([build / "bin/kjit", "info", "--json"]))
 
 
-def peer_command(peer: str, source: Path) -> Command:
-    return [sys.executable, BENCH / "peers/peer.py", peer, source]
+def peer_command(*arguments: str | Path) -> Command:
+    return [sys.executable, BENCH / "peers/peer.py", *arguments]
+
+
+def with_caches(command: Command, cache: Path) -> Command:
+    """A contestant with its default settings, and all caches in one folder."""
+    names = ("CUDA_CACHE_PATH", "CUPY_CACHE_DIR", "KJIT_CACHE_DIR", "CUDA_CORE_CACHE", "TVM_FFI_CACHE_DIR")
+    return ["env", "-u", "CUDA_CACHE_DISABLE", *(f"{name}={cache / name}" for name in names), *command]
 
 
 def sample_load(command: Command, cache: Path) -> list[float]:
-    """Runs a contestant with its default settings, and all caches in one folder. The process's time comes last."""
-    names = ("CUDA_CACHE_PATH", "CUPY_CACHE_DIR", "KJIT_CACHE_DIR", "CUDA_CORE_CACHE")
+    """What the contestant printed, and then the process's time."""
     start = time.perf_counter()
-    fields = output(["env", "-u", "CUDA_CACHE_DISABLE", *(f"{name}={cache / name}" for name in names), *command])
+    fields = output(with_caches(command, cache))
     return [*map(float, fields.split()), time.perf_counter() - start]
 
 
@@ -71,7 +76,7 @@ def first_load(build: Path, scratch: Path, rounds: int) -> None:
             "nvrtc": [sampler, "nvrtc", source, toolkit["compiler"], headers[0], headers[-1]],
         }
         # cuda.core refuses to cache a compile that has an include path.
-        commands |= {peer: peer_command(peer, source) for peer in peers if (name, peer) != ("cub", "cuda.core")}
+        commands |= {it: peer_command(it, "--load", source) for it in peers if (name, it) != ("cub", "cuda.core")}
         cold: dict[str, list[list[float]]] = {who: [] for who in commands if who != "bare"}
         warm: dict[str, list[list[float]]] = {who: [] for who in commands}
         for turn in range(COLD_ROUNDS):
@@ -88,9 +93,29 @@ def first_load(build: Path, scratch: Path, rounds: int) -> None:
                 print(f"{name}, {what}, {who}: {spread(times, 1e3)} ms, {ratio:.2f} times kjit's")
         alone = {who: spread([sample[0] for sample in warm[who]], 1e3) for who in ("kjit", "bare")}
         print(f"{name}, warm load without finding the kernel: kjit {alone['kjit']} ms, bare {alone['bare']} ms")
-    for peer in peers:
-        seconds = sample_load([*peer_command(peer, BENCH / "peers/small.cu"), "--launch"], scratch / "launch")[0]
-        print(f"launch, {peer}: {seconds * 1e6:.2f} us")
+
+
+def from_python(build: Path, scratch: Path, rounds: int) -> None:
+    """Races the Python package's launches in one process, and its warm loads in a new process each."""
+    if len(kjit_info(build)["devices"]) < 2 or not installed("kjit") or not installed("torch"):
+        print("needs a GPU, the Python package and PyTorch")
+        return
+    tools = ["kjit", *filter(installed, ("tvm_ffi", "cuda.core", "cupy"))]
+    cache, source = scratch / "python", BENCH / "peers/small.cu"
+
+    def report(what: str, samples: dict[str, list[float]]) -> None:
+        for who, taken in samples.items():
+            ratios = [theirs / ours for theirs, ours in zip(taken, samples["kjit"], strict=True)]
+            print(f"{what}, {who}: {spread(taken, 1e6)} us, {spread(ratios)} times kjit's")
+
+    for count in ("3", "8"):
+        report(f"{count} tensors", json.loads(output(with_caches(peer_command(*tools, "--launch", count), cache))))
+    for what, flags in (("warm load", []), ("warm load after PyTorch", ["--torch"])):
+        turns = [
+            {who: sample_load(peer_command(who, "--load", source, *flags), cache)[0] for who in tools}
+            for _ in range(1 + rounds)  # The first fills the caches.
+        ]
+        report(what, {who: [turn[who] for turn in turns[1:]] for who in tools})
 
 
 def parallel_build(build: Path, scratch: Path) -> None:
@@ -229,6 +254,7 @@ def main() -> None:
         scratch = Path(folder)
         benchmarks: dict[str, Callable[[], None]] = {
             "first_load": partial(first_load, build, scratch, options.rounds),
+            "python": partial(from_python, build, scratch, options.rounds),
             "parallel_build": partial(parallel_build, build, scratch),
             "two_compilers": partial(two_compilers, build, scratch),
             "algorithms": partial(algorithms, build, scratch),
