@@ -173,10 +173,12 @@ static void make_odd_struct(struct maker *maker, const struct oddity *oddity, in
 
 EMULATOR_TEST_EACH(right_structs_are_taken_and_wrong_ones_refused, PROGRAMS) {
     const struct program *program = &PROGRAMS[_i];
+    SKIP_UNLESS(!program->is_cxx || test_has_nvcc(), "nvcc"); // The classes have host functions.
+    const char *classes = program->is_cxx ? CLASSES : "";
     struct maker maker = {.seed = {13, (unsigned short)_i}};
     struct buffer device = {0}, types = {0}, calls = {0};
-    kjit_buffer_format(&device, "#include <cuda_fp16.h>\nunion Either { int i; float f; };\n%s", CLASSES);
-    kjit_buffer_text(&types, program->is_cxx ? CLASSES : "");
+    kjit_buffer_format(&device, "#include <cuda_fp16.h>\nunion Either { int i; float f; };\n%s", classes);
+    kjit_buffer_text(&types, classes);
     for (int n = 0; n < (program->has_oddities ? 3 * (int)COUNT_OF(ODDITIES) : STRUCTS); n++) {
         maker.has_wrong = maker.has_name = false;
         if (!program->has_oddities)

@@ -84,7 +84,8 @@ static const struct {
      .recorded = " 1:bom.h "},
     {"#define HAS(x) __has_include(x)\n#define NAME <w.h>\n#if !HAS(NAME)\n#define N 4\n#endif", NULL,
      " -1:w.h ", .needs_nvcc = true},
-    {"#undef __CUDACC_RTC__\n#ifndef __CUDACC_RTC__\n#include <v.h>\n#endif", NULL, .recorded = " 1:v.h "},
+    {"#undef __CUDACC_RTC__\n#ifndef __CUDACC_RTC__\n#include <v.h>\n#endif", NULL, " 1:v.h ",
+     .needs_nvcc = true},
     {"#define STR(x) #x\n#define JOIN(a, b) STR(a##b.h)\n#define NAME(a) JOIN(a, om)\n#include NAME(B)",
      "-DB=b", .recorded = " 1:bom.h "},
     {"#define NOTHING\n#include NOTHING <v.h>", NULL, .recorded = " 1:v.h "},
@@ -173,6 +174,7 @@ TEST(a_header_that_cannot_be_compiled_matters_only_if_included) {
 }
 
 TEST(a_user_s_header_and_the_standard_one_of_its_name_live_together) {
+    SKIP_UNLESS(test_has_nvcc(), "nvcc");
     test_write("limits.h", "#include <limits.h>\n#define N CHAR_BIT\n");
     test_write("m.cu", "#include \"limits.h\"" SHOW_N);
     expect_n(test_compile(DESC(.path = "m.cu")), 8);

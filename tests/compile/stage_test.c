@@ -103,6 +103,7 @@ TEST_EACH(an_error_in_the_toolkit_has_its_real_path, COMPILERS) {
 }
 
 TEST(with_line_information_asked_for_the_code_has_real_paths_and_a_move_misses) {
+    SKIP_UNLESS(test_has_nvcc(), "nvcc");
     const char *tops[] = {"one", "two", "one"};
     for (int i = 0; i < 3; i++) {
         kjit_image *image;

@@ -114,6 +114,7 @@ TEST(a_header_that_was_left_out_says_so) {
 }
 
 TEST(stored_headers_are_found_as_the_real_ones_were) {
+    SKIP_UNLESS(test_has_nvcc(), "nvcc");
     test_write("p/m.cu", "#define STEM only_tested\n#define NAME <STEM.h>\n#include <next.h>\n"
                          "#if __has_include(NAME)\n__global__ void k(char (*)[N]) {}\n#endif\n");
     test_write("p/one/only_tested.h", "// empty");

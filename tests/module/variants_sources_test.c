@@ -6,6 +6,7 @@ enum { THREADS = 4, RESULTS = 16 };
 
 static const struct {
     const char *code, *name, *where;
+    bool needs_nvcc;
 } SOURCES[] = {
     {.code = "namespace a { namespace { __global__ void k(int *o, int n) { o[threadIdx.x] += n; } }\n"
              "__device__ void k(int *o, int n) { o[threadIdx.x] = -1; } }",
@@ -24,7 +25,8 @@ static const struct {
              "__global__ void k(int *o, int n) { if (threadIdx.x) return; if (n == 1) f(o); f(o, n); }"},
     {.code = "__global__ void k(int *o, int n) { o[threadIdx.x] += __func__[n % 2] + sizeof "
              "__PRETTY_FUNCTION__ +\n"
-             "  __builtin_FUNCTION()[0] + __LINE__ + __COUNTER__ + sizeof __FILE__; }"},
+             "  __builtin_FUNCTION()[0] + __LINE__ + __COUNTER__ + sizeof __FILE__; }",
+     .needs_nvcc = true},
     {.code = "__device__ __noinline__ void bump(int *p) { *p += threadIdx.x; }\n"
              "__global__ void k(int *o, int n) { bump(&n); n *= 2; o[threadIdx.x] += n; }"},
     {.code = "__device__ __noinline__ int *slots() { __shared__ int s[4]; return s; }\n"
@@ -69,6 +71,7 @@ static const struct {
 };
 
 DEVICE_TEST_EACH(a_variant_means_what_its_kernel_does, SOURCES) {
+    SKIP_UNLESS(!SOURCES[_i].needs_nvcc || test_has_nvcc(), "nvcc");
     const char *name = SOURCES[_i].name ? SOURCES[_i].name : "k";
     const kjit_config *config = KJIT_CONFIG(.grid = {1}, .block = {THREADS});
     int results[2][RESULTS];
