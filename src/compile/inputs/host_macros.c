@@ -128,6 +128,24 @@ const struct macro_group *kjit_macro_group_of(struct bytes name) {
     return NULL;
 }
 
+#define ODD_PRIVATE_MACROS                                                                                  \
+    "_IO_* _T_SIZE* _T_PTRDIFF* _T_WCHAR* _BSD_SIZE* _BSD_PTRDIFF* _SIZET_ _WINT_T _GXX_* _EXT_*_TRAITS "   \
+    "_GTHREAD* _STRUCT_TIME* _SIGSET_* _PRINTF_NAN* _ASSERT_H_DECLS _IS*bit _tolower _toupper _ACRTIMP "    \
+    "_GLIBXX* _NODE_HANDLE _TYPEINFO _CUDA_STD_CSTDINT _NV_BITSET_* __*_T__ __*_t__ __BIT_TYPES_DEFINED__ " \
+    "__EXCEPTION__ "                                                                                        \
+    "__va_list__ __CUDA_*_HPP__ __CUDA_MATH_CRTIMP __CUDA_DEVICE_RUNTIME_API_H__"
+
+// Both compilers define these, or neither does.
+#define PLATFORM_MACROS                                                                                      \
+    "__CUDA* __cplusplus __has_include* __restrict __forceinline __HIP* __SYCL* __INTEL* __ICC __ICL __PGI " \
+    "__NVCOMPILER* __SUNPRO* __sun __i386 __riscv* __arm __powerpc"
+
+bool kjit_macro_may_be_private(struct bytes name) {
+    bool has_shape = kjit_is_among(name, "_*_H _*_H_ _*_H__ _*_HPP__ _*_TCC") ||
+                     (kjit_is_among(name, "__*") && !kjit_is_among(name, "*__"));
+    return (has_shape && !kjit_is_among(name, PLATFORM_MACROS)) || kjit_is_among(name, ODD_PRIVATE_MACROS);
+}
+
 bool kjit_macro_option_is_early(const char *option) {
     struct bytes name = kjit_macro_option_name(option);
     return name.size && (kjit_is_among(name, "_* NDEBUG CUDA* NV_*") || kjit_macro_group_of(name));

@@ -18,6 +18,10 @@ extern const struct macro_group kjit_macro_groups[MACRO_GROUP_COUNT];
 // NULL for a macro that is in none.
 const struct macro_group *kjit_macro_group_of(struct bytes name);
 
+// The host's headers have hundreds more macros, which change with each release: their guards, and names with
+// two underscores in front but not behind. Whether it looks like one, and is no other platform's.
+bool kjit_macro_may_be_private(struct bytes name);
+
 // Whether a -D or -U option is meant for the headers that a compiler reads before the source. Other macros
 // are defined after those, which name their own parameters T and N and so would trip over -DT=float.
 bool kjit_macro_option_is_early(const char *option);

@@ -1,6 +1,6 @@
 // Looks at the headers that the user's files include and the words that they hold, and then calls the checks
-// of the preprocessor and of layouts. After a run, it reads NVRTC's warnings for what was ignored. The first
-// finding ends the search.
+// of the preprocessor, of expressions and of layouts. After a run, it reads NVRTC's warnings for what was
+// ignored. The first finding ends the search.
 #include "compile/meaning/differences.h"
 
 #include "compile/options/parts.h"
@@ -134,36 +134,21 @@ static kjit_status check_words(struct check *check) {
     if (!word && kjit_includes_have_builtin(&input->includes, "utility") &&
         kjit_word_among(words, "pair make_pair"))
         word = kjit_word_among(words, "is_trivial* is_pod* __is_trivial* __is_pod has_unique_object*");
+    // A template could find that kjit's std::array lacks members, and that its std::complex converts more
+    // freely.
+    if (!word && kjit_includes_have_builtin(&input->includes, "array"))
+        word = kjit_word_among(words, "rbegin rend crbegin crend *reverse_iterator");
+    if (!word && kjit_includes_have_builtin(&input->includes, "complex") && kjit_word_among(words, "complex"))
+        word = kjit_word_among(words, "is_convertible* is_assignable* is_invocable* common_type*");
     if (word) return found_word(check, word, "has another meaning under NVRTC");
-    if (words->overloads_logic) word = kjit_word_among(words, PREDICATES);
+    if (words->has_own_logic) word = kjit_word_among(words, PREDICATES);
     if (words->has_conversions && words->passed_predicate.file) word = &words->passed_predicate;
     if (words->typed_predicate.file) word = &words->typed_predicate;
     if (word) return found_word(check, word, "has another type under NVRTC, unless it is written with std::");
-    if (words->has_sizeless && words->tried_step.file) word = &words->tried_step;
-    if (words->tried_size.file) word = &words->tried_size;
-    if (word) return found_word(check, word, "may be tried on void or a function, which only nvcc allows");
     word = words->pastes && kjit_word_among(words, "is sign") ? kjit_word_among(words, "finite inf nan bit")
                                                               : NULL;
     return word ? found_word(check, word, "may be pasted into a function that NVRTC gives another type")
                 : KJIT_OK;
-}
-
-// NVRTC's own functions are not noexcept, and have no overloads for long double.
-static kjit_status check_expressions(struct check *check, struct bytes text) {
-    struct source_reader reader = kjit_source_reader(text);
-    for (struct token token, last = {0}; (token = kjit_source_next(&reader)).kind != TOKEN_END;
-         last = token) {
-        struct lexer ahead = reader.lexer;
-        if (reader.conditions.dead_from) continue;
-        if (kjit_token_is(last, "noexcept") && kjit_token_is(token, "(") &&
-            kjit_bytes_have(kjit_token_group(&ahead, '(', ')'), "("))
-            return FOUND(check, token.text, "NVRTC may not know that a function is noexcept");
-        if ((token.kind == TOKEN_NUMBER && memchr(token.text, '.', token.size) &&
-             strchr("lL", token.text[token.size - 1])) ||
-            (kjit_token_is(last, "long") && kjit_token_is(token, "double")))
-            return FOUND(check, token.text, "NVRTC may choose other overloads for a long double");
-    }
-    return KJIT_OK;
 }
 
 kjit_status kjit_find_difference(const struct nvrtc_input *input, struct finding *out) {
@@ -176,13 +161,7 @@ kjit_status kjit_find_difference(const struct nvrtc_input *input, struct finding
     for (size_t i = 0; i < includes->inclusions.count && !out->what; i++)
         TRY(check_inclusion(&check, &includes->inclusions.items[i]));
     if (!out->what) TRY(kjit_find_preprocessor_difference(input, out));
-    for (size_t i = 0; i < includes->files.count && !out->what; i++) {
-        const struct scan *scan = &(check.file = includes->files.items[i])->scan;
-        if (!check.file->is_users) continue;
-        TRY(check_expressions(&check, kjit_users_own_text(check.file)));
-        for (size_t k = 0; k < scan->macros.count && !out->what; k++)
-            if (!scan->macros.items[k].host_only) TRY(check_expressions(&check, scan->macros.items[k].body));
-    }
+    if (!out->what) TRY(kjit_find_expression_difference(input, out));
     check.file = includes->source.file;
     if (!out->what) TRY(check_words(&check));
     for (size_t i = 0; i < includes->user_roots.count && !out->what; i++)

@@ -32,8 +32,10 @@
 // Before a compile. It covers all that NVRTC would read, but for the toolkit's headers and kjit's own.
 kjit_status kjit_find_difference(const struct nvrtc_input *input, struct finding *out);
 
-// Its parts that look at directives and macros, and at attributes which change the layout of a struct.
+// Its parts that look at directives and macros, at expressions, and at attributes which change the layout of
+// a struct.
 kjit_status kjit_find_preprocessor_difference(const struct nvrtc_input *input, struct finding *out);
+kjit_status kjit_find_expression_difference(const struct nvrtc_input *input, struct finding *out);
 kjit_status kjit_find_layout_difference(const struct nvrtc_input *input, struct finding *out);
 
 // After a compile: a warning that NVRTC ignored something.

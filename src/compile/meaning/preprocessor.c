@@ -55,9 +55,9 @@ static unsigned own_traits(const struct check *check, struct token word) {
     if (kjit_token_is(word, "__VA_ARGS__")) traits = 0;
     for (const struct definition *it = definitions(check, word); it; it = it->next)
         if (!it->macro->is_users) traits |= UNEVEN;
-    if (!group) return traits;
+    if (!group && (definitions(check, word) || !kjit_macro_may_be_private(name))) return traits;
     if (kjit_is_among(name, "*_MIN *_EXP EOF FP_*")) traits |= NEGATIVE;
-    if (!group->headers)
+    if (!group || !group->headers)
         return kjit_map_get(&check->input->supplied, name.data, name.size) ? traits : traits | DIFFERS;
     unsigned bit = check->included & 1U << (group - kjit_macro_groups);
     return traits | (!bit || header_defines(&check->input->includes, group->headers, name) ? bit : DIFFERS);

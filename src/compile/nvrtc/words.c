@@ -7,7 +7,6 @@ struct word_reader {
     const struct file *file;
     struct token before[6]; // The nearest first.
     unsigned declares;      // What the typedef that is being read gives its name.
-    const char *probe_end;  // Of the operand of decltype or its like that is being read.
     bool in_head;           // Between `struct` and its body.
     bool is_certain;        // NVRTC is sure to read this.
 };
@@ -18,14 +17,12 @@ static bool follows(const struct word_reader *reader, size_t distance, const cha
 
 // A bool and an int that are 0 or 1 come to the same as a condition, an operand, or what is assigned to a
 // variable whose type is given. A member, or a name from a namespace, is another function.
-static bool type_may_matter(const struct word_reader *reader, struct token name, struct lexer after) {
+static bool type_may_matter(const struct word_reader *reader, struct lexer after) {
     const struct token *before = reader->before;
     if (follows(reader, 0, ". bool void") || (follows(reader, 0, ">") && follows(reader, 1, "-")))
         return false;
     if (follows(reader, 1, ":") && before[2].kind == TOKEN_WORD && kjit_in_word(before[1].text[-1]))
         return false;
-    // Where a template only tries a call, NVRTC's refusal of pow(float, int) would be silent.
-    if (kjit_token_is(name, "pow")) return reader->probe_end && name.text < reader->probe_end;
     if (!kjit_token_is(kjit_token_skip_lines(&after), "(")) return true;
     kjit_token_group(&after, '(', ')');
     struct token next = kjit_token_skip_lines(&after);
@@ -60,16 +57,14 @@ static void note_classes(struct word_reader *reader, struct token word, struct l
     const char *next = kjit_token_skip_lines(&after).text;
     if (kjit_token_is(word, "operator")) {
         out->has_conversions = true;
-        out->overloads_logic |= kjit_starts_with(next, "&&") || kjit_starts_with(next, "||");
+        out->has_own_logic |= kjit_starts_with(next, "&&") || kjit_starts_with(next, "||");
     }
     const unsigned uses = kjit_word(out, kjit_token_bytes(word))->uses;
     out->has_conversions |= uses & WORD_CLASS && *next == '(';
     if (kjit_token_among(word, "struct class union")) reader->in_head = !follows(reader, 0, "< ,");
 }
 
-// gcc gives void and functions a size of 1, and so lets pointers to them move. NVRTC refuses that, and where
-// a template only tries it, the refusal is silent.
-static void note_probe(struct word_reader *reader, struct token token, struct lexer after) {
+static void note_sizeless(struct word_reader *reader, struct token token, struct lexer after) {
     struct words *out = reader->out;
     struct token next = kjit_token_skip_lines(&after);
     if (kjit_token_is(token, "void"))
@@ -78,12 +73,6 @@ static void note_probe(struct word_reader *reader, struct token token, struct le
     if (kjit_token_is(token, ")") && kjit_token_is(next, "("))
         out->has_sizeless |= (kjit_token_is(reader->before[0], "*") && follows(reader, 1, "(")) ||
                              (kjit_token_is(reader->before[1], "*") && follows(reader, 2, "("));
-    if (!reader->probe_end || token.text >= reader->probe_end) return;
-    struct word place = {kjit_token_bytes(token), .file = reader->file};
-    if (kjit_token_among(token, "sizeof alignof __alignof__") && next.kind != TOKEN_NUMBER &&
-        kjit_token_skip_lines(&after).kind != TOKEN_NUMBER)
-        out->tried_size = place;
-    if (kjit_token_among(token, "+ - [") && !kjit_starts_with(token.text, "->")) out->tried_step = place;
 }
 
 static unsigned uses_of(const struct word_reader *reader, struct lexer after) {
@@ -114,7 +103,7 @@ static kjit_status note(struct word_reader *reader, struct token token, unsigned
 static kjit_status read_token(struct word_reader *reader, struct token token, struct lexer after,
                               unsigned uses) {
     struct words *out = reader->out;
-    note_probe(reader, token, after);
+    note_sizeless(reader, token, after);
     if (token.kind == TOKEN_SIGN) reader->in_head = false;
     if (token.kind == TOKEN_WORD) {
         TRY(note(reader, token, uses | uses_of(reader, after)));
@@ -126,15 +115,9 @@ static kjit_status read_token(struct word_reader *reader, struct token token, st
             follows(reader, 0, "long"))
             reader->declares |= WORD_LONG_LONG;
         out->opens_std |= kjit_token_is(token, "std") && follows(reader, 0, "namespace");
-        if (!out->typed_predicate.file && kjit_token_among(token, PREDICATES " pow") &&
-            type_may_matter(reader, token, after))
+        if (!out->typed_predicate.file && kjit_token_among(token, PREDICATES) &&
+            type_may_matter(reader, after))
             out->typed_predicate = (struct word){kjit_token_bytes(token), .file = reader->file};
-        if (kjit_token_among(token, "decltype requires") &&
-            (!reader->probe_end || token.text > reader->probe_end)) {
-            if (*token.text == 'd') kjit_token_next(&after);
-            kjit_token_group(&after, *token.text == 'd' ? '(' : 0, *token.text == 'd' ? ')' : '}');
-            reader->probe_end = after.at;
-        }
     } else if (token.kind == TOKEN_LITERAL) {
         out->packs |= kjit_starts_with(token.text, "\"pack");
     } else if (token.kind == TOKEN_SIGN && strchr(";{<(", *token.text)) {
@@ -152,8 +135,12 @@ static kjit_status read_directive(const struct word_reader *outer, const struct 
     struct word_reader reader = {outer->arena, outer->out, .file = outer->file};
     struct lexer lexer = kjit_lexer(directive->rest);
     bool defines = kjit_token_is(directive->name, "define");
+    outer->out->has_own_logic |=
+        kjit_token_among(directive->name, "define undef") && kjit_token_is(kjit_token_peek(lexer), "assert");
     if (!defines && !directive->undecided && !kjit_token_is(directive->name, "pragma")) return KJIT_OK;
     if (defines) TRY(note(&reader, kjit_token_next(&lexer), WORD_DEFINED));
+    // The parameters do not stand before the body, as a cast would.
+    if (defines && lexer.at < lexer.end && *lexer.at == '(') kjit_token_group(&lexer, 0, ')');
     for (struct token token; (token = kjit_token_next(&lexer)).kind != TOKEN_END;)
         TRY(read_token(&reader, token, lexer, directive->undecided ? WORD_TESTED : 0));
     return KJIT_OK;

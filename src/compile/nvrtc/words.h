@@ -29,16 +29,15 @@ struct word {
 struct words {
     struct map by_text;
     VECTOR(struct word *) all;
-    struct word typed_predicate;  // The first use of pow or of PREDICATES in which its type may matter.
+    struct word typed_predicate;  // The first use of PREDICATES in which its type may matter.
     struct word passed_predicate; // One of PREDICATES whose value may go to an operator or a constructor.
-    struct word tried_size, tried_step; // A sizeof, and a +, - or [, in decltype or its like.
-    bool has_conversions;               // There may be an operator or a constructor.
-    bool overloads_logic;               // There is an `operator&&` or `operator||`.
-    bool has_sizeless;                  // There may be void as a type, or a pointer to a function.
-    bool has_plain_enum;                // One that is not `enum class`, and names no type.
-    bool opens_std;                     // There is a `using namespace std`.
-    bool packs;                         // There is a `pack(`, as in the pragma.
-    bool pastes;                        // One of the words is a macro with `##`.
+    bool has_conversions;         // There may be an operator or a constructor.
+    bool has_own_logic;           // The user defines `operator&&`, `operator||` or assert.
+    bool has_sizeless;            // There may be void as a type, or a pointer to a function.
+    bool has_plain_enum;          // One that is not `enum class`, and names no type.
+    bool opens_std;               // There is a `using namespace std`.
+    bool packs;                   // There is a `pack(`, as in the pragma.
+    bool pastes;                  // One of the words is a macro with `##`.
 };
 
 kjit_status kjit_words_find(const struct includes *includes, struct words *out);

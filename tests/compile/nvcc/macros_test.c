@@ -20,11 +20,10 @@ static const char *includes_of(const char *headers) {
     return text;
 }
 
-// A name with two underscores is glibc's or a compiler's own business, unless kjit lists it.
 static string_vector defined_by_nvcc(const char *includes) {
     test_write("a.cu", includes);
-    struct test_run run = test_shell(
-        "%s -arch=compute_90 -E -Xcompiler -dM a.cu | grep -oP '^#define \\K(?!_)\\w+'", test_nvcc());
+    struct test_run run =
+        test_shell("%s -arch=compute_90 -E -Xcompiler -dM a.cu | grep -oP '^#define \\K\\w+'", test_nvcc());
     ck_assert_int_eq(run.exit_code, 0);
     return words_of(run.out);
 }
@@ -74,6 +73,7 @@ TEST_EACH(each_macro_that_nvrtc_lacks_is_known_to_differ, HEADERS) {
     for (size_t i = 0; i < names.count; i++) {
         if (!strstr(lacking, test_format("lacks %s;", names.items[i]))) continue;
         const struct macro_group *group = kjit_macro_group_of(kjit_bytes(names.items[i]));
+        if (!group && kjit_macro_may_be_private(kjit_bytes(names.items[i]))) continue;
         if (!group || (group->headers && !(included >> (group - kjit_macro_groups) & 1)))
             unknown = test_format("%s %s", unknown, names.items[i]);
     }

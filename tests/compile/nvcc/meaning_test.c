@@ -11,6 +11,10 @@
 #define LAYOUT(type, member) \
     KERNEL(PUT("sizeof(" type ")") PUT("alignof(" type ")") PUT("offsetof(" type ", " member ")"))
 #define TESTS(condition) "\n#" condition "\n#define V 1\n#else\n#define V 2\n#endif" GIVES("V")
+// Gives 1 if the signature can be made from the value, and else 2.
+#define TRIES(head, signature, value)                                                           \
+    "\ntemplate <class T" head "> __device__ auto f(T t, int) -> " signature " { return 1; }\n" \
+    "template <class T> __device__ int f(T, long) { return 2; }" GIVES("f(" value ", 0)")
 #define FENCE "#ifndef __CUDACC_RTC__\nvoid launch(float *);\n#endif\n"
 
 enum taken { NVRTC, NVCC, NEITHER };
@@ -118,6 +122,12 @@ static const struct source_case {
     {NVCC, TESTS("ifdef __GNUC__"), {0}},
     {NVCC, "#define IS_NVCC defined(__NVCC__)\n#define WANTED IS_NVCC" TESTS("if WANTED"), {0}},
     {NVCC, TESTS("ifdef PATH_MAX"), {0}},
+    {NVCC, TESTS("ifdef __FD_SETSIZE"), {0}},
+    {NVCC, TESTS("ifdef __SM_60_ATOMIC_FUNCTIONS_H__"), {0}},
+    {NVRTC,
+     "#ifndef __OWN_H__\n#define __OWN_H__\n#endif" TESTS(
+         "if defined __CUDA_FP16_H__ || __INTEL_COMPILER || _DOUBLE"),
+     {0}},
     {NVCC, "#include <sys/param.h>" TESTS("if MAXPATHLEN > 256"), {0}},
     {NVCC, "#include <cerrno>" TESTS("ifdef ENOSYS"), {0}},
     {NVCC, "#include <memory>" TESTS("ifdef UINT32_MAX"), {0}},
@@ -242,6 +252,54 @@ static const struct source_case {
      "template <class T> __device__ auto sum(T a, T b) -> decltype(a + b) { return a + b; }" GIVES(
          "sum(1, 2)"),
      {0}},
+    {NVCC, "#define IS_NAN(x) isnan(x)" KERNEL("auto a = IS_NAN(1.f + zero);" PUT("sizeof a")), {0}},
+    {NVCC, "#undef assert\n#define assert(x) sizeof(x)" GIVES("assert(isnan(1.f))"), {0}},
+    {NVCC,
+     "#undef assert\ntemplate <class T> __device__ int assert(T) { return sizeof(T); }" GIVES(
+         "assert(isnan(1.f))"),
+     {0}},
+    // What a signature only tries.
+    {NVCC, TRIES("", "decltype(div(t, t), 1)", "1"), {0}},
+    {NVCC, TRIES(", int = sizeof(atoi(T()))", "int", "\"7\""), {0}},
+    {NVCC, TRIES(", int = sizeof(T() + 1)", "int", "(void *)o"), {0}},
+    {NVCC, "using namespace std;" TRIES("", "decltype(riemann_zeta(t), 1)", "1."), {0}},
+    {NVCC,
+     "#define INNER(x) decltype(x)\n#define TYPE(x) INNER(x)" TRIES("", "TYPE((t + 1, 1))", "(void *)o"),
+     {0}},
+    {NVCC,
+     "#include <array>" TRIES(", class = typename T::reverse_iterator", "int", "std::array<int, 2>{}"),
+     {0}},
+    {NVCC, "#include <complex>" GIVES("(+std::complex<float>(2)).real()"), {"-std=c++20", RELAXED}},
+    {NVRTC,
+     "#include <complex>" GIVES("(std::complex<float>(2) == 2.f) + 2 * (2.f != std::complex<float>(2, 1))"),
+     {"-std=c++20", RELAXED}},
+    {NVRTC,
+     "#include <complex>" TRIES("", "decltype(+t, 1)", "std::complex<float>()"),
+     {"-std=c++20", RELAXED}},
+    {NVCC,
+     "#include <complex>\n#include <type_traits>" GIVES(
+         "std::is_convertible_v<std::complex<double>, std::complex<float>>"),
+     {0}},
+    {NVCC,
+     "template <class T> concept C = requires(T t) { { t * t }; div(t, t); };" GIVES("C<int>"),
+     {"-std=c++20"}},
+    {NVCC,
+     "#define HAS(e) requires { e; }\ntemplate <class T> __device__ int f(T t) { return HAS(div(t, t)); "
+     "}" GIVES("f(1)"),
+     {"-std=c++20"}},
+    {NVCC, "template <class T> concept C = sizeof(T) > 0;" GIVES("C<void>"), {"-std=c++20"}},
+    {NVRTC,
+     "template <int N> requires (N > 1) __device__ int f() { return abs(N); }" GIVES("f<3>()"),
+     {"-std=c++20"}},
+    {NVRTC,
+     "template <class F> __device__ auto f(F op, int n) -> decltype(op(n)) { decltype(abs(n)) m = op(n); "
+     "return m; }" GIVES("f([](int a) { return a + 1; }, 3)"),
+     {0}},
+    {NVRTC,
+     "#include <type_traits>\nstruct S { __device__ int size(); };" TRIES(
+         ", std::enable_if_t<sizeof(T) == 1, int> = 0", "decltype(t.size())", "S()"),
+     {0}},
+    // The standard library.
     {NVCC, "#include <bit>\n" GIVES("sizeof(std::bit_width(1ull))"), {"-std=c++20"}},
     {NVCC,
      "#include <limits>\nconstexpr float nan_ = std::numeric_limits<float>::signaling_NaN();" GIVES(

@@ -17,11 +17,15 @@ enum { REFUSED = -1 };
 
 static const struct program {
     const char *file, *options[4];
-    size_t least; // Of the records that have a value.
+    size_t least;         // Of the records that have a value.
+    const char *compiler; // Named for one that tries calls, which the scan would send to nvcc.
 } PROGRAMS[] = {
-    {"math.cu", {"-std=c++17", RELAXED}, 1300},   {"traits.cu", {"-std=c++20", RELAXED}, 1700},
-    {"library.cu", {"-std=c++20", RELAXED}, 500}, {"c_headers.cu", {"-std=c++14", RELAXED}, 50},
-    {"toolkit_headers.cu", {"-std=c++17"}, 10},   {HOST_ONLY, {"-std=c++17"}, 1200},
+    {"math.cu", {"-std=c++17", RELAXED}, 1300, "nvrtc"},
+    {"traits.cu", {"-std=c++20", RELAXED}, 1700, "nvrtc"},
+    {"library.cu", {"-std=c++20", RELAXED}, .least = 500},
+    {"c_headers.cu", {"-std=c++14", RELAXED}, .least = 50},
+    {"toolkit_headers.cu", {"-std=c++17"}, .least = 10},
+    {HOST_ONLY, {"-std=c++17"}, .least = 1200},
 };
 
 static struct bytes standin(const char *name) {
@@ -79,10 +83,12 @@ DEVICE_TEST_EACH(the_stand_ins_agree_with_the_real_headers, PROGRAMS) {
     const char *source = source_of(program), *differences = "";
     test_write("a.cu", source);
     test_write("record.cuh", test_read(FOLDER "/record.cuh"));
-    const struct record *got = (const void *)test_values(
-        (kjit_module_desc){
-            .path = "a.cu", .options = program->options, .cuda_home = test_toolkit_without_nvcc()},
-        NULL);
+    const struct record *got =
+        (const void *)test_values((kjit_module_desc){.path = "a.cu",
+                                                     .options = program->options,
+                                                     .compiler = program->compiler,
+                                                     .cuda_home = test_toolkit_without_nvcc()},
+                                  NULL);
     ck_assert_msg(got, "%.1200s", kjit_last_error());
     const struct record *wanted =
         (const void *)(strcmp(program->file, HOST_ONLY) == 0 ? values_from_host()

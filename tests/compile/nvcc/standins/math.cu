@@ -2,6 +2,11 @@
 #include <cmath>
 #include "record.cuh"
 
+// As the prelude has it under `auto`.
+#ifdef __CUDACC_RTC__
+__KJIT_REFUSE_POW
+#endif
+
 enum Plain { THREE = 3 };
 ID(Plain, 15)
 

@@ -1,0 +1,159 @@
+// Finds expressions that NVRTC reads otherwise with no error. Most are in a template's signature, which only
+// tries what it holds: where NVRTC refuses something there, or lacks a function, it takes another overload.
+//
+// A signature runs from `template`, `requires` or `-> decltype` to the body or the next semicolon. An operand
+// is that of decltype or of a requires expression, or in a signature that of sizeof.
+#include "compile/meaning/differences.h"
+
+// What a macro may expand to.
+enum sought { TEMPLATE, OPERAND, CALL };
+static const char *const TOKENS_OF[] = {"template", "decltype sizeof requires", "("};
+enum { DEEPEST_MACRO = 64 };
+
+struct check {
+    const struct nvrtc_input *input;
+    const struct file *file;
+    struct finding *out;
+    unsigned char *known;   // For each word by its number, two bits for each `enum sought`.
+    struct bytes params;    // Of the macro whose body this is.
+    struct token before[3]; // The nearest first.
+    const char *signature;  // Where it starts, or NULL outside one.
+    bool is_constrained;    // It has a requires clause, or is a concept's.
+    struct bytes operand;   // The latest.
+};
+
+static bool follows(const struct check *check, size_t distance, const char *list) {
+    return kjit_token_among(check->before[distance], list);
+}
+
+static bool in_operand(const struct check *check, struct token token) {
+    return check->operand.data && token.text < check->operand.data + check->operand.size;
+}
+
+static bool may_expand_to(const struct check *check, struct token name, enum sought sought, int depth) {
+    const struct definition *it = kjit_macros_find(&check->input->includes.macros, name);
+    const struct word *word = it ? kjit_word(&check->input->words, kjit_token_bytes(name)) : NULL;
+    if (!word) return false;
+    unsigned char *known = &check->known[word->number];
+    const unsigned char asked = (unsigned char)(1 << 2 * sought), found = (unsigned char)(asked << 1);
+    if (*known & asked) return *known & found;
+    *known |= depth == DEEPEST_MACRO ? asked | found : asked;
+    for (; it; it = it->next) {
+        struct lexer lexer = kjit_lexer(it->macro->body);
+        for (struct token token;
+             it->macro->is_users && !(*known & found) && (token = kjit_token_next(&lexer)).kind != TOKEN_END;)
+            if (kjit_token_among(token, TOKENS_OF[sought]) || may_expand_to(check, token, sought, depth + 1))
+                *known |= found;
+    }
+    return *known & found;
+}
+
+static void follow_signature(struct check *check, struct token token, struct lexer after) {
+    struct lexer ahead = after;
+    struct token next = kjit_token_skip_lines(&ahead);
+    bool is_decltype = kjit_token_is(token, "decltype");
+    if (kjit_token_is(token, ";") || (kjit_token_is(token, "{") && follows(check, 0, ") const noexcept"))) {
+        check->signature = NULL;
+        check->is_constrained = false;
+    }
+    bool is_requires = kjit_token_is(token, "requires"), is_clause = is_requires && follows(check, 0, "> )");
+    check->is_constrained |= is_clause || kjit_token_is(token, "concept");
+    if (!check->signature &&
+        ((kjit_token_is(token, "template") && kjit_token_is(next, "<")) || is_requires ||
+         (is_decltype && follows(check, 0, ">")) || may_expand_to(check, token, TEMPLATE, 0)))
+        check->signature = token.text;
+    if (is_requires && !is_clause) {
+        kjit_token_group(&after, 0, '{');
+        kjit_token_group(&after, '{', '}');
+        check->operand = (struct bytes){token.text, (size_t)(after.at - token.text)};
+    } else if (is_decltype ||
+               (check->signature && kjit_token_is(token, "sizeof") && !kjit_token_is(next, "."))) {
+        kjit_token_group(&ahead, '(', ')');
+        check->operand = (struct bytes){token.text, (size_t)(ahead.at - token.text)};
+    }
+}
+
+static bool is_parameter(const struct check *check, struct token name) {
+    struct lexer lexer = {check->signature, check->operand.data};
+    for (struct token token, last = {0}; (token = kjit_token_skip_lines(&lexer)).kind != TOKEN_END;
+         last = token)
+        if (kjit_token_among(token, ", ) > =") &&
+            kjit_bytes_equal(kjit_token_bytes(last), kjit_token_bytes(name)))
+            return true;
+    return false;
+}
+
+// Whether it may name a function of the host's libraries, or be a macro or a macro's parameter that hides
+// one.
+static bool may_call_host(const struct check *check, struct token word, struct token next) {
+    bool is_member =
+        follows(check, 0, ".") || (follows(check, 0, ">") && follows(check, 1, "-")) ||
+        (follows(check, 0, ":") && check->before[2].kind == TOKEN_WORD && !follows(check, 2, "std"));
+    if (word.kind != TOKEN_WORD || is_member) return false;
+    if (kjit_token_among(word, "pow __VA_ARGS__") || kjit_has_word(check->params, kjit_token_bytes(word)) ||
+        may_expand_to(check, word, CALL, 0))
+        return true;
+    return kjit_token_is(next, "(") && !is_parameter(check, word) &&
+           !kjit_token_among(word, "void bool char short int long unsigned float double size_t move decltype "
+                                   "sizeof alignof requires");
+}
+
+static kjit_status check_try(const struct check *check, struct token token, struct lexer after) {
+    struct token next = kjit_token_skip_lines(&after);
+    bool is_inside = in_operand(check, token);
+    // gcc gives void and functions a size of 1, and so lets pointers to them move.
+    bool takes_size = kjit_token_among(token, "sizeof alignof __alignof__") && next.kind != TOKEN_NUMBER &&
+                      kjit_token_skip_lines(&after).kind != TOKEN_NUMBER;
+    bool steps = kjit_token_among(token, "+ - [") && !kjit_starts_with(token.text, "->");
+    if ((is_inside || check->is_constrained) && (takes_size || (steps && check->input->words.has_sizeless)))
+        return FOUND(check, token.text, "%.*s may be tried on void or a function, which only nvcc allows",
+                     (int)token.size, token.text);
+    if (check->signature &&
+        ((is_inside && may_call_host(check, token, next)) || may_expand_to(check, token, OPERAND, 0)))
+        return FOUND(check, token.text, "a template may only try %.*s, and NVRTC has fewer functions",
+                     (int)token.size, token.text);
+    return KJIT_OK;
+}
+
+// NVRTC's own functions are not noexcept, and have no overloads for long double.
+static kjit_status check_token(const struct check *check, struct token token, struct lexer after) {
+    if (follows(check, 0, "noexcept") && kjit_token_is(token, "(") &&
+        kjit_bytes_have(kjit_token_group(&after, '(', ')'), "("))
+        return FOUND(check, token.text, "NVRTC may not know that a function is noexcept");
+    if ((token.kind == TOKEN_NUMBER && memchr(token.text, '.', token.size) &&
+         strchr("lL", token.text[token.size - 1])) ||
+        (follows(check, 0, "long") && kjit_token_is(token, "double")))
+        return FOUND(check, token.text, "NVRTC may choose other overloads for a long double");
+    return KJIT_OK;
+}
+
+static kjit_status check_text(struct check check, struct bytes params, struct bytes text) {
+    check.params = params;
+    struct source_reader reader = kjit_source_reader(text);
+    for (struct token token; !check.out->what && (token = kjit_source_next(&reader)).kind != TOKEN_END;) {
+        if (reader.conditions.dead_from || token.kind == TOKEN_DIRECTIVE) continue;
+        TRY(check_token(&check, token, reader.lexer));
+        if (!check.out->what) TRY(check_try(&check, token, reader.lexer));
+        if (!in_operand(&check, token)) follow_signature(&check, token, reader.lexer);
+        memmove(check.before + 1, check.before, sizeof check.before - sizeof *check.before);
+        check.before[0] = token;
+    }
+    return KJIT_OK;
+}
+
+kjit_status kjit_find_expression_difference(const struct nvrtc_input *input, struct finding *out) {
+    struct check check = {input, .out = out,
+                          .known =
+                              kjit_arena_alloc(input->includes.table->arena, input->words.all.count + 1, 1)};
+    if (!check.known) return FAIL_NO_MEMORY();
+    for (size_t i = 0; i < input->includes.files.count; i++) {
+        const struct scan *scan = &(check.file = input->includes.files.items[i])->scan;
+        if (!check.file->is_users) continue;
+        TRY(check_text(check, kjit_bytes(""), kjit_users_own_text(check.file)));
+        for (size_t k = 0; k < scan->macros.count; k++) {
+            const struct macro *macro = &scan->macros.items[k];
+            if (!macro->host_only) TRY(check_text(check, macro->params, macro->body));
+        }
+    }
+    return KJIT_OK;
+}
