@@ -13,6 +13,8 @@
 #define LANES 32
 #define LANE (threadIdx.x % LANES)
 #else
+#include "base/real.h"
+
 #include <math.h>
 #include <stdbool.h>
 #include <string.h>
@@ -89,11 +91,13 @@ EITHER_SIDE double from_bits(wide bits) {
 }
 
 EITHER_SIDE double half_value(unsigned bits) {
-    unsigned exponent = bits >> 10 & 31, fraction = bits & 1023;
-    double magnitude = fraction * 0x1p-24;
-    if (exponent)
-        magnitude = from_bits((wide)(exponent == 31 ? 2047 : exponent + 1008) << 52 | (wide)fraction << 42);
-    return bits >> 15 ? -magnitude : magnitude;
+#ifdef __CUDACC__
+    double value;
+    asm("cvt.f64.f16 %0, %1;" : "=d"(value) : "h"((unsigned short)bits));
+    return value;
+#else
+    return from_bits(kjit_real_encode(FLOAT_F64, kjit_real_decode(FLOAT_F16, bits, 0), 0));
+#endif
 }
 
 EITHER_SIDE double number_value(unsigned format, wide bits) {
