@@ -52,7 +52,7 @@ struct launch {
 };
 
 static inline bool kjit_launch_is_plain(const struct function *function, const struct launch *launch) {
-    return !(launch->cooperative | launch->dependent | launch->cluster[0] | function->cluster[0]) &&
+    return !launch->cooperative && !launch->dependent && !(launch->cluster[0] | function->cluster[0]) &&
            !launch->has_hints;
 }
 
