@@ -5,7 +5,7 @@
 
 #include "cache/upkeep.h"
 #include "module/load/obtain.h"
-#include "survey/survey.h"
+#include "survey.h"
 
 #include <errno.h>
 #include <string.h>

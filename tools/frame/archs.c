@@ -3,8 +3,8 @@
 #include "frame/archs.h"
 
 #include "base/base.h"
+#include "device/device.h"
 #include "frame/command.h"
-#include "survey/survey.h"
 
 #include <kjit/device.h>
 

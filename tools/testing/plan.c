@@ -2,7 +2,7 @@
 // no filter matches.
 #include "testing/plan.h"
 
-#include "survey/survey.h"
+#include "device/device.h"
 
 #include <fnmatch.h>
 #include <string.h>

@@ -1,7 +1,7 @@
 // Finds out which toolkit a load would take on this machine, and what it lacks. Unlike a load, the survey
 // opens each library and goes on past each problem, so that `kjit info` can list them all.
-#ifndef KJIT_SURVEY_SURVEY_H
-#define KJIT_SURVEY_SURVEY_H
+#ifndef KJIT_SURVEY_H
+#define KJIT_SURVEY_H
 
 #include "device/device.h"
 #include "toolkit/toolkit.h"

@@ -1,5 +1,5 @@
 // Takes the steps of a compile that can fail for want of something, one at a time, with nothing to compile.
-#include "survey/survey.h"
+#include "survey.h"
 
 #include "base/text.h"
 #include "compile/compile.h"
