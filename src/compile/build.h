@@ -21,6 +21,7 @@ struct unit {
 
     struct compiler_run code_run; // The next run for code, or the one that gave it.
     bool guesses;                 // Whether that run asks the first questions.
+    bool may_relax;               // kjit may add nvcc's --expt-relaxed-constexpr.
     struct run_result code;       // `compiled` once there is code that stands.
     diagnostics log;              // Of that run.
     const char *anonymous_log;    // The same with no real paths, to be stored.

@@ -45,6 +45,19 @@ static bool may_have_extended_lambda(const struct recipe *recipe, const struct i
     return false;
 }
 
+// From C++20 nvcc has a global lerp, which beats a template of the user's. It refuses to call that one unless
+// constexpr is relaxed.
+static bool may_have_own_lerp(const struct recipe *recipe, const struct includes *includes) {
+    for (size_t i = 0; kjit_recipe_standard(recipe) >= 20 && i < includes->files.count; i++) {
+        const struct file *file = includes->files.items[i];
+        struct lexer lexer = kjit_lexer(file->is_users ? kjit_users_own_text(file) : kjit_bytes(""));
+        for (struct token token, last = {0}; (token = kjit_token_skip_lines(&lexer)).kind != TOKEN_END;
+             last = token)
+            if (kjit_token_is(token, "lerp") && !kjit_token_among(last, "return ( = , : .")) return true;
+    }
+    return false;
+}
+
 static kjit_status begin_nvcc(struct build *build, const char *reason) {
     build->compiler = COMPILER_NVCC;
     build->nvcc_id = kjit_nvcc_id(&build->nvcc, NULL);
@@ -54,9 +67,10 @@ static kjit_status begin_nvcc(struct build *build, const char *reason) {
         unit->may_hide_host_code = false;
         unit->code_run.extended_lambdas =
             may_have_extended_lambda(build->request->recipe, &unit->nvcc.includes);
+        unit->may_relax = !unit->code_run.relaxed_constexpr &&
+                          !may_have_own_lerp(build->request->recipe, &unit->nvcc.includes);
         // With a run spent, there is no room to wait until nvcc asks for this, and then to check the result.
-        if (unit->runs == 1 && !unit->code_run.relaxed_constexpr &&
-            kjit_word_among(&unit->nvrtc.words, "constexpr std")) {
+        if (unit->runs == 1 && unit->may_relax && kjit_word_among(&unit->nvrtc.words, "constexpr std")) {
             unit->code_run.relaxed_constexpr = true;
             unit->guesses = false;
         }

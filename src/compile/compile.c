@@ -89,7 +89,7 @@ static kjit_status take_code(struct build *build, struct unit *unit, const struc
         return KJIT_OK;
     }
     // Kernels may call any constexpr function, if a run is left to check that too.
-    if (build->compiler == COMPILER_NVCC && unit->runs == 1 && !run->relaxed_constexpr &&
+    if (build->compiler == COMPILER_NVCC && unit->runs == 1 && unit->may_relax &&
         strstr(result->log, "--expt-relaxed-constexpr")) {
         run->relaxed_constexpr = true;
         run->reason = "device code calls a constexpr function of the host's";

@@ -103,6 +103,7 @@ const struct macro_group kjit_macro_groups[MACRO_GROUP_COUNT] = {
      "RWH_WRITE_* RWF_WRITE_* SPLICE_F_* SYNC_FILE_RANGE_* FALLOC_FL_* DN_ACCESS DN_ATTRIB DN_CREATE DN_DELETE "
      "DN_MODIFY DN_MULTISHOT DN_RENAME FAPPEND FASYNC FFSYNC FNDELAY FNONBLOCK FD_CLOEXEC MAX_HANDLE_SZ UTIME_NOW "
      "UTIME_OMIT st_atime st_ctime st_mtime DLFO_* DL_CALL_FCT LM_ID_* nvtx* "
+     "_SC_* _CS_* _PC_* _STATBUF_* _XBS5_* _LFS* "
      "RTLD_* POSIX_FADV_* _UNISTD_H _PTHREAD_H _WCHAR_H _LOCALE_H _FCNTL_H CUBLAS_VER* "
      "CUBLAS*API CUBLAS_*H_ CUFFT_VER* CUFFTAPI CURAND_VER* NVTX* _CCCL_* _LIBCUDACXX_* LIBCUDACXX_* "
      "THRUST_*_SYSTEM THRUST_*_COMPILER CUB_*_COMPILER CUB_RDC_ENABLED "},
@@ -138,7 +139,8 @@ const struct macro_group *kjit_macro_group_of(struct bytes name) {
 // Both compilers define these, or neither does.
 #define PLATFORM_MACROS                                                                                      \
     "__CUDA* __cplusplus __has_include* __restrict __forceinline __HIP* __SYCL* __INTEL* __ICC __ICL __PGI " \
-    "__NVCOMPILER* __SUNPRO* __sun __i386 __riscv* __arm __powerpc"
+    "__NVCOMPILER* __SUNPRO* __sun __i386 __riscv* __arm __powerpc "                                         \
+    "__AMD* __MUSA* __WIN32 __WIN64 __APPLE* __ANDROID* __OPENCL* __DEBUG"
 
 bool kjit_macro_may_be_private(struct bytes name) {
     bool has_shape = kjit_is_among(name, "_*_H _*_H_ _*_H__ _*_HPP__ _*_TCC") ||

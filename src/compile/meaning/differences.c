@@ -119,6 +119,19 @@ static const struct word *find_library_macro(const struct nvrtc_input *input) {
     return NULL;
 }
 
+// The stand-ins give libcu++'s own classes, where the host's are others.
+static const struct word *find_shared_class(const struct words *words) {
+    for (size_t i = 0; i < words->all.count; i++) {
+        const struct word *word = words->all.items[i];
+        if (word->uses & WORD_IN_LIBRARY && (word->uses & WORD_IN_STD || words->opens_std) &&
+            kjit_is_among(word->text,
+                          "pair true_type false_type *_constant plus minus multiplies divides modulus "
+                          "negate less* greater* *equal_to bit_and bit_*or logical_* reference_wrapper"))
+            return word;
+    }
+    return NULL;
+}
+
 static kjit_status check_words(struct check *check) {
     const struct nvrtc_input *input = check->input;
     const struct words *words = &input->words;
@@ -128,18 +141,21 @@ static kjit_status check_words(struct check *check) {
         word = kjit_word_among(words, "__cplusplus");
     if (!word && input->has_libcudacxx) word = kjit_word_among(words, "time_t");
     if (!word) word = find_library_macro(input);
+    if (!word) word = find_shared_class(words);
     if (!word && words->has_plain_enum)
         word = kjit_word_among(words, "*underlying_type underlying_type_t to_underlying");
     // libcu++'s pair is trivial to copy, and the host's is not.
     if (!word && kjit_includes_have_builtin(&input->includes, "utility") &&
         kjit_word_among(words, "pair make_pair"))
         word = kjit_word_among(words, "is_trivial* is_pod* __is_trivial* __is_pod has_unique_object*");
-    // A template could find that kjit's std::array lacks members, and that its std::complex converts more
-    // freely.
+    // A template could find that kjit's std::array lacks members, and that libcu++ has a common type for
+    // halves.
     if (!word && kjit_includes_have_builtin(&input->includes, "array"))
-        word = kjit_word_among(words, "rbegin rend crbegin crend *reverse_iterator");
-    if (!word && kjit_includes_have_builtin(&input->includes, "complex") && kjit_word_among(words, "complex"))
-        word = kjit_word_among(words, "is_convertible* is_assignable* is_invocable* common_type*");
+        word = kjit_word_among(words, "rbegin rend crbegin crend *reverse_iterator is_nothrow_swappable*");
+    const struct word *common = kjit_word_among(words, "common_type common_type_t");
+    if (!word && common && (common->uses & WORD_IN_STD || words->opens_std) &&
+        kjit_includes_name(&input->includes, "cuda_fp*.h cuda_bf16.h mma.h", ""))
+        word = common;
     if (word) return found_word(check, word, "has another meaning under NVRTC");
     if (words->has_own_logic) word = kjit_word_among(words, PREDICATES);
     if (words->has_conversions && words->passed_predicate.file) word = &words->passed_predicate;

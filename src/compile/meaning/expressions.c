@@ -3,20 +3,29 @@
 //
 // A signature runs from `template`, `requires` or `-> decltype` to the body or the next semicolon. An operand
 // is that of decltype or of a requires expression, or in a signature that of sizeof.
+#include "base/os/library.h"
 #include "compile/meaning/differences.h"
+#include "compile/options/parts.h"
 
 // What a macro may expand to.
-enum sought { TEMPLATE, OPERAND, CALL };
-static const char *const TOKENS_OF[] = {"template", "decltype sizeof requires", "("};
-enum { DEEPEST_MACRO = 64 };
+enum sought { TEMPLATE, BODY, OPERAND, CALL };
+static const char *const TOKENS_OF[] = {"template", "{ ;", "decltype sizeof requires", "("};
+enum { DEEPEST_MACRO = 64, LONGEST_SIGNATURE = 4096 };
+
+// The host's headers declare these, and its libraries do not export them.
+#define INLINE_ON_HOST "cuda* __builtin* iszero issignaling iscanonical iseqsig lerp"
+
+// NVRTC or the stand-ins have these, but incomplete, private or with other overloads.
+#define INCOMPLETE "pow hash istream ostream has_denorm* *signaling_NaN traps tinyness_before"
 
 struct check {
     const struct nvrtc_input *input;
     const struct file *file;
     struct finding *out;
+    bool may_find_std;      // An unqualified call may find a function in namespace std.
     unsigned char *known;   // For each word by its number, two bits for each `enum sought`.
     struct bytes params;    // Of the macro whose body this is.
-    struct token before[3]; // The nearest first.
+    struct token before[6]; // The nearest first.
     const char *signature;  // Where it starts, or NULL outside one.
     bool is_constrained;    // It has a requires clause, or is a concept's.
     struct bytes operand;   // The latest.
@@ -52,7 +61,9 @@ static void follow_signature(struct check *check, struct token token, struct lex
     struct lexer ahead = after;
     struct token next = kjit_token_skip_lines(&ahead);
     bool is_decltype = kjit_token_is(token, "decltype");
-    if (kjit_token_is(token, ";") || (kjit_token_is(token, "{") && follows(check, 0, ") const noexcept"))) {
+    bool may_be_value =
+        !follows(check, 0, ") const noexcept") && (kjit_token_is(next, "}") || follows(check, 1, "= < ,"));
+    if (kjit_token_is(token, ";") || (kjit_token_is(token, "{") && !may_be_value)) {
         check->signature = NULL;
         check->is_constrained = false;
     }
@@ -60,7 +71,8 @@ static void follow_signature(struct check *check, struct token token, struct lex
     check->is_constrained |= is_clause || kjit_token_is(token, "concept");
     if (!check->signature &&
         ((kjit_token_is(token, "template") && kjit_token_is(next, "<")) || is_requires ||
-         (is_decltype && follows(check, 0, ">")) || may_expand_to(check, token, TEMPLATE, 0)))
+         (is_decltype && follows(check, 0, ">")) ||
+         (may_expand_to(check, token, TEMPLATE, 0) && !may_expand_to(check, token, BODY, 0))))
         check->signature = token.text;
     if (is_requires && !is_clause) {
         kjit_token_group(&after, 0, '{');
@@ -75,6 +87,7 @@ static void follow_signature(struct check *check, struct token token, struct lex
 
 static bool is_parameter(const struct check *check, struct token name) {
     struct lexer lexer = {check->signature, check->operand.data};
+    if (lexer.end - lexer.at > LONGEST_SIGNATURE) return false;
     for (struct token token, last = {0}; (token = kjit_token_skip_lines(&lexer)).kind != TOKEN_END;
          last = token)
         if (kjit_token_among(token, ", ) > =") &&
@@ -83,35 +96,67 @@ static bool is_parameter(const struct check *check, struct token name) {
     return false;
 }
 
-// Whether it may name a function of the host's libraries, or be a macro or a macro's parameter that hides
-// one.
-static bool may_call_host(const struct check *check, struct token word, struct token next) {
-    bool is_member =
-        follows(check, 0, ".") || (follows(check, 0, ">") && follows(check, 1, "-")) ||
-        (follows(check, 0, ":") && check->before[2].kind == TOKEN_WORD && !follows(check, 2, "std"));
-    if (word.kind != TOKEN_WORD || is_member) return false;
-    if (kjit_token_among(word, "pow __VA_ARGS__") || kjit_has_word(check->params, kjit_token_bytes(word)) ||
-        may_expand_to(check, word, CALL, 0))
+static bool c_library_may_have(struct token name) {
+    char text[64];
+    void *address;
+    snprintf(text, sizeof text, "%.*s", (int)name.size, name.text);
+    // A search of libm goes on to libc.
+    const struct library_symbol symbol = {text, .optional = true};
+    return kjit_token_among(name, INLINE_ON_HOST) ||
+           kjit_library_load("libm.so.6", &symbol, 1, &address) != KJIT_OK || address;
+}
+
+// Whether it may be a function of the host's, or hide one as a macro or a macro's parameter.
+static bool may_be_hosts(const struct check *check, struct token word, struct token next) {
+    if (word.kind != TOKEN_WORD || follows(check, 0, ".") ||
+        (follows(check, 0, ">") && follows(check, 1, "-")))
+        return false;
+    if (kjit_token_among(word, INCOMPLETE " __VA_ARGS__") ||
+        kjit_has_word(check->params, kjit_token_bytes(word)) || may_expand_to(check, word, CALL, 0))
         return true;
-    return kjit_token_is(next, "(") && !is_parameter(check, word) &&
-           !kjit_token_among(word, "void bool char short int long unsigned float double size_t move decltype "
-                                   "sizeof alignof requires");
+    if ((!kjit_token_is(next, "(") && !kjit_token_is(word, "get")) ||
+        kjit_token_among(
+            word,
+            "void bool char short int long unsigned float double *_t move decltype sizeof alignof requires"))
+        return false;
+    bool is_qualified = follows(check, 0, ":") && follows(check, 1, ":");
+    if (is_qualified && follows(check, 2, "std")) return !follows(check, 5, "cuda");
+    return (check->may_find_std || c_library_may_have(word)) &&
+           !is_parameter(check, is_qualified ? check->before[2] : word);
+}
+
+// Only one compiler has a plain function of this name and type, which beats a template for numbers.
+static bool may_lose_to_library(const struct check *check, struct token word, struct lexer after) {
+    const struct nvrtc_input *input = check->input;
+    bool is_relaxed = input->includes.table->request->recipe->nvcc_options & NVCC_RELAXED_CONSTEXPR;
+    bool has_rival = kjit_token_is(word, "pow") ||
+                     (kjit_token_is(word, "lerp") && input->standard >= 20 && is_relaxed) ||
+                     (kjit_token_is(word, "abs") && kjit_word(&input->words, kjit_bytes("__int128")));
+    return has_rival && kjit_token_is(kjit_token_skip_lines(&after), "(") &&
+           !kjit_bytes_have(kjit_token_group(&after, '(', ')'), "<");
 }
 
 static kjit_status check_try(const struct check *check, struct token token, struct lexer after) {
-    struct token next = kjit_token_skip_lines(&after);
-    bool is_inside = in_operand(check, token);
+    struct lexer ahead = after;
+    struct token next = kjit_token_skip_lines(&ahead);
+    bool is_inside = in_operand(check, token), has_sizeless = check->input->words.has_sizeless;
     // gcc gives void and functions a size of 1, and so lets pointers to them move.
     bool takes_size = kjit_token_among(token, "sizeof alignof __alignof__") && next.kind != TOKEN_NUMBER &&
-                      kjit_token_skip_lines(&after).kind != TOKEN_NUMBER;
+                      kjit_token_skip_lines(&ahead).kind != TOKEN_NUMBER;
     bool steps = kjit_token_among(token, "+ - [") && !kjit_starts_with(token.text, "->");
-    if ((is_inside || check->is_constrained) && (takes_size || (steps && check->input->words.has_sizeless)))
+    if (is_inside || check->is_constrained
+            ? takes_size || (steps && has_sizeless)
+            : check->signature && takes_size && has_sizeless && !kjit_token_is(next, "."))
         return FOUND(check, token.text, "%.*s may be tried on void or a function, which only nvcc allows",
                      (int)token.size, token.text);
-    if (check->signature &&
-        ((is_inside && may_call_host(check, token, next)) || may_expand_to(check, token, OPERAND, 0)))
+    if (!check->signature) return KJIT_OK;
+    if ((is_inside && (may_be_hosts(check, token, next) || kjit_starts_with(token.text, "<=>"))) ||
+        may_expand_to(check, token, OPERAND, 0))
         return FOUND(check, token.text, "a template may only try %.*s, and NVRTC has fewer functions",
                      (int)token.size, token.text);
+    if (may_lose_to_library(check, token, after))
+        return FOUND(check, token.text, "only one of the compilers would call this %.*s", (int)token.size,
+                     token.text);
     return KJIT_OK;
 }
 
@@ -146,6 +191,9 @@ kjit_status kjit_find_expression_difference(const struct nvrtc_input *input, str
                           .known =
                               kjit_arena_alloc(input->includes.table->arena, input->words.all.count + 1, 1)};
     if (!check.known) return FAIL_NO_MEMORY();
+    check.may_find_std =
+        input->words.opens_std || (kjit_word_among(&input->words, "std") &&
+                                   kjit_word_among(&input->words, "array complex *pair initializer_list"));
     for (size_t i = 0; i < input->includes.files.count; i++) {
         const struct scan *scan = &(check.file = input->includes.files.items[i])->scan;
         if (!check.file->is_users) continue;

@@ -6,6 +6,7 @@
 #include "compile/meaning/differences.h"
 
 #include "compile/inputs/host_macros.h"
+#include "compile/options/parts.h"
 
 // The lower bits are one for each group of host_macros.h: the macro is nvcc's once its header is included.
 enum {
@@ -46,6 +47,19 @@ static bool header_defines(const struct includes *includes, const char *headers,
     return false;
 }
 
+// Not a default, as after #ifndef, which a host's macro of that name would replace.
+static bool is_sources_own(const struct check *check, struct token name) {
+    const string_vector *options = &check->input->includes.table->request->recipe->options;
+    for (size_t i = 0; i < options->count; i++)
+        if (kjit_bytes_equal(kjit_macro_option_name(options->items[i]), kjit_token_bytes(name))) return true;
+    const struct word *first = kjit_word(&check->input->words, kjit_token_bytes(name));
+    for (const struct definition *it = definitions(check, name); it; it = it->next)
+        if (!it->macro->is_users || !it->macro->body.size || bytes_are(it->macro->body, "1") ||
+            (first && first->text.data == it->macro->name.data))
+            return true;
+    return false;
+}
+
 // What a word has apart from the user's definitions of it.
 static unsigned own_traits(const struct check *check, struct token word) {
     struct bytes name = kjit_token_bytes(word);
@@ -55,7 +69,7 @@ static unsigned own_traits(const struct check *check, struct token word) {
     if (kjit_token_is(word, "__VA_ARGS__")) traits = 0;
     for (const struct definition *it = definitions(check, word); it; it = it->next)
         if (!it->macro->is_users) traits |= UNEVEN;
-    if (!group && (definitions(check, word) || !kjit_macro_may_be_private(name))) return traits;
+    if (!group && (!kjit_macro_may_be_private(name) || is_sources_own(check, word))) return traits;
     if (kjit_is_among(name, "*_MIN *_EXP EOF FP_*")) traits |= NEGATIVE;
     if (!group || !group->headers)
         return kjit_map_get(&check->input->supplied, name.data, name.size) ? traits : traits | DIFFERS;
@@ -140,7 +154,8 @@ static kjit_status check_condition(const struct check *check, const struct direc
     struct lexer lexer = kjit_lexer(directive->rest);
     for (struct token word; traits & differing && (word = kjit_token_next(&lexer)).kind != TOKEN_END;)
         if (traits_in(check, kjit_token_bytes(word)) & differing)
-            return FOUND(check, at, "it tests %.*s, which nvcc defines otherwise", (int)word.size, word.text);
+            return FOUND(check, at, "it tests %.*s, which nvcc may define otherwise", (int)word.size,
+                         word.text);
     if (kjit_token_among(directive->name, "ifdef ifndef")) return KJIT_OK;
     if (traits & PASTES) return FOUND(check, at, "it may test a name that is pasted together");
     if (traits & CHARACTER || (traits & WIDE && traits & NEGATIVE))

@@ -81,8 +81,8 @@ static unsigned uses_of(const struct word_reader *reader, struct lexer after) {
     if (kjit_token_is(next, "=") && !kjit_token_is(kjit_token_next(&after), "="))
         uses |= follows(reader, 0, "using") ? WORD_TYPEDEF : WORD_ASSIGNED;
     if (kjit_token_is(next, ";") || kjit_token_is(next, ",")) uses |= reader->declares;
-    if (follows(reader, 0, ":") && follows(reader, 2, "std") && !follows(reader, 5, "cuda"))
-        uses |= WORD_IN_STD;
+    if (follows(reader, 0, ":") && follows(reader, 2, "std thrust"))
+        uses |= follows(reader, 2, "thrust") || follows(reader, 5, "cuda") ? WORD_IN_LIBRARY : WORD_IN_STD;
     return reader->in_head ? uses | WORD_CLASS : uses;
 }
 

@@ -123,6 +123,8 @@ static const struct source_case {
     {NVCC, "#define IS_NVCC defined(__NVCC__)\n#define WANTED IS_NVCC" TESTS("if WANTED"), {0}},
     {NVCC, TESTS("ifdef PATH_MAX"), {0}},
     {NVCC, TESTS("ifdef __FD_SETSIZE"), {0}},
+    {NVCC, "#ifndef __FD_SETSIZE\n#define __FD_SETSIZE 256\n#endif" GIVES("__FD_SETSIZE"), {0}},
+    {NVRTC, TESTS("if __OWN_SIZE > 4"), {"-D__OWN_SIZE=8"}},
     {NVCC, TESTS("ifdef __SM_60_ATOMIC_FUNCTIONS_H__"), {0}},
     {NVRTC,
      "#ifndef __OWN_H__\n#define __OWN_H__\n#endif" TESTS(
@@ -276,7 +278,7 @@ static const struct source_case {
     {NVRTC,
      "#include <complex>" TRIES("", "decltype(+t, 1)", "std::complex<float>()"),
      {"-std=c++20", RELAXED}},
-    {NVCC,
+    {NVRTC,
      "#include <complex>\n#include <type_traits>" GIVES(
          "std::is_convertible_v<std::complex<double>, std::complex<float>>"),
      {0}},
@@ -299,7 +301,49 @@ static const struct source_case {
      "#include <type_traits>\nstruct S { __device__ int size(); };" TRIES(
          ", std::enable_if_t<sizeof(T) == 1, int> = 0", "decltype(t.size())", "S()"),
      {0}},
+    {NVCC, "#include <type_traits>" TRIES("", "std::enable_if_t<sizeof *t == 1, int>", "(void *)o"), {0}},
+    {NVCC,
+     "#include <complex>\nnamespace m { using std::conj; }" TRIES("", "decltype(m::conj(t), 1)", "1.f"),
+     {0}},
+    {NVCC, "#include <functional>" TRIES("", "decltype(std::hash<T>{}(t), 1)", "1"), {0}},
+    {NVCC, "template <class T> concept C = requires(T t) { t <=> t; };" GIVES("C<int>"), {"-std=c++20"}},
+    {NVCC,
+     "#include <cuda_fp16.h>\n#include <type_traits>" TRIES(", class = std::common_type_t<T, float>", "int",
+                                                            "__half()"),
+     {0}},
+    {NVRTC,
+     "#include <stdint.h>\n__device__ int square(int x) { return x * x; }" TRIES(
+         "", "decltype(square(uint32_t(t)))", "1"),
+     {0}},
+    {NVRTC,
+     "#define WIDTH(T) (16 / sizeof(T))\ntemplate <class T> struct V { T v[WIDTH(T)]; };\n"
+     "#define MAKE(f) template <class T> __device__ int f(T) { return WIDTH(T); }\nMAKE(a) MAKE(b)" GIVES(
+         "a(1) + b(1.) + sizeof(V<int>)"),
+     {0}},
+    {NVCC,
+     "#include <cuda/std/tuple>\n#include <utility>" TRIES("", "decltype(std::get<0>(t), 1)",
+                                                           "cuda::std::tuple<int>()"),
+     {0}},
+    // A template of the user's, which one of the libraries beats.
+    {NVCC, "template <class T> __device__ T pow(T, int) { return 7; }" GIVES("pow(2. + zero, 3)"), {0}},
+    {NVCC, "template <class T> __device__ T abs(T) { return 7; }" GIVES("abs(__int128(2))"), {RELAXED}},
+    {NVCC,
+     "template <class T> __device__ T lerp(T, T, T) { return 7; }" GIVES("lerp(1.f, 3.f, 1.f)"),
+     {"-std=c++20", RELAXED}},
+    {NEITHER,
+     "template <class T> __device__ T lerp(T, T, T) { return 7; }\nint main() {}" GIVES(
+         "lerp(1.f, 3.f, 1.f)"),
+     {"-std=c++20"}},
     // The standard library.
+    {NVRTC,
+     "#include <limits>\nstruct Q {};\ntemplate <> struct std::numeric_limits<Q> { static constexpr int "
+     "digits = 15; };" GIVES(
+         "std::numeric_limits<const Q>::digits + std::numeric_limits<volatile Q>::digits"),
+     {0}},
+    {NVCC,
+     "#include <cuda/std/utility>\n#include <utility>" GIVES(
+         "std::is_same_v<std::pair<int, int>, cuda::std::pair<int, int>>"),
+     {0}},
     {NVCC, "#include <bit>\n" GIVES("sizeof(std::bit_width(1ull))"), {"-std=c++20"}},
     {NVCC,
      "#include <limits>\nconstexpr float nan_ = std::numeric_limits<float>::signaling_NaN();" GIVES(

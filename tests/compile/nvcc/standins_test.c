@@ -108,11 +108,12 @@ DEVICE_TEST_EACH(the_stand_ins_agree_with_the_real_headers, PROGRAMS) {
     ck_assert_uint_ge(compared, program->least);
 }
 
-#define KEYWORDS                                                                                            \
-    "alignas asm auto bool char class const constexpr decltype double else enum false float for friend if " \
-    "inline int long "                                                                                      \
-    "LL namespace noexcept nullptr operator public return short signed sizeof static static_assert "        \
-    "static_cast struct "                                                                                   \
+#define KEYWORDS                                                                                           \
+    "alignas asm auto bool char class const constexpr decltype double else enum explicit false float for " \
+    "friend if "                                                                                           \
+    "inline int long "                                                                                     \
+    "LL namespace noexcept nullptr operator public return short signed sizeof static static_assert "       \
+    "static_cast struct "                                                                                  \
     "template this true typedef typename unsigned using virtual void volatile while"
 
 // Thrust's set-up declares host classes, and defines none of their functions. The prelude reads machine.h.

@@ -45,6 +45,9 @@ KERNEL {
     NEAR(std::hypot(1. + zero, 2., 3.));
 
     std::complex<double> z(.3 + zero, -.4), w(2, 1), quotient = z;
+    std::complex<float> narrow(1 + zero);
+    narrow += std::complex<double>(0x1.0000001p-24), PUT(narrow.real()); // Rounded once.
+    narrow = z, PUT(narrow.imag()), PUT(narrow == 2.f), PUT(.3 != z);
     OF_Z(proj); OF_Z(acos); OF_Z(acosh); OF_Z(asin); OF_Z(asinh); OF_Z(atan); OF_Z(atanh); OF_Z(cos); OF_Z(cosh);
     OF_Z(exp); OF_Z(log); OF_Z(log10); OF_Z(sin); OF_Z(sinh); OF_Z(sqrt); OF_Z(tan); OF_Z(tanh);
     NEAR(std::abs(z)); NEAR(std::arg(z)); PARTS(std::polar(2., .5 + zero));
