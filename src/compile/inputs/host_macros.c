@@ -168,14 +168,16 @@ unsigned kjit_macro_groups_of(struct bytes header) {
     return groups;
 }
 
+bool kjit_header_is_plain(struct bytes header) {
+    return kjit_macro_groups_of(header) || kjit_is_among(header, PLAIN_HEADERS);
+}
+
 unsigned kjit_macro_groups_included(const struct includes *includes) {
     unsigned groups = 0;
     for (size_t i = 0; i < includes->inclusions.count; i++) {
         const struct inclusion *it = &includes->inclusions.items[i];
         bool is_systems = it->outcome == FOUND_BUILTIN || it->outcome == FOUND_SYSTEMS;
-        if (is_systems && !it->reference->through.size && !kjit_macro_groups_of(it->name) &&
-            !kjit_is_among(it->name, PLAIN_HEADERS))
-            return ~0U;
+        if (is_systems && !it->reference->through.size && !kjit_header_is_plain(it->name)) return ~0U;
     }
     for (size_t i = 0; i < includes->files.count; i++)
         groups |= kjit_macro_groups_of(kjit_bytes(includes->files.items[i]->name));

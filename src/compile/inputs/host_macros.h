@@ -26,6 +26,9 @@ bool kjit_macro_may_be_private(struct bytes name);
 // are defined after those, which name their own parameters T and N and so would trip over -DT=float.
 bool kjit_macro_option_is_early(const char *option);
 
+// Whether it is known which macros this header brings in under nvcc.
+bool kjit_header_is_plain(struct bytes header);
+
 // A bit for each group that has this header, and for each whose macros nvcc may get from a source's includes.
 unsigned kjit_macro_groups_of(struct bytes header);
 unsigned kjit_macro_groups_included(const struct includes *includes);

@@ -38,6 +38,11 @@ kjit_status kjit_find_preprocessor_difference(const struct nvrtc_input *input, s
 kjit_status kjit_find_expression_difference(const struct nvrtc_input *input, struct finding *out);
 kjit_status kjit_find_layout_difference(const struct nvrtc_input *input, struct finding *out);
 
+// Whether `name` declares a function that a library's may beat under only one of the compilers. `last` is the
+// token before it.
+bool kjit_may_lose_to_library(const struct nvrtc_input *input, struct token last, struct token name,
+                              struct lexer after, bool is_template);
+
 // After a compile: a warning that NVRTC ignored something.
 kjit_status kjit_find_ignored(const struct nvrtc_input *input, const diagnostics *log, struct finding *out);
 

@@ -5,7 +5,6 @@
 // is that of decltype or of a requires expression, or in a signature that of sizeof.
 #include "base/os/library.h"
 #include "compile/meaning/differences.h"
-#include "compile/options/parts.h"
 
 // What a macro may expand to.
 enum sought { TEMPLATE, BODY, OPERAND, CALL };
@@ -125,28 +124,34 @@ static bool may_be_hosts(const struct check *check, struct token word, struct to
            !is_parameter(check, is_qualified ? check->before[2] : word);
 }
 
-// Only one compiler has a plain function of this name and type, which beats a template for numbers.
-static bool may_lose_to_library(const struct check *check, struct token word, struct lexer after) {
-    const struct nvrtc_input *input = check->input;
-    bool is_relaxed = input->includes.table->request->recipe->nvcc_options & NVCC_RELAXED_CONSTEXPR;
-    bool has_rival = kjit_token_is(word, "pow") ||
-                     (kjit_token_is(word, "lerp") && input->standard >= 20 && is_relaxed) ||
-                     (kjit_token_is(word, "abs") && kjit_word(&input->words, kjit_bytes("__int128")));
-    return has_rival && kjit_token_is(kjit_token_skip_lines(&after), "(") &&
-           !kjit_bytes_have(kjit_token_group(&after, '(', ')'), "<");
+// A kernel, or a class that is no specialisation, has no other to fall back on unless it asks for that.
+static bool may_fall_back(const struct check *check, const char *end) {
+    struct lexer lexer = {check->signature, end - check->signature > LONGEST_SIGNATURE
+                                                ? check->signature + LONGEST_SIGNATURE
+                                                : end};
+    bool stands_alone = false;
+    for (struct token token, last = {0}, before = {0};
+         (token = kjit_token_skip_lines(&lexer)).kind != TOKEN_END; before = last, last = token) {
+        if (kjit_token_among(token, "enable_if* void_t")) return true;
+        if (kjit_token_among(token, "{ ;")) return !stands_alone;
+        stands_alone |= kjit_token_is(token, "__global__") ||
+                        (kjit_token_is(before, ">") && kjit_token_among(last, "struct class") &&
+                         kjit_token_among(kjit_token_peek(lexer), "{ :"));
+    }
+    return true;
 }
 
 static kjit_status check_try(const struct check *check, struct token token, struct lexer after) {
-    struct lexer ahead = after;
-    struct token next = kjit_token_skip_lines(&ahead);
+    struct token next = kjit_token_skip_lines(&after);
     bool is_inside = in_operand(check, token), has_sizeless = check->input->words.has_sizeless;
     // gcc gives void and functions a size of 1, and so lets pointers to them move.
     bool takes_size = kjit_token_among(token, "sizeof alignof __alignof__") && next.kind != TOKEN_NUMBER &&
-                      kjit_token_skip_lines(&ahead).kind != TOKEN_NUMBER;
+                      kjit_token_skip_lines(&after).kind != TOKEN_NUMBER;
     bool steps = kjit_token_among(token, "+ - [") && !kjit_starts_with(token.text, "->");
-    if (is_inside || check->is_constrained
-            ? takes_size || (steps && has_sizeless)
-            : check->signature && takes_size && has_sizeless && !kjit_token_is(next, "."))
+    bool is_tried = is_inside || check->is_constrained;
+    if ((is_tried && takes_size) || (is_tried && steps && has_sizeless) ||
+        (check->signature && takes_size && has_sizeless && !kjit_token_is(next, ".") &&
+         may_fall_back(check, after.end)))
         return FOUND(check, token.text, "%.*s may be tried on void or a function, which only nvcc allows",
                      (int)token.size, token.text);
     if (!check->signature) return KJIT_OK;
@@ -154,9 +159,6 @@ static kjit_status check_try(const struct check *check, struct token token, stru
         may_expand_to(check, token, OPERAND, 0))
         return FOUND(check, token.text, "a template may only try %.*s, and NVRTC has fewer functions",
                      (int)token.size, token.text);
-    if (may_lose_to_library(check, token, after))
-        return FOUND(check, token.text, "only one of the compilers would call this %.*s", (int)token.size,
-                     token.text);
     return KJIT_OK;
 }
 
@@ -179,6 +181,11 @@ static kjit_status check_text(struct check check, struct bytes params, struct by
         if (reader.conditions.dead_from || token.kind == TOKEN_DIRECTIVE) continue;
         TRY(check_token(&check, token, reader.lexer));
         if (!check.out->what) TRY(check_try(&check, token, reader.lexer));
+        if (!check.out->what &&
+            kjit_may_lose_to_library(check.input, check.before[0], token, reader.lexer, check.signature))
+            return FOUND(&check, token.text,
+                         "only one of the compilers may call this %.*s, and the other its library's",
+                         (int)token.size, token.text);
         if (!in_operand(&check, token)) follow_signature(&check, token, reader.lexer);
         memmove(check.before + 1, check.before, sizeof check.before - sizeof *check.before);
         check.before[0] = token;

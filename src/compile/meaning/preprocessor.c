@@ -31,6 +31,7 @@ struct check {
     unsigned included;    // The groups whose macros nvcc may have.
     const char *call_end; // Of the outermost call of a macro so far.
     unsigned read;        // The groups whose header this file has included so far, whatever the macros are.
+    struct token overridden; // A library's macro that this file has defined so far.
 };
 
 static const struct definition *definitions(const struct check *check, struct token word) {
@@ -270,7 +271,28 @@ static kjit_status check_body(const struct check *check, const struct macro *mac
                : KJIT_OK;
 }
 
-static kjit_status check_directive(const struct check *check, struct token whole,
+// A library such as CUB includes other headers under each compiler, and those define their macros again.
+static kjit_status check_override(struct check *check, const struct directive *directive) {
+    struct token name = kjit_token_peek(kjit_lexer(directive->rest));
+    struct bytes header;
+    if (check->included != ~0U || strcmp(check->file->name, OPTIONS_NAME) == 0) return KJIT_OK;
+    const struct word *word = kjit_word(&check->input->words, kjit_token_bytes(name));
+    if (kjit_token_among(directive->name, "define undef") &&
+        (kjit_token_among(name, "NDEBUG assert") ||
+         (word && !(word->uses & WORD_TESTED) && kjit_macro_group_of(word->text) &&
+          !kjit_token_among(name, "_CCCL_* _LIBCUDACXX_* LIBCUDACXX_* THRUST_* CUB_*"))))
+        check->overridden = name;
+    // What follows a header is not known.
+    bool may_include = check->file != check->input->includes.source.file ||
+                       (kjit_token_is(directive->name, "include") &&
+                        !(kjit_header_name(directive->rest, &header) && kjit_header_is_plain(header)));
+    if (!check->overridden.size || !may_include) return KJIT_OK;
+    return FOUND(check, check->overridden.text,
+                 "a later header may act on %.*s under only one of the compilers",
+                 (int)check->overridden.size, check->overridden.text);
+}
+
+static kjit_status check_directive(struct check *check, struct token whole,
                                    const struct directive *directive) {
     struct token name = directive->name;
     if (*whole.text != '#' || (name.size && !kjit_token_among(name, COVERED_DIRECTIVES)))
@@ -279,13 +301,14 @@ static kjit_status check_directive(const struct check *check, struct token whole
     if (whole.text < check->call_end)
         return FOUND(check, whole.text, "a directive stands among a macro's arguments");
     if (kjit_token_is(name, "pragma")) return check_pragma(check, whole.text, directive->rest);
-    return directive->undecided ? check_condition(check, directive) : KJIT_OK;
+    return directive->undecided ? check_condition(check, directive) : check_override(check, directive);
 }
 
 static kjit_status check_file(struct check *check) {
     const struct scan *scan = &check->file->scan;
     struct bytes text = kjit_users_own_text(check->file);
     check->read = 0;
+    check->overridden = (struct token){0};
     check->call_end = text.data;
     if (scan->poses_as_host) return FOUND(check, text.data, "it undefines __CUDACC__");
     for (const char *at = text.data; (at = strpbrk(at, "\\?")); at++) {

@@ -161,6 +161,7 @@ static kjit_status supply_std_headers(struct prelude *prelude) {
     const struct words *words = &prelude->input->words;
     bool wanted[COUNT_OF(STD_HEADERS) + 1] = {0};
     if (words->opens_std && uses(prelude, "swap")) TRY(add_include(prelude, "kjit/std/core.h"));
+    if (words->opens_std && kjit_word_among(words, "min max")) TRY(add_include(prelude, "algorithm"));
     for (size_t i = 0; i < words->all.count; i++) {
         const struct word *word = words->all.items[i];
         if (!(word->uses & WORD_IN_STD) ||

@@ -175,6 +175,8 @@ static const struct source_case {
     {NVRTC,
      "#ifndef A_H\n#define A_H\n#include <cfloat>\n#include <memory>\n#endif" TESTS("if FLT_DIG == 6"),
      {0}},
+    {NVCC, "#define INT_MAX 99999\n#include <limits>" GIVES("INT_MAX"), {0}},
+    {NVCC, "#define NDEBUG\n#include <cooperative_groups.h>" KERNEL("assert(++zero);" PUT("zero")), {0}},
     // A fence hides only what is in it.
     {NVCC, FENCE "struct R { char tag; int value; } __attribute__((packed));" LAYOUT("R", "value"), {0}},
     {NVCC, FENCE TESTS("ifdef __NVCC__"), {0}},
@@ -316,6 +318,9 @@ static const struct source_case {
          "", "decltype(square(uint32_t(t)))", "1"),
      {0}},
     {NVRTC,
+     "template <class T, int N = 16 / sizeof(T)> struct V { T v[N]; };" GIVES("sizeof(V<int>) + !(void *)o"),
+     {0}},
+    {NVRTC,
      "#define WIDTH(T) (16 / sizeof(T))\ntemplate <class T> struct V { T v[WIDTH(T)]; };\n"
      "#define MAKE(f) template <class T> __device__ int f(T) { return WIDTH(T); }\nMAKE(a) MAKE(b)" GIVES(
          "a(1) + b(1.) + sizeof(V<int>)"),
@@ -334,7 +339,32 @@ static const struct source_case {
      "template <class T> __device__ T lerp(T, T, T) { return 7; }\nint main() {}" GIVES(
          "lerp(1.f, 3.f, 1.f)"),
      {"-std=c++20"}},
+    {NVCC,
+     "__device__ float lerp(float, float, float) { return 7; }" GIVES("lerp(1, 3, 1.f)"),
+     {"-std=c++20", RELAXED}},
+    {NVCC,
+     "#include <array>\nusing namespace std;\n__device__ float clamp(float, float, float) { return 7; "
+     "}" GIVES("clamp(1, 0, 3)"),
+     {0}},
+    {NVCC,
+     "#include <numeric>\nusing namespace std;\n__device__ float midpoint(float, float) { return 7; }" GIVES(
+         "midpoint(1, 3)"),
+     {"-std=c++20", RELAXED}},
+    {NVRTC,
+     "using namespace std;\nstruct S { int count; __device__ S(int n) : count(n) {} __device__ int size() "
+     "const { return count; } };" GIVES("sizeof(min(short(1), short(2))) + S(10).size()"),
+     {RELAXED}},
     // The standard library.
+    {NVRTC, "#include <algorithm>" GIVES("std::clamp(zero - 4, 0, -1)"), {RELAXED}},
+    {NVRTC,
+     "#include <array>\n#include <utility>\nusing A = std::array<float, 2>;" KERNEL(
+         "float x = 0.f / zero;" PUT("(A{x, 1} < A{1, 2})")
+             PUT("std::make_pair(x, 1) < std::make_pair(1.f, 2)")),
+     {"-std=c++20", RELAXED}},
+    {NVRTC,
+     "#include <utility>" KERNEL(
+         "int a = 1, b = 2; std::pair<int &, int> p(a, 0), q(b, 0); std::swap(p, q);" PUT("10 * a + b")),
+     {"-std=c++20", RELAXED}},
     {NVRTC,
      "#include <limits>\nstruct Q {};\ntemplate <> struct std::numeric_limits<Q> { static constexpr int "
      "digits = 15; };" GIVES(
