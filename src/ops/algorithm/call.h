@@ -41,7 +41,7 @@ struct use {
     bool at_every_i; // As x[i], under no condition.
     bool is_bare;    // With no subscript, or beside a cast to a reference, so it may lose its const.
     bool is_shared;  // As x[i] and at another index, and read. A write would race, so it is const.
-    bool has_cast;   // Its text casts something to a pointer or a reference.
+    bool may_cast;   // Its text may cast something to a pointer or a reference.
     bool goes_back;  // As in x[-1 - i] or x - 1, so it may be the end of an array.
 };
 

@@ -179,7 +179,7 @@ static kjit_status check_casts(const struct call *call) {
     for (size_t i = 0; i < call->operand_count; i++) {
         const kjit_operand *operand = call->operands[i];
         struct use use = call->plan->uses[i];
-        if (use.is_shared && use.is_bare && use.has_cast && kjit_operand_is_array(operand) &&
+        if (use.is_shared && use.is_bare && use.may_cast && kjit_operand_is_array(operand) &&
             !(operand->arg.type.flags & KJIT_TYPE_CONST))
             return REFUSE(
                 call,

@@ -159,9 +159,9 @@ static void find_use(const char *text, const char *name, bool is_unconditional, 
             *use = (struct use){.is_bare = true};
             return;
         }
-        bool ends_cast = kjit_token_among(last, "& *") && kjit_token_among(token, ") >");
-        use->has_cast |= ends_cast;
-        use->is_bare |= ends_cast && kjit_token_is(last, "&");
+        bool may_end_cast = kjit_token_among(token, ") >"); // A typedef can hide the pointer.
+        use->may_cast |= may_end_cast;
+        use->is_bare |= may_end_cast && kjit_token_is(last, "&");
         if (!kjit_token_is(token, name) || kjit_token_is(last, ".")) continue;
         struct lexer after = lexer;
         bool takes_address = kjit_token_is(last, "&") && !ends_value(before);
