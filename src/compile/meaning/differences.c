@@ -123,7 +123,8 @@ static const struct word *find_library_macro(const struct nvrtc_input *input) {
 static const struct word *find_shared_class(const struct words *words) {
     for (size_t i = 0; i < words->all.count; i++) {
         const struct word *word = words->all.items[i];
-        if (word->uses & WORD_IN_LIBRARY && (word->uses & WORD_IN_STD || words->opens_std) &&
+        if (word->uses & WORD_IN_LIBRARY &&
+            word->uses & (words->opens_std ? WORD_IN_STD | WORD_BARE : WORD_IN_STD) &&
             kjit_is_among(word->text,
                           "pair true_type false_type *_constant plus minus multiplies divides modulus "
                           "negate less* greater* *equal_to bit_and bit_*or logical_* reference_wrapper"))

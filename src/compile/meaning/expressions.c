@@ -181,7 +181,7 @@ static kjit_status check_text(struct check check, struct bytes params, struct by
         if (reader.conditions.dead_from || token.kind == TOKEN_DIRECTIVE) continue;
         TRY(check_token(&check, token, reader.lexer));
         if (!check.out->what) TRY(check_try(&check, token, reader.lexer));
-        if (!check.out->what &&
+        if (!check.out->what && !follows(&check, 1, "__global__") &&
             kjit_may_lose_to_library(check.input, check.before[0], token, reader.lexer, check.signature))
             return FOUND(&check, token.text,
                          "only one of the compilers may call this %.*s, and the other its library's",

@@ -7,16 +7,17 @@
 // The host's headers show other parts of namespace std than these stand-ins do. With those they may show the
 // functions of the second list.
 #define STD_STANDINS "algorithm bit functional iterator numeric utility kjit/std/core.h"
-#define HOSTS_STD                                                                                           \
-    "adjacent_* apply arg bind* byteswap cmp_* conj *_copy *_copy_if equal_range find_end find_first_of "   \
-    "for_each_n generate_n "                                                                                \
-    "imag includes *_permutation is_heap* is_partitioned is_sorted_until lerp make_tuple midpoint minmax* " \
-    "mismatch "                                                                                             \
-    "move_backward norm partition_point polar proj real replace_if search search_n set_*difference "        \
-    "set_intersection set_union shift_left shift_right sort_heap ssize tie transform_*"
+#define HOSTS_STD                                                                                       \
+    "adjacent_* apply arg bind* byteswap cmp_* conj equal_range find_end find_first_of for_each_n "     \
+    "generate_n imag includes *_permutation is_heap* is_partitioned is_sorted_until lerp make_tuple "   \
+    "midpoint minmax* mismatch move_backward norm partial_sort_copy partition_* polar proj real "       \
+    "remove_copy* replace_* reverse_copy rotate_copy search search_n set_*difference set_intersection " \
+    "set_union shift_left shift_right sort_heap ssize tie transform_reduce transform_*_scan unique_copy"
 
 static bool std_may_have(struct bytes name) {
     if (kjit_is_among(name, "min max swap")) return false; // The prelude shows them.
+    if (kjit_is_among(name, "if for while switch constexpr decltype noexcept requires alignas name _*"))
+        return false;
     for (size_t i = 0; i < kjit_standins_count; i++)
         if (kjit_is_among(kjit_bytes(kjit_standins[i].name), STD_STANDINS) &&
             kjit_has_word(kjit_standins[i].contents, name))

@@ -77,7 +77,7 @@ static void note_sizeless(struct word_reader *reader, struct token token, struct
 
 static unsigned uses_of(const struct word_reader *reader, struct lexer after) {
     struct token next = kjit_token_skip_lines(&after);
-    unsigned uses = 0;
+    unsigned uses = follows(reader, 0, ":") && follows(reader, 1, ":") ? 0 : WORD_BARE;
     if (kjit_token_is(next, "=") && !kjit_token_is(kjit_token_next(&after), "="))
         uses |= follows(reader, 0, "using") ? WORD_TYPEDEF : WORD_ASSIGNED;
     if (kjit_token_is(next, ";") || kjit_token_is(next, ",")) uses |= reader->declares;

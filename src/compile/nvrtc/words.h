@@ -15,6 +15,7 @@ enum {
     WORD_IN_STD = 1 << 5,     // After "std::".
     WORD_CLASS = 1 << 6,      // In the head of a struct.
     WORD_IN_LIBRARY = 1 << 7, // After "cuda::std::" or "thrust::".
+    WORD_BARE = 1 << 8,       // After no "::".
 };
 
 // NVRTC's own functions of these names give an int, and nvcc's a bool. No declaration can replace them.

@@ -354,6 +354,12 @@ static const struct source_case {
      "using namespace std;\nstruct S { int count; __device__ S(int n) : count(n) {} __device__ int size() "
      "const { return count; } };" GIVES("sizeof(min(short(1), short(2))) + S(10).size()"),
      {RELAXED}},
+    {NVRTC,
+     "using namespace std;\n__global__ void fill(int *) {}\n"
+     "template <class T> __device__ auto f(T t) -> decltype(t) {\n"
+     "if constexpr (sizeof t > 4) { t++; } else if (t) { t--; } else while (t < 3) { t++; } return t; "
+     "}" GIVES("f(zero)"),
+     {0}},
     // The standard library.
     {NVRTC, "#include <algorithm>" GIVES("std::clamp(zero - 4, 0, -1)"), {RELAXED}},
     {NVRTC,
