@@ -53,7 +53,9 @@ static bool may_have_own_lerp(const struct recipe *recipe, const struct includes
         struct lexer lexer = kjit_lexer(file->is_users ? kjit_users_own_text(file) : kjit_bytes(""));
         for (struct token token, last = {0}; (token = kjit_token_skip_lines(&lexer)).kind != TOKEN_END;
              last = token)
-            if (kjit_token_is(token, "lerp") && !kjit_token_among(last, "return ( = , : .")) return true;
+            if (kjit_token_is(token, "lerp") && !kjit_token_among(last, ": .") &&
+                !(kjit_token_among(last, "return ( = ,") && kjit_token_is(kjit_token_peek(lexer), "(")))
+                return true;
     }
     return false;
 }

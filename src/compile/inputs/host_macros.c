@@ -66,6 +66,15 @@ const struct macro_group kjit_macro_groups[MACRO_GROUP_COUNT] = {
      "CLOCK_@(BOOTTIME*|MONOTONIC*|REALTIME*|TAI|*_CPUTIME_ID) TIMER_ABSTIME TIME_UTC ADJ_" CLOCK_MODE
      " MOD_" CLOCK_MODE " STA_@(CLK|CLOCKERR|DEL|FLL|FREQHOLD|INS|MODE|NANO|PLL|PPS*|RONLY|UNSYNC) alloca "
      "offsetof assert_perror is+([a-z])_l isascii toascii?(_l) str?(n)dupa va_@(start|end|arg|copy)"},
+    {NULL,
+     // Those of the headers' own that a source may define too, or that kjit_macro_may_be_private does not know.
+     " _IO_!(*_H*(_)) _T_SIZE* _T_PTRDIFF* _T_WCHAR* _BSD_SIZE* _BSD_PTRDIFF* _SIZET_ _WINT_T _GXX_* _EXT_*_TRAITS "
+     "_GTHREAD* _STRUCT_TIME* _SIGSET_* _PRINTF_NAN* _ASSERT_H_DECLS _IS*bit _tolower _toupper _ACRTIMP _GLIBXX* "
+     "_NODE_HANDLE _TYPEINFO _CUDA_STD_CSTDINT _NV_BITSET_* __*_T__ __*_t__ __BIT_TYPES_DEFINED__ __EXCEPTION__ "
+     "__va_list__ __CUDA_MATH_CRTIMP __CUDA_DEVICE_RUNTIME_API_H__ _ANSI_STD*_H?(_) _CONCEPT_CHECK_H "
+     "_CPP_TYPE_TRAITS_H _EXCEPTION_DEFINES_H _FUNCTEXCEPT_H _PTR_TRAITS_H _RWLOCK_INTERNAL_H _STDC_PREDEF_H "
+     "_THREAD_@(MUTEX_INTERNAL|SHARED_TYPES)_H _ISO646_H __CHANNEL_DESCRIPTOR_H__ __DRIVER_FUNCTIONS_H__ "
+     "__SM_+([0-9])_*_H?(PP)__ __@(DEVICE|MATH|VECTOR)*_FUNCTIONS_HPP__"},
     {"float.h cfloat", " FLT_" FLOAT " DBL_" FLOAT " LDBL_" FLOAT " DECIMAL_DIG _FLOAT_H___"},
     {"stdint.h cstdint inttypes.h cinttypes cuda.h",
      " INT" INTEGER " UINT" INTEGER " SIZE_@(MAX|WIDTH) PTRDIFF" LIMIT " SIG_ATOMIC" LIMIT " WCHAR" LIMIT
@@ -103,6 +112,10 @@ const struct macro_group kjit_macro_groups[MACRO_GROUP_COUNT] = {
      "RWH_WRITE_* RWF_WRITE_* SPLICE_F_* SYNC_FILE_RANGE_* FALLOC_FL_* DN_ACCESS DN_ATTRIB DN_CREATE DN_DELETE "
      "DN_MODIFY DN_MULTISHOT DN_RENAME FAPPEND FASYNC FFSYNC FNDELAY FNONBLOCK FD_CLOEXEC MAX_HANDLE_SZ UTIME_NOW "
      "UTIME_OMIT st_atime st_ctime st_mtime DLFO_* DL_CALL_FCT LM_ID_* nvtx* "
+     "_ALIGNED_BUFFER_H _ALLOCAT@(ED_PTR|OR)_H _ALLOC_TRAITS_H _BASIC_@(IOS|STRING)_H _CHAR_TRAITS_H _CONCURRENCE_H "
+     "_EXCEPTION_PTR_H _FUNCTIONAL_HASH_H _HASH@(TABLE|TABLE_POLICY|_BYTES)_H _IOS_BASE_H _LOCALE_*_H _MEMORYFWD_H "
+     "_SCHED_H _SHARED_PTR?(_BASE|_ATOMIC)_H _STREAM?(BUF)_ITERATOR_H _STRINGFWD_H _STRING_CONVERSIONS_H "
+     "_UNIQUE_PTR_H _UNORDERED_MAP_H _USES_ALLOCATOR_H _WCTYPE_H "
      "_SC_* _CS_* _PC_* _STATBUF_* _XBS5_* _LFS* "
      "RTLD_* POSIX_FADV_* _UNISTD_H _PTHREAD_H _WCHAR_H _LOCALE_H _FCNTL_H CUBLAS_VER* "
      "CUBLAS*API CUBLAS_*H_ CUFFT_VER* CUFFTAPI CURAND_VER* NVTX* _CCCL_* _LIBCUDACXX_* LIBCUDACXX_* "
@@ -129,13 +142,6 @@ const struct macro_group *kjit_macro_group_of(struct bytes name) {
     return NULL;
 }
 
-#define ODD_PRIVATE_MACROS                                                                                  \
-    "_IO_* _T_SIZE* _T_PTRDIFF* _T_WCHAR* _BSD_SIZE* _BSD_PTRDIFF* _SIZET_ _WINT_T _GXX_* _EXT_*_TRAITS "   \
-    "_GTHREAD* _STRUCT_TIME* _SIGSET_* _PRINTF_NAN* _ASSERT_H_DECLS _IS*bit _tolower _toupper _ACRTIMP "    \
-    "_GLIBXX* _NODE_HANDLE _TYPEINFO _CUDA_STD_CSTDINT _NV_BITSET_* __*_T__ __*_t__ __BIT_TYPES_DEFINED__ " \
-    "__EXCEPTION__ "                                                                                        \
-    "__va_list__ __CUDA_*_HPP__ __CUDA_MATH_CRTIMP __CUDA_DEVICE_RUNTIME_API_H__"
-
 // Both compilers define these, or neither does.
 #define PLATFORM_MACROS                                                                                      \
     "__CUDA* __cplusplus __has_include* __restrict __forceinline __HIP* __SYCL* __INTEL* __ICC __ICL __PGI " \
@@ -145,7 +151,7 @@ const struct macro_group *kjit_macro_group_of(struct bytes name) {
 bool kjit_macro_may_be_private(struct bytes name) {
     bool has_shape = kjit_is_among(name, "_*_H _*_H_ _*_H__ _*_HPP__ _*_TCC") ||
                      (kjit_is_among(name, "__*") && !kjit_is_among(name, "*__"));
-    return (has_shape && !kjit_is_among(name, PLATFORM_MACROS)) || kjit_is_among(name, ODD_PRIVATE_MACROS);
+    return has_shape && (!kjit_is_among(name, PLATFORM_MACROS) || kjit_is_among(name, "*_HPP__"));
 }
 
 bool kjit_macro_option_is_early(const char *option) {
@@ -163,8 +169,9 @@ bool kjit_macro_option_is_early(const char *option) {
 
 unsigned kjit_macro_groups_of(struct bytes header) {
     unsigned groups = 0;
-    for (size_t i = 1; i < MACRO_GROUP_COUNT; i++)
-        groups |= (unsigned)kjit_is_among(header, kjit_macro_groups[i].headers) << i;
+    for (size_t i = 0; i < MACRO_GROUP_COUNT; i++)
+        if (kjit_macro_groups[i].headers)
+            groups |= (unsigned)kjit_is_among(header, kjit_macro_groups[i].headers) << i;
     return groups;
 }
 

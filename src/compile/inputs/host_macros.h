@@ -12,7 +12,7 @@ struct macro_group {
     const char *macros; // Patterns for fnmatch, each after a space, and with two plain characters first.
 };
 
-enum { MACRO_GROUP_COUNT = 9 };
+enum { MACRO_GROUP_COUNT = 10 };
 extern const struct macro_group kjit_macro_groups[MACRO_GROUP_COUNT];
 
 // NULL for a macro that is in none.

@@ -119,15 +119,12 @@ static const struct word *find_library_macro(const struct nvrtc_input *input) {
     return NULL;
 }
 
-// The stand-ins give libcu++'s own classes, where the host's are others.
-static const struct word *find_shared_class(const struct words *words) {
+// The first word of `list` that may be namespace std's, and that has all of `uses` too.
+static const struct word *find_std_word(const struct words *words, const char *list, unsigned uses) {
+    const unsigned in_std = words->opens_std ? WORD_IN_STD | WORD_BARE : WORD_IN_STD;
     for (size_t i = 0; i < words->all.count; i++) {
         const struct word *word = words->all.items[i];
-        if (word->uses & WORD_IN_LIBRARY &&
-            word->uses & (words->opens_std ? WORD_IN_STD | WORD_BARE : WORD_IN_STD) &&
-            kjit_is_among(word->text,
-                          "pair true_type false_type *_constant plus minus multiplies divides modulus "
-                          "negate less* greater* *equal_to bit_and bit_*or logical_* reference_wrapper"))
+        if (word->uses & in_std && (word->uses & uses) == uses && kjit_is_among(word->text, list))
             return word;
     }
     return NULL;
@@ -142,7 +139,8 @@ static kjit_status check_words(struct check *check) {
         word = kjit_word_among(words, "__cplusplus");
     if (!word && input->has_libcudacxx) word = kjit_word_among(words, "time_t");
     if (!word) word = find_library_macro(input);
-    if (!word) word = find_shared_class(words);
+    // The stand-ins give libcu++'s own classes, where the host's are others.
+    if (!word) word = find_std_word(words, "pair true_type false_type *_constant " FUNCTORS, WORD_IN_LIBRARY);
     if (!word && words->has_plain_enum)
         word = kjit_word_among(words, "*underlying_type underlying_type_t to_underlying");
     // libcu++'s pair is trivial to copy, and the host's is not.
@@ -153,10 +151,8 @@ static kjit_status check_words(struct check *check) {
     // halves.
     if (!word && kjit_includes_have_builtin(&input->includes, "array"))
         word = kjit_word_among(words, "rbegin rend crbegin crend *reverse_iterator is_nothrow_swappable*");
-    const struct word *common = kjit_word_among(words, "common_type common_type_t");
-    if (!word && common && (common->uses & WORD_IN_STD || words->opens_std) &&
-        kjit_includes_name(&input->includes, "cuda_fp*.h cuda_bf16.h mma.h", ""))
-        word = common;
+    if (!word && kjit_includes_name(&input->includes, "cuda_fp*.h cuda_bf16.h mma.h", ""))
+        word = find_std_word(words, "common_type common_type_t", 0);
     if (word) return found_word(check, word, "has another meaning under NVRTC");
     if (words->has_own_logic) word = kjit_word_among(words, PREDICATES);
     if (words->has_conversions && words->passed_predicate.file) word = &words->passed_predicate;

@@ -27,6 +27,11 @@
 #define VITAL_HEADERS \
     "cmath cstdlib cuda_runtime.h features.h limits stdarg.h stddef.h type_traits sys/cdefs.h sys/types.h"
 
+// The function objects of <functional>.
+#define FUNCTORS                                                                                       \
+    "plus minus multiplies divides modulus negate less* greater* *equal_to bit_and bit_*or logical_* " \
+    "reference_wrapper"
+
 // Each of these leaves `out->what` NULL where it finds nothing.
 
 // Before a compile. It covers all that NVRTC would read, but for the toolkit's headers and kjit's own.
@@ -38,10 +43,16 @@ kjit_status kjit_find_preprocessor_difference(const struct nvrtc_input *input, s
 kjit_status kjit_find_expression_difference(const struct nvrtc_input *input, struct finding *out);
 kjit_status kjit_find_layout_difference(const struct nvrtc_input *input, struct finding *out);
 
-// Whether `name` declares a function that a library's may beat under only one of the compilers. `last` is the
-// token before it.
-bool kjit_may_lose_to_library(const struct nvrtc_input *input, struct token last, struct token name,
-                              struct lexer after, bool is_template);
+// A word that may declare a function.
+struct declarator {
+    struct token last, name; // `last` stands before it.
+    struct lexer after;
+    bool is_template;
+    bool is_unknown; // The name is a macro's parameter.
+};
+
+// Whether it declares one that a library's may beat under only one of the compilers.
+bool kjit_may_lose_to_library(const struct nvrtc_input *input, struct declarator it);
 
 // After a compile: a warning that NVRTC ignored something.
 kjit_status kjit_find_ignored(const struct nvrtc_input *input, const diagnostics *log, struct finding *out);

@@ -56,13 +56,20 @@ static bool may_expand_to(const struct check *check, struct token name, enum sou
     return *known & found;
 }
 
+// After an opening brace. Those of a class or a body hold a semicolon, or else one follows soon.
+static bool may_be_value(const struct check *check, struct lexer after) {
+    struct token token;
+    do token = kjit_token_skip_lines(&after);
+    while (token.kind != TOKEN_END && !kjit_token_among(token, "; { }"));
+    return !follows(check, 0, ") const noexcept") && kjit_token_among(token, "{ }");
+}
+
 static void follow_signature(struct check *check, struct token token, struct lexer after) {
     struct lexer ahead = after;
     struct token next = kjit_token_skip_lines(&ahead);
     bool is_decltype = kjit_token_is(token, "decltype");
-    bool may_be_value =
-        !follows(check, 0, ") const noexcept") && (kjit_token_is(next, "}") || follows(check, 1, "= < ,"));
-    if (kjit_token_is(token, ";") || (kjit_token_is(token, "{") && !may_be_value)) {
+    if (check->signature &&
+        (kjit_token_is(token, ";") || (kjit_token_is(token, "{") && !may_be_value(check, after)))) {
         check->signature = NULL;
         check->is_constrained = false;
     }
@@ -84,12 +91,12 @@ static void follow_signature(struct check *check, struct token token, struct lex
     }
 }
 
-static bool is_parameter(const struct check *check, struct token name) {
+static bool is_parameter(const struct check *check, struct token name, bool is_type) {
     struct lexer lexer = {check->signature, check->operand.data};
     if (lexer.end - lexer.at > LONGEST_SIGNATURE) return false;
-    for (struct token token, last = {0}; (token = kjit_token_skip_lines(&lexer)).kind != TOKEN_END;
-         last = token)
-        if (kjit_token_among(token, ", ) > =") &&
+    for (struct token token, last = {0}, before = {0};
+         (token = kjit_token_skip_lines(&lexer)).kind != TOKEN_END; before = last, last = token)
+        if (kjit_token_among(token, ", ) > =") && (!is_type || kjit_token_among(before, "class typename")) &&
             kjit_bytes_equal(kjit_token_bytes(last), kjit_token_bytes(name)))
             return true;
     return false;
@@ -106,7 +113,8 @@ static bool c_library_may_have(struct token name) {
 }
 
 // Whether it may be a function of the host's, or hide one as a macro or a macro's parameter.
-static bool may_be_hosts(const struct check *check, struct token word, struct token next) {
+static bool may_be_hosts(const struct check *check, struct token word, struct lexer after) {
+    struct token next = kjit_token_skip_lines(&after);
     if (word.kind != TOKEN_WORD || follows(check, 0, ".") ||
         (follows(check, 0, ">") && follows(check, 1, "-")))
         return false;
@@ -115,13 +123,17 @@ static bool may_be_hosts(const struct check *check, struct token word, struct to
         return true;
     if ((!kjit_token_is(next, "(") && !kjit_token_is(word, "get")) ||
         kjit_token_among(
-            word,
-            "void bool char short int long unsigned float double *_t move decltype sizeof alignof requires"))
+            word, "void bool char short int long unsigned float double *_t decltype sizeof alignof requires"))
+        return false;
+    if (kjit_token_is(word, "move") && !kjit_bytes_have(kjit_token_group(&after, '(', ')'), ","))
         return false;
     bool is_qualified = follows(check, 0, ":") && follows(check, 1, ":");
     if (is_qualified && follows(check, 2, "std")) return !follows(check, 5, "cuda");
-    return (check->may_find_std || c_library_may_have(word)) &&
-           !is_parameter(check, is_qualified ? check->before[2] : word);
+    // A using-declaration brings one function in.
+    const struct word *elsewhere = kjit_word(&check->input->words, kjit_token_bytes(word));
+    return (check->may_find_std || (elsewhere && elsewhere->uses & WORD_IN_STD) ||
+            c_library_may_have(word)) &&
+           !is_parameter(check, is_qualified ? check->before[2] : word, is_qualified);
 }
 
 // A kernel, or a class that is no specialisation, has no other to fall back on unless it asks for that.
@@ -142,11 +154,12 @@ static bool may_fall_back(const struct check *check, const char *end) {
 }
 
 static kjit_status check_try(const struct check *check, struct token token, struct lexer after) {
-    struct token next = kjit_token_skip_lines(&after);
+    struct lexer ahead = after;
+    struct token next = kjit_token_skip_lines(&ahead);
     bool is_inside = in_operand(check, token), has_sizeless = check->input->words.has_sizeless;
     // gcc gives void and functions a size of 1, and so lets pointers to them move.
     bool takes_size = kjit_token_among(token, "sizeof alignof __alignof__") && next.kind != TOKEN_NUMBER &&
-                      kjit_token_skip_lines(&after).kind != TOKEN_NUMBER;
+                      kjit_token_skip_lines(&ahead).kind != TOKEN_NUMBER;
     bool steps = kjit_token_among(token, "+ - [") && !kjit_starts_with(token.text, "->");
     bool is_tried = is_inside || check->is_constrained;
     if ((is_tried && takes_size) || (is_tried && steps && has_sizeless) ||
@@ -155,7 +168,7 @@ static kjit_status check_try(const struct check *check, struct token token, stru
         return FOUND(check, token.text, "%.*s may be tried on void or a function, which only nvcc allows",
                      (int)token.size, token.text);
     if (!check->signature) return KJIT_OK;
-    if ((is_inside && (may_be_hosts(check, token, next) || kjit_starts_with(token.text, "<=>"))) ||
+    if ((is_inside && (may_be_hosts(check, token, after) || kjit_starts_with(token.text, "<=>"))) ||
         may_expand_to(check, token, OPERAND, 0))
         return FOUND(check, token.text, "a template may only try %.*s, and NVRTC has fewer functions",
                      (int)token.size, token.text);
@@ -174,6 +187,16 @@ static kjit_status check_token(const struct check *check, struct token token, st
     return KJIT_OK;
 }
 
+static kjit_status check_rival(const struct check *check, struct token token, struct lexer after) {
+    if (token.kind != TOKEN_WORD || follows(check, 1, "__global__")) return KJIT_OK;
+    struct declarator it = {check->before[0], token, after, check->signature,
+                            kjit_has_word(check->params, kjit_token_bytes(token))};
+    if (!kjit_may_lose_to_library(check->input, it)) return KJIT_OK;
+    return FOUND(check, token.text,
+                 "only one of the compilers may call this %.*s, and the other its library's", (int)token.size,
+                 token.text);
+}
+
 static kjit_status check_text(struct check check, struct bytes params, struct bytes text) {
     check.params = params;
     struct source_reader reader = kjit_source_reader(text);
@@ -181,11 +204,7 @@ static kjit_status check_text(struct check check, struct bytes params, struct by
         if (reader.conditions.dead_from || token.kind == TOKEN_DIRECTIVE) continue;
         TRY(check_token(&check, token, reader.lexer));
         if (!check.out->what) TRY(check_try(&check, token, reader.lexer));
-        if (!check.out->what && !follows(&check, 1, "__global__") &&
-            kjit_may_lose_to_library(check.input, check.before[0], token, reader.lexer, check.signature))
-            return FOUND(&check, token.text,
-                         "only one of the compilers may call this %.*s, and the other its library's",
-                         (int)token.size, token.text);
+        if (!check.out->what) TRY(check_rival(&check, token, reader.lexer));
         if (!in_operand(&check, token)) follow_signature(&check, token, reader.lexer);
         memmove(check.before + 1, check.before, sizeof check.before - sizeof *check.before);
         check.before[0] = token;
@@ -198,9 +217,9 @@ kjit_status kjit_find_expression_difference(const struct nvrtc_input *input, str
                           .known =
                               kjit_arena_alloc(input->includes.table->arena, input->words.all.count + 1, 1)};
     if (!check.known) return FAIL_NO_MEMORY();
-    check.may_find_std =
-        input->words.opens_std || (kjit_word_among(&input->words, "std") &&
-                                   kjit_word_among(&input->words, "array complex *pair initializer_list"));
+    check.may_find_std = input->words.opens_std ||
+                         (kjit_word_among(&input->words, "std") &&
+                          kjit_word_among(&input->words, "array complex *pair initializer_list " FUNCTORS));
     for (size_t i = 0; i < input->includes.files.count; i++) {
         const struct scan *scan = &(check.file = input->includes.files.items[i])->scan;
         if (!check.file->is_users) continue;

@@ -32,6 +32,7 @@ struct check {
     const char *call_end; // Of the outermost call of a macro so far.
     unsigned read;        // The groups whose header this file has included so far, whatever the macros are.
     struct token overridden; // A library's macro that this file has defined so far.
+    struct directive last;   // The one before that which is being checked.
 };
 
 static const struct definition *definitions(const struct check *check, struct token word) {
@@ -52,7 +53,9 @@ static bool header_defines(const struct includes *includes, const char *headers,
 static bool is_sources_own(const struct check *check, struct token name) {
     const string_vector *options = &check->input->includes.table->request->recipe->options;
     for (size_t i = 0; i < options->count; i++)
-        if (kjit_bytes_equal(kjit_macro_option_name(options->items[i]), kjit_token_bytes(name))) return true;
+        if (kjit_starts_with(options->items[i], OPTION_DEFINE) &&
+            kjit_bytes_equal(kjit_macro_option_name(options->items[i]), kjit_token_bytes(name)))
+            return true;
     const struct word *first = kjit_word(&check->input->words, kjit_token_bytes(name));
     for (const struct definition *it = definitions(check, name); it; it = it->next)
         if (!it->macro->is_users || !it->macro->body.size || bytes_are(it->macro->body, "1") ||
@@ -271,15 +274,22 @@ static kjit_status check_body(const struct check *check, const struct macro *mac
                : KJIT_OK;
 }
 
+// Whether the directive before asks that `name` be undefined. check_condition has judged that one.
+static bool is_default(const struct check *check, struct token name) {
+    const struct directive *last = &check->last;
+    return kjit_has_word(last->rest, kjit_token_bytes(name)) &&
+           (kjit_token_is(last->name, "ifndef") ||
+            (kjit_is_among(last->rest, "!defined*") && !kjit_bytes_have(last->rest, "|")));
+}
+
 // A library such as CUB includes other headers under each compiler, and those define their macros again.
 static kjit_status check_override(struct check *check, const struct directive *directive) {
     struct token name = kjit_token_peek(kjit_lexer(directive->rest));
     struct bytes header;
     if (check->included != ~0U || strcmp(check->file->name, OPTIONS_NAME) == 0) return KJIT_OK;
-    const struct word *word = kjit_word(&check->input->words, kjit_token_bytes(name));
     if (kjit_token_among(directive->name, "define undef") &&
         (kjit_token_among(name, "NDEBUG assert") ||
-         (word && !(word->uses & WORD_TESTED) && kjit_macro_group_of(word->text) &&
+         (kjit_macro_group_of(kjit_token_bytes(name)) && !is_default(check, name) &&
           !kjit_token_among(name, "_CCCL_* _LIBCUDACXX_* LIBCUDACXX_* THRUST_* CUB_*"))))
         check->overridden = name;
     // What follows a header is not known.
@@ -309,6 +319,7 @@ static kjit_status check_file(struct check *check) {
     struct bytes text = kjit_users_own_text(check->file);
     check->read = 0;
     check->overridden = (struct token){0};
+    check->last = (struct directive){0};
     check->call_end = text.data;
     if (scan->poses_as_host) return FOUND(check, text.data, "it undefines __CUDACC__");
     for (const char *at = text.data; (at = strpbrk(at, "\\?")); at++) {
@@ -327,6 +338,7 @@ static kjit_status check_file(struct check *check) {
             check->read |= kjit_macro_groups_of(header);
         TRY(token.kind == TOKEN_DIRECTIVE ? check_directive(check, token, &reader.directive)
                                           : check_token(check, token, reader.lexer));
+        if (token.kind == TOKEN_DIRECTIVE) check->last = reader.directive;
         if (!check->out->what && token.text >= check->call_end && definitions(check, token))
             TRY(check_call(check, token, reader.lexer));
     }

@@ -25,25 +25,42 @@ static bool std_may_have(struct bytes name) {
     return kjit_is_among(name, HOSTS_STD);
 }
 
-bool kjit_may_lose_to_library(const struct nvrtc_input *input, struct token last, struct token name,
-                              struct lexer after, bool is_template) {
-    if (name.kind != TOKEN_WORD ||
-        (last.kind != TOKEN_WORD && !kjit_token_among(last, "> &") && !kjit_token_is(last, "*")) ||
-        !kjit_token_is(kjit_token_skip_lines(&after), "("))
+static bool may_be_named(const struct nvrtc_input *input, struct declarator it, const char *name) {
+    return it.is_unknown ? kjit_word(&input->words, kjit_bytes(name)) != NULL : kjit_token_is(it.name, name);
+}
+
+// Not if the first parameter is a class, as `vec<T>` is.
+static bool may_take_numbers(struct bytes params) {
+    const char *comma = memchr(params.data, ',', params.size);
+    struct bytes first = {params.data, comma ? (size_t)(comma - params.data) : params.size};
+    return !kjit_bytes_have(first, "<") || kjit_bytes_have(first, "_t<") ||
+           kjit_bytes_have(first, "typename");
+}
+
+bool kjit_may_lose_to_library(const struct nvrtc_input *input, struct declarator it) {
+    bool may_follow_type =
+        it.last.kind == TOKEN_WORD || kjit_token_among(it.last, "> &") || kjit_token_is(it.last, "*");
+    if (it.name.kind != TOKEN_WORD || !may_follow_type ||
+        !kjit_token_is(kjit_token_skip_lines(&it.after), "("))
         return false;
-    // These plain functions beat only a template for numbers.
-    bool has_plain_rival =
-        is_template && (kjit_token_is(name, "pow") ||
-                        (kjit_token_is(name, "abs") && kjit_word(&input->words, kjit_bytes("__int128"))));
     // nvcc calls its global lerp only with this option.
     bool is_relaxed = input->includes.table->request->recipe->nvcc_options & NVCC_RELAXED_CONSTEXPR;
-    if (!has_plain_rival && !(kjit_token_is(name, "lerp") && input->standard >= 20 && is_relaxed) &&
-        !(input->words.opens_std && std_may_have(kjit_token_bytes(name))))
-        return false;
-    struct bytes params = kjit_token_group(&after, '(', ')');
-    if (has_plain_rival)
-        return !kjit_bytes_have(params, "<") && kjit_bytes_have(params, ",") == (*name.text == 'p');
-    struct token next = kjit_token_skip_lines(&after);
-    return params.size && (kjit_token_among(next, "{ noexcept") ||
-                           (kjit_token_is(last, "auto") && kjit_token_is(next, "-")));
+    bool has_rival = (may_be_named(input, it, "lerp") && input->standard >= 20 && is_relaxed) ||
+                     (input->words.opens_std && (it.is_unknown || std_may_have(kjit_token_bytes(it.name))));
+    // These plain functions beat only a template for numbers.
+    bool may_be_pow = may_be_named(input, it, "pow");
+    bool may_be_abs = may_be_named(input, it, "abs") && (kjit_word(&input->words, kjit_bytes("__int128")) ||
+                                                         kjit_word(&input->words, kjit_bytes("__int128_t")));
+    if (!has_rival && !may_be_pow && !may_be_abs) return false;
+
+    struct bytes params = kjit_token_group(&it.after, '(', ')');
+    if ((it.is_template || kjit_has_word(params, kjit_bytes("auto"))) && may_take_numbers(params) &&
+        (kjit_bytes_have(params, ",") ? may_be_pow : may_be_abs))
+        return true;
+    // A word there may be noexcept or a macro. A const member has no rival.
+    struct token next = kjit_token_skip_lines(&it.after);
+    bool is_defined = kjit_token_is(next, "{") ||
+                      (next.kind == TOKEN_WORD && !kjit_token_is(next, "const")) ||
+                      (kjit_token_is(it.last, "auto") && kjit_token_is(next, "-"));
+    return has_rival && params.size && is_defined;
 }

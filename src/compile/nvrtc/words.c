@@ -75,6 +75,14 @@ static void note_sizeless(struct word_reader *reader, struct token token, struct
                              (kjit_token_is(reader->before[1], "*") && follows(reader, 2, "("));
 }
 
+// As in `namespace std`, `using namespace ::std;` and `namespace s = std;`.
+static bool names_namespace(const struct word_reader *reader, struct lexer after) {
+    size_t back = follows(reader, 0, ":") ? 2 : 0;
+    return follows(reader, back, "namespace") ||
+           (follows(reader, back, "=") && follows(reader, back + 2, "namespace") &&
+            kjit_token_is(kjit_token_skip_lines(&after), ";"));
+}
+
 static unsigned uses_of(const struct word_reader *reader, struct lexer after) {
     struct token next = kjit_token_skip_lines(&after);
     unsigned uses = follows(reader, 0, ":") && follows(reader, 1, ":") ? 0 : WORD_BARE;
@@ -114,7 +122,7 @@ static kjit_status read_token(struct word_reader *reader, struct token token, st
         if (reader->declares && reader->is_certain && kjit_token_is(token, "long") &&
             follows(reader, 0, "long"))
             reader->declares |= WORD_LONG_LONG;
-        out->opens_std |= kjit_token_is(token, "std") && follows(reader, 0, "namespace");
+        out->opens_std |= kjit_token_is(token, "std") && names_namespace(reader, after);
         if (!out->typed_predicate.file && kjit_token_among(token, PREDICATES) &&
             type_may_matter(reader, after))
             out->typed_predicate = (struct word){kjit_token_bytes(token), .file = reader->file};

@@ -37,7 +37,7 @@ struct words {
     bool has_own_logic;           // The user defines `operator&&`, `operator||` or assert.
     bool has_sizeless;            // There may be void as a type, or a pointer to a function.
     bool has_plain_enum;          // One that is not `enum class`, and names no type.
-    bool opens_std;               // There is a `using namespace std`.
+    bool opens_std;               // There is a `using namespace std`, or an alias of it.
     bool packs;                   // There is a `pack(`, as in the pragma.
     bool pastes;                  // One of the words is a macro with `##`.
 };

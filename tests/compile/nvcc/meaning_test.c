@@ -177,6 +177,18 @@ static const struct source_case {
      {0}},
     {NVCC, "#define INT_MAX 99999\n#include <limits>" GIVES("INT_MAX"), {0}},
     {NVCC, "#define NDEBUG\n#include <cooperative_groups.h>" KERNEL("assert(++zero);" PUT("zero")), {0}},
+    {NVCC,
+     "#ifdef INT_MAX\n#undef INT_MAX\n#endif\n#define INT_MAX 99999\n#include <limits>" GIVES("INT_MAX"),
+     {0}},
+    {NVRTC,
+     "#ifndef M_PI\n#define M_PI 1\n#endif\n#if !defined(M_E)\n#define M_E 1\n#endif\n#include "
+     "<limits>" GIVES("M_PI + M_E"),
+     {0}},
+    {NVCC, TESTS("ifdef __FD_SETSIZE"), {"-U__FD_SETSIZE"}},
+    {NVCC, "#ifndef _STRUCT_TIMESPEC\n#define _STRUCT_TIMESPEC\n#define OWN\n#endif" TESTS("ifdef OWN"), {0}},
+    {NVCC,
+     "#include <memory>\n#ifndef _ALLOCATOR_H\n#define _ALLOCATOR_H\n#define OWN\n#endif" TESTS("ifdef OWN"),
+     {0}},
     // A fence hides only what is in it.
     {NVCC, FENCE "struct R { char tag; int value; } __attribute__((packed));" LAYOUT("R", "value"), {0}},
     {NVCC, FENCE TESTS("ifdef __NVCC__"), {0}},
@@ -329,6 +341,18 @@ static const struct source_case {
      "#include <cuda/std/tuple>\n#include <utility>" TRIES("", "decltype(std::get<0>(t), 1)",
                                                            "cuda::std::tuple<int>()"),
      {0}},
+    {NVCC,
+     "template <int> struct X { int v; };" TRIES(", int = X<1>{1}.v, int = sizeof(atoi(T()))", "int",
+                                                 "\"7\""),
+     {0}},
+    {NVCC,
+     "#include <complex>\nnamespace t { using std::conj; }" TRIES("", "decltype(t::conj(t), 1)", "1.f"),
+     {0}},
+    {NVCC, "#include <algorithm>" TRIES("", "decltype(std::move(t, t, t), 1)", "o"), {0}},
+    {NVCC,
+     "#include <cuda_fp16.h>\n#include <type_traits>\n#include <cuda/std/type_traits>\nusing X = "
+     "cuda::std::common_type<int>;" TRIES(", class = std::common_type_t<T, float>", "int", "__half()"),
+     {0}},
     // A template of the user's, which one of the libraries beats.
     {NVCC, "template <class T> __device__ T pow(T, int) { return 7; }" GIVES("pow(2. + zero, 3)"), {0}},
     {NVCC, "template <class T> __device__ T abs(T) { return 7; }" GIVES("abs(__int128(2))"), {RELAXED}},
@@ -360,6 +384,25 @@ static const struct source_case {
      "if constexpr (sizeof t > 4) { t++; } else if (t) { t--; } else while (t < 3) { t++; } return t; "
      "}" GIVES("f(zero)"),
      {0}},
+    {NVCC, "__device__ auto pow(auto, int) { return 7; }" GIVES("pow(2. + zero, 3)"), {"-std=c++20"}},
+    {NEITHER,
+     "#include <type_traits>\ntemplate <class T> __device__ T pow(T, "
+     "std::enable_if_t<std::is_arithmetic_v<T>, int>) { return 7; }" GIVES("pow(2. + zero, 3)"),
+     {0}},
+    {NVCC, "template <class T> __device__ T abs(T) { return 7; }" GIVES("abs(__int128_t(2))"), {RELAXED}},
+    {NEITHER,
+     "#define MAKE(f) template <class T> __device__ T f(T, T, T) { return 7; }\nMAKE(lerp)\nint main() "
+     "{}" GIVES("lerp(1.f, 3.f, 1.f)"),
+     {"-std=c++20"}},
+    {NVCC,
+     "#include <array>\nusing namespace ::std;\n#define SAFE noexcept\n__device__ float clamp(float, float, "
+     "float) SAFE { return 7; }" GIVES("clamp(1, 0, 3)"),
+     {0}},
+    {NVCC,
+     "#include <array>\nusing namespace std;\n#define MAKE(f) __device__ float f(float, float, float) { "
+     "return 7; }\nMAKE(clamp)" GIVES("clamp(1, 0, 3)"),
+     {0}},
+    {NVRTC, "namespace s = std;\nusing namespace s;" GIVES("sizeof(min(short(1), short(2)))"), {RELAXED}},
     // The standard library.
     {NVRTC, "#include <algorithm>" GIVES("std::clamp(zero - 4, 0, -1)"), {RELAXED}},
     {NVRTC,
