@@ -6,9 +6,15 @@
 static bool matches(struct bytes word, struct bytes pattern) {
     const char *star = memchr(pattern.data, '*', pattern.size);
     if (!star) return word.size == pattern.size && memcmp(word.data, pattern.data, word.size) == 0;
-    size_t head = (size_t)(star - pattern.data), tail = pattern.size - head - 1;
-    return word.size >= head + tail && memcmp(word.data, pattern.data, head) == 0 &&
-           memcmp(word.data + word.size - tail, star + 1, tail) == 0;
+    size_t head = (size_t)(star - pattern.data);
+    struct bytes rest = {star + 1, pattern.size - head - 1};
+    if (word.size < head || memcmp(word.data, pattern.data, head) != 0) return false;
+    if (!memchr(rest.data, '*', rest.size))
+        return word.size >= head + rest.size &&
+               memcmp(word.data + word.size - rest.size, rest.data, rest.size) == 0;
+    for (size_t at = head; at <= word.size; at++)
+        if (matches((struct bytes){word.data + at, word.size - at}, rest)) return true;
+    return false;
 }
 
 bool kjit_is_among(struct bytes word, const char *list) {

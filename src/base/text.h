@@ -35,7 +35,7 @@ static inline const char *kjit_file_name(const char *path) {
     return slash ? slash + 1 : path;
 }
 
-// Whether `word` is in `list`, whose entries are joined by spaces. An entry may hold one *, for any text.
+// Whether `word` is in `list`, whose entries are joined by spaces. A * in an entry stands for any text.
 bool kjit_is_among(struct bytes word, const char *list);
 
 // The number of the line that `at` is in, from 1.

@@ -113,6 +113,10 @@ static const struct {
     {{"-gencode", "arch=compute_90"}, "names no architecture"},
     {{"--pch"}, "--pch is not supported: a precompiled header"},
     {{"-Xcudafe", "--preinclude=a.h"}, "\"--preinclude=a.h\" is not supported"},
+    {{"-Xcompiler", "-O2,-funsigned-char"}, "-funsigned-char is not supported"},
+    {{"-Xcompiler", "-fexec-charset=IBM1047"}, "changes device code too"},
+    {{"-Xcompiler=-fwide-exec-charset=UTF-16"}, "changes device code too"},
+    {{"-Xptxas", "--apply-controls=tuned"}, "cannot follow a file"},
 };
 
 TEST_EACH(bad_options_are_named, refusals) {
