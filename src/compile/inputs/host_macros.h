@@ -22,6 +22,9 @@ const struct macro_group *kjit_macro_group_of(struct bytes name);
 // two underscores in front but not behind. Whether it looks like one, and is no other platform's.
 bool kjit_macro_may_be_private(struct bytes name);
 
+// The host's macros of this shape are all in a group, so any other is a source's own.
+bool kjit_macro_is_like_a_guard(struct bytes name);
+
 // Whether a -D or -U option is meant for the headers that a compiler reads before the source. Other macros
 // are defined after those, which name their own parameters T and N and so would trip over -DT=float.
 bool kjit_macro_option_is_early(const char *option);

@@ -119,13 +119,26 @@ static const struct word *find_library_macro(const struct nvrtc_input *input) {
     return NULL;
 }
 
-// The first word of `list` that may be namespace std's, and that has all of `uses` too.
-static const struct word *find_std_word(const struct words *words, const char *list, unsigned uses) {
-    const unsigned in_std = words->opens_std ? WORD_IN_STD | WORD_BARE : WORD_IN_STD;
-    for (size_t i = 0; i < words->all.count; i++) {
-        const struct word *word = words->all.items[i];
-        if (word->uses & in_std && (word->uses & uses) == uses && kjit_is_among(word->text, list))
-            return word;
+// The stand-ins give libcu++'s own classes, where the host's are others. That shows where one of each meet,
+// or where the source adds to a namespace. A family has the classes, and what derives from or returns them.
+static const struct word *find_shared_class(const struct nvrtc_input *input) {
+    static const char *const FAMILIES[] = {
+        "true_type false_type *_constant is_* has_* conjunction* disjunction* negation* rank* extent* "
+        "alignment_of*",
+        "*pair minmax* mismatch equal_range *_by_key *_by_key_copy *partition_copy piecewise_construct*",
+        "*_sequence *_sequence_for",
+        "in_place*",
+        "common_type*",
+        "ref cref " FUNCTORS};
+    const struct words *words = &input->words;
+    if (!kjit_includes_have_builtin(&input->includes, "type_traits")) return NULL;
+    for (size_t i = 0; i < COUNT_OF(FAMILIES); i++) {
+        const struct word *word = NULL;
+        if (words->extends_std)
+            word = kjit_word_in(words, WORD_IN_STD | WORD_IN_LIBRARY | WORD_CLASS, FAMILIES[i]);
+        if (!word && kjit_word_in(words, WORD_IN_LIBRARY, FAMILIES[i]))
+            word = kjit_word_in(words, WORD_IN_STD, FAMILIES[i]);
+        if (word) return word;
     }
     return NULL;
 }
@@ -139,8 +152,7 @@ static kjit_status check_words(struct check *check) {
         word = kjit_word_among(words, "__cplusplus");
     if (!word && input->has_libcudacxx) word = kjit_word_among(words, "time_t");
     if (!word) word = find_library_macro(input);
-    // The stand-ins give libcu++'s own classes, where the host's are others.
-    if (!word) word = find_std_word(words, "pair true_type false_type *_constant " FUNCTORS, WORD_IN_LIBRARY);
+    if (!word) word = find_shared_class(input);
     if (!word && words->has_plain_enum)
         word = kjit_word_among(words, "*underlying_type underlying_type_t to_underlying");
     // libcu++'s pair is trivial to copy, and the host's is not.
@@ -152,7 +164,7 @@ static kjit_status check_words(struct check *check) {
     if (!word && kjit_includes_have_builtin(&input->includes, "array"))
         word = kjit_word_among(words, "rbegin rend crbegin crend *reverse_iterator is_nothrow_swappable*");
     if (!word && kjit_includes_name(&input->includes, "cuda_fp*.h cuda_bf16.h mma.h", ""))
-        word = find_std_word(words, "common_type common_type_t", 0);
+        word = kjit_word_in(words, WORD_IN_STD, "common_type common_type_t");
     if (word) return found_word(check, word, "has another meaning under NVRTC");
     if (words->has_own_logic) word = kjit_word_among(words, PREDICATES);
     if (words->has_conversions && words->passed_predicate.file) word = &words->passed_predicate;

@@ -58,7 +58,7 @@ static bool is_sources_own(const struct check *check, struct token name) {
             return true;
     const struct word *first = kjit_word(&check->input->words, kjit_token_bytes(name));
     for (const struct definition *it = definitions(check, name); it; it = it->next)
-        if (!it->macro->is_users || !it->macro->body.size || bytes_are(it->macro->body, "1") ||
+        if (!it->macro->is_users || kjit_macro_is_like_a_guard(it->macro->name) ||
             (first && first->text.data == it->macro->name.data))
             return true;
     return false;

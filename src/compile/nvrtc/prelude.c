@@ -191,9 +191,18 @@ static kjit_status supply_math_overloads(struct prelude *prelude, bool all) {
             include = "";
         }
     }
-    bool is_auto = input->includes.table->request->recipe->compiler == COMPILER_AUTO;
-    return add_text(prelude, is_auto && kjit_words_may_spell(&input->words, kjit_bytes("pow")),
-                    "__KJIT_REFUSE_POW\n");
+    return KJIT_OK;
+}
+
+// These make NVRTC fail where it would silently differ.
+static kjit_status add_refusals(struct prelude *prelude, const struct recipe *recipe) {
+    const struct words *words = &prelude->input->words;
+    if (recipe->compiler != COMPILER_AUTO) return KJIT_OK;
+    TRY(add_first(prelude,
+                  kjit_recipe_standard(recipe) >= 20 &&
+                      kjit_word_in(words, WORD_IN_STD, "*pair array minmax*"),
+                  "#define __KJIT_REFUSE_ORDER\n"));
+    return add_text(prelude, kjit_words_may_spell(words, kjit_bytes("pow")), "__KJIT_REFUSE_POW\n");
 }
 
 static kjit_status add_macro_option(struct prelude *prelude, const char *option) {
@@ -228,6 +237,7 @@ kjit_status kjit_prelude_list(struct nvrtc_input *input, prelude_items *out) {
     TRY(add_first(prelude, int64_uses & WORD_LONG_LONG, "#define __KJIT_INT64 long long\n"));
     TRY(supply_machine_macros(prelude));
     TRY(supply_math_overloads(prelude, thrust || input->has_preamble));
+    TRY(add_refusals(prelude, recipe));
     for (size_t i = 0; i < recipe->options.count; i++)
         TRY(add_macro_option(prelude, recipe->options.items[i]));
     TRY(add_first(prelude, thrust, "#include <kjit/std/thrust.h>\n"));

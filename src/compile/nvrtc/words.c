@@ -75,22 +75,31 @@ static void note_sizeless(struct word_reader *reader, struct token token, struct
                              (kjit_token_is(reader->before[1], "*") && follows(reader, 2, "("));
 }
 
-// As in `namespace std`, `using namespace ::std;` and `namespace s = std;`.
-static bool names_namespace(const struct word_reader *reader, struct lexer after) {
-    size_t back = follows(reader, 0, ":") ? 2 : 0;
-    return follows(reader, back, "namespace") ||
-           (follows(reader, back, "=") && follows(reader, back + 2, "namespace") &&
-            kjit_token_is(kjit_token_skip_lines(&after), ";"));
+// A namespace that no "::" follows is being opened or given an alias.
+static void note_namespace(struct word_reader *reader, struct token word, struct lexer after) {
+    reader->out->extends_std |= reader->in_head && kjit_token_among(word, "std thrust cuda");
+    if (!kjit_token_among(word, "std thrust")) return;
+    struct token next = kjit_token_skip_lines(&after);
+    bool is_qualified = follows(reader, 0, ":");
+    bool is_library = kjit_token_is(word, "thrust") || (is_qualified && follows(reader, 2, "cuda"));
+    size_t back = is_qualified ? 2 : 0;
+    reader->out->extends_std |= kjit_token_is(next, "{");
+    if (is_library)
+        reader->out->opens_library |= kjit_token_among(next, "; {");
+    else
+        reader->out->opens_std |= follows(reader, back, "namespace") ||
+                                  (follows(reader, back, "=") && follows(reader, back + 2, "namespace") &&
+                                   kjit_token_is(next, ";"));
 }
 
 static unsigned uses_of(const struct word_reader *reader, struct lexer after) {
     struct token next = kjit_token_skip_lines(&after);
-    unsigned uses = follows(reader, 0, ":") && follows(reader, 1, ":") ? 0 : WORD_BARE;
+    unsigned uses = !follows(reader, 0, ":") || !follows(reader, 2, "std thrust") ? WORD_ELSEWHERE
+                    : follows(reader, 2, "thrust") || follows(reader, 5, "cuda")  ? WORD_IN_LIBRARY
+                                                                                  : WORD_IN_STD;
     if (kjit_token_is(next, "=") && !kjit_token_is(kjit_token_next(&after), "="))
         uses |= follows(reader, 0, "using") ? WORD_TYPEDEF : WORD_ASSIGNED;
     if (kjit_token_is(next, ";") || kjit_token_is(next, ",")) uses |= reader->declares;
-    if (follows(reader, 0, ":") && follows(reader, 2, "std thrust"))
-        uses |= follows(reader, 2, "thrust") || follows(reader, 5, "cuda") ? WORD_IN_LIBRARY : WORD_IN_STD;
     return reader->in_head ? uses | WORD_CLASS : uses;
 }
 
@@ -122,7 +131,7 @@ static kjit_status read_token(struct word_reader *reader, struct token token, st
         if (reader->declares && reader->is_certain && kjit_token_is(token, "long") &&
             follows(reader, 0, "long"))
             reader->declares |= WORD_LONG_LONG;
-        out->opens_std |= kjit_token_is(token, "std") && names_namespace(reader, after);
+        note_namespace(reader, token, after);
         if (!out->typed_predicate.file && kjit_token_among(token, PREDICATES) &&
             type_may_matter(reader, after))
             out->typed_predicate = (struct word){kjit_token_bytes(token), .file = reader->file};
@@ -178,8 +187,12 @@ kjit_status kjit_words_find(const struct includes *includes, struct words *out) 
     return KJIT_OK;
 }
 
-const struct word *kjit_word_among(const struct words *words, const char *list) {
-    for (size_t i = 0; i < words->all.count; i++)
-        if (kjit_is_among(words->all.items[i]->text, list)) return words->all.items[i];
+const struct word *kjit_word_in(const struct words *words, unsigned where, const char *list) {
+    if ((where == WORD_IN_STD && words->opens_std) || (where == WORD_IN_LIBRARY && words->opens_library))
+        where |= WORD_ELSEWHERE;
+    for (size_t i = 0; i < words->all.count; i++) {
+        const struct word *word = words->all.items[i];
+        if ((!where || word->uses & where) && kjit_is_among(word->text, list)) return word;
+    }
     return NULL;
 }

@@ -15,7 +15,7 @@ enum {
     WORD_IN_STD = 1 << 5,     // After "std::".
     WORD_CLASS = 1 << 6,      // In the head of a struct.
     WORD_IN_LIBRARY = 1 << 7, // After "cuda::std::" or "thrust::".
-    WORD_BARE = 1 << 8,       // After no "::".
+    WORD_ELSEWHERE = 1 << 8,  // After neither.
 };
 
 // NVRTC's own functions of these names give an int, and nvcc's a bool. No declaration can replace them.
@@ -38,6 +38,8 @@ struct words {
     bool has_sizeless;            // There may be void as a type, or a pointer to a function.
     bool has_plain_enum;          // One that is not `enum class`, and names no type.
     bool opens_std;               // There is a `using namespace std`, or an alias of it.
+    bool opens_library;           // The same for cuda::std or thrust.
+    bool extends_std;             // Something is declared in one of the three.
     bool packs;                   // There is a `pack(`, as in the pragma.
     bool pastes;                  // One of the words is a macro with `##`.
 };
@@ -49,8 +51,13 @@ static inline const struct word *kjit_word(const struct words *words, struct byt
     return kjit_map_get(&words->by_text, text.data, text.size);
 }
 
-// The first word that is in `list`, as kjit_is_among takes it. NULL if there is none.
-const struct word *kjit_word_among(const struct words *words, const char *list);
+// The first word that is in `list`, as kjit_is_among takes it, and has one of the uses in `where`, unless
+// that is 0. A namespace that the source opens may hold any word. NULL if there is none.
+const struct word *kjit_word_in(const struct words *words, unsigned where, const char *list);
+
+static inline const struct word *kjit_word_among(const struct words *words, const char *list) {
+    return kjit_word_in(words, 0, list);
+}
 
 // Whether the compiler may come to see `name`, whatever the macros do.
 static inline bool kjit_words_may_spell(const struct words *words, struct bytes name) {

@@ -72,8 +72,9 @@ TEST_EACH(each_macro_that_nvrtc_lacks_is_known_to_differ, HEADERS) {
     CONTAINS(lacking, "lacks PATH_MAX;");
     for (size_t i = 0; i < names.count; i++) {
         if (!strstr(lacking, test_format("lacks %s;", names.items[i]))) continue;
-        const struct macro_group *group = kjit_macro_group_of(kjit_bytes(names.items[i]));
-        if (!group && kjit_macro_may_be_private(kjit_bytes(names.items[i]))) continue;
+        struct bytes name = kjit_bytes(names.items[i]);
+        const struct macro_group *group = kjit_macro_group_of(name);
+        if (!group && kjit_macro_may_be_private(name) && !kjit_macro_is_like_a_guard(name)) continue;
         if (!group || (group->headers && !(included >> (group - kjit_macro_groups) & 1)))
             unknown = test_format("%s %s", unknown, names.items[i]);
     }

@@ -15,6 +15,9 @@
 #define TRIES(head, signature, value)                                                           \
     "\ntemplate <class T" head "> __device__ auto f(T t, int) -> " signature " { return 1; }\n" \
     "template <class T> __device__ int f(T, long) { return 2; }" GIVES("f(" value ", 0)")
+// Gives 1 for that type, and else 2.
+#define TAKES(type) "\n__device__ int f(" type ") { return 1; }\n__device__ int f(...) { return 2; }"
+#define BOTH_LIBRARIES "#include <cuda/std/utility>\n#include <utility>\n"
 #define FENCE "#ifndef __CUDACC_RTC__\nvoid launch(float *);\n#endif\n"
 
 enum taken { NVRTC, NVCC, NEITHER };
@@ -124,6 +127,8 @@ static const struct source_case {
     {NVCC, TESTS("ifdef PATH_MAX"), {0}},
     {NVCC, TESTS("ifdef __FD_SETSIZE"), {0}},
     {NVCC, "#ifndef __FD_SETSIZE\n#define __FD_SETSIZE 256\n#endif" GIVES("__FD_SETSIZE"), {0}},
+    {NVCC, "#ifndef __S32_TYPE\n#define __S32_TYPE\n#define V 1\n#else\n#define V 2\n#endif" GIVES("V"), {0}},
+    {NVRTC, "#ifndef __OWN_CUH\n#define __OWN_CUH\n#define V 1\n#endif" GIVES("V"), {0}},
     {NVRTC, TESTS("if __OWN_SIZE > 4"), {"-D__OWN_SIZE=8"}},
     {NVCC, TESTS("ifdef __SM_60_ATOMIC_FUNCTIONS_H__"), {0}},
     {NVRTC,
@@ -405,7 +410,7 @@ static const struct source_case {
     {NVRTC, "namespace s = std;\nusing namespace s;" GIVES("sizeof(min(short(1), short(2)))"), {RELAXED}},
     // The standard library.
     {NVRTC, "#include <algorithm>" GIVES("std::clamp(zero - 4, 0, -1)"), {RELAXED}},
-    {NVRTC,
+    {NVCC,
      "#include <array>\n#include <utility>\nusing A = std::array<float, 2>;" KERNEL(
          "float x = 0.f / zero;" PUT("(A{x, 1} < A{1, 2})")
              PUT("std::make_pair(x, 1) < std::make_pair(1.f, 2)")),
@@ -423,6 +428,32 @@ static const struct source_case {
      "#include <cuda/std/utility>\n#include <utility>" GIVES(
          "std::is_same_v<std::pair<int, int>, cuda::std::pair<int, int>>"),
      {0}},
+    {NVCC, BOTH_LIBRARIES TAKES("std::true_type") GIVES("f(cuda::std::is_integral<int>())"), {0}},
+    {NVCC, BOTH_LIBRARIES TAKES("cuda::std::true_type") GIVES("f(std::is_integral<int>())"), {0}},
+    {NVCC,
+     BOTH_LIBRARIES TAKES("std::index_sequence<0>") GIVES("f(cuda::std::make_index_sequence<1>())"),
+     {0}},
+    {NVCC,
+     BOTH_LIBRARIES "namespace lib = cuda::std;" TAKES("std::true_type") GIVES("f(lib::true_type())"),
+     {0}},
+    {NVCC,
+     BOTH_LIBRARIES
+     "struct H {};\ntemplate <> struct cuda::std::is_signed<H> : true_type {};" GIVES("std::is_signed_v<H>"),
+     {0}},
+    {NVCC,
+     "#include <type_traits>\nnamespace std { __device__ int f(true_type) { return 1; } }\n"
+     "template <class T> __device__ int f(T) { return 2; }" GIVES("f(std::true_type())"),
+     {0}},
+    {NVRTC, BOTH_LIBRARIES GIVES("std::is_signed<int>::value + cuda::std::make_pair(zero, 2).second"), {0}},
+    {NVCC,
+     "#include <array>" GIVES("(std::array<float, 1>{0.f / 0.f} <= std::array<float, 1>{1})"),
+     {"-std=c++20", RELAXED}},
+    {NVCC,
+     "#include <utility>" GIVES("std::make_pair(1, NAN) >= std::make_pair(1, 2.f)"),
+     {"-std=c++20", RELAXED}},
+    {NVRTC,
+     "#include <utility>" GIVES("std::make_pair(zero, 1) < std::make_pair(1, 0)"),
+     {"-std=c++20", RELAXED}},
     {NVCC, "#include <bit>\n" GIVES("sizeof(std::bit_width(1ull))"), {"-std=c++20"}},
     {NVCC,
      "#include <limits>\nconstexpr float nan_ = std::numeric_limits<float>::signaling_NaN();" GIVES(

@@ -1,5 +1,6 @@
 // What nvcc has only for the host, and so is held against the host's own results.
 #include <algorithm>
+#include <array>
 #include <atomic>
 #include <cctype>
 #include <cmath>
@@ -13,7 +14,8 @@
 #define PARTS(...) NEAR((__VA_ARGS__).real()), NEAR((__VA_ARGS__).imag())
 #define OF_Z(name) PARTS(std::name(z))
 #define OF_CHAR(name) for (int c = zero; c < 128; c++) PUT(std::name(c) != 0)
-#define OF_TWO(name) PUT(std::name(x, 2)), PUT(std::name(x, NAN)), PUT(std::name(2.f, x))
+#define OF_TWO(name) PUT(std::name(x, 2)), PUT(std::name(x, NAN)), PUT(std::name(2.f, x)), \
+    PUT(std::name(zero - 1, 1u)), PUT(std::name(zero + 16777217, 16777216.f)), PUT(std::name(zero + (1LL << 53), (1LL << 53) + 1))
 #define WITH_ARRAY(...) do { int a[] = {5 + zero, 1, 4, 4, 9, 2, 6}; __VA_ARGS__; } while (0)
 #define ALL(count) for (int i = 0; i < (count); i++) PUT(+a[i])
 
@@ -42,6 +44,11 @@ KERNEL {
         PUT(std::fpclassify(x)); PUT(std::fpclassify((float)x)); PUT(std::isnormal(x)); PUT(std::isnormal((float)x));
         OF_TWO(isgreater); OF_TWO(isgreaterequal); OF_TWO(isless); OF_TWO(islessequal); OF_TWO(islessgreater); OF_TWO(isunordered);
     }
+    for (float x : {0.f, 1.f, 2.f, NAN}) { // Before C++20.
+        std::array<float, 2> a = {x + zero, 1}, b = {1, 2};
+        PUT((a < b) + 2 * (a > b) + 4 * (a <= b) + 8 * (a >= b));
+    }
+    PUT(std::fpclassify(zero - 2147483647 - 1)); PUT(std::isnormal(zero - 2147483647 - 1));
     NEAR(std::hypot(1. + zero, 2., 3.));
 
     std::complex<double> z(.3 + zero, -.4), w(2, 1), quotient = z;

@@ -47,7 +47,8 @@ template <class T> __device__ constexpr void containers(Record *&o, int zero) {
     PUT(std::cend(a) - std::cbegin(a)), PUT(std::end(a) - std::begin(a)), PUT(std::get<5>(a));
     PUT(std::tuple_size<A>::value), PUT(std::tuple_size_v<A>), TYPE(std::tuple_element_t<0, const A>);
     constexpr A x = {T(1), T(2)}, y = {T(1), T(3)};
-    PUT(x.at(1) + 10 * (x == y) + 20 * (x != y) + 40 * (x < y) + 80 * (x > y) + 160 * (x <= y) + 320 * (x >= y));
+    PUT(x.at(1) + 10 * (x == y) + 20 * (x != y));
+    if constexpr (std::is_integral_v<T>) PUT((x < y) + 2 * (x > y) + 4 * (x <= y) + 8 * (x >= y));
     PUT(std::equal(x.begin(), x.begin() + 1, y.begin(), y.begin() + 1));
     TYPE(typename std::tuple_element<1, A>::type), PUT(*std::addressof(a[1])), PUT(*std::launder(&a[1]));
 

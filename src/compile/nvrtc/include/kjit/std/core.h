@@ -11,6 +11,17 @@ namespace __kjit {
 __KJIT_OPERATOR(__less, <) __KJIT_OPERATOR(__equal, ==) __KJIT_OPERATOR(__plus, +) __KJIT_OPERATOR(__times, *)
 }
 
+// In C++20 the host orders pairs and arrays with <=>, and what nvcc then makes of a NaN depends on whether it
+// is a constant. Where the prelude asks, ordering any but integers fails, and so leaves the source to nvcc.
+#ifdef __KJIT_REFUSE_ORDER
+namespace __kjit {
+template <class _Tp> constexpr bool __orders_alike = requires(_Tp __x) { __x << 1; } && !__is_class(_Tp);
+}
+#define __KJIT_CHECK_ORDER(type) static_assert(__kjit::__orders_alike<type>, "only nvcc orders this");
+#else
+#define __KJIT_CHECK_ORDER(type)
+#endif
+
 // The unused pack lets libcu++'s function of the same name win, where lookup finds both.
 namespace std {
 template <class _Tp, class... _None> __device__ constexpr void swap(_Tp &__a, _Tp &__b, _None...) {

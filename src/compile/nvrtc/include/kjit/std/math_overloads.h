@@ -55,7 +55,7 @@ template <> struct __promoted<float, float> { typedef float __type; };
 // NVRTC lacks these altogether. The numbers are FP_NAN to FP_NORMAL.
 #define __KJIT_CLASS_OF(x)                                                 \
     (x != x ? 0 : x == 0 ? 2 : x - x != 0 ? 1 \
-     : (x < 0 ? -x : x) < (sizeof(x + 0.f) == 4 ? 1.175494351e-38F : 2.2250738585072014e-308) ? 3 : 4)
+     : (x < 0 ? -x : x) < (sizeof(x) == 4 ? 1.175494351e-38F : 2.2250738585072014e-308) ? 3 : 4)
 #define __KJIT_IS_fpclassify(name) __KJIT_OF_ONE(int, name, __KJIT_CLASS_OF(__x))
 #define __KJIT_IS_isnormal(name) __KJIT_OF_ONE(bool, name, __KJIT_CLASS_OF(__x) == 4)
 #define __KJIT_IS_isgreater(name) __KJIT_OF_TWO(name, __x > __y)
@@ -64,7 +64,14 @@ template <> struct __promoted<float, float> { typedef float __type; };
 #define __KJIT_IS_islessequal(name) __KJIT_OF_TWO(name, __x <= __y)
 #define __KJIT_IS_islessgreater(name) __KJIT_OF_TWO(name, __x < __y || __x > __y)
 #define __KJIT_IS_isunordered(name) __KJIT_OF_TWO(name, __x != __x || __y != __y)
-#define __KJIT_OF_ONE(type, name, value) \
-    template <class _Tp, class = __kjit::__numbers<_Tp>> __device__ type name(_Tp __x) { return value; }
-#define __KJIT_OF_TWO(name, value) __KJIT_IF_NUMBERS> __device__ bool name(_Tp __x, _Up __y) { return value; }
+#define __KJIT_OF_ONE(type, name, value)                                                   \
+    template <class _Tp, class = __kjit::__numbers<_Tp>> __device__ type name(_Tp __a) { \
+        typename __kjit::__promoted<_Tp, float>::__type __x = __a;                         \
+        return value;                                                                      \
+    }
+#define __KJIT_OF_TWO(name, value)                                          \
+    __KJIT_IF_NUMBERS> __device__ bool name(_Tp __a, _Up __b) {             \
+        typename __kjit::__promoted<_Tp, _Up>::__type __x = __a, __y = __b; \
+        return value;                                                       \
+    }
 #define __KJIT_CLASSIFY(name) __KJIT_IS_##name(name) namespace std { using ::name; }
