@@ -94,7 +94,7 @@ static bool is_current(struct query *query, const struct search *search, const k
         return false;
     }
     if ((image->recipe.nvcc_options ^ query->recipe->nvcc_options) & choice->nvcc_options) {
-        MISS(query, "it was built with another -std or --expt-relaxed-constexpr");
+        MISS(query, "it was built with another -std, --expt-relaxed-constexpr or host option");
         return false;
     }
     bool by_nvcc = choice->compiler == COMPILER_NVCC;

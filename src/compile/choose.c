@@ -12,6 +12,9 @@
 static kjit_status begin_unit(struct build *build, struct unit *unit, const struct includes *includes,
                               const char *reason) {
     const struct recipe *recipe = build->request->recipe;
+    if (recipe->compiler != COMPILER_NVRTC)
+        TRY(kjit_heed_host_options(includes, build->compiler == COMPILER_NVRTC ? &unit->nvrtc.words : NULL,
+                                   &build->heeded));
     TRY(kjit_inquiry_begin(includes, unit == build->units ? recipe->instantiate : (string_vector){0},
                            &unit->inquiry));
     unit->code_run = (struct compiler_run){
@@ -67,6 +70,7 @@ static kjit_status begin_nvcc(struct build *build, const char *reason) {
         TRY(kjit_nvcc_input_make(&unit->source, &build->nvcc, &unit->nvcc));
         TRY(begin_unit(build, unit, &unit->nvcc.includes, reason));
         unit->may_hide_host_code = false;
+        unit->code_run.openmp = build->heeded & build->request->recipe->nvcc_options & NVCC_OPENMP;
         unit->code_run.extended_lambdas =
             may_have_extended_lambda(build->request->recipe, &unit->nvcc.includes);
         unit->may_relax = !unit->code_run.relaxed_constexpr &&
@@ -210,7 +214,7 @@ static kjit_status record_nvcc(struct build *build, struct choice *choice) {
     if (!choice->version || !choice->reason || !choice->preprocessor) return FAIL_NO_MEMORY();
     TRY(drop_folders(arena, build->request->recipe->roots, &choice->reason));
     TRY(drop_folders(arena, *folders, &choice->reason));
-    choice->nvcc_options = NVCC_RELAXED_CONSTEXPR | NVCC_CXX11;
+    choice->nvcc_options |= NVCC_RELAXED_CONSTEXPR | NVCC_CXX11;
     choice->nvcc_id = kjit_nvcc_id(&build->nvcc, choice->preprocessor);
     for (size_t i = build->request->toolkit->include_dirs.count; i < folders->count; i++)
         TRY(kjit_strings_add(arena, &choice->host_dirs, kjit_arena_string(arena, folders->items[i])));
@@ -221,11 +225,12 @@ static kjit_status record_nvcc(struct build *build, struct choice *choice) {
 kjit_status kjit_record_choice(struct build *build) {
     struct choice *choice = &build->image->choice;
     choice->compiler = build->compiler;
+    choice->nvcc_options = build->heeded;
     if (build->compiler == COMPILER_NVCC) return record_nvcc(build, choice);
     choice->version = build->request->toolkit->version;
     choice->reason = build->request->recipe->compiler == COMPILER_NVRTC ? "it was asked for"
                                                                         : "it reads the source as nvcc would";
     EACH_UNIT(unit, build)
-        if (kjit_word_among(&unit->nvrtc.words, "__cplusplus")) choice->nvcc_options = NVCC_CXX11;
+        if (kjit_word_among(&unit->nvrtc.words, "__cplusplus")) choice->nvcc_options |= NVCC_CXX11;
     return KJIT_OK;
 }

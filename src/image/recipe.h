@@ -28,7 +28,16 @@ enum compiler { COMPILER_AUTO, COMPILER_NVRTC, COMPILER_NVCC };
 
 // Options that only nvcc heeds. They stay out of the key, so that a command line for nvcc shares its entry
 // with a plain one wherever they make no difference.
-enum { NVCC_RELAXED_CONSTEXPR = 1, NVCC_CXX11 = 2, NVCC_ANY_HOST = 4 };
+enum {
+    NVCC_RELAXED_CONSTEXPR = 1,
+    NVCC_CXX11 = 2,
+    NVCC_ANY_HOST = 4,
+    // The host compiler's, which define macros.
+    NVCC_OPENMP = 8,
+    NVCC_OPTIMIZE = 16,
+    NVCC_FAST_MATH = 32,
+    NVCC_MACHINE = 64,
+};
 
 struct recipe {
     // The key is the checksum of these.

@@ -150,6 +150,8 @@ static kjit_status check_words(struct check *check) {
     if (!word && input->standard < 20) word = kjit_word_among(words, "__VA_OPT__");
     if (!word && input->standard != kjit_recipe_standard(input->includes.table->request->recipe))
         word = kjit_word_among(words, "__cplusplus");
+    if (!word && input->includes.table->request->recipe->nvcc_options & NVCC_OPENMP)
+        word = kjit_word_among(words, "_OPENMP");
     if (!word && input->has_libcudacxx) word = kjit_word_among(words, "time_t");
     if (!word) word = find_library_macro(input);
     if (!word) word = find_shared_class(input);

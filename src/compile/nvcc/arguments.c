@@ -88,6 +88,7 @@ kjit_status kjit_nvcc_arguments(const struct source *source, const struct nvcc *
     if (kjit_recipe_links(recipe)) TRY(add_words(arena, out, OPTION_RELOCATABLE));
     if (nvcc->allows_any_host || recipe->nvcc_options & NVCC_ANY_HOST)
         TRY(add_words(arena, out, "-allow-unsupported-compiler"));
+    if (run->openmp) TRY(add_words(arena, out, "-Xcompiler -fopenmp"));
     if (run->extended_lambdas) TRY(add_words(arena, out, "--extended-lambda"));
     if (run->relaxed_constexpr) TRY(add_words(arena, out, "--expt-relaxed-constexpr"));
     if (run->product == PRODUCT_ANSWERS) TRY(add_words(arena, out, FRONT_END NO_ERROR_LIMIT));

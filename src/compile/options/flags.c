@@ -2,6 +2,7 @@
 #include "compile/options/flags.h"
 
 #include "base/text.h"
+#include "compile/options/options.h"
 
 #define PASS(names, form) \
     { names, form, FLAG_PASS, NULL }
@@ -107,6 +108,17 @@ static const struct flag flags[] = {
     REFUSE("m32", "device code is 64-bit"),
     REFUSE("no-source-include", "a file always searches its own folder, and a string never"),
     REFUSE("options-file optf", "pass the options that the file holds"),
+};
+
+const struct macro_flag kjit_macro_flags[MACRO_FLAG_COUNT] = {
+    {NVCC_OPENMP, "-fopenmp", "-fopenmp -fopenmp=*", "_OPENMP"},
+    {NVCC_OPTIMIZE, "-O", "-O* --optimize*", "__OPTIMIZE_* __NO_INLINE__"},
+    {NVCC_FAST_MATH, "-ffast-math", "-f*math* -Ofast",
+     "__FAST_MATH__ __FINITE_MATH_ONLY__ __NO_MATH_ERRNO__ __NO_TRAPPING_MATH__ __ASSOCIATIVE_MATH__ "
+     "__RECIPROCAL_MATH__"},
+    {NVCC_MACHINE, "-march", "-march* -mcpu* -mavx* -m*sse* -mfma* -mf16c -mbmi* -m*cnt",
+     "__AVX* __*SSE3__ __SSE4* __FMA__ __F16C__ __BMI* __POPCNT__ __LZCNT__ __ARM_FEATURE_* "
+     "__BIGGEST_ALIGNMENT__"},
 };
 
 // -O3, -g2, -t4, and warnings and linker options for the host: -Wall, -Wl,-rpath.

@@ -13,7 +13,7 @@ enum flag_form {
 enum flag_action {
     FLAG_PASS,    // NVRTC takes it by its first name.
     FLAG_REPLACE, // NVRTC takes `text` in its place, followed by any value.
-    FLAG_DROP,    // It cannot change device code.
+    FLAG_DROP,    // It concerns the host.
     FLAG_OUTPUT,  // It asks nvcc for a kind of file. NVRTC takes any `text` in its place.
     FLAG_REFUSE,  // `text` says why.
     FLAG_DEFINE,

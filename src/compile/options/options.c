@@ -145,11 +145,18 @@ static kjit_status set_standard(struct option_parser *parser, const char *value)
                 parser->argument, value);
 }
 
+// `option` is NULL where there was no memory to make it.
+static kjit_status drop_text(struct option_parser *parser, const char *option) {
+    for (size_t i = 0; option && i < MACRO_FLAG_COUNT; i++)
+        if (kjit_is_among(kjit_bytes(option), kjit_macro_flags[i].names) && strcmp(option, "-O0") != 0)
+            parser->out->nvcc_options |= kjit_macro_flags[i].nvcc_option;
+    return add(parser, &parser->out->dropped, option);
+}
+
 static kjit_status drop(struct option_parser *parser, const char *value) {
     bool joined = !parser->took_next;
-    return add(
-        parser, &parser->out->dropped,
-        kjit_arena_format(parser->arena, "%s%s%s", parser->argument, joined ? "" : " ", joined ? "" : value));
+    return drop_text(parser, kjit_arena_format(parser->arena, "%s%s%s", parser->argument, joined ? "" : " ",
+                                               joined ? "" : value));
 }
 
 // nvcc runs the host's preprocessor over device code too, so macros and folders meant for it count.
@@ -170,7 +177,7 @@ static kjit_status host_options(struct option_parser *parser, const char *value)
             continue;
         }
         if (word[0] != '-' || !word[1] || !strchr("DUI", word[1])) {
-            TRY(add(parser, &parser->out->dropped, word));
+            TRY(drop_text(parser, word));
             continue;
         }
         const char *operand = word[2] || i + 1 == words.count ? word + 2 : words.items[++i];

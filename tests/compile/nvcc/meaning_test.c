@@ -124,6 +124,8 @@ static const struct source_case {
     // Macros.
     {NVCC, TESTS("ifdef __GNUC__"), {0}},
     {NVCC, "#define IS_NVCC defined(__NVCC__)\n#define WANTED IS_NVCC" TESTS("if WANTED"), {0}},
+    {NVRTC, TESTS("ifdef _OPENMP"), {0}},
+    {NVCC, TESTS("ifdef _OPENMP"), {"-Xcompiler=-fopenmp"}},
     {NVCC, TESTS("ifdef PATH_MAX"), {0}},
     {NVCC, TESTS("ifdef __FD_SETSIZE"), {0}},
     {NVCC, "#ifndef __FD_SETSIZE\n#define __FD_SETSIZE 256\n#endif" GIVES("__FD_SETSIZE"), {0}},

@@ -108,7 +108,7 @@ TEST(options_that_only_nvcc_heeds_count_only_for_its_entries) {
     write_source("#ifdef __CUDACC_RELAXED_CONSTEXPR__\n#define VALUE 102\n#else\n#define VALUE 101\n#endif");
     expect_value(101, "not in the cache");
     desc.options = STRINGS("--expt-relaxed-constexpr");
-    expect_value(102, "another -std or --expt-relaxed-constexpr");
+    expect_value(102, "--expt-relaxed-constexpr or host option");
     desc.options = NULL;
     expect_value(101, NULL);
     for (int i = 0; i < 2; i++) {
@@ -118,6 +118,40 @@ TEST(options_that_only_nvcc_heeds_count_only_for_its_entries) {
         ck_assert_int_eq(kjit_image_describe(image)->origin, i ? KJIT_ORIGIN_CACHED : KJIT_ORIGIN_BUILT);
         kjit_image_free(image);
     }
+}
+
+TEST(the_hosts_openmp_reaches_source_that_tests_for_it) {
+    write_source("#ifdef _OPENMP\n#define VALUE 102\n#else\n#define VALUE 101\n#endif");
+    expect_value(101, "not in the cache");
+    desc.options = STRINGS("-Xcompiler", "-fopenmp");
+    expect_value(102, "host option");
+    desc.options = STRINGS("-O3", "-Xcompiler", "-march=native,-ffast-math");
+    expect_value(101, NULL);
+}
+
+static const char *const HOST_MACROS[][2] = {{"-O3", "__OPTIMIZE__"},
+                                             {"-Xcompiler=-Wall,-ffast-math", "__FAST_MATH__"},
+                                             {"-Xcompiler=-march=native", "__AVX2__"}};
+
+// An entry that was built without the option does not hide the error.
+TEST_EACH(a_host_option_is_not_left_out_where_its_macro_is_tested, HOST_MACROS) {
+    const char *option = HOST_MACROS[_i][0], *macro = HOST_MACROS[_i][1];
+    kjit_image *image;
+    write_source(test_format("#if %s\n#define VALUE 102\n#else\n#define VALUE 101\n#endif", macro));
+    expect_value(101, "not in the cache");
+    desc.options = STRINGS(option);
+    FAILS(kjit_image_build(&desc, &image), KJIT_ERROR_ARGUMENT,
+          test_format("a.cu:1: nvcc would set %s", macro));
+    desc.options = STRINGS(option, test_format("-D%s", macro));
+    expect_value(102, "was added");
+
+    const char *fenced = test_format("#ifndef __CUDACC_RTC__\n#if %s\n#endif\n#endif\n", macro);
+    OK(kjit_image_build(DESC(.code = fenced, .arch = "compute_80", .options = STRINGS(option)), &image));
+    kjit_image_free(image);
+    FAILS(kjit_image_build(DESC(.code = test_format("#if %s\n#endif\n", macro), .arch = "compute_80",
+                                .options = STRINGS(option)),
+                           &image),
+          KJIT_ERROR_ARGUMENT, macro);
 }
 
 TEST(a_linked_part_is_reused_until_a_system_header_changes) {
