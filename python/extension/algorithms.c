@@ -88,21 +88,16 @@ PyObject *run_algorithm(PyObject *self, PyObject *args) {
     struct device *device;
     struct call call;
     const char *name;
-    PyObject *outputs, *operands, *settings;
-    if (!PyArg_ParseTuple(args, "O!isn(izz)zzO!O!O", device_type, &device, &it.which, &name, &it.count,
+    PyObject *outputs, *operands;
+    if (!PyArg_ParseTuple(args, "O!isn(izz)zzO!O!O&", device_type, &device, &it.which, &name, &it.count,
                           &it.op.kind, &it.op.text, &it.op.identity, &it.first_text, &it.value, &PyTuple_Type,
-                          &outputs, &PyDict_Type, &operands, &settings))
+                          &outputs, &PyDict_Type, &operands, read_desc, &it.settings))
         return NULL;
     it.output_count = (size_t)PyTuple_Size(outputs);
     if (PyDict_Size(operands) > MOST_OPERANDS || it.output_count > MOST_OUTPUTS)
         return raise_error(KJIT_ERROR_ARGUMENT, "%s takes up to %d operands", name, MOST_OPERANDS);
-    PyObject *kept = PyList_New(0);
-    bool is_well = kept && (settings == Py_None || read_desc(settings, kept, &it.settings)) &&
-                   call_begin(&call, device, name, it.output_count + (size_t)PyDict_Size(operands));
-    if (is_well) {
-        is_well = add_values(&call, &it, outputs, operands) && call_run(&call, run, &it);
-        call_end(&call);
-    }
-    Py_XDECREF(kept);
+    if (!call_begin(&call, device, name, it.output_count + (size_t)PyDict_Size(operands))) return NULL;
+    bool is_well = add_values(&call, &it, outputs, operands) && call_run(&call, run, &it);
+    call_end(&call);
     return is_well ? PyLong_FromSize_t(it.result) : NULL;
 }

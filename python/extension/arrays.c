@@ -4,66 +4,80 @@
 
 struct element {
     kjit_type type;
-    char name[32]; // The device's, or "".
+    const char *name; // The device's, or NULL.
 };
 
-// Gives what `hook` gave for `key`. The table keeps it.
-static PyObject *ask_once(PyObject **table, PyObject *hook, PyObject *key) {
-    if (!*table && !(*table = PyDict_New())) return NULL;
-    PyObject *known = PyDict_GetItemWithError(*table, key);
-    if (known || PyErr_Occurred()) return known;
+// Gives what `hook` says of `key`, as the struct that `read` makes of it.
+static const void *ask_once(PyObject **table, PyObject *hook, PyObject *key, size_t size, reader *read) {
+    if (!key || (!*table && !(*table = PyDict_New()))) return NULL;
+    PyObject *room = PyDict_GetItemWithError(*table, key);
+    if (room || PyErr_Occurred()) return room ? PyByteArray_AsString(room) : NULL;
     PyObject *answer = PyObject_CallFunctionObjArgs(hook, key, NULL);
-    // Another thread may have asked meanwhile, and still use its answer.
-    known = answer ? PyObject_CallMethod(*table, "setdefault", "ON", key, answer) : NULL;
-    Py_XDECREF(known);
-    return known;
+    room = answer ? PyByteArray_FromStringAndSize(NULL, (Py_ssize_t)size) : NULL;
+    // Both stay for ever, so calls can point into them, even if another thread has asked meanwhile.
+    if (room && read(answer, PyByteArray_AsString(room)) && PyDict_SetItem(*table, key, room) == 0)
+        return PyByteArray_AsString(room);
+    Py_XDECREF(answer);
+    Py_XDECREF(room);
+    return NULL;
 }
 
-static PyObject *unless_none(PyObject *answer, Py_ssize_t index) {
-    PyObject *item = PyTuple_GetItem(answer, index);
-    return item == Py_None ? NULL : item;
-}
-
-const struct library *library_of(PyObject *object) {
-    static PyObject *table;
-    static PyTypeObject *last_type;
-    static const struct library *last;
-    if (Py_TYPE(object) == last_type) return last;
-    PyObject *answer = ask_once(&table, hooks.library_of, (PyObject *)Py_TYPE(object));
-    if (!answer) return NULL;
-    PyObject *room = PyTuple_GetItem(answer, 0), *capsule = unless_none(answer, 2);
-    if (PyByteArray_Size(room)) return last_type = Py_TYPE(object), last = (void *)PyByteArray_AsString(room);
-    if (PyByteArray_Resize(room, sizeof *last) < 0) return NULL;
-    struct library *library = (void *)PyByteArray_AsString(room);
-    const struct dl_exchange *exchange = capsule && PyCapsule_IsValid(capsule, "dlpack_exchange_api")
-                                             ? PyCapsule_GetPointer(capsule, "dlpack_exchange_api")
-                                             : NULL;
-    *library = (struct library){PyLong_AsLong(PyTuple_GetItem(answer, 1)) & DLPACK_ARRAY,
-                                exchange && exchange->major == DL_MAJOR ? exchange : NULL,
-                                unless_none(answer, 3),
-                                unless_none(answer, 4),
-                                unless_none(answer, 5),
-                                unless_none(answer, 6)};
-    return library;
-}
-
-static const struct element *element_of(PyObject *key) {
-    static PyObject *table;
-    PyObject *answer = key ? ask_once(&table, hooks.element_of, key) : NULL;
-    return answer ? (void *)PyBytes_AsString(answer) : NULL;
-}
-
-static bool take_element(const struct call *call, struct value *value, const struct element *element) {
-    if (!element) return refuse_for_cause(call, value);
-    value->arg.type = element->type;
-    if (!value->type_name && *element->name) value->type_name = element->name;
+static int read_library(PyObject *tuple, void *out) {
+    struct library *it = out;
+    PyObject *capsule;
+    if (!PyArg_ParseTuple(tuple, "iOOOOO", &it->form, &capsule, &it->export, &it->current_stream, &it->check,
+                          &it->note_writes))
+        return false;
+    it->exchange =
+        PyCapsule_IsValid(capsule, DL_EXCHANGE) ? PyCapsule_GetPointer(capsule, DL_EXCHANGE) : NULL;
+    if (it->exchange && it->exchange->major != DL_MAJOR) it->exchange = NULL;
     return true;
 }
 
-bool set_element(const struct call *call, struct value *value, PyObject *key) {
-    bool is_known = take_element(call, value, element_of(key));
-    Py_XDECREF(key);
-    return is_known;
+const struct library *library_of(PyObject *object) {
+    static PyObject *table, *last_type;
+    static const struct library *last;
+    PyObject *type = (PyObject *)Py_TYPE(object);
+    if (type == last_type && last) return last;
+    last = ask_once(&table, hooks.library_of, type, sizeof *last, read_library);
+    last_type = type;
+    return last;
+}
+
+static int read_element(PyObject *tuple, void *out) {
+    struct element *it = out;
+    kjit_layout layout;
+    struct visit visit;
+    if (!PyArg_ParseTuple(tuple, "O&z", read_layout, &layout, &it->name)) return false;
+    it->type = (kjit_type){(uint8_t)layout.kind, .size = (uint32_t)layout.size};
+    return layout.kind != KJIT_KIND_STRUCT ||
+           (enter(&visit, NULL) && leave(&visit, kjit_type_of_layout(&layout, &it->type)));
+}
+
+// Takes over `dtype`, which is NumPy's, or DLPack's as a number.
+static const struct element *element_of(PyObject *dtype) {
+    static PyObject *table;
+    const struct element *element = ask_once(&table, hooks.element_of, dtype, sizeof *element, read_element);
+    Py_XDECREF(dtype);
+    return element;
+}
+
+static bool set_element(const struct call *call, struct value *value, const struct element *element) {
+    if (!element) return refuse_for_cause(call, value);
+    value->arg.type = element->type;
+    if (!value->type_name) value->type_name = element->name;
+    return true;
+}
+
+bool set_dlpack_element(const struct call *call, struct value *value, uint32_t dtype) {
+    static struct recent {
+        uint32_t dtype;
+        const struct element *element;
+    } recent[61];
+    struct recent *it = &recent[dtype % (sizeof recent / sizeof *recent)];
+    if (!it->element || it->dtype != dtype)
+        *it = (struct recent){dtype, element_of(PyLong_FromUnsignedLong(dtype))};
+    return set_element(call, value, it->element);
 }
 
 static bool refuse_strides(const struct call *call, const struct value *value) {
@@ -88,7 +102,7 @@ bool read_numpy(const struct call *call, struct value *value) {
     static PyObject *dtype;
     Py_buffer *buffer = &value->buffer;
     if (!dtype && !(dtype = PyUnicode_InternFromString("dtype"))) return false;
-    if (!set_element(call, value, PyObject_GetAttr(value->object, dtype))) return false;
+    if (!set_element(call, value, element_of(PyObject_GetAttr(value->object, dtype)))) return false;
     if (PyObject_GetBuffer(value->object, buffer, value->library ? PyBUF_STRIDES : PyBUF_SIMPLE) < 0)
         return refuse_for_cause(call, value);
     if (!value->library) {
@@ -116,30 +130,16 @@ static bool export(const struct call *call, struct value *value, struct dl_tenso
         return refuse(call, value, "speaks DLPack %u", versioned->major);
     *tensor = is_old ? *(const struct dl_tensor *)held : versioned->tensor;
     // The old form does not say, and some libraries' arrays never change.
-    *is_read_only = is_old ? !library->current_stream : versioned->flags & (DL_READ_ONLY | DL_COPIED);
+    *is_read_only =
+        is_old ? library->current_stream == Py_None : versioned->flags & (DL_READ_ONLY | DL_COPIED);
     return true;
-}
-
-static const struct element *dlpack_element(uint32_t dtype) {
-    static struct {
-        uint32_t dtype;
-        const struct element *element;
-    } recent[61];
-    __typeof__(&*recent) it = &recent[dtype % (sizeof recent / sizeof *recent)];
-    if (it->element && it->dtype == dtype) return it->element;
-    PyObject *key = PyLong_FromUnsignedLong(dtype);
-    const struct element *element = element_of(key);
-    Py_XDECREF(key);
-    it->dtype = dtype;
-    return it->element = element;
 }
 
 bool read_dlpack(const struct call *call, struct value *value) {
     struct dl_tensor tensor = {0};
     bool is_read_only = false, is_dense = true;
     size_t count = 1;
-    if (!export(call, value, &tensor, &is_read_only) ||
-        !take_element(call, value, dlpack_element(tensor.dtype)))
+    if (!export(call, value, &tensor, &is_read_only) || !set_dlpack_element(call, value, tensor.dtype))
         return false;
     for (int32_t i = tensor.rank; i--; count *= (size_t)tensor.shape[i])
         is_dense &= !tensor.strides || tensor.shape[i] == 1 || tensor.strides[i] == (int64_t)count;

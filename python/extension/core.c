@@ -28,11 +28,13 @@ static PyTypeObject *add_type(PyObject *module, PyType_Spec *spec) {
 PyMODINIT_FUNC PyInit__core(void);
 
 PyMODINIT_FUNC PyInit__core(void) {
-    static PyMethodDef functions[] = {
-        METHOD("set_hooks", set_hooks, METH_VARARGS), METHOD("set_cuda_fallback", set_cuda_fallback, METH_O),
-        METHOD("end", visits_end, METH_NOARGS),       METHOD("type_of_layout", type_of_layout, METH_O),
-        METHOD("load", load, METH_VARARGS),           METHOD("run_algorithm", run_algorithm, METH_VARARGS),
-        METHOD("tune", tune, METH_VARARGS),           {0}};
+    static PyMethodDef functions[] = {METHOD("set_hooks", set_hooks, METH_VARARGS),
+                                      METHOD("set_cuda_fallback", set_cuda_fallback, METH_O),
+                                      METHOD("end", visits_end, METH_NOARGS),
+                                      METHOD("load", load, METH_VARARGS),
+                                      METHOD("run_algorithm", run_algorithm, METH_VARARGS),
+                                      METHOD("tune", tune, METH_VARARGS),
+                                      {0}};
     static PyModuleDef definition = {PyModuleDef_HEAD_INIT, .m_name = "kjit._core", .m_size = -1,
                                      .m_methods = functions};
     PyObject *module = PyModule_Create(&definition);

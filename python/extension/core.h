@@ -33,7 +33,7 @@ struct handle {
     kjit_module *module;
 };
 
-// How the arrays of one Python type are read. The objects may be NULL. kjit/_libraries.py says what they do.
+// How the arrays of one Python type are read. The objects may be None. kjit/_libraries.py says what they do.
 struct library {
     enum { NO_ARRAY, NUMPY_ARRAY, NUMPY_SCALAR, DLPACK_ARRAY } form;
     const struct dl_exchange *exchange;
@@ -109,8 +109,6 @@ void resume_visit(struct visit *visit);
 // For a destructor. Where the library cannot be called, it is not.
 void release(struct device *device, void (*work)(void *), void *argument);
 void free_object(PyObject *object);
-// Zeroed memory that lasts as long as the list `kept`.
-void *allocate(PyObject *kept, size_t count, size_t size);
 
 // values.c
 bool call_begin(struct call *call, struct device *device, const char *name, size_t most);
@@ -124,8 +122,8 @@ bool refuse_for_cause(const struct call *call, const struct value *value);
 
 // arrays.c
 const struct library *library_of(PyObject *object);
-// `key` is a NumPy dtype or a DLPack one. It sets the value's type to the element's.
-bool set_element(const struct call *call, struct value *value, PyObject *key);
+// Gives the value the type of one element.
+bool set_dlpack_element(const struct call *call, struct value *value, uint32_t dtype);
 bool read_numpy(const struct call *call, struct value *value);
 bool read_dlpack(const struct call *call, struct value *value);
 
@@ -147,15 +145,16 @@ bool check_arrays(const struct call *call);
 extern PyTypeObject *device_type, *handle_type;
 PyObject *handle_new(struct device *device, kjit_module *module);
 bool handle_check(const struct handle *handle);
-// These keep what they allocate in the list `kept`, and point into their argument. A list ends with two
-// NULLs.
-bool read_strings(PyObject *tuple, PyObject *kept, const char *const **out);
-bool read_desc(PyObject *tuple, PyObject *kept, kjit_module_desc *out);
 PyObject *load(PyObject *self, PyObject *args);
 
-// layouts.c
-PyObject *type_of_layout(PyObject *self, PyObject *tuple);
-PyObject *take_layout(kjit_layout *layout);
+// structs.c
+typedef int reader(PyObject *object, void *out);
+reader read_texts, read_desc, read_layout;
+// Points `*out` at an array that ends with a zeroed element, or at NULL for no items. The list gets one more
+// item, which holds the array.
+int read_list(PyObject *list, size_t size, reader *read, void *out);
+// Leaves, and gives as a tuple the layout that the call has made.
+PyObject *leave_with_layout(struct visit *visit, kjit_status status, kjit_layout **layout);
 
 PyObject *run_algorithm(PyObject *self, PyObject *args);
 PyObject *tune(PyObject *self, PyObject *args);

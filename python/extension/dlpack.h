@@ -24,7 +24,8 @@ struct dl_versioned {
     struct dl_tensor tensor;
 };
 
-// What __dlpack_c_exchange_api__ holds. Its functions give 0, or set an exception.
+// What the capsule __dlpack_c_exchange_api__ holds. Its functions give 0, or set an exception.
+#define DL_EXCHANGE "dlpack_exchange_api"
 struct dl_exchange {
     uint32_t major, minor;
     void *earlier, *allocate, *give, *take;

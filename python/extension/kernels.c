@@ -142,16 +142,12 @@ static PyObject *kernel_call(struct kernel *self, PyObject *args, PyObject *keyw
 
 static PyObject *describe_param(struct kernel *self, size_t index) {
     const kjit_kernel_info *info = self->info;
-    const kjit_type type = info->param_types[index];
     kjit_layout *layout = NULL;
     struct visit visit;
-    if (!enter(&visit, self->handle->device) ||
-        !leave(&visit, kjit_param_layout(self->kernel, index, &layout)))
-        return free(layout), NULL;
-    return Py_BuildValue("yyNNN", info->param_names[index], info->param_spellings[index],
-                         PyBool_FromLong(type.kind == KJIT_KIND_POINTER),
-                         PyBool_FromLong(type.kind == KJIT_KIND_POINTER && !(type.flags & KJIT_TYPE_CONST)),
-                         take_layout(layout));
+    if (!enter(&visit, self->handle->device)) return NULL;
+    PyObject *tuple = leave_with_layout(&visit, kjit_param_layout(self->kernel, index, &layout), &layout);
+    return Py_BuildValue("Nssii", tuple, info->param_names[index], info->param_spellings[index],
+                         info->param_types[index].kind, info->param_types[index].flags & KJIT_TYPE_CONST);
 }
 
 static PyObject *kernel_describe(struct kernel *self, PyObject *unused) {
@@ -161,7 +157,7 @@ static PyObject *kernel_describe(struct kernel *self, PyObject *unused) {
         PyObject *param = describe_param(self, i);
         if (!param || PyTuple_SetItem(params, (Py_ssize_t)i, param) < 0) Py_CLEAR(params);
     }
-    return params ? Py_BuildValue("yyNn", self->info->name, self->info->signature, params,
+    return params ? Py_BuildValue("ssNn", self->info->name, self->info->signature, params,
                                   (Py_ssize_t)kjit_kernel_variant_count(self->kernel))
                   : NULL;
 }

@@ -34,7 +34,7 @@ static bool add_stream_of(struct streams *streams, const struct library *library
     if (library->exchange)
         return library->exchange->current_stream(DL_CUDA, ordinal, &handle) == 0 &&
                add_stream(streams, handle);
-    if (library->current_stream)
+    if (library->current_stream != Py_None)
         return add_stream_number(streams, PyObject_CallFunction(library->current_stream, "i", ordinal));
     streams->must_wait = true;
     return add_stream(streams, NULL); // Its export has put that stream after its own work.
@@ -62,7 +62,7 @@ static bool find_streams(const struct call *call, struct streams *streams) {
 static bool run_hook(const struct call *call, bool is_after) {
     PyObject *arrays = NULL, *hook = NULL, *culprit, *fault, *has_complex = is_after ? NULL : Py_False;
     for (const struct value *it = call->values; it < call->values + call->count; it++) {
-        if (!it->library || !it->library->check || (is_after && !it->is_written)) continue;
+        if (!it->library || it->library->check == Py_None || (is_after && !it->is_written)) continue;
         if (!is_after && it->is_struct) has_complex = Py_True;
         hook = is_after ? it->library->note_writes : it->library->check;
         if ((!arrays && !(arrays = PyList_New(0))) || PyList_Append(arrays, it->object) < 0)

@@ -74,15 +74,9 @@ static bool on_allow(const kjit_trial *trial, void *tuning) {
     return answer != 0;
 }
 
-static bool read_params(PyObject *given, PyObject *kept, kjit_tune_desc *desc) {
-    kjit_param *params = allocate(kept, (size_t)PyTuple_Size(given) + 1, sizeof *params);
-    for (Py_ssize_t i = 0; params && i < PyTuple_Size(given); i++) {
-        PyObject *values;
-        if (!PyArg_ParseTuple(PyTuple_GetItem(given, i), "sOi", &params[i].name, &values, &params[i].kind) ||
-            !read_strings(values, kept, &params[i].values))
-            return false;
-    }
-    return (desc->params = params);
+static int read_param(PyObject *tuple, void *out) {
+    kjit_param *it = out;
+    return PyArg_ParseTuple(tuple, "sO&i", &it->name, read_texts, &it->values, &it->kind);
 }
 
 // The arrays' streams are borrowed meanwhile, so the tuner keeps a callback's own work on them in order.
@@ -91,7 +85,8 @@ static kjit_status search(struct call *call, kjit_stream *stream, void *argument
     struct tuning *it = argument;
     struct device *device = call->device;
     const bool has_lock = device->is_emulator || device->copies_host_arrays;
-    kjit_buffer *buffer = (kjit_buffer *)it->desc.buffers;
+    kjit_buffer *buffers = calloc(call->count + 1, sizeof *buffers), *buffer = buffers;
+    if (!(it->desc.buffers = buffers)) return KJIT_ERROR_OUT_OF_MEMORY;
     for (const struct value *value = call->values; value < call->values + call->count; value++)
         if (value->count)
             *buffer++ = (kjit_buffer){length_of(value),
@@ -102,6 +97,7 @@ static kjit_status search(struct call *call, kjit_stream *stream, void *argument
     if (has_lock) pthread_mutex_lock(&device->lock);
     note(&call->visit, status);
     if (status != KJIT_OK) copy_loans(call, false); // It has put the arrays back then too.
+    free(buffers);
     return status;
 }
 
@@ -111,21 +107,19 @@ PyObject *tune(PyObject *self, PyObject *args) {
     kjit_tune_desc *desc = &it.desc;
     struct device *device;
     struct handle *winner;
-    PyObject *given, *params, *arrays, *reference, *result = NULL;
+    PyObject *params, *arrays, *result = NULL;
     int has_allow, has_cost;
-    if (!PyArg_ParseTuple(args, "O!OO!zO!nOOppddsLd", device_type, &device, &given, &PyTuple_Type, &params,
-                          &desc->kernel, &PyTuple_Type, &arrays, &it.in_place, &reference, &it.callback,
-                          &has_allow, &has_cost, &desc->tolerance, &desc->absolute_tolerance, &desc->problem,
-                          &desc->tries, &desc->seconds) ||
+    if (!PyArg_ParseTuple(args, "O!O&O!zO!nO&OppddsLd", device_type, &device, read_desc, &it.module,
+                          &PyList_Type, &params, &desc->kernel, &PyTuple_Type, &arrays, &it.in_place,
+                          read_texts, &desc->reference, &it.callback, &has_allow, &has_cost, &desc->tolerance,
+                          &desc->absolute_tolerance, &desc->problem, &desc->tries, &desc->seconds) ||
         !call_begin(&it.call, device, "tune", (size_t)PyTuple_Size(arrays)))
         return NULL;
     desc->allow = has_allow ? on_allow : NULL;
     desc->cost = has_cost ? on_cost : NULL;
-    it.param_count = PyTuple_Size(params);
-    PyObject *kept = (it.handles = PyDict_New()) ? PyList_New(0) : NULL;
-    desc->buffers = kept ? allocate(kept, (size_t)PyTuple_Size(arrays) + 1, sizeof *desc->buffers) : NULL;
-    bool is_well = desc->buffers && read_desc(given, kept, &it.module) && read_params(params, kept, desc) &&
-                   (reference == Py_None || read_strings(reference, kept, &desc->reference));
+    it.param_count = PyList_Size(params);
+    bool is_well =
+        (it.handles = PyDict_New()) && read_list(params, sizeof *desc->params, read_param, &desc->params);
     for (Py_ssize_t i = 0; is_well && i < PyTuple_Size(arrays); i++)
         is_well = call_add_array(&it.call, PyTuple_GetItem(arrays, i),
                                  i < it.in_place ? "an array of in_place" : "an array of outputs", true);
@@ -135,7 +129,6 @@ PyObject *tune(PyObject *self, PyObject *args) {
         result = describe_trial(&it, it.best, false, &winner);
     is_tuning = was_tuning;
     call_end(&it.call);
-    Py_XDECREF(kept);
     Py_XDECREF(it.handles);
     return result;
 }

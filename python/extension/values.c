@@ -78,7 +78,7 @@ static bool read_complex(const struct call *call, struct value *value, const kji
     if (is_narrow && (!isinf(narrow[0]) != !isinf(wide[0]) || !isinf(narrow[1]) != !isinf(wide[1])))
         return refuse(call, value, "is %R, which does not fit two floats", value->object);
     memcpy(value->bytes, is_narrow ? (const void *)narrow : wide, is_narrow ? sizeof narrow : sizeof wide);
-    return set_element(call, value, PyLong_FromLong(DL_COMPLEX | (is_narrow ? 64 : 128) << 8));
+    return set_dlpack_element(call, value, DL_COMPLEX | (is_narrow ? 64U : 128U) << 8);
 }
 
 static bool read_other(const struct call *call, struct value *value, const kjit_type *param, long marks) {

@@ -164,10 +164,3 @@ void free_object(PyObject *object) {
     (__extension__(freefunc) PyType_GetSlot(type, Py_tp_free))(object);
     Py_DECREF(type);
 }
-
-void *allocate(PyObject *kept, size_t count, size_t size) {
-    PyObject *bytes = PyByteArray_FromStringAndSize(NULL, (Py_ssize_t)(count * size + 1));
-    void *memory = bytes && PyList_Append(kept, bytes) == 0 ? PyByteArray_AsString(bytes) : NULL;
-    Py_XDECREF(bytes);
-    return memory ? memset(memory, 0, count * size) : NULL;
-}

@@ -15,14 +15,11 @@ NO_GRADIENT = (
 class Library(NamedTuple):
     """How the extension reads the arrays of one type."""
 
-    room: bytearray  # For the extension's own form of the rest.
     form: int
     exchange: object = None  # DLPack's table of C functions.
     export: Callable[[Any], object] | None = None  # Gives a DLPack capsule, where there is no table.
     current_stream: Callable[[int], int] | None = None  # That of a GPU. Without it or the table, a launch waits.
-    check: Callable[[list[Any], bool], tuple[Any, str] | None] | None = (
-        None  # Gives one that cannot be passed, and why.
-    )
+    check: Callable[[list[Any], bool], tuple[Any, str] | None] | None = None  # Gives one to refuse, and why.
     note_writes: Callable[[list[Any]], None] | None = None
 
 
@@ -65,7 +62,7 @@ def _torch_library(torch: Any, exchange: object) -> Library:
         return _export(tensor.detach(), _NO_STREAM if tensor.is_cuda else None)
 
     note_writes = torch.autograd.graph.increment_version  # So that a backward pass which has saved one fails.
-    return Library(bytearray(), _DLPACK_ARRAY, exchange, export, _torch_stream, check, note_writes)
+    return Library(_DLPACK_ARRAY, exchange, export, _torch_stream, check, note_writes)
 
 
 def library_of(kind: type) -> Library:
@@ -76,13 +73,13 @@ def library_of(kind: type) -> Library:
     if is_a("numpy.ma", "MaskedArray"):
         raise TypeError("a kernel would not see its mask; pass its .data or .filled()")
     if is_a("numpy", "ndarray") or is_a("numpy", "generic"):
-        return Library(bytearray(), _NUMPY_ARRAY if is_a("numpy", "ndarray") else _NUMPY_SCALAR)
+        return Library(_NUMPY_ARRAY if is_a("numpy", "ndarray") else _NUMPY_SCALAR)
     if is_a("torch", "Tensor"):
         return _torch_library(sys.modules["torch"], exchange)
     if is_a("cupy", "ndarray"):
-        return Library(bytearray(), _DLPACK_ARRAY, exchange, lambda array: _export(array, _NO_STREAM), _cupy_stream)
+        return Library(_DLPACK_ARRAY, exchange, lambda array: _export(array, _NO_STREAM), _cupy_stream)
     # The table's quick form does not say whether an array is read-only, so another library's is not used.
-    return Library(bytearray(), _DLPACK_ARRAY if hasattr(kind, "__dlpack__") else _NO_ARRAY, None, _export_ordered)
+    return Library(_DLPACK_ARRAY if hasattr(kind, "__dlpack__") else _NO_ARRAY, None, _export_ordered)
 
 
 def ambient_stream(ordinal: int) -> int:

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any, Literal, NamedTuple, Self, TypedDict, Unp
 from . import _core
 from ._errors import ArgumentError
 from ._libraries import stream_handle
-from ._types import BOOL, RAW, STRUCT, Layout, Marked, dtype_of, raw
+from ._types import BOOL, POINTER, RAW, STRUCT, Layout, Marked, dtype_of, raw
 
 if TYPE_CHECKING:
     import numpy
@@ -121,15 +121,11 @@ def describe(path: Path | None, settings: Mapping[str, Any]) -> tuple[Device, tu
     for key in ("options", "instantiate"):
         if isinstance(given.get(key), str | bytes):
             raise ArgumentError(f"{key} must be a list of strings, not one string")
-    given["headers"] = [text for pair in given.get("headers", {}).items() for text in pair]
-    texts = ("name", "code", "path", "arch", "compiler", "cache_dir", "cuda_home")
-    lists = (tuple(encode(it, key) for it in given.get(key, ())) for key in ("options", "instantiate", "headers"))
-    desc = (*(encode(given[key], key) if key in given else None for key in texts), *lists)
-    return given.get("device") or default_device(), desc
-
-
-def _text(data: bytes) -> str:
-    return data.decode(errors="replace")
+    keys = ("name", "code", "path", "arch", "compiler", "cache_dir", "cuda_home")
+    texts = (encode(given[key], key) if key in given else None for key in keys)
+    lists = ([encode(it, key) for it in given.get(key, ())] for key in ("options", "instantiate"))
+    headers = [(encode(name, "headers"), encode(code, "headers")) for name, code in given.get("headers", {}).items()]
+    return given.get("device") or default_device(), (*texts, *lists, headers)
 
 
 class Param(NamedTuple):
@@ -176,11 +172,14 @@ class Kernel(_core.Kernel):
 
     @property
     def name(self) -> str:
-        return _text(self._describe()[0])
+        return self._describe()[0]
 
     @property
     def params(self) -> tuple[Param, ...]:
-        return tuple(Param(_text(it[0]), _text(it[1]), it[2], it[3], Layout(*it[4])) for it in self._describe()[2])
+        return tuple(
+            Param(name, spelling, kind == POINTER, kind == POINTER and not is_const, Layout(*layout))
+            for layout, name, spelling, kind, is_const in self._describe()[2]
+        )
 
     @property
     def variant_count(self) -> int:
@@ -188,7 +187,7 @@ class Kernel(_core.Kernel):
         return self._describe()[3]
 
     def __repr__(self) -> str:
-        return f"<kjit.Kernel {_text(self._describe()[1])}>"
+        return f"<kjit.Kernel {self._describe()[1]}>"
 
 
 class Variables(Mapping[str, Any]):
@@ -196,7 +195,7 @@ class Variables(Mapping[str, Any]):
 
     def __init__(self, handle: _core.Handle) -> None:
         self._handle = handle
-        self._types = {_text(name): _text(spelling) for name, spelling in handle.describe()[6]}
+        self._types = dict(handle.describe()[3])
 
     def __iter__(self) -> Iterator[str]:
         return iter(self._types)
@@ -296,8 +295,9 @@ class Module:
 
     @property
     def info(self) -> Info:
-        name, compiler, log, ptx, is_cached, kernels, _ = self._handle.describe()
-        return Info(_text(name), _text(compiler), _text(log), _text(ptx), is_cached, tuple(map(_text, kernels)))
+        texts, is_cached, kernels, _ = self._handle.describe()
+        name, compiler, log, ptx = (it.decode(errors="replace") for it in texts)
+        return Info(name, compiler, log, ptx, is_cached, kernels)
 
 
 def load(path: Path | None = None, *, specialize: bool | None = None, **settings: Unpack[Settings]) -> Module:

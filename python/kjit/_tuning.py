@@ -81,7 +81,7 @@ def tune(
     choices = [{_spell(value): value for value in it} for _, it, _ in groups]
     if reference is not None and set(reference) != set(names):
         raise ArgumentError(f"the reference needs one value for each of {', '.join(names)}")
-    wanted = None if reference is None else tuple(_spell(reference[name]) for name in names)
+    wanted = None if reference is None else [_spell(reference[name]) for name in names]
     known = [
         it | ({_spell(reference[name]): reference[name]} if reference else {})
         for name, it in zip(names, choices, strict=True)
@@ -107,7 +107,7 @@ def tune(
             return error.status, 0
         return 0, float(result) if event == "cost" else bool(result) if event == "allow" else 0
 
-    listed = tuple((name, tuple(it), kind) for (name, _, kind), it in zip(groups, choices, strict=True))
+    listed = [(name, list(it), kind) for (name, _, kind), it in zip(groups, choices, strict=True)]
     if device.copies_host_arrays:  # The copies are timed too.
         problem = f"{problem} with copies"
     search = (tolerance, absolute_tolerance, problem, 0 if tries is None else tries or -1, seconds)

@@ -1,9 +1,8 @@
 """Converts between dtypes and the library's layouts, and marks arguments. NumPy is imported only when it is needed."""
 
 import math
+from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple
-
-from . import _core
 
 if TYPE_CHECKING:
     import numpy
@@ -15,7 +14,7 @@ _COMPLEX = -1
 _DLPACK_KINDS = {0: SIGNED, 1: UNSIGNED, 2: FLOAT, 4: BFLOAT16, 5: _COMPLEX, 6: BOOL, 10: FP8_E4M3, 12: FP8_E5M2}
 _NUMPY_KINDS = {"b": BOOL, "i": SIGNED, "u": UNSIGNED, "f": FLOAT, "c": _COMPLEX}
 _ML_KINDS = {"bfloat16": BFLOAT16, "float8_e4m3fn": FP8_E4M3, "float8_e5m2": FP8_E5M2}
-_COMPLEX_NAMES = {8: b"std::complex<float>", 16: b"std::complex<double>"}
+_COMPLEX_NAMES = {8: "std::complex<float>", 16: "std::complex<double>"}
 
 
 class Layout(NamedTuple):
@@ -26,12 +25,12 @@ class Layout(NamedTuple):
     kind: int
     size: int
     length: int = 0
-    members: tuple[Any, ...] = ()
+    members: Sequence[Any] = ()  # The extension takes a list, and gives a tuple.
 
 
 def _number(kind: int | None, size: int, what: str) -> Layout:
     if kind == _COMPLEX:
-        return Layout(None, 0, STRUCT, size, 0, (_number(FLOAT, size // 2, what)._replace(length=2),))
+        return Layout(None, 0, STRUCT, size, 0, [_number(FLOAT, size // 2, what)._replace(length=2)])
     if kind is None or not size or (kind == FLOAT and size not in (2, 4, 8)):
         raise TypeError(f"CUDA has no type for {what}; view it as integers")
     return Layout(None, 0, kind, size)
@@ -44,26 +43,26 @@ def _layout_of(dtype: "numpy.dtype[Any]") -> Layout:
     if dtype.fields is not None:
         fields = [(name, *dtype.fields[name][:2]) for name in dtype.names or ()]
         members = [_layout_of(kind)._replace(name=name, offset=at) for name, kind, at in fields if kind.itemsize]
-        return Layout(None, 0, STRUCT, dtype.itemsize, 0, tuple(sorted(members, key=lambda it: it.offset)))
+        return Layout(None, 0, STRUCT, dtype.itemsize, 0, sorted(members, key=lambda it: it.offset))
     if not dtype.isnative:
         raise TypeError(f"the dtype {dtype} has the other byte order")
     if dtype.type.__module__ != "numpy":
         return _number(_ML_KINDS.get(dtype.name), dtype.itemsize, f"the dtype {dtype}")
     if dtype.kind in "SV" and dtype.itemsize:
         member = Layout(None, 0, CHAR if dtype.kind == "S" else RAW, 1, dtype.itemsize)
-        return Layout(None, 0, STRUCT, dtype.itemsize, 0, (member,))
+        return Layout(None, 0, STRUCT, dtype.itemsize, 0, [member])
     return _number(_NUMPY_KINDS.get(dtype.kind), dtype.itemsize, f"the dtype {dtype}")
 
 
-def element_of(key: Any) -> bytes:
-    """The extension's `struct element` for a NumPy dtype, or for DLPack's as one number."""
+def element_of(key: Any) -> tuple[Layout, str | None]:
+    """The layout of a NumPy dtype, or of DLPack's as one number, and the device's name for it if it needs one."""
     if isinstance(key, int):
         code, bits, lanes = key & 255, key >> 8 & 255, key >> 16
         kind = _DLPACK_KINDS.get(code) if lanes == 1 and bits % 8 == 0 else None
         layout, is_complex = _number(kind, bits // 8, f"DLPack's code {code} with {bits} bits"), kind == _COMPLEX
     else:
         layout, is_complex = _layout_of(key), key.kind == "c"
-    return _core.type_of_layout(layout) + (_COMPLEX_NAMES.get(layout.size, b"") if is_complex else b"").ljust(32, b"\0")
+    return layout, _COMPLEX_NAMES.get(layout.size) if is_complex else None
 
 
 def dtype_of(layout: Layout) -> "numpy.dtype[Any]":
