@@ -3,21 +3,14 @@
 
 struct hooks hooks;
 
-static PyObject *set_hooks(PyObject *self, PyObject *args) {
-    (void)self;
-    if (!PyArg_ParseTuple(args, "OOOOOO", &hooks.error_of, &hooks.log, &hooks.library_of, &hooks.element_of,
-                          &hooks.ambient_stream, &hooks.marked))
+static PyObject *begin(PyObject *Py_UNUSED(self), PyObject *args) {
+    const char *wheels = NULL;
+    struct visit visit;
+    if (!PyArg_ParseTuple(args, "OOOOOOO&", &hooks.error_of, &hooks.log, &hooks.library_of, &hooks.element_of,
+                          &hooks.ambient_stream, &hooks.marked, read_text, &wheels))
         return NULL;
     Py_INCREF(args);
-    Py_RETURN_NONE;
-}
-
-static PyObject *set_cuda_fallback(PyObject *self, PyObject *folder) {
-    (void)self;
-    const char *path = PyBytes_AsString(folder);
-    struct visit visit;
-    return path && enter(&visit, NULL) && leave(&visit, kjit_set_cuda_fallback(path)) ? Py_NewRef(Py_None)
-                                                                                      : NULL;
+    return enter(&visit, NULL) && leave(&visit, kjit_set_cuda_fallback(wheels)) ? Py_NewRef(Py_None) : NULL;
 }
 
 static PyTypeObject *add_type(PyObject *module, PyType_Spec *spec) {
@@ -28,13 +21,8 @@ static PyTypeObject *add_type(PyObject *module, PyType_Spec *spec) {
 PyMODINIT_FUNC PyInit__core(void);
 
 PyMODINIT_FUNC PyInit__core(void) {
-    static PyMethodDef functions[] = {METHOD("set_hooks", set_hooks, METH_VARARGS),
-                                      METHOD("set_cuda_fallback", set_cuda_fallback, METH_O),
-                                      METHOD("end", visits_end, METH_NOARGS),
-                                      METHOD("load", load, METH_VARARGS),
-                                      METHOD("run_algorithm", run_algorithm, METH_VARARGS),
-                                      METHOD("tune", tune, METH_VARARGS),
-                                      {0}};
+    static PyMethodDef functions[] = {
+        METHOD("begin", begin, METH_VARARGS), METHOD("end", visits_end, METH_NOARGS), {0}};
     static PyModuleDef definition = {PyModuleDef_HEAD_INIT, .m_name = "kjit._core", .m_size = -1,
                                      .m_methods = functions};
     PyObject *module = PyModule_Create(&definition);

@@ -17,10 +17,10 @@
 struct device {
     PyObject_HEAD kjit_device *device;
     const kjit_device_info *info;
-    bool is_emulator, copies_host_arrays;
-    unsigned forks;       // How many had made the process that can use it.
-    size_t busy;          // Calls that are under way.
-    pthread_mutex_t lock; // Held by a call that has host arrays. Guards `loans`.
+    bool is_emulator, copies_host_arrays, has_loans; // Either of the first two makes the third so.
+    unsigned forks;                                  // How many had made the process that can use it.
+    size_t busy;                                     // Calls that are under way.
+    pthread_mutex_t lock;                            // Held by a call that has host arrays. Guards `loans`.
     struct loan *loans;
     _Atomic bool is_captured;           // A graph may use its code at any time, so it is never closed.
     size_t address_count;               // While there are any, each call may use their arrays,
@@ -63,7 +63,10 @@ static inline size_t length_of(const struct value *array) {
     return array->arg.type.pointee_size ? array->count : array->view.bytes;
 }
 
-enum { FEW_VALUES = 12, MOST_STREAMS = 8 };
+// What the package says of a value. kjit/_types.py has the same list.
+enum { CONSTANT = 1, RAW = 2, READ_ONLY = 4, WRITTEN = 8, ARRAY = 16, ANYWHERE = 32 };
+
+enum { FEW_VALUES = 12 };
 
 // A stay in the library, during which other threads run.
 struct visit {
@@ -80,9 +83,8 @@ struct call {
     struct device *device;
     struct visit visit;
     const char *name;
-    bool is_numbered;       // Messages give each argument's place.
-    bool takes_host_memory; // As it is, for the next value.
-    PyObject *stream;       // The handle of the one that was asked for, or NULL.
+    bool is_numbered; // Messages give each argument's place.
+    PyObject *stream; // The handle of the one that was asked for, or NULL.
     size_t count;
     struct value *values, few[FEW_VALUES];
 };
@@ -98,6 +100,8 @@ PyObject *raise_error(kjit_status status, const char *format, ...);
 bool enter(struct visit *visit, struct device *device);
 // Keeps the first failure, whose message a later call could replace. Says whether all is well.
 bool note(struct visit *visit, kjit_status status);
+// Notes a mistake that is found without the GIL.
+__attribute__((format(printf, 2, 3))) kjit_status fail(struct call *call, const char *format, ...);
 bool leave(struct visit *visit, kjit_status status);
 // False if it was interrupted first.
 bool lock_device(struct visit *visit);
@@ -112,10 +116,8 @@ void free_object(PyObject *object);
 
 // values.c
 bool call_begin(struct call *call, struct device *device, const char *name, size_t most);
-// `param` may be NULL. Without it, an array counts as written if `may_write` and it can be.
-struct value *call_add(struct call *call, PyObject *object, const char *name, const kjit_type *param,
-                       bool may_write);
-struct value *call_add_array(struct call *call, PyObject *object, const char *name, bool may_write);
+// `param` may be NULL.
+bool call_add(struct call *call, PyObject *object, const char *name, const kjit_type *param, long marks);
 void call_end(struct call *call);
 bool refuse(const struct call *call, const struct value *value, const char *format, ...);
 bool refuse_for_cause(const struct call *call, const struct value *value);
@@ -129,7 +131,7 @@ bool read_dlpack(const struct call *call, struct value *value);
 
 // loans.c. These need the device's lock, and run without the GIL.
 // Points each host array at its place on the device.
-bool lend(struct call *call);
+kjit_status lend(struct call *call);
 bool copy_loans(struct call *call, bool to_device);
 void end_loans(struct call *call);
 
@@ -138,6 +140,8 @@ typedef kjit_status call_work(struct call *call, kjit_stream *stream, void *argu
 extern _Thread_local bool is_tuning;
 // Does the work in order with the arrays' libraries, and waits for it where they need that.
 bool call_run(struct call *call, call_work *work, void *argument);
+// The same from start to end, for a list that has each value with its name and its marks.
+bool call_with(struct device *device, const char *name, PyObject *list, call_work *work, void *argument);
 // Refuses an array whose memory is not all that there is to it.
 bool check_arrays(const struct call *call);
 
@@ -145,19 +149,21 @@ bool check_arrays(const struct call *call);
 extern PyTypeObject *device_type, *handle_type;
 PyObject *handle_new(struct device *device, kjit_module *module);
 bool handle_check(const struct handle *handle);
-PyObject *load(PyObject *self, PyObject *args);
 
 // structs.c
 typedef int reader(PyObject *object, void *out);
-reader read_texts, read_desc, read_layout;
+reader read_text, read_texts, read_desc, read_layout;
 // Points `*out` at an array that ends with a zeroed element, or at NULL for no items. The list gets one more
 // item, which holds the array.
 int read_list(PyObject *list, size_t size, reader *read, void *out);
 // Leaves, and gives as a tuple the layout that the call has made.
 PyObject *leave_with_layout(struct visit *visit, kjit_status status, kjit_layout **layout);
 
-PyObject *run_algorithm(PyObject *self, PyObject *args);
-PyObject *tune(PyObject *self, PyObject *args);
+// Methods of the class Device.
+PyObject *load(struct device *device, PyObject *args);
+PyObject *run_algorithm(struct device *device, PyObject *args);
+PyObject *tune(struct device *device, PyObject *args);
+
 extern PyType_Spec device_spec, address_spec, handle_spec, kernel_spec;
 
 // ISO C has no conversion between a function's address and a slot's `void *`.

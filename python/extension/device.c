@@ -19,6 +19,7 @@ static PyObject *device_new(PyTypeObject *type, PyObject *args, PyObject *keywor
         return Py_DECREF(self), NULL;
     self->info = kjit_device_describe(self->device);
     self->is_emulator = self->info->kind == KJIT_DEVICE_EMULATOR;
+    self->has_loans = self->is_emulator || copies;
     return (PyObject *)self;
 }
 
@@ -52,6 +53,9 @@ PyType_Spec device_spec = {
                     SLOT(Py_tp_dealloc, device_free),
                     {Py_tp_methods, (PyMethodDef[]){METHOD("_describe", device_describe, METH_NOARGS),
                                                     METHOD("synchronize", device_synchronize, METH_NOARGS),
+                                                    METHOD("_load", load, METH_VARARGS),
+                                                    METHOD("_run_algorithm", run_algorithm, METH_VARARGS),
+                                                    METHOD("_tune", tune, METH_VARARGS),
                                                     {0}}},
                     {0}}};
 
@@ -71,9 +75,11 @@ static PyObject *address_new(PyTypeObject *type, PyObject *args, PyObject *keywo
     struct call *call = &self->call;
     call_begin(call, device, "address", 1);
     device->address_count++;
-    const struct value *value = call_add_array(call, array, "the array", false);
-    if (!value || !check_arrays(call) || !enter(&call->visit, device)) return Py_DECREF(self), NULL;
-    if (lock_device(&call->visit)) lend(call), pthread_mutex_unlock(&device->lock);
+    const struct value *value = call->values;
+    if (!call_add(call, array, "the array", NULL, ARRAY) || !check_arrays(call) ||
+        !enter(&call->visit, device))
+        return Py_DECREF(self), NULL;
+    if (lock_device(&call->visit)) note(&call->visit, lend(call)), pthread_mutex_unlock(&device->lock);
     if (!leave(&call->visit, KJIT_OK)) return Py_DECREF(self), NULL;
     const struct library **known = device->addressed;
     while (*known && known < device->addressed + 2 &&

@@ -134,7 +134,7 @@ static PyObject *kernel_call(struct kernel *self, PyObject *args, PyObject *keyw
     bool is_well = true;
     for (size_t i = 0; i < count && is_well; i++)
         is_well = call_add(&call, PyTuple_GetItem(args, (Py_ssize_t)i), info->param_names[i],
-                           &info->param_types[i], false);
+                           &info->param_types[i], info->param_types[i].flags & KJIT_TYPE_CONST ? 0 : WRITTEN);
     is_well = is_well && call_run(&call, launch, self);
     call_end(&call);
     return is_well ? Py_NewRef(Py_None) : NULL;

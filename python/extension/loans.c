@@ -56,13 +56,7 @@ static kjit_status place(const struct device *device, struct loan *loan, const c
     return KJIT_OK;
 }
 
-static bool fail(struct call *call, kjit_status status, const char *text) {
-    call->visit.status = status;
-    if (asprintf(&call->visit.message, "%s: %s", call->name, text) < 0) call->visit.message = NULL;
-    return false;
-}
-
-bool lend(struct call *call) {
+kjit_status lend(struct call *call) {
     struct device *device = call->device;
     for (struct value *value = call->values; value < call->values + call->count; value++) {
         if (!needs_loan(value)) continue;
@@ -70,22 +64,22 @@ bool lend(struct call *call) {
         while (loan && !overlap(loan, &wanted)) loan = loan->next;
         if (loan && (wanted.start < loan->start || wanted.end > loan->end ||
                      loan->is_read_only > wanted.is_read_only))
-            return fail(call, KJIT_ERROR_ARGUMENT,
+            return fail(call,
                         "an array overlaps a smaller or read-only one that was given to Device.address or to "
                         "tune; give them the whole array");
         if (!loan) {
-            if (!(loan = malloc(sizeof *loan)))
-                return fail(call, KJIT_ERROR_OUT_OF_MEMORY, "out of host memory");
+            if (!(loan = malloc(sizeof *loan))) return call->visit.status = KJIT_ERROR_OUT_OF_MEMORY;
             *loan = wanted;
             loan->next = device->loans;
             device->loans = loan;
         }
         value->loan = loan;
-        if (!loan->users++ && !note(&call->visit, place(device, loan, value->name))) return false;
+        kjit_status status = loan->users++ ? KJIT_OK : place(device, loan, value->name);
+        if (status != KJIT_OK) return status;
         value->view.pointer = value->view.start =
             loan->address + ((uintptr_t)value->view.start - loan->start);
     }
-    return true;
+    return KJIT_OK;
 }
 
 bool copy_loans(struct call *call, bool to_device) {

@@ -18,15 +18,12 @@ static void unload(void *module) {
     kjit_module_unload(module);
 }
 
-PyObject *load(PyObject *Py_UNUSED(self), PyObject *args) {
-    struct device *device;
+PyObject *load(struct device *device, PyObject *args) {
     kjit_switch specialize;
     kjit_module_desc desc;
     kjit_module *module = NULL;
     struct visit visit;
-    if (!PyArg_ParseTuple(args, "O!O&i", device_type, &device, read_desc, &desc, &specialize) ||
-        !enter(&visit, device))
-        return NULL;
+    if (!PyArg_ParseTuple(args, "O&i", read_desc, &desc, &specialize) || !enter(&visit, device)) return NULL;
     if (await_emulator(&visit)) note(&visit, module_load_or_build(device->device, &desc, &module));
     if (leave(&visit, module && specialize ? kjit_module_specialize(module, specialize) : KJIT_OK))
         return handle_new(device, module);
@@ -81,16 +78,9 @@ static kjit_status copy_variable(struct call *call, kjit_stream *stream, void *m
 
 static PyObject *handle_copy(struct handle *self, PyObject *args) {
     const char *name;
-    PyObject *array;
-    int writes;
-    struct call call;
-    if (!PyArg_ParseTuple(args, "sOp", &name, &array, &writes) || !handle_check(self)) return NULL;
-    call_begin(&call, self->device, name, 1);
-    call.takes_host_memory = true;
-    bool is_done =
-        call_add_array(&call, array, "the value", !writes) && call_run(&call, copy_variable, self->module);
-    call_end(&call);
-    return is_done ? Py_NewRef(Py_None) : NULL;
+    PyObject *values;
+    if (!PyArg_ParseTuple(args, "sO", &name, &values) || !handle_check(self)) return NULL;
+    return call_with(self->device, name, values, copy_variable, self->module) ? Py_NewRef(Py_None) : NULL;
 }
 
 PyType_Spec handle_spec = {

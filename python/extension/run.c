@@ -7,6 +7,8 @@
 
 _Thread_local bool is_tuning;
 
+enum { MOST_STREAMS = 8 };
+
 struct streams {
     void *handles[MOST_STREAMS];
     size_t count;
@@ -118,7 +120,7 @@ static void recover(struct visit *visit) {
 static void run_with_loans(struct call *call, struct streams *streams, call_work *work, void *argument) {
     struct device *device = call->device;
     if (!lock_device(&call->visit)) return;
-    if (lend(call) && copy_loans(call, true)) {
+    if (note(&call->visit, lend(call)) && copy_loans(call, true)) {
         streams->must_wait |= device->loans != NULL;
         run_in_order(call, streams, work, argument);
         if (call->visit.status == KJIT_OK) copy_loans(call, false);
@@ -132,9 +134,24 @@ bool call_run(struct call *call, call_work *work, void *argument) {
     struct streams streams = {0};
     if (!check_arrays(call) || !find_streams(call, &streams) || !enter(&call->visit, call->device))
         return false;
-    if (call->device->is_emulator || call->device->copies_host_arrays)
+    if (call->device->has_loans)
         run_with_loans(call, &streams, work, argument);
     else
         run_in_order(call, &streams, work, argument);
     return leave(&call->visit, KJIT_OK) && run_hook(call, true);
+}
+
+bool call_with(struct device *device, const char *name, PyObject *list, call_work *work, void *argument) {
+    struct call call;
+    const Py_ssize_t count = PyList_Size(list);
+    bool is_well = call_begin(&call, device, name, (size_t)count);
+    for (Py_ssize_t i = 0; is_well && i < count; i++) {
+        PyObject *object;
+        long marks;
+        is_well = PyArg_ParseTuple(PyList_GetItem(list, i), "sOl", &name, &object, &marks) &&
+                  call_add(&call, object, name, NULL, marks);
+    }
+    is_well = is_well && call_run(&call, work, argument);
+    call_end(&call);
+    return is_well;
 }

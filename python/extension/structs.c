@@ -16,7 +16,7 @@ int read_list(PyObject *list, size_t size, reader *read, void *out) {
     return true;
 }
 
-static int read_text(PyObject *bytes, void *out) {
+int read_text(PyObject *bytes, void *out) {
     return bytes == Py_None || PyBytes_AsStringAndSize(bytes, out, NULL) == 0;
 }
 

@@ -3,7 +3,8 @@
 #include "core.h"
 
 struct tuning {
-    struct call call;
+    struct device *device;
+    struct call *call;
     PyObject *callback;
     PyObject *handles; // By their modules' addresses.
     Py_ssize_t param_count, in_place;
@@ -19,7 +20,7 @@ static PyObject *describe_trial(struct tuning *tuning, const kjit_trial *trial, 
     PyObject *found = key && !is_new ? Py_XNewRef(PyDict_GetItem(tuning->handles, key)) : NULL;
     for (Py_ssize_t i = 0; values && i < tuning->param_count; i++)
         PyTuple_SetItem(values, i, PyBytes_FromString(trial->values[i]));
-    if (!found) found = trial->module ? handle_new(tuning->call.device, NULL) : Py_NewRef(Py_None);
+    if (!found) found = trial->module ? handle_new(tuning->device, NULL) : Py_NewRef(Py_None);
     if (key && found) PyDict_SetItem(tuning->handles, key, found);
     Py_XDECREF(key);
     PyObject *described = Py_BuildValue("NNd", values, found, trial->cost);
@@ -41,10 +42,10 @@ static bool copy_arrays(struct call *call, bool to_device) {
 // The function gives a kjit_status and a number. An exception ends the search, and is raised after it.
 static kjit_status call_back(struct tuning *tuning, const char *event, const kjit_trial *trial,
                              double *number) {
-    struct visit *visit = &tuning->call.visit;
+    struct visit *visit = &tuning->call->visit;
     kjit_status status = KJIT_ERROR_CANCELLED;
     struct handle *handle;
-    if (visit->is_interrupted || !copy_arrays(&tuning->call, false)) return status;
+    if (visit->is_interrupted || !copy_arrays(tuning->call, false)) return status;
     pause_visit(visit);
     PyObject *result = PyObject_CallFunction(
         tuning->callback, "sN", event, describe_trial(tuning, trial, strcmp(event, "prepare") == 0, &handle));
@@ -52,7 +53,7 @@ static kjit_status call_back(struct tuning *tuning, const char *event, const kji
     visit->is_interrupted = !result || !PyArg_ParseTuple(result, "id", &status, number);
     Py_XDECREF(result);
     resume_visit(visit);
-    return status != KJIT_OK || copy_arrays(&tuning->call, true) ? status : KJIT_ERROR_CANCELLED;
+    return status != KJIT_OK || copy_arrays(tuning->call, true) ? status : KJIT_ERROR_CANCELLED;
 }
 
 static kjit_status on_launch(const kjit_trial *trial, void *tuning) {
@@ -84,51 +85,43 @@ static kjit_status search(struct call *call, kjit_stream *stream, void *argument
     (void)stream;
     struct tuning *it = argument;
     struct device *device = call->device;
-    const bool has_lock = device->is_emulator || device->copies_host_arrays;
+    it->call = call;
     kjit_buffer *buffers = calloc(call->count + 1, sizeof *buffers), *buffer = buffers;
-    if (!(it->desc.buffers = buffers)) return KJIT_ERROR_OUT_OF_MEMORY;
+    if (!(it->desc.buffers = buffers)) return call->visit.status = KJIT_ERROR_OUT_OF_MEMORY;
     for (const struct value *value = call->values; value < call->values + call->count; value++)
         if (value->count)
             *buffer++ = (kjit_buffer){length_of(value),
                                       {value->view.pointer, value->arg.type},
                                       .is_read = value - call->values < it->in_place};
-    if (has_lock) pthread_mutex_unlock(&device->lock); // For the callbacks' launches.
+    if (device->has_loans) pthread_mutex_unlock(&device->lock); // For the callbacks' launches.
     kjit_status status = kjit_tune(device->device, &it->module, &it->desc, &it->best);
-    if (has_lock) pthread_mutex_lock(&device->lock);
+    if (device->has_loans) pthread_mutex_lock(&device->lock);
     note(&call->visit, status);
     if (status != KJIT_OK) copy_loans(call, false); // It has put the arrays back then too.
     free(buffers);
     return status;
 }
 
-PyObject *tune(PyObject *self, PyObject *args) {
-    (void)self;
-    struct tuning it = {.desc = {.launch = on_launch, .user = &it, .prepare = on_prepare}};
+PyObject *tune(struct device *device, PyObject *args) {
+    struct tuning it = {device, .desc = {.launch = on_launch, .user = &it, .prepare = on_prepare}};
     kjit_tune_desc *desc = &it.desc;
-    struct device *device;
     struct handle *winner;
     PyObject *params, *arrays, *result = NULL;
     int has_allow, has_cost;
-    if (!PyArg_ParseTuple(args, "O!O&O!zO!nO&OppddsLd", device_type, &device, read_desc, &it.module,
-                          &PyList_Type, &params, &desc->kernel, &PyTuple_Type, &arrays, &it.in_place,
-                          read_texts, &desc->reference, &it.callback, &has_allow, &has_cost, &desc->tolerance,
-                          &desc->absolute_tolerance, &desc->problem, &desc->tries, &desc->seconds) ||
-        !call_begin(&it.call, device, "tune", (size_t)PyTuple_Size(arrays)))
+    if (!PyArg_ParseTuple(args, "O&OzOnO&OppddsLd", read_desc, &it.module, &params, &desc->kernel, &arrays,
+                          &it.in_place, read_texts, &desc->reference, &it.callback, &has_allow, &has_cost,
+                          &desc->tolerance, &desc->absolute_tolerance, &desc->problem, &desc->tries,
+                          &desc->seconds))
         return NULL;
     desc->allow = has_allow ? on_allow : NULL;
     desc->cost = has_cost ? on_cost : NULL;
     it.param_count = PyList_Size(params);
-    bool is_well =
-        (it.handles = PyDict_New()) && read_list(params, sizeof *desc->params, read_param, &desc->params);
-    for (Py_ssize_t i = 0; is_well && i < PyTuple_Size(arrays); i++)
-        is_well = call_add_array(&it.call, PyTuple_GetItem(arrays, i),
-                                 i < it.in_place ? "an array of in_place" : "an array of outputs", true);
+    if (!read_list(params, sizeof *desc->params, read_param, &desc->params) || !(it.handles = PyDict_New()))
+        return NULL;
     const bool was_tuning = is_tuning;
     is_tuning = true;
-    if (is_well && call_run(&it.call, search, &it) && it.best)
-        result = describe_trial(&it, it.best, false, &winner);
+    if (call_with(device, "tune", arrays, search, &it)) result = describe_trial(&it, it.best, false, &winner);
     is_tuning = was_tuning;
-    call_end(&it.call);
-    Py_XDECREF(it.handles);
+    Py_DECREF(it.handles);
     return result;
 }

@@ -3,13 +3,10 @@
 
 #include <math.h>
 
-// The flags of a kjit._values.Marked.
-enum { IS_CONSTANT = 1, IS_RAW = 2, IS_READ_ONLY = 4 };
-
 bool call_begin(struct call *call, struct device *device, const char *name, size_t most) {
     call->device = device;
     call->name = name;
-    call->is_numbered = call->takes_host_memory = false;
+    call->is_numbered = false;
     call->stream = NULL;
     call->count = 0;
     call->values = most <= FEW_VALUES ? call->few : PyMem_Calloc(most, sizeof *call->values);
@@ -92,7 +89,7 @@ static bool read_other(const struct call *call, struct value *value, const kjit_
     if (PyFloat_Check(object))
         return set_bytes(value, KJIT_KIND_FLOAT, &(double){PyFloat_AsDouble(object)}, sizeof(double));
     if (PyComplex_Check(object)) return read_complex(call, value, param);
-    if (!(marks & IS_RAW) || PyObject_GetBuffer(object, &value->buffer, PyBUF_SIMPLE) < 0) {
+    if (!(marks & RAW) || PyObject_GetBuffer(object, &value->buffer, PyBUF_SIMPLE) < 0) {
         PyErr_Clear();
         return refuse(call, value, "is a %R; pass an array, a number, a structured NumPy scalar or None",
                       Py_TYPE(object));
@@ -113,40 +110,31 @@ static bool read_value(const struct call *call, struct value *value, const kjit_
                      &(void *){NULL}, sizeof(void *));
 }
 
-struct value *call_add(struct call *call, PyObject *object, const char *name, const kjit_type *param,
-                       bool may_write) {
+static bool mark_array(const struct call *call, struct value *value, long marks) {
+    kjit_type *type = &value->arg.type;
+    if (value->is_on_host && !(marks & ANYWHERE) && !call->device->has_loans)
+        return refuse(call, value, "is on the CPU, but the device is GPU %d", call->device->info->ordinal);
+    if (marks & READ_ONLY) type->flags |= KJIT_TYPE_CONST;
+    if (marks & RAW)
+        *type = (kjit_type){KJIT_KIND_POINTER, .flags = type->flags & KJIT_TYPE_CONST, .size = type->size};
+    value->is_written = marks & WRITTEN && !(type->flags & KJIT_TYPE_CONST);
+    return value->is_written || !(marks & ARRAY && marks & WRITTEN) || refuse(call, value, "is read-only");
+}
+
+bool call_add(struct call *call, PyObject *object, const char *name, const kjit_type *param, long marks) {
     struct value *value = &call->values[call->count++];
-    long marks = 0;
+    long own_marks = 0;
     memset(value, 0, offsetof(struct value, buffer));
     value->buffer.obj = NULL;
     value->name = name;
-    value->arg.value = value->bytes;
-    if (Py_TYPE(object) == (PyTypeObject *)hooks.marked) {
-        if (!PyArg_ParseTuple(object, "Olz", &object, &marks, &value->type_name)) return NULL;
-    }
     value->object = object;
-    if (!read_value(call, value, param, marks)) return NULL;
-    kjit_type *type = &value->arg.type;
-    if (marks & IS_CONSTANT) value->arg = kjit_arg_constant(value->arg);
-    if (!value->library) {
-        if (marks & IS_RAW) *type = (kjit_type){KJIT_KIND_RAW, type->pointee_kind, .size = type->size};
-        return value;
-    }
-    if (value->is_on_host && !call->takes_host_memory && !call->device->is_emulator &&
-        !call->device->copies_host_arrays)
-        return refuse(call, value, "is on the CPU, but the device is GPU %d", call->device->info->ordinal),
-               NULL;
-    if (marks & IS_READ_ONLY) type->flags |= KJIT_TYPE_CONST;
-    if (marks & IS_RAW)
-        *type = (kjit_type){KJIT_KIND_POINTER, .flags = type->flags & KJIT_TYPE_CONST, .size = type->size};
-    value->is_written =
-        !(type->flags & KJIT_TYPE_CONST) && (param ? !(param->flags & KJIT_TYPE_CONST) : may_write);
-    return value;
-}
-
-struct value *call_add_array(struct call *call, PyObject *object, const char *name, bool may_write) {
-    struct value *value = call_add(call, object, name, NULL, may_write);
-    if (value && !value->library) return refuse(call, value, "is no array"), NULL;
-    if (value && may_write && !value->is_written) return refuse(call, value, "is read-only"), NULL;
-    return value;
+    value->arg.value = value->bytes;
+    if (Py_TYPE(object) == (PyTypeObject *)hooks.marked &&
+        !PyArg_ParseTuple(object, "Olz", &value->object, &own_marks, &value->type_name))
+        return false;
+    if (!read_value(call, value, param, marks |= own_marks)) return false;
+    if (value->library) return mark_array(call, value, marks);
+    if (marks & CONSTANT) value->arg = kjit_arg_constant(value->arg);
+    if (marks & RAW) value->arg.type.kind = KJIT_KIND_RAW, value->arg.type.flags = 0;
+    return !(marks & ARRAY) || refuse(call, value, "is no array");
 }

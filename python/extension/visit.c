@@ -138,13 +138,23 @@ bool note(struct visit *visit, kjit_status status) {
     return visit->status == KJIT_OK;
 }
 
+kjit_status fail(struct call *call, const char *format, ...) {
+    char text[256];
+    va_list args;
+    va_start(args, format);
+    vsnprintf(text, sizeof text, format, args);
+    va_end(args);
+    if (asprintf(&call->visit.message, "%s: %s", call->name, text) < 0) call->visit.message = NULL;
+    return call->visit.status = KJIT_ERROR_ARGUMENT;
+}
+
 bool leave(struct visit *visit, kjit_status status) {
     bool is_well = note(visit, status) && !visit->is_interrupted;
     pause_visit(visit);
     if (visit->device) visit->device->busy--;
     if (messages && !visit->is_interrupted) is_well &= show_messages();
     if (!is_well && !PyErr_Occurred())
-        raise_error(visit->status, "%s", visit->message ? visit->message : "out of memory");
+        raise_error(visit->status, "%s", visit->message ? visit->message : "out of host memory");
     free(visit->message);
     return is_well;
 }

@@ -5,7 +5,6 @@ mod.scale[grid, block](x, 2.5, n)
 """
 
 import atexit
-import os
 
 from . import _core, _errors, _libraries, _toolkit, _types
 from ._algorithms import argmax, argmin, for_each, reduce, reduce_bins, scan, scan_exclusive, select, sort
@@ -21,9 +20,6 @@ __all__ += ["default_device", "for_each", "load", "raw", "readonly", "reduce", "
 __all__ += ["select", "set_default_device", "sort", "tune", "typed"]
 __version__ = _core.version
 
-_core.set_hooks(
-    _errors.error_of, _errors.log, _libraries.library_of, _types.element_of, _libraries.ambient_stream, _types.Marked
-)
-if "KJIT_CUDA_FALLBACK" not in os.environ and (_folder := _toolkit.wheels_folder()):
-    _core.set_cuda_fallback(os.fsencode(_folder))
+_hooks = _errors.error_of, _errors.log, _libraries.library_of, _types.element_of, _libraries.ambient_stream
+_core.begin(*_hooks, _types.Marked, _toolkit.wheels_folder())
 atexit.register(_core.end)

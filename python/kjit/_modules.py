@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any, Literal, NamedTuple, Self, TypedDict, Unp
 from . import _core
 from ._errors import ArgumentError
 from ._libraries import stream_handle
-from ._types import BOOL, POINTER, RAW, STRUCT, Layout, Marked, dtype_of, raw
+from ._types import ANYWHERE, ARRAY, BOOL, OUTPUT, POINTER, RAW, STRUCT, Layout, Marked, dtype_of, raw
 
 if TYPE_CHECKING:
     import numpy
@@ -217,7 +217,7 @@ class Variables(Mapping[str, Any]):
 
         layout, shape = self._find(name)
         array = numpy.zeros(shape, dtype_of(layout))
-        self._handle.copy(name, raw(array), False)
+        self._handle.copy(name, [("the value", raw(array), OUTPUT | ANYWHERE)])
         array.flags.writeable = False  # A write to the copy would be lost.
         return array[()]
 
@@ -231,7 +231,8 @@ class Variables(Mapping[str, Any]):
         given = tuple(getattr(value, "shape", ()))
         if len(given) > 1 and shape and given[: len(shape)] != shape[: len(given)]:
             raise ArgumentError(f"variable {name} has the shape {shape}, and the value {given}")
-        self._handle.copy(name, numpy.asarray(value) if isinstance(value, numpy.generic) else value, True)
+        array = numpy.asarray(value) if isinstance(value, numpy.generic) else value
+        self._handle.copy(name, [("the value", array, ARRAY | ANYWHERE)])
 
 
 def _convert(name: str, numbers: Any, layout: Layout) -> Any:
@@ -305,4 +306,4 @@ def load(path: Path | None = None, *, specialize: bool | None = None, **settings
     if isinstance(path, str) and "__global__" in path:
         raise ArgumentError("that is source and no path; write load(code=source)")
     device, desc = describe(path, settings)
-    return Module(_core.load(device, desc, _switch(specialize)), device)
+    return Module(device._load(desc, _switch(specialize)), device)

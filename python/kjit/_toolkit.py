@@ -5,15 +5,14 @@ import os
 import sys
 
 
-def wheels_folder() -> str | None:
-    """The first folder on the import path that has NVRTC's wheel."""
-    patterns = ((folder, os.path.join(glob.escape(folder), "nvidia/*/lib/libnvrtc.so.*")) for folder in sys.path)
+def wheels_folder() -> bytes | None:
+    """The first folder on the import path that has NVRTC's wheel, unless the user has named a fallback."""
     # Not the working directory, whose libraries nobody has asked to load.
-    return next((it for it, pattern in patterns if it not in ("", os.getcwd()) and glob.glob(pattern)), None)
+    folders = (it for it in sys.path if it not in ("", os.getcwd()) and "KJIT_CUDA_FALLBACK" not in os.environ)
+    return next((os.fsencode(it) for it in folders if glob.glob("nvidia/*/lib/libnvrtc.so.*", root_dir=it)), None)
 
 
 def main() -> None:
-    command = os.path.join(os.path.dirname(__file__), "bin", "kjit")
     if folder := wheels_folder():
-        os.environ.setdefault("KJIT_CUDA_FALLBACK", folder)
-    os.execv(command, ["kjit", *sys.argv[1:]])
+        os.environb[b"KJIT_CUDA_FALLBACK"] = folder
+    os.execv(os.path.join(os.path.dirname(__file__), "bin", "kjit"), ["kjit", *sys.argv[1:]])

@@ -9,6 +9,7 @@ from typing import Any, Unpack
 from . import _core
 from ._errors import ArgumentError, Error, NotFoundError
 from ._modules import Kernel, Module, Path, Settings, describe, encode
+from ._types import OUTPUT
 
 Choices = Mapping[str, Iterable[Any]]
 
@@ -111,6 +112,7 @@ def tune(
     if device.copies_host_arrays:  # The copies are timed too.
         problem = f"{problem} with copies"
     search = (tolerance, absolute_tolerance, problem, 0 if tries is None else tries or -1, seconds)
-    arrays = (*in_place, *outputs)
-    best = _core.tune(device, desc, listed, kernel, arrays, len(in_place), wanted, call_back, allow, cost, *search)
+    arrays = [("an array of in_place", it, OUTPUT) for it in in_place]
+    arrays += [("an array of outputs", it, OUTPUT) for it in outputs]
+    best = device._tune(desc, listed, kernel, arrays, len(in_place), wanted, call_back, allow, cost, *search)
     return dataclasses.replace(trial_of(*best[:2]), cost=best[2])

@@ -84,6 +84,11 @@ def dtype_of(layout: Layout) -> "numpy.dtype[Any]":
     return numpy.dtype(f"{letters.get(layout.kind, 'V') if layout.size <= 8 else 'V'}{layout.size}")
 
 
+# What can be said of an argument. The caller may say the first three. ANYWHERE lets in the host's memory as it is.
+_CONSTANT, _RAW, _READ_ONLY, WRITTEN, ARRAY, ANYWHERE = 1, 2, 4, 8, 16, 32
+OUTPUT = ARRAY | WRITTEN
+
+
 class Marked(NamedTuple):
     """An argument, with what the caller has said of it."""
 
@@ -99,17 +104,17 @@ def _mark(value: Any, flag: int, type_name: str | None = None) -> Marked:
 
 def constant(value: Any) -> Marked:
     """Runs a variant of the kernel that has this number or struct compiled in."""
-    return _mark(value, 1)
+    return _mark(value, _CONSTANT)
 
 
 def raw(value: Any) -> Marked:
     """Passes an array as a `void *`, or the bytes of anything else with only their count checked."""
-    return _mark(value, 2)
+    return _mark(value, _RAW)
 
 
 def readonly(array: Any) -> Marked:
     """Passes an array as a pointer to const."""
-    return _mark(array, 4)
+    return _mark(array, _READ_ONLY)
 
 
 def typed(value: Any, type_name: str) -> Marked:
