@@ -22,11 +22,13 @@ static kjit_status run(struct call *call, kjit_stream *stream, void *argument) {
     kjit_operand all[MOST_OUTPUTS + MOST_OPERANDS + 1];
     const struct value *values = call->values;
     if (call->count - it->output_count > MOST_OPERANDS)
-        return fail(call, "it takes up to %d operands", MOST_OPERANDS);
+        return fail(call, KJIT_ERROR_ARGUMENT, "it takes up to %d operands", MOST_OPERANDS);
     if (is(call, "reduce") && values->count != 1)
-        return fail(call, "out has %zu elements, and a reduction gives one", values->count);
+        return fail(call, KJIT_ERROR_ARGUMENT, "out has %zu elements, and a reduction gives one",
+                    values->count);
     if (it->output_count == 2 && values[1].count != values->count)
-        return fail(call, "values has %zu elements, but there are %zu keys", values[1].count, values->count);
+        return fail(call, KJIT_ERROR_ARGUMENT, "values has %zu elements, but there are %zu keys",
+                    values[1].count, values->count);
     for (size_t i = 0; i < call->count; i++)
         all[i] = (kjit_operand){values[i].name, values[i].arg, values[i].type_name, length_of(&values[i]),
                                 .has_count = values[i].library};

@@ -130,8 +130,7 @@ static bool export(const struct call *call, struct value *value, struct dl_tenso
         return refuse(call, value, "speaks DLPack %u", versioned->major);
     *tensor = is_old ? *(const struct dl_tensor *)held : versioned->tensor;
     // The old form does not say, and some libraries' arrays never change.
-    *is_read_only =
-        is_old ? library->current_stream == Py_None : versioned->flags & (DL_READ_ONLY | DL_COPIED);
+    *is_read_only = is_old ? library->form == OTHER_DLPACK : versioned->flags & (DL_READ_ONLY | DL_COPIED);
     return true;
 }
 

@@ -14,17 +14,22 @@
 #include <pthread.h>
 #include <string.h>
 
+// What a Python type is. kjit/_libraries.py has the same list.
+enum form { TORCH, CUPY, OTHER_DLPACK, NUMPY_ARRAY, NUMPY_SCALAR, NO_ARRAY };
+
 struct device {
     PyObject_HEAD kjit_device *device;
     const kjit_device_info *info;
-    bool is_emulator, copies_host_arrays, has_loans; // Either of the first two makes the third so.
-    unsigned forks;                                  // How many had made the process that can use it.
-    size_t busy;                                     // Calls that are under way.
-    pthread_mutex_t lock;                            // Held by a call that has host arrays. Guards `loans`.
+    bool is_emulator, copies_host_arrays;
+    bool has_loans;       // Either of those.
+    unsigned forks;       // How many had made the process that can use it.
+    size_t busy;          // Calls that are under way.
+    pthread_mutex_t lock; // Held by a call that has host arrays. Guards `loans`.
     struct loan *loans;
-    _Atomic bool is_captured;           // A graph may use its code at any time, so it is never closed.
-    size_t address_count;               // While there are any, each call may use their arrays,
-    const struct library *addressed[3]; // which are of these: PyTorch, CuPy, and any other.
+    _Atomic bool is_captured; // A graph may use its code at any time, so it is never closed.
+    // Any call may use an array on the GPU that has an Address. These count them, by their form.
+    size_t address_counts[OTHER_DLPACK + 1];
+    const struct library *addressed[OTHER_DLPACK + 1];
 };
 
 // A loaded module. One of the tuner's has no `module` outside a callback.
@@ -35,7 +40,7 @@ struct handle {
 
 // How the arrays of one Python type are read. The objects may be None. kjit/_libraries.py says what they do.
 struct library {
-    enum { NO_ARRAY, NUMPY_ARRAY, NUMPY_SCALAR, DLPACK_ARRAY } form;
+    enum form form;
     const struct dl_exchange *exchange;
     PyObject *export, *current_stream, *check, *note_writes;
 };
@@ -63,7 +68,8 @@ static inline size_t length_of(const struct value *array) {
     return array->arg.type.pointee_size ? array->count : array->view.bytes;
 }
 
-// What the package says of a value. kjit/_types.py has the same list.
+// What the package says of a value. kjit/_types.py has the same list. With ARRAY it must be one, and with
+// WRITTEN too it must not be read-only. ANYWHERE lets in the host's memory on any device.
 enum { CONSTANT = 1, RAW = 2, READ_ONLY = 4, WRITTEN = 8, ARRAY = 16, ANYWHERE = 32 };
 
 enum { FEW_VALUES = 12 };
@@ -89,19 +95,20 @@ struct call {
     struct value *values, few[FEW_VALUES];
 };
 
-// The functions and classes of the package that the extension uses, by their names in kjit/_libraries.py.
+// The functions and classes of the package that the extension uses, in the order of kjit/__init__.py.
 extern struct hooks { PyObject *error_of, *log, *library_of, *element_of, *ambient_stream, *marked; } hooks;
 
 // visit.c
-bool visits_begin(void);
-PyObject *visits_end(PyObject *self, PyObject *unused);
+PyObject *visits_begin(PyObject *self, PyObject *args);
+PyObject *visits_end(PyObject *self, PyObject *args);
 PyObject *raise_error(kjit_status status, const char *format, ...);
 // `device` may be NULL. After success, leave.
 bool enter(struct visit *visit, struct device *device);
 // Keeps the first failure, whose message a later call could replace. Says whether all is well.
 bool note(struct visit *visit, kjit_status status);
-// Notes a mistake that is found without the GIL.
-__attribute__((format(printf, 2, 3))) kjit_status fail(struct call *call, const char *format, ...);
+// Notes a failure of the extension's own, without the GIL.
+__attribute__((format(printf, 3, 4))) kjit_status fail(struct call *call, kjit_status status,
+                                                       const char *format, ...);
 bool leave(struct visit *visit, kjit_status status);
 // False if it was interrupted first.
 bool lock_device(struct visit *visit);

@@ -3,13 +3,12 @@
 
 PyTypeObject *device_type;
 
-static PyObject *device_new(PyTypeObject *type, PyObject *args, PyObject *keywords) {
-    (void)keywords;
+static PyObject *device_new(PyTypeObject *type, PyObject *args, PyObject *Py_UNUSED(keywords)) {
     kjit_device_desc desc = {0};
     int copies;
     struct visit visit;
-    if (!PyArg_ParseTuple(args, "iiiipzKz", &desc.kind, &desc.ordinal, &desc.check_bounds, &desc.profile,
-                          &copies, &desc.emulator_arch, &desc.emulator_steps, &desc.emulator_waivers))
+    if (!PyArg_ParseTuple(args, "iiipzKz", &desc.kind, &desc.ordinal, &desc.check_bounds, &copies,
+                          &desc.emulator_arch, &desc.emulator_steps, &desc.emulator_waivers))
         return NULL;
     struct device *self = (struct device *)PyType_GenericAlloc(type, 0);
     if (!self) return NULL;
@@ -32,14 +31,12 @@ static void device_free(struct device *self) {
     free_object((PyObject *)self);
 }
 
-static PyObject *device_describe(struct device *self, PyObject *unused) {
-    (void)unused;
+static PyObject *device_describe(struct device *self, PyObject *Py_UNUSED(args)) {
     return Py_BuildValue("ssiN", self->info->name, self->info->arch, self->info->ordinal,
                          PyBool_FromLong(self->is_emulator));
 }
 
-static PyObject *device_synchronize(struct device *self, PyObject *unused) {
-    (void)unused;
+static PyObject *device_synchronize(struct device *self, PyObject *Py_UNUSED(args)) {
     struct visit visit;
     if (!enter(&visit, self)) return NULL;
     // The emulator has waited at each call, and another thread's findings are that thread's.
@@ -62,10 +59,10 @@ PyType_Spec device_spec = {
 struct address {
     PyObject_HEAD PyObject *args; // The device and the array.
     struct call call;
+    size_t *count; // The device's that it is in, or NULL.
 };
 
-static PyObject *address_new(PyTypeObject *type, PyObject *args, PyObject *keywords) {
-    (void)keywords;
+static PyObject *address_new(PyTypeObject *type, PyObject *args, PyObject *Py_UNUSED(keywords)) {
     struct device *device;
     PyObject *array;
     if (!PyArg_ParseTuple(args, "O!O", device_type, &device, &array)) return NULL;
@@ -74,18 +71,15 @@ static PyObject *address_new(PyTypeObject *type, PyObject *args, PyObject *keywo
     self->args = Py_NewRef(args);
     struct call *call = &self->call;
     call_begin(call, device, "address", 1);
-    device->address_count++;
     const struct value *value = call->values;
     if (!call_add(call, array, "the array", NULL, ARRAY) || !check_arrays(call) ||
         !enter(&call->visit, device))
         return Py_DECREF(self), NULL;
     if (lock_device(&call->visit)) note(&call->visit, lend(call)), pthread_mutex_unlock(&device->lock);
     if (!leave(&call->visit, KJIT_OK)) return Py_DECREF(self), NULL;
-    const struct library **known = device->addressed;
-    while (*known && known < device->addressed + 2 &&
-           (*known)->current_stream != value->library->current_stream)
-        known++;
-    if (!value->is_on_host) *known = value->library;
+    if (value->is_on_host) return (PyObject *)self;
+    device->addressed[value->library->form] = value->library;
+    ++*(self->count = &device->address_counts[value->library->form]);
     return (PyObject *)self;
 }
 
@@ -100,8 +94,7 @@ static void address_free(struct address *self) {
     if (self->call.values->loan) release(self->call.device, end_address, &self->call);
     // While the loan lasts, so must the array.
     if (self->call.values->loan) return;
-    if (!--self->call.device->address_count)
-        memset(self->call.device->addressed, 0, sizeof self->call.device->addressed);
+    if (self->count) --*self->count;
     call_end(&self->call);
     Py_DECREF(self->args);
     free_object((PyObject *)self);

@@ -10,8 +10,7 @@ struct kernel {
     kjit_config config;
 };
 
-static PyObject *kernel_new(PyTypeObject *type, PyObject *args, PyObject *keywords) {
-    (void)keywords;
+static PyObject *kernel_new(PyTypeObject *type, PyObject *args, PyObject *Py_UNUSED(keywords)) {
     struct handle *handle;
     const char *name;
     kjit_kernel *kernel;
@@ -38,16 +37,6 @@ static void kernel_free(struct kernel *self) {
     free_object((PyObject *)self);
 }
 
-static struct kernel *shaped_copy(struct kernel *self) {
-    struct kernel *copy = (struct kernel *)PyType_GenericAlloc(Py_TYPE((PyObject *)self), 0);
-    if (!copy) return NULL;
-    copy->handle = (struct handle *)Py_NewRef((PyObject *)self->handle);
-    copy->kernel = self->kernel;
-    copy->info = self->info;
-    copy->has_shape = true;
-    return copy;
-}
-
 static bool read_size(PyObject *number, const char *what, int64_t *out) {
     if ((*out = PyLong_AsLongLong(number)) >= 0) return true;
     PyErr_Clear();
@@ -57,7 +46,7 @@ static bool read_size(PyObject *number, const char *what, int64_t *out) {
 // C takes a y or z of 0 for 1. Here an empty axis leaves nothing to do, as an x of 0 does.
 static bool read_shape(PyObject *shape, const char *what, int64_t out[3]) {
     if (shape == Py_None) return true;
-    if (!PyTuple_Check(shape)) return read_size(shape, what, out);
+    if (PyLong_CheckExact(shape) || !PyTuple_Check(shape)) return read_size(shape, what, out);
     const Py_ssize_t rank = PyTuple_Size(shape);
     if (rank < 1 || rank > 3)
         return raise_error(KJIT_ERROR_ARGUMENT, "%s is %R, but must have 1 to 3 sizes", what, shape);
@@ -68,38 +57,42 @@ static bool read_shape(PyObject *shape, const char *what, int64_t out[3]) {
     return true;
 }
 
-static bool read_config(kjit_config *config, PyObject *grid, PyObject *block, PyObject *shared_bytes) {
+static PyObject *shaped_copy(struct kernel *self, PyObject *grid, PyObject *block, PyObject *shared_bytes) {
+    struct kernel *copy = (struct kernel *)PyType_GenericAlloc(Py_TYPE((PyObject *)self), 0);
+    if (!copy) return NULL;
+    copy->handle = (struct handle *)Py_NewRef((PyObject *)self->handle);
+    copy->kernel = self->kernel;
+    copy->info = self->info;
+    copy->has_shape = true;
+    kjit_config *config = &copy->config;
     int64_t bytes = 0;
     if (!read_shape(grid, "the grid", config->grid) || !read_shape(block, "the block", config->block) ||
         (shared_bytes && !read_size(shared_bytes, "shared_bytes", &bytes)))
-        return false;
+        return Py_DECREF(copy), NULL;
     config->shared_bytes = (size_t)bytes;
-    return block == Py_None || config->block[0] ||
-           raise_error(KJIT_ERROR_ARGUMENT, "the block is %R, which has no threads", block);
+    if (block == Py_None || config->block[0]) return (PyObject *)copy;
+    return Py_DECREF(copy), raise_error(KJIT_ERROR_ARGUMENT, "the block is %R, which has no threads", block);
 }
 
 static PyObject *kernel_index(struct kernel *self, PyObject *key) {
-    const Py_ssize_t count = PyTuple_Check(key) ? PyTuple_Size(key) : 0;
-    if (count < 2 || count > 3 || PyTuple_GetItem(key, 0) == Py_None)
+    const Py_ssize_t count = PyTuple_CheckExact(key) || PyTuple_Check(key) ? PyTuple_Size(key) : 0;
+    PyObject *grid = count == 2 || count == 3 ? PyTuple_GetItem(key, 0) : Py_None;
+    if (grid == Py_None)
         return raise_error(KJIT_ERROR_ARGUMENT,
                            "a kernel takes [grid, block] or [grid, block, shared_bytes], not [%R]", key);
-    struct kernel *copy = shaped_copy(self);
-    if (copy && !read_config(&copy->config, PyTuple_GetItem(key, 0), PyTuple_GetItem(key, 1),
-                             count == 3 ? PyTuple_GetItem(key, 2) : NULL))
-        Py_CLEAR(copy);
-    return (PyObject *)copy;
+    return shaped_copy(self, grid, PyTuple_GetItem(key, 1), count == 3 ? PyTuple_GetItem(key, 2) : NULL);
 }
 
 static PyObject *kernel_configure(struct kernel *self, PyObject *args) {
     PyObject *grid, *block, *shared_bytes, *threads, *cluster, *stream;
-    struct kernel *copy = shaped_copy(self);
-    if (!copy) return NULL;
-    kjit_config *config = &copy->config;
-    if (!PyArg_ParseTuple(args, "OOOOOKO", &grid, &block, &shared_bytes, &threads, &cluster, &config->flags,
-                          &stream) ||
-        !read_config(config, grid, block, shared_bytes) || !read_shape(threads, "threads", config->threads) ||
-        !read_shape(cluster, "the cluster", config->cluster))
-        return Py_DECREF(copy), NULL;
+    unsigned long long flags;
+    if (!PyArg_ParseTuple(args, "OOOOOKO", &grid, &block, &shared_bytes, &threads, &cluster, &flags, &stream))
+        return NULL;
+    struct kernel *copy = (struct kernel *)shaped_copy(self, grid, block, shared_bytes);
+    if (!copy || !read_shape(threads, "threads", copy->config.threads) ||
+        !read_shape(cluster, "the cluster", copy->config.cluster))
+        return Py_XDECREF((PyObject *)copy), NULL;
+    copy->config.flags = flags;
     if (stream != Py_None) copy->stream = Py_NewRef(stream);
     return (PyObject *)copy;
 }
@@ -150,8 +143,7 @@ static PyObject *describe_param(struct kernel *self, size_t index) {
                          info->param_types[index].kind, info->param_types[index].flags & KJIT_TYPE_CONST);
 }
 
-static PyObject *kernel_describe(struct kernel *self, PyObject *unused) {
-    (void)unused;
+static PyObject *kernel_describe(struct kernel *self, PyObject *Py_UNUSED(args)) {
     PyObject *params = handle_check(self->handle) ? PyTuple_New((Py_ssize_t)self->info->param_count) : NULL;
     for (size_t i = 0; params && i < self->info->param_count; i++) {
         PyObject *param = describe_param(self, i);

@@ -64,11 +64,12 @@ kjit_status lend(struct call *call) {
         while (loan && !overlap(loan, &wanted)) loan = loan->next;
         if (loan && (wanted.start < loan->start || wanted.end > loan->end ||
                      loan->is_read_only > wanted.is_read_only))
-            return fail(call,
+            return fail(call, KJIT_ERROR_ARGUMENT,
                         "an array overlaps a smaller or read-only one that was given to Device.address or to "
                         "tune; give them the whole array");
         if (!loan) {
-            if (!(loan = malloc(sizeof *loan))) return call->visit.status = KJIT_ERROR_OUT_OF_MEMORY;
+            if (!(loan = malloc(sizeof *loan)))
+                return fail(call, KJIT_ERROR_OUT_OF_MEMORY, "out of host memory");
             *loan = wanted;
             loan->next = device->loans;
             device->loans = loan;

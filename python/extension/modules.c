@@ -37,8 +37,7 @@ static void handle_free(struct handle *self) {
     free_object((PyObject *)self);
 }
 
-static PyObject *handle_describe(struct handle *self, PyObject *unused) {
-    (void)unused;
+static PyObject *handle_describe(struct handle *self, PyObject *Py_UNUSED(args)) {
     if (!handle_check(self)) return NULL;
     const kjit_image *image = kjit_module_image(self->module);
     const kjit_image_info *info = kjit_image_describe(image);
@@ -66,8 +65,7 @@ static PyObject *handle_layout(struct handle *self, PyObject *args) {
 }
 
 // The copy is on the default stream, which the libraries' streams need not take turns with.
-static kjit_status copy_variable(struct call *call, kjit_stream *stream, void *module) {
-    (void)stream;
+static kjit_status copy_variable(struct call *call, kjit_stream *Py_UNUSED(stream), void *module) {
     const struct value *value = call->values;
     kjit_status status = kjit_synchronize(call->device->device);
     if (status != KJIT_OK) return status;

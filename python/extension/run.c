@@ -53,18 +53,18 @@ static bool find_streams(const struct call *call, struct streams *streams) {
         if (!value->library || value->is_on_host || value->library == last) continue;
         if (!add_stream_of(streams, last = value->library, ordinal)) return false;
     }
-    for (size_t i = 0; i < 3 && call->device->addressed[i]; i++)
-        if (!add_stream_of(streams, call->device->addressed[i], ordinal)) return false;
+    for (enum form i = TORCH; i <= OTHER_DLPACK; i++)
+        if (call->device->address_counts[i] && !add_stream_of(streams, call->device->addressed[i], ordinal))
+            return false;
     return last || call->stream ||
            add_stream_number(streams, PyObject_CallFunction(hooks.ambient_stream, "i", ordinal));
 }
 
-// Gives the arrays of a library that has hooks to one of those, all at once. It may answer with one, and its
-// fault.
+// Gives PyTorch's tensors to one of its hooks, all at once. That may answer with a tensor, and its fault.
 static bool run_hook(const struct call *call, bool is_after) {
     PyObject *arrays = NULL, *hook = NULL, *culprit, *fault, *has_complex = is_after ? NULL : Py_False;
     for (const struct value *it = call->values; it < call->values + call->count; it++) {
-        if (!it->library || it->library->check == Py_None || (is_after && !it->is_written)) continue;
+        if (!it->library || it->library->form != TORCH || (is_after && !it->is_written)) continue;
         if (!is_after && it->is_struct) has_complex = Py_True;
         hook = is_after ? it->library->note_writes : it->library->check;
         if ((!arrays && !(arrays = PyList_New(0))) || PyList_Append(arrays, it->object) < 0)

@@ -81,13 +81,12 @@ static int read_param(PyObject *tuple, void *out) {
 }
 
 // The arrays' streams are borrowed meanwhile, so the tuner keeps a callback's own work on them in order.
-static kjit_status search(struct call *call, kjit_stream *stream, void *argument) {
-    (void)stream;
+static kjit_status search(struct call *call, kjit_stream *Py_UNUSED(stream), void *argument) {
     struct tuning *it = argument;
     struct device *device = call->device;
     it->call = call;
     kjit_buffer *buffers = calloc(call->count + 1, sizeof *buffers), *buffer = buffers;
-    if (!(it->desc.buffers = buffers)) return call->visit.status = KJIT_ERROR_OUT_OF_MEMORY;
+    if (!(it->desc.buffers = buffers)) return fail(call, KJIT_ERROR_OUT_OF_MEMORY, "out of host memory");
     for (const struct value *value = call->values; value < call->values + call->count; value++)
         if (value->count)
             *buffer++ = (kjit_buffer){length_of(value),

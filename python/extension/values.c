@@ -82,8 +82,8 @@ static bool read_other(const struct call *call, struct value *value, const kjit_
     PyObject *object = value->object;
     const struct library *library = library_of(object);
     if (!library) return refuse_for_cause(call, value);
-    if (library->form == NUMPY_ARRAY || library->form == DLPACK_ARRAY) value->library = library;
-    if (library->form == DLPACK_ARRAY) return read_dlpack(call, value);
+    if (library->form <= NUMPY_ARRAY) value->library = library;
+    if (library->form <= OTHER_DLPACK) return read_dlpack(call, value);
     if (library->form != NO_ARRAY) return read_numpy(call, value);
     if (PyLong_Check(object)) return read_integer(call, value);
     if (PyFloat_Check(object))

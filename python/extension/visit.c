@@ -7,38 +7,30 @@
 #include <sys/syscall.h>
 
 struct message {
-    struct message *next;
+    struct message *earlier;
     kjit_log_level level;
     char text[];
 };
 
+struct hooks hooks;
 static struct message *_Atomic messages;
 static unsigned forks;
 static bool is_exiting;
 static _Thread_local struct visit *current; // With the GIL held, it is set only in a signal handler.
 
-static void keep_message(kjit_log_level level, const char *text, void *unused) {
-    (void)unused;
+static void keep_message(kjit_log_level level, const char *text, void *Py_UNUSED(user)) {
     struct message *message = malloc(sizeof *message + strlen(text) + 1);
     if (!message) return;
     *message = (struct message){messages, level};
     memcpy(message->text, text, strlen(text) + 1);
-    while (!atomic_compare_exchange_weak(&messages, &message->next, message)) continue;
+    while (!atomic_compare_exchange_weak(&messages, &message->earlier, message)) continue;
 }
 
-static bool show_messages(void) {
-    struct message *oldest = NULL, *next;
-    for (struct message *it = atomic_exchange(&messages, NULL); it; it = next) {
-        next = it->next;
-        it->next = oldest;
-        oldest = it;
-    }
-    for (; oldest; oldest = next) {
-        next = oldest->next;
-        if (!PyErr_Occurred())
-            Py_XDECREF(PyObject_CallFunction(hooks.log, "iy", oldest->level, oldest->text));
-        free(oldest);
-    }
+static bool show_messages(struct message *newest) {
+    if (!newest) return true;
+    if (show_messages(newest->earlier))
+        Py_XDECREF(PyObject_CallFunction(hooks.log, "iy", newest->level, newest->text));
+    free(newest);
     return !PyErr_Occurred();
 }
 
@@ -65,17 +57,23 @@ static void after_fork(void) {
     messages = NULL;
 }
 
-bool visits_begin(void) {
+PyObject *visits_begin(PyObject *Py_UNUSED(self), PyObject *args) {
+    const char *wheels = NULL;
+    if (!PyArg_ParseTuple(args, "OOOOOOO&", &hooks.error_of, &hooks.log, &hooks.library_of, &hooks.element_of,
+                          &hooks.ambient_stream, &hooks.marked, read_text, &wheels))
+        return NULL;
+    Py_INCREF(args);
     kjit_set_log_callback(keep_message, NULL);
     kjit_set_interrupt_callback(is_interrupted);
-    return pthread_atfork(NULL, NULL, after_fork) == 0 || PyErr_NoMemory();
+    if (kjit_set_cuda_fallback(wheels) != KJIT_OK || pthread_atfork(NULL, NULL, after_fork) != 0)
+        return PyErr_NoMemory();
+    Py_RETURN_NONE;
 }
 
-PyObject *visits_end(PyObject *self, PyObject *unused) {
-    (void)self, (void)unused;
+PyObject *visits_end(PyObject *Py_UNUSED(self), PyObject *Py_UNUSED(args)) {
     is_exiting = true;
     kjit_set_log_callback(NULL, NULL);
-    return show_messages() ? Py_NewRef(Py_None) : NULL;
+    return show_messages(atomic_exchange(&messages, NULL)) ? Py_NewRef(Py_None) : NULL;
 }
 
 PyObject *raise_error(kjit_status status, const char *format, ...) {
@@ -138,23 +136,23 @@ bool note(struct visit *visit, kjit_status status) {
     return visit->status == KJIT_OK;
 }
 
-kjit_status fail(struct call *call, const char *format, ...) {
+kjit_status fail(struct call *call, kjit_status status, const char *format, ...) {
     char text[256];
     va_list args;
     va_start(args, format);
     vsnprintf(text, sizeof text, format, args);
     va_end(args);
     if (asprintf(&call->visit.message, "%s: %s", call->name, text) < 0) call->visit.message = NULL;
-    return call->visit.status = KJIT_ERROR_ARGUMENT;
+    return call->visit.status = status;
 }
 
 bool leave(struct visit *visit, kjit_status status) {
     bool is_well = note(visit, status) && !visit->is_interrupted;
     pause_visit(visit);
     if (visit->device) visit->device->busy--;
-    if (messages && !visit->is_interrupted) is_well &= show_messages();
+    if (messages && !visit->is_interrupted) is_well &= show_messages(atomic_exchange(&messages, NULL));
     if (!is_well && !PyErr_Occurred())
-        raise_error(visit->status, "%s", visit->message ? visit->message : "out of host memory");
+        raise_error(visit->status, "%s", visit->message ? visit->message : "out of memory");
     free(visit->message);
     return is_well;
 }

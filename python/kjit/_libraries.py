@@ -4,7 +4,9 @@ import sys
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
-_NO_ARRAY, _NUMPY_ARRAY, _NUMPY_SCALAR, _DLPACK_ARRAY = range(4)
+from ._errors import ArgumentError
+
+_TORCH, _CUPY, _OTHER_DLPACK, _NUMPY_ARRAY, _NUMPY_SCALAR, _NO_ARRAY = range(6)
 _HOST_KINDS = (1, 3)
 _DEFAULT_STREAM, _NO_STREAM = 1, -1
 NO_GRADIENT = (
@@ -62,7 +64,7 @@ def _torch_library(torch: Any, exchange: object) -> Library:
         return _export(tensor.detach(), _NO_STREAM if tensor.is_cuda else None)
 
     note_writes = torch.autograd.graph.increment_version  # So that a backward pass which has saved one fails.
-    return Library(_DLPACK_ARRAY, exchange, export, _torch_stream, check, note_writes)
+    return Library(_TORCH, exchange, export, _torch_stream, check, note_writes)
 
 
 def library_of(kind: type) -> Library:
@@ -77,9 +79,9 @@ def library_of(kind: type) -> Library:
     if is_a("torch", "Tensor"):
         return _torch_library(sys.modules["torch"], exchange)
     if is_a("cupy", "ndarray"):
-        return Library(_DLPACK_ARRAY, exchange, lambda array: _export(array, _NO_STREAM), _cupy_stream)
+        return Library(_CUPY, exchange, lambda array: _export(array, _NO_STREAM), _cupy_stream)
     # The table's quick form does not say whether an array is read-only, so another library's is not used.
-    return Library(_DLPACK_ARRAY if hasattr(kind, "__dlpack__") else _NO_ARRAY, None, _export_ordered)
+    return Library(_OTHER_DLPACK if hasattr(kind, "__dlpack__") else _NO_ARRAY, None, _export_ordered)
 
 
 def ambient_stream(ordinal: int) -> int:
@@ -94,4 +96,4 @@ def stream_handle(stream: Any) -> int:
     for name in ("cuda_stream", "ptr"):
         if hasattr(stream, name):
             return int(getattr(stream, name))
-    return -1
+    raise ArgumentError(f"the stream is a {type(stream).__name__}, which has no __cuda_stream__")

@@ -4,7 +4,6 @@ import math
 import operator
 import os
 import re
-import threading
 from collections.abc import Iterable, Iterator, Mapping
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple, Self, TypedDict, Unpack
 
@@ -38,7 +37,6 @@ class Device(_core.Device):
         which: int | Literal["emulator", "auto"] | None = None,
         *,
         check_bounds: bool | None = None,
-        profile: bool | None = None,
         copies_host_arrays: bool = False,
         emulator_arch: str | None = None,
         emulator_steps: int = 0,
@@ -48,7 +46,7 @@ class Device(_core.Device):
         if kind is None or emulator_steps < 0:
             raise ArgumentError(f"a device is a GPU's number, 'emulator' or 'auto', with no negative steps: {which!r}")
         waivers = emulator_waivers and os.fspath(emulator_waivers)
-        switches = _switch(check_bounds), _switch(profile), copies_host_arrays
+        switches = _switch(check_bounds), copies_host_arrays
         self = super().__new__(cls, kind, ordinal, *switches, emulator_arch, emulator_steps, waivers)
         self.name, self.arch, self.ordinal, self.is_emulator = self._describe()
         self.copies_host_arrays = copies_host_arrays
@@ -56,21 +54,19 @@ class Device(_core.Device):
 
     def address(self, array: Any) -> _core.Address:
         """The array's address, for a struct's pointer member. It is an integer that holds while it is kept."""
-        return _core.Address(
-            self, array.detach() if hasattr(array, "detach") else array
-        )  # `.data = ` leaves that alone.
+        # A tensor's `.data = ` would free its memory, but leaves a detached one alone.
+        return _core.Address(self, array.detach() if hasattr(array, "detach") else array)
 
 
 _default: Device | None = None
-_default_lock = threading.RLock()
 
 
 def default_device() -> Device:
     """The device of calls that name none. It is opened at the first."""
     global _default
-    with _default_lock:
-        _default = _default or Device()
-        return _default
+    opened = _default or Device()
+    _default = _default or opened  # Another thread may have been first. A lock could be left held by a fork.
+    return _default
 
 
 def set_default_device(device: Device | None) -> Device | None:
@@ -78,13 +74,6 @@ def set_default_device(device: Device | None) -> Device | None:
     global _default
     earlier, _default = _default, device
     return earlier
-
-
-os.register_at_fork(
-    before=_default_lock.acquire,
-    after_in_parent=_default_lock.release,
-    after_in_child=_default_lock._at_fork_reinit,  # type: ignore[attr-defined]
-)
 
 
 class Settings(TypedDict, total=False):
@@ -164,11 +153,8 @@ class Kernel(_core.Kernel):
         if (threads is None) == (grid is None):
             raise ArgumentError("give either threads or grid")
         held = None if stream is None else (stream, stream_handle(stream))
-        if held and held[1] < 0:
-            raise ArgumentError(f"the stream is a {type(stream).__name__}, which has no __cuda_stream__")
-        return self._configure(
-            grid, block, shared_bytes, threads, cluster, bool(cooperative) | bool(dependent) << 1, held
-        )
+        flags = bool(cooperative) | bool(dependent) << 1
+        return self._configure(grid, block, shared_bytes, threads, cluster, flags, held)
 
     @property
     def name(self) -> str:

@@ -71,29 +71,23 @@ def tune(
     `problem` names all that kjit cannot see and that the answer depends on, such as the inputs' shapes.
     """
     device, desc = describe(path, settings)
-    groups = [
-        (name, it, kind) for kind, group in enumerate((macros, templates, params)) for name, it in (group or {}).items()
-    ]
-    if any(isinstance(it, str) for _, it, _ in groups) or not all(
-        isinstance(it, list | tuple) for it in (outputs, in_place)
-    ):
+    groups = enumerate((macros, templates, params))
+    given = [(name, values, kind) for kind, group in groups for name, values in (group or {}).items()]
+    are_lists = all(isinstance(it, list | tuple) for it in (outputs, in_place))
+    if not are_lists or any(isinstance(values, str) for _, values, _ in given):
         raise ArgumentError("each parameter's values, outputs and in_place must be lists")
-    names = [name for name, _, _ in groups]
-    choices = [{_spell(value): value for value in it} for _, it, _ in groups]
-    if reference is not None and set(reference) != set(names):
-        raise ArgumentError(f"the reference needs one value for each of {', '.join(names)}")
-    wanted = None if reference is None else [_spell(reference[name]) for name in names]
-    known = [
-        it | ({_spell(reference[name]): reference[name]} if reference else {})
-        for name, it in zip(names, choices, strict=True)
-    ]
+    choices = {name: {_spell(it): it for it in values} for name, values, _ in given}
+    if reference is not None and set(reference) != set(choices):
+        raise ArgumentError(f"the reference needs one value for each of {', '.join(choices)}")
+    wanted = reference and [_spell(reference[name]) for name in choices]
     module_of = functools.cache(lambda handle: Module(handle, device) if handle else None)
 
     @functools.cache
     def trial_of(texts: tuple[bytes, ...], handle: _core.Handle | None) -> Trial:
-        spelled = {name: text.decode() for name, text in zip(names, texts, strict=True) if name in (templates or ())}
+        chosen = dict(zip(choices, texts, strict=True))
+        spelled = {name: chosen[name].decode() for name in templates or ()}
         instance = kernel and re.sub(r"\w+", lambda word: spelled.get(word[0], word[0]), kernel)
-        values = {name: it[text] for name, it, text in zip(names, known, texts, strict=True)}
+        values = {name: choices[name][text] for name, text in chosen.items()}
         return Trial(values, float("nan"), module_of(handle), instance)
 
     def call_back(event: str, trial: tuple[Any, ...]) -> tuple[int, float]:
@@ -108,11 +102,11 @@ def tune(
             return error.status, 0
         return 0, float(result) if event == "cost" else bool(result) if event == "allow" else 0
 
-    listed = [(name, list(it), kind) for (name, _, kind), it in zip(groups, choices, strict=True)]
+    listed = [(name, list(choices[name]), kind) for name, _, kind in given]
     if device.copies_host_arrays:  # The copies are timed too.
         problem = f"{problem} with copies"
     search = (tolerance, absolute_tolerance, problem, 0 if tries is None else tries or -1, seconds)
-    arrays = [("an array of in_place", it, OUTPUT) for it in in_place]
-    arrays += [("an array of outputs", it, OUTPUT) for it in outputs]
+    arrays = [(f"in_place[{index}]", it, OUTPUT) for index, it in enumerate(in_place)]
+    arrays += [(f"outputs[{index}]", it, OUTPUT) for index, it in enumerate(outputs)]
     best = device._tune(desc, listed, kernel, arrays, len(in_place), wanted, call_back, allow, cost, *search)
     return dataclasses.replace(trial_of(*best[:2]), cost=best[2])

@@ -84,7 +84,7 @@ def dtype_of(layout: Layout) -> "numpy.dtype[Any]":
     return numpy.dtype(f"{letters.get(layout.kind, 'V') if layout.size <= 8 else 'V'}{layout.size}")
 
 
-# What can be said of an argument. The caller may say the first three. ANYWHERE lets in the host's memory as it is.
+# What can be said of an argument. The caller may say the first three.
 _CONSTANT, _RAW, _READ_ONLY, WRITTEN, ARRAY, ANYWHERE = 1, 2, 4, 8, 16, 32
 OUTPUT = ARRAY | WRITTEN
 

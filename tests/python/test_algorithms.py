@@ -59,6 +59,12 @@ def test_other_types(any_device):
         (lambda y: kjit.reduce(8, None, "sum", "1"), "out must be"),
         (lambda y: kjit.reduce(8, int, "mean", "1"), "none of sum"),
         (lambda y: kjit.sort(y, np.arange(17)), "17 elements, but there are 16 keys"),
+        (lambda y: kjit.sort(y, 1), "values is no array"),
+        (lambda y: kjit.scan(8, kjit.readonly(y), "sum", "1"), "out is read-only"),
+        (lambda y: kjit.for_each(1, ";", **{f"y{i}": y for i in range(100)}), "up to 64 operands"),
+        (lambda y: kjit.tune(print, code="", problem="", outputs=[y, y[::2]]), r"outputs\[1\] is not contiguous"),
+        (lambda y: kjit.tune(print, code="", problem="", params={"a": [1]}, reference={"a": 2}), "reference must"),
+        (lambda y: kjit.tune(print, code="", problem="", params={"a": [1]}, macros={"a": [1]}), "two parameters"),
     ],
 )
 def test_a_mistake_is_refused(any_device, call, text):

@@ -68,6 +68,18 @@ print(sorted(counts))
     assert python(SPIN + program) == "[-300, -300, 300, 300]\n"
 
 
+def test_threads_that_start_together_share_one_default_device(python):
+    program = """
+import concurrent.futures, kjit, threading
+barrier = threading.Barrier(8)
+def get(_):
+    barrier.wait()
+    return kjit.default_device()
+print(set(concurrent.futures.ThreadPoolExecutor(8).map(get, range(8))) == {kjit.default_device()})
+"""
+    assert python(program) == "True\n"
+
+
 def test_objects_go_in_any_order_and_leave_nothing(python):
     program = """
 import gc, itertools, sys, tracemalloc

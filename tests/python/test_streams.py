@@ -64,6 +64,23 @@ show(x, None)
     ]
 
 
+def test_an_address_counts_only_while_it_lives(python):
+    program = """
+x, y = CuPy(), Unknown()
+kept, first, second = mod.device.address(x), mod.device.address(y), mod.device.address(y)
+del first
+show(x, None)
+del second
+show(x, None)
+show(None, None, stream=types.SimpleNamespace(ptr=20))
+"""
+    assert python(PRELUDE + program).splitlines() == [
+        "wait 10,record 0,hold 10,launch 10,record 10,hold 0,wait 10,",
+        "launch 10,",
+        "record 10,hold 20,launch 20,record 20,hold 10,",
+    ]
+
+
 def test_what_cannot_be_right_is_refused(python):
     program = """
 show(CuPy(1), None)
