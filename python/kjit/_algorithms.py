@@ -6,7 +6,7 @@
 import operator
 from typing import Any
 
-from ._errors import ArgumentError
+from ._errors import ArgumentError, expect
 from ._modules import Settings, default_device, describe
 from ._types import ANYWHERE, OUTPUT, WRITTEN, Marked
 
@@ -25,11 +25,16 @@ def _run(
     operands: dict[str, Any],
     descending: bool = False,
 ) -> int:
+    expect(str | None, "text", condition=texts[0], expression=texts[1])
+    expect(dict | None, "a dict of settings", using=using)
     device, desc = describe(None, using) if using else (default_device(), None)
-    try:
-        described = (_OPERATORS[op], None, None) if isinstance(op, str) else (0, *op)
-    except (KeyError, TypeError):
-        raise ArgumentError(f"{op!r} is none of {', '.join(_OPERATORS)} or (expression, identity)") from None
+    match op:
+        case str() if op in _OPERATORS:
+            described: tuple[int, str | None, str | None] = _OPERATORS[op], None, None
+        case (str(text), str(identity)):
+            described = 0, text, identity
+        case _:
+            raise ArgumentError(f"{op!r} is none of {', '.join(_OPERATORS)} or (expression, identity)")
     if not hasattr(count, "__index__") or not 0 <= operator.index(count) < 2**63:
         raise ArgumentError(f"{name}: the count, which comes first, is {count!r}")
     values = [(key, it, OUTPUT | ANYWHERE if name == "reduce" else OUTPUT) for key, it in outputs.items()]

@@ -3,6 +3,7 @@
 import os
 import sys
 import warnings
+from typing import Any
 
 
 class Error(Exception):
@@ -45,6 +46,12 @@ def error_of(status: int, message: str) -> Error:
     error: Error = _BY_STATUS.get(status, Error)(message)
     error.status = status
     return error
+
+
+def expect(kind: Any, wanted: str, **values: object) -> None:
+    for name, value in values.items():
+        if not isinstance(value, kind):
+            raise ArgumentError(f"{name} must be {wanted}, not {value!r}")
 
 
 def log(level: int, message: bytes) -> None:

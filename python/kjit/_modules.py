@@ -8,7 +8,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple, Self, TypedDict, Unpack
 
 from . import _core
-from ._errors import ArgumentError
+from ._errors import ArgumentError, expect
 from ._libraries import stream_handle
 from ._types import ANYWHERE, ARRAY, BOOL, OUTPUT, POINTER, RAW, STRUCT, Layout, Marked, dtype_of, raw
 
@@ -42,6 +42,9 @@ class Device(_core.Device):
         emulator_steps: int = 0,
         emulator_waivers: Path | None = None,
     ) -> Self:
+        expect(int | str | None, "a GPU's number, 'emulator' or 'auto'", device=which)
+        expect(int, "an integer", emulator_steps=emulator_steps)
+        expect(str | os.PathLike | None, "text", emulator_arch=emulator_arch, emulator_waivers=emulator_waivers)
         kind, ordinal = (1, which) if isinstance(which, int) else ({None: 0, "emulator": 2, "auto": 3}.get(which), 0)
         if kind is None or emulator_steps < 0:
             raise ArgumentError(f"a device is a GPU's number, 'emulator' or 'auto', with no negative steps: {which!r}")
@@ -108,8 +111,9 @@ def describe(path: Path | None, settings: Mapping[str, Any]) -> tuple[Device, tu
     if not isinstance(given.get("device"), Device | None):
         raise ArgumentError(f"the device must be a kjit.Device, such as kjit.Device({given['device']!r})")
     for key in ("options", "instantiate"):
-        if isinstance(given.get(key), str | bytes):
-            raise ArgumentError(f"{key} must be a list of strings, not one string")
+        if isinstance(given.get(key), str | bytes) or not isinstance(given.get(key, ()), Iterable):
+            raise ArgumentError(f"{key} must be a list of strings, not {given[key]!r}")
+    expect(Mapping, "a dict of names and code", headers=given.get("headers", {}))
     keys = ("name", "code", "path", "arch", "compiler", "cache_dir", "cuda_home")
     texts = (encode(given[key], key) if key in given else None for key in keys)
     lists = ([encode(it, key) for it in given.get(key, ())] for key in ("options", "instantiate"))
@@ -193,6 +197,7 @@ class Variables(Mapping[str, Any]):
         return name in self._types
 
     def _find(self, name: str) -> tuple[Layout, tuple[int, ...]]:
+        expect(str, "a string", name=name)
         layout = Layout(*self._handle.layout(name))
         shape = tuple(map(int, re.findall(r"\[(\d+)\]", re.sub(r".*[>)]", "", self._types.get(name, "")))))
         rest = (layout.length or 1) // math.prod(shape)  # Such as the two parts of a complex number.
@@ -262,8 +267,7 @@ class Module:
         self.device = device
 
     def __getitem__(self, name: str) -> Kernel:
-        if not isinstance(name, str):
-            raise ArgumentError(f"a kernel's name is a string, not {name!r}")
+        expect(str, "a string", name=name)
         return self._kernels.get(name) or self._kernels.setdefault(name, Kernel(self._handle, name))
 
     def __getattr__(self, name: str) -> Kernel:

@@ -2,12 +2,13 @@
 
 import dataclasses
 import functools
+import numbers
 import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any, Unpack
 
 from . import _core
-from ._errors import ArgumentError, Error, NotFoundError
+from ._errors import ArgumentError, Error, NotFoundError, expect
 from ._modules import Kernel, Module, Path, Settings, describe, encode
 from ._types import OUTPUT
 
@@ -71,11 +72,16 @@ def tune(
     `problem` names all that kjit cannot see and that the answer depends on, such as the inputs' shapes.
     """
     device, desc = describe(path, settings)
+    expect(str, "text", problem=problem, kernel=kernel or "")
+    expect(numbers.Real, "a number", tolerance=tolerance, absolute_tolerance=absolute_tolerance, seconds=seconds)
+    expect(numbers.Integral | None, "an integer", tries=tries)
+    expect(Mapping | None, "a dict", macros=macros, templates=templates, params=params, reference=reference)
+    expect(list | tuple, "a list", outputs=outputs, in_place=in_place)
     groups = enumerate((macros, templates, params))
     given = [(name, values, kind) for kind, group in groups for name, values in (group or {}).items()]
-    are_lists = all(isinstance(it, list | tuple) for it in (outputs, in_place))
-    if not are_lists or any(isinstance(values, str) for _, values, _ in given):
-        raise ArgumentError("each parameter's values, outputs and in_place must be lists")
+    for name, values, _ in given:
+        if not isinstance(name, str) or isinstance(values, str) or not isinstance(values, Iterable):
+            raise ArgumentError(f"a parameter is a name and a list of values, not {name!r} and {values!r}")
     choices = {name: {_spell(it): it for it in values} for name, values, _ in given}
     if reference is not None and set(reference) != set(choices):
         raise ArgumentError(f"the reference needs one value for each of {', '.join(choices)}")

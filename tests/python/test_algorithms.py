@@ -65,6 +65,14 @@ def test_other_types(any_device):
         (lambda y: kjit.tune(print, code="", problem="", outputs=[y, y[::2]]), r"outputs\[1\] is not contiguous"),
         (lambda y: kjit.tune(print, code="", problem="", params={"a": [1]}, reference={"a": 2}), "reference must"),
         (lambda y: kjit.tune(print, code="", problem="", params={"a": [1]}, macros={"a": [1]}), "two parameters"),
+        (lambda y: kjit.for_each(1, 3), "expression must be text"),
+        (lambda y: kjit.for_each(1, ";", using="code"), "using must be a dict"),
+        (lambda y: kjit.scan(8, y, ("a + b", 0), "1"), "none of sum"),
+        (lambda y: kjit.tune(print, code="", problem=None), "problem must be text"),
+        (lambda y: kjit.tune(print, code="", problem="", tries=1.5), "tries must be an integer"),
+        (lambda y: kjit.tune(print, code="", problem="", macros={"a": 1}), "a list of values"),
+        (lambda y: kjit.load(code="").variables[3], "name must be a string"),
+        (lambda y: kjit.Device("emulator", emulator_arch=90), "emulator_arch must be text"),
     ],
 )
 def test_a_mistake_is_refused(any_device, call, text):

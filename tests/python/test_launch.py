@@ -267,6 +267,8 @@ def test_loading(emulator, tmp_path):
     for settings in [
         {"code": "a\0"},
         {"code": "", "options": "-DA"},
+        {"code": "", "options": 3},
+        {"code": "", "headers": ["a.h"]},
         {"cod": ""},
         {"code": "", "device": 0},
         {"path": SOURCE},
