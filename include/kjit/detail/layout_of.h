@@ -132,6 +132,7 @@ struct kjit_bits_ { _Bool a : 1, b : 1, c : 1, d : 1, e : 1, f : 1, g : 1, h : 1
 #endif
 
 // A large struct is filled on the stack, which takes code for each scalar and no copy of it in the program.
+// Its `rest` holds the fill whole, since gcc is slow to make the warnings that it then hides.
 #define KJIT_FULL_SAMPLE_                                                                                   \
     enum {                                                                                                  \
         kjit_shown_ = kjit_numbers_ || kjit_fills_,                                                         \
@@ -141,7 +142,7 @@ struct kjit_bits_ { _Bool a : 1, b : 1, c : 1, d : 1, e : 1, f : 1, g : 1, h : 1
         {KJIT_32_, KJIT_32_, KJIT_32_, KJIT_32_, KJIT_32_}; /* If gcc objects, define KJIT_MEMBERS as 0. */
 #define KJIT_FULL_SAMPLE_NUMBER_ __builtin_choose_expr(kjit_numbers_, KJIT_NUMBERS_NUMBER_, \
     __builtin_choose_expr(kjit_small_, KJIT_SMALL_NUMBER_, kjit_layout_of_fill(KJIT_KNOWN_, \
-        &(struct { KJIT_IF_(kjit_fills_, kjit_one_) it; char rest[80]; })                   \
+        &(struct { KJIT_IF_(kjit_fills_, kjit_one_) it; long long rest[80]; })              \
             {KJIT_32_, KJIT_32_, KJIT_16_}, /* If gcc objects, define KJIT_MEMBERS as 0. */ \
         0, kjit_bytes_, 80)))
 #endif
