@@ -35,8 +35,11 @@ def _run(
             described = 0, text, identity
         case _:
             raise ArgumentError(f"{op!r} is none of {', '.join(_OPERATORS)} or (expression, identity)")
-    if not hasattr(count, "__index__") or not 0 <= operator.index(count) < 2**63:
-        raise ArgumentError(f"{name}: the count, which comes first, is {count!r}")
+    try:
+        if not 0 <= operator.index(count) < 2**63:
+            raise TypeError
+    except TypeError:
+        raise ArgumentError(f"{name}: the count, which comes first, is {count!r}") from None
     values = [(key, it, OUTPUT | ANYWHERE if name == "reduce" else OUTPUT) for key, it in outputs.items()]
     values += [(key, it, WRITTEN if name == "for_each" else 0) for key, it in operands.items()]
     return device._run_algorithm(name, count, described, *texts, bool(descending), values, len(outputs), desc)

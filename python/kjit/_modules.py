@@ -44,7 +44,8 @@ class Device(_core.Device):
     ) -> Self:
         expect(int | str | None, "a GPU's number, 'emulator' or 'auto'", device=which)
         expect(int, "an integer", emulator_steps=emulator_steps)
-        expect(str | os.PathLike | None, "text", emulator_arch=emulator_arch, emulator_waivers=emulator_waivers)
+        expect(str | None, "text", emulator_arch=emulator_arch)
+        expect(str | os.PathLike | None, "a path", emulator_waivers=emulator_waivers)
         kind, ordinal = (1, which) if isinstance(which, int) else ({None: 0, "emulator": 2, "auto": 3}.get(which), 0)
         if kind is None or emulator_steps < 0:
             raise ArgumentError(f"a device is a GPU's number, 'emulator' or 'auto', with no negative steps: {which!r}")
@@ -75,6 +76,7 @@ def default_device() -> Device:
 def set_default_device(device: Device | None) -> Device | None:
     """Gives the one from before. With None, the next call opens a new one."""
     global _default
+    expect(Device | None, "a kjit.Device", device=device)
     earlier, _default = _default, device
     return earlier
 

@@ -72,7 +72,8 @@ def tune(
     `problem` names all that kjit cannot see and that the answer depends on, such as the inputs' shapes.
     """
     device, desc = describe(path, settings)
-    expect(str, "text", problem=problem, kernel=kernel or "")
+    expect(str, "text", problem=problem, kernel="" if kernel is None else kernel)
+    expect(Callable, "a function", launch=launch, allow=allow or print, prepare=prepare or print, cost=cost or print)
     expect(numbers.Real, "a number", tolerance=tolerance, absolute_tolerance=absolute_tolerance, seconds=seconds)
     expect(numbers.Integral | None, "an integer", tries=tries)
     expect(Mapping | None, "a dict", macros=macros, templates=templates, params=params, reference=reference)
@@ -106,6 +107,8 @@ def tune(
             if event == "allow":
                 raise
             return error.status, 0
+        if event == "cost" and not hasattr(result, "__float__"):
+            raise ArgumentError(f"cost must return a number, not {result!r}")
         return 0, float(result) if event == "cost" else bool(result) if event == "allow" else 0
 
     listed = [(name, list(choices[name]), kind) for name, _, kind in given]

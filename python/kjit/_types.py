@@ -4,6 +4,8 @@ import math
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple
 
+from ._errors import expect
+
 if TYPE_CHECKING:
     import numpy
 
@@ -119,4 +121,5 @@ def readonly(array: Any) -> Marked:
 
 def typed(value: Any, type_name: str) -> Marked:
     """Gives an algorithm the device's name for a struct, or for an array's elements."""
+    expect(str, "text", type_name=type_name)
     return _mark(value, 0, type_name)
