@@ -93,7 +93,8 @@ static bool is_current(struct query *query, const struct search *search, const k
         MISS(query, "an older kjit linked it without some of its options");
         return false;
     }
-    if ((image->recipe.nvcc_options ^ query->recipe->nvcc_options) & choice->nvcc_options) {
+    if (!kjit_digest_equal(kjit_recipe_heeded_id(&image->recipe, choice->nvcc_options),
+                           kjit_recipe_heeded_id(query->recipe, choice->nvcc_options))) {
         MISS(query, "it was built with another -std, --expt-relaxed-constexpr or host option");
         return false;
     }

@@ -48,7 +48,6 @@ struct build {
 
     enum compiler compiler; // One for all the units, so that their types and names agree.
     struct finding choice;  // Why it is nvcc, under `auto`.
-    unsigned heeded;        // The host's options whose macros the source tests, as nvcc_options has them.
     struct nvcc nvcc;
     struct digest nvcc_id;     // As it was before the first run.
     const char *nvrtc_refusal; // NVRTC's log, where it was tried first and failed.

@@ -6,15 +6,13 @@
 #include "compile/meaning/differences.h"
 #include "compile/nvrtc/library.h"
 #include "compile/options/parts.h"
+#include "image/host_options.h"
 
 #define NVRTC_WAY "choose the compiler nvrtc (.compiler, KJIT_COMPILER or --compiler) to mean NVRTC's reading"
 
 static kjit_status begin_unit(struct build *build, struct unit *unit, const struct includes *includes,
                               const char *reason) {
     const struct recipe *recipe = build->request->recipe;
-    if (recipe->compiler != COMPILER_NVRTC)
-        TRY(kjit_heed_host_options(includes, build->compiler == COMPILER_NVRTC ? &unit->nvrtc.words : NULL,
-                                   &build->heeded));
     TRY(kjit_inquiry_begin(includes, unit == build->units ? recipe->instantiate : (string_vector){0},
                            &unit->inquiry));
     unit->code_run = (struct compiler_run){
@@ -63,6 +61,19 @@ static bool may_have_own_lerp(const struct recipe *recipe, const struct includes
     return false;
 }
 
+static unsigned host_groups_named(const struct includes *includes) {
+    unsigned groups = 0;
+    for (size_t i = 0; i < includes->files.count; i++) {
+        const struct file *file = includes->files.items[i];
+        struct lexer lexer = kjit_lexer(file->is_users ? kjit_users_own_text(file) : kjit_bytes(""));
+        for (struct token token; (token = kjit_token_skip_lines(&lexer)).kind != TOKEN_END;)
+            for (size_t k = 0;
+                 token.kind == TOKEN_WORD && memchr(token.text, '_', token.size) && k < HOST_GROUP_COUNT; k++)
+                if (kjit_token_among(token, kjit_host_groups[k].macros)) groups |= FIRST_HOST_GROUP << k;
+    }
+    return groups;
+}
+
 static kjit_status begin_nvcc(struct build *build, const char *reason) {
     build->compiler = COMPILER_NVCC;
     build->nvcc_id = kjit_nvcc_id(&build->nvcc, NULL);
@@ -70,7 +81,7 @@ static kjit_status begin_nvcc(struct build *build, const char *reason) {
         TRY(kjit_nvcc_input_make(&unit->source, &build->nvcc, &unit->nvcc));
         TRY(begin_unit(build, unit, &unit->nvcc.includes, reason));
         unit->may_hide_host_code = false;
-        unit->code_run.openmp = build->heeded & build->request->recipe->nvcc_options & NVCC_OPENMP;
+        unit->code_run.host_groups = host_groups_named(&unit->nvcc.includes);
         unit->code_run.extended_lambdas =
             may_have_extended_lambda(build->request->recipe, &unit->nvcc.includes);
         unit->may_relax = !unit->code_run.relaxed_constexpr &&
@@ -214,8 +225,10 @@ static kjit_status record_nvcc(struct build *build, struct choice *choice) {
     if (!choice->version || !choice->reason || !choice->preprocessor) return FAIL_NO_MEMORY();
     TRY(drop_folders(arena, build->request->recipe->roots, &choice->reason));
     TRY(drop_folders(arena, *folders, &choice->reason));
-    choice->nvcc_options |= NVCC_RELAXED_CONSTEXPR | NVCC_CXX11;
-    choice->nvcc_id = kjit_nvcc_id(&build->nvcc, choice->preprocessor);
+    choice->nvcc_options = NVCC_RELAXED_CONSTEXPR | NVCC_CXX11;
+    EACH_UNIT(unit, build) choice->nvcc_options |= unit->code_run.host_groups;
+    choice->nvcc_id = kjit_host_options_with_cpu(build->request->recipe, choice->nvcc_options,
+                                                 kjit_nvcc_id(&build->nvcc, choice->preprocessor));
     for (size_t i = build->request->toolkit->include_dirs.count; i < folders->count; i++)
         TRY(kjit_strings_add(arena, &choice->host_dirs, kjit_arena_string(arena, folders->items[i])));
     if (kjit_digest_equal(build->nvcc_id, kjit_nvcc_id(&build->nvcc, NULL))) return KJIT_OK;
@@ -225,12 +238,15 @@ static kjit_status record_nvcc(struct build *build, struct choice *choice) {
 kjit_status kjit_record_choice(struct build *build) {
     struct choice *choice = &build->image->choice;
     choice->compiler = build->compiler;
-    choice->nvcc_options = build->heeded;
     if (build->compiler == COMPILER_NVCC) return record_nvcc(build, choice);
     choice->version = build->request->toolkit->version;
     choice->reason = build->request->recipe->compiler == COMPILER_NVRTC ? "it was asked for"
                                                                         : "it reads the source as nvcc would";
-    EACH_UNIT(unit, build)
+    EACH_UNIT(unit, build) {
         if (kjit_word_among(&unit->nvrtc.words, "__cplusplus")) choice->nvcc_options |= NVCC_CXX11;
+        for (size_t i = 0; build->request->recipe->compiler == COMPILER_AUTO && i < HOST_GROUP_COUNT; i++)
+            if (kjit_word_among(&unit->nvrtc.words, kjit_host_groups[i].macros))
+                choice->nvcc_options |= FIRST_HOST_GROUP << i;
+    }
     return KJIT_OK;
 }

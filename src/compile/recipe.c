@@ -146,6 +146,7 @@ static kjit_status take_options(struct arena *arena, const kjit_module_desc *des
     TRY(kjit_options_parse(arena, desc->options, &options));
     recipe->options = options.flags;
     recipe->nvcc_options = options.nvcc_options;
+    recipe->host_options = options.host_options;
     TRY(take_host(arena, &options, recipe));
     struct map taken = {0};
     for (size_t i = 0; i < options.include_dirs.count; i++) {

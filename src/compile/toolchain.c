@@ -4,6 +4,7 @@
 
 #include "compile/link/link.h"
 #include "compile/options/parts.h"
+#include "image/host_options.h"
 #include "image/names.h"
 #include "toolkit/build_id.h"
 #include "toolkit/nvcc.h"
@@ -55,6 +56,7 @@ bool kjit_toolchain_nvcc_id(const void *toolkit, const struct recipe *recipe, co
     struct nvcc nvcc;
     kjit_status status = kjit_nvcc_locate(&arena, toolkit, recipe->host_compiler, &nvcc);
     *now = status == KJIT_OK ? kjit_nvcc_id(&nvcc, then->preprocessor) : (struct digest){0};
+    *now = kjit_host_options_with_cpu(recipe, then->nvcc_options, *now);
     kjit_arena_free(&arena);
     return status != KJIT_ERROR_UNAVAILABLE;
 }

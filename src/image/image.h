@@ -45,7 +45,7 @@ struct choice {
     enum compiler compiler;
     const char *version; // Such as "nvcc 13.0".
     const char *reason;
-    unsigned nvcc_options; // Which of the recipe's would change the code if they were set otherwise.
+    unsigned nvcc_options; // Which of the recipe's would change the code, and which groups of the host's.
 
     // For nvcc alone.
     struct digest nvcc_id;    // The builds of it, its parts and the host compiler.

@@ -28,16 +28,7 @@ enum compiler { COMPILER_AUTO, COMPILER_NVRTC, COMPILER_NVCC };
 
 // Options that only nvcc heeds. They stay out of the key, so that a command line for nvcc shares its entry
 // with a plain one wherever they make no difference.
-enum {
-    NVCC_RELAXED_CONSTEXPR = 1,
-    NVCC_CXX11 = 2,
-    NVCC_ANY_HOST = 4,
-    // The host compiler's, which define macros.
-    NVCC_OPENMP = 8,
-    NVCC_OPTIMIZE = 16,
-    NVCC_FAST_MATH = 32,
-    NVCC_MACHINE = 64,
-};
+enum { NVCC_RELAXED_CONSTEXPR = 1, NVCC_CXX11 = 2, NVCC_ANY_HOST = 4 };
 
 struct recipe {
     // The key is the checksum of these.
@@ -54,6 +45,7 @@ struct recipe {
     // Stored, so that the recipe can be built again, but not in the key.
     string_vector roots; // Absolute paths.
     unsigned nvcc_options;
+    string_vector host_options; // In order. See host_options.h.
 
     // Not stored.
     VECTOR(struct recipe_file) files; // They tell whether the recipe would be the same if it were made again.
@@ -80,6 +72,9 @@ struct recipe {
 
 // The last option that starts with `start`, or NULL.
 const char *kjit_recipe_option(const struct recipe *recipe, const char *start);
+
+// The checksum of the options outside the key, of those that an image's choice says that it depends on.
+struct digest kjit_recipe_heeded_id(const struct recipe *recipe, unsigned heeded);
 
 // A deep copy.
 kjit_status kjit_recipe_copy(struct arena *arena, const struct recipe *from, struct recipe *to);

@@ -3,6 +3,7 @@
 #include "image/sections.h"
 
 #include "base/types/types.h"
+#include "image/host_options.h"
 
 static void code_named_bytes(struct codec *codec, void *item) {
     struct named_bytes *named = item;
@@ -57,6 +58,8 @@ static void code_target(struct codec *codec, kjit_image *image) {
     kjit_code_digest(codec, &choice->nvcc_id);
     kjit_code_string(codec, &choice->preprocessor);
     kjit_code_strings(codec, &choice->host_dirs);
+    if (has_more(codec, choice->nvcc_options & ALL_HOST_GROUPS))
+        kjit_code_strings(codec, &image->recipe.host_options);
 }
 
 static void code_input(struct codec *codec, void *item) {

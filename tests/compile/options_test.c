@@ -41,6 +41,9 @@ static const struct {
     {{"-dc", "-rdc", "true"}, "--relocatable-device-code=true | --relocatable-device-code=true"},
     {{"-Xptxas", "-v", "-Xptxas=-O1 -v"}, "--ptxas-options=-v | --ptxas-options=-O1 -v"},
     {{"-Xcompiler", "-fPIC,-DHOST=2,-Wall"}, "--define-macro=HOST=2"},
+    {{"--compiler-options", "'-DA' \"-DB\"", "-Wp,-UC"},
+     "--define-macro=A=1 | --define-macro=B=1 | --undefine-macro=C"},
+    {{"-DN=1", "-Xcompiler=-UN,-DM,-fno-signed-zeros"}, "--define-macro=N=1 | --define-macro=M=1"},
     {{"-Xcudafe", "--diag_suppress 177"}, "-Xcudafe=--diag_suppress=177"},
     {{"-Werror", "all-warnings"}, "-Xcudafe=--promote_warnings"},
     {{"-Werror", "-G"}, "--device-debug"},
@@ -58,10 +61,16 @@ TEST(paths_are_set_apart) {
     struct options options =
         parse(STRINGS("-isystem", "last", "-Ia b", "-I", "c,d", "--include-path=e", "-include", "first.h",
                       "--pre-include=second.h", "-Xcompiler=-If"));
-    ck_assert_str_eq(joined(options.include_dirs), "a b | c,d | e | f | last");
+    ck_assert_str_eq(joined(options.include_dirs), "f | a b | c,d | e | last");
     ck_assert_str_eq(joined(options.pre_includes), "first.h | second.h");
     ck_assert_uint_eq(options.flags.count, 0);
     ck_assert_uint_eq(parse(NULL).flags.count, 0);
+}
+
+TEST(host_options_that_define_macros_are_kept_in_nvccs_order) {
+    struct options options = parse(STRINGS("-O", "3", "-noeh", "-march", "native", "-Xcompiler",
+                                           "-O0,-fPIC,-fplugin=fast-math,-pthread"));
+    ck_assert_str_eq(joined(options.host_options), "-fno-exceptions | -march=native | -O0 | -pthread | -O3");
 }
 
 TEST(what_is_dropped_is_listed) {
@@ -116,6 +125,7 @@ static const struct {
     {{"-Xcompiler", "-O2,-funsigned-char"}, "-funsigned-char is not supported"},
     {{"-Xcompiler", "-fexec-charset=IBM1047"}, "changes device code too"},
     {{"-Xcompiler=-fwide-exec-charset=UTF-16"}, "changes device code too"},
+    {{"-Xcompiler", "-DS=\\\"s\\\""}, "pass it with -D"},
     {{"-Xptxas", "--apply-controls=tuned"}, "cannot follow a file"},
 };
 

@@ -148,7 +148,8 @@ static kjit_status check(struct call *call) {
         if (!call->code_kind || strcmp(option + strspn(option, "-"), call->code_kind) != 0)
             dropped = kjit_text(call->arena, "%s %s", dropped, option);
     }
-    if (*dropped) fprintf(stderr, "kjit: note: left out, since they concern the host:%s\n", dropped);
+    if (*dropped)
+        fprintf(stderr, "kjit: note: left out, unless the source tests a macro that they set:%s\n", dropped);
     return KJIT_OK;
 }
 

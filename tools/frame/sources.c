@@ -106,6 +106,8 @@ void kjit_sources_find(struct arena *arena, string_vector paths, string_vector p
 
 // The same for every architecture and compiler that a module was built with.
 static const char *stored_identity(struct arena *arena, struct digest key, const kjit_image *image) {
+    struct digest options = kjit_recipe_heeded_id(&image->recipe, image->choice.nvcc_options);
+    key = kjit_digest_more(key, &options, sizeof options);
     for (size_t i = 0; i < image->inputs.count; i++) {
         const struct input *input = &image->inputs.items[i];
         if (!input->present || input->base == INPUT_TOOLKIT) continue;

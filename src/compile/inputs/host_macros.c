@@ -74,7 +74,7 @@ const struct macro_group kjit_macro_groups[MACRO_GROUP_COUNT] = {
      "__va_list__ __CUDA_MATH_CRTIMP __CUDA_DEVICE_RUNTIME_API_H__ _ANSI_STD*_H?(_) _CONCEPT_CHECK_H "
      "_CPP_TYPE_TRAITS_H _EXCEPTION_DEFINES_H _FUNCTEXCEPT_H _PTR_TRAITS_H _RWLOCK_INTERNAL_H _STDC_PREDEF_H "
      "_THREAD_@(MUTEX_INTERNAL|SHARED_TYPES)_H _ISO646_H __CHANNEL_DESCRIPTOR_H__ __DRIVER_FUNCTIONS_H__ "
-     "__INT_WCHAR_T_H _ASM_GENERIC_* _BACKWARD_@(AUTO_PTR|BINDERS)_H _CXXABI_* _ENABLE_SPECIAL_MEMBERS_H "
+     "___int_*_t_h __INT_WCHAR_T_H _ASM_GENERIC_* _BACKWARD_@(AUTO_PTR|BINDERS)_H _CXXABI_* _ENABLE_SPECIAL_MEMBERS_H "
      "_EXT_ALLOC_TRAITS_H _OSTREAM_INSERT_H _STD_NEW_ALLOCATOR_H __CUDA_@(FP|BF)*_HPP__ "
      "__SM_+([0-9])_*_H?(PP)__ __@(DEVICE|MATH|VECTOR)*_FUNCTIONS_HPP__"},
     {"float.h cfloat", " FLT_" FLOAT " DBL_" FLOAT " LDBL_" FLOAT " DECIMAL_DIG _FLOAT_H___"},
@@ -157,7 +157,8 @@ bool kjit_macro_may_be_private(struct bytes name) {
 }
 
 bool kjit_macro_is_like_a_guard(struct bytes name) {
-    return kjit_is_among(name, "*_H *_H_ *_H__ *_HH *_HH_ *_HPP* *_HXX* *_CUH* *_CU *_CU_ *_INCLUDED*");
+    return kjit_is_among(name, "*_H *_H_ *_H__ *_HH *_HH_ *_HPP* *_HXX* *_CUH* *_CU *_CU_ *_INC *_INCLUDE* "
+                               "*_INL* *_h *_h_ *_hpp* *_cuh*");
 }
 
 bool kjit_macro_option_is_early(const char *option) {

@@ -4,6 +4,7 @@
 #include "compile/meaning/differences.h"
 
 #include "compile/options/parts.h"
+#include "image/host_options.h"
 
 // Their values differ even outside an #if.
 #define DIFFERENT_ANYWHERE                                                                                \
@@ -135,23 +136,32 @@ static const struct word *find_shared_class(const struct nvrtc_input *input) {
     for (size_t i = 0; i < COUNT_OF(FAMILIES); i++) {
         const struct word *word = NULL;
         if (words->extends_std)
-            word = kjit_word_in(words, WORD_IN_STD | WORD_IN_LIBRARY | WORD_CLASS, FAMILIES[i]);
-        if (!word && kjit_word_in(words, WORD_IN_LIBRARY, FAMILIES[i]))
-            word = kjit_word_in(words, WORD_IN_STD, FAMILIES[i]);
+            word = kjit_word_in(words, WORD_IN_STD | WORD_IN_LIBRARY | WORD_CLASS, FAMILIES[i], "");
+        if (!word && kjit_word_in(words, WORD_IN_LIBRARY, FAMILIES[i], "is_*_v has_*_v"))
+            word = kjit_word_in(words, WORD_IN_STD, FAMILIES[i], "is_*_v has_*_v");
         if (word) return word;
     }
     return NULL;
 }
 
+static const struct word *find_macro_of_host_option(const struct nvrtc_input *input) {
+    const struct word *word = NULL;
+    for (size_t i = 0; !word && i < HOST_GROUP_COUNT; i++)
+        if (kjit_host_options_id(input->includes.table->request->recipe, FIRST_HOST_GROUP << i).low)
+            word = kjit_word_among(&input->words, kjit_host_groups[i].macros);
+    return word;
+}
+
 static kjit_status check_words(struct check *check) {
     const struct nvrtc_input *input = check->input;
     const struct words *words = &input->words;
-    const struct word *word = kjit_word_among(words, DIFFERENT_ANYWHERE);
+    const struct word *word = find_macro_of_host_option(input);
+    if (word)
+        return found_word(check, word, "depends on an option for the host's compiler, which only nvcc takes");
+    word = kjit_word_among(words, DIFFERENT_ANYWHERE);
     if (!word && input->standard < 20) word = kjit_word_among(words, "__VA_OPT__");
     if (!word && input->standard != kjit_recipe_standard(input->includes.table->request->recipe))
         word = kjit_word_among(words, "__cplusplus");
-    if (!word && input->includes.table->request->recipe->nvcc_options & NVCC_OPENMP)
-        word = kjit_word_among(words, "_OPENMP");
     if (!word && input->has_libcudacxx) word = kjit_word_among(words, "time_t");
     if (!word) word = find_library_macro(input);
     if (!word) word = find_shared_class(input);
@@ -166,7 +176,7 @@ static kjit_status check_words(struct check *check) {
     if (!word && kjit_includes_have_builtin(&input->includes, "array"))
         word = kjit_word_among(words, "rbegin rend crbegin crend *reverse_iterator is_nothrow_swappable*");
     if (!word && kjit_includes_name(&input->includes, "cuda_fp*.h cuda_bf16.h mma.h", ""))
-        word = kjit_word_in(words, WORD_IN_STD, "common_type common_type_t");
+        word = kjit_word_in(words, WORD_IN_STD, "common_type common_type_t", "");
     if (word) return found_word(check, word, "has another meaning under NVRTC");
     if (words->has_own_logic) word = kjit_word_among(words, PREDICATES);
     if (words->has_conversions && words->passed_predicate.file) word = &words->passed_predicate;

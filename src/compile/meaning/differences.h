@@ -54,11 +54,6 @@ struct declarator {
 // Whether it declares one that a library's may beat under only one of the compilers.
 bool kjit_may_lose_to_library(const struct nvrtc_input *input, struct declarator it);
 
-// Adds the nvcc_options whose macros the user's files name, and fails for one that was given and cannot be
-// passed on. Only the words in `read` count, unless it is NULL.
-kjit_status kjit_heed_host_options(const struct includes *includes, const struct words *read,
-                                   unsigned *heeded);
-
 // After a compile: a warning that NVRTC ignored something.
 kjit_status kjit_find_ignored(const struct nvrtc_input *input, const diagnostics *log, struct finding *out);
 

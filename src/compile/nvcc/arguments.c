@@ -3,6 +3,7 @@
 #include "compile/nvcc/nvcc.h"
 
 #include "compile/options/parts.h"
+#include "image/host_options.h"
 
 #define PLAIN_CHARACTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_=,.+-"
 #define FRONT_END "-Xcudafe="
@@ -88,7 +89,12 @@ kjit_status kjit_nvcc_arguments(const struct source *source, const struct nvcc *
     if (kjit_recipe_links(recipe)) TRY(add_words(arena, out, OPTION_RELOCATABLE));
     if (nvcc->allows_any_host || recipe->nvcc_options & NVCC_ANY_HOST)
         TRY(add_words(arena, out, "-allow-unsupported-compiler"));
-    if (run->openmp) TRY(add_words(arena, out, "-Xcompiler -fopenmp"));
+    for (size_t i = 0; i < recipe->host_options.count; i++) {
+        const char *option = recipe->host_options.items[i];
+        // Only a forged module has a comma here, after which nvcc would pass on any option.
+        if (kjit_host_option_is_in(kjit_bytes(option), run->host_groups) && !strchr(option, ','))
+            TRY(add_plain(arena, out, "-Xcompiler=", option));
+    }
     if (run->extended_lambdas) TRY(add_words(arena, out, "--extended-lambda"));
     if (run->relaxed_constexpr) TRY(add_words(arena, out, "--expt-relaxed-constexpr"));
     if (run->product == PRODUCT_ANSWERS) TRY(add_words(arena, out, FRONT_END NO_ERROR_LIMIT));

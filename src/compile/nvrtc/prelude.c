@@ -200,7 +200,7 @@ static kjit_status add_refusals(struct prelude *prelude, const struct recipe *re
     if (recipe->compiler != COMPILER_AUTO) return KJIT_OK;
     TRY(add_first(prelude,
                   kjit_recipe_standard(recipe) >= 20 &&
-                      kjit_word_in(words, WORD_IN_STD, "*pair array minmax*"),
+                      kjit_word_in(words, WORD_IN_STD, "*pair array minmax*", ""),
                   "#define __KJIT_REFUSE_ORDER\n"));
     return add_text(prelude, kjit_words_may_spell(words, kjit_bytes("pow")), "__KJIT_REFUSE_POW\n");
 }

@@ -75,19 +75,49 @@ static void note_sizeless(struct word_reader *reader, struct token token, struct
                              (kjit_token_is(reader->before[1], "*") && follows(reader, 2, "("));
 }
 
-// A namespace that no "::" follows is being opened or given an alias.
+// Users specialise these, and the stand-ins have their own.
+#define OPEN_CLASSES "numeric_limits tuple_size tuple_element hash"
+
+// Whether the namespace's body, which `after` stands before, may hold more than OPEN_CLASSES.
+static bool adds_to_namespace(struct lexer after) {
+    kjit_token_skip_lines(&after);
+    struct lexer body = kjit_lexer(kjit_token_group(&after, '{', '}'));
+    for (struct token token, last = {0}; (token = kjit_token_skip_lines(&body)).kind != TOKEN_END;
+         last = token) {
+        if (kjit_token_is(token, "{")) kjit_token_group(&body, '{', '}');
+        bool specialises =
+            kjit_token_among(last, "struct class") && kjit_token_is(kjit_token_peek(body), "<");
+        if (kjit_token_among(token, "( = namespace") ||
+            (specialises && !kjit_token_among(token, OPEN_CLASSES)))
+            return true;
+    }
+    return false;
+}
+
+// As in `struct std::less<T> {`, where `after` is past the first word.
+static bool specialises_in_namespace(struct lexer after) {
+    struct token token;
+    do token = kjit_token_skip_lines(&after);
+    while (kjit_token_among(token, ": std"));
+    return token.kind == TOKEN_WORD && !kjit_token_among(token, OPEN_CLASSES);
+}
+
+// A namespace that no "::" follows is being opened, or given an alias or a macro.
 static void note_namespace(struct word_reader *reader, struct token word, struct lexer after) {
-    reader->out->extends_std |= reader->in_head && kjit_token_among(word, "std thrust cuda");
+    reader->out->extends_std |=
+        reader->in_head && kjit_token_among(word, "std thrust cuda") && specialises_in_namespace(after);
+    reader->out->opens_library |= kjit_token_among(word, "_CUDA_VSTD THRUST_NS_QUALIFIER");
     if (!kjit_token_among(word, "std thrust")) return;
-    struct token next = kjit_token_skip_lines(&after);
+    struct lexer ahead = after;
+    struct token next = kjit_token_skip_lines(&ahead);
     bool is_qualified = follows(reader, 0, ":");
     bool is_library = kjit_token_is(word, "thrust") || (is_qualified && follows(reader, 2, "cuda"));
     size_t back = is_qualified ? 2 : 0;
-    reader->out->extends_std |= kjit_token_is(next, "{");
+    reader->out->extends_std |= kjit_token_is(next, "{") && adds_to_namespace(after);
     if (is_library)
-        reader->out->opens_library |= kjit_token_among(next, "; {");
+        reader->out->opens_library |= kjit_token_among(next, "; {") || next.kind == TOKEN_END;
     else
-        reader->out->opens_std |= follows(reader, back, "namespace") ||
+        reader->out->opens_std |= follows(reader, back, "namespace") || next.kind == TOKEN_END ||
                                   (follows(reader, back, "=") && follows(reader, back + 2, "namespace") &&
                                    kjit_token_is(next, ";"));
 }
@@ -187,12 +217,15 @@ kjit_status kjit_words_find(const struct includes *includes, struct words *out) 
     return KJIT_OK;
 }
 
-const struct word *kjit_word_in(const struct words *words, unsigned where, const char *list) {
+const struct word *kjit_word_in(const struct words *words, unsigned where, const char *list,
+                                const char *except) {
     if ((where == WORD_IN_STD && words->opens_std) || (where == WORD_IN_LIBRARY && words->opens_library))
         where |= WORD_ELSEWHERE;
     for (size_t i = 0; i < words->all.count; i++) {
         const struct word *word = words->all.items[i];
-        if ((!where || word->uses & where) && kjit_is_among(word->text, list)) return word;
+        if ((!where || word->uses & where) && kjit_is_among(word->text, list) &&
+            !kjit_is_among(word->text, except))
+            return word;
     }
     return NULL;
 }

@@ -39,7 +39,7 @@ struct words {
     bool has_plain_enum;          // One that is not `enum class`, and names no type.
     bool opens_std;               // There is a `using namespace std`, or an alias of it.
     bool opens_library;           // The same for cuda::std or thrust.
-    bool extends_std;             // Something is declared in one of the three.
+    bool extends_std;             // One of the three gains more than a numeric_limits or the like.
     bool packs;                   // There is a `pack(`, as in the pragma.
     bool pastes;                  // One of the words is a macro with `##`.
 };
@@ -51,12 +51,13 @@ static inline const struct word *kjit_word(const struct words *words, struct byt
     return kjit_map_get(&words->by_text, text.data, text.size);
 }
 
-// The first word that is in `list`, as kjit_is_among takes it, and has one of the uses in `where`, unless
-// that is 0. A namespace that the source opens may hold any word. NULL if there is none.
-const struct word *kjit_word_in(const struct words *words, unsigned where, const char *list);
+// The first word that is in `list` and not in `except`, as kjit_is_among takes them, and has one of the uses
+// in `where`, unless that is 0. A namespace that the source opens may hold any word. NULL if there is none.
+const struct word *kjit_word_in(const struct words *words, unsigned where, const char *list,
+                                const char *except);
 
 static inline const struct word *kjit_word_among(const struct words *words, const char *list) {
-    return kjit_word_in(words, 0, list);
+    return kjit_word_in(words, 0, list, "");
 }
 
 // Whether the compiler may come to see `name`, whatever the macros do.

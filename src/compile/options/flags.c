@@ -2,7 +2,6 @@
 #include "compile/options/flags.h"
 
 #include "base/text.h"
-#include "compile/options/options.h"
 
 #define PASS(names, form) \
     { names, form, FLAG_PASS, NULL }
@@ -110,17 +109,6 @@ static const struct flag flags[] = {
     REFUSE("options-file optf", "pass the options that the file holds"),
 };
 
-const struct macro_flag kjit_macro_flags[MACRO_FLAG_COUNT] = {
-    {NVCC_OPENMP, "-fopenmp", "-fopenmp -fopenmp=*", "_OPENMP"},
-    {NVCC_OPTIMIZE, "-O", "-O* --optimize*", "__OPTIMIZE_* __NO_INLINE__"},
-    {NVCC_FAST_MATH, "-ffast-math", "-f*math* -Ofast",
-     "__FAST_MATH__ __FINITE_MATH_ONLY__ __NO_MATH_ERRNO__ __NO_TRAPPING_MATH__ __ASSOCIATIVE_MATH__ "
-     "__RECIPROCAL_MATH__"},
-    {NVCC_MACHINE, "-march", "-march* -mcpu* -mavx* -m*sse* -mfma* -mf16c -mbmi* -m*cnt",
-     "__AVX* __*SSE3__ __SSE4* __FMA__ __F16C__ __BMI* __POPCNT__ __LZCNT__ __ARM_FEATURE_* "
-     "__BIGGEST_ALIGNMENT__"},
-};
-
 // -O3, -g2, -t4, and warnings and linker options for the host: -Wall, -Wl,-rpath.
 static bool is_host_switch(const char *name) {
     struct bytes word = {name, strcspn(name, " \t")};
@@ -137,6 +125,10 @@ const struct flag *kjit_flag_find(const char *argument, const char **value) {
         if (!kjit_is_among((struct bytes){name, (size_t)(rest - name)}, flag->names)) continue;
         if (*rest) *value = *rest == '=' ? rest + 1 : rest + strspn(rest, " \t");
         return flag;
+    }
+    if (kjit_starts_with(name, "Wp,")) {
+        *value = name + strlen("Wp,");
+        return kjit_flag_find("-Xcompiler", &name);
     }
     if (is_host_switch(name)) return &host_switch;
     // A misspelt -lineinfo is not a library.

@@ -6,6 +6,7 @@
 #include "base/text.h"
 #include "compile/options/flags.h"
 #include "compile/options/parts.h"
+#include "image/host_options.h"
 
 #include <ctype.h>
 #include <string.h>
@@ -14,6 +15,9 @@ struct option_parser {
     struct arena *arena;
     struct options *out;
     string_vector system_dirs;
+    // nvcc puts what is for the host's compiler before its own -I, -O and macros, wherever each was written.
+    string_vector host_dirs, own_macros;
+    const char *own_level;
     const char *argument; // The one being read, for messages.
     bool took_next;       // Its value is the next argument.
     bool any_arch;        // -arch=native or the like.
@@ -146,29 +150,60 @@ static kjit_status set_standard(struct option_parser *parser, const char *value)
 }
 
 // `option` is NULL where there was no memory to make it.
-static kjit_status drop_text(struct option_parser *parser, const char *option) {
-    for (size_t i = 0; option && i < MACRO_FLAG_COUNT; i++)
-        if (kjit_is_among(kjit_bytes(option), kjit_macro_flags[i].names) && strcmp(option, "-O0") != 0)
-            parser->out->nvcc_options |= kjit_macro_flags[i].nvcc_option;
-    return add(parser, &parser->out->dropped, option);
+static kjit_status keep_for_host(struct option_parser *parser, const char *option) {
+    if (option && !kjit_host_option_is_in(kjit_bytes(option), ALL_HOST_GROUPS)) return KJIT_OK;
+    return add(parser, &parser->out->host_options, option);
 }
 
 static kjit_status drop(struct option_parser *parser, const char *value) {
+    struct arena *arena = parser->arena;
     bool joined = !parser->took_next;
-    return drop_text(parser, kjit_arena_format(parser->arena, "%s%s%s", parser->argument, joined ? "" : " ",
-                                               joined ? "" : value));
+    const char *start = parser->argument + strspn(parser->argument, "-");
+    struct bytes name = {start, strcspn(start, "= \t")};
+    TRY(add(parser, &parser->out->dropped,
+            kjit_arena_format(arena, "%s%s%s", parser->argument, joined ? "" : " ", joined ? "" : value)));
+    if (kjit_is_among(name, "no-exceptions noeh")) return keep_for_host(parser, "-fno-exceptions");
+    if (!kjit_is_among(name, "O* optimize"))
+        return keep_for_host(
+            parser, kjit_arena_format(arena, "-%.*s%s%s", BYTES_ARGS(name), *value ? "=" : "", value));
+    parser->own_level = kjit_arena_format(arena, "-O%s", *value ? value : start + 1);
+    return parser->own_level ? KJIT_OK : FAIL_NO_MEMORY();
+}
+
+static kjit_status own_macros(struct option_parser *parser, const struct flag *flag, const char *value) {
+    const string_vector *flags = &parser->out->flags;
+    size_t first = flags->count;
+    TRY(flag->action == FLAG_DEFINE ? define(parser, value) : add_each(parser, OPTION_UNDEFINE, value, ","));
+    while (first < flags->count) TRY(add(parser, &parser->own_macros, flags->items[first++]));
+    return KJIT_OK;
+}
+
+static kjit_status host_macro(struct option_parser *parser, char letter, const char *operand) {
+    struct bytes name = {operand, name_length(operand)};
+    if (strchr(operand, '\\'))
+        return FAIL(KJIT_ERROR_ARGUMENT,
+                    "option %s: kjit cannot tell what a shell makes of %s; pass it with -D", parser->argument,
+                    operand);
+    for (size_t i = 0; i < parser->own_macros.count; i++)
+        if (kjit_bytes_equal(kjit_macro_option_name(parser->own_macros.items[i]), name)) return KJIT_OK;
+    return letter == 'D' ? define(parser, operand) : add_flag(parser, OPTION_UNDEFINE, operand);
 }
 
 // nvcc runs the host's preprocessor over device code too, so macros and folders meant for it count.
 static kjit_status host_options(struct option_parser *parser, const char *value) {
     string_vector words;
-    TRY(split(parser, value, ", \t\"", &words));
+    // A shell reads them on the way.
+    TRY(kjit_replace(parser->arena, &value, "\"", ""));
+    TRY(kjit_replace(parser->arena, &value, "'", ""));
+    TRY(split(parser, value, ", \t", &words));
     for (size_t i = 0; i < words.count; i++) {
         const char *word = words.items[i];
         if (kjit_is_among(kjit_bytes(word),
-                          "-funsigned-* -fshort-* -fpack-struct* -fno-signed-* -f*exec-charset* "
+                          "-funsigned-* -fshort-* -fpack-struct* -fno-signed-char -fno-signed-bitfields "
+                          "-f*exec-charset* "
                           "-finput-charset* -fms-extensions -mms-bitfields -mlong-double* -m32 -mx32 "
-                          "-include* -imacros* -iquote* -idirafter* -nostdinc* -undef @*"))
+                          "-include* -imacros* -iquote* -idirafter* -nostdinc* -undef @* --define-macro* "
+                          "--undefine-macro* --include* --imacros* --openmp"))
             return FAIL(KJIT_ERROR_ARGUMENT,
                         "option %s: %s is not supported: with nvcc it changes device code too",
                         parser->argument, word);
@@ -177,15 +212,14 @@ static kjit_status host_options(struct option_parser *parser, const char *value)
             continue;
         }
         if (word[0] != '-' || !word[1] || !strchr("DUI", word[1])) {
-            TRY(drop_text(parser, word));
+            TRY(add(parser, &parser->out->dropped, word));
+            TRY(keep_for_host(parser, word));
             continue;
         }
         const char *operand = word[2] || i + 1 == words.count ? word + 2 : words.items[++i];
         if (!*operand)
             return FAIL(KJIT_ERROR_ARGUMENT, "option %s: %s needs a value", parser->argument, word);
-        if (word[1] == 'D') TRY(define(parser, operand));
-        if (word[1] == 'U') TRY(add_flag(parser, "--undefine-macro=", operand));
-        if (word[1] == 'I') TRY(add(parser, &parser->out->include_dirs, operand));
+        TRY(word[1] == 'I' ? add(parser, &parser->host_dirs, operand) : host_macro(parser, word[1], operand));
     }
     return KJIT_OK;
 }
@@ -236,8 +270,8 @@ static kjit_status apply(struct option_parser *parser, const struct flag *flag, 
                 kjit_arena_string(arena, parser->argument + strspn(parser->argument, "-"))));
         return flag->text ? add_flag(parser, flag->text, "") : drop(parser, value);
     case FLAG_REPLACE: return add_flag(parser, flag->text, value);
-    case FLAG_DEFINE: return define(parser, value);
-    case FLAG_UNDEFINE: return add_each(parser, "--undefine-macro=", value, ",");
+    case FLAG_DEFINE:
+    case FLAG_UNDEFINE: return own_macros(parser, flag, value);
     case FLAG_INCLUDE_DIR: return add(parser, &out->include_dirs, kjit_arena_string(arena, value));
     case FLAG_SYSTEM_DIR: return add(parser, &parser->system_dirs, kjit_arena_string(arena, value));
     case FLAG_PRE_INCLUDE: return add(parser, &out->pre_includes, kjit_arena_string(arena, value));
@@ -325,7 +359,8 @@ static kjit_status read_option(struct option_parser *parser, const char *const *
 
 // As with gcc, a folder that is also given with -isystem loses its place among the others.
 static kjit_status add_system_dirs(struct option_parser *parser) {
-    string_vector *dirs = &parser->out->include_dirs, given = *dirs, system = parser->system_dirs;
+    string_vector *dirs = &parser->out->include_dirs, given = parser->host_dirs, system = parser->system_dirs;
+    for (size_t i = 0; i < dirs->count; i++) TRY(add(parser, &given, dirs->items[i]));
     struct map is_system = {0};
     for (size_t i = 0; i < system.count; i++)
         if (!kjit_map_put(parser->arena, &is_system, system.items[i], strlen(system.items[i]), dirs))
@@ -333,7 +368,7 @@ static kjit_status add_system_dirs(struct option_parser *parser) {
     dirs->count = 0;
     for (size_t i = 0; i < given.count; i++)
         if (!kjit_map_get(&is_system, given.items[i], strlen(given.items[i])))
-            dirs->items[dirs->count++] = given.items[i];
+            TRY(add(parser, dirs, given.items[i]));
     for (size_t i = 0; i < system.count; i++) TRY(add(parser, dirs, system.items[i]));
     return KJIT_OK;
 }
@@ -343,6 +378,7 @@ kjit_status kjit_options_parse(struct arena *arena, const char *const *arguments
     struct option_parser parser = {.arena = arena, .out = out};
     for (; arguments && *arguments; arguments++) TRY(read_option(&parser, &arguments));
     TRY(add_system_dirs(&parser));
+    if (parser.own_level) TRY(keep_for_host(&parser, parser.own_level));
     // In "-arch=compute_80 -code=sm_90" the first only names the PTX.
     bool open = !out->arch ? !parser.any_arch : strncmp(out->arch, "compute_", 8) == 0;
     if (open && out->targets.count > 0) out->arch = out->targets.count == 1 ? out->targets.items[0] : NULL;

@@ -17,6 +17,7 @@ void kjit_code_request(struct codec *codec, struct request_message *message) {
     kjit_code_bytes(codec, &message->headers_from);
     kjit_code_strings(codec, &message->recipe.roots);
     CODE_NUMBER(codec, message->recipe.nvcc_options, 1);
+    kjit_code_strings(codec, &message->recipe.host_options);
     kjit_code_optional_string(codec, &message->recipe.host_compiler);
     kjit_code_recipe_key(codec, &message->recipe);
 }

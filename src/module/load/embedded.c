@@ -106,6 +106,7 @@ static kjit_status specialize(struct arena *arena, const kjit_module_desc *added
     }
     recipe->options = options.flags;
     recipe->nvcc_options = options.nvcc_options;
+    recipe->host_options = options.host_options;
     recipe->headers = made.headers;
     recipe->instantiate = made.instantiate;
     recipe->assertions = made.assertions;

@@ -32,9 +32,10 @@ static kjit_status make_key(const struct load_request *request, struct digest *k
     kjit_arch_text(request->arch, arch);
     TRY(kjit_recipe_key(recipe, key));
     if (request->headers_from) TRY(kjit_image_state(request->headers_from, &stored));
+    struct digest options = kjit_recipe_heeded_id(recipe, ~0U);
     const char *texts[] = {arch, request->cuda_home, request->cache.path, recipe->host_compiler};
-    uint64_t numbers[] = {recipe->nvcc_options, request->no_cache, (uint64_t)request->limits.timeout_ms,
-                          stored.low, stored.high};
+    uint64_t numbers[] = {options.low, options.high, request->no_cache, (uint64_t)request->limits.timeout_ms,
+                          stored.low,  stored.high};
     *key = kjit_digest_more(*key, numbers, sizeof numbers);
     for (size_t i = 0; i < COUNT_OF(texts); i++)
         *key = kjit_digest_more(*key, texts[i] ? texts[i] : "", texts[i] ? strlen(texts[i]) : 0);

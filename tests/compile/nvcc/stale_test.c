@@ -120,38 +120,35 @@ TEST(options_that_only_nvcc_heeds_count_only_for_its_entries) {
     }
 }
 
-TEST(the_hosts_openmp_reaches_source_that_tests_for_it) {
+TEST(a_host_option_counts_only_where_its_macro_is_tested) {
     write_source("#ifdef _OPENMP\n#define VALUE 102\n#else\n#define VALUE 101\n#endif");
     expect_value(101, "not in the cache");
     desc.options = STRINGS("-Xcompiler", "-fopenmp");
     expect_value(102, "host option");
     desc.options = STRINGS("-O3", "-Xcompiler", "-march=native,-ffast-math");
     expect_value(101, NULL);
+
+    ck_assert_int_eq(
+        test_shell("%s/bin/kjit build --from \"$KJIT_CACHE_DIR\" --arch compute_90 --cache-dir again",
+                   BINARY_DIR)
+            .exit_code,
+        0);
+    desc =
+        (kjit_module_desc){.path = "a.cu", .arch = "compute_90", .cache_dir = "again", .log = KJIT_LOG_INFO};
+    expect_value(101, NULL);
+    desc.options = STRINGS("-fopenmp", "-O2");
+    expect_value(102, NULL);
 }
 
-static const char *const HOST_MACROS[][2] = {{"-O3", "__OPTIMIZE__"},
-                                             {"-Xcompiler=-Wall,-ffast-math", "__FAST_MATH__"},
-                                             {"-Xcompiler=-march=native", "__AVX2__"}};
-
-// An entry that was built without the option does not hide the error.
-TEST_EACH(a_host_option_is_not_left_out_where_its_macro_is_tested, HOST_MACROS) {
-    const char *option = HOST_MACROS[_i][0], *macro = HOST_MACROS[_i][1];
+TEST(an_entry_from_nvrtc_does_not_hide_a_host_option) {
     kjit_image *image;
-    write_source(test_format("#if %s\n#define VALUE 102\n#else\n#define VALUE 101\n#endif", macro));
-    expect_value(101, "not in the cache");
-    desc.options = STRINGS(option);
-    FAILS(kjit_image_build(&desc, &image), KJIT_ERROR_ARGUMENT,
-          test_format("a.cu:1: nvcc would set %s", macro));
-    desc.options = STRINGS(option, test_format("-D%s", macro));
-    expect_value(102, "was added");
-
-    const char *fenced = test_format("#ifndef __CUDACC_RTC__\n#if %s\n#endif\n#endif\n", macro);
-    OK(kjit_image_build(DESC(.code = fenced, .arch = "compute_80", .options = STRINGS(option)), &image));
+    test_capture_log();
+    test_write("a.cu", "__global__ void k(int *x) {\n#ifdef __FAST_MATH__\n*x = 102;\n#endif\n}\n");
+    OK(kjit_image_build(&desc, &image));
+    CONTAINS(kjit_image_describe(image)->compiler, "NVRTC");
     kjit_image_free(image);
-    FAILS(kjit_image_build(DESC(.code = test_format("#if %s\n#endif\n", macro), .arch = "compute_80",
-                                .options = STRINGS(option)),
-                           &image),
-          KJIT_ERROR_ARGUMENT, macro);
+    desc.options = STRINGS("-Xcompiler=-ffast-math");
+    expect_value(102, "host option");
 }
 
 TEST(a_linked_part_is_reused_until_a_system_header_changes) {

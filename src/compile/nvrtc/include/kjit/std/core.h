@@ -15,7 +15,7 @@ __KJIT_OPERATOR(__less, <) __KJIT_OPERATOR(__equal, ==) __KJIT_OPERATOR(__plus, 
 // is a constant. Where the prelude asks, ordering any but integers fails, and so leaves the source to nvcc.
 #ifdef __KJIT_REFUSE_ORDER
 namespace __kjit {
-template <class _Tp> constexpr bool __orders_alike = requires(_Tp __x) { __x << 1; } && !__is_class(_Tp);
+template <class _Tp> constexpr bool __orders_alike = requires(_Tp __x) { __x << 1; } && !__is_class(_Tp) && !__is_enum(_Tp);
 }
 #define __KJIT_CHECK_ORDER(type) static_assert(__kjit::__orders_alike<type>, "only nvcc orders this");
 #else
