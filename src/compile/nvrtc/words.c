@@ -124,9 +124,13 @@ static void note_namespace(struct word_reader *reader, struct token word, struct
 
 static unsigned uses_of(const struct word_reader *reader, struct lexer after) {
     struct token next = kjit_token_skip_lines(&after);
-    unsigned uses = !follows(reader, 0, ":") || !follows(reader, 2, "std thrust") ? WORD_ELSEWHERE
-                    : follows(reader, 2, "thrust") || follows(reader, 5, "cuda")  ? WORD_IN_LIBRARY
-                                                                                  : WORD_IN_STD;
+    // What qualifies std may be a macro for cuda.
+    bool is_nested = follows(reader, 5, "cuda") ||
+                     (follows(reader, 3, ":") && follows(reader, 4, ":") &&
+                      reader->before[5].kind == TOKEN_WORD && kjit_in_word(reader->before[4].text[-1]));
+    unsigned uses = WORD_ELSEWHERE;
+    if (follows(reader, 0, ":") && follows(reader, 2, "std thrust"))
+        uses = follows(reader, 2, "thrust") || is_nested ? WORD_IN_LIBRARY : WORD_IN_STD;
     if (kjit_token_is(next, "=") && !kjit_token_is(kjit_token_next(&after), "="))
         uses |= follows(reader, 0, "using") ? WORD_TYPEDEF : WORD_ASSIGNED;
     if (kjit_token_is(next, ";") || kjit_token_is(next, ",")) uses |= reader->declares;

@@ -456,6 +456,7 @@ static const struct source_case {
      "template <class T> __device__ int f(T) { return 2; }" GIVES("f(std::true_type())"),
      {0}},
     {NVCC, BOTH_LIBRARIES "#define LIB cuda::std" TAKES("std::true_type") GIVES("f(LIB::true_type())"), {0}},
+    {NVCC, BOTH_LIBRARIES "#define LIB cuda" TAKES("std::true_type") GIVES("f(LIB::std::true_type())"), {0}},
     {NVRTC, BOTH_LIBRARIES GIVES("std::is_signed_v<int> + cuda::std::is_integral_v<int>"), {0}},
     {NVRTC, BOTH_LIBRARIES GIVES("std::is_signed<int>::value + cuda::std::make_pair(zero, 2).second"), {0}},
     {NVCC,
