@@ -69,7 +69,7 @@ static unsigned host_groups_named(const struct includes *includes) {
         for (struct token token; (token = kjit_token_skip_lines(&lexer)).kind != TOKEN_END;)
             for (size_t k = 0;
                  token.kind == TOKEN_WORD && memchr(token.text, '_', token.size) && k < HOST_GROUP_COUNT; k++)
-                if (kjit_token_among(token, kjit_host_groups[k].macros)) groups |= FIRST_HOST_GROUP << k;
+                if (kjit_token_among(token, kjit_host_groups[k].macros)) groups |= kjit_host_group_bit(k);
     }
     return groups;
 }
@@ -246,7 +246,7 @@ kjit_status kjit_record_choice(struct build *build) {
         if (kjit_word_among(&unit->nvrtc.words, "__cplusplus")) choice->nvcc_options |= NVCC_CXX11;
         for (size_t i = 0; build->request->recipe->compiler == COMPILER_AUTO && i < HOST_GROUP_COUNT; i++)
             if (kjit_word_among(&unit->nvrtc.words, kjit_host_groups[i].macros))
-                choice->nvcc_options |= FIRST_HOST_GROUP << i;
+                choice->nvcc_options |= kjit_host_group_bit(i);
     }
     return KJIT_OK;
 }

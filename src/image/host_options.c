@@ -31,7 +31,8 @@ const struct host_group kjit_host_groups[HOST_GROUP_COUNT] = {
 
 bool kjit_host_option_is_in(struct bytes option, unsigned groups) {
     for (size_t i = 0; i < HOST_GROUP_COUNT; i++)
-        if (groups & FIRST_HOST_GROUP << i && kjit_is_among(option, kjit_host_groups[i].options)) return true;
+        if (groups & kjit_host_group_bit(i) && kjit_is_among(option, kjit_host_groups[i].options))
+            return true;
     return false;
 }
 

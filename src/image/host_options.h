@@ -14,6 +14,10 @@ struct host_group {
 enum { HOST_GROUP_COUNT = 5, FIRST_HOST_GROUP = 8, ALL_HOST_GROUPS = 256 - FIRST_HOST_GROUP };
 extern const struct host_group kjit_host_groups[HOST_GROUP_COUNT];
 
+static inline unsigned kjit_host_group_bit(size_t index) {
+    return (unsigned)FIRST_HOST_GROUP << index;
+}
+
 bool kjit_host_option_is_in(struct bytes option, unsigned groups);
 
 // The checksum of the recipe's options that are in these groups, or zero if it has none.

@@ -147,7 +147,7 @@ static const struct word *find_shared_class(const struct nvrtc_input *input) {
 static const struct word *find_macro_of_host_option(const struct nvrtc_input *input) {
     const struct word *word = NULL;
     for (size_t i = 0; !word && i < HOST_GROUP_COUNT; i++)
-        if (kjit_host_options_id(input->includes.table->request->recipe, FIRST_HOST_GROUP << i).low)
+        if (kjit_host_options_id(input->includes.table->request->recipe, kjit_host_group_bit(i)).low)
             word = kjit_word_among(&input->words, kjit_host_groups[i].macros);
     return word;
 }
