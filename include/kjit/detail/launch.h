@@ -20,23 +20,23 @@
 #define KJIT_DESCRIBE_(n, x) {                                                                   \
     KJIT_FACTS_(kjit_value##n##_)                                                                \
     enum { kjit_marker_ = KJIT_IS_MARKER_(kjit_t_) };                                            \
-    KJIT_LAYOUT_(!kjit_marker_) /* If a fill fails, define KJIT_MEMBERS as 0. */                 \
+    KJIT_LAYOUT_(!kjit_marker_)                                                                  \
     kjit_args_[kjit_count_ - (n)] = __builtin_choose_expr(kjit_marker_, kjit_value##n##_,        \
         (kjit_arg){&kjit_value##n##_,                                                            \
                    {KJIT_KINDS_, (uint16_t)(kjit_flags_ + KJIT_LAYOUT_FLAGS_), KJIT_SIZES_}}); }
 
 // The array has a spare element, since it may not be empty. As the last initializer, it also makes gcc forget
 // the fills' missing braces, and not blame an enclosing one.
-#define KJIT_CALL_(call, count, ...)                      \
-    (__extension__({                                      \
-        KJIT_EACH_(KJIT_HOLD_, count, __VA_ARGS__)        \
-        enum { kjit_count_ = count };                     \
-        kjit_arg kjit_args_[kjit_count_ + 1];             \
-        KJIT_QUIET_                                       \
-        KJIT_EACH_(KJIT_DESCRIBE_, count, __VA_ARGS__)    \
-        kjit_args_[kjit_count_] = KJIT_EMPTY_;            \
-        KJIT_LOUD_                                        \
-        call;                                             \
+#define KJIT_CALL_(call, count, ...)                                                                    \
+    (__extension__({                                                                                    \
+        KJIT_EACH_(KJIT_HOLD_, count, __VA_ARGS__)                                                      \
+        enum { kjit_count_ = count };                                                                   \
+        kjit_arg kjit_args_[kjit_count_ + 1];                                                           \
+        KJIT_QUIET_                                                                                     \
+        KJIT_EACH_(KJIT_DESCRIBE_, count, __VA_ARGS__) /* If a fill fails, define KJIT_MEMBERS as 0. */ \
+        kjit_args_[kjit_count_] = KJIT_EMPTY_;                                                          \
+        KJIT_LOUD_                                                                                      \
+        call;                                                                                           \
     }))
 // clang-format on
 
