@@ -76,6 +76,7 @@ const struct macro_group kjit_macro_groups[MACRO_GROUP_COUNT] = {
      "_THREAD_@(MUTEX_INTERNAL|SHARED_TYPES)_H _ISO646_H __CHANNEL_DESCRIPTOR_H__ __DRIVER_FUNCTIONS_H__ "
      "___int_*_t_h __INT_WCHAR_T_H _ASM_GENERIC_* _BACKWARD_@(AUTO_PTR|BINDERS)_H _CXXABI_* _ENABLE_SPECIAL_MEMBERS_H "
      "_EXT_ALLOC_TRAITS_H _OSTREAM_INSERT_H _STD_NEW_ALLOCATOR_H __CUDA_@(FP|BF)*_HPP__ "
+     "_LINUX_CLOSE_RANGE_H _FALLOC_H_ _CUDA___NVTX_* __NVTX_* _GETOPT_@(CORE|POSIX)_H _DLFCN_H "
      "__SM_+([0-9])_*_H?(PP)__ __@(DEVICE|MATH|VECTOR)*_FUNCTIONS_HPP__"},
     {"float.h cfloat", " FLT_" FLOAT " DBL_" FLOAT " LDBL_" FLOAT " DECIMAL_DIG _FLOAT_H___"},
     {"stdint.h cstdint inttypes.h cinttypes cuda.h",
