@@ -11,8 +11,8 @@ static const char OPENING[] =
     "driver and "
     "no toolkit.\n"
     "Every command takes --help and --version. After --, every argument is a file.\n"
-    "Compiler options are written as for nvcc or NVRTC. Those that cannot change device code, such as -O3, "
-    "are left out with a note, and an unknown one is an error.";
+    "Compiler options are written as for nvcc or NVRTC. Those for the host, such as -O3, "
+    "are named in a note, and an unknown one is an error.";
 
 static const char EXAMPLES[] = "kjit build modules --arch sm_80 --arch sm_90 --cache-dir shipped\n"
                                "kjit build --from shipped --arch sm_86 --cache-dir shipped\n"

@@ -61,19 +61,6 @@ static bool may_have_own_lerp(const struct recipe *recipe, const struct includes
     return false;
 }
 
-static unsigned host_groups_named(const struct includes *includes) {
-    unsigned groups = 0;
-    for (size_t i = 0; i < includes->files.count; i++) {
-        const struct file *file = includes->files.items[i];
-        struct lexer lexer = kjit_lexer(file->is_users ? kjit_users_own_text(file) : kjit_bytes(""));
-        for (struct token token; (token = kjit_token_skip_lines(&lexer)).kind != TOKEN_END;)
-            for (size_t k = 0;
-                 token.kind == TOKEN_WORD && memchr(token.text, '_', token.size) && k < HOST_GROUP_COUNT; k++)
-                if (kjit_token_among(token, kjit_host_groups[k].macros)) groups |= kjit_host_group_bit(k);
-    }
-    return groups;
-}
-
 static kjit_status begin_nvcc(struct build *build, const char *reason) {
     build->compiler = COMPILER_NVCC;
     build->nvcc_id = kjit_nvcc_id(&build->nvcc, NULL);
@@ -81,7 +68,6 @@ static kjit_status begin_nvcc(struct build *build, const char *reason) {
         TRY(kjit_nvcc_input_make(&unit->source, &build->nvcc, &unit->nvcc));
         TRY(begin_unit(build, unit, &unit->nvcc.includes, reason));
         unit->may_hide_host_code = false;
-        unit->code_run.host_groups = host_groups_named(&unit->nvcc.includes);
         unit->code_run.extended_lambdas =
             may_have_extended_lambda(build->request->recipe, &unit->nvcc.includes);
         unit->may_relax = !unit->code_run.relaxed_constexpr &&
@@ -225,10 +211,9 @@ static kjit_status record_nvcc(struct build *build, struct choice *choice) {
     if (!choice->version || !choice->reason || !choice->preprocessor) return FAIL_NO_MEMORY();
     TRY(drop_folders(arena, build->request->recipe->roots, &choice->reason));
     TRY(drop_folders(arena, *folders, &choice->reason));
-    choice->nvcc_options = NVCC_RELAXED_CONSTEXPR | NVCC_CXX11;
-    EACH_UNIT(unit, build) choice->nvcc_options |= unit->code_run.host_groups;
-    choice->nvcc_id = kjit_host_options_with_cpu(build->request->recipe, choice->nvcc_options,
-                                                 kjit_nvcc_id(&build->nvcc, choice->preprocessor));
+    choice->nvcc_options = NVCC_RELAXED_CONSTEXPR | NVCC_CXX11 | ALL_HOST_GROUPS;
+    choice->nvcc_id =
+        kjit_with_host_options(kjit_nvcc_id(&build->nvcc, choice->preprocessor), build->request->recipe);
     for (size_t i = build->request->toolkit->include_dirs.count; i < folders->count; i++)
         TRY(kjit_strings_add(arena, &choice->host_dirs, kjit_arena_string(arena, folders->items[i])));
     if (kjit_digest_equal(build->nvcc_id, kjit_nvcc_id(&build->nvcc, NULL))) return KJIT_OK;
@@ -245,8 +230,7 @@ kjit_status kjit_record_choice(struct build *build) {
     EACH_UNIT(unit, build) {
         if (kjit_word_among(&unit->nvrtc.words, "__cplusplus")) choice->nvcc_options |= NVCC_CXX11;
         for (size_t i = 0; build->request->recipe->compiler == COMPILER_AUTO && i < HOST_GROUP_COUNT; i++)
-            if (kjit_word_among(&unit->nvrtc.words, kjit_host_groups[i].macros))
-                choice->nvcc_options |= kjit_host_group_bit(i);
+            if (kjit_find_host_macro(&unit->nvrtc.words, i)) choice->nvcc_options |= kjit_host_group_bit(i);
     }
     return KJIT_OK;
 }

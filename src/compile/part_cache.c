@@ -42,13 +42,9 @@ static kjit_status make_key(const struct build *build, const struct unit *unit, 
                             struct digest *out) {
     struct recipe recipe = *build->request->recipe;
     const struct includes *includes = includes_of(build, unit);
-    struct digest digests[] = {
-        build->image->toolchain.compiler,
-        build->image->toolchain.additions,
-        build->nvcc_id,
-        includes->seen,
-        kjit_host_options_with_cpu(&recipe, run.host_groups, kjit_host_options_id(&recipe, run.host_groups)),
-        run.product == PRODUCT_CODE ? (struct digest){0} : unit->nvcc.reading.seen};
+    struct digest digests[] = {build->image->toolchain.compiler, build->image->toolchain.additions,
+                               kjit_with_host_options(build->nvcc_id, &recipe), includes->seen,
+                               run.product == PRODUCT_CODE ? (struct digest){0} : unit->nvcc.reading.seen};
     unsigned numbers[] = {build->compiler, recipe.compiler,  recipe.nvcc_options,   unit->source.root,
                           run.product,     run.no_shortcuts, run.relaxed_constexpr, run.extended_lambdas};
     char arch[ARCH_TEXT_SIZE];

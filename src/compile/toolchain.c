@@ -11,7 +11,7 @@
 
 // Raise this with any change that can alter the code, the signatures or the inputs of some recipe. A change
 // to a stand-in, to one of kjit's headers or to the probe needs no new number: the build checksums those.
-enum { COMPILE_REVISION = 12 };
+enum { COMPILE_REVISION = 13 };
 
 struct digest kjit_embedded_texts_digest(void);
 
@@ -55,8 +55,8 @@ bool kjit_toolchain_nvcc_id(const void *toolkit, const struct recipe *recipe, co
     struct arena arena = {0};
     struct nvcc nvcc;
     kjit_status status = kjit_nvcc_locate(&arena, toolkit, recipe->host_compiler, &nvcc);
-    *now = status == KJIT_OK ? kjit_nvcc_id(&nvcc, then->preprocessor) : (struct digest){0};
-    *now = kjit_host_options_with_cpu(recipe, then->nvcc_options, *now);
+    *now = status == KJIT_OK ? kjit_with_host_options(kjit_nvcc_id(&nvcc, then->preprocessor), recipe)
+                             : (struct digest){0};
     kjit_arena_free(&arena);
     return status != KJIT_ERROR_UNAVAILABLE;
 }

@@ -1,5 +1,4 @@
-// Lists the groups, and picks a recipe's options by them. A stored module's options reach the host's
-// compiler, so no pattern may fit one that names a file or a program.
+// Lists the groups, and picks a recipe's options by them. A test holds the lists against nvcc.
 #include "image/host_options.h"
 
 #include "base/text.h"
@@ -11,36 +10,41 @@
 #endif
 
 const struct host_group kjit_host_groups[HOST_GROUP_COUNT] = {
-    {"-fopenmp -fno-openmp -fopenacc -pthread", "_OPENMP _OPENACC _REENTRANT"},
-    {"-O*", "__OPTIMIZE_* __NO_INLINE__"},
-    {"-Ofast -ffast-math -fno-fast-math -ffinite-math-only -fno-finite-math-only -fmath-errno "
-     "-fno-math-errno "
-     "-funsafe-math-* -fno-unsafe-math-* -fno-trapping-math -fassociative-math -freciprocal-math "
-     "-fno-signed-zeros",
-     "__FAST_MATH__ __FINITE_MATH_ONLY__ __NO_MATH_ERRNO__ __NO_TRAPPING_MATH__ __NO_SIGNED_ZEROS__ "
-     "__ASSOCIATIVE_MATH__ __RECIPROCAL_MATH__ math_errhandling"},
-    {"-march=* -mcpu=* -mavx* -mamx* -msse* -mssse3 -mfma* -mf16c -mbmi* -mpopcnt -mlzcnt -maes -mpclmul "
-     "-mno-*",
-     "__AVX* __AMX_* __SSE3__ __SSSE3__ __SSE4* __FMA__ __FMA4__ __F16C__ __BMI* __POPCNT__ __LZCNT__ "
-     "__AES__ __VAES__ "
-     "__*PCLMUL* __SHA__ __GFNI__ __CRC32__ __ADX__ __MOVBE__ __RD*__ __XSAVE* __ARM_FEATURE_* __ARM_ARCH* "
-     "__BIGGEST_ALIGNMENT__ __FP_FAST_FMA* FP_FAST_FMA*"},
-    {"-fexceptions -fno-exceptions -frtti -fno-rtti -fsanitize=*",
-     "__EXCEPTIONS __cpp_exceptions __GXX_RTTI __cpp_rtti __SANITIZE_*"},
+    {"-f*openmp* -f*openacc -pthread -f*exceptions -f*rtti -f*sanitize*",
+     "_OPENMP _OPENACC _REENTRANT __EXCEPTIONS __SANITIZE_*", ""},
+    {"-O*", "__OPTIMIZE_* __NO_INLINE__", ""},
+    {"-Ofast -f*math* -f*signed-zeros",
+     "__*_MATH__ __FINITE_MATH_ONLY__ __NO_MATH_ERRNO__ __NO_SIGNED_ZEROS__ math_errhandling",
+     "__USE_FAST_MATH__"},
+    // Each processor and extension has its own, so all count but the language's and other platforms'.
+    {"-m*", "__*__ FP_FAST_FMA*",
+     "__CUDA* __global__ __device__ __host__ __shared__ __constant__ __managed__ __restrict__ __*inline__ "
+     "__launch_bounds__ __grid_constant__ __cluster_dims__ __block_size__ __align__ __attribute__ "
+     "__extension__ __asm__ __volatile__ __VA_* __FILE__ __LINE__ __HIP* __APPLE__ __FAST_MATH__ *_H__ "
+     "*_HPP__ *_CUH__"},
+    {"-std=*", "__cplusplus", ""},
 };
 
-bool kjit_host_option_is_in(struct bytes option, unsigned groups) {
+bool kjit_host_option_is_passed(const char *option) {
+    struct bytes text = kjit_bytes(option);
+    // nvcc would take what follows a comma for another option.
+    if (kjit_is_among(text, "*,* -m64 -m=* -machine* -mllvm* -fdiagnostics*")) return false;
+    return kjit_is_among(text, "-O* -m* -std=* -pthread -fsanitize=* -fno-sanitize=* -fcf-protection=*") ||
+           (kjit_starts_with(option, "-f") && !strchr(option, '='));
+}
+
+static bool is_in(struct bytes option, unsigned groups) {
     for (size_t i = 0; i < HOST_GROUP_COUNT; i++)
         if (groups & kjit_host_group_bit(i) && kjit_is_among(option, kjit_host_groups[i].options))
             return true;
-    return false;
+    return (groups & ALL_HOST_GROUPS) == ALL_HOST_GROUPS;
 }
 
 struct digest kjit_host_options_id(const struct recipe *recipe, unsigned groups) {
     struct digest id = {0};
     for (size_t i = 0; i < recipe->host_options.count; i++) {
         struct bytes option = kjit_bytes(recipe->host_options.items[i]);
-        if (kjit_host_option_is_in(option, groups)) id = kjit_digest_more(id, option.data, option.size);
+        if (is_in(option, groups)) id = kjit_digest_more(id, option.data, option.size);
     }
     return id;
 }
@@ -57,11 +61,11 @@ static struct digest with_features(struct digest id) {
     return kjit_digest_more(id, words, sizeof words);
 }
 
-struct digest kjit_host_options_with_cpu(const struct recipe *recipe, unsigned groups, struct digest id) {
+struct digest kjit_with_host_options(struct digest nvcc_id, const struct recipe *recipe) {
     for (size_t i = 0; i < recipe->host_options.count; i++) {
-        struct bytes option = kjit_bytes(recipe->host_options.items[i]);
-        if (kjit_bytes_have(option, "native") && kjit_host_option_is_in(option, groups))
-            return with_features(id);
+        const char *option = recipe->host_options.items[i];
+        nvcc_id = kjit_digest_more(nvcc_id, option, strlen(option));
+        if (strstr(option, "=native")) nvcc_id = with_features(nvcc_id);
     }
-    return id;
+    return nvcc_id;
 }

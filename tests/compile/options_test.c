@@ -70,7 +70,8 @@ TEST(paths_are_set_apart) {
 TEST(host_options_that_define_macros_are_kept_in_nvccs_order) {
     struct options options = parse(STRINGS("-O", "3", "-noeh", "-march", "native", "-Xcompiler",
                                            "-O0,-fPIC,-fplugin=fast-math,-pthread"));
-    ck_assert_str_eq(joined(options.host_options), "-fno-exceptions | -march=native | -O0 | -pthread | -O3");
+    ck_assert_str_eq(joined(options.host_options),
+                     "-fno-exceptions | -march=native | -O0 | -fPIC | -pthread | -O3");
 }
 
 TEST(what_is_dropped_is_listed) {
@@ -126,6 +127,8 @@ static const struct {
     {{"-Xcompiler", "-fexec-charset=IBM1047"}, "changes device code too"},
     {{"-Xcompiler=-fwide-exec-charset=UTF-16"}, "changes device code too"},
     {{"-Xcompiler", "-DS=\\\"s\\\""}, "pass it with -D"},
+    {{"-Xcompiler", "'-DN=5 -2'"}, "in quotes"},
+    {{"-Xcompiler", "-DN=\"1 + 2\""}, "in quotes"},
     {{"-Xptxas", "--apply-controls=tuned"}, "cannot follow a file"},
 };
 

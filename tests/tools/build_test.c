@@ -110,7 +110,7 @@ TEST(passes_compiler_options_and_notes_those_left_out) {
     test_write("k.cu", "#include <n.h>\nstatic_assert(N == 4 && M == 3, \"\");\n" SCALE);
     struct test_run run = EXITS(0, BUILD "-D N=4 -O3 -I inc -Werror k.cu -ccbin g++ -jtd=50 -j1");
     ck_assert_str_eq(run.out, "built k compute_80 (k.cu)\n");
-    CONTAINS(run.err, "left out, unless the source tests a macro that they set: -O3 -Werror\n");
+    CONTAINS(run.err, "these are for the host, and can at most set macros: -O3 -Werror\n");
     PRINTS("cached k compute_80 (k.cu)\n", BUILD "k.cu -DN=4 -Iinc -jtd=50");
     PRINTS(
         "k compute_80\nk sm_86\nk sm_90\n", BUILD

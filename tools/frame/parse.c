@@ -149,7 +149,7 @@ static kjit_status check(struct call *call) {
             dropped = kjit_text(call->arena, "%s %s", dropped, option);
     }
     if (*dropped)
-        fprintf(stderr, "kjit: note: left out, unless the source tests a macro that they set:%s\n", dropped);
+        fprintf(stderr, "kjit: note: these are for the host, and can at most set macros:%s\n", dropped);
     return KJIT_OK;
 }
 

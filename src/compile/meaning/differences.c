@@ -128,27 +128,34 @@ static const struct word *find_shared_class(const struct nvrtc_input *input) {
         "alignment_of*",
         "*pair minmax* mismatch equal_range *_by_key *_by_key_copy *partition_copy piecewise_construct*",
         "*_sequence *_sequence_for",
+        "add_* remove_* decay enable_if conditional make_*signed underlying_type invoke_result type_identity",
         "in_place*",
+        "memory_order",
         "common_type*",
         "ref cref " FUNCTORS};
+    static const char NO_CLASSES[] = "is_*_v has_*_v add_*_t remove_*_t";
     const struct words *words = &input->words;
     if (!kjit_includes_have_builtin(&input->includes, "type_traits")) return NULL;
     for (size_t i = 0; i < COUNT_OF(FAMILIES); i++) {
         const struct word *word = NULL;
         if (words->extends_std)
             word = kjit_word_in(words, WORD_IN_STD | WORD_IN_LIBRARY | WORD_CLASS, FAMILIES[i], "");
-        if (!word && kjit_word_in(words, WORD_IN_LIBRARY, FAMILIES[i], "is_*_v has_*_v"))
-            word = kjit_word_in(words, WORD_IN_STD, FAMILIES[i], "is_*_v has_*_v");
+        if (!word && kjit_word_in(words, WORD_IN_LIBRARY, FAMILIES[i], NO_CLASSES))
+            word = kjit_word_in(words, WORD_IN_STD, FAMILIES[i], NO_CLASSES);
         if (word) return word;
     }
     return NULL;
+}
+
+const struct word *kjit_find_host_macro(const struct words *words, size_t group) {
+    return kjit_word_in(words, 0, kjit_host_groups[group].macros, kjit_host_groups[group].other_macros);
 }
 
 static const struct word *find_macro_of_host_option(const struct nvrtc_input *input) {
     const struct word *word = NULL;
     for (size_t i = 0; !word && i < HOST_GROUP_COUNT; i++)
         if (kjit_host_options_id(input->includes.table->request->recipe, kjit_host_group_bit(i)).low)
-            word = kjit_word_among(&input->words, kjit_host_groups[i].macros);
+            word = kjit_find_host_macro(&input->words, i);
     return word;
 }
 

@@ -54,6 +54,9 @@ struct declarator {
 // Whether it declares one that a library's may beat under only one of the compilers.
 bool kjit_may_lose_to_library(const struct nvrtc_input *input, struct declarator it);
 
+// The first word that the host's options of that group may define, or NULL. See image/host_options.h.
+const struct word *kjit_find_host_macro(const struct words *words, size_t group);
+
 // After a compile: a warning that NVRTC ignored something.
 kjit_status kjit_find_ignored(const struct nvrtc_input *input, const diagnostics *log, struct finding *out);
 

@@ -49,12 +49,6 @@ static bool header_defines(const struct includes *includes, const char *headers,
     return false;
 }
 
-// Whether it is empty, and the first macro of the header that first names it.
-static bool guards_header(const struct check *check, const struct word *word, const struct macro *macro) {
-    return word && word->file != check->input->includes.source.file &&
-           macro == word->file->scan.macros.items && !macro->body.size;
-}
-
 // Not a default, as after #ifndef, which a host's macro of that name would replace.
 static bool is_sources_own(const struct check *check, struct token name) {
     const string_vector *options = &check->input->includes.table->request->recipe->options;
@@ -65,7 +59,7 @@ static bool is_sources_own(const struct check *check, struct token name) {
     const struct word *first = kjit_word(&check->input->words, kjit_token_bytes(name));
     for (const struct definition *it = definitions(check, name); it; it = it->next)
         if (!it->macro->is_users || kjit_macro_is_like_a_guard(it->macro->name) ||
-            guards_header(check, first, it->macro) || (first && first->text.data == it->macro->name.data))
+            (first && first->text.data == it->macro->name.data))
             return true;
     return false;
 }

@@ -89,12 +89,9 @@ kjit_status kjit_nvcc_arguments(const struct source *source, const struct nvcc *
     if (kjit_recipe_links(recipe)) TRY(add_words(arena, out, OPTION_RELOCATABLE));
     if (nvcc->allows_any_host || recipe->nvcc_options & NVCC_ANY_HOST)
         TRY(add_words(arena, out, "-allow-unsupported-compiler"));
-    for (size_t i = 0; i < recipe->host_options.count; i++) {
-        const char *option = recipe->host_options.items[i];
-        // Only a forged module has a comma here, after which nvcc would pass on any option.
-        if (kjit_host_option_is_in(kjit_bytes(option), run->host_groups) && !strchr(option, ','))
-            TRY(add_plain(arena, out, "-Xcompiler=", option));
-    }
+    for (size_t i = 0; i < recipe->host_options.count; i++)
+        if (kjit_host_option_is_passed(recipe->host_options.items[i])) // A stored module may hold any.
+            TRY(add_plain(arena, out, "-Xcompiler=", recipe->host_options.items[i]));
     if (run->extended_lambdas) TRY(add_words(arena, out, "--extended-lambda"));
     if (run->relaxed_constexpr) TRY(add_words(arena, out, "--expt-relaxed-constexpr"));
     if (run->product == PRODUCT_ANSWERS) TRY(add_words(arena, out, FRONT_END NO_ERROR_LIMIT));

@@ -129,8 +129,8 @@ static unsigned uses_of(const struct word_reader *reader, struct lexer after) {
                      (follows(reader, 3, ":") && follows(reader, 4, ":") &&
                       reader->before[5].kind == TOKEN_WORD && kjit_in_word(reader->before[4].text[-1]));
     unsigned uses = WORD_ELSEWHERE;
-    if (follows(reader, 0, ":") && follows(reader, 2, "std thrust"))
-        uses = follows(reader, 2, "thrust") || is_nested ? WORD_IN_LIBRARY : WORD_IN_STD;
+    if (follows(reader, 0, ":") && follows(reader, 2, "std thrust cuda"))
+        uses = follows(reader, 2, "std") && !is_nested ? WORD_IN_STD : WORD_IN_LIBRARY;
     if (kjit_token_is(next, "=") && !kjit_token_is(kjit_token_next(&after), "="))
         uses |= follows(reader, 0, "using") ? WORD_TYPEDEF : WORD_ASSIGNED;
     if (kjit_token_is(next, ";") || kjit_token_is(next, ",")) uses |= reader->declares;
@@ -214,10 +214,15 @@ kjit_status kjit_words_find(const struct includes *includes, struct words *out) 
         if (includes->files.items[i]->is_users)
             TRY(read_file(
                 (struct word_reader){includes->table->arena, out, .file = includes->files.items[i]}));
-    for (size_t i = 0; i < out->all.count; i++)
-        for (const struct definition *it = kjit_macros_named(&includes->macros, out->all.items[i]->text); it;
+    for (size_t i = 0; i < out->all.count; i++) {
+        const struct word *word = out->all.items[i];
+        for (const struct definition *it = kjit_macros_named(&includes->macros, word->text); it;
              it = it->next)
             out->pastes |= kjit_bytes_have(it->macro->body, "##");
+        // After a namespace, a macro may stand for any of its names.
+        out->opens_std |= word->uses & WORD_DEFINED && word->uses & WORD_IN_STD;
+        out->opens_library |= word->uses & WORD_DEFINED && word->uses & WORD_IN_LIBRARY;
+    }
     return KJIT_OK;
 }
 

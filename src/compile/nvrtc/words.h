@@ -14,8 +14,8 @@ enum {
     WORD_LONG_LONG = 1 << 4,  // The same, for a `long long`, where NVRTC is sure to read it.
     WORD_IN_STD = 1 << 5,     // After "std::".
     WORD_CLASS = 1 << 6,      // In the head of a struct.
-    WORD_IN_LIBRARY = 1 << 7, // After "cuda::std::" or "thrust::".
-    WORD_ELSEWHERE = 1 << 8,  // After neither.
+    WORD_IN_LIBRARY = 1 << 7, // After "cuda::", "cuda::std::" or "thrust::".
+    WORD_ELSEWHERE = 1 << 8,  // After none of those.
 };
 
 // NVRTC's own functions of these names give an int, and nvcc's a bool. No declaration can replace them.

@@ -151,7 +151,7 @@ static kjit_status set_standard(struct option_parser *parser, const char *value)
 
 // `option` is NULL where there was no memory to make it.
 static kjit_status keep_for_host(struct option_parser *parser, const char *option) {
-    if (option && !kjit_host_option_is_in(kjit_bytes(option), ALL_HOST_GROUPS)) return KJIT_OK;
+    if (option && !kjit_host_option_is_passed(option)) return KJIT_OK;
     return add(parser, &parser->out->host_options, option);
 }
 
@@ -189,12 +189,31 @@ static kjit_status host_macro(struct option_parser *parser, char letter, const c
     return letter == 'D' ? define(parser, operand) : add_flag(parser, OPTION_UNDEFINE, operand);
 }
 
+// A shell reads the host's options on the way, and keeps in one piece what kjit would split.
+static kjit_status unquote(struct option_parser *parser, const char **value) {
+    bool has_operand = strstr(*value, "-D") || strstr(*value, "-U") || strstr(*value, "-I");
+    char *text = kjit_arena_string(parser->arena, *value), *end = text, quote = 0;
+    if (!text) return FAIL_NO_MEMORY();
+    for (const char *at = *value; *at; at++) {
+        if (quote && has_operand && strchr(", \t", *at))
+            return FAIL(KJIT_ERROR_ARGUMENT,
+                        "option %s: %s has a space or a comma in quotes; give its -D, -U and -I as options "
+                        "of their own",
+                        parser->argument, *value);
+        if (quote ? *at == quote : *at == '"' || *at == '\'')
+            quote = quote ? '\0' : *at;
+        else
+            *end++ = *at;
+    }
+    *end = 0;
+    *value = text;
+    return KJIT_OK;
+}
+
 // nvcc runs the host's preprocessor over device code too, so macros and folders meant for it count.
 static kjit_status host_options(struct option_parser *parser, const char *value) {
     string_vector words;
-    // A shell reads them on the way.
-    TRY(kjit_replace(parser->arena, &value, "\"", ""));
-    TRY(kjit_replace(parser->arena, &value, "'", ""));
+    TRY(unquote(parser, &value));
     TRY(split(parser, value, ", \t", &words));
     for (size_t i = 0; i < words.count; i++) {
         const char *word = words.items[i];

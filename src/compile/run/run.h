@@ -37,7 +37,6 @@ struct compiler_run {
     bool no_shortcuts;         // No precompiled header, and no assembling apart.
     bool relaxed_constexpr;    // Device code may call the host's constexpr functions.
     bool extended_lambdas;     // For nvcc, which takes a third longer over a small file with them.
-    unsigned host_groups;      // nvcc is given the host's options of these groups.
 };
 
 struct run_result {

@@ -4,6 +4,7 @@
 #include "base/buffer.h"
 #include "compile/inputs/host_macros.h"
 #include "compile/inputs/includes.h"
+#include "compile/meaning/differences.h"
 
 static struct arena arena;
 
@@ -94,6 +95,34 @@ TEST(the_compilers_own_macros_are_known_to_differ) {
         if (strstr(lacking, test_format("lacks %s;", names.items[i])) &&
             !kjit_macro_group_of(kjit_bytes(names.items[i])))
             unknown = test_format("%s %s", unknown, names.items[i]);
+    ck_assert_msg(!*unknown, "not listed:%.3000s", unknown);
+}
+
+static const char *const HOST_OPTIONS[] = {"-Os",
+                                           "-Ofast",
+                                           "-march=native",
+                                           "-fopenmp,-fopenacc,-pthread",
+                                           "-fno-exceptions,-fno-rtti,-fsanitize=address",
+                                           "-fPIC,-fstack-protector-strong,-fchar8_t,-frounding-math",
+                                           "-std=c++14"};
+
+TEST_EACH(a_macro_that_a_host_option_changes_sends_the_source_to_nvcc, HOST_OPTIONS) {
+    const char *option = test_format("-Xcompiler=%s", HOST_OPTIONS[_i]), *unknown = "";
+    test_write("a.cu", "");
+    string_vector names =
+        words_of(test_shell("for o in '' %s; do %s -arch=compute_90 -E -Xcompiler -dM $o a.cu; done | sort | "
+                            "uniq -u | grep -oP '^#define \\K\\w+' | sort -u",
+                            option, test_nvcc())
+                     .out);
+    ck_assert_uint_gt(names.count, 1);
+    for (size_t i = 0; i < names.count; i++) {
+        struct finding found;
+        OK(kjit_find_difference(
+            test_nvrtc_input(&arena, DESC(.code = test_format("#ifdef %s\n#endif\n", names.items[i]),
+                                          .options = STRINGS(option))),
+            &found));
+        if (!found.what) unknown = test_format("%s %s", unknown, names.items[i]);
+    }
     ck_assert_msg(!*unknown, "not listed:%.3000s", unknown);
 }
 

@@ -120,13 +120,13 @@ TEST(options_that_only_nvcc_heeds_count_only_for_its_entries) {
     }
 }
 
-TEST(a_host_option_counts_only_where_its_macro_is_tested) {
+TEST(the_hosts_options_count_for_nvccs_entries) {
     write_source("#ifdef _OPENMP\n#define VALUE 102\n#else\n#define VALUE 101\n#endif");
     expect_value(101, "not in the cache");
     desc.options = STRINGS("-Xcompiler", "-fopenmp");
     expect_value(102, "host option");
     desc.options = STRINGS("-O3", "-Xcompiler", "-march=native,-ffast-math");
-    expect_value(101, NULL);
+    expect_value(101, "host option");
 
     ck_assert_int_eq(
         test_shell("%s/bin/kjit build --from \"$KJIT_CACHE_DIR\" --arch compute_90 --cache-dir again",
@@ -136,8 +136,18 @@ TEST(a_host_option_counts_only_where_its_macro_is_tested) {
     desc =
         (kjit_module_desc){.path = "a.cu", .arch = "compute_90", .cache_dir = "again", .log = KJIT_LOG_INFO};
     expect_value(101, NULL);
-    desc.options = STRINGS("-fopenmp", "-O2");
+    desc.options = STRINGS("-fopenmp");
     expect_value(102, NULL);
+}
+
+TEST(a_system_header_sees_the_hosts_options) {
+    write_host_compiler("bin/gcc", "");
+    setenv("NVCC_CCBIN", test_format("%s/bin", getenv("HOME")), 1);
+    test_write("system/lib.h", "#ifdef __OPTIMIZE__\n#define VALUE 102\n#else\n#define VALUE 101\n#endif\n");
+    write_source("#include <lib.h>");
+    expect_value(101, "not in the cache");
+    desc.options = STRINGS("-O3");
+    expect_value(102, "host option");
 }
 
 TEST(an_entry_from_nvrtc_does_not_hide_a_host_option) {
@@ -146,6 +156,10 @@ TEST(an_entry_from_nvrtc_does_not_hide_a_host_option) {
     test_write("a.cu", "__global__ void k(int *x) {\n#ifdef __FAST_MATH__\n*x = 102;\n#endif\n}\n");
     OK(kjit_image_build(&desc, &image));
     CONTAINS(kjit_image_describe(image)->compiler, "NVRTC");
+    kjit_image_free(image);
+    desc.options = STRINGS("-O3", "-Xcompiler=-march=native,-fPIC,-fopenmp");
+    OK(kjit_image_build(&desc, &image));
+    ck_assert_int_eq(kjit_image_describe(image)->origin, KJIT_ORIGIN_CACHED);
     kjit_image_free(image);
     desc.options = STRINGS("-Xcompiler=-ffast-math");
     expect_value(102, "host option");
