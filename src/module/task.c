@@ -171,6 +171,8 @@ static kjit_status start_threads(kjit_task *task, size_t jobs) {
         jobs = kjit_limits_cores(&limits);
     }
     if (count > jobs && count - jobs > SPARE_THREADS) count = jobs + SPARE_THREADS;
+    size_t loads = kjit_limits_loads();
+    if (count > loads) count = loads;
     if (!(task->threads = kjit_arena_alloc(&task->arena, count + 1, sizeof *task->threads)))
         return FAIL_NO_MEMORY();
     sigset_t all, old;

@@ -7,6 +7,7 @@
 
 #include <fcntl.h>
 #include <limits.h>
+#include <sys/resource.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -96,4 +97,12 @@ struct limits kjit_limits_read(const char *root) {
 size_t kjit_limits_cores(const struct limits *limits) {
     size_t cpus = (size_t)CPU_COUNT(&limits->cpus);
     return cpus < limits->quota ? cpus : limits->quota;
+}
+
+size_t kjit_limits_loads(void) {
+    // A load holds three descriptors, and should leave most of them to the application.
+    enum { DESCRIPTORS_PER_LOAD = 8 };
+    struct rlimit files = {RLIM_INFINITY, RLIM_INFINITY};
+    getrlimit(RLIMIT_NOFILE, &files);
+    return files.rlim_cur / DESCRIPTORS_PER_LOAD + 1;
 }

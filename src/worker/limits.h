@@ -20,4 +20,7 @@ struct limits kjit_limits_read(const char *root);
 // The lesser of `cpus` and `quota`.
 size_t kjit_limits_cores(const struct limits *limits);
 
+// How many loads may hold files open at once, by `ulimit -n`. At least one.
+size_t kjit_limits_loads(void);
+
 #endif

@@ -3,9 +3,11 @@
 #include "worker/processes.h"
 
 #include "compile/compiled.h"
+#include "module/task.h"
 
 #include <pthread.h>
 #include <signal.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
 static kjit_module_desc writes(int value) {
@@ -219,4 +221,34 @@ TEST_EACH(equal_requests_from_many_threads_compile_once, EQUAL) {
     }
     ck_assert_int_ge(test_count(test_log(), "building"), 1);
     ck_assert_int_le(test_count(test_log(), "building"), EQUAL[_i].most_compiles);
+}
+
+static kjit_status ask_for_many_jobs(void *item, size_t index, const void *argument, size_t *jobs) {
+    (void)item, (void)index, (void)argument;
+    *jobs = 1000;
+    return KJIT_OK;
+}
+
+// As a search of the cache does on a slow disk.
+static kjit_status hold_files(void *item, const atomic_bool *cancelled) {
+    (void)item, (void)cancelled;
+    int ends[2];
+    if (pipe(ends) != 0) return FAIL(KJIT_ERROR_FILE, "no descriptors are left");
+    usleep(20000);
+    close(ends[0]);
+    close(ends[1]);
+    return KJIT_OK;
+}
+
+static void drop_nothing(void *item, bool abandoned) {
+    (void)item, (void)abandoned;
+}
+
+TEST(starts_no_more_threads_than_there_are_descriptors_for) {
+    static const struct task_kind kind = {1, ask_for_many_jobs, hold_files, NULL, drop_nothing};
+    kjit_task *task;
+    ck_assert_int_eq(setrlimit(RLIMIT_NOFILE, &(struct rlimit){64, 64}), 0);
+    OK(kjit_task_start(&(struct task_desc){.kind = &kind, .count = 100}, &task));
+    OK(kjit_task_wait(task));
+    kjit_task_free(task);
 }

@@ -4,12 +4,9 @@
 
 #include "base/os/fork.h"
 #include "image/sections.h"
+#include "worker/limits.h"
 
 #include <pthread.h>
-#include <sys/resource.h>
-
-// A build holds three descriptors, and should leave most of them to the application.
-enum { DESCRIPTORS_PER_FLIGHT = 8 };
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static pthread_cond_t landing;
@@ -53,9 +50,7 @@ static struct flight *find(struct digest key) {
 }
 
 static kjit_status join(struct digest key, const atomic_bool *cancelled, struct flight **out, bool *leads) {
-    struct rlimit files = {RLIM_INFINITY, RLIM_INFINITY};
-    getrlimit(RLIMIT_NOFILE, &files);
-    while (!(*out = find(key)) && flight_count > files.rlim_cur / DESCRIPTORS_PER_FLIGHT)
+    while (!(*out = find(key)) && flight_count >= kjit_limits_loads())
         if (kjit_await_or_cancel(&landing, &lock, cancelled)) return FAIL_CANCELLED();
     if ((*leads = !*out)) {
         if (!(*out = malloc(sizeof **out))) return FAIL_NO_MEMORY();
