@@ -10,10 +10,10 @@
 #endif
 
 const struct host_group kjit_host_groups[HOST_GROUP_COUNT] = {
-    {"-f*openmp* -f*openacc -pthread -f*exceptions -f*rtti -f*sanitize*",
+    {"-f*openmp* -f*openacc -pthread -f*exceptions -f*rtti -f*sanitize* -ftree-parallelize-loops=*",
      "_OPENMP _OPENACC _REENTRANT __EXCEPTIONS __SANITIZE_*", ""},
     {"-O*", "__OPTIMIZE_* __NO_INLINE__", ""},
-    {"-Ofast -f*math* -f*signed-zeros",
+    {"-Ofast -f*math* -f*signed-zeros -ffp-model=*",
      "__*_MATH__ __FINITE_MATH_ONLY__ __NO_MATH_ERRNO__ __NO_SIGNED_ZEROS__ math_errhandling",
      "__USE_FAST_MATH__"},
     // Each processor and extension has its own, so all count but the language's and other platforms'.
@@ -29,7 +29,10 @@ bool kjit_host_option_is_passed(const char *option) {
     struct bytes text = kjit_bytes(option);
     // nvcc would take what follows a comma for another option.
     if (kjit_is_among(text, "*,* -m64 -m=* -machine* -mllvm* -fdiagnostics*")) return false;
-    return kjit_is_among(text, "-O* -m* -std=* -pthread -fsanitize=* -fno-sanitize=* -fcf-protection=*") ||
+    return kjit_is_among(text, "-O* -m* -std=* -pthread -fsanitize=* -fno-sanitize=* -fcf-protection=* "
+                               "-fabi-version=* -faligned-new=* -fexcess-precision=* -ffp-contract=* "
+                               "-ffp-model=* -fgnuc-version=* -fnew-alignment=* -fopenmp=* "
+                               "-fopenmp-version=* -ftree-parallelize-loops=*") ||
            (kjit_starts_with(option, "-f") && !strchr(option, '='));
 }
 

@@ -104,6 +104,7 @@ static const char *const HOST_OPTIONS[] = {"-Os",
                                            "-fopenmp,-fopenacc,-pthread",
                                            "-fno-exceptions,-fno-rtti,-fsanitize=address",
                                            "-fPIC,-fstack-protector-strong,-fchar8_t,-frounding-math",
+                                           "-fabi-version=11,-faligned-new=64,-ftree-parallelize-loops=2",
                                            "-std=c++14"};
 
 TEST_EACH(a_macro_that_a_host_option_changes_sends_the_source_to_nvcc, HOST_OPTIONS) {
