@@ -55,6 +55,18 @@ EMULATOR_TEST(an_edit_to_a_header_that_only_a_loser_reads_counts) {
     ck_assert_str_eq(it->best->values[0], "1");
 }
 
+EMULATOR_TEST(a_host_option_that_only_the_winner_heeds_counts) {
+    SKIP_UNLESS(test_has_nvcc(), "nvcc");
+    struct problem *it = problem_make(STRINGS("right", "1"), STRINGS("0"));
+    test_write("step.h", "#if MODE == 1\n#include \"other.h\"\n#else\n#define STEP 1\n#endif\n");
+    test_write("other.h", "#ifdef _OPENMP\n#define STEP 3\n#else\n#define STEP 1\n#endif\n");
+    for (int i = 0; i < 3; i++) {
+        it->module.options = i == 1 ? STRINGS("-Xcompiler=-fopenmp") : NULL;
+        OK(problem_tune(it));
+        ck_assert_str_eq(it->best->values[0], i == 1 ? "right" : "1");
+    }
+}
+
 DEVICE_TEST(results_ship_with_a_read_only_cache) {
     struct problem *it = problem_make(STRINGS("right", "wrong", "7"), STRINGS("2", "1"));
     OK(problem_tune(it));
