@@ -47,8 +47,10 @@ class Device(_core.Device):
         expect(str | None, "text", emulator_arch=emulator_arch)
         expect(str | os.PathLike | None, "a path", emulator_waivers=emulator_waivers)
         kind, ordinal = (1, which) if isinstance(which, int) else ({None: 0, "emulator": 2, "auto": 3}.get(which), 0)
-        if kind is None or emulator_steps < 0:
-            raise ArgumentError(f"a device is a GPU's number, 'emulator' or 'auto', with no negative steps: {which!r}")
+        if kind is None or not 0 <= ordinal < 2**31:
+            raise ArgumentError(f"a device is a GPU's number, 'emulator' or 'auto', not {which!r}")
+        if not 0 <= emulator_steps < 2**64:
+            raise ArgumentError(f"emulator_steps is {emulator_steps}, but must be from 0 to 2**64 - 1")
         waivers = emulator_waivers and os.fspath(emulator_waivers)
         switches = _switch(check_bounds), copies_host_arrays
         self = super().__new__(cls, kind, ordinal, *switches, emulator_arch, emulator_steps, waivers)

@@ -76,6 +76,8 @@ def test_other_types(any_device):
         (lambda y: kjit.tune(print, code="", problem="", macros={"a": 1}), "a list of values"),
         (lambda y: kjit.load(code="").variables[3], "name must be a string"),
         (lambda y: kjit.Device("emulator", emulator_arch=90), "emulator_arch must be text"),
+        (lambda y: kjit.Device("emulator", emulator_steps=2**64 + 5), "emulator_steps is"),
+        (lambda y: kjit.Device(2**32), "a GPU's number"),
     ],
 )
 def test_a_mistake_is_refused(any_device, call, text):
