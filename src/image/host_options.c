@@ -13,8 +13,9 @@ const struct host_group kjit_host_groups[HOST_GROUP_COUNT] = {
     {"-f*openmp* -f*openacc -pthread -f*exceptions -f*rtti -f*sanitize* -ftree-parallelize-loops=*",
      "_OPENMP _OPENACC _REENTRANT __EXCEPTIONS __SANITIZE_*", ""},
     {"-O*", "__OPTIMIZE_* __NO_INLINE__", ""},
-    {"-Ofast -f*math* -f*signed-zeros -ffp-model=*",
-     "__*_MATH__ __FINITE_MATH_ONLY__ __NO_MATH_ERRNO__ __NO_SIGNED_ZEROS__ math_errhandling",
+    {"-Ofast -f*math* -f*signed-zeros -f*signaling-nans -ffp-model=*",
+     "__*_MATH__ __FINITE_MATH_ONLY__ __NO_MATH_ERRNO__ __NO_SIGNED_ZEROS__ __SUPPORT_SNAN__ "
+     "math_errhandling",
      "__USE_FAST_MATH__"},
     // Each processor and extension has its own, so all count but the language's and other platforms'.
     {"-m*", "__*__ FP_FAST_FMA*",

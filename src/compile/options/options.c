@@ -210,6 +210,12 @@ static kjit_status unquote(struct option_parser *parser, const char **value) {
     return KJIT_OK;
 }
 
+// gcc takes --NAME for -fNAME, and has long names for -m, -O, -D and more.
+static bool may_be_an_alias(const char *word, const char *before) {
+    return kjit_starts_with(word, "--") && !kjit_is_among(kjit_bytes(word), "--param --param=* --coverage") &&
+           !kjit_is_among(kjit_bytes(before), "-Wl -Wl\\ -Wa -Wa\\ -Xlinker -Xassembler");
+}
+
 // nvcc runs the host's preprocessor over device code too, so macros and folders meant for it count.
 static kjit_status host_options(struct option_parser *parser, const char *value) {
     string_vector words;
@@ -221,10 +227,15 @@ static kjit_status host_options(struct option_parser *parser, const char *value)
                           "-funsigned-* -fshort-* -fpack-struct* -fno-signed-char -fno-signed-bitfields "
                           "-f*exec-charset* "
                           "-finput-charset* -fms-extensions -mms-bitfields -mlong-double* -m32 -mx32 "
-                          "-include* -imacros* -iquote* -idirafter* -nostdinc* -undef @* --define-macro* "
-                          "--undefine-macro* --include* --imacros* --openmp"))
+                          "-include* -imacros* -iquote* -idirafter* -nostdinc* -undef @* -isysroot* "
+                          "-iwithprefix* -fbuilding-libgcc"))
             return FAIL(KJIT_ERROR_ARGUMENT,
                         "option %s: %s is not supported: with nvcc it changes device code too",
+                        parser->argument, word);
+        if (may_be_an_alias(word, i ? words.items[i - 1] : ""))
+            return FAIL(KJIT_ERROR_ARGUMENT,
+                        "option %s: %s is not supported: with nvcc it may change device code too; write its "
+                        "form with one dash, as -ffast-math is for --fast-math, or leave it out",
                         parser->argument, word);
         if (kjit_starts_with(word, "-isystem") && (word[8] || i + 1 < words.count)) {
             TRY(add(parser, &parser->system_dirs, word[8] ? word + 8 : words.items[++i]));

@@ -104,6 +104,7 @@ static const char *const HOST_OPTIONS[] = {"-Os",
                                            "-fopenmp,-fopenacc,-pthread",
                                            "-fno-exceptions,-fno-rtti,-fsanitize=address",
                                            "-fPIC,-fstack-protector-strong,-fchar8_t,-frounding-math",
+                                           "-fsignaling-nans,-fcf-protection",
                                            "-fabi-version=11,-faligned-new=64,-ftree-parallelize-loops=2",
                                            "-std=c++14"};
 
