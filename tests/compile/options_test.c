@@ -70,7 +70,7 @@ TEST(paths_are_set_apart) {
 
 TEST(host_options_that_define_macros_are_kept_in_nvccs_order) {
     struct options options = parse(STRINGS("-O", "3", "-noeh", "-march", "native", "-Xcompiler",
-                                           "-O0,-fPIC,-fplugin=fast-math,-pthread"));
+                                           "-O0,-fPIC,-fprofile-use=fast-math,-pthread"));
     ck_assert_str_eq(joined(options.host_options),
                      "-fno-exceptions | -march=native | -O0 | -fPIC | -pthread | -O3");
 }
@@ -130,6 +130,9 @@ static const struct {
     {{"-Xcompiler=--machine-avx2"}, "form with one dash"},
     {{"-Xcompiler=--openmp"}, "form with one dash"},
     {{"-Xcompiler=--define-macro=N=1"}, "form with one dash"},
+    {{"-Xcompiler=-specs=hardened"}, "-specs=hardened is not supported"},
+    {{"-Xcompiler=-Bother"}, "may change device code too; leave it out"},
+    {{"-Xcompiler=-fpermitted-flt-eval-methods=c11"}, "may change device code too; leave it out"},
     {{"-Xcompiler=-isysroot,root"}, "changes device code too"},
     {{"-Xcompiler", "-fexec-charset=IBM1047"}, "changes device code too"},
     {{"-Xcompiler=-fwide-exec-charset=UTF-16"}, "changes device code too"},

@@ -210,9 +210,18 @@ static kjit_status unquote(struct option_parser *parser, const char **value) {
     return KJIT_OK;
 }
 
-// gcc takes --NAME for -fNAME, and has long names for -m, -O, -D and more.
-static bool may_be_an_alias(const char *word, const char *before) {
-    return kjit_starts_with(word, "--") && !kjit_is_among(kjit_bytes(word), "--param --param=* --coverage") &&
+// Whether it may define a macro, and is not given to nvcc. gcc takes --NAME for -fNAME, and has long names
+// for -m, -O, -D and more.
+static bool is_in_doubt(const char *word, const char *before) {
+    static const char HARMLESS[] =
+        "--param --param=* --coverage -falign-* -fconstexpr-* -fdiagnostics-* -finline-* -flto* "
+        "-fmax-errors=* "
+        "-fmessage-length=* -f*-prefix-map=* -fprofile-* -frandom-seed=* -fsanitize-* -fno-sanitize-* "
+        "-ftemplate-* -ftls-model=* -ftrivial-auto-var-init=* -fuse-ld=* -f*-cost-model=* -fvisibility=* "
+        "-fzero-call-used-regs=*";
+    return kjit_is_among(kjit_bytes(word),
+                         "--* -f*=* -specs* -B* -wrapper -ansi -trigraphs -traditional* -A*") &&
+           !kjit_host_option_is_passed(word) && !kjit_is_among(kjit_bytes(word), HARMLESS) &&
            !kjit_is_among(kjit_bytes(before), "-Wl -Wl\\ -Wa -Wa\\ -Xlinker -Xassembler");
 }
 
@@ -232,11 +241,12 @@ static kjit_status host_options(struct option_parser *parser, const char *value)
             return FAIL(KJIT_ERROR_ARGUMENT,
                         "option %s: %s is not supported: with nvcc it changes device code too",
                         parser->argument, word);
-        if (may_be_an_alias(word, i ? words.items[i - 1] : ""))
-            return FAIL(KJIT_ERROR_ARGUMENT,
-                        "option %s: %s is not supported: with nvcc it may change device code too; write its "
-                        "form with one dash, as -ffast-math is for --fast-math, or leave it out",
-                        parser->argument, word);
+        if (is_in_doubt(word, i ? words.items[i - 1] : ""))
+            return FAIL(
+                KJIT_ERROR_ARGUMENT,
+                "option %s: %s is not supported: with nvcc it may change device code too; %sleave it out",
+                parser->argument, word,
+                word[1] == '-' ? "write its form with one dash, as -ffast-math is for --fast-math, or " : "");
         if (kjit_starts_with(word, "-isystem") && (word[8] || i + 1 < words.count)) {
             TRY(add(parser, &parser->system_dirs, word[8] ? word + 8 : words.items[++i]));
             continue;
