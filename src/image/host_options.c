@@ -73,3 +73,9 @@ struct digest kjit_with_host_options(struct digest nvcc_id, const struct recipe 
     }
     return nvcc_id;
 }
+
+const char *kjit_native_option(const struct recipe *recipe) {
+    for (size_t i = 0; i < recipe->host_options.count; i++)
+        if (strstr(recipe->host_options.items[i], "=native")) return recipe->host_options.items[i];
+    return NULL;
+}

@@ -28,4 +28,7 @@ struct digest kjit_host_options_id(const struct recipe *recipe, unsigned groups)
 // The identity of an nvcc that is given the recipe's options. With -march=native it depends on this CPU.
 struct digest kjit_with_host_options(struct digest nvcc_id, const struct recipe *recipe);
 
+// Its first option that means something else on each CPU, or NULL.
+const char *kjit_native_option(const struct recipe *recipe);
+
 #endif

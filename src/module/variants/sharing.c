@@ -7,6 +7,7 @@
 #include "compile/link/link.h"
 #include "compile/options/parts.h"
 #include "device/memory.h"
+#include "image/host_options.h"
 #include "module/variables.h"
 #include "module/variants/copies.h"
 
@@ -141,7 +142,14 @@ kjit_status kjit_variant_obtain(struct change *change) {
         change->image = NULL;
         TRY(kjit_obtain(&change->request, &change->image));
     } while (turn_to_old_headers(change));
-    return KJIT_OK;
+    const struct choice *then = &change->inputs->choice;
+    const char *native = then->compiler == COMPILER_NVCC ? kjit_native_option(&change->inputs->recipe) : NULL;
+    if (!native || kjit_digest_equal(then->nvcc_id, change->image->choice.nvcc_id)) return KJIT_OK;
+    return FAIL(
+        KJIT_ERROR_UNSUPPORTED,
+        "the module was built with %s on another CPU or by another nvcc, so its macros may differ here; "
+        "name the CPU, or list templates in .instantiate",
+        native);
 }
 
 static kjit_status check_code_addresses(const kjit_module *module, struct code_addresses own) {

@@ -186,3 +186,30 @@ TEST(a_linked_part_is_reused_until_a_system_header_changes) {
     expect_value(102, "a.cu: ran nvcc");
     expect_value(102, NULL);
 }
+
+// Another host compiler stands in for another CPU.
+EMULATOR_TEST(what_is_built_later_has_no_other_cpus_macros) {
+    kjit_image *image;
+    kjit_module *module;
+    int *x, got;
+    write_host_compiler("there/gcc", "-DLANES=16");
+    write_host_compiler("here/gcc", "-DLANES=8");
+    test_write("a.cu", "__global__ void k(int *x, int by) { *x = LANES * by; }\n"
+                       "template <class T> __global__ void late(T *x) { *x = LANES; }\n");
+    setenv("NVCC_CCBIN", test_format("%s/there", getenv("HOME")), 1);
+    desc.compiler = "nvcc", desc.with_source = KJIT_ON, desc.options = STRINGS("-Xcompiler=-march=native");
+    OK(kjit_image_build(&desc, &image));
+    OK(kjit_image_save(image, "a.kjit"));
+    kjit_image_free(image);
+    OK(kjit_image_open("a.kjit", &image));
+    OK(kjit_module_load(test_device(), image, &module));
+    OK(kjit_alloc(test_device(), &x, 1));
+    OK(kjit_launch(module, "late<int>", KJIT_CONFIG(.threads = {1}), x));
+    setenv("NVCC_CCBIN", test_format("%s/here", getenv("HOME")), 1);
+    FAILS(kjit_launch(module, "late<unsigned>", KJIT_CONFIG(.threads = {1}), (unsigned *)x),
+          KJIT_ERROR_UNSUPPORTED, "-march=native on another CPU");
+    OK(kjit_launch(module, "k", KJIT_CONFIG(.threads = {1}), x, KJIT_CONSTANT(2)));
+    OK(kjit_copy(test_device(), &got, x, 1));
+    ck_assert_int_eq(got, 32);
+    kjit_image_free(image);
+}
