@@ -54,9 +54,9 @@ PyObject *run_algorithm(struct device *device, PyObject *args) {
     struct algorithm it = {0};
     const char *name;
     PyObject *values;
-    if (!PyArg_ParseTuple(args, "sn(izz)zziOnO&", &name, &it.count, &it.op.kind, &it.op.text, &it.op.identity,
-                          &it.first_text, &it.value, &it.order, &values, &it.output_count, read_desc,
-                          &it.settings))
+    if (!PARSE("algorithm", "a text", args, "sn(izz)zziOnO&", &name, &it.count, &it.op.kind, &it.op.text,
+               &it.op.identity, &it.first_text, &it.value, &it.order, &values, &it.output_count, read_desc,
+               &it.settings))
         return NULL;
     return call_with(device, name, values, run, &it) ? PyLong_FromSize_t(it.result) : NULL;
 }

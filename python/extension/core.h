@@ -128,6 +128,10 @@ bool call_add(struct call *call, PyObject *object, const char *name, const kjit_
 void call_end(struct call *call);
 bool refuse(const struct call *call, const struct value *value, const char *format, ...);
 bool refuse_for_cause(const struct call *call, const struct value *value);
+// PyArg_ParseTuple, whose failure is the caller's mistake with `what`.
+#define PARSE(in, what, ...)          \
+    (PyArg_ParseTuple(__VA_ARGS__) || \
+     refuse_for_cause(&(struct call){.name = (in)}, &(struct value){.name = (what)}))
 
 // arrays.c
 const struct library *library_of(PyObject *object);

@@ -7,8 +7,8 @@ static PyObject *device_new(PyTypeObject *type, PyObject *args, PyObject *Py_UNU
     kjit_device_desc desc = {0};
     int copies;
     struct visit visit;
-    if (!PyArg_ParseTuple(args, "iiipzKz", &desc.kind, &desc.ordinal, &desc.check_bounds, &copies,
-                          &desc.emulator_arch, &desc.emulator_steps, &desc.emulator_waivers))
+    if (!PARSE("Device", "a setting", args, "iiipzKz", &desc.kind, &desc.ordinal, &desc.check_bounds, &copies,
+               &desc.emulator_arch, &desc.emulator_steps, &desc.emulator_waivers))
         return NULL;
     struct device *self = (struct device *)PyType_GenericAlloc(type, 0);
     if (!self) return NULL;

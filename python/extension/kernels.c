@@ -16,7 +16,7 @@ static PyObject *kernel_new(PyTypeObject *type, PyObject *args, PyObject *Py_UNU
     kjit_kernel *kernel;
     const kjit_kernel_attributes *attributes;
     struct visit visit;
-    if (!PyArg_ParseTuple(args, "O!s", handle_type, &handle, &name) || !handle_check(handle) ||
+    if (!PARSE("kernel", "its name", args, "O!s", handle_type, &handle, &name) || !handle_check(handle) ||
         !enter(&visit, handle->device))
         return NULL;
     bool is_found = await_emulator(&visit) &&

@@ -59,7 +59,8 @@ static PyObject *handle_layout(struct handle *self, PyObject *args) {
     const char *name;
     kjit_layout *layout = NULL;
     struct visit visit;
-    if (!PyArg_ParseTuple(args, "s", &name) || !handle_check(self) || !enter(&visit, self->device))
+    if (!PARSE("variable", "its name", args, "s", &name) || !handle_check(self) ||
+        !enter(&visit, self->device))
         return NULL;
     return leave_with_layout(&visit, kjit_global_layout(self->module, name, &layout), &layout);
 }

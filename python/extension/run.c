@@ -148,7 +148,7 @@ bool call_with(struct device *device, const char *name, PyObject *list, call_wor
     for (Py_ssize_t i = 0; is_well && i < count; i++) {
         PyObject *object;
         long marks;
-        is_well = PyArg_ParseTuple(PyList_GetItem(list, i), "sOl", &name, &object, &marks) &&
+        is_well = PARSE(call.name, "a name", PyList_GetItem(list, i), "sOl", &name, &object, &marks) &&
                   call_add(&call, object, name, NULL, marks);
     }
     is_well = is_well && call_run(&call, work, argument);

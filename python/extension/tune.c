@@ -77,7 +77,7 @@ static bool on_allow(const kjit_trial *trial, void *tuning) {
 
 static int read_param(PyObject *tuple, void *out) {
     kjit_param *it = out;
-    return PyArg_ParseTuple(tuple, "sO&i", &it->name, read_texts, &it->values, &it->kind);
+    return PARSE("tune", "a parameter", tuple, "sO&i", &it->name, read_texts, &it->values, &it->kind);
 }
 
 // The arrays' streams are borrowed meanwhile, so the tuner keeps a callback's own work on them in order.
@@ -107,10 +107,9 @@ PyObject *tune(struct device *device, PyObject *args) {
     struct handle *winner;
     PyObject *params, *arrays, *result = NULL;
     int has_allow, has_cost;
-    if (!PyArg_ParseTuple(args, "O&OzOnO&OppddsLd", read_desc, &it.module, &params, &desc->kernel, &arrays,
-                          &it.in_place, read_texts, &desc->reference, &it.callback, &has_allow, &has_cost,
-                          &desc->tolerance, &desc->absolute_tolerance, &desc->problem, &desc->tries,
-                          &desc->seconds))
+    if (!PARSE("tune", "a setting", args, "O&OzOnO&OppddsLd", read_desc, &it.module, &params, &desc->kernel,
+               &arrays, &it.in_place, read_texts, &desc->reference, &it.callback, &has_allow, &has_cost,
+               &desc->tolerance, &desc->absolute_tolerance, &desc->problem, &desc->tries, &desc->seconds))
         return NULL;
     desc->allow = has_allow ? on_allow : NULL;
     desc->cost = has_cost ? on_cost : NULL;

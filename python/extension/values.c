@@ -130,7 +130,7 @@ bool call_add(struct call *call, PyObject *object, const char *name, const kjit_
     value->object = object;
     value->arg.value = value->bytes;
     if (Py_TYPE(object) == (PyTypeObject *)hooks.marked &&
-        !PyArg_ParseTuple(object, "Olz", &value->object, &own_marks, &value->type_name))
+        !PARSE(call->name, "a type's name", object, "Olz", &value->object, &own_marks, &value->type_name))
         return false;
     if (!read_value(call, value, param, marks |= own_marks)) return false;
     if (value->library) return mark_array(call, value, marks);
