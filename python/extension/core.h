@@ -30,6 +30,8 @@ struct device {
     // Any call may use an array on the GPU that has an Address. These count them, by their form.
     size_t address_counts[OTHER_DLPACK + 1];
     const struct library *addressed[OTHER_DLPACK + 1];
+    struct address *writable; // Those of PyTorch's tensors that are not read-only.
+    bool may_keep_addresses;  // A variable that may hold one has been set.
 };
 
 // A loaded module. One of the tuner's has no `module` outside a callback.
@@ -93,6 +95,13 @@ struct call {
     PyObject *stream; // The handle of the one that was asked for, or NULL.
     size_t count;
     struct value *values, few[FEW_VALUES];
+};
+
+struct address {
+    PyObject_HEAD PyObject *args; // The device and the array.
+    struct call call;
+    size_t *count;                // The device's that it is in, or NULL.
+    struct address *next, **link; // Among the device's writable ones. `link` may be NULL.
 };
 
 // The functions and classes of the package that the extension uses, in the order of kjit/__init__.py.

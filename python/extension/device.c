@@ -56,12 +56,6 @@ PyType_Spec device_spec = {
                                                     {0}}},
                     {0}}};
 
-struct address {
-    PyObject_HEAD PyObject *args; // The device and the array.
-    struct call call;
-    size_t *count; // The device's that it is in, or NULL.
-};
-
 static PyObject *address_new(PyTypeObject *type, PyObject *args, PyObject *Py_UNUSED(keywords)) {
     struct device *device;
     PyObject *array;
@@ -77,6 +71,10 @@ static PyObject *address_new(PyTypeObject *type, PyObject *args, PyObject *Py_UN
         return Py_DECREF(self), NULL;
     if (lock_device(&call->visit)) note(&call->visit, lend(call)), pthread_mutex_unlock(&device->lock);
     if (!leave(&call->visit, KJIT_OK)) return Py_DECREF(self), NULL;
+    if (value->library->form == TORCH && !(value->arg.type.flags & KJIT_TYPE_CONST)) {
+        if ((self->next = device->writable)) self->next->link = &self->next;
+        *(self->link = &device->writable) = self;
+    }
     if (value->is_on_host) return (PyObject *)self;
     device->addressed[value->library->form] = value->library;
     ++*(self->count = &device->address_counts[value->library->form]);
@@ -91,6 +89,7 @@ static void end_address(void *argument) {
 }
 
 static void address_free(struct address *self) {
+    if (self->link && (*self->link = self->next)) self->next->link = self->link;
     if (self->call.values->loan) release(self->call.device, end_address, &self->call);
     // While the loan lasts, so must the array.
     if (self->call.values->loan) return;

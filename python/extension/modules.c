@@ -66,9 +66,10 @@ static PyObject *handle_layout(struct handle *self, PyObject *args) {
 }
 
 // The copy is on the default stream, which the libraries' streams need not take turns with.
-static kjit_status copy_variable(struct call *call, kjit_stream *Py_UNUSED(stream), void *module) {
+static kjit_status copy_variable(struct call *call, kjit_stream *stream, void *module) {
     const struct value *value = call->values;
-    kjit_status status = kjit_synchronize(call->device->device);
+    kjit_status status = kjit_stream_wait(call->device->device, stream); // A capture refuses that.
+    if (status == KJIT_OK) status = kjit_synchronize(call->device->device);
     if (status != KJIT_OK) return status;
     return (value->is_written ? kjit_global_read_typed : kjit_global_write_typed)(
         module, call->name, KJIT_WHOLE, (kjit_pointer){value->view.pointer, value->arg.type},
@@ -78,7 +79,9 @@ static kjit_status copy_variable(struct call *call, kjit_stream *Py_UNUSED(strea
 static PyObject *handle_copy(struct handle *self, PyObject *args) {
     const char *name;
     PyObject *values;
-    if (!PyArg_ParseTuple(args, "sO", &name, &values) || !handle_check(self)) return NULL;
+    int sets_address = false;
+    if (!PyArg_ParseTuple(args, "sO|p", &name, &values, &sets_address) || !handle_check(self)) return NULL;
+    self->device->may_keep_addresses |= sets_address;
     return call_with(self->device, name, values, copy_variable, self->module) ? Py_NewRef(Py_None) : NULL;
 }
 

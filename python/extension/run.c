@@ -60,6 +60,16 @@ static bool find_streams(const struct call *call, struct streams *streams) {
            add_stream_number(streams, PyObject_CallFunction(hooks.ambient_stream, "i", ordinal));
 }
 
+// Whether its kernels may find a writable Address: in a struct, in raw bytes or in a variable.
+static bool may_follow_addresses(const struct call *call) {
+    if (!call->device->writable) return false;
+    bool may = call->device->may_keep_addresses;
+    for (const struct value *it = call->values; it < call->values + call->count; it++)
+        may |= it->is_struct || it->arg.type.kind == KJIT_KIND_STRUCT || it->arg.type.kind == KJIT_KIND_RAW ||
+               (it->library && !it->arg.type.pointee_size);
+    return may;
+}
+
 // Gives PyTorch's tensors to one of its hooks, all at once. That may answer with a tensor, and its fault.
 static bool run_hook(const struct call *call, bool is_after) {
     PyObject *arrays = NULL, *hook = NULL, *culprit, *fault, *has_complex = is_after ? NULL : Py_False;
@@ -70,7 +80,14 @@ static bool run_hook(const struct call *call, bool is_after) {
         if ((!arrays && !(arrays = PyList_New(0))) || PyList_Append(arrays, it->object) < 0)
             return Py_XDECREF(arrays), false;
     }
-    if (!hook) return true;
+    if (is_after && may_follow_addresses(call)) {
+        if (!arrays && !(arrays = PyList_New(0))) return false;
+        for (const struct address *it = call->device->writable; it; it = it->next) {
+            hook = it->call.values->library->note_writes;
+            if (PyList_Append(arrays, it->call.values->object) < 0) return Py_DECREF(arrays), false;
+        }
+    }
+    if (!hook) return Py_XDECREF(arrays), true;
     PyObject *answer = PyObject_CallFunctionObjArgs(hook, arrays, has_complex, NULL);
     const struct value *value = call->values;
     if (answer && answer != Py_None && PyArg_ParseTuple(answer, "OU", &culprit, &fault)) {
@@ -93,13 +110,14 @@ static void run_in_order(struct call *call, const struct streams *streams, call_
     bool is_well = true, is_captured = false;
     for (size_t i = 0; i < streams->count && is_well; i++)
         is_well = note(visit, kjit_stream_borrow(device, streams->handles[i], &all[i]));
-    if (is_well && all[0] && !call->device->is_captured)
-        is_well = note(visit, kjit_stream_is_recording(device, all[0], &is_captured));
-    if (is_captured) call->device->is_captured = true;
     // A wait is refused in a capture, and that must come before the work does.
     if (is_well && streams->must_wait) is_well = note(visit, kjit_stream_wait(device, all[0]));
     for (size_t i = 1; i < streams->count && is_well; i++)
         is_well = note(visit, kjit_stream_after(device, all[0], all[i]));
+    // Only now, since that may have drawn it into another's capture.
+    if (is_well && all[0] && !call->device->is_captured)
+        is_well = note(visit, kjit_stream_is_recording(device, all[0], &is_captured));
+    if (is_captured) call->device->is_captured = true;
     if (is_well) {
         note(visit, work(call, all[0], argument));
         for (size_t i = 1; i < streams->count; i++) note(visit, kjit_stream_after(device, all[i], all[0]));

@@ -47,11 +47,14 @@ def _cupy_stream(ordinal: int) -> int:
 
 def _torch_library(torch: Any, exchange: object) -> Library:
     forward_ad, is_recording = torch.autograd.forward_ad, torch.is_grad_enabled
+    is_tracing, count_modes = getattr(torch._C, "_is_tracing", bool), torch._C._len_torch_dispatch_stack
 
     def has_tangent(tensor: Any) -> bool:
         return forward_ad.unpack_dual(tensor).tangent is not None
 
     def check(tensors: list[Any], has_complex: bool) -> tuple[Any, str] | None:
+        if is_tracing() or (count_modes() and torch._C._get_dispatch_mode(torch._C._TorchDispatchModeKey.PROXY)):
+            return tensors[0], "is being traced, which would leave the launch out; use kjit.custom_op"
         may_be_dual = forward_ad._current_level >= 0
         for it in tensors:
             if it.is_neg() or (has_complex and it.is_conj()):

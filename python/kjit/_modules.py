@@ -60,7 +60,8 @@ class Device(_core.Device):
     def address(self, array: Any) -> _core.Address:
         """The array's address, for a struct's pointer member. It is an integer that holds while it is kept."""
         # A tensor's `.data = ` would free its memory, but leaves a detached one alone.
-        return _core.Address(self, array.detach() if hasattr(array, "detach") else array)
+        it = array if isinstance(array, Marked) else Marked(array, 0, None)
+        return _core.Address(self, it._replace(value=it.value.detach()) if hasattr(it.value, "detach") else it)
 
 
 _default: Device | None = None
@@ -225,7 +226,7 @@ class Variables(Mapping[str, Any]):
         if len(given) > 1 and shape and given[: len(shape)] != shape[: len(given)]:
             raise ArgumentError(f"variable {name} has the shape {shape}, and the value {given}")
         array = numpy.asarray(value) if isinstance(value, numpy.generic) else value
-        self._handle.copy(name, [("the value", array, ARRAY | ANYWHERE)])
+        self._handle.copy(name, [("the value", array, ARRAY | ANYWHERE)], layout.kind in (POINTER, STRUCT, RAW))
 
 
 def _convert(name: str, numbers: Any, layout: Layout) -> Any:

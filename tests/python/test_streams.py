@@ -26,7 +26,7 @@ class CuPy(Unknown):
 
 cuda = types.SimpleNamespace(get_current_stream=lambda _: types.SimpleNamespace(ptr=10))
 sys.modules["cupy"] = types.SimpleNamespace(ndarray=CuPy, cuda=cuda)
-mod = kjit.load(code="__global__ void k(float *x, float *y) {}", device=kjit.Device(0))
+mod = kjit.load(code="__global__ void k(float *x, float *y) {} __device__ int v;", device=kjit.Device(0))
 
 def show(*args, **config):
     fake.take_order()
@@ -89,6 +89,10 @@ show(None, None, stream=7)
 fake.set_capturing(True)
 show(CuPy(), Unknown())
 show(CuPy(), None)
+try:
+    mod.variables["v"] = 1
+except kjit.ArgumentError as error:
+    print(error)
 fake.set_capturing(False)
 mod = kjit.load(code="__global__ void k(float *x) {}", device=kjit.Device("emulator"))
 show(CuPy())
@@ -101,4 +105,5 @@ os._exit(0)
     assert "no __cuda_stream__" in lines[2]
     assert "end the capture" in lines[3] and "launch" not in lines[3]
     assert lines[4] == "launch 10,"
-    assert "the device is the emulator" in lines[5]
+    assert "end the capture" in lines[5]
+    assert "the device is the emulator" in lines[6]

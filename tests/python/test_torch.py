@@ -3,6 +3,7 @@
 import weakref
 
 import kjit
+import numpy as np
 import pytest
 
 torch = pytest.importorskip("torch")
@@ -17,6 +18,10 @@ __global__ void axpy(float *y, float a, const float *x, int n) {
 template <class T> __global__ void first(float *out, const T *x) { *out = float(*x); }
 __global__ void imaginary(float *out, const float2 *z) { *out = z->y; }
 __global__ void look(const float *x) {}
+struct Job { float *y; };
+__device__ float *kept;
+__global__ void by_struct(Job job) { *job.y = 100; }
+__global__ void by_variable() { *kept = 100; }
 __global__ void late(float *x) { for (auto start = clock64(); clock64() - start < 50000000;) {} *x += 1; }
 """
 
@@ -72,6 +77,41 @@ def test_autograd_is_not_deceived(mod):
     with torch.no_grad():
         mod.axpy[1, 4](w, 1, x, 4)
     assert w.tolist() == [3] * 4
+
+
+@pytest.mark.parametrize("way", ["struct", "variable"])
+def test_autograd_sees_a_write_through_an_address(mod, way):
+    w, x, other = torch.ones(1, requires_grad=True), torch.ones(1), torch.ones(1)
+    addresses = [mod.device.address(it) for it in (torch.ones(1), x, kjit.readonly(other), torch.ones(1))]
+    del addresses[::3]
+    loss, other_loss = (w * x).sum(), (w * other).sum()
+    mod.look[1, 1](x)
+    loss.backward(retain_graph=True)
+    if way == "struct":
+        mod.by_struct[1, 1](np.array((addresses[0],), mod.by_struct.params[0].dtype)[()])
+    else:
+        mod.variables["kept"] = addresses[0]
+        mod.by_variable[1, 1]()
+    assert x.item() == 100
+    other_loss.backward()
+    with pytest.raises(RuntimeError, match="modified by an inplace operation"):
+        loss.backward()
+
+
+@pytest.mark.filterwarnings("ignore")
+def test_a_trace_does_not_lose_a_launch(mod):
+    from torch.fx.experimental.proxy_tensor import make_fx
+
+    op = kjit.custom_op("test::traced_" + mod.device.name.split()[0], mod.axpy, lambda y, a, x, n: (1, 4))
+
+    def add_with(launch):
+        return lambda x: (y := x * 1, launch(y, 2.0, x, 4), y + 0)[-1]
+
+    tracers = [lambda f: make_fx(f)(torch.ones(4)), lambda f: torch.jit.trace(f, torch.ones(4))]
+    for trace in tracers if hasattr(torch.jit, "trace") else tracers[:1]:
+        with pytest.raises(kjit.ArgumentError, match="being traced"):
+            trace(add_with(mod.axpy[1, 4]))
+        assert trace(add_with(op))(torch.full((4,), 2.0)).tolist() == [6] * 4
 
 
 def test_an_address_keeps_the_memory(mod):
