@@ -66,7 +66,7 @@ def _torch_library(torch: Any, exchange: object) -> Library:
     def export(tensor: Any) -> object:
         return _export(tensor.detach(), _NO_STREAM if tensor.is_cuda else None)
 
-    note_writes = torch.autograd.graph.increment_version  # So that a backward pass which has saved one fails.
+    note_writes = torch._C._increment_version  # So that a backward pass which has saved one fails.
     return Library(_TORCH, exchange, export, _torch_stream, check, note_writes)
 
 
