@@ -27,7 +27,9 @@ foreach(file IN LISTS files)
     if(name MATCHES "torch|manual")
         set_tests_properties(${name} PROPERTIES LABELS slow) # Their time is PyTorch's.
     endif()
+    if(name MATCHES "manual|process|streams")
+        continue() # They have no test for a GPU.
+    endif()
     add_test(NAME ${name}:gpu COMMAND kjit-tests --on gpu --exec ${pytest} -k gpu)
-    set_tests_properties(${name}:gpu PROPERTIES ENVIRONMENT "${environment}" SKIP_RETURN_CODE 77 LABELS gpu
-                                                SKIP_REGULAR_EXPRESSION "^[^p]*deselected in")
+    set_tests_properties(${name}:gpu PROPERTIES ENVIRONMENT "${environment}" SKIP_RETURN_CODE 77 LABELS gpu)
 endforeach()

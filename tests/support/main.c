@@ -12,7 +12,7 @@
 
 enum { MAX_TESTS = 4096, SKIPPED = 77, TIMEOUT_SECONDS = 300 };
 
-static const char usage[] = "usage: kjit-tests --on host|emulator|gpu [SUITE|FOLDER [TEST]]\n"
+static const char usage[] = "usage: kjit-tests --on host|emulator|gpu [--shard I/N] [SUITE|FOLDER [TEST]]\n"
                             "       kjit-tests --on emulator|gpu --exec PROGRAM [ARGUMENT...]\n";
 
 static struct registered {
@@ -21,6 +21,7 @@ static struct registered {
     int places, count;
 } tests[MAX_TESTS];
 static size_t test_count;
+static int shard = 1, shards = 1; // The share of each test's cases that is to run.
 
 void test_register(const char *suite, const TTest *test, int places, int count) {
     if (test_count == MAX_TESTS) abort();
@@ -113,7 +114,7 @@ static int run_suites(int place, const char *prefix, const char *name) {
         TCase *group = tcase_create(t->suite);
         tcase_set_timeout(group, TIMEOUT_SECONDS);
         tcase_add_checked_fixture(group, test_begin, test_end);
-        tcase_add_loop_test(group, t->test, 0, t->count);
+        tcase_add_loop_test(group, t->test, t->count * (shard - 1) / shards, t->count * shard / shards);
         suite_add_tcase(suite, group);
     }
     SRunner *runner = srunner_create(suite);
@@ -128,20 +129,25 @@ static int run_suites(int place, const char *prefix, const char *name) {
 }
 
 int main(int argc, char **argv) {
-    static const struct option options[] = {
-        {"on", required_argument, NULL, 'o'}, {"exec", no_argument, NULL, 'x'}, {0}};
+    static const struct option options[] = {{"on", required_argument, NULL, 'o'},
+                                            {"exec", no_argument, NULL, 'x'},
+                                            {"shard", required_argument, NULL, 's'},
+                                            {0}};
     const char *on = "";
     bool exec = false;
     for (int option; (option = getopt_long(argc, argv, "+", options, NULL)) != -1;) {
         if (option == '?') return fputs(usage, stderr), 2;
         if (option == 'o') on = optarg;
         if (option == 'x') exec = true;
+        if (option != 's') continue;
+        shard = (int)strtol(optarg, &optarg, 10);
+        shards = *optarg == '/' ? (int)strtol(optarg + 1, NULL, 10) : 0;
     }
     int place = !strcmp(on, "host")       ? ON_HOST
                 : !strcmp(on, "emulator") ? ON_EMULATOR
                 : !strcmp(on, "gpu")      ? ON_GPU
                                           : 0;
-    if (!place || (exec && optind == argc)) return fputs(usage, stderr), 2;
+    if (!place || shard < 1 || shard > shards || (exec && optind == argc)) return fputs(usage, stderr), 2;
     const char *suite = optind < argc ? argv[optind] : "";
     if (place == ON_GPU && !can_run_on_gpu(suite)) return skip_unless_required("KJIT_REQUIRE_GPU");
     if (lacks_nvcc(suite)) return skip_unless_required("KJIT_REQUIRE_NVCC");
