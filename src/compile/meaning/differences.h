@@ -47,8 +47,9 @@ kjit_status kjit_find_layout_difference(const struct nvrtc_input *input, struct 
 struct declarator {
     struct token last, name; // `last` stands before it.
     struct lexer after;
+    struct bytes macro_params; // Of the macro whose body this is.
     bool is_template;
-    bool is_unknown; // The name is a macro's parameter.
+    bool is_global; // It may be outside any class, namespace or function.
 };
 
 // Whether it declares one that a library's may beat under only one of the compilers.

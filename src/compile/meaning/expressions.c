@@ -28,6 +28,7 @@ struct check {
     const char *signature;  // Where it starts, or NULL outside one.
     bool is_constrained;    // It has a requires clause, or is a concept's.
     struct bytes operand;   // The latest.
+    long depth;             // Of braces. Those of `extern "C"` do not count.
 };
 
 static bool follows(const struct check *check, size_t distance, const char *list) {
@@ -189,15 +190,16 @@ static kjit_status check_token(const struct check *check, struct token token, st
 
 static kjit_status check_rival(const struct check *check, struct token token, struct lexer after) {
     if (token.kind != TOKEN_WORD || follows(check, 1, "__global__")) return KJIT_OK;
-    struct declarator it = {check->before[0], token, after, check->signature,
-                            kjit_has_word(check->params, kjit_token_bytes(token))};
+    struct declarator it = {check->before[0], token, after, check->params, check->signature,
+                            check->depth <= 0};
     if (!kjit_may_lose_to_library(check->input, it)) return KJIT_OK;
     return FOUND(check, token.text,
                  "only one of the compilers may call this %.*s, and the other its library's", (int)token.size,
                  token.text);
 }
 
-static kjit_status check_text(struct check check, struct bytes params, struct bytes text) {
+static kjit_status check_text(struct check start, struct bytes params, struct bytes text) {
+    struct check check = start;
     check.params = params;
     struct source_reader reader = kjit_source_reader(text);
     for (struct token token; !check.out->what && (token = kjit_source_next(&reader)).kind != TOKEN_END;) {
@@ -206,10 +208,14 @@ static kjit_status check_text(struct check check, struct bytes params, struct by
         if (!check.out->what) TRY(check_try(&check, token, reader.lexer));
         if (!check.out->what) TRY(check_rival(&check, token, reader.lexer));
         if (!in_operand(&check, token)) follow_signature(&check, token, reader.lexer);
+        if (kjit_token_is(token, "{") && check.before[0].kind != TOKEN_LITERAL) check.depth++;
+        if (kjit_token_is(token, "}") && check.depth) check.depth--;
         memmove(check.before + 1, check.before, sizeof check.before - sizeof *check.before);
         check.before[0] = token;
     }
-    return KJIT_OK;
+    // Where braces do not pair up, as when each branch of an #if opens one, anything may be global.
+    start.depth = -(long)text.size;
+    return check.depth > 0 ? check_text(start, params, text) : KJIT_OK;
 }
 
 kjit_status kjit_find_expression_difference(const struct nvrtc_input *input, struct finding *out) {

@@ -25,8 +25,12 @@ static bool std_may_have(struct bytes name) {
     return kjit_is_among(name, HOSTS_STD);
 }
 
+static bool is_unknown(struct declarator it) {
+    return kjit_has_word(it.macro_params, kjit_token_bytes(it.name));
+}
+
 static bool may_be_named(const struct nvrtc_input *input, struct declarator it, const char *name) {
-    return it.is_unknown ? kjit_word(&input->words, kjit_bytes(name)) != NULL : kjit_token_is(it.name, name);
+    return is_unknown(it) ? kjit_word(&input->words, kjit_bytes(name)) != NULL : kjit_token_is(it.name, name);
 }
 
 // Not if the first parameter is a class, as `vec<T>` is.
@@ -37,16 +41,65 @@ static bool may_take_numbers(struct bytes params) {
            kjit_bytes_have(first, "typename");
 }
 
+// `next` follows the parameters. A word there may be noexcept or a macro. A const member has no rival.
+static bool starts_body(struct declarator it, struct token next) {
+    return kjit_token_is(next, "{") || (next.kind == TOKEN_WORD && !kjit_token_is(next, "const")) ||
+           (kjit_token_is(it.last, "auto") && kjit_token_is(next, "-"));
+}
+
+// Each takes doubles, and has a twin for floats that ends in f.
+#define BUILT_IN_MATHS                                                                                      \
+    "acos acosh asin asinh atan atan2 atanh cbrt ceil copysign cos cosh cospi cyl_bessel_i0 cyl_bessel_i1 " \
+    "erf erfc erfcinv erfcx erfinv exp exp10 exp2 expm1 fabs fdim fdivide floor fma fmax fmin fmod frexp "  \
+    "hypot ilogb j0 j1 jn ldexp lgamma llrint llround log log10 log1p log2 logb lrint lround modf nan "     \
+    "nearbyint nextafter norm norm3d norm4d normcdf normcdfinv pow rcbrt remainder remquo rhypot rint "     \
+    "rnorm rnorm3d rnorm4d round rsqrt scalbln scalbn sin sincos sincospi sinh sinpi sqrt tan tanh tgamma " \
+    "trunc y0 y1 yn"
+#define OTHER_BUILT_INS                                                                                    \
+    "clock clock64 labs llabs llmax llmin ullmax ullmin umax umin __*2*int* __*Atomic* __*_as_* __*_rd "   \
+    "__*_rn __*_ru __*_rz __*hadd __*mul*hi __*mul24 __*sad __brev* __brkpt __byte_perm __clz* __cosf "    \
+    "__exp*f __fdividef __ffs* __finite* __hiloint2double __isinf* __isnan* __log*f __nv* __pm* __popc* "  \
+    "__powf __prof_trigger __reduce_*_impl __saturatef __signbit* __sin*f __sync* __tan*f __threadfence* " \
+    "__trap __v*2 __v*4 __viadd* __vib* __vimax* __vimin*"
+
+// A first parameter of another type makes an overload, or else an error that only nvcc gives.
+static bool may_be_built_in(const struct nvrtc_input *input, struct declarator it) {
+    struct bytes name = kjit_token_bytes(it.name), stem = {name.data, name.size - 1};
+    const char *other_types = "";
+    if (kjit_is_among(name, BUILT_IN_MATHS))
+        other_types = "float";
+    else if (kjit_is_among(name, "abs max min"))
+        other_types = "float double long unsigned";
+    else if (!kjit_is_among(name, OTHER_BUILT_INS) &&
+             !(stem.data[stem.size] == 'f' && kjit_is_among(stem, BUILT_IN_MATHS)))
+        return false;
+    struct lexer params = kjit_lexer(kjit_token_group(&it.after, '(', ')'));
+    struct token type, next = kjit_token_skip_lines(&it.after);
+    do type = kjit_token_skip_lines(&params);
+    while (kjit_token_is(type, "const"));
+    if (!starts_body(it, next) || kjit_token_among(type, other_types)) return false;
+    const struct word *word = kjit_word(&input->words, kjit_token_bytes(type));
+    return type.kind == TOKEN_END || kjit_token_among(type, ": [") ||
+           kjit_has_word(it.macro_params, kjit_token_bytes(type)) ||
+           kjit_token_among(
+               type, "void char int long signed unsigned float double uint ulong *_t decltype typename") ||
+           kjit_token_is(kjit_token_peek(params), ":") || (word && word->uses & WORD_TYPEDEF) ||
+           kjit_macros_find(&input->includes.macros, type);
+}
+
 bool kjit_may_lose_to_library(const struct nvrtc_input *input, struct declarator it) {
     bool may_follow_type =
         it.last.kind == TOKEN_WORD || kjit_token_among(it.last, "> &") || kjit_token_is(it.last, "*");
     if (it.name.kind != TOKEN_WORD || !may_follow_type ||
         !kjit_token_is(kjit_token_skip_lines(&it.after), "("))
         return false;
+    // nvcc ignores a body for one of CUDA's built-in functions, and NVRTC does so only for constant
+    // arguments.
+    if (it.is_global && !it.is_template && may_be_built_in(input, it)) return true;
     // nvcc calls its global lerp only with this option.
     bool is_relaxed = input->includes.table->request->recipe->nvcc_options & NVCC_RELAXED_CONSTEXPR;
     bool has_rival = (may_be_named(input, it, "lerp") && input->standard >= 20 && is_relaxed) ||
-                     (input->words.opens_std && (it.is_unknown || std_may_have(kjit_token_bytes(it.name))));
+                     (input->words.opens_std && (is_unknown(it) || std_may_have(kjit_token_bytes(it.name))));
     // These plain functions beat only a template for numbers.
     bool may_be_pow = may_be_named(input, it, "pow");
     bool may_be_abs = may_be_named(input, it, "abs") && (kjit_word(&input->words, kjit_bytes("__int128")) ||
@@ -57,10 +110,5 @@ bool kjit_may_lose_to_library(const struct nvrtc_input *input, struct declarator
     if ((it.is_template || kjit_has_word(params, kjit_bytes("auto"))) && may_take_numbers(params) &&
         (kjit_bytes_have(params, ",") ? may_be_pow : may_be_abs))
         return true;
-    // A word there may be noexcept or a macro. A const member has no rival.
-    struct token next = kjit_token_skip_lines(&it.after);
-    bool is_defined = kjit_token_is(next, "{") ||
-                      (next.kind == TOKEN_WORD && !kjit_token_is(next, "const")) ||
-                      (kjit_token_is(it.last, "auto") && kjit_token_is(next, "-"));
-    return has_rival && params.size && is_defined;
+    return has_rival && params.size && starts_body(it, kjit_token_skip_lines(&it.after));
 }

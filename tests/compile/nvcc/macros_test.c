@@ -182,3 +182,25 @@ EMULATOR_TEST(the_stand_ins_macros_have_the_real_values) {
             values[0][i] == values[1][i] || (values[0][i] != values[0][i] && values[1][i] != values[1][i]),
             "%s (%zu): %g, and nvcc's is %g", names.items[i / 3], i % 3, values[0][i], values[1][i]);
 }
+
+TEST(a_body_for_any_built_in_function_sends_the_source_to_nvcc) {
+    const char *unknown = "";
+    test_write("a.cu", "");
+    // Under both compilers, the C library's own functions ignore a body.
+    string_vector names = words_of(
+        test_shell(
+            "%s -arch=compute_90 -E a.cu | grep -v '^#' | tr '\\n;{}' ' \\n@\\n' | grep device_builtin | "
+            "grep -v @ | sed -E 's/__attribute__ *\\(\\(([^()]|\\([^()]*\\))*\\)\\)//g' | "
+            "grep -oP '^[^(]*?\\K\\w+(?= *\\()' | grep -vxE 'mem...|printf|__attribute__' | sort -u",
+            test_nvcc())
+            .out);
+    ck_assert_uint_gt(names.count, 400);
+    for (size_t i = 0; i < names.count; i++) {
+        struct finding found;
+        OK(kjit_find_difference(
+            test_nvrtc_input(&arena, DESC(.code = test_format("__device__ int %s(int) {}", names.items[i]))),
+            &found));
+        if (!found.what) unknown = test_format("%s %s", unknown, names.items[i]);
+    }
+    ck_assert_msg(!*unknown, "not listed:%.3000s", unknown);
+}

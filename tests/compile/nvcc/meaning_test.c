@@ -374,6 +374,22 @@ static const struct source_case {
      "#include <cuda_fp16.h>\n#include <type_traits>\n#include <cuda/std/type_traits>\nusing X = "
      "cuda::std::common_type<int>;" TRIES(", class = std::common_type_t<T, float>", "int", "__half()"),
      {0}},
+    // A body for a built-in function, and what only looks like one.
+    {NVCC, "__device__ float roundf(float a) { return floorf(a + .5f); }" GIVES("roundf(zero - 2.5f)"), {0}},
+    {NVCC, "extern \"C\" {\ninline __device__ int min(int, int) { return 7; }\n}" GIVES("min(zero, 1)"), {0}},
+    {NVCC,
+     "using real = double;\n__device__ real erf(const real) { return 7; }" GIVES("erf(1. + zero)"),
+     {0}},
+    {NVCC,
+     "#ifdef A\nstruct B {\n#else\nstruct C {\n#endif\n};\n#define T float\n__device__ T tanhf(T) { return "
+     "7; }" GIVES("tanhf(zero)"),
+     {0}},
+    {NVRTC, "#define ODD(x) (2 * floorf(x) - 1)" GIVES("ODD(zero + 2.5f)"), {0}},
+    {NVRTC, "namespace own {\n__device__ int min(int, int) { return 7; }\n}" GIVES("own::min(zero, 1)"), {0}},
+    {NVRTC,
+     "typedef struct { int i; } V;\n__device__ int abs(V) { return 7; }\n__device__ float fminf(float2, "
+     "float2) { return 1; }" GIVES("abs(V()) + fminf(float2(), float2())"),
+     {0}},
     // A template of the user's, which one of the libraries beats.
     {NVCC, "template <class T> __device__ T pow(T, int) { return 7; }" GIVES("pow(2. + zero, 3)"), {0}},
     {NVCC, "template <class T> __device__ T abs(T) { return 7; }" GIVES("abs(__int128(2))"), {RELAXED}},
