@@ -138,9 +138,11 @@ kjit_status kjit_variant_obtain(struct change *change) {
     (void)turn_to_old_headers(change);
     // A header may be edited during the compile.
     do {
+        kjit_image *image;
         kjit_image_free(change->image);
         change->image = NULL;
-        TRY(kjit_obtain(&change->request, &change->image));
+        TRY(kjit_obtain(&change->request, &image));
+        change->image = image;
     } while (turn_to_old_headers(change));
     const struct choice *then = &change->inputs->choice;
     const char *native = then->compiler == COMPILER_NVCC ? kjit_native_option(&change->inputs->recipe) : NULL;
