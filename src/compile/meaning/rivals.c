@@ -57,7 +57,7 @@ static bool starts_body(struct declarator it, struct token next) {
     "trunc y0 y1 yn"
 #define OTHER_BUILT_INS                                                                                    \
     "clock clock64 labs llabs llmax llmin ullmax ullmin umax umin __*2*int* __*Atomic* __*_as_* __*_rd "   \
-    "__*_rn __*_ru __*_rz __*hadd __*mul*hi __*mul24 __*sad __brev* __brkpt __byte_perm __clz* __cosf "    \
+    "__*_rn __*_ru __*_rz __*hadd __*mul*hi __*mul24 __*sad __brev* __brkpt __byte_perm __clz* __cos*f "   \
     "__exp*f __fdividef __ffs* __finite* __hiloint2double __isinf* __isnan* __log*f __nv* __pm* __popc* "  \
     "__powf __prof_trigger __reduce_*_impl __saturatef __signbit* __sin*f __sync* __tan*f __threadfence* " \
     "__trap __v*2 __v*4 __viadd* __vib* __vimax* __vimin*"
