@@ -70,7 +70,7 @@ TOOLS = {"kjit": with_kjit, "cupy": with_cupy, "cuda.core": with_cuda_core, "tvm
 
 def time_load(tool: Tool, code: str) -> float:
     start = time.perf_counter()
-    tool.load(code)
+    _kernel = tool.load(code)  # Kept, so that its unload is not timed.
     return time.perf_counter() - start
 
 

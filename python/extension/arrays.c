@@ -7,12 +7,13 @@ struct element {
     const char *name; // The device's, or NULL.
 };
 
-// Gives what `hook` says of `key`, as the struct that `read` makes of it.
-static const void *ask_once(PyObject **table, PyObject *hook, PyObject *key, size_t size, reader *read) {
+// Gives what `hook` says of `sample`, and so of all with that `key`, as the struct that `read` makes of it.
+static const void *ask_once(PyObject **table, PyObject *hook, PyObject *key, PyObject *sample, size_t size,
+                            reader *read) {
     if (!key || (!*table && !(*table = PyDict_New()))) return NULL;
     PyObject *room = PyDict_GetItemWithError(*table, key);
     if (room || PyErr_Occurred()) return room ? PyByteArray_AsString(room) : NULL;
-    PyObject *answer = PyObject_CallFunctionObjArgs(hook, key, NULL);
+    PyObject *answer = PyObject_CallFunctionObjArgs(hook, sample, NULL);
     room = answer ? PyByteArray_FromStringAndSize(NULL, (Py_ssize_t)size) : NULL;
     // Both stay for ever, so calls can point into them, even if another thread has asked meanwhile.
     if (room && read(answer, PyByteArray_AsString(room)) && PyDict_SetItem(*table, key, room) == 0)
@@ -25,9 +26,13 @@ static const void *ask_once(PyObject **table, PyObject *hook, PyObject *key, siz
 static int read_library(PyObject *tuple, void *out) {
     struct library *it = out;
     PyObject *capsule;
-    if (!PyArg_ParseTuple(tuple, "iOOOOO", &it->form, &capsule, &it->export, &it->current_stream, &it->check,
-                          &it->note_writes))
+    const char *libtorch;
+    Py_ssize_t size;
+    if (!PyArg_ParseTuple(tuple, "iOOOOOOy#", &it->form, &capsule, &it->export, &it->current_stream,
+                          &it->check, &it->note_write, &it->forward_ad, &libtorch, &size))
         return false;
+    it->libtorch = (struct libtorch){0};
+    if (size == sizeof it->libtorch) memcpy(&it->libtorch, libtorch, sizeof it->libtorch);
     it->exchange =
         PyCapsule_IsValid(capsule, DL_EXCHANGE) ? PyCapsule_GetPointer(capsule, DL_EXCHANGE) : NULL;
     if (it->exchange && it->exchange->major != DL_MAJOR) it->exchange = NULL;
@@ -39,7 +44,7 @@ const struct library *library_of(PyObject *object) {
     static const struct library *last;
     PyObject *type = (PyObject *)Py_TYPE(object);
     if (type == last_type && last) return last;
-    last = ask_once(&table, hooks.library_of, type, sizeof *last, read_library);
+    last = ask_once(&table, hooks.library_of, type, object, sizeof *last, read_library);
     last_type = type;
     return last;
 }
@@ -57,7 +62,8 @@ static int read_element(PyObject *tuple, void *out) {
 // Takes over `dtype`, which is NumPy's, or DLPack's as a number.
 static const struct element *element_of(PyObject *dtype) {
     static PyObject *table;
-    const struct element *element = ask_once(&table, hooks.element_of, dtype, sizeof *element, read_element);
+    const struct element *element =
+        ask_once(&table, hooks.element_of, dtype, dtype, sizeof *element, read_element);
     Py_XDECREF(dtype);
     return element;
 }

@@ -40,11 +40,22 @@ struct handle {
     kjit_module *module;
 };
 
+// Functions of PyTorch's C++ library, in the order of kjit/_libraries.py. All zero if it has not found them.
+struct libtorch {
+    size_t offset; // Of the at::Tensor in its Python object.
+    bool (*is_neg)(void *const *), (*is_inference)(void *const *), (*requires_grad)(void *);
+    bool (*is_grad_enabled)(void);
+    int64_t (*count_modes)(void);
+    void *const *(*tracing_state)(void);
+    void (*bump_version)(void *const *);
+};
+
 // How the arrays of one Python type are read. The objects may be None. kjit/_libraries.py says what they do.
 struct library {
     enum form form;
     const struct dl_exchange *exchange;
-    PyObject *export, *current_stream, *check, *note_writes;
+    PyObject *export, *current_stream, *check, *note_write, *forward_ad;
+    struct libtorch libtorch;
 };
 
 // One argument.
@@ -162,8 +173,10 @@ extern _Thread_local bool is_tuning;
 bool call_run(struct call *call, call_work *work, void *argument);
 // The same from start to end, for a list that has each value with its name and its marks.
 bool call_with(struct device *device, const char *name, PyObject *list, call_work *work, void *argument);
-// Refuses an array whose memory is not all that there is to it.
+
+// torch.c. Before and after the work.
 bool check_arrays(const struct call *call);
+bool note_writes(const struct call *call);
 
 // modules.c
 extern PyTypeObject *device_type, *handle_type;

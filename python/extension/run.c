@@ -60,49 +60,6 @@ static bool find_streams(const struct call *call, struct streams *streams) {
            add_stream_number(streams, PyObject_CallFunction(hooks.ambient_stream, "i", ordinal));
 }
 
-// Whether its kernels may find a writable Address: in a struct, in raw bytes or in a variable.
-static bool may_follow_addresses(const struct call *call) {
-    if (!call->device->writable) return false;
-    bool may = call->device->may_keep_addresses;
-    for (const struct value *it = call->values; it < call->values + call->count; it++)
-        may |= it->is_struct || it->arg.type.kind == KJIT_KIND_STRUCT || it->arg.type.kind == KJIT_KIND_RAW ||
-               (it->library && !it->arg.type.pointee_size);
-    return may;
-}
-
-// Gives PyTorch's tensors to one of its hooks, all at once. That may answer with a tensor, and its fault.
-static bool run_hook(const struct call *call, bool is_after) {
-    PyObject *arrays = NULL, *hook = NULL, *culprit, *fault, *has_complex = is_after ? NULL : Py_False;
-    for (const struct value *it = call->values; it < call->values + call->count; it++) {
-        if (!it->library || it->library->form != TORCH || (is_after && !it->is_written)) continue;
-        if (!is_after && it->is_struct) has_complex = Py_True;
-        hook = is_after ? it->library->note_writes : it->library->check;
-        if ((!arrays && !(arrays = PyList_New(0))) || PyList_Append(arrays, it->object) < 0)
-            return Py_XDECREF(arrays), false;
-    }
-    if (is_after && may_follow_addresses(call)) {
-        if (!arrays && !(arrays = PyList_New(0))) return false;
-        for (const struct address *it = call->device->writable; it; it = it->next) {
-            hook = it->call.values->library->note_writes;
-            if (PyList_Append(arrays, it->call.values->object) < 0) return Py_DECREF(arrays), false;
-        }
-    }
-    if (!hook) return Py_XDECREF(arrays), true;
-    PyObject *answer = PyObject_CallFunctionObjArgs(hook, arrays, has_complex, NULL);
-    const struct value *value = call->values;
-    if (answer && answer != Py_None && PyArg_ParseTuple(answer, "OU", &culprit, &fault)) {
-        while (value->object != culprit) value++;
-        refuse(call, value, "%U", fault);
-    }
-    Py_DECREF(arrays);
-    Py_XDECREF(answer);
-    return answer == Py_None;
-}
-
-bool check_arrays(const struct call *call) {
-    return run_hook(call, false);
-}
-
 static void run_in_order(struct call *call, const struct streams *streams, call_work *work, void *argument) {
     struct visit *visit = &call->visit;
     kjit_device *device = call->device->device;
@@ -156,7 +113,7 @@ bool call_run(struct call *call, call_work *work, void *argument) {
         run_with_loans(call, &streams, work, argument);
     else
         run_in_order(call, &streams, work, argument);
-    return leave(&call->visit, KJIT_OK) && run_hook(call, true);
+    return leave(&call->visit, KJIT_OK) && note_writes(call);
 }
 
 bool call_with(struct device *device, const char *name, PyObject *list, call_work *work, void *argument) {

@@ -21,8 +21,10 @@ class Library(NamedTuple):
     exchange: object = None  # DLPack's table of C functions.
     export: Callable[[Any], object] | None = None  # Gives a DLPack capsule, where there is no table.
     current_stream: Callable[[int], int] | None = None  # That of a GPU. Without it or the table, a launch waits.
-    check: Callable[[list[Any], bool], tuple[Any, str] | None] | None = None  # Gives one to refuse, and why.
-    note_writes: Callable[[list[Any]], None] | None = None
+    check: Callable[[Any], str | None] | None = None  # Says why one is refused.
+    note_write: Callable[[Any], None] | None = None
+    forward_ad: object = None
+    libtorch: bytes = b""  # The extension's struct of that name.
 
 
 def _export(array: Any, stream: int | None) -> object:
@@ -45,32 +47,45 @@ def _cupy_stream(ordinal: int) -> int:
     return int(sys.modules["cupy"].cuda.get_current_stream(ordinal).ptr)
 
 
-def _torch_library(torch: Any, exchange: object) -> Library:
-    forward_ad, is_recording = torch.autograd.forward_ad, torch.is_grad_enabled
-    is_tracing, count_modes = getattr(torch._C, "_is_tracing", bool), torch._C._len_torch_dispatch_stack
+def _find_libtorch(torch: Any, sample: Any) -> bytes:
+    """A mangled name holds the parameters' types, so a function that has changed is not found."""
+    import ctypes
 
-    def has_tangent(tensor: Any) -> bool:
-        return forward_ad.unpack_dual(tensor).tangent is not None
+    names = ["_ZN2at6native6is_negERKNS_6TensorE", "_ZN2at6native12is_inferenceERKNS_6TensorE"]
+    names += ["_ZNK3c1010TensorImpl13requires_gradEv", "_ZN3c108GradMode10is_enabledEv"]
+    names += ["_ZN3c104impl20TorchDispatchModeTLS9stack_lenEv", "_ZN5torch3jit6tracer15getTracingStateEv"]
+    names += ["_ZN5torch8autograd4impl12bump_versionERKN2at6TensorE"]
+    try:
+        library, words = ctypes.CDLL(torch._C.__file__), (ctypes.c_uint64 * 4).from_address(id(sample))
+        functions = [ctypes.cast(library[name], ctypes.c_void_p).value for name in names]
+        return bytes((ctypes.c_uint64 * 8)(8 * list(words).index(sample._cdata), *functions))
+    except (AttributeError, OSError, ValueError):
+        return b""
 
-    def check(tensors: list[Any], has_complex: bool) -> tuple[Any, str] | None:
-        if is_tracing() or (count_modes() and torch._C._get_dispatch_mode(torch._C._TorchDispatchModeKey.PROXY)):
-            return tensors[0], "is being traced, which would leave the launch out; use kjit.custom_op"
-        may_be_dual = forward_ad._current_level >= 0
-        for it in tensors:
-            if it.is_neg() or (has_complex and it.is_conj()):
-                return it, "is a lazy conjugate or negation; call resolve_conj() and resolve_neg()"
-            if (it.requires_grad and is_recording()) or (may_be_dual and has_tangent(it)):
-                return it, NO_GRADIENT
-        return None
+
+def _torch_library(torch: Any, sample: Any, exchange: object) -> Library:
+    forward_ad, is_tracing = torch.autograd.forward_ad, getattr(torch._C, "_is_tracing", bool)
+
+    def check(it: Any) -> str | None:
+        if is_tracing() or torch._C._get_dispatch_mode(torch._C._TorchDispatchModeKey.PROXY):
+            return "is being traced, which would leave the launch out; use kjit.custom_op"
+        if it.is_neg() or it.is_conj():
+            return "is a lazy conjugate or negation; call resolve_conj() and resolve_neg()"
+        has_tangent = forward_ad._current_level >= 0 and forward_ad.unpack_dual(it).tangent is not None
+        return NO_GRADIENT if has_tangent or (it.requires_grad and torch.is_grad_enabled()) else None
 
     def export(tensor: Any) -> object:
         return _export(tensor.detach(), _NO_STREAM if tensor.is_cuda else None)
 
-    note_writes = torch._C._increment_version  # So that a backward pass which has saved one fails.
-    return Library(_TORCH, exchange, export, _torch_stream, check, note_writes)
+    note_write = torch.autograd.graph.increment_version  # So that a backward pass which has saved one fails.
+    libtorch = _find_libtorch(torch, sample) if type(sample) in (torch.Tensor, torch.nn.Parameter) else b""
+    return Library(_TORCH, exchange, export, _torch_stream, check, note_write, forward_ad, libtorch)
 
 
-def library_of(kind: type) -> Library:
+def library_of(sample: Any) -> Library:
+    """That of all the arrays of its type."""
+    kind = type(sample)
+
     def is_a(module: str, name: str) -> bool:
         return issubclass(kind, getattr(sys.modules.get(module), name, ()))
 
@@ -80,7 +95,7 @@ def library_of(kind: type) -> Library:
     if is_a("numpy", "ndarray") or is_a("numpy", "generic"):
         return Library(_NUMPY_ARRAY if is_a("numpy", "ndarray") else _NUMPY_SCALAR)
     if is_a("torch", "Tensor"):
-        return _torch_library(sys.modules["torch"], exchange)
+        return _torch_library(sys.modules["torch"], sample, exchange)
     if is_a("cupy", "ndarray"):
         return Library(_CUPY, exchange, lambda array: _export(array, _NO_STREAM), _cupy_stream)
     # The table's quick form does not say whether an array is read-only, so another library's is not used.

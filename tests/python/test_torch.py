@@ -61,8 +61,13 @@ def test_tensors_are_checked(mod):
         mod.imaginary[1, 1](y, torch.cat([z, z]).conj())
 
 
-def test_autograd_is_not_deceived(mod):
-    w, x = torch.ones(4, requires_grad=True), torch.ones(4)
+class Subclass(torch.Tensor):
+    """Python checks these, where libtorch does a plain tensor."""
+
+
+@pytest.mark.parametrize("kind", [torch.Tensor, Subclass])
+def test_autograd_is_not_deceived(mod, kind):
+    w, x = torch.ones(4).as_subclass(kind).requires_grad_(), torch.ones(4).as_subclass(kind)
     loss = (w * x).sum()
     with pytest.raises(ValueError, match=r"argument 1 \(y\).*autograd"):
         mod.axpy[1, 4](w, 1, x, 4)
@@ -77,6 +82,12 @@ def test_autograd_is_not_deceived(mod):
     with torch.no_grad():
         mod.axpy[1, 4](w, 1, x, 4)
     assert w.tolist() == [3] * 4
+    with torch.inference_mode():
+        y = torch.ones(4).as_subclass(kind)
+    mod.axpy[1, 4](y, 1, x, 4)
+    assert y.tolist() == [3] * 4
+    with pytest.raises(ValueError, match="autograd"):
+        mod.look[1, 1](torch.nn.Parameter(torch.ones(4)))
 
 
 @pytest.mark.parametrize("way", ["struct", "variable"])
