@@ -5,7 +5,7 @@ foreach(name modules runtime)
 endforeach()
 
 # What a release generated is kept as text, so that nothing formats it.
-foreach(release 0.1.0 0.2.0)
+foreach(release 0.1.0 0.2.0 0.3.0)
     set(folder ${CMAKE_CURRENT_BINARY_DIR}/embedded-${release})
     foreach(file shift.kjit.c shift.kjit.h)
         configure_file(api/stored/${release}/${file}.txt ${folder}/${file} COPYONLY)

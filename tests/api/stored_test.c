@@ -1,10 +1,10 @@
-// What each earlier release stored still runs. stored/store.sh says how it was made. Only 0.2.0 had a tuner,
-// and its journal is in tests/tune.
+// What each release stored still runs. stored/store.sh says how it was made. The journal of 0.2.0's tuner is
+// in tests/tune.
 #include "support/test.h"
 
 #define STORED SOURCE_DIR "/tests/api/stored"
 
-static const char *const RELEASES[] = {"0.1.0", "0.2.0"};
+static const char *const RELEASES[] = {"0.1.0", "0.2.0", "0.3.0"};
 
 struct step {
     int times, plus;

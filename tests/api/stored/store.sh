@@ -1,5 +1,5 @@
 #!/bin/sh
-# How each release's folder was made: with that release's kjit, in a folder /src that held the two sources.
+# How each release's folder was made: with that release's kjit, in a folder (/src before 0.3.0) that held the two sources.
 # Never make one again. Every later release must open it as it is.
 set -e
 kjit=$1 out=$2
