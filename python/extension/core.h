@@ -31,7 +31,6 @@ struct device {
     size_t address_counts[OTHER_DLPACK + 1];
     const struct library *addressed[OTHER_DLPACK + 1];
     struct address *writable; // Those of PyTorch's tensors that are not read-only.
-    bool may_keep_addresses;  // A variable that may hold one has been set.
 };
 
 // A loaded module. One of the tuner's has no `module` outside a callback.
@@ -42,9 +41,11 @@ struct handle {
 
 // Functions of PyTorch's C++ library, in the order of kjit/_libraries.py. All zero if it has not found them.
 struct libtorch {
-    size_t offset; // Of the at::Tensor in its Python object.
-    bool (*is_neg)(void *const *), (*is_inference)(void *const *), (*requires_grad)(void *);
-    bool (*is_grad_enabled)(void);
+    size_t offset;       // Of the at::Tensor in its Python object.
+    size_t pre_dispatch; // That DispatchKey's number.
+    bool (*is_neg)(void *const *);
+    void *const *(*version_counter)(void *const *);
+    bool (*requires_grad)(void *), (*is_grad_enabled)(void), (*includes_key)(uint16_t);
     int64_t (*count_modes)(void);
     void *const *(*tracing_state)(void);
     void (*bump_version)(void *const *);

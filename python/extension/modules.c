@@ -79,9 +79,7 @@ static kjit_status copy_variable(struct call *call, kjit_stream *stream, void *m
 static PyObject *handle_copy(struct handle *self, PyObject *args) {
     const char *name;
     PyObject *values;
-    int sets_address = false;
-    if (!PyArg_ParseTuple(args, "sO|p", &name, &values, &sets_address) || !handle_check(self)) return NULL;
-    self->device->may_keep_addresses |= sets_address;
+    if (!PyArg_ParseTuple(args, "sO", &name, &values) || !handle_check(self)) return NULL;
     return call_with(self->device, name, values, copy_variable, self->module) ? Py_NewRef(Py_None) : NULL;
 }
 

@@ -113,7 +113,14 @@ bool call_run(struct call *call, call_work *work, void *argument) {
         run_with_loans(call, &streams, work, argument);
     else
         run_in_order(call, &streams, work, argument);
-    return leave(&call->visit, KJIT_OK) && note_writes(call);
+    if (leave(&call->visit, KJIT_OK)) return note_writes(call);
+    if (call->visit.status == KJIT_ERROR_ARGUMENT) return false;
+    // What failed may have written first.
+    PyObject *type, *error, *traceback;
+    PyErr_Fetch(&type, &error, &traceback);
+    note_writes(call);
+    PyErr_Restore(type, error, traceback);
+    return false;
 }
 
 bool call_with(struct device *device, const char *name, PyObject *list, call_work *work, void *argument) {

@@ -15,7 +15,9 @@ static bool is_watched(const struct library *library) {
     const bool may_be_dual = !level || PyLong_AsLong(level) >= 0;
     if (!level) PyErr_Clear();
     Py_XDECREF(level);
-    return may_be_dual || library->libtorch.count_modes() || *library->libtorch.tracing_state();
+    const struct libtorch *it = &library->libtorch;
+    return may_be_dual || it->count_modes() || it->includes_key((uint16_t)it->pre_dispatch) ||
+           *it->tracing_state();
 }
 
 static bool is_plain(const struct value *value) {
@@ -24,7 +26,7 @@ static bool is_plain(const struct value *value) {
     return !it->is_neg(tensor) && !value->is_struct && !(it->requires_grad(*tensor) && it->is_grad_enabled());
 }
 
-bool check_arrays(const struct call *call) {
+static bool check_values(const struct call *call) {
     const struct library *unwatched = NULL;
     for (const struct value *it = call->values; it < call->values + call->count; it++) {
         const struct library *library = it->library;
@@ -39,30 +41,29 @@ bool check_arrays(const struct call *call) {
     return true;
 }
 
+// A trace would lose a write through an address too.
+bool check_arrays(const struct call *call) {
+    struct address *written = (struct address *)Py_XNewRef((PyObject *)call->device->writable);
+    const bool is_well = check_values(call) && (!written || check_values(&written->call));
+    Py_XDECREF((PyObject *)written);
+    return is_well;
+}
+
 static bool note_write(const struct value *value) {
     const struct libtorch *it = &value->library->libtorch;
-    if (it->offset && !it->is_inference(tensor_of(value))) it->bump_version(tensor_of(value));
+    // A tensor from inference mode has no counter, and a bump would throw.
+    if (it->offset && *it->version_counter(tensor_of(value))) it->bump_version(tensor_of(value));
     if (it->offset) return true;
     PyObject *none = PyObject_CallFunctionObjArgs(value->library->note_write, value->object, NULL);
     Py_XDECREF(none);
     return none;
 }
 
-// Whether its kernels may find a writable Address: in a struct, in raw bytes or in a variable.
-static bool may_follow_addresses(const struct call *call) {
-    if (!call->device->writable) return false;
-    bool may = call->device->may_keep_addresses;
-    for (const struct value *it = call->values; it < call->values + call->count; it++)
-        may |= it->is_struct || it->arg.type.kind == KJIT_KIND_STRUCT || it->arg.type.kind == KJIT_KIND_RAW ||
-               (it->library && !it->arg.type.pointee_size);
-    return may;
-}
-
 bool note_writes(const struct call *call) {
     for (const struct value *it = call->values; it < call->values + call->count; it++)
         if (it->is_written && it->library->form == TORCH && !note_write(it)) return false;
-    // A hook may let another Address be freed.
-    struct address *it = may_follow_addresses(call) ? call->device->writable : NULL;
+    // Any kernel may have an address, or have kept one. A hook may let another Address be freed.
+    struct address *it = call->device->writable;
     bool is_well = true;
     for (Py_XINCREF((PyObject *)it); it;) {
         struct address *done = it;

@@ -1,5 +1,6 @@
 """What is particular to each array library. None is imported here: one that has made an array already is."""
 
+import struct
 import sys
 from collections.abc import Callable
 from typing import Any, NamedTuple
@@ -51,28 +52,37 @@ def _find_libtorch(torch: Any, sample: Any) -> bytes:
     """A mangled name holds the parameters' types, so a function that has changed is not found."""
     import ctypes
 
-    names = ["_ZN2at6native6is_negERKNS_6TensorE", "_ZN2at6native12is_inferenceERKNS_6TensorE"]
+    names = ["_ZN2at6native6is_negERKNS_6TensorE", "_ZN5torch8autograd4impl15version_counterERKN2at6TensorE"]
     names += ["_ZNK3c1010TensorImpl13requires_gradEv", "_ZN3c108GradMode10is_enabledEv"]
+    names += ["_ZN3c104impl28tls_is_dispatch_key_includedENS_11DispatchKeyE"]
     names += ["_ZN3c104impl20TorchDispatchModeTLS9stack_lenEv", "_ZN5torch3jit6tracer15getTracingStateEv"]
     names += ["_ZN5torch8autograd4impl12bump_versionERKN2at6TensorE"]
     try:
         library, words = ctypes.CDLL(torch._C.__file__), (ctypes.c_uint64 * 4).from_address(id(sample))
         functions = [ctypes.cast(library[name], ctypes.c_void_p).value for name in names]
-        return bytes((ctypes.c_uint64 * 8)(8 * list(words).index(sample._cdata), *functions))
-    except (AttributeError, OSError, ValueError):
+        offset, key = 8 * list(words).index(sample._cdata), int(torch._C.DispatchKey.PreDispatch)
+        return struct.pack("10Q", offset, key, *functions)
+    except (AttributeError, OSError, TypeError, ValueError):
         return b""
+
+
+def needs_gradient(torch: Any, tensor: Any) -> bool:
+    forward_ad, key = torch.autograd.forward_ad, torch._C.DispatchKey.AutogradFunctionality
+    may_be_dual = forward_ad._current_level >= 0 and not torch._C._dispatch_tls_is_dispatch_key_excluded(key)
+    has_tangent = may_be_dual and forward_ad.unpack_dual(tensor).tangent is not None
+    return bool(has_tangent or (tensor.requires_grad and torch.is_grad_enabled()))
 
 
 def _torch_library(torch: Any, sample: Any, exchange: object) -> Library:
     forward_ad, is_tracing = torch.autograd.forward_ad, getattr(torch._C, "_is_tracing", bool)
 
     def check(it: Any) -> str | None:
-        if is_tracing() or torch._C._get_dispatch_mode(torch._C._TorchDispatchModeKey.PROXY):
+        proxies = sys.modules.get("torch.fx.experimental.proxy_tensor")
+        if is_tracing() or (proxies and proxies.get_proxy_mode()):
             return "is being traced, which would leave the launch out; use kjit.custom_op"
         if it.is_neg() or it.is_conj():
             return "is a lazy conjugate or negation; call resolve_conj() and resolve_neg()"
-        has_tangent = forward_ad._current_level >= 0 and forward_ad.unpack_dual(it).tangent is not None
-        return NO_GRADIENT if has_tangent or (it.requires_grad and torch.is_grad_enabled()) else None
+        return NO_GRADIENT if needs_gradient(torch, it) else None
 
     def export(tensor: Any) -> object:
         return _export(tensor.detach(), _NO_STREAM if tensor.is_cuda else None)

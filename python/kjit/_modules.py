@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, Literal, NamedTuple, Self, TypedDict, Unp
 from . import _core
 from ._errors import ArgumentError, expect
 from ._libraries import stream_handle
-from ._types import ANYWHERE, ARRAY, BOOL, OUTPUT, POINTER, RAW, STRUCT, Layout, Marked, dtype_of, raw
+from ._types import ANYWHERE, ARRAY, BOOL, OUTPUT, POINTER, RAW, STRUCT, Layout, Marked, detached, dtype_of, raw
 
 if TYPE_CHECKING:
     import numpy
@@ -59,9 +59,8 @@ class Device(_core.Device):
 
     def address(self, array: Any) -> _core.Address:
         """The array's address, for a struct's pointer member. It is an integer that holds while it is kept."""
-        # A tensor's `.data = ` would free its memory, but leaves a detached one alone.
-        it = array if isinstance(array, Marked) else Marked(array, 0, None)
-        return _core.Address(self, it._replace(value=it.value.detach()) if hasattr(it.value, "detach") else it)
+        _core.Address(self, array)  # Its checks need the tensor itself.
+        return _core.Address(self, detached(array))
 
 
 _default: Device | None = None
@@ -226,7 +225,7 @@ class Variables(Mapping[str, Any]):
         if len(given) > 1 and shape and given[: len(shape)] != shape[: len(given)]:
             raise ArgumentError(f"variable {name} has the shape {shape}, and the value {given}")
         array = numpy.asarray(value) if isinstance(value, numpy.generic) else value
-        self._handle.copy(name, [("the value", array, ARRAY | ANYWHERE)], layout.kind in (POINTER, STRUCT, RAW))
+        self._handle.copy(name, [("the value", array, ARRAY | ANYWHERE)])
 
 
 def _convert(name: str, numbers: Any, layout: Layout) -> Any:

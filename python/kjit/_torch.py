@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping
 from typing import Any
 
 from ._errors import ArgumentError
-from ._libraries import NO_GRADIENT
+from ._libraries import NO_GRADIENT, needs_gradient
 from ._modules import Kernel, Param
 from ._types import BFLOAT16, BOOL, CHAR, FLOAT, FP8_E4M3, FP8_E5M2, SIGNED, UNSIGNED
 
@@ -44,7 +44,7 @@ def custom_op(name: str, kernel: Kernel, shape: Callable[..., tuple[Any, ...] | 
     # PyTorch turns gradients off around the launch, which would then not know of them.
     def refuse_gradients(*args: Any) -> None:
         for index, it in enumerate(args):
-            if isinstance(it, torch.Tensor) and it.requires_grad and torch.is_grad_enabled():
+            if isinstance(it, torch.Tensor) and needs_gradient(torch, it):
                 raise ArgumentError(f"{name}: argument {index + 1} {NO_GRADIENT}")
         with torch._C._AutoDispatchBelowAutograd():
             overload(*args)

@@ -104,6 +104,12 @@ def _mark(value: Any, flag: int, type_name: str | None = None) -> Marked:
     return Marked(inner.value, inner.flags | flag, type_name or inner.type_name)
 
 
+def detached(array: Any) -> Marked:
+    """A tensor's `.data = ` would free its memory, but leaves a detached one alone."""
+    it = _mark(array, 0)
+    return it._replace(value=it.value.detach()) if hasattr(it.value, "detach") else it
+
+
 def constant(value: Any) -> Marked:
     """Runs a variant of the kernel that has this number or struct compiled in."""
     return _mark(value, _CONSTANT)

@@ -95,13 +95,13 @@ def test_autograd_sees_a_write_through_an_address(mod, way):
     w, x, other = torch.ones(1, requires_grad=True), torch.ones(1), torch.ones(1)
     addresses = [mod.device.address(it) for it in (torch.ones(1), x, kjit.readonly(other), torch.ones(1))]
     del addresses[::3]
+    with pytest.raises(kjit.ArgumentError, match="autograd"):
+        mod.device.address(w)
+    mod.variables["kept"] = addresses[0]
     loss, other_loss = (w * x).sum(), (w * other).sum()
-    mod.look[1, 1](x)
-    loss.backward(retain_graph=True)
     if way == "struct":
         mod.by_struct[1, 1](np.array((addresses[0],), mod.by_struct.params[0].dtype)[()])
     else:
-        mod.variables["kept"] = addresses[0]
         mod.by_variable[1, 1]()
     assert x.item() == 100
     other_loss.backward()
@@ -118,11 +118,49 @@ def test_a_trace_does_not_lose_a_launch(mod):
     def add_with(launch):
         return lambda x: (y := x * 1, launch(y, 2.0, x, 4), y + 0)[-1]
 
-    tracers = [lambda f: make_fx(f)(torch.ones(4)), lambda f: torch.jit.trace(f, torch.ones(4))]
-    for trace in tracers if hasattr(torch.jit, "trace") else tracers[:1]:
+    def through_address(*args):
+        mod.by_variable[1, 1]()
+
+    tracers = [lambda f, early=early: make_fx(f, pre_dispatch=early)(torch.ones(4)) for early in (False, True)]
+    tracers += [lambda f: torch.jit.trace(f, torch.ones(4))] * hasattr(torch.jit, "trace")
+    address = mod.variables["kept"] = mod.device.address(torch.ones(1))
+    for trace in tracers:
+        with pytest.raises(kjit.ArgumentError, match="being traced"):
+            trace(add_with(through_address))
+    del address
+    for trace in tracers:
         with pytest.raises(kjit.ArgumentError, match="being traced"):
             trace(add_with(mod.axpy[1, 4]))
         assert trace(add_with(op))(torch.full((4,), 2.0)).tolist() == [6] * 4
+
+
+def test_a_tensor_with_no_version_can_be_written(mod):
+    with torch.inference_mode():
+        x = torch.ones(1)
+    x.data = torch.ones(1)
+    mod.axpy[1, 1](x, 2, None, 1)
+    assert x.item() == 3
+
+
+def test_autograd_sees_a_write_before_an_overrun(emulator):
+    w, x = torch.ones(4, requires_grad=True), torch.ones(4)
+    loss = (w * x).sum()
+    with pytest.raises(kjit.KernelError):
+        kjit.load(code=SOURCE).axpy[1, 5](x, 1, None, 5)
+    with pytest.raises(RuntimeError, match="modified by an inplace operation"):
+        loss.backward()
+
+
+def test_the_tuner_keeps_the_memory(emulator, tmp_path):
+    x = torch.ones(4)
+    storage = weakref.ref(x.untyped_storage())
+
+    def launch(trial):
+        x.data = torch.ones(4)
+        assert storage() is not None
+
+    with pytest.raises(kjit.ArgumentError, match="changes none"):
+        kjit.tune(launch, code=SOURCE, params={"a": [1, 2]}, in_place=[x], problem="", cache_dir=tmp_path)
 
 
 def test_an_address_keeps_the_memory(mod):
@@ -148,6 +186,10 @@ def test_an_operator_compiles(mod):
     for function in (twice, torch.compile(twice, backend="aot_eager")):
         with pytest.raises(Exception, match="argument 1 needs a gradient"):
             function(torch.ones(4, requires_grad=True))
+    with pytest.raises(Exception, match="needs a gradient"):
+        torch.func.jvp(twice, (torch.ones(4),), (torch.ones(4),))
+    with torch.autograd.forward_ad.dual_level():
+        assert twice(torch.ones(1)).item() == 9
     torch.library.opcheck(axpy, (torch.ones(4), 2.0, torch.ones(4), 4))
     with pytest.raises(kjit.Error, match="changes no tensor"):
         kjit.custom_op("test::look", mod.look, lambda x: (1, 1))
