@@ -11,7 +11,7 @@
 
 // Raise this with any change that can alter the code, the signatures or the inputs of some recipe. A change
 // to a stand-in, to one of kjit's headers or to the probe needs no new number: the build checksums those.
-enum { COMPILE_REVISION = 15 };
+enum { COMPILE_REVISION = 16 };
 
 struct digest kjit_embedded_texts_digest(void);
 

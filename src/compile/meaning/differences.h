@@ -49,11 +49,15 @@ struct declarator {
     struct lexer after;
     struct bytes macro_params; // Of the macro whose body this is.
     bool is_template;
-    bool is_global; // It may be outside any class, namespace or function.
 };
 
 // Whether it declares one that a library's may beat under only one of the compilers.
 bool kjit_may_lose_to_library(const struct nvrtc_input *input, struct declarator it);
+
+// Whether one that may be global gives a body to one of CUDA's built-in functions. nvcc ignores that, and
+// NVRTC does so only for constant arguments. `by_macro` is what the second says of the source.
+bool kjit_may_define_built_in(const struct nvrtc_input *input, struct declarator it, bool by_macro);
+bool kjit_macro_may_name_built_in(const struct words *words);
 
 // The first word that the host's options of that group may define, or NULL. See image/host_options.h.
 const struct word *kjit_find_host_macro(const struct words *words, size_t group);

@@ -22,6 +22,7 @@ struct check {
     const struct file *file;
     struct finding *out;
     bool may_find_std;      // An unqualified call may find a function in namespace std.
+    bool may_name_built_in; // A macro may be given the name of a built-in function.
     unsigned char *known;   // For each word by its number, two bits for each `enum sought`.
     struct bytes params;    // Of the macro whose body this is.
     struct token before[6]; // The nearest first.
@@ -190,9 +191,10 @@ static kjit_status check_token(const struct check *check, struct token token, st
 
 static kjit_status check_rival(const struct check *check, struct token token, struct lexer after) {
     if (token.kind != TOKEN_WORD || follows(check, 1, "__global__")) return KJIT_OK;
-    struct declarator it = {check->before[0], token, after, check->params, check->signature,
-                            check->depth <= 0};
-    if (!kjit_may_lose_to_library(check->input, it)) return KJIT_OK;
+    struct declarator it = {check->before[0], token, after, check->params, check->signature};
+    bool is_built_in =
+        check->depth <= 0 && kjit_may_define_built_in(check->input, it, check->may_name_built_in);
+    if (!is_built_in && !kjit_may_lose_to_library(check->input, it)) return KJIT_OK;
     return FOUND(check, token.text,
                  "only one of the compilers may call this %.*s, and the other its library's", (int)token.size,
                  token.text);
@@ -223,6 +225,7 @@ kjit_status kjit_find_expression_difference(const struct nvrtc_input *input, str
                           .known =
                               kjit_arena_alloc(input->includes.table->arena, input->words.all.count + 1, 1)};
     if (!check.known) return FAIL_NO_MEMORY();
+    check.may_name_built_in = kjit_macro_may_name_built_in(&input->words);
     check.may_find_std = input->words.opens_std ||
                          (kjit_word_among(&input->words, "std") &&
                           kjit_word_among(&input->words, "array complex *pair initializer_list " FUNCTORS));

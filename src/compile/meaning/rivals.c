@@ -41,6 +41,10 @@ static bool may_take_numbers(struct bytes params) {
            kjit_bytes_have(first, "typename");
 }
 
+static bool may_follow_type(struct declarator it) {
+    return it.last.kind == TOKEN_WORD || kjit_token_among(it.last, "> &") || kjit_token_is(it.last, "*");
+}
+
 // `next` follows the parameters. A word there may be noexcept or a macro. A const member has no rival.
 static bool starts_body(struct declarator it, struct token next) {
     return kjit_token_is(next, "{") || (next.kind == TOKEN_WORD && !kjit_token_is(next, "const")) ||
@@ -62,40 +66,67 @@ static bool starts_body(struct declarator it, struct token next) {
     "__powf __prof_trigger __reduce_*_impl __saturatef __signbit* __sin*f __sync* __tan*f __threadfence* " \
     "__trap __v*2 __v*4 __viadd* __vib* __vimax* __vimin*"
 
-// A first parameter of another type makes an overload, or else an error that only nvcc gives.
-static bool may_be_built_in(const struct nvrtc_input *input, struct declarator it) {
-    struct bytes name = kjit_token_bytes(it.name), stem = {name.data, name.size - 1};
-    const char *other_types = "";
-    if (kjit_is_among(name, BUILT_IN_MATHS))
-        other_types = "float";
-    else if (kjit_is_among(name, "abs max min"))
-        other_types = "float double long unsigned";
-    else if (!kjit_is_among(name, OTHER_BUILT_INS) &&
-             !(stem.data[stem.size] == 'f' && kjit_is_among(stem, BUILT_IN_MATHS)))
-        return false;
-    struct lexer params = kjit_lexer(kjit_token_group(&it.after, '(', ')'));
-    struct token type, next = kjit_token_skip_lines(&it.after);
-    do type = kjit_token_skip_lines(&params);
-    while (kjit_token_is(type, "const"));
-    if (!starts_body(it, next) || kjit_token_among(type, other_types)) return false;
+// The first parameters that make an overload of it, or else an error that only nvcc gives. NULL for a name
+// that is not built in.
+static const char *other_types_of(struct bytes name) {
+    if (kjit_is_among(name, BUILT_IN_MATHS)) return "float";
+    if (kjit_is_among(name, "abs max min")) return "float double long unsigned";
+    bool is_twin = name.data[name.size - 1] == 'f' &&
+                   kjit_is_among((struct bytes){name.data, name.size - 1}, BUILT_IN_MATHS);
+    return is_twin || kjit_is_among(name, OTHER_BUILT_INS) ? "" : NULL;
+}
+
+bool kjit_macro_may_name_built_in(const struct words *words) {
+    for (size_t i = 0; i < words->all.count; i++)
+        if (words->all.items[i]->uses & WORD_UNCALLED && other_types_of(words->all.items[i]->text))
+            return true;
+    return false;
+}
+
+// Whether the parameters are sure to start with a class, or are a call's arguments.
+static bool takes_no_number(const struct nvrtc_input *input, struct token type, struct lexer after) {
+    if (type.kind != TOKEN_WORD) return type.kind != TOKEN_END && !kjit_token_among(type, ": [");
     const struct word *word = kjit_word(&input->words, kjit_token_bytes(type));
-    return type.kind == TOKEN_END || kjit_token_among(type, ": [") ||
-           kjit_has_word(it.macro_params, kjit_token_bytes(type)) ||
+    if (!word || word->uses & WORD_TYPEDEF || kjit_macros_find(&input->includes.macros, type) ||
+        kjit_token_is(kjit_token_peek(after), ":"))
+        return false;
+    // The rest are CUDA's vectors, small floats and complex numbers.
+    return word->uses & (WORD_CLASS | WORD_AFTER_BODY) ||
            kjit_token_among(
-               type, "void char int long signed unsigned float double uint ulong *_t decltype typename") ||
-           kjit_token_is(kjit_token_peek(params), ":") || (word && word->uses & WORD_TYPEDEF) ||
-           kjit_macros_find(&input->includes.macros, type);
+               type, "struct char1 char2 char3 char4 uchar1 uchar2 uchar3 uchar4 short1 short2 short3 short4 "
+                     "ushort1 ushort2 ushort3 ushort4 int1 int2 int3 int4 uint1 uint2 uint3 uint4 long1 "
+                     "long2 long3 long4 ulong1 ulong2 ulong3 ulong4 longlong1 longlong2 longlong3 longlong4 "
+                     "ulonglong1 ulonglong2 ulonglong3 ulonglong4 float1 float2 float3 float4 double1 "
+                     "double2 double3 double4 dim3 half half2 __half* *nv_bfloat16* cu*Complex");
+}
+
+bool kjit_may_define_built_in(const struct nvrtc_input *input, struct declarator it, bool by_macro) {
+    struct token next = kjit_token_skip_lines(&it.after);
+    bool in_parentheses = kjit_token_is(it.last, "(") && kjit_token_is(next, ")");
+    bool is_pasted = kjit_token_is(it.last, "#");
+    if (in_parentheses) next = kjit_token_skip_lines(&it.after);
+    if (it.is_template || !kjit_token_is(next, "(") || !(may_follow_type(it) || in_parentheses || is_pasted))
+        return false;
+    const char *other_types = other_types_of(kjit_token_bytes(it.name));
+    if (by_macro && (is_unknown(it) || is_pasted || kjit_macros_find(&input->includes.macros, it.name)))
+        other_types = "";
+    if (!other_types) return false;
+    struct lexer params = kjit_lexer(kjit_token_group(&it.after, '(', ')'));
+    struct token type;
+    do type = kjit_token_skip_lines(&params);
+    while (kjit_token_among(type, "const volatile register"));
+    // A macro may end with the head, and leave the body to its caller.
+    next = kjit_token_skip_lines(&it.after);
+    bool may_have_body =
+        starts_body(it, next) || kjit_token_is(next, "[") ||
+        (next.kind == TOKEN_END && it.last.kind == TOKEN_WORD && !kjit_token_among(it.last, "return else"));
+    return may_have_body && !kjit_token_among(type, other_types) && !takes_no_number(input, type, params);
 }
 
 bool kjit_may_lose_to_library(const struct nvrtc_input *input, struct declarator it) {
-    bool may_follow_type =
-        it.last.kind == TOKEN_WORD || kjit_token_among(it.last, "> &") || kjit_token_is(it.last, "*");
-    if (it.name.kind != TOKEN_WORD || !may_follow_type ||
+    if (it.name.kind != TOKEN_WORD || !may_follow_type(it) ||
         !kjit_token_is(kjit_token_skip_lines(&it.after), "("))
         return false;
-    // nvcc ignores a body for one of CUDA's built-in functions, and NVRTC does so only for constant
-    // arguments.
-    if (it.is_global && !it.is_template && may_be_built_in(input, it)) return true;
     // nvcc calls its global lerp only with this option.
     bool is_relaxed = input->includes.table->request->recipe->nvcc_options & NVCC_RELAXED_CONSTEXPR;
     bool has_rival = (may_be_named(input, it, "lerp") && input->standard >= 20 && is_relaxed) ||

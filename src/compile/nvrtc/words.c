@@ -134,6 +134,8 @@ static unsigned uses_of(const struct word_reader *reader, struct lexer after) {
     if (kjit_token_is(next, "=") && !kjit_token_is(kjit_token_next(&after), "="))
         uses |= follows(reader, 0, "using") ? WORD_TYPEDEF : WORD_ASSIGNED;
     if (kjit_token_is(next, ";") || kjit_token_is(next, ",")) uses |= reader->declares;
+    if (!kjit_token_is(next, "(")) uses |= WORD_UNCALLED;
+    if (follows(reader, 0, "}") && kjit_token_is(next, ";")) uses |= WORD_AFTER_BODY;
     return reader->in_head ? uses | WORD_CLASS : uses;
 }
 

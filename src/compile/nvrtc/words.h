@@ -7,15 +7,17 @@
 #include "compile/inputs/includes.h"
 
 enum {
-    WORD_TESTED = 1 << 0,     // In an #if.
-    WORD_DEFINED = 1 << 1,    // By a #define.
-    WORD_ASSIGNED = 1 << 2,   // Before "=".
-    WORD_TYPEDEF = 1 << 3,    // The name that a typedef or a `using` declares.
-    WORD_LONG_LONG = 1 << 4,  // The same, for a `long long`, where NVRTC is sure to read it.
-    WORD_IN_STD = 1 << 5,     // After "std::".
-    WORD_CLASS = 1 << 6,      // In the head of a struct.
-    WORD_IN_LIBRARY = 1 << 7, // After "cuda::", "cuda::std::" or "thrust::".
-    WORD_ELSEWHERE = 1 << 8,  // After none of those.
+    WORD_TESTED = 1 << 0,      // In an #if.
+    WORD_DEFINED = 1 << 1,     // By a #define.
+    WORD_ASSIGNED = 1 << 2,    // Before "=".
+    WORD_TYPEDEF = 1 << 3,     // The name that a typedef or a `using` declares.
+    WORD_LONG_LONG = 1 << 4,   // The same, for a `long long`, where NVRTC is sure to read it.
+    WORD_IN_STD = 1 << 5,      // After "std::".
+    WORD_CLASS = 1 << 6,       // In the head of a struct.
+    WORD_IN_LIBRARY = 1 << 7,  // After "cuda::", "cuda::std::" or "thrust::".
+    WORD_ELSEWHERE = 1 << 8,   // After none of those.
+    WORD_UNCALLED = 1 << 9,    // Not before "(".
+    WORD_AFTER_BODY = 1 << 10, // As in `typedef struct { ... } name;`.
 };
 
 // NVRTC's own functions of these names give an int, and nvcc's a bool. No declaration can replace them.
