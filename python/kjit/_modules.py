@@ -44,6 +44,7 @@ class Device(_core.Device):
     ) -> Self:
         expect(int | str | None, "a GPU's number, 'emulator' or 'auto'", device=which)
         expect(int, "an integer", emulator_steps=emulator_steps)
+        expect(str | None, "text", emulator_arch=emulator_arch)
         expect(str | os.PathLike | None, "a path", emulator_waivers=emulator_waivers)
         kind, ordinal = (1, which) if isinstance(which, int) else ({None: 0, "emulator": 2, "auto": 3}.get(which), 0)
         if kind is None or not 0 <= ordinal < 2**31:
@@ -200,6 +201,7 @@ class Variables(Mapping[str, Any]):
         return name in self._types
 
     def _find(self, name: str) -> tuple[Layout, tuple[int, ...]]:
+        expect(str, "a string", name=name)
         layout = Layout(*self._handle.layout(name))
         shape = tuple(map(int, re.findall(r"\[(\d+)\]", re.sub(r".*[>)]", "", self._types.get(name, "")))))
         rest = (layout.length or 1) // math.prod(shape)  # Such as the two parts of a complex number.

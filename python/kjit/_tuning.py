@@ -115,7 +115,8 @@ def tune(
     if device.copies_host_arrays:  # The copies are timed too.
         problem = f"{problem} with copies"
     search = (tolerance, absolute_tolerance, problem, 0 if tries is None else tries or -1, seconds)
-    arrays = [(f"in_place[{index}]", detached(it), OUTPUT) for index, it in enumerate(in_place)]
-    arrays += [(f"outputs[{index}]", detached(it), OUTPUT) for index, it in enumerate(outputs)]
+    arrays = [(f"in_place[{index}]", it, OUTPUT) for index, it in enumerate(in_place)]
+    arrays += [(f"outputs[{index}]", it, OUTPUT) for index, it in enumerate(outputs)]
+    _kept = [detached(it) for it in (*in_place, *outputs)]
     best = device._tune(desc, listed, kernel, arrays, len(in_place), wanted, call_back, allow, cost, *search)
     return dataclasses.replace(trial_of(*best[:2]), cost=best[2])

@@ -161,6 +161,8 @@ def test_the_tuner_keeps_the_memory(emulator, tmp_path):
 
     with pytest.raises(kjit.ArgumentError, match="changes none"):
         kjit.tune(launch, code=SOURCE, params={"a": [1, 2]}, in_place=[x], problem="", cache_dir=tmp_path)
+    with pytest.raises(kjit.ArgumentError, match=r"outputs\[0\] needs a gradient"):
+        kjit.tune(launch, code=SOURCE, params={"a": [1]}, outputs=[x.requires_grad_()], problem="")
 
 
 def test_an_address_keeps_the_memory(mod):
