@@ -53,6 +53,10 @@ struct digest kjit_host_options_id(const struct recipe *recipe, unsigned groups)
     return id;
 }
 
+static bool is_native(const char *option) {
+    return strstr(option, "=native");
+}
+
 static struct digest with_features(struct digest id) {
 #ifdef __x86_64__
     unsigned words[8] = {0};
@@ -69,13 +73,13 @@ struct digest kjit_with_host_options(struct digest nvcc_id, const struct recipe 
     for (size_t i = 0; i < recipe->host_options.count; i++) {
         const char *option = recipe->host_options.items[i];
         nvcc_id = kjit_digest_more(nvcc_id, option, strlen(option));
-        if (strstr(option, "=native")) nvcc_id = with_features(nvcc_id);
+        if (is_native(option)) nvcc_id = with_features(nvcc_id);
     }
     return nvcc_id;
 }
 
 const char *kjit_native_option(const struct recipe *recipe) {
     for (size_t i = 0; i < recipe->host_options.count; i++)
-        if (strstr(recipe->host_options.items[i], "=native")) return recipe->host_options.items[i];
+        if (is_native(recipe->host_options.items[i])) return recipe->host_options.items[i];
     return NULL;
 }

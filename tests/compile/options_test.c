@@ -131,6 +131,7 @@ static const struct {
     {{"-Xcompiler=--openmp"}, "form with one dash"},
     {{"-Xcompiler=--define-macro=N=1"}, "form with one dash"},
     {{"-Xcompiler=-specs=hardened"}, "-specs=hardened is not supported"},
+    {{"-Xcompiler=-fplugin=fast-math"}, "-fplugin=fast-math is not supported"},
     {{"-Xcompiler=-Bother"}, "may change device code too; leave it out"},
     {{"-Xcompiler=-fpermitted-flt-eval-methods=c11"}, "may change device code too; leave it out"},
     {{"-Xcompiler=-isysroot,root"}, "changes device code too"},
